@@ -1,0 +1,1 @@
+"""Prefect flows, their schedules, and the Dask executor."""

@@ -1,0 +1,96 @@
+"""Runs the library's steps in Dask: on threads here, or on a cluster by address."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING
+
+from phenotype_lib.errors import PhenoloopError, private_errors
+from phenotype_lib.executor import Executor, Item, Result, progress
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from phenotype_lib.workspace import Workspace
+
+# Polars uses every core within a step, so more steps at once would only add memory.
+MAX_THREADS = 4
+
+
+def _privately(step: Callable[[Item], Result], item: Item) -> Result:
+    with private_errors():
+        return step(item)
+
+
+class ThreadExecutor:
+    """Dask's threaded scheduler."""
+
+    def map(
+        self, step: Callable[[Item], Result], items: Sequence[Item], label: str
+    ) -> list[Result]:
+        from concurrent.futures import ThreadPoolExecutor
+
+        from dask.threaded import get
+
+        graph = {(label, n): (partial(_privately, step, item),) for n, item in enumerate(items)}
+        threads = min(os.cpu_count() or 1, MAX_THREADS)
+        # Leaving the pool waits for running steps, so that none writes after a failure's clean-up.
+        with progress(len(items), label) as bar, ThreadPoolExecutor(threads) as pool:
+            hooks = (None, None, None, lambda *_: bar.update(), None)
+            return list(get(graph, list(graph), pool=pool, callbacks=[hooks]))
+
+
+class ClusterExecutor:
+    """A Dask cluster whose workers have Phenoloop installed and can reach the store."""
+
+    def __init__(self, client: "Client") -> None:
+        self.client = client
+
+    def map(
+        self, step: Callable[[Item], Result], items: Sequence[Item], label: str
+    ) -> list[Result]:
+        from distributed import as_completed
+
+        # Bound into the callable, so that no argument shows in a worker's error log.
+        futures = [self.client.submit(_Call(step, item), pure=False) for item in items]
+        with progress(len(items), label) as bar:
+            for _ in as_completed(futures):
+                bar.update()
+        return list(self.client.gather(futures))
+
+
+class _Call:
+    def __init__(self, step: Callable[[Item], object], item: Item) -> None:
+        self.run = partial(_privately, step, item)
+
+    def __call__(self) -> object:
+        return self.run()
+
+
+@contextmanager
+def open_executor(workspace: "Workspace") -> Iterator[Executor]:
+    """The executor that the workspace's settings ask for."""
+    settings = workspace.settings
+    if not (address := settings["dask_address"]):
+        yield ThreadExecutor()
+        return
+    ca, cert, key = (settings[f"dask_tls_{part}"] for part in ("ca", "cert", "key"))
+    if not (address.startswith("tls://") and ca and cert and key):
+        raise PhenoloopError(
+            "Patient data goes to Dask only over TLS. Give dask_address as tls://HOST:PORT, "
+            "and set dask_tls_ca, dask_tls_cert and dask_tls_key."
+        )
+    from distributed import Client, Security
+
+    security = Security(
+        tls_ca_file=ca, tls_client_cert=cert, tls_client_key=key, require_encryption=True
+    )
+    try:
+        client = Client(address, security=security, set_as_default=False)
+    except OSError:
+        raise PhenoloopError(
+            f"Cannot reach the Dask scheduler at {address}. Check it and the certificates."
+        ) from None
+    with client:
+        yield ClusterExecutor(client)

@@ -1,0 +1,16 @@
+"""Codes (`SYSTEM:code`) and the patterns that code lists are written in."""
+
+from phenotype_lib.codes.patterns import Expansion, expand, is_pattern, parse_entry
+from phenotype_lib.codes.systems import SYSTEMS, CodeError, canonical, system_name, system_of
+
+__all__ = [
+    "SYSTEMS",
+    "CodeError",
+    "Expansion",
+    "canonical",
+    "expand",
+    "is_pattern",
+    "parse_entry",
+    "system_name",
+    "system_of",
+]

@@ -1,0 +1,59 @@
+"""Errors that are safe to show, and the way to describe those that are not."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class PhenoloopError(Exception):
+    """A mistake that the user can mend.
+
+    The message gives the cause and the fix. It may name files, columns, row numbers and
+    counts, and never a patient id or a value from a patient's row.
+    """
+
+
+class NotFoundError(PhenoloopError):
+    """The workspace holds nothing under that name."""
+
+
+class ConflictError(PhenoloopError):
+    """Someone else changed the same thing first."""
+
+
+class BusyError(PhenoloopError):
+    """The request is sound, and may succeed later."""
+
+
+class UnexpectedError(Exception):
+    """A fault of the program or the machine, described without its original message."""
+
+
+def describe(error: BaseException) -> str:
+    """Say what went wrong without quoting data: libraries put cell values in their messages."""
+    if isinstance(error, PhenoloopError | UnexpectedError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = [frame for frame in frames if "phenotype_" in frame.filename] or frames
+    where = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in ours[-4:])
+    return (
+        f"Unexpected {type(error).__name__} at {where}. "
+        "Its message is withheld because it may quote patient data."
+    )
+
+
+@contextmanager
+def private_errors() -> Iterator[None]:
+    """Let only safe messages cross into a log, another process or Prefect's database."""
+    try:
+        yield
+    except Exception as error:
+        safe = error if isinstance(error, PhenoloopError) else UnexpectedError(describe(error))
+        try:
+            raise safe from None
+        finally:
+            # `from None` only hides the original; serialisers still follow the link.
+            safe.__context__ = None

@@ -1,0 +1,1 @@
+"""What curation and elicitation share: the decision log, resume and undo."""

@@ -1,0 +1,55 @@
+"""What a kind of session must provide to be logged, resumed, undone and hosted."""
+
+from importlib import import_module
+from typing import Any, Protocol
+
+from phenotype_lib.workspace import Workspace
+
+Decision = dict[str, Any]
+"""One thing that the user did, as JSON with an `action` key. `undo` belongs to the log."""
+
+_MODULES = {
+    "curation": "phenotype_lib.curation.engine",
+    "elicitation": "phenotype_lib.elicitation.engine",
+}
+KINDS = tuple(_MODULES)
+
+
+class Engine(Protocol):
+    """A session's state: a function of the cohort, the settings and the decisions so far."""
+
+    def reset(self) -> None:
+        """Forget all decisions, but keep whatever is slow to compute and does not follow them."""
+
+    def apply(self, decision: Decision) -> None:
+        """Take one decision, or raise `PhenoloopError` and change nothing.
+
+        Resume and undo replay the log through here, so slow work should wait for `view`.
+        """
+
+    def view(self) -> dict[str, Any]:
+        """The state and the next question, as JSON, with exact counts."""
+
+    def query(self, name: str, arguments: dict[str, Any]) -> Any:
+        """Answer a look-up that changes nothing, such as a search for codes."""
+
+    def save(self, workspace: Workspace, user: str, options: dict[str, Any]) -> list[str]:
+        """Store the result as library drafts, and return their names."""
+
+
+class Kind(Protocol):
+    """The module that defines a kind of session."""
+
+    def check_settings(
+        self, workspace: Workspace, cohort_artefact: int, settings: dict[str, Any]
+    ) -> dict[str, Any]:
+        """Refuse a session that cannot work; return its settings with all defaults filled in."""
+
+    def load_shared(self, workspace: Workspace, cohort_artefact: int) -> Any:
+        """What all sessions on a cohort read. Its arrays arrive read-only and are never copied."""
+
+    def open_engine(self, shared: Any, settings: dict[str, Any]) -> Engine: ...
+
+
+def kind_of_session(name: str) -> Kind:
+    return import_module(_MODULES[name])

@@ -1,0 +1,106 @@
+"""An engine tied to its log: every decision is stored before it is acknowledged."""
+
+import uuid
+from typing import Any
+
+from phenotype_lib.errors import ConflictError, PhenoloopError
+from phenotype_lib.session import log
+from phenotype_lib.session.engine import Decision, kind_of_session
+from phenotype_lib.workspace import Workspace
+from phenotype_lib.workspace.database import now
+
+UNDO = "undo"
+
+
+class LiveSession:
+    """Opens a stored session where it left off. A Ray actor hosts one; Python can use it bare."""
+
+    def __init__(self, workspace: Workspace, session_id: str, shared: Any = None) -> None:
+        self.workspace = workspace
+        self.record = log.get_session(workspace, session_id)
+        kind = kind_of_session(self.record.kind)
+        if shared is None:
+            shared = kind.load_shared(workspace, self.record.cohort_artefact)
+        self.engine = kind.open_engine(shared, self.record.settings)
+        self.entries: list[log.Entry] = []
+
+    def view(self) -> dict[str, Any]:
+        """The engine's view, with the `step` that the next decision must quote."""
+        self._catch_up()
+        return self._view()
+
+    def decide(
+        self,
+        decision: Decision,
+        *,
+        user: str,
+        step: int | None = None,
+        request_id: str | None = None,
+    ) -> dict[str, Any]:
+        """Store a decision and return the new view.
+
+        `step` is that of the view that the user answered; a stale one is refused. A repeated
+        `request_id` counts once.
+        """
+        self._catch_up()
+        for entry in self.entries:
+            if entry.request_id == request_id:
+                if entry.decision != decision:
+                    raise ConflictError("That request id was used for another decision.")
+                return self._view()
+        if step is not None and step != len(self.entries):
+            raise ConflictError(log.STALE)
+        undo = decision.get("action") == UNDO
+        if not undo:
+            self.engine.apply(decision)
+        elif not self._standing():
+            raise PhenoloopError("There is nothing to undo.")
+        request_id = request_id or uuid.uuid4().hex
+        entry = log.Entry(len(self.entries) + 1, request_id, decision, user, now())
+        try:
+            log.append(self.workspace, self.record.id, entry)
+        except BaseException:
+            self._replay()
+            raise
+        self.entries.append(entry)
+        if undo:
+            self._replay()
+        return self._view()
+
+    def query(self, name: str, arguments: dict[str, Any]) -> Any:
+        self._catch_up()
+        return self.engine.query(name, arguments)
+
+    def save(self, *, user: str, options: dict[str, Any] | None = None) -> list[str]:
+        """Store the result as library drafts, and return their names."""
+        self._catch_up()
+        return self.engine.save(self.workspace, user, options or {})
+
+    def _view(self) -> dict[str, Any]:
+        return self.engine.view() | {
+            "session": self.record.id,
+            "kind": self.record.kind,
+            "cohort": self.record.cohort,
+            "step": len(self.entries),
+            "can_undo": bool(self._standing()),
+        }
+
+    def _catch_up(self) -> None:
+        """Take in what an earlier host, or another process, has stored."""
+        if unseen := log.read_log(self.workspace, self.record.id, after=len(self.entries)):
+            self.entries += unseen
+            self._replay()
+
+    def _standing(self) -> list[Decision]:
+        standing: list[Decision] = []
+        for entry in self.entries:
+            if entry.decision["action"] == UNDO:
+                standing.pop()
+            else:
+                standing.append(entry.decision)
+        return standing
+
+    def _replay(self) -> None:
+        self.engine.reset()
+        for decision in self._standing():
+            self.engine.apply(decision)

@@ -1,0 +1,81 @@
+"""Sessions as the database holds them: a record, and a log of decisions that only grows."""
+
+import uuid
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from sqlalchemy import func, select
+from sqlalchemy.exc import IntegrityError
+
+from phenotype_lib.errors import ConflictError, NotFoundError
+from phenotype_lib.session.engine import Decision, kind_of_session
+from phenotype_lib.workspace import Workspace, artefacts, audit
+from phenotype_lib.workspace.database import now
+from phenotype_lib.workspace.schema.sessions import decisions, sessions
+
+STALE = "This session has moved on in another window. Look at its current state and answer again."
+
+
+@dataclass(frozen=True)
+class SessionRecord:
+    id: str
+    kind: str
+    cohort: str
+    cohort_artefact: int
+    """A session keeps the build that it began on, even after the cohort is rebuilt."""
+    settings: dict[str, Any]
+    owner: str
+    created_at: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    step: int
+    request_id: str
+    decision: Decision
+    user: str
+    at: str
+
+
+def create_session(
+    workspace: Workspace, *, kind: str, cohort: str, settings: dict[str, Any], owner: str
+) -> SessionRecord:
+    built = artefacts.require(workspace, "cohort", cohort, made_by="build")
+    settings = kind_of_session(kind).check_settings(workspace, built.id, settings)
+    record = SessionRecord(uuid.uuid4().hex[:12], kind, cohort, built.id, settings, owner, now())
+    with workspace.db.begin() as db:
+        db.execute(sessions.insert().values(asdict(record)))
+        audit.record(db, owner, "session.start", record.id, kind=kind, cohort=cohort)
+    return record
+
+
+def find_sessions(workspace: Workspace, **equal: str) -> list[SessionRecord]:
+    """Sessions with the given `id`, `kind`, `cohort` or `owner`, the last used first."""
+    last_decision = select(func.max(decisions.c.at)).where(decisions.c.session == sessions.c.id)
+    used = func.coalesce(last_decision.scalar_subquery(), sessions.c.created_at)
+    query = select(sessions).filter_by(**equal).order_by(used.desc(), sessions.c.created_at.desc())
+    with workspace.db.connect() as db:
+        return [SessionRecord(**row) for row in db.execute(query).mappings()]
+
+
+def get_session(workspace: Workspace, session_id: str) -> SessionRecord:
+    if found := find_sessions(workspace, id=session_id):
+        return found[0]
+    raise NotFoundError(f"There is no session {session_id!r}. List them with `phenoloop sessions`.")
+
+
+def read_log(workspace: Workspace, session_id: str, *, after: int = 0) -> list[Entry]:
+    columns = [column for column in decisions.c if column.name != "session"]
+    query = select(*columns).where(decisions.c.session == session_id, decisions.c.step > after)
+    with workspace.db.connect() as db:
+        return [Entry(**row) for row in db.execute(query.order_by(decisions.c.step)).mappings()]
+
+
+def append(workspace: Workspace, session_id: str, entry: Entry) -> None:
+    try:
+        with workspace.db.begin() as db:
+            db.execute(decisions.insert().values(session=session_id, **asdict(entry)))
+            action = f"session.{entry.decision['action']}"
+            audit.record(db, entry.user, action, session_id, step=entry.step)
+    except IntegrityError:
+        raise ConflictError(STALE) from None

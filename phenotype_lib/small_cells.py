@@ -1,0 +1,60 @@
+"""The one gate that counts pass before they leave the workspace's owner."""
+
+from dataclasses import dataclass
+from typing import Any
+
+ROUNDING = 10
+COUNT_KEYS = ("patients", "events")
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Hides counts from 1 to `minimum - 1` and rounds the rest to tens.
+
+    Rounding keeps a total, or the difference between two releases, from giving a hidden count
+    away. A minimum of 1 shows exact counts.
+    """
+
+    minimum: int = 11
+
+    def hides(self, count: int) -> bool:
+        return 0 < count < self.minimum
+
+    def count(self, count: int) -> int | None:
+        """The count as it may be shown, or None if it is hidden."""
+        if self.hides(count):
+            return None
+        if count == 0 or self.minimum <= 1:
+            return int(count)
+        nearest = (count + ROUNDING // 2) // ROUNDING
+        lowest = -(-self.minimum // ROUNDING)  # never round down into the hidden range
+        return int(max(nearest, lowest) * ROUNDING)
+
+    def share(self, part: int, whole: int) -> float | None:
+        """`part / whole` from the rounded counts; None if either side of the split is hidden."""
+        top, bottom = self.count(part), self.count(whole)
+        if top is None or not bottom or self.hides(whole - part):
+            return None
+        return top / bottom
+
+    def text(self, count: int) -> str:
+        shown = self.count(count)
+        return f"<{self.minimum}" if shown is None else f"{shown:,}"
+
+    def cover(self, value: Any) -> Any:
+        """A copy of JSON with every count gated: whatever stands under a key that is, or ends
+        in, `patients` or `events`."""
+        return self._cover(value, counted=False)
+
+    def _cover(self, value: Any, *, counted: bool) -> Any:
+        if isinstance(value, dict):
+            return {
+                key: self._cover(item, counted=counted or key.endswith(COUNT_KEYS))
+                for key, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return [self._cover(item, counted=counted) for item in value]
+        return self.count(value) if counted and type(value) is int else value
+
+
+EXACT = Gate(minimum=1)

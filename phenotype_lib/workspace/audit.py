@@ -1,0 +1,27 @@
+"""The append-only record of who decided, approved, exported or read patient-level data."""
+
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from phenotype_lib.workspace.database import now
+from phenotype_lib.workspace.schema.core import audit
+from phenotype_lib.workspace.workspace import Workspace
+
+
+def record(db: Connection, user: str, action: str, subject: str, **detail: Any) -> None:
+    """Add an entry in the transaction that does the deed. No patient id or value belongs in it."""
+    db.execute(
+        audit.insert().values(at=now(), user=user, action=action, subject=subject, detail=detail)
+    )
+
+
+def entries(
+    workspace: Workspace, *, limit: int = 100, before: int | None = None
+) -> list[dict[str, Any]]:
+    """The newest entries first; `before` is the id at which the last page ended."""
+    query = select(audit).order_by(audit.c.id.desc()).limit(limit)
+    if before is not None:
+        query = query.where(audit.c.id < before)
+    with workspace.db.connect() as db:
+        return [dict(row) for row in db.execute(query).mappings()]

@@ -1,0 +1,1 @@
+"""Ray session actors, the web service and the `phenoloop` command."""

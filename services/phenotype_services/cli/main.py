@@ -1,0 +1,29 @@
+"""The entry point, and the list of commands."""
+
+import sys
+
+import click
+
+from phenotype_services.cli.common import PackageGroup, shared_options
+
+
+@click.group(
+    cls=PackageGroup,
+    package="phenotype_services.cli.commands",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="phenoloop")
+@shared_options
+def phenoloop() -> None:
+    """Turn coded health records into reviewed phenotypes and readable prediction models.
+
+    New here? Run `phenoloop demo`.
+    """
+
+
+def main() -> None:
+    phenoloop(sys.argv[1:], prog_name="phenoloop")
+
+
+if __name__ == "__main__":
+    main()

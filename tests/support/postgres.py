@@ -1,0 +1,56 @@
+"""A real PostgreSQL server, shared by the tests of one run."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import pytest
+from sqlalchemy import NullPool, create_engine
+
+from tests.support.servers import free_port, program, running, wait_until
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    binaries = Path(program("initdb", *Path("/usr/lib/postgresql").glob("*/bin"))).parent
+    # PostgreSQL refuses to run as root.
+    account = {"user": "postgres"} if os.geteuid() == 0 else {}
+    port = free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        if account:
+            shutil.chown(folder, "postgres")
+        options = {"cwd": folder, "stdout": subprocess.DEVNULL, **account}
+        create = [
+            binaries / "initdb",
+            "-D",
+            "data",
+            "-U",
+            "test",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "-N",
+        ]
+        subprocess.run(create, check=True, **options)
+        serve = [binaries / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-F"]
+        with running(serve, stop=signal.SIGQUIT, stderr=subprocess.DEVNULL, **options):
+            ready = [binaries / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]
+            wait_until(lambda: subprocess.run(ready).returncode == 0, "PostgreSQL")
+            yield f"postgresql+psycopg://test@127.0.0.1:{port}"
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    """The URL of a new, empty database."""
+    name = f"test_{uuid.uuid4().hex}"
+    server = create_engine(
+        f"{postgres_server}/postgres", isolation_level="AUTOCOMMIT", poolclass=NullPool
+    )
+    with server.connect() as db:
+        db.exec_driver_sql(f"CREATE DATABASE {name}")
+    return f"{postgres_server}/{name}"

@@ -1,0 +1,64 @@
+import pickle
+import stat
+
+import polars as pl
+import pytest
+
+from phenotype_flows.executor import ThreadExecutor
+from phenotype_lib.errors import ConflictError, NotFoundError, PhenoloopError, UnexpectedError
+from phenotype_lib.workspace import Workspace, artefacts
+
+
+def commit(workspace, name, replaces):
+    with artefacts.staging(workspace, "thing") as folder:
+        workspace.store.write_parquet(f"{folder}/a.parquet", pl.DataFrame({"n": [1]}))
+        return artefacts.commit(
+            workspace, "thing", name, hash="h", folders=[folder], manifest={}, replaces=replaces
+        )
+
+
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+def test_the_loser_of_a_race_commits_nothing(tmp_path, request, monkeypatch, database):
+    if database == "postgres":
+        monkeypatch.setenv("PHENOLOOP_DATABASE_URL", request.getfixturevalue("postgres_url"))
+    workspace = Workspace(tmp_path / "w")
+    first = commit(workspace, "a", None)
+    second = commit(workspace, "a", first)
+    other = commit(workspace, "b", None)
+    with pytest.raises(ConflictError):
+        commit(workspace, "a", first)
+    assert artefacts.current(workspace, "thing") == [second, other]
+    assert workspace.store.files("thing") == sorted(
+        f"{kept.folders[0]}/a.parquet" for kept in (first, second, other)
+    )
+
+
+def test_a_missing_artefact_lists_the_others(workspace):
+    commit(workspace, "a", None)
+    with pytest.raises(NotFoundError, match=r"it has: a\)"):
+        artefacts.require(workspace, "thing", "b", made_by="make")
+
+
+def test_data_is_private_in_a_folder_that_others_can_enter(tmp_path):
+    tmp_path.chmod(0o755)
+    workspace = Workspace(tmp_path)
+    commit(workspace, "a", None)
+    assert {stat.S_IMODE(path.stat().st_mode) for path in tmp_path.iterdir()} == {0o700}
+    assert artefacts.latest(pickle.loads(pickle.dumps(workspace)), "thing", "a")
+
+
+def test_a_misspelt_setting_is_refused(tmp_path):
+    (tmp_path / "settings.toml").write_text("mincell = 5")
+    with pytest.raises(PhenoloopError, match=r"'mincell'.*min_cell"):
+        Workspace(tmp_path)
+
+
+def test_a_failing_step_does_not_quote_the_data():
+    def step(value):
+        return pl.Series([value]).cast(pl.Int64).item()
+
+    assert ThreadExecutor().map(step, ["3", "1", "2"], "cast") == [3, 1, 2]
+    with pytest.raises(UnexpectedError, match="InvalidOperationError") as caught:
+        ThreadExecutor().map(step, ["1", "secret-id"], "cast")
+    assert "secret" not in str(caught.value)
+    assert caught.value.__context__ is None
