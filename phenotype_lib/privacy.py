@@ -5,8 +5,15 @@ The libraries read these from the environment when they are imported, so importi
 """
 
 import os
+import secrets
+import site
 import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+
+RAY_BEYOND_LOOPBACK = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # despite its name, on Linux too
+_REAL_HOME = "PHENOLOOP_REAL_HOME"
 
 # Always set, whatever the caller's environment says.
 _SILENT = {
@@ -27,6 +34,7 @@ _SILENT = {
 
 # An operator may have reason to choose otherwise.
 _DEFAULTS = {
+    RAY_BEYOND_LOOPBACK: "0",
     "PREFECT_SERVER_UI_ENABLED": "false",
     "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
     # Without these, a short-lived server loses task records at exit.
@@ -50,3 +58,47 @@ def keep_spill_in(folder: Path) -> None:
     os.environ["DASK_TEMPORARY_DIRECTORY"] = str(folder)
     if polars := sys.modules.get("polars"):
         polars.Config.reload_env_vars()
+
+
+def ray_environment(home: Path) -> dict[str, str]:
+    """For starting Ray. A head queries cloud metadata unless its HOME holds a cluster file."""
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    return {
+        "HOME": str(home),
+        _REAL_HOME: str(Path.home()),
+        "PYTHONUSERBASE": site.getuserbase(),
+    }
+
+
+def enter_ray_worker() -> None:
+    """Give a worker back its HOME, where S3 and PostgreSQL clients look, and one Polars thread."""
+    os.environ["HOME"] = os.environ.get(_REAL_HOME) or str(Path.home())
+    os.environ["POLARS_MAX_THREADS"] = "1"
+
+
+def prefect_environment(home: Path) -> dict[str, str]:
+    """For a Prefect server of our own, which otherwise answers anyone on the machine."""
+    password = home / "password"
+    if not password.exists():
+        password.write_text(f"phenoloop:{secrets.token_urlsafe(24)}")
+    credentials = password.read_text()
+    return {
+        "PREFECT_HOME": str(home),
+        "PREFECT_SERVER_API_AUTH_STRING": credentials,
+        "PREFECT_API_AUTH_STRING": credentials,
+    }
+
+
+@contextmanager
+def environment(variables: Mapping[str, str]) -> Iterator[None]:
+    """Set variables for the processes that the block starts."""
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value

@@ -12,7 +12,7 @@ from hypothesis import settings
 from phenotype_lib.workspace import Workspace
 from phenotype_services.cli.main import phenoloop
 
-pytest_plugins = ["tests.support.postgres"]
+pytest_plugins = ["tests.support.postgres", "tests.support.runtimes"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
