@@ -11,6 +11,7 @@ from sqlalchemy.exc import IntegrityError
 
 from phenotype_lib.errors import ConflictError, NotFoundError, PhenoloopError
 from phenotype_lib.workspace.database import now
+from phenotype_lib.workspace.locks import using_store
 from phenotype_lib.workspace.schema.core import artefacts
 from phenotype_lib.workspace.workspace import Workspace
 
@@ -43,13 +44,14 @@ class Artefact:
 def staging(workspace: Workspace, kind: str) -> Iterator[str]:
     """A new folder in the store, removed again if the block fails. Commit as its last step."""
     folder = f"{kind}/{uuid.uuid4().hex}"
-    try:
-        yield folder
-    except BaseException:
-        # An interrupt can land just after the commit, and then the files must stay.
-        if not any(folder in artefact.folders for artefact in current(workspace, kind)):
-            workspace.store.remove(folder)
-        raise
+    with using_store(workspace):
+        try:
+            yield folder
+        except BaseException:
+            # An interrupt can land just after the commit, and then the files must stay.
+            if not any(folder in artefact.folders for artefact in current(workspace, kind)):
+                workspace.store.remove(folder)
+            raise
 
 
 def commit(

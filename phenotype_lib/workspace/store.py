@@ -48,10 +48,14 @@ class Store:
 
     def files(self, folder: str) -> list[str]:
         """The paths of all files below a folder, sorted."""
+        return sorted(self.sizes(folder))
+
+    def sizes(self, folder: str) -> dict[str, int]:
         filesystem = self.filesystem
         filesystem.invalidate_cache()
-        base = filesystem._strip_protocol(self.uri(folder))
-        return sorted(folder + found.removeprefix(base) for found in filesystem.find(base))
+        root = f"{filesystem._strip_protocol(self.root)}/"
+        found = filesystem.find(self.uri(folder), detail=True)
+        return {path.removeprefix(root): file["size"] for path, file in found.items()}
 
     def remove(self, path: str) -> None:
         with contextlib.suppress(FileNotFoundError):

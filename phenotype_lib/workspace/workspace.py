@@ -2,6 +2,9 @@
 
 import getpass
 import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -38,6 +41,12 @@ class Workspace:
         folder = self.root / name
         folder.mkdir(mode=0o700, exist_ok=True)
         return folder
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A private local folder for the length of the block."""
+        with tempfile.TemporaryDirectory(dir=self.private_folder("tmp")) as folder:
+            yield Path(folder)
 
     @cached_property
     def db(self) -> Engine:

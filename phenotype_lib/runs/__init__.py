@@ -1,0 +1,5 @@
+"""Pipelines: their files, the record of their runs, and the report that a run leaves."""
+
+from phenotype_lib.runs.record import Run, list_runs
+
+__all__ = ["Run", "list_runs"]

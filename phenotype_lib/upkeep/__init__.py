@@ -1,0 +1,1 @@
+"""Looking after a workspace: cleanup, backup and restore."""
