@@ -8,6 +8,7 @@ import os
 import secrets
 import site
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -58,6 +59,11 @@ def keep_spill_in(folder: Path) -> None:
     os.environ["DASK_TEMPORARY_DIRECTORY"] = str(folder)
     if polars := sys.modules.get("polars"):
         polars.Config.reload_env_vars()
+
+
+def ray_folder() -> str:
+    """A new private parent for Ray's files, which it opens to all. Its sockets need short paths."""
+    return tempfile.mkdtemp(prefix="pl", dir="/tmp")
 
 
 def ray_environment(home: Path) -> dict[str, str]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from phenotype_lib.errors import PhenoloopError, private_errors
+from phenotype_lib.errors import BusyError, PhenoloopError, private_errors
 from phenotype_lib.executor import Executor, Item, Result, progress
 
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # Polars uses every core within a step, so more steps at once would only add memory.
 MAX_THREADS = 4
+WORKER_SECONDS = 120
 
 
 def _privately(step: Callable[[Item], Result], item: Item) -> Result:
@@ -55,7 +56,7 @@ class ClusterExecutor:
         # Bound into the callable, so that no argument shows in a worker's error log.
         futures = [self.client.submit(_Call(step, item), pure=False) for item in items]
         with progress(len(items), label) as bar:
-            for _ in as_completed(futures):
+            for _ in as_completed(futures, loop=self.client.loop):
                 bar.update()
         return list(self.client.gather(futures))
 
@@ -93,4 +94,8 @@ def open_executor(workspace: "Workspace") -> Iterator[Executor]:
             f"Cannot reach the Dask scheduler at {address}. Check it and the certificates."
         ) from None
     with client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except TimeoutError:
+            raise BusyError(f"The Dask scheduler at {address} has no workers.") from None
         yield ClusterExecutor(client)

@@ -1,9 +1,13 @@
 """Files under one URI, a local folder or S3 alike."""
 
 import contextlib
+import functools
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Any
+
+from phenotype_lib.errors import PhenoloopError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -23,7 +27,10 @@ class Store:
     def filesystem(self) -> "AbstractFileSystem":
         from fsspec.core import url_to_fs
 
-        return url_to_fs(self.root)[0]
+        try:
+            return url_to_fs(self.root)[0]
+        except ImportError:
+            raise PhenoloopError("S3 needs the extra: pip install '.[s3]'.") from None
 
     @contextlib.contextmanager
     def create(self, path: str) -> Iterator[IO[bytes]]:
@@ -44,7 +51,8 @@ class Store:
         import polars as pl
 
         uris = [self.uri(path) for path in ([paths] if isinstance(paths, str) else paths)]
-        return pl.scan_parquet(uris, glob=False, hive_partitioning=False)
+        access = _s3_access() if self.root.startswith("s3://") else None
+        return pl.scan_parquet(uris, glob=False, hive_partitioning=False, storage_options=access)
 
     def files(self, folder: str) -> list[str]:
         """The paths of all files below a folder, sorted."""
@@ -54,9 +62,32 @@ class Store:
         filesystem = self.filesystem
         filesystem.invalidate_cache()
         root = f"{filesystem._strip_protocol(self.root)}/"
-        found = filesystem.find(self.uri(folder), detail=True)
-        return {path.removeprefix(root): file["size"] for path, file in found.items()}
+        found = filesystem.find(self.uri(folder), detail=True).items()
+        return {path.removeprefix(root): f["size"] for path, f in found if f["type"] == "file"}
 
     def remove(self, path: str) -> None:
         with contextlib.suppress(FileNotFoundError):
             self.filesystem.rm(self.uri(path), recursive=True)
+
+
+def _s3_access() -> dict[str, str]:
+    """What s3fs would use. Left to itself, Polars asks the cloud's metadata address."""
+    session = _aws_session()
+    if not (credentials := session.get_credentials()):
+        raise PhenoloopError("S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile.")
+    current = credentials.get_frozen_credentials()
+    options = {
+        "aws_access_key_id": current.access_key,
+        "aws_secret_access_key": current.secret_key,
+        "aws_session_token": current.token,
+        "aws_region": os.environ.get("AWS_REGION") or session.get_config_variable("region"),
+        "aws_endpoint_url": os.environ.get("AWS_ENDPOINT_URL"),
+    }
+    return {"aws_region": "us-east-1"} | {key: value for key, value in options.items() if value}
+
+
+@functools.cache
+def _aws_session() -> Any:
+    from botocore.session import get_session
+
+    return get_session()

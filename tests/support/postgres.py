@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from sqlalchemy import NullPool, create_engine
 
+from phenotype_lib.workspace import Workspace
 from tests.support.servers import free_port, program, running, wait_until
 
 
@@ -54,3 +55,11 @@ def postgres_url(postgres_server):
     with server.connect() as db:
         db.exec_driver_sql(f"CREATE DATABASE {name}")
     return f"{postgres_server}/{name}"
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def any_workspace(request, tmp_path, monkeypatch):
+    """A workspace on each kind of database."""
+    if request.param == "postgres":
+        monkeypatch.setenv("PHENOLOOP_DATABASE_URL", request.getfixturevalue("postgres_url"))
+    return Workspace(tmp_path / "workspace")

@@ -17,11 +17,8 @@ def commit(workspace, name, replaces):
         )
 
 
-@pytest.mark.parametrize("database", ["sqlite", "postgres"])
-def test_the_loser_of_a_race_commits_nothing(tmp_path, request, monkeypatch, database):
-    if database == "postgres":
-        monkeypatch.setenv("PHENOLOOP_DATABASE_URL", request.getfixturevalue("postgres_url"))
-    workspace = Workspace(tmp_path / "w")
+def test_the_loser_of_a_race_commits_nothing(any_workspace):
+    workspace = any_workspace
     first = commit(workspace, "a", None)
     second = commit(workspace, "a", first)
     other = commit(workspace, "b", None)

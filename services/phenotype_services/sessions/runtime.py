@@ -3,8 +3,8 @@
 import logging
 import os
 import secrets
+import shutil
 import signal
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,18 +27,18 @@ def running_ray(workspace: Workspace) -> Iterator[None]:
         yield
         return
     on_terminate = signal.getsignal(signal.SIGTERM)
-    # Ray opens its folder to everyone, and puts sockets in it whose paths must be short.
-    with tempfile.TemporaryDirectory(prefix="pl", dir="/tmp", ignore_cleanup_errors=True) as folder:
-        try:
-            if address := workspace.settings["ray_address"]:
-                _join(address)
-            else:
-                _start(workspace, Path(folder))
-            if callable(on_terminate) and signal.getsignal(signal.SIGTERM) is not on_terminate:
-                signal.signal(signal.SIGTERM, on_terminate)
-            yield
-        finally:
-            ray.shutdown()
+    folder = privacy.ray_folder()
+    try:
+        if address := workspace.settings["ray_address"]:
+            _join(address)
+        else:
+            _start(workspace, Path(folder))
+        if callable(on_terminate) and signal.getsignal(signal.SIGTERM) is not on_terminate:
+            signal.signal(signal.SIGTERM, on_terminate)
+        yield
+    finally:
+        ray.shutdown()
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _reach_beyond_loopback(allowed: bool) -> None:

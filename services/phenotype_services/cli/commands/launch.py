@@ -24,6 +24,7 @@ def command(call: Invocation, program: str, arguments: tuple[str, ...]) -> None:
     workspace = call.workspace  # opening it points spill files at its private folder
     if program == "ray":
         os.environ.update(privacy.ray_environment(workspace.private_folder("ray")))
+        os.environ.setdefault("RAY_TMPDIR", privacy.ray_folder())
     if program == "prefect":
         from phenotype_flows.connection import client_environment
 
