@@ -1,0 +1,212 @@
+"""One view of all that a workspace knows about codes."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, Protocol
+
+import polars as pl
+
+from phenotype_lib.codes import system_of
+from phenotype_lib.vocabulary.bundled import bundled_layer, bundled_release
+from phenotype_lib.vocabulary.hierarchy import GROUP, structural_parent
+from phenotype_lib.vocabulary.layer import (
+    CURRENT,
+    HEADING,
+    SCHEMAS,
+    Layer,
+    conform,
+    first_layer_wins,
+    one_row_per_code,
+    stacked,
+)
+from phenotype_lib.vocabulary.omop import Omop
+from phenotype_lib.vocabulary.search import Searcher
+from phenotype_lib.workspace import Workspace, artefacts
+from phenotype_lib.workspace.artefacts import Artefact
+from phenotype_lib.workspace.store import Store
+
+KIND = "vocabulary"
+_DRUG_STEPS = 3  # NDC, product, ingredient, and one to spare for a pack or a salt
+_SYSTEM = pl.col("code").str.splitn(":", 2).struct[0]
+_FILLER = frozenset(("of", "and", "or", "with", "in", "to", "due", "other", "unspecified", "not"))
+
+
+class HasDictionary(Protocol):
+    def dictionary(self) -> pl.DataFrame:
+        """The `code` and `name` of a dataset's own dictionary tables."""
+
+
+def load_vocabulary(workspace: Workspace, dataset: HasDictionary | None = None) -> "Vocabulary":
+    """The added releases, newest first, over the dataset's own names, over the built-in ones."""
+    return Vocabulary(workspace.store, artefacts.current(workspace, KIND)[::-1], dataset)
+
+
+class Vocabulary:
+    """Reads its tables when they are first needed, and pickles without them."""
+
+    def __init__(
+        self, store: Store, added: Sequence[Artefact], dataset: HasDictionary | None
+    ) -> None:
+        self.store, self.added, self.dataset = store, added, dataset
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Vocabulary, (self.store, self.added, self.dataset)
+
+    @property
+    def release(self) -> str:
+        """Names the releases in use. It changes whenever their content does."""
+        added = [f"{a.name}@{a.revision} ({a.hash[:12]})" for a in reversed(self.added)]
+        return " + ".join([bundled_release(), *added])
+
+    @cached_property
+    def omop(self) -> Omop:
+        return Omop(self._added_layers)
+
+    def lookup(self, codes: Iterable[str]) -> pl.DataFrame:
+        """`code`, `name` and `parent`: one row for each code given, in order."""
+        wanted = pl.Series("code", list(codes), dtype=pl.String)
+        known = one_row_per_code(self._rows("codes", wanted)).drop("status").collect()
+        rows = wanted.to_frame().join(known, on="code", how="left", maintain_order="left")
+        pairs = rows.select("code", "parent").iter_rows()
+        parents = [parent or structural_parent(code) for code, parent in pairs]
+        return rows.with_columns(parent=pl.Series(parents, dtype=pl.String))
+
+    def names(self, codes: Iterable[str]) -> dict[str, str]:
+        return dict(self.lookup(codes).select("code", "name").drop_nulls().iter_rows())
+
+    def codes(self, systems: Iterable[str] | None = None) -> list[str]:
+        """Every named code, sorted; chapters and blocks are no codes."""
+        rows = _named_codes(stacked(self._layers, "codes"))
+        if systems is not None:
+            rows = rows.filter(_SYSTEM.is_in(list(systems)))
+        return rows.select(pl.col("code").unique().sort()).collect()["code"].to_list()
+
+    def ancestors(self, codes: Iterable[str]) -> dict[str, list[str]]:
+        """Each code's parent, grandparent and so on."""
+        lines: dict[str, list[str]] = {code: [] for code in codes}
+        parents: dict[str, str | None] = {}
+        waiting = set(lines)
+        while waiting:
+            parents.update(self.lookup(waiting).select("code", "parent").iter_rows())
+            waiting = {p for code in waiting if (p := parents[code]) and p not in parents}
+        for code, line in lines.items():
+            parent = parents[code]
+            while parent and parent != code and parent not in line:
+                line.append(parent)
+                parent = parents[parent]
+        return lines
+
+    def children(self, code: str) -> list[str]:
+        return sorted(self._below({code}))
+
+    def descendants(self, codes: Iterable[str]) -> list[str]:
+        """All that lies below the codes, groups included."""
+        found: set[str] = set()
+        level = set(codes)
+        while level := self._below(level) - found:
+            found |= level
+        return sorted(found)
+
+    def family_name(self, code: str) -> str:
+        """A node's name or, for a heading that has none, the words that most of its codes share."""
+        if name := self.names([code]).get(code):
+            return name
+        members = self.names(self.descendants([code])).values()
+        return _shared_words(list(members)) or code.partition(":")[2]
+
+    def search(
+        self, text: str, among: Iterable[str] | None = None, limit: int = 20
+    ) -> pl.DataFrame:
+        return self.searcher(among).search(text, limit)
+
+    def searcher(self, among: Iterable[str] | None = None) -> Searcher:
+        """Keep it for the next keystroke. Ties keep the order of `among`."""
+        return self._whole_searcher if among is None else Searcher(self.lookup(among))
+
+    def counterparts(self, codes: Iterable[str]) -> dict[str, list[str]]:
+        """The codes of the other ICD era that a GEM links to each code, forwards or backwards."""
+        wanted = list(codes)
+        gems = stacked(self._layers, "gems").select("code", "target")
+        both_ways = pl.concat([gems, gems.select(code="target", target="code")])
+        return _targets(both_ways.filter(pl.col("code").is_in(wanted)))
+
+    def ingredients(self, codes: Iterable[str]) -> dict[str, list[str]]:
+        """What each NDC or RxNorm product rolls up to; its product, if no ingredient is known."""
+        if not any("drugs" in layer for layer in self._added_layers):
+            return {}
+        drugs = [code for code in codes if system_of(code) in ("NDC", "RxNorm")]
+        reached = pl.DataFrame({"code": drugs, "target": drugs}, schema=SCHEMAS["drugs"])
+        for _ in range(_DRUG_STEPS):
+            rows = stacked(self._added_layers, "drugs")
+            rows = rows.filter(pl.col("code").is_in(reached["target"].implode()))
+            steps = first_layer_wins(rows, "code").select(target="code", next="target").collect()
+            reached = reached.join(steps, on="target", how="left").select(
+                "code", target=pl.coalesce("next", "target")
+            )
+        return _targets(reached.lazy().filter(pl.col("code") != pl.col("target")))
+
+    def retired(self, codes: Iterable[str]) -> list[str]:
+        """The codes that were once valid, and are not in the newest release of their system."""
+        stated = stacked(self._layers, "codes").drop_nulls("status").with_columns(system=_SYSTEM)
+        newest = stated.group_by("system").agg(newest=pl.col("layer").min())
+        rows = stated.filter(pl.col("code").is_in(list(codes))).join(newest, on="system")
+        valid_now = (pl.col("layer") == pl.col("newest")) & (pl.col("status") == CURRENT)
+        gone = rows.group_by("code").agg(
+            gone=~valid_now.any() & (pl.col("status") != HEADING).any()
+        )
+        return gone.filter("gone").sort("code").collect()["code"].to_list()
+
+    @cached_property
+    def _added_layers(self) -> list[Layer]:
+        return [
+            {
+                table: self.store.scan(f"{added.folders[0]}/{table}.parquet")
+                for table in added.manifest["tables"]
+            }
+            for added in self.added
+        ]
+
+    @cached_property
+    def _layers(self) -> list[Layer]:
+        own = [{"codes": conform("codes", d.dictionary().lazy())} for d in [self.dataset] if d]
+        return [*self._added_layers, *own, bundled_layer()]
+
+    @cached_property
+    def _whole_searcher(self) -> Searcher:
+        rows = _named_codes(stacked(self._layers, "codes")).unique("code", keep="first")
+        return Searcher(rows.sort(pl.col("name").str.len_bytes(), "code").collect())
+
+    def _rows(self, table: str, codes: pl.Series) -> pl.LazyFrame:
+        return stacked(self._layers, table).filter(pl.col("code").is_in(codes.implode()))
+
+    def _below(self, parents: set[str]) -> set[str]:
+        claimed = stacked(self._layers, "codes").filter(pl.col("parent").is_in(list(parents)))
+        # A newer release may have moved a code elsewhere.
+        rows = self.lookup(claimed.select("code").collect()["code"])
+        return set(rows.filter(pl.col("parent").is_in(list(parents)))["code"])
+
+
+def _named_codes(rows: pl.LazyFrame) -> pl.LazyFrame:
+    return rows.filter(pl.col("name").is_not_null(), ~pl.col("code").str.contains(f"{GROUP}:"))
+
+
+def _targets(pairs: pl.LazyFrame) -> dict[str, list[str]]:
+    grouped = pairs.group_by("code").agg(pl.col("target").unique().sort()).sort("code")
+    return dict(grouped.collect().iter_rows())
+
+
+def _shared_words(names: list[str]) -> str:
+    if len(names) == 1:
+        return names[0]
+    words = [re.findall(r"[\w'-]+", name.lower()) for name in names]
+    uses = Counter(word for name in words for word in set(name))
+    common = {word for word, count in uses.items() if count > 0.6 * len(names)}
+    model = max(words, key=lambda name: len(common.intersection(name)), default=[])
+    kept = list(dict.fromkeys(word for word in model if word in common))
+    while kept and kept[-1] in _FILLER:
+        kept.pop()
+    while kept and kept[0] in _FILLER:
+        kept.pop(0)
+    return " ".join(kept).capitalize()
