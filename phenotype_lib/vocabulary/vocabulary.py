@@ -1,7 +1,5 @@
 """One view of all that a workspace knows about codes."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Protocol
@@ -22,6 +20,7 @@ from phenotype_lib.vocabulary.layer import (
     stacked,
 )
 from phenotype_lib.vocabulary.omop import Omop
+from phenotype_lib.vocabulary.phrases import shared_phrase
 from phenotype_lib.vocabulary.search import Searcher
 from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.artefacts import Artefact
@@ -30,7 +29,6 @@ from phenotype_lib.workspace.store import Store
 KIND = "vocabulary"
 _DRUG_STEPS = 3  # NDC, product, ingredient, and one to spare for a pack or a salt
 _SYSTEM = pl.col("code").str.splitn(":", 2).struct[0]
-_FILLER = frozenset(("of", "and", "or", "with", "in", "to", "due", "other", "unspecified", "not"))
 
 
 class HasDictionary(Protocol):
@@ -110,11 +108,11 @@ class Vocabulary:
         return sorted(found)
 
     def family_name(self, code: str) -> str:
-        """A node's name or, for a heading that has none, the words that most of its codes share."""
+        """A node's name or, for a heading that has none, the phrase that its codes share."""
         if name := self.names([code]).get(code):
             return name
         members = self.names(self.descendants([code])).values()
-        return _shared_words(list(members)) or code.partition(":")[2]
+        return shared_phrase(list(members)) or f"Codes under {code.partition(':')[2]}"
 
     def search(
         self, text: str, among: Iterable[str] | None = None, limit: int = 20
@@ -195,18 +193,3 @@ def _named_codes(rows: pl.LazyFrame) -> pl.LazyFrame:
 def _targets(pairs: pl.LazyFrame) -> dict[str, list[str]]:
     grouped = pairs.group_by("code").agg(pl.col("target").unique().sort()).sort("code")
     return dict(grouped.collect().iter_rows())
-
-
-def _shared_words(names: list[str]) -> str:
-    if len(names) == 1:
-        return names[0]
-    words = [re.findall(r"[\w'-]+", name.lower()) for name in names]
-    uses = Counter(word for name in words for word in set(name))
-    common = {word for word, count in uses.items() if count > 0.6 * len(names)}
-    model = max(words, key=lambda name: len(common.intersection(name)), default=[])
-    kept = list(dict.fromkeys(word for word in model if word in common))
-    while kept and kept[-1] in _FILLER:
-        kept.pop()
-    while kept and kept[0] in _FILLER:
-        kept.pop(0)
-    return " ".join(kept).capitalize()
