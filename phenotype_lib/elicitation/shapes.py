@@ -1,0 +1,76 @@
+"""The JSON that an elicitation session takes and gives.
+
+Settings: see `settings.Settings`; `{}` gives the defaults.
+
+Decisions, beside the log's own `{"action": "undo"}`:
+
+    {"action": "answer", "answers": [{"feature": "ICD9CM:486", "answer": "raises", "strength": 3}]}
+
+`answer` takes one or more of the round's questions, or changes earlier answers. A round's
+questions stand until all are answered. `volunteer` has the same form and is for a feature that
+the user looked up: it changes the model at once and does not use up the round.
+
+Queries: `search` with `{"text": ..., "limit": 20}` gives a list of `Question`.
+Save options: `{"name": ...}`, by default the cohort's name. It returns the draft model's name.
+"""
+
+from typing import Literal, TypedDict
+
+Reply = Literal["raises", "lowers", "not_relevant", "dont_know"]
+Strength = Literal[1, 2, 3]
+"""A little, moderately (the default) or strongly. Only `raises` and `lowers` use it."""
+
+
+class Question(TypedDict):
+    """A feature as it is put to the user. It hides the weight, lest the data lead the answer."""
+
+    feature: str
+    """`SYSTEM:code`, `concept:NAME` or `covariate:NAME`."""
+    kind: Literal["code", "concept", "covariate"]
+    name: str
+    patients: int
+    """Training patients who have it."""
+    reason: str
+    """Why it is asked; empty outside the round."""
+    answer: Reply | None
+    strength: Strength | None
+
+
+class Weight(Question):
+    weight: float
+    """The posterior mean: outcome units, or log odds for a binary outcome."""
+    low: float
+    high: float
+    """With `low`, an approximate 95% interval."""
+
+
+class Validation(TypedDict):
+    """The model on the validation part. The figures are None when that part is too small."""
+
+    metric: Literal["r2", "auc"]
+    patients: int
+    before: float | None
+    now: float | None
+
+
+class Point(TypedDict):
+    answers: int
+    value: float | None
+
+
+class View(TypedDict):
+    outcome: Literal["numeric", "binary"]
+    training_patients: int
+    features: int
+    round: int
+    """From 1."""
+    round_size: int
+    questions: list[Question]
+    """The round, answered ones included; empty when every feature has an answer."""
+    answered: list[Question]
+    """Every answer so far, the latest first."""
+    weights: list[Weight]
+    """The features that move predictions most, the largest first."""
+    validation: Validation
+    history: list[Point]
+    """The validation metric with no answers, and after each finished round."""
