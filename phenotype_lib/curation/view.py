@@ -1,0 +1,136 @@
+"""What a curation session shows, as JSON.
+
+Counts are of the whole cohort and exact; `Gate.cover` gates them. AUCs are of the validation
+part. Everything about the model is None on a cohort that has no outcome.
+"""
+
+from typing import Any, Literal, TypedDict
+
+Verdict = Literal["accepted", "rejected", "skipped"]
+Origin = Literal["seed", "version", "proposal", "family", "given", "hand"]
+
+
+class Code(TypedDict):
+    code: str
+    name: str | None
+    patients: int
+
+
+class Decided(Code):
+    verdict: Verdict
+    origin: Origin
+    reason: str | None
+    """The curator's own words."""
+
+
+class Effect(TypedDict):
+    """The refitted model, were the proposal accepted."""
+
+    auc_before: float | None
+    auc_after: float | None
+    odds_ratio_before: float
+    odds_ratio_after: float
+
+
+class Relative(Code):
+    verdict: Verdict | None
+
+
+class Family(TypedDict):
+    """The proposed code's place in the hierarchy."""
+
+    code: str
+    name: str
+    path: list[str]
+    """Names of the levels above, the widest first."""
+    members: list[Relative]
+    """The commonest few, the proposed code among them."""
+    open_codes: int
+    """How many of its codes in the cohort have no verdict yet."""
+    added_patients: int
+    offered: bool
+    """Whether to put the whole family to the curator as one question."""
+    subject: dict[str, Any]
+    """Add an `action` of accept or reject to make the decision on the whole family."""
+
+
+class Proposal(TypedDict):
+    kind: Literal["code", "threshold"]
+    concept: str
+    subject: dict[str, Any]
+    """Add an `action` (accept, reject, skip; for a code also give, with `to`) to answer."""
+    code: str | None
+    name: str | None
+    """The code's name, or the offer of a threshold in words."""
+    threshold: int | None
+    reason: str
+    chance: float | None
+    """The probability that the curator accepts."""
+    patients: int
+    """Who has the code, or who meets the offered threshold."""
+    added_patients: int
+    lost_patients: int
+    effect: Effect | None
+    family: Family | None
+
+
+class ConceptView(TypedDict):
+    name: str
+    rule: str
+    """As in the paper's Figure 1: "If sum(Features) ≥ 1 → Insomnia"."""
+    threshold: int
+    unit: str
+    pinned: bool
+    based_on: str | None
+    """NAME@V, if it began as a library version."""
+    patients: int
+    odds_ratio: float | None
+    asked: int
+    codes: list[Decided]
+    """In the order decided. The accepted ones are the rule's features."""
+
+
+class Point(TypedDict):
+    """The state after one decision."""
+
+    decision: int
+    concept: str
+    patients: int
+    """Who has that concept."""
+    covered_patients: int
+    """Who has any concept."""
+    auc: float | None
+
+
+class ThresholdChange(TypedDict):
+    concept: str
+    before: int
+    after: int
+
+
+class View(TypedDict):
+    strategy: str
+    outcome: str | None
+    """What the model predicts, in words."""
+    patients: int
+    focus: str | None
+    """The concept in hand; None until the first is started."""
+    proposal: Proposal | None
+    """None when there is nothing more to ask. `focus` and `start` bring new questions."""
+    complete: bool
+    """Whether the concept in hand looks complete. Proposals go on, for those who want them."""
+    can_carry_over: bool
+    """Whether the concept in hand has ICD codes that `carry_over` could translate."""
+    concepts: list[ConceptView]
+    auc: float | None
+    threshold_change: ThresholdChange | None
+    """Set when the last decision moved a threshold."""
+    history: list[Point]
+
+
+class Seed(Code):
+    """A code that could start a new concept."""
+
+    concept: str
+    """A name for that concept."""
+    reason: str
