@@ -1,0 +1,55 @@
+"""Named, reviewed and versioned concepts, rules and models. Importing this loads no Polars."""
+
+from phenotype_lib.library.catalogue import (
+    Summary,
+    all_versions,
+    approved,
+    get,
+    get_draft,
+    list_entries,
+)
+from phenotype_lib.library.definitions import Concept, Definition, ModelDefinition, Rule
+from phenotype_lib.library.drafts import discard_draft, save_draft, save_drafts
+from phenotype_lib.library.entries import CodeDecision, Draft, Entry, Provenance
+from phenotype_lib.library.evidence import Attachment, attach, attachments
+from phenotype_lib.library.records import history
+from phenotype_lib.library.review import (
+    OwnVersionError,
+    approve,
+    approve_all,
+    comment,
+    deprecate,
+    send_back,
+    submit,
+)
+
+__all__ = [
+    "Attachment",
+    "CodeDecision",
+    "Concept",
+    "Definition",
+    "Draft",
+    "Entry",
+    "ModelDefinition",
+    "OwnVersionError",
+    "Provenance",
+    "Rule",
+    "Summary",
+    "all_versions",
+    "approve",
+    "approve_all",
+    "approved",
+    "attach",
+    "attachments",
+    "comment",
+    "deprecate",
+    "discard_draft",
+    "get",
+    "get_draft",
+    "history",
+    "list_entries",
+    "save_draft",
+    "save_drafts",
+    "send_back",
+    "submit",
+]

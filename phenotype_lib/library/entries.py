@@ -1,0 +1,185 @@
+"""Drafts and versions: a definition, and the record of how it came to be."""
+
+import re
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from phenotype_lib.codes import system_of
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.hashing import content_hash
+from phenotype_lib.library.definitions import Concept, Definition, ModelDefinition, Rule
+from phenotype_lib.names import checked_name
+
+DRAFT, IN_REVIEW, APPROVED, DEPRECATED = STATES = ("draft", "in_review", "approved", "deprecated")
+MAX_TEXT = 20_000
+_REFERENCE = re.compile(r"(.+)@([0-9]{1,9}|draft)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class CodeDecision:
+    code: str
+    accepted: bool
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Why a definition is as it is. Free text here is published, so it holds no count."""
+
+    notes: str = ""
+    references: tuple[str, ...] = ()
+    decisions: tuple[CodeDecision, ...] = ()
+    patterns: tuple[str, ...] = ()
+    """The wildcards that the codes were first written as."""
+    vocabulary: str = ""
+    """The release of the vocabulary. Saving a draft fills it in."""
+    tuned_for: str = ""
+    """The outcome that the threshold was tuned for."""
+    uses: tuple[str, ...] = ()
+    """The versions (`NAME@V`) that a rule or model pins."""
+    baseline: dict[str, Any] = field(default_factory=dict)
+    """What `apply` compares data with. Its counts are published through `Gate.cover`."""
+    origin: dict[str, Any] = field(default_factory=dict)
+    """The session, cohort or file that it came from. This never leaves the workspace."""
+
+    def __post_init__(self) -> None:
+        for key in ("references", "decisions", "patterns", "uses"):
+            object.__setattr__(self, key, tuple(getattr(self, key)))
+
+    @property
+    def rejected(self) -> tuple[str, ...]:
+        return tuple(decision.code for decision in self.decisions if not decision.accepted)
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"decisions": [dict(vars(decision)) for decision in self.decisions]}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Provenance":
+        decisions = tuple(CodeDecision(**decision) for decision in data["decisions"])
+        return cls(**(data | {"decisions": decisions}))
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What is to be saved. A concept's codes may hold wildcards here."""
+
+    name: str
+    definition: Definition
+    provenance: Provenance = field(default_factory=Provenance)
+
+
+@dataclass(frozen=True)
+class Deprecation:
+    by: str
+    at: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A stored draft (`version` is None) or version."""
+
+    name: str
+    version: int | None
+    state: str
+    definition: Definition
+    hash: str
+    provenance: Provenance
+    authors: tuple[str, ...]
+    """All who saved the draft, the last one last."""
+    saved_at: str
+    approver: str | None = None
+    approved_at: str | None = None
+    deprecation: Deprecation | None = None
+
+    @property
+    def kind(self) -> str:
+        return self.definition.kind
+
+    @property
+    def ref(self) -> str:
+        return reference(self.name, self.version)
+
+    @property
+    def author(self) -> str:
+        return self.authors[-1]
+
+    @property
+    def review_hash(self) -> str:
+        """Covers the notes and reasons too: all that a reviewer reads."""
+        return review_hash(self.hash, self.provenance)
+
+    @property
+    def phenotype(self) -> Concept | Rule:
+        """The definition, for a caller that cannot use a model."""
+        if isinstance(self.definition, ModelDefinition):
+            raise PhenoloopError(f"{self.name!r} is a model. Name a concept or a rule.")
+        return self.definition
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        return () if isinstance(self.definition, ModelDefinition) else self.definition.codes
+
+    @property
+    def systems(self) -> tuple[str, ...]:
+        """The code systems that data must have for a concept or rule to mean the same."""
+        return tuple(sorted(set(map(system_of, self.codes + self.provenance.patterns))))
+
+    def to_json(self) -> dict[str, Any]:
+        concept = self.definition if isinstance(self.definition, Concept) else None
+        return {
+            "name": self.name,
+            "version": self.version,
+            "ref": self.ref,
+            "kind": self.kind,
+            "state": self.state,
+            "hash": self.hash,
+            "review_hash": self.review_hash,
+            "codes": list(self.codes),
+            "threshold": concept and concept.threshold,
+            "unit": concept and concept.unit,
+            "definition": None if concept else self.definition.to_json(),
+            "systems": list(self.systems),
+            "author": self.author,
+            "authors": list(self.authors),
+            "saved_at": self.saved_at,
+            "approver": self.approver,
+            "approved_at": self.approved_at,
+            "deprecation": self.deprecation and asdict(self.deprecation),
+            **self.provenance.to_json(),
+        }
+
+
+def review_hash(definition_hash: str, provenance: Provenance) -> str:
+    read = provenance.to_json() | {"origin": None, "vocabulary": None}
+    return content_hash([definition_hash, read])
+
+
+def reference(name: str, version: int | None) -> str:
+    return f"{name}@{version or DRAFT}"
+
+
+def parse_reference(text: str) -> tuple[str, str | None]:
+    """
+    >>> parse_reference("anxiety@2"), parse_reference("anxiety@draft"), parse_reference("a@b")
+    (('anxiety', '2'), ('anxiety', 'draft'), ('a@b', None))
+    """
+    match = _REFERENCE.fullmatch(text.strip())
+    name, version = match.groups() if match else (text, None)
+    return checked_name(name, "library entry"), version
+
+
+def entry_name(text: str) -> str:
+    """The name under which an entry may be stored."""
+    name, version = parse_reference(text)
+    if version:
+        raise PhenoloopError(f"Leave @{version} out of the name {name!r}: it means a version.")
+    if name == "patient_id":
+        raise PhenoloopError("The name patient_id is taken by a column of the output. Use another.")
+    return name
+
+
+def checked_text(text: str, what: str) -> str:
+    if len(text) > MAX_TEXT or re.search("[\0\ud800-\udfff]", text):
+        raise PhenoloopError(f"{what} must be plain text of at most {MAX_TEXT:,} characters.")
+    return text

@@ -1,0 +1,94 @@
+"""The writes that every change to the library shares: its lock, its rows and its history."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.library.catalogue import missing, read_drafts
+from phenotype_lib.library.entries import DRAFT, Entry, checked_text, parse_reference
+from phenotype_lib.workspace import Workspace, audit
+from phenotype_lib.workspace.database import now
+from phenotype_lib.workspace.schema import library as tables
+
+
+@contextmanager
+def claiming(workspace: Workspace, kind_of_name: Mapping[str, str]) -> Iterator[Connection]:
+    """A transaction that has these names to itself, and creates those that are new."""
+    with workspace.db.begin() as db:
+        insert = import_module(f"sqlalchemy.dialects.{db.dialect.name}").insert(tables.names)
+        claim = insert.on_conflict_do_update(
+            index_elements=["name"], set_={"kind": tables.names.c.kind}
+        ).returning(tables.names.c.kind)
+        for name, kind in sorted(kind_of_name.items()):  # one order, so no deadlock
+            if (taken := db.scalar(claim, {"name": name, "kind": kind})) != kind:
+                raise PhenoloopError(
+                    f"The name {name!r} belongs to a {taken}. Give this {kind} another name."
+                )
+        yield db
+
+
+@contextmanager
+def changing(workspace: Workspace, names: Iterable[str]) -> Iterator[Connection]:
+    """A transaction that has these names to itself: a write to its row locks a name."""
+    rows = tables.names
+    with workspace.db.begin() as db:
+        for name in sorted(names):
+            db.execute(rows.update().where(rows.c.name == name).values(kind=rows.c.kind))
+        yield db
+
+
+def draft_name(ref: str) -> str:
+    """The name in `NAME` or `NAME@draft`."""
+    name, version = parse_reference(ref)
+    if version not in (None, DRAFT):
+        raise PhenoloopError(f"A version never changes. Leave out @{version} to mean the draft.")
+    return name
+
+
+def required_draft(db: Connection, name: str) -> Entry:
+    if found := read_drafts(db, tables.drafts.c.name == name):
+        return found[0]
+    raise missing(db, name, DRAFT)
+
+
+def content_row(entry: Entry) -> dict[str, Any]:
+    return {
+        "name": entry.name,
+        "hash": entry.hash,
+        "size": len(entry.codes),
+        "authors": list(entry.authors),
+        "saved_at": entry.saved_at,
+        "definition": entry.definition.to_json(),
+        "provenance": entry.provenance.to_json(),
+    }
+
+
+def add_version(db: Connection, entry: Entry) -> None:
+    approval = {key: getattr(entry, key) for key in ("version", "approver", "approved_at")}
+    db.execute(tables.versions.insert(), content_row(entry) | approval)
+
+
+def add_deprecation(db: Connection, entry: Entry) -> None:
+    row = {"name": entry.name, "version": entry.version} | vars(entry.deprecation)
+    db.execute(tables.deprecations.insert(), row)
+
+
+def record(db: Connection, user: str, action: str, entry: Entry, text: str = "") -> None:
+    """Add a line to the entry's history and to the audit trail."""
+    line = {"name": entry.name, "version": entry.version, "hash": entry.hash, "action": action}
+    text = checked_text(text, "A comment")
+    db.execute(tables.history.insert(), line | {"user": user, "at": now(), "text": text})
+    audit.record(db, user, f"library.{action}", entry.ref, hash=entry.hash)
+
+
+def history(workspace: Workspace, name: str) -> list[dict[str, Any]]:
+    """All that happened to a name, comments included, the oldest first."""
+    rows = tables.history
+    columns = rows.c["action", "version", "hash", "user", "at", "text"]
+    query = select(*columns).where(rows.c.name == parse_reference(name)[0]).order_by(rows.c.id)
+    with workspace.db.connect() as db:
+        return [dict(row) for row in db.execute(query).mappings()]
