@@ -1,0 +1,1 @@
+"""Readable linear models: fitting, saving, showing and judging them."""
