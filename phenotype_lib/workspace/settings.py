@@ -19,6 +19,12 @@ DEFAULTS = {
     "prefect_url": "",
     "max_sessions": "32",
     "session_idle_seconds": "900",
+    "public_url": "",
+    "oidc_issuer": "",
+    "oidc_client_id": "",
+    "oidc_client_secret": "",
+    "oidc_role": "",
+    "oidc_name_claim": "email",
 }
 
 
