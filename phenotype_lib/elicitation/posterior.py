@@ -1,0 +1,224 @@
+"""The prediction model (section 3.1 of Sundin et al.), fitted by expectation propagation.
+
+    f = intercept + Xw,    y ~ N(f, σ²)  or  y ~ Bernoulli(σ(f))
+    wⱼ ~ N(0, vⱼσ0²), cut to one side of zero where the expert gave a sign
+
+σ0 and σ maximise the approximate marginal likelihood times a weak prior, which keeps 80 rows
+from concluding that nothing, or everything, is noise.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit, logit, stdtrit
+
+from phenotype_lib.elicitation.gaussian import Array, Design, Precision
+from phenotype_lib.elicitation.sites import half_normal_site, logistic_site
+
+INTERCEPT_VARIANCE = 400.0
+"""Flat in effect, on the standardised outcome and on log odds."""
+EXPLAINED = 0.25
+"""The share of the outcome's variance that the features are first expected to explain."""
+LOG_WIDTHS = np.array([0.5, 0.5])
+"""The standard deviations of the normal priors on log σ0 and log σ."""
+LOGISTIC_VARIANCE = np.pi**2 / 3
+MAX_SWEEPS = 200
+TOLERANCE = 2e-3
+
+
+@dataclass(frozen=True)
+class Prior:
+    """For each feature, its sign (1, -1, or 0 for either) and its variance in units of σ0²."""
+
+    sign: Array
+    variance: Array
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """All in the outcome's units, or in log odds if it is binary."""
+
+    binary: bool
+    intercept: float
+    mean: Array
+    sd: Array
+    scale: float
+    """σ0."""
+    noise: float
+    """σ; zero for a binary outcome."""
+    typical_variance: float
+    """The posterior variance of f for a patient who was left out, on average."""
+    rows: int
+    _precision: Precision
+    _unit: float
+
+    @property
+    def moderation(self) -> float:
+        """What log odds are multiplied by to allow for their uncertainty (MacKay 1992)."""
+        return (1 + np.pi * self.typical_variance / 8) ** -0.5 if self.binary else 1.0
+
+    @property
+    def typical_sd(self) -> float:
+        """The predictive standard deviation of a numeric outcome, averaged over patients."""
+        return float(np.sqrt(self.noise**2 + self.typical_variance))
+
+    def predict(self, x: sparse.csr_array) -> Array:
+        """The expected outcome: a probability if it is binary."""
+        value = self.moderation * (self.intercept + x @ self.mean)
+        return expit(value) if self.binary else value
+
+    def interval(self, x: sparse.csr_array, level: float = 0.95) -> tuple[Array, Array]:
+        """Where each row's numeric outcome, or its probability, lies with that chance."""
+        variance = self._unit**2 * self._precision.spread(_with_intercept(x)) + self.noise**2
+        reach = stdtrit(self.rows - 1, (1 + level) / 2) * np.sqrt(variance)
+        centre = self.intercept + x @ self.mean
+        low, high = centre - reach, centre + reach
+        return (expit(low), expit(high)) if self.binary else (low, high)
+
+
+def fit_posterior(
+    x: sparse.csr_array,
+    y: Array,
+    prior: Prior,
+    *,
+    binary: bool = False,
+    scales: tuple[float, float] | None = None,
+) -> Posterior:
+    """`x` is rows × features; `y` must vary. `scales` fixes (σ0, σ) instead of inferring them."""
+    state = _Propagation(x, y, prior, binary, scales)
+    step, last = 1.0, np.inf
+    for _ in range(MAX_SWEEPS):
+        change = state.sweep(step)
+        if change < TOLERANCE:
+            break
+        # Sites are updated together, which can overshoot when they pull against each other.
+        step = max(step * 0.6, 0.1) if change > last else min(step * 1.1, 1.0)
+        last = change
+    return state.posterior()
+
+
+class _Propagation:
+    """Works on the standardised outcome. The sites of signed weights are held for w / σ0, so
+    that they stay nearly right when σ0 moves."""
+
+    def __init__(
+        self,
+        x: sparse.csr_array,
+        y: Array,
+        prior: Prior,
+        binary: bool,
+        scales: tuple[float, float] | None,
+    ) -> None:
+        self.y, self.binary, self.infer = y, binary, scales is None
+        self.offset, self.unit = (0.0, 1.0) if binary else (y.mean(), y.std())
+        signed = np.flatnonzero(prior.sign)
+        self.sign, self.width = prior.sign[signed], prior.variance[signed]
+        free = np.append(signed, x.shape[1])
+        self.design = Design(_with_intercept(x), np.append(prior.variance, 0), free)
+        nothing = np.zeros(len(signed))
+        self.weight_sites = half_normal_site(self.sign, self.width, nothing, nothing)
+        rate = y.mean()
+        self.base_odds = logit(rate) if binary else 0.0
+        if binary:
+            curvature = np.full(len(y), rate * (1 - rate))
+            self.row_sites = np.array([curvature, curvature * self.base_odds + y - rate])
+        self.expected = np.log(self._expected_scales(x, prior))
+        self.logs = self.expected if scales is None else np.log(np.divide(scales, self.unit))
+        self._solve()
+
+    def _expected_scales(self, x: sparse.csr_array, prior: Prior) -> Array:
+        rows = x.shape[0]
+        spread = x.power(2).sum(axis=0) / rows - (x.sum(axis=0) / rows) ** 2
+        # A half-normal's variance splits into a mean, which adds up over features, and the rest.
+        means = prior.sign * np.sqrt(2 / np.pi * prior.variance)
+        signal = spread @ (prior.variance - means**2) + np.var(x @ means)
+        total = LOGISTIC_VARIANCE / (1 - EXPLAINED) if self.binary else 1.0
+        return np.sqrt([EXPLAINED * total / max(signal, 0.25), 1 - EXPLAINED])
+
+    def _solve(self) -> None:
+        scale, noise = np.exp(self.logs)
+        design, (precision, shift) = self.design, self.weight_sites
+        if self.binary:
+            self.noise, self.target = 1 / self.row_sites[0], self.row_sites[1] / self.row_sites[0]
+        else:
+            self.noise = np.full(len(self.y), noise**2)
+            self.target = (self.y - self.offset) / self.unit
+        self.prior_mean = np.zeros(design.x.shape[1])
+        self.prior_mean[design.free] = np.append(scale * shift / precision, self.base_odds)
+        self.prior_variance = scale**2 * design.base
+        self.prior_variance[design.free] = np.append(scale**2 / precision, INTERCEPT_VARIANCE)
+        self.precision = design.precision(scale, self.prior_variance[design.free], self.noise)
+        self.residual = self.precision.times(self.target - design.x @ self.prior_mean)
+        self.pull = design.xt @ self.residual
+        self.diagonal = self.precision.diagonal()
+        self.mean = self.prior_mean + self.prior_variance * self.pull
+
+    def sweep(self, step: float) -> float:
+        """Move every site and both scales; return how far they were from a fixed point."""
+        before = self.mean[:-1]
+        seen = self.precision.of_columns(self.design.free)
+        move = self._scale_step(seen[-1]) if self.infer else np.zeros(2)
+        self.weight_sites += step * (self._weight_sites(seen[:-1]) - self.weight_sites)
+        if self.binary:
+            left_out = self.target - self.residual / self.diagonal, self._left_out_variance()
+            self.row_sites += step * (logistic_site(self.y, *left_out) - self.row_sites)
+        self.logs = self.logs + step * move
+        self._solve()
+        moved = np.abs(self.mean[:-1] - before).max() / max(np.abs(before).max(), 1e-9)
+        return max(moved / step, np.abs(move).max())
+
+    def _weight_sites(self, seen: Array) -> Array:
+        signed, scale = self.design.free[:-1], np.exp(self.logs[0])
+        unexplained = 1 - self.prior_variance[signed] * seen
+        precision = seen / unexplained
+        shift = (self.pull[signed] + self.prior_mean[signed] * seen) / unexplained
+        return half_normal_site(self.sign, self.width, precision * scale**2, shift * scale)
+
+    def _left_out_variance(self) -> Array:
+        return np.maximum(1 / self.diagonal - self.noise, 1e-9)
+
+    def _scale_step(self, seen_intercept: float) -> Array:
+        """A Newton step in (log σ0, log σ), with the average information for curvature
+        (Gilmour, Thompson and Cullis 1995). At fixed sites the model is Gaussian."""
+        x, residual = self.design.x, self.residual
+        drift = x @ np.append(self.prior_mean[:-1], 0)
+        signal = x @ np.append((self.mean - self.prior_mean)[:-1], 0)
+        noise = self.noise * residual
+        noise_freedom = self.noise @ self.diagonal
+        signal_freedom = len(residual) - noise_freedom - INTERCEPT_VARIANCE * seen_intercept
+        gradient = np.array(
+            [residual @ (drift + signal) - signal_freedom, residual @ noise - noise_freedom]
+        )
+        parts = np.array([signal, noise])
+        curvature = 2 * parts @ np.array([self.precision.times(part) for part in parts]).T
+        curvature[0, 0] += drift @ self.precision.times(drift)
+        gradient -= (self.logs - self.expected) / LOG_WIDTHS**2
+        curvature += np.diag(1 / LOG_WIDTHS**2)
+        if self.binary:
+            move = np.array([gradient[0] / curvature[0, 0], 0])
+        else:
+            move = np.linalg.solve(curvature, gradient)
+        return move / max(1, np.abs(move).max() / 0.7)
+
+    def posterior(self) -> Posterior:
+        prior = self.prior_variance[:-1]
+        variance = prior - prior**2 * self.precision.of_columns(np.arange(len(prior)))
+        scale, noise = self.unit * np.exp(self.logs)
+        return Posterior(
+            binary=self.binary,
+            intercept=float(self.offset + self.unit * self.mean[-1]),
+            mean=self.unit * self.mean[:-1],
+            sd=self.unit * np.sqrt(np.maximum(variance, 0)),
+            scale=float(scale),
+            noise=0.0 if self.binary else float(noise),
+            typical_variance=float(self.unit**2 * self._left_out_variance().mean()),
+            rows=len(self.y),
+            _precision=self.precision,
+            _unit=float(self.unit),
+        )
+
+
+def _with_intercept(x: sparse.csr_array) -> sparse.csr_array:
+    ones = sparse.csr_array(np.ones((x.shape[0], 1)))
+    return sparse.hstack([x, ones], format="csr", dtype=np.float64)
