@@ -14,7 +14,6 @@ from phenotype_lib.library.entries import CodeDecision, Draft, Entry, Provenance
 from phenotype_lib.library.evidence import Attachment, attach, attachments
 from phenotype_lib.library.records import history
 from phenotype_lib.library.review import (
-    OwnVersionError,
     approve,
     approve_all,
     comment,
@@ -31,7 +30,6 @@ __all__ = [
     "Draft",
     "Entry",
     "ModelDefinition",
-    "OwnVersionError",
     "Provenance",
     "Rule",
     "Summary",

@@ -70,6 +70,12 @@ def get_draft(workspace: Workspace, name: str) -> Entry | None:
         return next(iter(read_drafts(db, drafts.c.name == parse_reference(name)[0])), None)
 
 
+def get_working(workspace: Workspace, ref: str) -> Entry:
+    """Like `get`, but a lone `NAME` means its draft if it has one."""
+    draft = None if parse_reference(ref)[1] else get_draft(workspace, ref)
+    return draft or get(workspace, ref, or_draft=True)
+
+
 def approved(workspace: Workspace, *, kinds: tuple[str, ...] | None = None) -> list[Entry]:
     """Each name's newest version that is not deprecated, by name."""
     chosen = select(names.c.name).where(*([names.c.kind.in_(kinds)] if kinds else []))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlalchemy import Connection, exists, select
 
 from phenotype_lib.codes import is_pattern
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.errors import ConflictError, PhenoloopError
 from phenotype_lib.library import records
 from phenotype_lib.library.catalogue import NO_REVIEW, VOID, read_drafts
 from phenotype_lib.library.definitions import Concept, Definition, Rule
@@ -49,6 +49,20 @@ def save_drafts(workspace: Workspace, new: Sequence[Draft], *, user: str) -> lis
         kinds[draft.name] = draft.definition.kind
     with records.claiming(workspace, kinds) as db:
         return [store(db, draft, wildcards, user) for draft, wildcards in prepared]
+
+
+def save_edit(workspace: Workspace, base: Entry, edited: Draft, *, user: str) -> Entry:
+    """Save a change to `base`, unless that would overwrite a draft that the editor did not see."""
+    draft, wildcards = prepare(edited, KnownCodes(workspace))
+    is_this = drafts.c.name == base.name
+    with records.changing(workspace, [base.name]) as db:
+        stored = read_drafts(db, is_this)
+        if stored and base.version:
+            raise ConflictError(f"{base.name!r} already has a draft. Edit that, or discard it.")
+        if not base.version and stored != [base]:
+            raise records.changed(base.name)
+        earlier = db.scalar(select(drafts.c.wildcards).where(is_this)) or []
+        return store(db, draft, sorted({*earlier, *wildcards}), user)
 
 
 def discard_draft(workspace: Workspace, name: str, *, user: str) -> Entry:

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.errors import ConflictError, PhenoloopError
 from phenotype_lib.library.catalogue import missing, read_drafts
 from phenotype_lib.library.entries import DRAFT, Entry, checked_text, parse_reference
 from phenotype_lib.workspace import Workspace, audit
@@ -53,6 +53,10 @@ def required_draft(db: Connection, name: str) -> Entry:
     if found := read_drafts(db, tables.drafts.c.name == name):
         return found[0]
     raise missing(db, name, DRAFT)
+
+
+def changed(name: str) -> ConflictError:
+    return ConflictError(f"{name!r} has changed since you read it. Read it again.")
 
 
 def content_row(entry: Entry) -> dict[str, Any]:

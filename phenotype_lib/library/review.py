@@ -2,12 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from phenotype_lib.errors import ConflictError, NotFoundError, PhenoloopError
+from phenotype_lib.accounts import require_second_person
+from phenotype_lib.errors import ConflictError, PhenoloopError
 from phenotype_lib.library import records
-from phenotype_lib.library.catalogue import NO_REVIEW, PENDING, VOID, get, read_versions
+from phenotype_lib.library.catalogue import (
+    NO_REVIEW,
+    PENDING,
+    VOID,
+    get,
+    get_working,
+    missing,
+    read_drafts,
+    read_versions,
+)
 from phenotype_lib.library.definitions import Concept
 from phenotype_lib.library.entries import (
     APPROVED,
@@ -18,7 +29,6 @@ from phenotype_lib.library.entries import (
     Draft,
     Entry,
     checked_text,
-    parse_reference,
 )
 from phenotype_lib.library.wildcards import KnownCodes, expanded
 from phenotype_lib.workspace import Workspace
@@ -28,27 +38,29 @@ from phenotype_lib.workspace.schema.library import drafts, versions
 SHORTEST_HASH = 8
 
 
-class OwnVersionError(PhenoloopError):
-    """An author asked to approve their own work."""
-
-
 def submit(workspace: Workspace, name: str, *, user: str, comment: str = "") -> Entry:
     """Ask for a review. Wildcards are expanded a last time, so the reviewer sees the final list."""
     name = records.draft_name(name)
+    with workspace.db.connect() as db:
+        seen, wildcards = records.required_draft(db, name), _column(db, name, "wildcards")
+    if seen.state == IN_REVIEW:
+        return seen
+    draft = replace(_final(seen, wildcards, KnownCodes(workspace)), state=IN_REVIEW)
     with records.changing(workspace, [name]) as db:
-        draft = records.required_draft(db, name)
-        if draft.state != IN_REVIEW:
-            draft = replace(_final(db, draft, KnownCodes(workspace)), state=IN_REVIEW)
-            _update(db, name, records.content_row(draft) | {"review": PENDING})
-            records.record(db, user, "submit", draft, comment)
+        _require_unchanged(db, seen)
+        _update(db, name, records.content_row(draft) | {"review": PENDING})
+        records.record(db, user, "submit", draft, comment)
     return draft
 
 
-def send_back(workspace: Workspace, name: str, *, user: str, comment: str) -> Entry:
+def send_back(
+    workspace: Workspace, name: str, *, user: str, comment: str, expected_hash: str | None = None
+) -> Entry:
     """End a review without approval, and say why."""
     name = records.draft_name(name)
     with records.changing(workspace, [name]) as db:
         draft = records.required_draft(db, name)
+        _require_hash(draft, expected_hash)
         if draft.state != IN_REVIEW:
             raise ConflictError(f"{name!r} is not in review, so it cannot be sent back.")
         _update(db, name, {"review": NO_REVIEW})
@@ -58,10 +70,7 @@ def send_back(workspace: Workspace, name: str, *, user: str, comment: str) -> En
 
 def comment(workspace: Workspace, ref: str, *, user: str, text: str) -> Entry:
     """Add to the discussion of a name: `NAME` means its draft if it has one. Never published."""
-    try:
-        entry = get(workspace, ref if parse_reference(ref)[1] else f"{ref}@{DRAFT}")
-    except NotFoundError:
-        entry = get(workspace, ref, or_draft=True)
+    entry = get_working(workspace, ref)
     with workspace.db.begin() as db:
         records.record(db, user, "comment", entry, _said(text, "A comment cannot be empty."))
     return entry
@@ -73,7 +82,6 @@ def approve(
     *,
     user: str,
     expected_hash: str | None = None,
-    allow_own: bool = True,
     comment: str = "",
 ) -> Entry:
     """Make a name's draft its next version.
@@ -82,7 +90,7 @@ def approve(
     A draft that says nothing new gives the last version again.
     """
     wanted = {name: expected_hash}
-    return approve_all(workspace, wanted, user=user, allow_own=allow_own, comment=comment)[0]
+    return approve_all(workspace, wanted, user=user, comment=comment)[0]
 
 
 def approve_all(
@@ -90,20 +98,19 @@ def approve_all(
     hash_of_name: Mapping[str, str | None],
     *,
     user: str,
-    allow_own: bool = True,
     comment: str = "",
 ) -> list[Entry]:
     """Approve all of the drafts or, if one is refused, none."""
     wanted = {records.draft_name(name): expected for name, expected in hash_of_name.items()}
     known = KnownCodes(workspace)
-    approved = []
+    # Expanding is slow, so it comes before the lock.
+    pairs = [_as_reviewed(workspace, name, expected, known) for name, expected in wanted.items()]
+    for author in {author for seen, _ in pairs for author in seen.authors}:
+        require_second_person(workspace, author=author, approver=user)
     with records.changing(workspace, wanted) as db:
-        for name, expected in wanted.items():
-            draft = _as_reviewed(db, name, expected, known)
-            if not allow_own and user in draft.authors:
-                raise OwnVersionError(f"You wrote {name!r}, so someone else must approve it.")
-            approved.append(_number(db, draft, user, comment))
-    return approved
+        for seen, _ in pairs:
+            _require_unchanged(db, seen)
+        return [_number(db, final, user, comment) for _, final in pairs]
 
 
 def deprecate(workspace: Workspace, ref: str, *, user: str, reason: str) -> Entry:
@@ -124,42 +131,64 @@ def deprecate(workspace: Workspace, ref: str, *, user: str, reason: str) -> Entr
     return entry
 
 
-def _as_reviewed(db: Connection, name: str, expected: str | None, known: KnownCodes) -> Entry:
-    review = db.scalar(select(drafts.c.review).where(drafts.c.name == name))
-    if review is None and (last := _last(db, name)):
-        raise ConflictError(f"{name!r} has no draft to approve. Its last version is {last.ref}.")
-    draft = records.required_draft(db, name)
-    if expected is not None:
-        if len(expected) < SHORTEST_HASH:
-            raise PhenoloopError(f"Give at least the first {SHORTEST_HASH} characters of the hash.")
-        if not any(whole.startswith(expected) for whole in (draft.hash, draft.review_hash)):
-            raise ConflictError(f"{name!r} has changed since you read it. Review it again.")
-    elif review == VOID:
+def _as_reviewed(
+    workspace: Workspace, name: str, expected: str | None, known: KnownCodes
+) -> tuple[Entry, Entry]:
+    """The draft as it is stored, and as it will be frozen."""
+    with workspace.db.connect() as db:
+        found = read_drafts(db, drafts.c.name == name)
+        if not found:
+            raise _no_draft(db, name)
+        [draft], review, wildcards = found, *(_column(db, name, c) for c in ("review", "wildcards"))
+    _require_hash(draft, expected)
+    if review == VOID and expected is None:
         raise ConflictError(
             f"{name!r} was edited while in review, which voids that review. Submit it again, or "
             "read it and approve it with its new hash (--hash)."
         )
-    return _with_codes(draft) if expected or review == PENDING else _final(db, draft, known)
+    was_read = expected is not None or draft.state == IN_REVIEW
+    return draft, _final(draft, [] if was_read else wildcards, known)
 
 
-def _final(db: Connection, draft: Entry, known: KnownCodes) -> Entry:
+def _require_hash(draft: Entry, expected: str | None) -> None:
+    if expected is None:
+        return
+    if len(expected) < SHORTEST_HASH:
+        raise PhenoloopError(f"Give at least the first {SHORTEST_HASH} characters of the hash.")
+    if not any(whole.startswith(expected) for whole in (draft.hash, draft.review_hash)):
+        raise records.changed(draft.name)
+
+
+def _require_unchanged(db: Connection, seen: Entry) -> None:
+    found = read_drafts(db, drafts.c.name == seen.name)
+    if found != [seen]:
+        raise records.changed(seen.name) if found else _no_draft(db, seen.name)
+
+
+def _no_draft(db: Connection, name: str) -> PhenoloopError:
+    if last := _last(db, name):
+        return ConflictError(f"{name!r} has no draft now. Its last version is {last.ref}.")
+    return missing(db, name, DRAFT)
+
+
+def _final(draft: Entry, wildcards: list[str], known: KnownCodes) -> Entry:
     """The draft with the codes that its wildcards match today."""
-    if wildcards := db.scalar(select(drafts.c.wildcards).where(drafts.c.name == draft.name)):
+    if wildcards:
         new = expanded(Draft(draft.name, draft.definition, draft.provenance), wildcards, known)
         provenance = replace(new.provenance, vocabulary=known.vocabulary.release)
         draft = replace(
             draft, definition=new.definition, hash=new.definition.hash, provenance=provenance
         )
-    return _with_codes(draft)
-
-
-def _with_codes(draft: Entry) -> Entry:
     if isinstance(draft.definition, Concept) and not draft.codes:
         raise PhenoloopError(
             f"{draft.name!r} has no codes. If it has wildcards, they match nothing here: "
             "ingest the data or add the vocabulary first."
         )
     return draft
+
+
+def _column(db: Connection, name: str, column: str) -> Any:
+    return db.scalar(select(drafts.c[column]).where(drafts.c.name == name))
 
 
 def _number(db: Connection, draft: Entry, user: str, comment: str) -> Entry:

@@ -11,6 +11,7 @@ from phenotype_lib.library.entries import CodeDecision, Draft, Entry
 from phenotype_lib.workspace import Workspace, artefacts
 
 if TYPE_CHECKING:
+    from phenotype_lib.dataset import Dataset
     from phenotype_lib.vocabulary import Vocabulary
 
 
@@ -28,13 +29,28 @@ class KnownCodes:
         return load_vocabulary(self.workspace)
 
     @cached_property
-    def in_data(self) -> list[str]:
-        found: set[str] = set()
-        for artefact in artefacts.current(self.workspace, "dataset"):
-            from phenotype_lib.dataset import open_dataset
+    def datasets(self) -> list["Dataset"]:
+        from phenotype_lib.dataset import open_dataset
 
-            found.update(open_dataset(self.workspace, artefact.name).codes()["code"])
-        return sorted(found)
+        found = artefacts.current(self.workspace, "dataset")
+        return [open_dataset(self.workspace, artefact.name) for artefact in found]
+
+    @cached_property
+    def in_data(self) -> list[str]:
+        return sorted({code for dataset in self.datasets for code in dataset.codes()["code"]})
+
+    def names(self, codes: Iterable[str]) -> dict[str, str]:
+        """The vocabulary's names and, for the rest, those in the datasets' own dictionaries."""
+        wanted = set(codes)
+        names = self.vocabulary.names(wanted) if wanted else {}
+        for dataset in self.datasets if len(names) < len(wanted) else ():
+            own = dataset.dictionary().select("code", "name").drop_nulls().iter_rows()
+            names = {code: name for code, name in own if code in wanted} | names
+        return names
+
+    def absent_systems(self, systems: Iterable[str]) -> list[str]:
+        """Those that no dataset has. Without any data, nothing can be said."""
+        return sorted(set(systems) - set(map(system_of, self.in_data))) if self.datasets else []
 
     def match(self, entries: Iterable[str]) -> Expansion:
         entries = tuple(entries)

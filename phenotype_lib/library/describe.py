@@ -1,0 +1,62 @@
+"""An entry with all that a reviewer reads beside it, as JSON."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from phenotype_lib.library.catalogue import all_versions, get, get_draft
+from phenotype_lib.library.entries import Entry
+from phenotype_lib.library.evidence import attachments
+from phenotype_lib.library.records import history
+from phenotype_lib.library.wildcards import KnownCodes, unlisted_matches
+from phenotype_lib.library.wording import outline
+from phenotype_lib.workspace import Workspace
+
+
+def describe(workspace: Workspace, ref: str) -> dict[str, Any]:
+    """`Entry.to_json`, and:
+
+    - `outline`: the definition in words, as indented lines;
+    - `accepted`, `rejected`: each a list of `code`, `name` and `reason`;
+    - `unlisted`: codes in this workspace's data that match a pattern and are not on the list;
+    - `absent_systems`: required code systems that no dataset here has;
+    - `outdated`: pinned versions that are deprecated or have a successor;
+    - `versions`, `has_draft`, `history`, `attachments`.
+    """
+    entry = get(workspace, ref, or_draft=True)
+    known = KnownCodes(workspace)
+    unlisted = unlisted_matches(entry, known)
+    names = known.names([*entry.codes, *entry.provenance.rejected, *unlisted])
+    versions = all_versions(workspace, entry.name)
+    return entry.to_json() | {
+        "outline": outline(entry.definition),
+        "accepted": code_rows(entry, entry.codes, names),
+        "rejected": code_rows(entry, entry.provenance.rejected, names),
+        "unlisted": [{"code": code, "name": names.get(code)} for code in unlisted],
+        "absent_systems": known.absent_systems(entry.systems),
+        "outdated": outdated_pins(workspace, entry),
+        "versions": [{"version": v.version, "state": v.state, "hash": v.hash} for v in versions],
+        "has_draft": get_draft(workspace, entry.name) is not None,
+        "history": history(workspace, entry.name),
+        "attachments": [dict(vars(each)) for each in attachments(workspace, entry)],
+    }
+
+
+def code_rows(
+    entry: Entry, codes: tuple[str, ...] | list[str], names: Mapping[str, str]
+) -> list[dict[str, Any]]:
+    reasons = {decision.code: decision.reason for decision in entry.provenance.decisions}
+    return [{"code": c, "name": names.get(c), "reason": reasons.get(c, "")} for c in codes]
+
+
+def outdated_pins(workspace: Workspace, entry: Entry) -> list[str]:
+    """A sentence for each version that the entry pins and the library has moved on from."""
+    found = []
+    for ref in entry.provenance.uses:
+        versions = all_versions(workspace, ref)
+        pinned = next((version for version in versions if version.ref == ref), None)
+        in_use = next((version for version in versions[::-1] if not version.deprecation), None)
+        if pinned and pinned.deprecation:
+            found.append(f"{ref} is deprecated: {pinned.deprecation.reason}")
+        elif pinned and in_use and in_use.hash != pinned.hash:
+            found.append(f"{ref} has been followed by {in_use.ref}.")
+    return found

@@ -1,0 +1,84 @@
+"""What changed between two versions, and what that does to a cohort."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.library.catalogue import all_versions, get, get_working
+from phenotype_lib.library.definitions import Concept, Rule
+from phenotype_lib.library.describe import code_rows
+from phenotype_lib.library.entries import Entry
+from phenotype_lib.library.wildcards import KnownCodes
+from phenotype_lib.library.wording import outline
+from phenotype_lib.workspace import Workspace
+
+
+def diff(
+    workspace: Workspace,
+    ref: str,
+    other: str | None = None,
+    *,
+    cohort: str | None = None,
+    executor: Executor = SERIAL,
+) -> dict[str, Any]:
+    """From `ref` to `other`; without `other`, to `ref` from the version before it.
+
+    A lone `NAME` means its draft if it has one. The result is that of `changes`, and with a
+    cohort also `impact`: the patients gained and lost, and the change in the model.
+    """
+    after = get_working(workspace, other or ref)
+    before = get(workspace, ref, or_draft=True) if other else _predecessor(workspace, after)
+    if before and "model" in {before.kind, after.kind} and before.kind != after.kind:
+        raise PhenoloopError("A model can only be compared with another model.")
+    names = KnownCodes(workspace).names({*after.codes, *(before.codes if before else ())})
+    result = changes(before, after, names) | {"impact": None}
+    if cohort:
+        from phenotype_lib.diagnostics.impact import impact
+
+        earlier = before.phenotype if before else Concept(())
+        result["impact"] = impact(
+            workspace, cohort, after.name, earlier, after.phenotype, executor=executor
+        )
+    return result
+
+
+def changes(before: Entry | None, after: Entry, names: Mapping[str, str]) -> dict[str, Any]:
+    """The codes `added` and `removed`, each with its name and reason, and what else `changed`."""
+    old, new = set(before.codes if before else ()), set(after.codes)
+    was, now = _facts(before) if before else {}, _facts(after)
+    return {
+        "before": before and before.ref,
+        "after": after.ref,
+        "same_meaning": bool(before and before.hash == after.hash),
+        "added": code_rows(after, sorted(new - old), names),
+        "removed": code_rows(after, sorted(old - new), names),
+        "kept": len(old & new),
+        "changed": [
+            {"what": what, "before": was.get(what), "after": now.get(what)}
+            for what in (now | was if before else ())
+            if was.get(what) != now.get(what)
+        ],
+    }
+
+
+def _predecessor(workspace: Workspace, entry: Entry) -> Entry | None:
+    versions = all_versions(workspace, entry.name)
+    earlier = [v for v in versions if not entry.version or (v.version or 0) < entry.version]
+    return earlier[-1] if earlier else None
+
+
+def _facts(entry: Entry) -> dict[str, Any]:
+    definition, provenance = entry.definition, entry.provenance
+    facts: dict[str, Any] = {}
+    if isinstance(definition, Concept):
+        facts = {"threshold": definition.threshold, "unit": definition.unit}
+    elif isinstance(definition, Rule):
+        facts = {"rule": "\n".join(outline(definition))}
+    return facts | {
+        "pins": ", ".join(provenance.uses),
+        "patterns": ", ".join(provenance.patterns),
+        "tuned for": provenance.tuned_for,
+        "notes": provenance.notes,
+        "references": "\n".join(provenance.references),
+    }

@@ -1,0 +1,61 @@
+"""Definitions in words."""
+
+from phenotype_lib.library.definitions import GROUPS, OPEN, Concept, Definition, Range, Rule
+
+_GROUP_WORDS = {"all": "all of", "any": "any of", "none": "none of"}
+_SEX_WORDS = {"F": "female", "M": "male"}
+
+
+def counted(number: int, noun: str) -> str:
+    """
+    >>> counted(1, "code"), counted(1200, "code")
+    ('1 code', '1,200 codes')
+    """
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def outline(definition: Definition) -> list[str]:
+    """Indented lines. A model has a card instead.
+
+    >>> outline(Rule(all=(Concept(("ICD9CM:311",), 2, label="depression@1"),), age=(18, None)))
+    ['age 18 or over', 'all of:', '  depression@1: at least 2 days with its 1 code']
+    """
+    if isinstance(definition, Concept):
+        return [_concept(definition)]
+    return _rule(definition) if isinstance(definition, Rule) else []
+
+
+def _concept(concept: Concept) -> str:
+    times = counted(concept.threshold, concept.unit.removesuffix("s"))
+    codes = f"{'its' if len(concept.codes) == 1 else 'any of its'} "
+    label = f"{concept.label}: " if concept.label else ""
+    return f"{label}at least {times} with {codes}{counted(len(concept.codes), 'code')}"
+
+
+def _rule(rule: Rule) -> list[str]:
+    from phenotype_lib.features.windows import days_text
+
+    lines = [_age(rule.age)] if rule.age != OPEN else []
+    lines += [_SEX_WORDS[rule.sex]] if rule.sex else []
+    window = f", {days_text(rule.days)} from the index" if rule.days != OPEN else ""
+    for group in GROUPS:
+        if parts := getattr(rule, group):
+            lines.append(f"{_GROUP_WORDS[group]}{window}:")
+            lines += [f"  {line}" for part in parts for line in _part(part)]
+    return lines
+
+
+def _part(part: Concept | Rule) -> list[str]:
+    lines = outline(part)
+    if isinstance(part, Concept):
+        return lines
+    if part.label or sum(not line.startswith(" ") for line in lines) > 1:
+        return [f"{part.label or 'together'}:", *(f"  {line}" for line in lines)]
+    return lines
+
+
+def _age(ages: Range) -> str:
+    least, most = ages
+    if least is None:
+        return f"age up to {most}"
+    return f"age {least} or over" if most is None else f"age {least} to {most}"
