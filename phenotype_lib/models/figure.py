@@ -1,0 +1,114 @@
+"""A model as a clinician reads it: the rules (f2c), then their weights (c2y)."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from phenotype_lib.features.windows import ALWAYS, days_text
+from phenotype_lib.library.definitions import OPEN, Concept, Rule
+from phenotype_lib.models.model import BINARY, CODE, COVARIATE, Input, Model
+
+MOST_CODES = 12
+MOST_WEIGHTS = 60
+
+
+def figure(model: Model, names: Mapping[str, str]) -> dict[str, Any]:
+    """The model as JSON for display. `names` gives the names of its codes, where known."""
+    binary = model.outcome == BINARY
+    return {
+        "kind": model.kind,
+        "outcome": model.outcome,
+        "calibrated": model.calibrated,
+        "intercept": model.intercept,
+        "inputs": [
+            {
+                "kind": each.kind,
+                "name": each.name,
+                "label": label(each, names),
+                "version": each.version,
+                "rule": each.phenotype and rule_text(each.phenotype),
+                "codes": [{"code": code, "name": names.get(code)} for code in each.codes],
+                "weight": each.weight,
+                "odds_ratio": odds_ratio(each.weight) if binary else None,
+                "note": each.note,
+            }
+            for each in model.inputs
+        ],
+    }
+
+
+def odds_ratio(weight: float) -> float:
+    return math.exp(min(weight, 700))
+
+
+def label(each: Input, names: Mapping[str, str]) -> str:
+    if each.kind == COVARIATE:
+        return f"age, per 10 years above {each.typical:g}" if each.name == "age" else "female"
+    if each.kind == CODE and (name := names.get(each.name)):
+        return f"{name} ({each.name})"
+    return each.name
+
+
+def rule_text(phenotype: Concept | Rule) -> str:
+    """
+    >>> rule_text(Concept(("ICD9CM:311", "ICD9CM:296.20"), threshold=2))
+    'days with any of these codes ≥ 2'
+    """
+    if isinstance(phenotype, Concept):
+        return f"{phenotype.unit} with any of these codes ≥ {phenotype.threshold}"
+    terms = list(map(_part, phenotype.all))
+    if phenotype.any:
+        terms.append(f"({' or '.join(map(_part, phenotype.any))})")
+    terms += [f"not {_part(part)}" for part in phenotype.none]
+    if phenotype.age != OPEN:
+        least, most = phenotype.age
+        terms.append(f"age ≥ {least}" if most is None else f"age {least or 0} to {most}")
+    if phenotype.sex:
+        terms.append("female" if phenotype.sex == "F" else "male")
+    window = "" if phenotype.days == ALWAYS else f", {days_text(phenotype.days)}"
+    return " and ".join(terms) + window
+
+
+def _part(part: Concept | Rule) -> str:
+    if isinstance(part, Rule):
+        return f"({rule_text(part)})"
+    return part.label or f"{part.unit} with {' or '.join(part.codes)} ≥ {part.threshold}"
+
+
+def figure_text(shown: Mapping[str, Any], *, most_codes: int | None = MOST_CODES) -> str:
+    """The result of `figure`, or a card, for a terminal."""
+    lines = []
+    if concepts := [each for each in shown["inputs"] if each["rule"]]:
+        lines = ["f2c: from codes to concepts", ""]
+        for each in concepts:
+            lines += [*_concept_lines(each, most_codes), ""]
+    return "\n".join([*lines, *_weight_lines(shown)])
+
+
+def _concept_lines(concept: Mapping[str, Any], most: int | None) -> Iterator[str]:
+    yield f"  If {concept['rule']} → {concept['name']}"
+    codes = concept["codes"][:most]
+    width = max((len(code["code"]) for code in codes), default=0)
+    for code in codes:
+        yield f"      {code['code']:{width}}  {code['name'] or ''}".rstrip()
+    if rest := len(concept["codes"]) - len(codes):
+        yield f"      and {rest:,} more"
+
+
+def _weight_lines(shown: Mapping[str, Any]) -> Iterator[str]:
+    binary = shown["outcome"] == BINARY
+    target = "the log-odds of the outcome" if binary else "the outcome"
+    yield f"c2y: from concepts to {target}" if shown["kind"] == "c2y" else f"Weights for {target}"
+    yield ""
+    inputs = sorted(shown["inputs"], key=lambda each: -abs(each["weight"]))[:MOST_WEIGHTS]
+    width = max((len(each["label"]) for each in inputs), default=0)
+    yield f"  {shown['intercept']:+7.2f}  to start with"
+    for each in inputs:
+        ratio = f"  odds ratio {each['odds_ratio']:.2f}" if binary else ""
+        if interval := each.get("interval"):
+            ratio += "  (95%: {:.2f} to {:.2f})".format(*interval)
+        yield f"  {each['weight']:+7.2f}  {each['label']:{width}}{ratio}".rstrip()
+    if rest := len(shown["inputs"]) - len(inputs):
+        yield f"           and {rest:,} smaller weights"
+    if not shown["calibrated"]:
+        yield "\nIt was fitted with balanced classes, so its probabilities are not calibrated."

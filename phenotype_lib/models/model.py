@@ -1,0 +1,146 @@
+"""The one kind of model: an intercept plus a weight for each input."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.library.definitions import OPEN, Concept, Range, Rule, phenotype_from_json
+from phenotype_lib.library.entries import Entry, reference
+
+CONCEPT, CODE, COVARIATE = INPUT_KINDS = ("concept", "code", "covariate")
+BINARY, NUMERIC = OUTCOMES = ("binary", "numeric")
+COVARIATES = ("age", "sex")
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Input:
+    """A concept or rule that holds, a code that is present, or a covariate."""
+
+    kind: str
+    name: str
+    weight: float = 0.0
+    phenotype: Concept | Rule | None = None
+    """A concept's definition, by value, so that a model runs without the library."""
+    version: int | None = None
+    typical: float = 0.0
+    """A covariate's mean in training, which stands in for an unknown value."""
+    note: str = ""
+
+    def __post_init__(self) -> None:
+        valid = (
+            self.kind in INPUT_KINDS
+            and (self.kind == CONCEPT) == (self.phenotype is not None)
+            and (self.kind != COVARIATE or self.name in COVARIATES)
+            and math.isfinite(self.weight + self.typical)
+        )
+        if not valid:
+            raise PhenoloopError(f"{self.name!r} is not a valid input of a model.")
+
+    @classmethod
+    def pinning(cls, entry: Entry, weight: float = 0.0, note: str = "") -> Self:
+        return cls(CONCEPT, entry.name, weight, entry.phenotype, entry.version, note=note)
+
+    @property
+    def ref(self) -> str:
+        return reference(self.name, self.version)
+
+    @property
+    def codes(self) -> tuple[str, ...]:
+        if self.phenotype:
+            return self.phenotype.codes
+        return (self.name,) if self.kind == CODE else ()
+
+    def to_json(self) -> dict[str, Any]:
+        data = {"kind": self.kind, "name": self.name, "weight": _stable(self.weight)}
+        if self.phenotype:
+            data |= {"phenotype": self.phenotype.to_json(), "version": self.version}
+        if self.kind == COVARIATE:
+            data["typical"] = _stable(self.typical)
+        return data | ({"note": self.note} if self.note else {})
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        phenotype = data.get("phenotype") and phenotype_from_json(data["phenotype"])
+        return cls(**(data | {"phenotype": phenotype}))
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The question that a model answers. Saving a model takes it from the cohort."""
+
+    index: dict[str, Any] | None = None
+    days: Range = OPEN
+    """The feature window."""
+    outcome: dict[str, Any] = field(default_factory=dict)
+    allow_future: bool = False
+
+
+@dataclass(frozen=True)
+class Model:
+    """Gives log-odds for a binary outcome, and the value itself for a numeric one."""
+
+    kind: str
+    """`c2y` or `elicited`."""
+    outcome: str
+    intercept: float
+    inputs: tuple[Input, ...]
+    residual_sd: float | None = None
+    """For a numeric outcome: the spread of new values around their prediction."""
+    calibrated: bool = True
+    setting: Setting = field(default_factory=Setting)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "inputs", tuple(self.inputs))
+        if self.outcome not in OUTCOMES or not math.isfinite(self.intercept):
+            raise PhenoloopError("A model needs a binary or numeric outcome, and an intercept.")
+        seen = set()
+        for each in self.inputs:
+            if (each.kind, each.name) in seen:
+                raise PhenoloopError(f"A model can take {each.name!r} only once.")
+            seen.add((each.kind, each.name))
+
+    def of_kind(self, kind: str) -> list[Input]:
+        return [each for each in self.inputs if each.kind == kind]
+
+    @property
+    def codes(self) -> list[str]:
+        return sorted({code for each in self.inputs for code in each.codes})
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            "kind": self.kind,
+            "outcome": self.outcome,
+            "intercept": _stable(self.intercept),
+            "inputs": [each.to_json() for each in self.inputs],
+            "residual_sd": self.residual_sd and _stable(self.residual_sd),
+            "calibrated": self.calibrated,
+            "setting": vars(self.setting) | {"days": list(self.setting.days)},
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        try:
+            fields = dict(data)
+            if fields.pop("format") > FORMAT:
+                raise PhenoloopError("A newer Phenoloop made this model. Upgrade this one.")
+            setting = data["setting"] | {"days": tuple(data["setting"]["days"])}
+            inputs = tuple(map(Input.from_json, data["inputs"]))
+            return cls(**(fields | {"inputs": inputs, "setting": Setting(**setting)}))
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise PhenoloopError("This is not a model that Phenoloop wrote.") from None
+
+    @classmethod
+    def of(cls, entry: Entry) -> Self:
+        if isinstance(entry.definition, Concept | Rule):
+            raise PhenoloopError(
+                f"{entry.name!r} is a {entry.kind}, not a model. Make one with `phenoloop fit`."
+            )
+        return cls.from_json(entry.definition.content)
+
+
+def _stable(number: float) -> float:
+    """Without the last digits, which differ between machines and would change the hash."""
+    return float(f"{number:.12g}") + 0.0
