@@ -90,6 +90,11 @@ def all_versions(workspace: Workspace, name: str | None = None) -> list[Entry]:
         return read_versions(db, *conditions)
 
 
+def all_drafts(workspace: Workspace) -> list[Entry]:
+    with workspace.db.connect() as db:
+        return read_drafts(db)
+
+
 def list_entries(
     workspace: Workspace, *, kind: str | None = None, state: str | None = None
 ) -> list[Summary]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from phenotype_lib.library.catalogue import all_versions, get, get_draft
+from phenotype_lib.library.disclosure import all_codes
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.evidence import attachments
 from phenotype_lib.library.records import history
@@ -20,15 +21,15 @@ def describe(workspace: Workspace, ref: str) -> dict[str, Any]:
     - `unlisted`: codes in this workspace's data that match a pattern and are not on the list;
     - `absent_systems`: required code systems that no dataset here has;
     - `outdated`: pinned versions that are deprecated or have a successor;
-    - `versions`, `has_draft`, `history`, `attachments`.
+    - `versions`, `has_draft`, `history`, and `evidence`: the kinds that are attached.
     """
     entry = get(workspace, ref, or_draft=True)
     known = KnownCodes(workspace)
     unlisted = unlisted_matches(entry, known)
-    names = known.names([*entry.codes, *entry.provenance.rejected, *unlisted])
+    names = known.names([*all_codes(entry), *entry.provenance.rejected, *unlisted])
     versions = all_versions(workspace, entry.name)
     return entry.to_json() | {
-        "outline": outline(entry.definition),
+        "outline": outline(entry.definition) or _model_outline(entry, names),
         "accepted": code_rows(entry, entry.codes, names),
         "rejected": code_rows(entry, entry.provenance.rejected, names),
         "unlisted": [{"code": code, "name": names.get(code)} for code in unlisted],
@@ -37,8 +38,15 @@ def describe(workspace: Workspace, ref: str) -> dict[str, Any]:
         "versions": [{"version": v.version, "state": v.state, "hash": v.hash} for v in versions],
         "has_draft": get_draft(workspace, entry.name) is not None,
         "history": history(workspace, entry.name),
-        "attachments": [dict(vars(each)) for each in attachments(workspace, entry)],
+        "evidence": list(dict.fromkeys(each.kind for each in attachments(workspace, entry))),
     }
+
+
+def _model_outline(entry: Entry, names: Mapping[str, str]) -> list[str]:
+    from phenotype_lib.models.figure import figure, figure_text
+    from phenotype_lib.models.model import Model
+
+    return figure_text(figure(Model.of(entry), names)).splitlines()
 
 
 def code_rows(

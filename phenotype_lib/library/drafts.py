@@ -38,9 +38,11 @@ def save_draft(
     return save_drafts(workspace, [draft], user=user)[0]
 
 
-def save_drafts(workspace: Workspace, new: Sequence[Draft], *, user: str) -> list[Entry]:
+def save_drafts(
+    workspace: Workspace, new: Sequence[Draft], *, user: str, known: KnownCodes | None = None
+) -> list[Entry]:
     """Save all of the drafts or, if one is refused, none."""
-    known = KnownCodes(workspace)
+    known = known or KnownCodes(workspace)
     prepared = [prepare(draft, known) for draft in new]
     kinds: dict[str, str] = {}
     for draft, _ in prepared:

@@ -41,6 +41,7 @@ def edit(
         provenance = replace(provenance, vocabulary="")
     provenance = replace(
         provenance,
+        origin=provenance.origin | {"edited": True},
         notes=provenance.notes if notes is None else notes,
         references=tuple(dict.fromkeys((*provenance.references, *references))),
     )

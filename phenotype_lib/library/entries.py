@@ -125,15 +125,13 @@ class Entry:
         """The code systems that data must have for a concept or rule to mean the same."""
         return tuple(sorted(set(map(system_of, self.codes + self.provenance.patterns))))
 
+    def summary(self) -> dict[str, Any]:
+        keys = ("name", "version", "ref", "kind", "state", "hash")
+        return {key: getattr(self, key) for key in keys} | {"size": len(self.codes)}
+
     def to_json(self) -> dict[str, Any]:
         concept = self.definition if isinstance(self.definition, Concept) else None
-        return {
-            "name": self.name,
-            "version": self.version,
-            "ref": self.ref,
-            "kind": self.kind,
-            "state": self.state,
-            "hash": self.hash,
+        return self.summary() | {
             "review_hash": self.review_hash,
             "codes": list(self.codes),
             "threshold": concept and concept.threshold,

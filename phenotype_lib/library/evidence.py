@@ -15,6 +15,9 @@ from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.schema.library import attachments as table
 
+PUBLISHED = "published_"
+"""Starts the kind of evidence that came in a bundle, from another site's patients."""
+
 
 @dataclass(frozen=True)
 class Attachment:
@@ -41,8 +44,11 @@ def add_attachment(db: Connection, entry: Entry, attachment: Attachment) -> None
 
 def attachments(workspace: Workspace, entry: Entry, *, kind: str | None = None) -> list[Attachment]:
     """The oldest first."""
+    with workspace.db.connect() as db:
+        return [each for each in read_attachments(db, entry) if kind in (None, each.kind)]
+
+
+def read_attachments(db: Connection, entry: Entry) -> list[Attachment]:
     query = select(*table.c["kind", "content", "user", "at"]).order_by(table.c.id)
     query = query.where(table.c.name == entry.name, table.c.hash == entry.hash)
-    with workspace.db.connect() as db:
-        found = [Attachment(**row) for row in db.execute(query).mappings()]
-    return [attachment for attachment in found if kind in (None, attachment.kind)]
+    return [Attachment(**row) for row in db.execute(query).mappings()]

@@ -1,14 +1,17 @@
 """Matches patterns against the codes that a workspace knows."""
 
+import re
+import sys
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from phenotype_lib.codes import Expansion, expand, system_of
+from phenotype_lib.codes import expand, system_of
 from phenotype_lib.library.definitions import Concept
 from phenotype_lib.library.entries import CodeDecision, Draft, Entry
-from phenotype_lib.workspace import Workspace, artefacts
+from phenotype_lib.workspace import Workspace
 
 if TYPE_CHECKING:
     from phenotype_lib.dataset import Dataset
@@ -20,7 +23,7 @@ class KnownCodes:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self._of_systems: dict[frozenset[str], list[str]] = {}
+        self._sorted: dict[str, list[str]] = {}
 
     @cached_property
     def vocabulary(self) -> "Vocabulary":
@@ -30,10 +33,9 @@ class KnownCodes:
 
     @cached_property
     def datasets(self) -> list["Dataset"]:
-        from phenotype_lib.dataset import open_dataset
+        from phenotype_lib.dataset import list_datasets
 
-        found = artefacts.current(self.workspace, "dataset")
-        return [open_dataset(self.workspace, artefact.name) for artefact in found]
+        return list_datasets(self.workspace)
 
     @cached_property
     def in_data(self) -> list[str]:
@@ -52,13 +54,20 @@ class KnownCodes:
         """Those that no dataset has. Without any data, nothing can be said."""
         return sorted(set(systems) - set(map(system_of, self.in_data))) if self.datasets else []
 
-    def match(self, entries: Iterable[str]) -> Expansion:
-        entries = tuple(entries)
-        systems = frozenset(map(system_of, entries))
-        if systems not in self._of_systems:
-            known = {*self.vocabulary.codes(systems), *self.in_data} if systems else ()
-            self._of_systems[systems] = sorted(known)
-        return expand(entries, self._of_systems[systems])
+    def of_systems(self, systems: Iterable[str]) -> list[str]:
+        return [code for system in systems for code in self._of_system(system)]
+
+    def matches(self, pattern: str) -> tuple[str, ...]:
+        known = self._of_system(system_of(pattern))
+        stem = re.split(r"[*?]", pattern)[0]
+        near = known[bisect_left(known, stem) : bisect_left(known, stem + chr(sys.maxunicode))]
+        return expand([pattern], near).codes
+
+    def _of_system(self, system: str) -> list[str]:
+        if system not in self._sorted:
+            own = (code for code in self.in_data if system_of(code) == system)
+            self._sorted[system] = sorted(dict.fromkeys([*self.vocabulary.codes([system]), *own]))
+        return self._sorted[system]
 
 
 def expanded(draft: Draft, wildcards: Iterable[str], known: KnownCodes) -> Draft:
@@ -71,7 +80,7 @@ def expanded(draft: Draft, wildcards: Iterable[str], known: KnownCodes) -> Draft
     added = {}
     for pattern in wildcards:
         why = decided[pattern].reason if pattern in decided else ""
-        for code in known.match([pattern]).codes:
+        for code in known.matches(pattern):
             if code not in settled and code not in added:
                 added[code] = decided.get(code) or CodeDecision(
                     code, True, why or f"matches {pattern}"

@@ -1,5 +1,7 @@
 """Definitions in words."""
 
+from collections.abc import Sequence
+
 from phenotype_lib.library.definitions import GROUPS, OPEN, Concept, Definition, Range, Rule
 
 _GROUP_WORDS = {"all": "all of", "any": "any of", "none": "none of"}
@@ -12,6 +14,15 @@ def counted(number: int, noun: str) -> str:
     ('1 code', '1,200 codes')
     """
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(items: Sequence[str], *, limit: int = 5) -> str:
+    """
+    >>> some(["a", "b", "c"], limit=2)
+    'a; b; and 1 more'
+    """
+    rest = [f"and {len(items) - limit:,} more"] if len(items) > limit else []
+    return "; ".join([*items[:limit], *rest])
 
 
 def outline(definition: Definition) -> list[str]:

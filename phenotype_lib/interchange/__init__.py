@@ -1,0 +1,1 @@
+"""Definitions in other tools' formats: `importing.import_path` and `exporting.export`."""

@@ -1,0 +1,161 @@
+"""OHDSI ATLAS concept sets, alone or inside a cohort definition."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import BaseModel, Field, ValidationError
+
+from phenotype_lib.codes import CodeError, canonical
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.interchange.reading import Reading, first_fault, json_text
+from phenotype_lib.interchange.writing import Export, Subject
+from phenotype_lib.library.definitions import Concept
+from phenotype_lib.library.entries import CodeDecision, Draft, Provenance
+from phenotype_lib.library.wording import counted, some
+from phenotype_lib.vocabulary.omop import Omop
+
+_ADD_ATHENA = "Add an OMOP Athena download with `phenoloop vocab add`."
+_STANDARD = {"S": "Standard", "C": "Classification", "N": "Non-Standard"}
+
+
+class _Concept(BaseModel):
+    id: int = Field(alias="CONCEPT_ID", ge=0, lt=2**63)
+    name: str | None = Field(None, alias="CONCEPT_NAME")
+    code: str | None = Field(None, alias="CONCEPT_CODE")
+    vocabulary: str | None = Field(None, alias="VOCABULARY_ID")
+    standard: str | None = Field(None, alias="STANDARD_CONCEPT")
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.id})" if self.name else f"concept {self.id}"
+
+    def stated_code(self) -> str | None:
+        try:
+            return canonical(self.vocabulary or "", self.code or "")
+        except CodeError:
+            return None
+
+
+class _Item(BaseModel):
+    concept: _Concept
+    excluded: bool | None = Field(False, alias="isExcluded")
+    descendants: bool | None = Field(False, alias="includeDescendants")
+    mapped: bool | None = Field(False, alias="includeMapped")
+
+
+class _Expression(BaseModel):
+    items: list[_Item]
+
+
+class _ConceptSet(BaseModel):
+    name: str
+    expression: _Expression
+
+
+class _Cohort(BaseModel):
+    sets: list[_ConceptSet] = Field(alias="ConceptSets")
+
+
+def read_atlas(data: Any, reading: Reading) -> None:
+    try:
+        sets = _concept_sets(data, reading)
+    except ValidationError as error:
+        raise PhenoloopError(
+            f"{reading.path.name} is not an ATLAS concept set or cohort ({first_fault(error)})."
+        ) from None
+    reading.drafts += [_draft(each, reading) for each in sets]
+
+
+def _concept_sets(data: Any, reading: Reading) -> list[_ConceptSet]:
+    if isinstance(data, dict) and "ConceptSets" in data:
+        reading.notices.append(
+            "Only the cohort's concept sets are imported. Its entry events, inclusion rules and "
+            "exit strategy are not: write those as a rule, or in cohort.yaml."
+        )
+        return _Cohort.model_validate(data).sets
+    if isinstance(data, dict) and "expression" in data:
+        return [_ConceptSet.model_validate({"name": reading.path.stem} | data)]
+    return [_ConceptSet(name=reading.path.stem, expression=_Expression.model_validate(data))]
+
+
+def _draft(concept_set: _ConceptSet, reading: Reading) -> Draft:
+    omop = reading.known.vocabulary.omop
+    items = concept_set.expression.items
+    if reading.options.source_codes:
+        items = [item.model_copy(update={"mapped": True}) for item in items]
+    known = set(omop.concepts(item.concept.id for item in items)["concept_id"])
+    gaps = [gap for item in items for gap in _gaps(item, item.concept.id in known, omop)]
+    notes = reading.unresolved(concept_set.name, gaps, _ADD_ATHENA)
+    decisions: dict[str, CodeDecision] = {}
+    # An exclusion always wins, and a listed concept gives a better reason than its ancestor.
+    rows = [row for item in items for row in _decisions(item, item.concept.id in known, omop)]
+    for decision, _ in sorted(rows, key=lambda row: (not row[0].accepted, row[1])):
+        decisions[decision.code] = decision
+    codes = tuple(code for code, decision in decisions.items() if decision.accepted)
+    provenance = Provenance(notes=notes, decisions=tuple(decisions.values()))
+    return Draft(concept_set.name, Concept(codes), provenance)
+
+
+def _gaps(item: _Item, is_known: bool, omop: Omop) -> Iterator[str]:
+    if not is_known and not item.concept.stated_code():
+        yield str(item.concept)
+    may_have_descendants = item.descendants and item.concept.standard != "N"
+    if may_have_descendants and not (is_known and omop.has_hierarchy):
+        yield f"the descendants of {item.concept}"
+    if item.mapped and not (is_known and any("maps" in layer for layer in omop.layers)):
+        yield f"the codes mapped to {item.concept}"
+
+
+def _decisions(item: _Item, is_known: bool, omop: Omop) -> Iterator[tuple[CodeDecision, bool]]:
+    """Each code that an item stands for, and whether it is the item's own."""
+    own, keep = item.concept, not item.excluded
+    verb = "listed" if keep else "excluded"
+    if not is_known:
+        if code := own.stated_code():
+            yield CodeDecision(code, keep, f"{verb} in ATLAS: {own}"), True
+        return
+    family = omop.descendants([own.id]) if item.descendants else {own.id}
+    mapped = omop.mapped_to(family) if item.mapped else set()
+    for concept_id, code in omop.concepts(family | mapped).select("concept_id", "code").iter_rows():
+        link = "" if concept_id == own.id else "under " if concept_id in family else "maps to "
+        yield CodeDecision(code, keep, f"{verb} in ATLAS: {link}{own}"), not link
+
+
+def write_atlas(subject: Subject, omop: Omop, *, partial: bool = False) -> Export:
+    """Every code as an item of its own, so that the set means the same under any vocabulary."""
+    concept = subject.concept("An ATLAS concept set")
+    ids = omop.concept_ids(concept.codes)
+    lacking = [code for code in concept.codes if code not in ids]
+    if lacking and not (partial and ids):
+        raise PhenoloopError(
+            f"ATLAS knows codes by their OMOP concept ids, and this workspace has none for "
+            f"{some(lacking)}. {_ADD_ATHENA}{' Or pass --partial.' if ids else ''}"
+        )
+    rows = omop.concepts(ids.values()).sort("code").to_dicts()
+    notices = [f"Left out, for want of a concept id: {some(lacking)}."] if lacking else []
+    if concept.threshold > 1:
+        times = counted(concept.threshold, concept.unit.removesuffix("s"))
+        notices.append(f"A concept set has no threshold. Ask for {times} in the cohort's criteria.")
+    if not all(row["standard_concept"] for row in rows):
+        notices.append("The set has source codes. Use it in a criterion's Source Concept field.")
+    if subject.entry.provenance.decisions or subject.entry.provenance.notes:
+        notices.append("A concept set has no place for notes, reasons or rejected codes.")
+    items = [_item(row, subject.names.get(row["code"])) for row in rows]
+    return Export(json_text({"items": items}), tuple(notices))
+
+
+def _item(row: dict[str, Any], name: str | None) -> dict[str, Any]:
+    standard, invalid = row["standard_concept"] or "N", row["invalid_reason"]
+    concept = {
+        "CONCEPT_ID": row["concept_id"],
+        "CONCEPT_NAME": name or row["concept_code"],
+        "STANDARD_CONCEPT": standard,
+        "STANDARD_CONCEPT_CAPTION": _STANDARD.get(standard, "Unknown"),
+        "INVALID_REASON": invalid or "V",
+        "INVALID_REASON_CAPTION": "Invalid" if invalid else "Valid",
+        "CONCEPT_CODE": row["concept_code"],
+        "DOMAIN_ID": row["domain_id"],
+        "VOCABULARY_ID": row["vocabulary_id"],
+        "CONCEPT_CLASS_ID": row["concept_class_id"],
+    }
+    flags = dict.fromkeys(("isExcluded", "includeDescendants", "includeMapped"), False)
+    return {"concept": concept} | flags

@@ -1,0 +1,43 @@
+"""What an importing site should know before it relies on a definition."""
+
+from collections.abc import Iterator, Sequence
+
+from phenotype_lib.codes import system_of
+from phenotype_lib.library.definitions import Concept
+from phenotype_lib.library.entries import Entry
+from phenotype_lib.library.wildcards import KnownCodes, unlisted_matches
+from phenotype_lib.library.wording import some
+
+# The built-in vocabulary lists these whole, so a code that it lacks is suspect.
+_COMPLETE = ("ICD9CM", "ICD9Proc", "ICD10CM")
+
+
+def notices_on(entries: Sequence[Entry], known: KnownCodes) -> list[str]:
+    newest = {entry.name: entry for entry in entries if isinstance(entry.definition, Concept)}
+    systems = {system for entry in newest.values() for system in entry.systems}
+    real = set(known.of_systems(systems.intersection(_COMPLETE)))
+    notices = [notice for entry in newest.values() for notice in _notices(entry, real, known)]
+    for system in known.absent_systems(systems):
+        needing = [repr(name) for name, entry in newest.items() if system in entry.systems]
+        notices.append(f"No dataset here has {system} codes. They are used by {some(needing)}.")
+    return notices
+
+
+def _notices(entry: Entry, real: set[str], known: KnownCodes) -> Iterator[str]:
+    name = repr(entry.name)
+    if unlisted := unlisted_matches(entry, known):
+        yield f"{name}: codes in your data match its patterns, and not its list: {some(unlisted)}."
+    if entry.version:
+        return
+    if idle := [each for each in entry.provenance.patterns if not known.matches(each)]:
+        yield f"{name}: no known code matches {some(idle)}."
+    strange = [code for code in entry.codes if system_of(code) in _COMPLETE and code not in real]
+    headings = {code: bool(known.matches(f"{code}*")) for code in strange}
+    listed = set(entry.codes)
+    if short := [c for c in strange if headings[c] and not listed >= set(known.matches(f"{c}*"))]:
+        yield (
+            f"{name}: a heading does not match the codes under it: {some(short)}. "
+            "End it with *, or pass --children for a single list."
+        )
+    if unknown := [code for code in strange if not headings[code]]:
+        yield f"{name}: neither the vocabulary nor your data has {some(unknown)}."

@@ -1,0 +1,52 @@
+"""Exports an entry in another tool's format."""
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.interchange.formats import EXPORT_FORMATS
+from phenotype_lib.interchange.writing import Export, Subject
+from phenotype_lib.library.catalogue import get
+from phenotype_lib.library.disclosure import Disclosure
+from phenotype_lib.workspace import Workspace, audit
+
+
+def export(
+    workspace: Workspace,
+    ref: str,
+    *,
+    format: str,
+    user: str,
+    partial: bool = False,
+    schema: str = "events",
+    cohort: str | None = None,
+) -> Export:
+    """The text of the file, and notices on what it could not carry.
+
+    `partial` lets an ATLAS set go without codes that have no concept id. `schema` is the layout
+    that SQL reads, and `cohort` the one whose index dates and feature window it uses.
+    """
+    if format not in EXPORT_FORMATS:
+        raise PhenoloopError(f"Cannot export {format!r}. Formats: {', '.join(EXPORT_FORMATS)}.")
+    if format != "sql" and (cohort or schema != "events"):
+        raise PhenoloopError("--schema and --cohort are for --format sql. Leave them out.")
+    disclosure = Disclosure(workspace)
+    entry = disclosure.public(get(workspace, ref, or_draft=True))
+    subject = Subject(entry, disclosure.names(entry))
+    if format == "fhir":
+        from phenotype_lib.interchange.fhir_writer import write_fhir
+
+        result = write_fhir(subject)
+    elif format == "atlas":
+        from phenotype_lib.interchange.atlas import write_atlas
+
+        result = write_atlas(subject, disclosure.known.vocabulary.omop, partial=partial)
+    elif format == "csv":
+        from phenotype_lib.interchange.codelist import write_codelist
+
+        result = write_codelist(subject)
+    else:
+        from phenotype_lib.interchange.sql import target_of, write_sql
+
+        result = write_sql(entry, target_of(disclosure.known, schema=schema, cohort=cohort))
+    with workspace.db.begin() as db:
+        audit.record(db, user, "library.export", entry.ref, format=format, hash=entry.hash)
+    state = [] if entry.state == "approved" else [f"{entry.ref} is not an approved version in use."]
+    return Export(result.text, (*state, *result.notices))

@@ -1,0 +1,5 @@
+"""The names of the formats."""
+
+IMPORT_FORMATS = ("csv", "fhir", "atlas", "rules", "bundle")
+EXPORT_FORMATS = ("fhir", "atlas", "csv", "sql")
+SQL_SCHEMAS = ("events", "omop")

@@ -1,0 +1,196 @@
+"""Imports a file as drafts, or a bundle as versions."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from phenotype_lib.codes import expand
+from phenotype_lib.errors import ConflictError, PhenoloopError
+from phenotype_lib.interchange.checks import notices_on
+from phenotype_lib.interchange.formats import IMPORT_FORMATS
+from phenotype_lib.interchange.reading import (
+    INCOMPLETE,
+    ImportOptions,
+    Reading,
+    paragraphs,
+    parse_json,
+    read_bytes,
+)
+from phenotype_lib.library.adoption import adopt
+from phenotype_lib.library.catalogue import approved, get_draft
+from phenotype_lib.library.concept_files import read_concepts
+from phenotype_lib.library.definitions import Concept
+from phenotype_lib.library.drafts import save_drafts
+from phenotype_lib.library.entries import Draft, Entry, entry_name
+from phenotype_lib.library.rule_files import read_rules
+from phenotype_lib.library.wildcards import KnownCodes
+from phenotype_lib.tables import open_table
+from phenotype_lib.workspace import Workspace
+
+MAX_DEFINITIONS = 10_000
+_ONLY_FOR = {
+    "system": ("csv",),
+    "children": ("csv",),
+    "source_codes": ("atlas",),
+    "fingerprint": ("bundle",),
+} | dict.fromkeys(("name", "notes", "references"), ("csv", "fhir", "atlas", "rules"))
+
+
+@dataclass(frozen=True)
+class Imported:
+    format: str
+    entries: list[Entry]
+    notices: list[str]
+    """What did not carry over, and what will not work here as it did there."""
+
+    def to_json(self) -> dict[str, Any]:
+        entries = [entry.summary() for entry in self.entries]
+        return {"format": self.format, "entries": entries, "notices": self.notices}
+
+
+def import_path(
+    workspace: Workspace,
+    path: str | os.PathLike[str],
+    *,
+    user: str,
+    format: str | None = None,
+    **options: Any,
+) -> Imported:
+    """Import all that a file or a published folder holds, or nothing. See `ImportOptions`."""
+    reading = Reading(Path(path), ImportOptions(**options), KnownCodes(workspace))
+    if not reading.path.exists():
+        raise PhenoloopError(f"Cannot find {path}. Check the path.")
+    format = format or _recognise(reading.path)
+    _check_options(format, reading.options)
+    if format == "bundle":
+        entries = _import_bundle(workspace, reading, user)
+    else:
+        _read(workspace, format, reading)
+        entries = save_drafts(
+            workspace, _finished(workspace, reading), user=user, known=reading.known
+        )
+    return Imported(format, entries, reading.notices + notices_on(entries, reading.known))
+
+
+def _recognise(path: Path) -> str:
+    if path.is_dir() or path.name == "bundle.json":
+        return "bundle"
+    if path.suffix.lower() in (".yaml", ".yml"):
+        return "rules"
+    if path.suffix.lower() != ".json":
+        return "csv"
+    data = parse_json(read_bytes(path), path.name)
+    keys = data.keys() if isinstance(data, dict) else set()
+    if "resourceType" in keys:
+        return "fhir"
+    if keys & {"items", "ConceptSets", "expression"}:
+        return "atlas"
+    raise PhenoloopError(
+        f"{path.name} is not a FHIR ValueSet, an ATLAS concept set or an ATLAS cohort. "
+        "For a published library, name its folder."
+    )
+
+
+def _check_options(format: str, options: ImportOptions) -> None:
+    if format not in IMPORT_FORMATS:
+        raise PhenoloopError(f"Cannot import {format!r}. Formats: {', '.join(IMPORT_FORMATS)}.")
+    for option, formats in _ONLY_FOR.items():
+        if getattr(options, option) and format not in formats:
+            flag = option.replace("_", "-").replace("references", "reference")
+            raise PhenoloopError(f"--{flag} does not apply to the format {format}. Leave it out.")
+
+
+def _read(workspace: Workspace, format: str, reading: Reading) -> None:
+    path = reading.path
+    if path.is_dir():
+        raise PhenoloopError(f"{path} is a folder. Name a file in it.")
+    if format == "rules":
+        reading.drafts += read_rules(workspace, path)
+    elif format == "fhir":
+        from phenotype_lib.interchange.fhir_reader import read_fhir
+
+        read_fhir(parse_json(read_bytes(path), path.name), reading)
+    elif format == "atlas":
+        from phenotype_lib.interchange.atlas import read_atlas
+
+        read_atlas(parse_json(read_bytes(path), path.name), reading)
+    else:
+        _read_table(reading)
+
+
+def _read_table(reading: Reading) -> None:
+    from phenotype_lib.interchange.codelist import CODE_COLUMNS, read_codelist
+
+    table = open_table(reading.path, optional=("concept", "term", *CODE_COLUMNS))
+    if not table.has("concept"):
+        read_codelist(table, reading)
+    elif reading.options.system or reading.options.children:
+        raise PhenoloopError(
+            "--system and --children are for a single list. In a concepts file, write "
+            "SYSTEM:code or add a system column, and end a prefix with *."
+        )
+    else:
+        reading.drafts += [concept.draft() for concept in read_concepts(reading.path)]
+
+
+def _finished(workspace: Workspace, reading: Reading) -> list[Draft]:
+    path, options = reading.path, reading.options
+    if not 0 < len(reading.drafts) <= MAX_DEFINITIONS:
+        raise PhenoloopError(f"{path.name} must hold from 1 to {MAX_DEFINITIONS:,} definitions.")
+    if options.name and len(reading.drafts) > 1:
+        raise PhenoloopError(f"{path.name} holds several definitions. Use --prefix, not --name.")
+    in_use = {entry.name: entry for entry in approved(workspace)}
+    finished = []
+    for draft in reading.drafts:
+        name = entry_name(options.prefix + (options.name or draft.name))
+        if isinstance(draft.definition, Concept) and not draft.definition.codes:
+            raise PhenoloopError(f"{path.name} gives {name!r} no code that can be resolved.")
+        pending = get_draft(workspace, name)
+        if pending and not options.replace and pending.provenance.origin.keys() != {"file"}:
+            raise ConflictError(
+                f"{name!r} has a draft that was worked on here. Pass --replace to overwrite it."
+            )
+        provenance = replace(
+            draft.provenance,
+            notes=paragraphs(options.notes, draft.provenance.notes),
+            references=(*options.references, *draft.provenance.references),
+            origin={"file": path.name},
+        )
+        draft = Draft(name, draft.definition, provenance)
+        earlier = pending or in_use.get(name)
+        finished.append(_remembering(draft, earlier) if earlier else draft)
+    return finished
+
+
+def _remembering(draft: Draft, earlier: Entry) -> Draft:
+    """The file decides the codes. Reasons, rejections and notes stay where it is silent."""
+    if not isinstance(draft.definition, Concept):
+        return draft
+    new, old = draft.provenance, earlier.provenance
+    listed = set(expand(draft.definition.codes, [d.code for d in old.decisions]).codes)
+    kept = [d for d in old.decisions if d.accepted == (d.code in listed)]
+    provenance = replace(
+        new,
+        decisions=(*kept, *new.decisions),
+        notes=new.notes or ("" if INCOMPLETE in old.notes else old.notes),
+        references=new.references or old.references,
+    )
+    return replace(draft, provenance=provenance)
+
+
+def _import_bundle(workspace: Workspace, reading: Reading, user: str) -> list[Entry]:
+    from phenotype_lib.interchange.bundle import read_bundle
+
+    folder, prefix = reading.path, reading.options.prefix
+    folder = folder if folder.is_dir() else folder.parent
+    given = []
+    for published in read_bundle(folder, fingerprint=reading.options.fingerprint):
+        entry = published.entry
+        uses = tuple(prefix + ref for ref in entry.provenance.uses)
+        provenance = replace(entry.provenance, uses=uses, origin={"bundle": folder.name})
+        entry = replace(entry, name=entry_name(prefix + entry.name), provenance=provenance)
+        given.append((entry, published.evidence))
+    if had := len(given) - len(adopt(workspace, given, user=user)):
+        reading.notices.append(f"Versions that this library already had: {had:,}.")
+    return [entry for entry, _ in given]

@@ -1,0 +1,90 @@
+"""What all readers of other people's definitions share."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.library.entries import Draft
+from phenotype_lib.library.wildcards import KnownCodes
+from phenotype_lib.library.wording import some
+
+MAX_BYTES = 100_000_000
+INCOMPLETE = "Incomplete import."
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    name: str | None = None
+    """For a file with one definition."""
+    prefix: str = ""
+    """Goes before every name, to keep another site's entries apart from one's own."""
+    system: str | None = None
+    """The code system of a list that does not state it."""
+    children: bool = False
+    """Read each code of a plain list as a prefix."""
+    source_codes: bool = False
+    """Add the codes that map to an ATLAS set's standard concepts."""
+    partial: bool = False
+    """Go on without what cannot be resolved, and record it in the notes."""
+    replace: bool = False
+    """Overwrite a draft that did not come straight from a file."""
+    notes: str = ""
+    references: Sequence[str] = ()
+    fingerprint: str | None = None
+    """What a bundle's publisher says its fingerprint is."""
+
+
+@dataclass
+class Reading:
+    """One file being read."""
+
+    path: Path
+    options: ImportOptions
+    known: KnownCodes
+    drafts: list[Draft] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    def unresolved(self, name: str, parts: Iterable[str], fix: str) -> str:
+        """Refuse a definition with gaps or, if that is allowed, return the note on them."""
+        if not (gaps := list(dict.fromkeys(parts))):
+            return ""
+        if not self.options.partial:
+            raise PhenoloopError(
+                f"{self.path.name}: in {name!r}, cannot resolve {some(gaps)}. {fix} "
+                "Or pass --partial to import the rest, with the gaps recorded in its notes."
+            )
+        self.notices.append(f"{name!r} is incomplete. Not resolved: {some(gaps)}.")
+        return f"{INCOMPLETE} Not resolved: {some(gaps, limit=100)}."
+
+
+def paragraphs(*texts: str | None) -> str:
+    return "\n\n".join(text for text in texts if text)
+
+
+def read_bytes(path: Path) -> bytes:
+    if path.stat().st_size > MAX_BYTES:
+        raise PhenoloopError(f"{path.name} is over {MAX_BYTES // 10**6} MB. Split it.")
+    return path.read_bytes()
+
+
+def parse_json(content: bytes, name: str) -> Any:
+    try:
+        return json.loads(content)
+    except json.JSONDecodeError as error:
+        raise PhenoloopError(f"{name} is not JSON: {error.msg} at line {error.lineno}.") from None
+    except (ValueError, RecursionError):
+        raise PhenoloopError(f"{name} is not plain JSON in UTF-8. Save it as that.") from None
+
+
+def json_text(value: Any) -> str:
+    """One value a line, so that versions diff well."""
+    return json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def first_fault(error: Any) -> str:
+    """Where a pydantic validation failed, and why."""
+    fault = error.errors()[0]
+    return f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {fault['msg']}"

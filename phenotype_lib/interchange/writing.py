@@ -1,0 +1,33 @@
+"""What all writers share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.library.definitions import Concept
+from phenotype_lib.library.entries import Entry
+
+
+@dataclass(frozen=True)
+class Export:
+    text: str
+    notices: tuple[str, ...] = ()
+    """What the format could not carry."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An entry as it may leave the workspace, with the names that may go with its codes."""
+
+    entry: Entry
+    names: Mapping[str, str]
+
+    def concept(self, format_name: str) -> Concept:
+        if isinstance(self.entry.definition, Concept):
+            return self.entry.definition
+        pins = ", ".join(self.entry.provenance.uses)
+        sql = ", or use --format sql" if self.entry.kind == "rule" else ""
+        raise PhenoloopError(
+            f"{format_name} holds one list of codes, and {self.entry.ref} is a {self.entry.kind}. "
+            f"Export its concepts{pins and f' ({pins})'}{sql}. `library publish` carries it whole."
+        )

@@ -1,0 +1,160 @@
+"""Decides what of an entry may leave the workspace."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from phenotype_lib.codes import SYSTEMS, expand, system_of
+from phenotype_lib.library.catalogue import all_drafts, all_versions
+from phenotype_lib.library.definitions import ModelDefinition
+from phenotype_lib.library.entries import Entry, Provenance
+from phenotype_lib.library.wildcards import KnownCodes
+from phenotype_lib.workspace import Workspace
+
+REMOVED = "[removed]"
+SHORTEST_ID = 5
+"""Shorter ids cannot be told from years, doses and thresholds."""
+_WORD = re.compile(r"\w+(?:[-./:]\w+)*")
+
+
+class Disclosure:
+    """Reads each table that it needs once, however many entries it is asked about."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace, self.known = workspace, KnownCodes(workspace)
+        self._is_id: dict[str, bool] = {}
+        self._name: dict[str, str | None] = {}
+
+    def study(self, entries: Sequence[Entry]) -> None:
+        """Look up many entries' codes and words in one go."""
+        codes = {
+            code for entry in entries for code in (*all_codes(entry), *entry.provenance.rejected)
+        }
+        if new := codes - self._name.keys():
+            self._name |= dict.fromkeys(new) | self.known.vocabulary.names(new)
+        words = {w for e in entries for _, text in free_text(e) for w in _possible_ids(text)}
+        if new := words - self._is_id.keys():
+            found = self._patient_ids(new)
+            self._is_id |= {word: word in found for word in new}
+
+    def public(self, entry: Entry) -> Entry:
+        """The entry with the same hash, and nothing else that could point to a patient."""
+        self.study([entry])
+        given = entry.provenance
+        own = {code.partition(":")[2] for code in (*all_codes(entry), *given.rejected)}
+
+        def clean(text: str) -> str:
+            ids = [w for w in _possible_ids(text) if self._is_id[w] and w not in own]
+            for word in sorted(ids, key=len, reverse=True):
+                text = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", REMOVED, text)
+            return text
+
+        hidden = set(self.identifying(given.rejected))
+        provenance = Provenance(
+            notes=clean(given.notes),
+            references=tuple(map(clean, given.references)),
+            decisions=tuple(
+                replace(each, reason=clean(each.reason))
+                for each in given.decisions
+                if each.code not in hidden
+            ),
+            patterns=given.patterns,
+            vocabulary=given.vocabulary,
+            tuned_for=clean(given.tuned_for),
+            uses=given.uses,
+            baseline=self.workspace.gate.cover(given.baseline),
+        )
+        ended = entry.deprecation
+        deprecation = ended and replace(ended, reason=clean(ended.reason))
+        return replace(entry, provenance=provenance, deprecation=deprecation)
+
+    def names(self, entry: Entry) -> dict[str, str]:
+        """The vocabulary's only: a dataset's are its own text. CPT's are licensed."""
+        self.study([entry])
+        codes = (*all_codes(entry), *entry.provenance.rejected)
+        return {c: name for c in codes if (name := self._name[c]) and system_of(c) != "CPT4"}
+
+    def from_data(self, entry: Entry) -> list[dict[str, Any]]:
+        """The entry's codes that no vocabulary has and no file listed, with their patients."""
+        self.study([entry])
+        codes = (*all_codes(entry), *entry.provenance.rejected)
+        return [
+            {"code": code, "patients": self._patients[code]}
+            for code in codes
+            if not self._name[code] and code not in self._written
+        ]
+
+    def identifying(self, codes: Iterable[str]) -> list[str]:
+        """Local codes that only a few patients' rows gave us. Such a code may be any text."""
+        return [
+            code
+            for code in codes
+            if system_of(code) not in SYSTEMS
+            and not self._name[code]
+            and code not in self._written
+            and self._patients[code] < self.workspace.gate.minimum
+            and self.workspace.gate.minimum > 1
+        ]
+
+    @cached_property
+    def _patients(self) -> Counter[str]:
+        """In the dataset that has most: two datasets may hold the same people."""
+        most: Counter[str] = Counter()
+        for dataset in self.known.datasets:
+            most |= Counter(dict(dataset.codes().select("code", "patients").iter_rows()))
+        return most
+
+    @cached_property
+    def _written(self) -> set[str]:
+        """The codes that were spelled out in a file, or that another site published."""
+        written: set[str] = set()
+        for entry in all_versions(self.workspace) + all_drafts(self.workspace):
+            codes = {*all_codes(entry), *entry.provenance.rejected}
+            if "bundle" in entry.provenance.origin:
+                written |= codes
+            elif "file" in entry.provenance.origin and entry.kind == "concept":
+                written |= codes - set(expand(entry.provenance.patterns, codes).codes)
+        return written
+
+    def _patient_ids(self, words: set[str]) -> set[str]:
+        candidates = pl.Series(list(words), dtype=pl.String)
+        found: set[str] = set()
+        for dataset in self.known.datasets:
+            for shard in set(dataset.shard_of(candidates).tolist()):
+                ids = dataset.patients(shard)["patient_id"]
+                found.update(ids.filter(ids.is_in(candidates.implode())))
+        return found
+
+
+def all_codes(entry: Entry) -> Sequence[str]:
+    """Also those inside a model."""
+    if isinstance(entry.definition, ModelDefinition):
+        from phenotype_lib.models.model import Model
+
+        return Model.of(entry).codes
+    return entry.codes
+
+
+def free_text(entry: Entry) -> Iterator[tuple[str, str]]:
+    """Each text that someone typed about the entry, after the name of its field."""
+    provenance = entry.provenance
+    fields = [
+        ("notes", provenance.notes),
+        ("tuned for", provenance.tuned_for),
+        *(("reference", text) for text in provenance.references),
+        *((f"reason for {each.code}", each.reason) for each in provenance.decisions),
+        ("deprecation", entry.deprecation.reason if entry.deprecation else ""),
+    ]
+    return ((field, text) for field, text in fields if text)
+
+
+def _possible_ids(text: str) -> set[str]:
+    """Words with a digit, whole (`A-1002`) and in their parts (`MRN:10023`)."""
+    words = _WORD.findall(text)
+    parts = [p for word in words for marks in ("[:/]", "[-./:]") for p in re.split(marks, word)]
+    return {w for w in (*words, *parts) if len(w) >= SHORTEST_ID and re.search(r"\d", w)}

@@ -1,0 +1,36 @@
+"""How the library's commands print entries and codes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from phenotype_services.cli.common import note, table
+
+SHORT_HASH = 12
+
+
+def entry_table(entries: Iterable[Mapping[str, Any]]) -> str:
+    rows = [
+        (e["name"], e["version"], e["kind"], state(e), e["size"] or None, e["hash"][:SHORT_HASH])
+        for e in entries
+    ]
+    return table(["name", "version", "kind", "state", "codes", "hash"], rows)
+
+
+def state(entry: Mapping[str, Any]) -> str:
+    return entry["state"].replace("_", " ")
+
+
+def code_table(title: str, rows: Sequence[Mapping[str, Any]]) -> str:
+    """Nothing if there are no rows. A column that is empty throughout is left out."""
+    keys = [key for key in ("code", "name", "reason") if any(row.get(key) for row in rows)]
+    body = [[row[key] for key in keys] for row in rows]
+    return f"{title} ({len(rows):,})\n{table(keys, body)}" if rows else ""
+
+
+def sections(*texts: str | None) -> str:
+    return "\n\n".join(text for text in texts if text)
+
+
+def note_all(notices: Iterable[str]) -> None:
+    for notice in notices:
+        note(f"Note: {notice}")
