@@ -117,6 +117,11 @@ def set_password(workspace: Workspace, name: str, *, password: str, user: str) -
         audit.record(db, user, "user.password", account.name)
 
 
+def has_password(workspace: Workspace, name: str) -> bool:
+    own = accounts.c.key == key_of(name)
+    return bool(accounts_where(workspace, own, accounts.c.password_hash.is_not(None)))
+
+
 def check_password(workspace: Workspace, name: str, *, password: str) -> Account | None:
     """The account, if it is enabled and this is its password."""
     stored = select(accounts.c.password_hash).filter_by(key=key_of(name), enabled=True)

@@ -1,0 +1,24 @@
+"""`phenoloop audit`."""
+
+import click
+
+from phenotype_services.cli.common import Invocation, invocation, table
+
+COLUMNS = ["id", "at", "user", "action", "subject"]
+
+
+@click.command("audit")
+@click.option("--limit", type=click.IntRange(1, 10**9), default=50, show_default=True)
+@click.option("--before", type=click.IntRange(1, 2**31 - 1), help="Only entries below this id.")
+@invocation
+def command(call: Invocation, limit: int, before: int | None) -> None:
+    """Show who decided, approved, exported or read patient-level data, the newest first."""
+    from phenotype_lib.workspace.audit import entries
+
+    found = entries(call.workspace, limit=limit, before=before)
+    rows = [
+        [*(entry[key] for key in COLUMNS), " ".join(f"{k}={v}" for k, v in entry["detail"].items())]
+        for entry in found
+    ]
+    text = table([*COLUMNS, "detail"], rows) if found else "The audit trail is empty."
+    call.emit({"entries": found}, text)

@@ -1,0 +1,63 @@
+"""Other people's accounts, and the audit trail.
+
+An admin can neither grant the patient-level permission nor set another's password, and so
+cannot reach patients' rows. Both are left to the workspace's owner, on the command line.
+"""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from phenotype_lib.accounts import ForbiddenError, users
+from phenotype_lib.accounts.roles import Role
+from phenotype_lib.workspace import audit
+from phenotype_services.web.access import Admin, Space
+from phenotype_services.web.api.fields import JSON, PREFIX, Body, Name, Password
+
+router = APIRouter(prefix=PREFIX, tags=["Administration"])
+
+
+class NewUser(Body):
+    name: Name
+    role: Role = "viewer"
+    password: Password | None = None
+    sso: bool = False
+    """Signs in at the identity provider, under this name."""
+
+
+class UserChange(Body):
+    role: Role | None = None
+    enabled: bool | None = None
+
+
+@router.get("/users")
+def list_users(workspace: Space, _caller: Admin) -> dict[str, list[users.Account]]:
+    """All accounts, disabled ones included."""
+    return {"users": users.list_accounts(workspace)}
+
+
+@router.post("/users", status_code=201)
+def add_user(workspace: Space, caller: Admin, new: NewUser) -> users.Account:
+    """Add an account. Only the command line grants the patient-level permission."""
+    return users.add_account(workspace, **new.model_dump(), user=caller.name)
+
+
+@router.patch("/users/{name:path}")
+def change_user(workspace: Space, caller: Admin, name: str, change: UserChange) -> users.Account:
+    """Change a role, or disable an account, which also revokes its tokens."""
+    if users.key_of(name) == users.key_of(caller.name):
+        raise ForbiddenError(
+            "You could lock yourself out. Ask another admin to change your account."
+        )
+    return users.change_account(workspace, name, **change.model_dump(), user=caller.name)
+
+
+@router.get("/audit")
+def read_audit_trail(
+    workspace: Space,
+    _caller: Admin,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    before: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
+) -> JSON:
+    """The newest entries first. For the next page, pass the last entry's id as `before`."""
+    return {"entries": audit.entries(workspace, limit=limit, before=before)}

@@ -1,0 +1,26 @@
+"""What requests may hold, and how much of it."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from phenotype_lib.accounts.passwords import MAX_PASSWORD
+from phenotype_lib.names import MAX_NAME
+
+PREFIX = "/api/v1"
+MAX_BODY = 1_000_000
+MAX_UPLOAD = 32_000_000
+MAX_NOTE = 10_000
+
+JSON = dict[str, Any]
+
+_NO_NUL = r"^[^\x00]*$"  # PostgreSQL cannot store it
+Text = Annotated[str, Field(max_length=MAX_NOTE, pattern=_NO_NUL)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME, pattern=_NO_NUL)]
+Password = Annotated[str, Field(max_length=MAX_PASSWORD)]
+
+
+class Body(BaseModel):
+    """A misspelt key is refused, lest a caller believe that it took effect."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)

@@ -1,0 +1,64 @@
+"""Puts the application together."""
+
+import secrets
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+from starlette.middleware.sessions import SessionMiddleware
+
+from phenotype_lib.workspace import Workspace
+from phenotype_services.sessions.host import SessionHost
+from phenotype_services.web import api, operations, pages, sign_in
+from phenotype_services.web.api.fields import MAX_BODY
+from phenotype_services.web.covering import CoveredJSON
+from phenotype_services.web.errors import PROBLEMS, handle_errors
+from phenotype_services.web.guard import Guard
+from phenotype_services.web.observer import Metrics, Observer
+from phenotype_services.web.oidc import Provider
+from phenotype_services.web.site import Site
+from phenotype_services.web.throttle import Throttle
+
+DESCRIPTION = (
+    "Curate, review and apply phenotypes. Send an API token as `Authorization: Bearer TOKEN`. "
+    "Without the patient-level permission, every count under a key that ends in `patients` or "
+    "`events` is rounded, and a small one is null."
+)
+
+
+def create_app(
+    workspace: Workspace, sessions: SessionHost, site: Site, provider: Provider | None = None
+) -> FastAPI:
+    app = FastAPI(
+        title="Phenoloop",
+        version=version("phenoloop"),
+        description=DESCRIPTION,
+        openapi_url=None,  # FastAPI's own pages load a CDN
+        default_response_class=CoveredJSON,
+        responses=PROBLEMS,
+        generate_unique_id_function=lambda route: route.name,
+        redirect_slashes=False,
+        max_body_size=MAX_BODY,
+        telemetry={"tracing": False, "logs": False, "metrics": False, "auto_configure": False},
+    )
+    app.state.workspace, app.state.sessions = workspace, sessions
+    app.state.site, app.state.provider = site, provider
+    app.state.throttle = Throttle(workspace)
+    app.state.metrics = Metrics(sessions.__len__, sessions.capacity)
+
+    for router in (*api.ROUTERS, operations.router, sign_in.router, pages.router):
+        app.include_router(router)
+    app.mount("/static", StaticFiles(directory=pages.STATIC))
+    handle_errors(app)
+
+    if provider:  # Authlib keeps a sign-in's state and nonce in a signed cookie
+        app.add_middleware(
+            SessionMiddleware,
+            secret_key=secrets.token_hex(32),
+            session_cookie=f"{site.cookie}-sso",
+            max_age=600,
+            https_only=site.secure,
+        )
+    app.add_middleware(Guard, workspace=workspace, site=site)
+    app.add_middleware(Observer, site=site, metrics=app.state.metrics)
+    return app

@@ -1,0 +1,34 @@
+"""The small-cell gate on every JSON answer, so that no route can forget it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from fastapi.responses import JSONResponse
+
+from phenotype_lib.accounts.users import Account
+from phenotype_lib.small_cells import EXACT, Gate
+from phenotype_lib.workspace import Workspace
+
+_GATE: ContextVar[Gate] = ContextVar("gate")
+
+
+@contextmanager
+def covered_for(workspace: Workspace, account: Account | None) -> Iterator[None]:
+    token = _GATE.set(EXACT if account and account.patient_level else workspace.gate)
+    try:
+        yield
+    finally:
+        _GATE.reset(token)
+
+
+def callers_gate() -> Gate:
+    """For reports that hold shares, which must be worked out from gated counts."""
+    return _GATE.get()
+
+
+class CoveredJSON(JSONResponse):
+    def render(self, content: Any) -> bytes:
+        gate = callers_gate()
+        return super().render(content if gate == EXACT else gate.cover(content))

@@ -1,0 +1,61 @@
+"""Every failure as one JSON shape that quotes nothing from the request's body."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from phenotype_lib.accounts import ForbiddenError
+from phenotype_lib.errors import BusyError, ConflictError, NotFoundError, PhenoloopError
+
+RETRY_SECONDS = 5
+LISTED_MISTAKES = 5
+
+_STATUS = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, BusyError: 503}
+
+
+class Problem(BaseModel):
+    error: str = Field(description="The cause, and what to do about it.")
+
+
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": Problem, "description": "Refused; nothing has changed."},
+    503: {"model": Problem, "description": "Full or busy; try again after Retry-After seconds."},
+}
+
+
+def problem(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+    return JSONResponse({"error": message}, status, headers)
+
+
+def handle_errors(app: FastAPI) -> None:
+    @app.exception_handler(PhenoloopError)
+    async def refused(_request: Request, error: PhenoloopError) -> JSONResponse:
+        status = next((s for kind, s in _STATUS.items() if isinstance(error, kind)), 422)
+        retry = {"Retry-After": str(RETRY_SECONDS)} if status == 503 else None
+        return problem(status, str(error), retry)
+
+    @app.exception_handler(HTTPException)
+    async def failed(_request: Request, error: HTTPException) -> JSONResponse:
+        return problem(error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_request: Request, error: RequestValidationError) -> JSONResponse:
+        mistakes = list(error.errors())
+        listed = " ".join(map(_mistake, mistakes[:LISTED_MISTAKES]))
+        more = len(mistakes) - LISTED_MISTAKES
+        return problem(422, f"{listed} And {more:,} more." if more > 0 else listed)
+
+
+def _mistake(mistake: dict[str, Any]) -> str:
+    """The place and the rule. Unknown keys and tags are the caller's text, so they stay out."""
+    place, rule = list(mistake["loc"]), mistake["msg"]
+    if mistake["type"] in ("extra_forbidden", "invalid_key"):
+        place, rule = place[:-1], "It has an unknown key; see /docs for the valid ones"
+    elif mistake["type"] == "union_tag_invalid":
+        rule = "{discriminator} must be one of {expected_tags}".format(**mistake["ctx"])
+    return f"{'.'.join(map(str, place))}: {rule.removeprefix('Value error, ').rstrip('.')}."

@@ -1,0 +1,37 @@
+"""What an operator's tools ask: is it up, how is it doing, and what does it offer."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from sqlalchemy import select
+from sqlalchemy.exc import SQLAlchemyError
+
+from phenotype_lib.errors import BusyError
+from phenotype_services.web.access import Space, Viewer
+
+router = APIRouter(tags=["Operations"])
+
+
+@router.get("/healthz")
+def health(workspace: Space) -> dict[str, Any]:
+    """Answers 200 while the database does. It needs no credentials."""
+    try:
+        with workspace.db.connect() as db:
+            db.execute(select(1))
+    except SQLAlchemyError:
+        raise BusyError("The database does not answer.") from None
+    return {"status": "ok"}
+
+
+@router.get("/metrics", response_class=Response)
+def metrics(request: Request, _caller: Viewer) -> Response:
+    """Requests, their times and live sessions, in Prometheus's text format."""
+    text = generate_latest(request.app.state.metrics.registry)
+    return Response(text, media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/openapi.json", include_in_schema=False)
+def openapi(request: Request, _caller: Viewer) -> Response:
+    return JSONResponse(request.app.openapi())

@@ -1,0 +1,44 @@
+"""The pages' addresses. All share one frame, which the modules under static/ fill from the API."""
+
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from fastapi.templating import Jinja2Templates
+
+STATIC = Path(__file__).with_name("static")
+PAGES = {
+    "/": "start",
+    "/curate/{session}": "curate",
+    "/elicit/{session}": "elicit",
+    "/review": "queue",
+    "/review/{name:path}": "review",
+    "/library": "library",
+    "/library/{reference:path}": "entry",
+    "/runs": "runs",
+    "/account": "account",
+    "/admin": "admin",
+    "/docs": "docs",
+}
+
+_templates = Jinja2Templates(Path(__file__).with_name("templates"))
+router = APIRouter(include_in_schema=False)
+
+
+def sign_in_page(request: Request, *, status: int = 200, message: str = "") -> Response:
+    context = {"message": message, "sso": bool(request.app.state.provider)}
+    return _templates.TemplateResponse(request, "sign-in.html", context, status)
+
+
+def frame(request: Request, page: str, status: int = 200) -> Response:
+    context = {"page": page, "account": request.state.account}
+    return _templates.TemplateResponse(request, "frame.html", context, status)
+
+
+def _add(path: str, page: str) -> None:
+    @router.get(path, name=page)
+    async def show(request: Request) -> Response:
+        return frame(request, page)
+
+
+for _path, _page in PAGES.items():
+    _add(_path, _page)

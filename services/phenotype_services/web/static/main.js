@@ -1,0 +1,43 @@
+// Fills the frame with the page that the server named.
+
+import { post, signedIn } from "./parts/api.js";
+import { fill, h } from "./parts/dom.js";
+import { empty } from "./parts/widgets.js";
+
+const main = document.querySelector("main");
+const wanted = sessionStorage.getItem("wanted"); // the page asked for before single sign-on
+
+document.querySelector("#sign-out").addEventListener("click", async () => {
+  await post("/sign-out");
+  sessionStorage.clear();
+  location.assign("/sign-in");
+});
+
+function subject() {
+  return decodeURIComponent(location.pathname.split("/").slice(2).join("/"));
+}
+
+function failure(error) {
+  const title = { 403: "This is not open to you", 404: "There is nothing here" }[error.status];
+  return empty(
+    title ?? "This page could not be shown",
+    error.message,
+    title
+      ? h("a.button", { href: "/" }, "Go to Start")
+      : h("button", { onclick: () => location.reload() }, "Try again"),
+  );
+}
+
+if (wanted) {
+  sessionStorage.removeItem("wanted");
+  location.replace(wanted);
+} else {
+  try {
+    const [page] = await Promise.all([import(`./pages/${document.body.dataset.page}.js`), signedIn()]);
+    await page.default(main, subject());
+    main.querySelector("[autofocus]")?.focus();
+  } catch (error) {
+    fill(main, failure(error));
+    if (error.status === undefined) throw error;
+  }
+}

@@ -1,0 +1,78 @@
+// Curate: one proposal at a time, with the rule that the answers are building beside it.
+
+import { addCodes, finish, startConcept } from "../curate/dialogs.js";
+import { familyCard } from "../curate/family.js";
+import { proposalCard, reasonField } from "../curate/proposal.js";
+import { decisionsCard, progressCard, ruleCard } from "../curate/rule.js";
+import { fill, h, setTitle } from "../parts/dom.js";
+import { counted } from "../parts/format.js";
+import { keyed } from "../parts/keys.js";
+import { Session } from "../parts/session.js";
+import { empty } from "../parts/widgets.js";
+
+export default async function show(main, id) {
+  const session = new Session(id, main, draw);
+  const reason = reasonField();
+  const [about, tabs, actions, body] = [h("p.muted"), h(".row.tabs"), h(".row"), h(".stack")];
+  session.onSaved = reason.clear;
+
+  function draw(view) {
+    if (view.kind !== "curation") return location.replace(`/elicit/${id}`);
+    const concept = view.concepts.find(({ name }) => name === view.focus);
+    setTitle(view.focus ?? "Curate");
+    fill(about, h("strong", view.cohort), ` · ${counted(view.patients, "patient")}`, view.outcome && ` · Outcome: ${view.outcome}`);
+    fill(tabs, view.concepts.map((each, index) => tab(each, index, view)), keyed("button", "C", "+ New concept", () => startConcept(session)));
+    fill(actions, concept && keyed("button", "D", "Done: send for review", () => finish(session)));
+    fill(body, concept ? workbench(view, concept) : nothingYet(view));
+  }
+
+  function tab({ name }, index, view) {
+    const onclick = () => name !== view.focus && session.decide({ action: "focus", concept: name }, `turned to ${name}`);
+    const attributes = { "aria-pressed": name === view.focus, "data-key": `tab ${name}`, onclick };
+    return h("button", { ...attributes, "aria-keyshortcuts": index < 9 ? index + 1 : null }, name);
+  }
+
+  function undo(view) {
+    return keyed("button.quiet", "U", "Undo", () => session.decide({ action: "undo" }, "undid the last step"), { disabled: !view.can_undo });
+  }
+
+  function workbench(view, concept) {
+    const add = keyed("button.small", "H", "Add a code by hand", () => addCodes(session, concept));
+    return h(
+      ".columns",
+      h(
+        ".stack",
+        notices(view, concept),
+        view.proposal
+          ? proposalCard(session, reason, undo(view))
+          : empty(`No more questions on ${concept.name}`, "Start another concept, add a code by hand, or send your work for review.", undo(view)),
+        view.proposal?.family && familyCard(session, reason),
+      ),
+      h(".stack", ruleCard(session, concept), progressCard(view, concept), decisionsCard(session, concept, add)),
+    );
+  }
+
+  function notices(view, concept) {
+    const moved = view.threshold_change;
+    const pin = (threshold) => () => session.decide({ action: "pin", concept: moved.concept, threshold }, `pinned the threshold at ${threshold}`);
+    return [
+      moved &&
+        h(
+          ".notice.warn.row",
+          { role: "status" },
+          h("span.grow", `The threshold of ${moved.concept} went from ${moved.before} to ${moved.after}.`),
+          [moved.before, moved.after].map((value) => h("button.small", { onclick: pin(value) }, `Pin at ${value}`)),
+        ),
+      view.complete && view.proposal && h("p.notice", `${concept.name} looks complete. You can go on, start another concept, or send it for review.`),
+    ];
+  }
+
+  function nothingYet(view) {
+    const start = h("button.primary", { onclick: () => startConcept(session) }, "Start a concept");
+    return empty("No concept yet", "Name one and pick a code that belongs to it. Phenoloop proposes the rest.", start, undo(view));
+  }
+
+  fill(main, h("p.loading", { role: "status" }, "Opening the session…"));
+  await session.open();
+  fill(main, h(".stack.tight", h(".row.apart", about, session.status), h(".row.apart", tabs, actions)), session.alert, body);
+}

@@ -1,0 +1,66 @@
+// Calls the API. A failure is an Error with the server's sentence and a `status` (0: no answer).
+
+const ROLES = ["viewer", "curator", "approver", "admin"];
+const PATIENCE_MS = 120_000;
+
+export const me = {};
+
+export async function signedIn() {
+  Object.assign(me, await get("me"));
+}
+
+export function may(role) {
+  return ROLES.indexOf(me.role) >= ROLES.indexOf(role);
+}
+
+/** A template tag that keeps names from being read as parts of an address. */
+export function path(strings, ...names) {
+  return String.raw(strings, ...names.map(encodeURIComponent));
+}
+
+export function get(address, query = {}) {
+  const given = Object.entries(query).filter(([, value]) => value != null);
+  return send("GET", given.length ? `${address}?${new URLSearchParams(given)}` : address);
+}
+
+export function post(address, body) {
+  return send("POST", address, body);
+}
+
+export async function send(method, address, body) {
+  const isFile = body instanceof Blob;
+  const type = isFile ? "application/octet-stream" : "application/json";
+  let response, answer;
+  try {
+    response = await fetch(address.startsWith("/") ? address : `/api/v1/${address}`, {
+      method,
+      headers: { "Content-Type": type, "X-CSRF-Token": me.csrf_token },
+      body: isFile ? body : JSON.stringify(body),
+      signal: AbortSignal.timeout(PATIENCE_MS),
+    });
+    answer = response.headers.get("Content-Type")?.includes("json") ? await response.json() : null;
+  } catch {
+    throw failure(0, "Phenoloop does not answer. Check your connection.");
+  }
+  if (response.ok) return answer;
+  if (response.status === 401) location.reload();
+  if (response.status === 403 && (await hasNewCookie(address))) return send(method, address, body);
+  throw failure(response.status, answer?.error ?? `The request was refused (${response.status}).`);
+}
+
+/** Signing in again in another tab replaces the cookie, and with it the CSRF token. */
+async function hasNewCookie(address) {
+  if (address === "me") return false;
+  const now = await get("me");
+  if (now.name !== me.name || now.csrf_token === me.csrf_token) return false;
+  Object.assign(me, now);
+  return true;
+}
+
+function failure(status, message) {
+  return Object.assign(new Error(message), { status });
+}
+
+export function newRequestId() {
+  return crypto.randomUUID();
+}
