@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import polars as pl
 
-from phenotype_lib.vocabulary.hierarchy import structural_parent
+from phenotype_lib.vocabulary.hierarchy import GROUP, structural_parent
 
 CURRENT, HEADING, RETIRED = "current", "heading", "retired"
+CODE_SYSTEM = pl.col("code").str.splitn(":", 2).struct[0].alias("system")
+DRUG_SYSTEMS = ("NDC", "RxNorm", "RxNorm Extension")
 
 SCHEMAS = {
-    # `status` is set only by a release that lists a whole code system.
+    # Only a release that lists a whole code system calls any of its codes current.
     "codes": pl.Schema(dict.fromkeys(("code", "name", "parent", "status"), pl.String)),
     # General Equivalence Mappings, from one ICD era to the other.
     "gems": pl.Schema({"code": pl.String, "target": pl.String}),
@@ -77,3 +79,13 @@ def with_families(codes: pl.DataFrame) -> pl.DataFrame:
     )
     both = pl.concat([conform("codes", codes.lazy()), conform("codes", implied)])
     return one_row_per_code(both).sort("code").collect()
+
+
+def sole_parents(drugs: pl.LazyFrame) -> pl.LazyFrame:
+    """A drug's parent is what it rolls up to. A combination has none: it is no kind of either."""
+    alone = (pl.len().over("code") == 1) & (pl.col("code") != pl.col("target"))
+    return drugs.unique().filter(alone).select("code", parent="target")
+
+
+def named_codes(rows: pl.LazyFrame) -> pl.LazyFrame:
+    return rows.filter(pl.col("name").is_not_null(), ~pl.col("code").str.contains(f"{GROUP}:"))

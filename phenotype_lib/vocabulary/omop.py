@@ -1,11 +1,15 @@
 """OMOP's concept ids, for ATLAS concept sets and for OMOP tables."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from phenotype_lib.vocabulary.layer import Layer, first_layer_wins, stacked
+
+UNRESOLVED = "OMOP"
+"""The system of a concept id whose code was unknown at ingest."""
 
 
 @dataclass(frozen=True)
@@ -28,9 +32,12 @@ class Omop:
 
     def concept_ids(self, codes: Iterable[str]) -> dict[str, int]:
         """The id of each code that has one; of several, a valid one."""
-        rows = stacked(self.layers, "concepts").filter(pl.col("code").is_in(list(codes)))
+        wanted = list(codes)
+        rows = stacked(self.layers, "concepts").filter(pl.col("code").is_in(wanted))
         best_last = rows.sort(pl.col("invalid_reason").is_not_null(), "layer", descending=True)
-        return dict(best_last.select("code", "concept_id").collect().iter_rows())
+        bare = (re.fullmatch(f"{UNRESOLVED}:([0-9]+)", code) for code in wanted)
+        known = dict(best_last.select("code", "concept_id").collect().iter_rows())
+        return known | {match[0]: int(match[1]) for match in bare if match}
 
     def descendants(self, ids: Iterable[int]) -> set[int]:
         """The ids themselves and their valid descendants."""

@@ -8,14 +8,18 @@ import polars as pl
 
 from phenotype_lib.codes import system_of
 from phenotype_lib.vocabulary.bundled import bundled_layer, bundled_release
-from phenotype_lib.vocabulary.hierarchy import GROUP, structural_parent
+from phenotype_lib.vocabulary.hierarchy import structural_parent
 from phenotype_lib.vocabulary.layer import (
+    CODE_SYSTEM,
     CURRENT,
+    DRUG_SYSTEMS,
     HEADING,
+    RETIRED,
     SCHEMAS,
     Layer,
     conform,
     first_layer_wins,
+    named_codes,
     one_row_per_code,
     stacked,
 )
@@ -28,7 +32,6 @@ from phenotype_lib.workspace.store import Store
 
 KIND = "vocabulary"
 _DRUG_STEPS = 3  # NDC, product, ingredient, and one to spare for a pack or a salt
-_SYSTEM = pl.col("code").str.splitn(":", 2).struct[0]
 
 
 class HasDictionary(Protocol):
@@ -38,7 +41,12 @@ class HasDictionary(Protocol):
 
 def load_vocabulary(workspace: Workspace, dataset: HasDictionary | None = None) -> "Vocabulary":
     """The added releases, newest first, over the dataset's own names, over the built-in ones."""
-    return Vocabulary(workspace.store, artefacts.current(workspace, KIND)[::-1], dataset)
+    return Vocabulary(workspace.store, added_releases(workspace), dataset)
+
+
+def added_releases(workspace: Workspace) -> list[Artefact]:
+    """Newest first. A release is removed by a revision that has no tables."""
+    return [added for added in artefacts.current(workspace, KIND)[::-1] if added.manifest["tables"]]
 
 
 class Vocabulary:
@@ -76,9 +84,9 @@ class Vocabulary:
 
     def codes(self, systems: Iterable[str] | None = None) -> list[str]:
         """Every named code, sorted; chapters and blocks are no codes."""
-        rows = _named_codes(stacked(self._layers, "codes"))
+        rows = named_codes(stacked(self._layers, "codes"))
         if systems is not None:
-            rows = rows.filter(_SYSTEM.is_in(list(systems)))
+            rows = rows.filter(CODE_SYSTEM.is_in(list(systems)))
         return rows.select(pl.col("code").unique().sort()).collect()["code"].to_list()
 
     def ancestors(self, codes: Iterable[str]) -> dict[str, list[str]]:
@@ -103,6 +111,11 @@ class Vocabulary:
         """All that lies below the codes, groups included."""
         found: set[str] = set()
         level = set(codes)
+        # `parent` holds one of a SNOMED concept's parents, and OMOP's hierarchy all of them.
+        if self.omop.has_hierarchy:
+            below = self.omop.descendants(self.omop.concept_ids(level).values())
+            found = set(self.omop.concepts(below)["code"]) - level
+            level |= found
         while level := self._below(level) - found:
             found |= level
         return sorted(found)
@@ -134,7 +147,7 @@ class Vocabulary:
         """What each NDC or RxNorm product rolls up to; its product, if no ingredient is known."""
         if not any("drugs" in layer for layer in self._added_layers):
             return {}
-        drugs = [code for code in codes if system_of(code) in ("NDC", "RxNorm")]
+        drugs = [code for code in codes if system_of(code) in DRUG_SYSTEMS]
         reached = pl.DataFrame({"code": drugs, "target": drugs}, schema=SCHEMAS["drugs"])
         for _ in range(_DRUG_STEPS):
             rows = stacked(self._added_layers, "drugs")
@@ -147,14 +160,16 @@ class Vocabulary:
 
     def retired(self, codes: Iterable[str]) -> list[str]:
         """The codes that were once valid, and are not in the newest release of their system."""
-        stated = stacked(self._layers, "codes").drop_nulls("status").with_columns(system=_SYSTEM)
-        newest = stated.group_by("system").agg(newest=pl.col("layer").min())
-        rows = stated.filter(pl.col("code").is_in(list(codes))).join(newest, on="system")
-        valid_now = (pl.col("layer") == pl.col("newest")) & (pl.col("status") == CURRENT)
-        gone = rows.group_by("code").agg(
-            gone=~valid_now.any() & (pl.col("status") != HEADING).any()
+        layer, status = pl.col("layer"), pl.col("status")
+        stated = (
+            stacked(self._layers, "codes").drop_nulls("status").with_columns(system=CODE_SYSTEM)
         )
-        return gone.filter("gone").sort("code").collect()["code"].to_list()
+        newest = stated.filter(status == CURRENT).group_by("system").agg(newest=layer.min())
+        rows = stated.filter(pl.col("code").is_in(list(codes)), status != HEADING)
+        listed = ((layer == pl.col("newest")) & (status == CURRENT)).any()
+        withdrawn = (status.sort_by("layer").first() == RETIRED) | ~listed
+        verdicts = rows.join(newest, on="system", how="left").group_by("code").agg(gone=withdrawn)
+        return verdicts.filter("gone").sort("code").collect()["code"].to_list()
 
     @cached_property
     def _added_layers(self) -> list[Layer]:
@@ -173,7 +188,7 @@ class Vocabulary:
 
     @cached_property
     def _whole_searcher(self) -> Searcher:
-        rows = _named_codes(stacked(self._layers, "codes")).unique("code", keep="first")
+        rows = named_codes(stacked(self._layers, "codes")).unique("code", keep="first")
         return Searcher(rows.sort(pl.col("name").str.len_bytes(), "code").collect())
 
     def _rows(self, table: str, codes: pl.Series) -> pl.LazyFrame:
@@ -184,10 +199,6 @@ class Vocabulary:
         # A newer release may have moved a code elsewhere.
         rows = self.lookup(claimed.select("code").collect()["code"])
         return set(rows.filter(pl.col("parent").is_in(list(parents)))["code"])
-
-
-def _named_codes(rows: pl.LazyFrame) -> pl.LazyFrame:
-    return rows.filter(pl.col("name").is_not_null(), ~pl.col("code").str.contains(f"{GROUP}:"))
 
 
 def _targets(pairs: pl.LazyFrame) -> dict[str, list[str]]:

@@ -1,0 +1,52 @@
+"""Readers for the exports that hospitals already have. Each hands ingest a `Source`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from phenotype_lib.errors import PhenoloopError
+
+if TYPE_CHECKING:
+    from phenotype_lib.ingest.source import Source
+    from phenotype_lib.workspace import Workspace
+
+_READERS = {
+    "mimic": "mimic.read_mimic",
+    "mimic3": "mimic.read_mimic",
+    "mimic4": "mimic.read_mimic",
+    "omop": "omop.read_source_codes",
+    "omop-standard": "omop.read_standard_codes",
+    "meds": "meds.read_meds",
+    "fhir": "fhir.read_fhir",
+    "synpuf": "synpuf.read_synpuf",
+    "synthea": "synthea.read_synthea",
+}
+FORMATS = ("mapping", *_READERS)
+
+
+@contextmanager
+def open_source(
+    workspace: "Workspace", path: Path, *, format: str | None = None, mapping: Path | None = None
+) -> Iterator["Source | None"]:
+    """The export at `path`, or None if no format is given and none is recognised."""
+    from phenotype_lib.sources.folder import Export
+    from phenotype_lib.sources.recognition import recognise
+
+    if format is not None and format.lower() not in FORMATS:
+        raise PhenoloopError(f"Unknown format {format!r}. Valid formats: {', '.join(FORMATS)}.")
+    export = Export(workspace, Path(path).absolute())
+    format = format.lower() if format else "mapping" if mapping else recognise(export)
+    if format == "mapping":
+        from phenotype_lib.sources.mapping import read_mapping
+
+        with workspace.scratch() as scratch:
+            yield read_mapping(export.path, mapping, scratch)
+    elif mapping:
+        raise PhenoloopError(f"The {format} format takes no mapping file. Give one or the other.")
+    elif format:
+        module, function = _READERS[format].split(".")
+        yield getattr(import_module(f"{__name__}.{module}"), function)(export)
+    else:
+        yield None

@@ -1,0 +1,84 @@
+"""Finds an export's tables by name, however they are cased, compressed, nested or split."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.tables import ROW, is_table, read_table
+from phenotype_lib.workspace import Workspace
+
+
+def stem(path: Path) -> str:
+    return re.sub(r"(\.(csv|tsv|txt|rrf|parquet|xlsx|ndjson|jsonl|gz))+$", "", path.name.lower())
+
+
+@dataclass
+class Export:
+    """A folder, or one file, that is being read."""
+
+    workspace: Workspace
+    path: Path
+    read: list[Path] = field(default_factory=list)
+    """The files that `frame` has read."""
+
+    @cached_property
+    def files(self) -> list[Path]:
+        if not self.path.is_dir():
+            return [self.path]
+        found = (
+            file
+            for file in self.path.rglob("*")
+            if not any(part.startswith((".", "_")) for part in file.relative_to(self.path).parts)
+        )
+        # A workspace may lie inside the folder of the export.
+        own = self.workspace.root
+        return sorted(f for f in found if f.is_file() and not f.resolve().is_relative_to(own))
+
+    @cached_property
+    def tables(self) -> list[Path]:
+        return [file for file in self.files if is_table(file)]
+
+    def named(self, name: str) -> list[Path]:
+        """A table's files: `name.csv`, `name_1.csv` and so on, or all in a folder `name`."""
+        return [file for file in self.tables if self._belongs(file, name)]
+
+    def parts(self, name: str) -> list[Path]:
+        """The same, provided that none is a copy of another."""
+        parts = self.named(name)
+        self.refuse_copies(file for file in parts if stem(file).startswith(name))
+        return parts
+
+    def frame(
+        self, name: str, required: Sequence[str], optional: Sequence[str] = ()
+    ) -> pl.DataFrame:
+        """A small table, whole and as text. It is empty if absent, as are its absent columns."""
+        parts = self.parts(name)
+        self.read += parts
+        frames = [read_table(part, required=required, optional=optional) for part in parts]
+        empty = pl.DataFrame(schema=dict.fromkeys([*required, *optional], pl.String))
+        return pl.concat([empty, *(frame.drop(ROW) for frame in frames)], how="diagonal")
+
+    def refuse_copies(self, files: Iterable[Path]) -> None:
+        """X.csv beside X.csv.gz, or two exports in one folder, would count everything twice."""
+        seen: dict[str, Path] = {}
+        for file in files:
+            if (first := seen.setdefault(stem(file), file)) != file:
+                both = " and ".join(str(f.relative_to(self.path)) for f in (first, file))
+                raise PhenoloopError(
+                    f"{self.path.name} holds one table twice: {both}. Move one out of the folder."
+                )
+
+    def lacking(self, what: str, format: str) -> PhenoloopError:
+        return PhenoloopError(
+            f"{self.path.name} has no {what}, so it cannot be read as {format}. "
+            "Give the folder that holds the whole export, unzipped, or another --format."
+        )
+
+    def _belongs(self, file: Path, name: str) -> bool:
+        folders = file.relative_to(self.path).parents
+        return bool(re.fullmatch(rf"{name}([._-]\d+)?", stem(file))) or name in map(stem, folders)

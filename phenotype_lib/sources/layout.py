@@ -1,0 +1,87 @@
+"""Turns a table with codes in one or many columns into one row for each code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from phenotype_lib.ingest.source import Rows
+from phenotype_lib.tables import ROW, Table
+
+NO_REASON = pl.lit(None, pl.String)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One place in a row where a code may stand."""
+
+    code: pl.Expr
+    system: pl.Expr
+    separator: str | None = None
+    """What stands between several codes in the cell."""
+    lookup: pl.DataFrame | None = None
+    """`code`, `to_system` and `to_code`. A code that is not in it stays as it is."""
+    excuse: pl.Expr | None = None
+    """Why the code is left out through no fault of the file; null where it is kept."""
+
+    def events(self, rows: pl.LazyFrame, shared: Sequence[str]) -> pl.LazyFrame:
+        excuse = NO_REASON if self.excuse is None else self.excuse
+        events = rows.select(*shared, system=self.system, code=self.code, reason=excuse)
+        if self.separator:
+            codes = pl.col("code").str.split(self.separator)
+            events = events.with_columns(codes).explode("code")
+            text = pl.col("code").str.strip_chars()
+            events = events.with_columns(pl.when(text != "").then(text))
+        if self.lookup is not None:
+            events = events.join(self.lookup.lazy(), on="code", how="left").select(
+                *shared,
+                system=pl.coalesce("to_system", "system"),
+                code=pl.coalesce("to_code", "code"),
+                reason="reason",
+            )
+        return events
+
+
+@dataclass(frozen=True)
+class Layout:
+    fields: dict[str, pl.Expr]
+    """What a row's events share: `patient_id` and any of `date`, `count` and `key`."""
+    cells: Sequence[Cell]
+
+    def __call__(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        # Under other names first, since a file may have a column such as `date` for another use.
+        shared = {f"__{name}": value for name, value in self.fields.items()}
+        rows = rows.with_columns(**shared)
+        parts = [cell.events(rows, [ROW, *shared]) for cell in self.cells]
+        events = parts[0]
+        if len(parts) > 1 or self.cells[0].separator:
+            coded = pl.concat([part.drop_nulls("code") for part in parts])
+            # A row without any code stays, once, to be counted as rejected.
+            codeless = events.join(coded, on=ROW, how="anti").unique(ROW)
+            events = pl.concat([coded, codeless])
+        events = events.rename({name: name.removeprefix("__") for name in shared})
+        if all(cell.excuse is None for cell in self.cells):
+            return events.drop("reason")
+        return events.with_columns(excused=pl.col("reason").is_not_null())
+
+    def rows(self, table: Table, *, part: str, date_format: str | None = None) -> Rows:
+        parts = [(cell.code, cell.system, cell.excuse) for cell in self.cells]
+        used = [*self.fields.values(), *(e for cell in parts for e in cell if e is not None)]
+        columns = dict.fromkeys(name for e in used for name in e.meta.root_names())
+        return Rows(table.path, table, list(columns), self, date_format, part)
+
+
+def first_filled(*columns: str | pl.Expr) -> pl.Expr:
+    """For dates, which may be text in one column and typed in the next."""
+    cells = [pl.col(column) if isinstance(column, str) else column for column in columns]
+    return cells[0] if len(cells) == 1 else pl.coalesce(cell.cast(pl.String) for cell in cells)
+
+
+def date_from_parts(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
+    """As text. An unknown month or day is the first, so that no event precedes a birth."""
+    rest = [part.cast(pl.String).fill_null("1").str.zfill(2) for part in (month, day)]
+    return pl.concat_str(year.cast(pl.String), *rest, separator="-")
+
+
+def new_year(year: pl.Expr) -> pl.Expr:
+    return date_from_parts(year, pl.lit(None), pl.lit(None))

@@ -1,0 +1,69 @@
+"""Tells an export's format from its files."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.sources.folder import Export
+from phenotype_lib.tables import open_table
+
+MEDS_COLUMNS = ("subject_id", "time", "code")
+_HEADERS_READ = 20
+
+
+def recognise(export: Export) -> str | None:
+    """The format, or None for none of them, which leaves the plain event table."""
+    if export.path.suffix.lower() in (".yaml", ".yml"):
+        return "mapping"
+    found = [format for format, fits in _SIGNS.items() if fits(export)]
+    if len(found) > 1:
+        raise PhenoloopError(
+            f"{export.path.name} holds files of several formats ({', '.join(found)}). "
+            "Give the folder of one export, or choose with --format."
+        )
+    return found[0] if found else None
+
+
+def ndjson_files(export: Export) -> list[Path]:
+    endings = (".ndjson", ".ndjson.gz", ".jsonl", ".jsonl.gz")
+    return [file for file in export.files if file.name.lower().endswith(endings)]
+
+
+def meds_files(export: Export) -> list[Path]:
+    """The shards under `data/`; in a folder without it, every Parquet file but the metadata."""
+    files = [file for file in export.tables if file.suffix.lower() == ".parquet"]
+    if (export.path / "data").is_dir():
+        return [file for file in files if file.is_relative_to(export.path / "data")]
+    return [file for file in files if file.parent.name != "metadata"]
+
+
+def _any_with(files: Sequence[Path], columns: Sequence[str]) -> bool:
+    for file in files[:_HEADERS_READ]:
+        try:
+            open_table(file, required=columns)
+        except PhenoloopError:  # the reader that gets this file will say what is wrong with it
+            continue
+        return True
+    return False
+
+
+def _has_table(export: Export, names: Sequence[str], columns: Sequence[str]) -> bool:
+    return any(_any_with(export.named(name), columns) for name in names)
+
+
+_SIGNS: dict[str, Callable[[Export], bool]] = {
+    "mimic": lambda export: _has_table(
+        export, ["admissions", "diagnoses_icd", "prescriptions"], ["subject_id", "hadm_id"]
+    ),
+    "omop": lambda export: _has_table(
+        export,
+        ["person", "condition_occurrence", "procedure_occurrence", "drug_exposure"],
+        ["person_id"],
+    ),
+    "meds": lambda export: _any_with(meds_files(export), MEDS_COLUMNS),
+    "fhir": lambda export: bool(ndjson_files(export)),
+    "synpuf": lambda export: export.path.is_dir() and _any_with(export.tables, ["desynpuf_id"]),
+    "synthea": lambda export: _has_table(
+        export, ["conditions", "procedures", "medications"], ["patient", "encounter", "code"]
+    ),
+}

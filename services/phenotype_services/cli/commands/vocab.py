@@ -1,0 +1,78 @@
+"""`phenoloop vocab`."""
+
+from pathlib import Path
+
+import click
+
+from phenotype_services.cli.common import EXISTING_PATH, Invocation, invocation, note, table
+
+
+@click.group("vocab")
+def command() -> None:
+    """Add, list and search code names, hierarchies and drug maps."""
+
+
+@command.command()
+@click.argument("path", type=EXISTING_PATH)
+@click.option("--name", help="Adding under a name again makes its next version. Default: PATH's.")
+@click.option("--system", help="The code system of a plain table whose codes do not say.")
+@invocation
+def add(call: Invocation, path: Path, name: str | None, system: str | None) -> None:
+    """Add an Athena download, CMS's ICD files, RxNorm RRF, or a table of code, name and parent."""
+    from phenotype_lib.vocabulary.releases import add_vocabulary
+
+    added = add_vocabulary(call.workspace, path, name=name, system=system, user=call.user)
+    for text in added["notes"]:
+        note(text)
+    verb = "Added" if added["changed"] else "Unchanged:"
+    counts = table(("System", "Codes"), added["codes_by_system"].items())
+    call.emit(added, f"{verb} {added['name']}@{added['version']}, {_contents(added)}.\n\n{counts}")
+
+
+@command.command("list")
+@invocation
+def list_(call: Invocation) -> None:
+    """Show the vocabularies in use. Where they disagree, the one higher up wins."""
+    from phenotype_lib.vocabulary.releases import list_vocabularies
+
+    releases = list_vocabularies(call.workspace)
+    rows = [(r["name"], r["version"], r["added_at"], _contents(r)) for r in releases]
+    call.emit({"vocabularies": releases}, table(("Name", "Version", "Added", "Holds"), rows))
+
+
+@command.command()
+@click.argument("name")
+@invocation
+def remove(call: Invocation, name: str) -> None:
+    """Stop using an added vocabulary."""
+    from phenotype_lib.vocabulary.releases import remove_vocabulary
+
+    remove_vocabulary(call.workspace, name, user=call.user)
+    call.emit(
+        {"removed": name}, f"Removed {name}. Datasets keep their drug roll-up until ingested again."
+    )
+
+
+@command.command()
+@click.argument("words", nargs=-1, required=True)
+@click.option("--dataset", help="Search only this dataset's codes, commonest first.")
+@click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True)
+@invocation
+def search(call: Invocation, words: tuple[str, ...], dataset: str | None, limit: int) -> None:
+    """Find codes by the start of any words of their name, or by code."""
+    from phenotype_lib.vocabulary.find import find_codes
+
+    found = find_codes(call.workspace, " ".join(words), dataset=dataset, limit=limit)
+    text = table([column.capitalize() for column in found.columns], found.rows())
+    call.emit({"codes": found.to_dicts()}, text if found.height else "No code matches.")
+
+
+def _contents(release: dict[str, object]) -> str:
+    labels = {
+        "codes": "named codes",
+        "gems": "GEM pairs",
+        "drugs": "drug roll-ups",
+        "concepts": "OMOP concept ids",
+    }
+    held = [f"{release[key]:,} {label}" for key, label in labels.items() if release[key]]
+    return ", ".join(held) or "parents only"
