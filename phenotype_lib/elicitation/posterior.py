@@ -59,6 +59,11 @@ class Posterior:
         return (1 + np.pi * self.typical_variance / 8) ** -0.5 if self.binary else 1.0
 
     @property
+    def weights(self) -> tuple[Array, Array]:
+        """The weights that `predict` uses, and their standard deviations."""
+        return self.moderation * self.mean, self.moderation * self.sd
+
+    @property
     def typical_sd(self) -> float:
         """The predictive standard deviation of a numeric outcome, averaged over patients."""
         return float(np.sqrt(self.noise**2 + self.typical_variance))

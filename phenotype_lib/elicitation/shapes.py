@@ -1,6 +1,6 @@
 """The JSON that an elicitation session takes and gives.
 
-Settings: see `settings.Settings`; `{}` gives the defaults.
+Settings: see `decisions.Settings`; `{}` gives the defaults.
 
 Decisions, beside the log's own `{"action": "undo"}`:
 
@@ -11,10 +11,12 @@ questions stand until all are answered. `volunteer` has the same form and is for
 the user looked up: it changes the model at once and does not use up the round.
 
 Queries: `search` with `{"text": ..., "limit": 20}` gives a list of `Question`.
-Save options: `{"name": ...}`, by default the cohort's name. It returns the draft model's name.
+Save options: `{"name": ..., "notes": ...}`; the name is the cohort's by default.
 """
 
-from typing import Literal, TypedDict
+from typing import Literal
+
+from typing_extensions import TypedDict
 
 Reply = Literal["raises", "lowers", "not_relevant", "dont_know"]
 Strength = Literal[1, 2, 3]

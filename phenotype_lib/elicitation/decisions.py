@@ -1,0 +1,43 @@
+"""A session's decisions, queries and settings, as they are checked on arrival."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from phenotype_lib.elicitation.shapes import Reply, Strength
+from phenotype_lib.session.parsing import Strict, Text
+
+MAX_FEATURES = 5000
+MethodName = Literal["default", "paper", "random"]
+
+
+class Given(Strict):
+    feature: Text
+    answer: Reply
+    strength: Strength | None = None
+
+
+class Decision(Strict):
+    action: Literal["answer", "volunteer"]
+    answers: Annotated[list[Given], Field(min_length=1, max_length=MAX_FEATURES)]
+
+
+class Search(Strict):
+    text: Text
+    limit: Annotated[int, Field(ge=1, le=200)] = 20
+
+
+class Saving(Strict):
+    name: Text | None = None
+    notes: Text = ""
+
+
+class Settings(Strict):
+    method: MethodName = "default"
+    features: Annotated[int, Field(ge=0, le=MAX_FEATURES)] = MAX_FEATURES
+    """The most codes that the model takes: the commonest."""
+    concepts: Annotated[list[Text], Field(max_length=1000)] | None = None
+    """Approved concepts and rules, as NAME or NAME@V. Unset: all of them."""
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    pinned: list[dict[str, Any]] = Field(default_factory=list)
+    """The concepts by value, as the session's start found them in the library."""

@@ -1,0 +1,221 @@
+"""Elicitation as a kind of session. `shapes` documents its decisions and its view."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+import polars as pl
+
+from phenotype_lib.cohort import cohort_by_id
+from phenotype_lib.elicitation import shapes
+from phenotype_lib.elicitation.answers import Answer, Answers
+from phenotype_lib.elicitation.decisions import Decision, Saving, Search, Settings
+from phenotype_lib.elicitation.features import Features, Material, load_material
+from phenotype_lib.elicitation.methods import METHODS, ROUND
+from phenotype_lib.elicitation.posterior import Posterior
+from phenotype_lib.elicitation.preparation import pinned_concepts, require_outcome
+from phenotype_lib.elicitation.reasons import reasons_for
+from phenotype_lib.elicitation.result import save_result
+from phenotype_lib.elicitation.study import Descriptors, column_variance
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.models.metrics import Z95
+from phenotype_lib.models.model import Input
+from phenotype_lib.session.parsing import parsed
+from phenotype_lib.small_cells import Gate
+from phenotype_lib.vocabulary.search import Searcher
+from phenotype_lib.workspace import Workspace
+
+WEIGHTS_SHOWN = 20
+Snapshot = tuple[tuple[int, Answer], ...]
+
+
+def check_settings(
+    workspace: Workspace, cohort_artefact: int, settings: dict[str, Any]
+) -> dict[str, Any]:
+    chosen = parsed(Settings, settings, "session's settings")
+    cohort = require_outcome(cohort_by_id(workspace, cohort_artefact))
+    pinned = [each.to_json() for each in pinned_concepts(workspace, chosen.concepts)]
+    checked = chosen.model_dump() | {"pinned": pinned}
+    Elicitation(load_material(workspace, cohort), checked)
+    return checked
+
+
+def load_shared(workspace: Workspace, cohort_artefact: int) -> Material:
+    return load_material(workspace, cohort_by_id(workspace, cohort_artefact))
+
+
+def open_engine(shared: Material, settings: dict[str, Any]) -> "Elicitation":
+    return Elicitation(shared, settings)
+
+
+class Elicitation:
+    """The model and the questions are functions of the answers alone, so a resumed session is
+    the one that was left."""
+
+    def __init__(self, material: Material, settings: dict[str, Any]) -> None:
+        self.material, self.settings = material, Settings(**settings)
+        self.method = METHODS[self.settings.method]
+        training = material.labelled("train")
+        self.features = Features(
+            material,
+            concepts=[Input.from_json(each) for each in self.settings.pinned],
+            codes=self.settings.features,
+            training_rows=len(training),
+        )
+        self.training = self.features.rows.take(training)
+        self.training.require_learnable()
+        self.validation = self.features.rows.take(material.labelled("valid"))
+        self.columns = {key: column for column, key in enumerate(self.features.keys)}
+        self._scores: dict[Snapshot, float | None] = {}
+        self._fitted: tuple[Snapshot, Posterior] | None = None
+        self._asked: tuple[Snapshot, dict[int, str]] | None = None
+        self.reset()
+
+    def reset(self) -> None:
+        self.answers: dict[int, Answer] = {}
+        self.rounds: list[Snapshot] = [()]
+        """The answers as each round began."""
+        self.answered_in_round = 0
+
+    def apply(self, decision: dict[str, Any]) -> None:
+        checked = parsed(Decision, decision, "decision")
+        given = [
+            (self._column(each.feature), Answer(each.answer, each.strength or 2))
+            for each in checked.answers
+        ]
+        for column, answer in given:
+            new = self.answers.pop(column, None) is None
+            self.answers[column] = answer
+            self.answered_in_round += new and checked.action == "answer"
+            if self.answered_in_round == ROUND:
+                self._begin_round()
+        # A volunteered answer may settle one of the round's questions, and so may be its last.
+        if self._round_may_be_over() and self._questions().keys() <= self.answers.keys():
+            self._begin_round()
+
+    def view(self) -> dict[str, Any]:
+        history = [
+            shapes.Point(answers=len(answers), value=self._score(answers))
+            for answers in self.rounds
+        ]
+        view = shapes.View(
+            outcome="binary" if self.training.binary else "numeric",
+            training_patients=len(self.training),
+            features=len(self.columns),
+            round=len(self.rounds),
+            round_size=ROUND,
+            questions=[self._shown(*question) for question in self._questions().items()],
+            answered=[self._shown(column) for column in reversed(self.answers)],
+            weights=self._weights(),
+            validation=shapes.Validation(
+                metric="auc" if self.training.binary else "r2",
+                patients=len(self.validation),
+                before=history[0]["value"],
+                now=self._score(_snapshot(self.answers)),
+            ),
+            history=history,
+        )
+        return dict(view)
+
+    def query(self, name: str, arguments: dict[str, Any]) -> list[shapes.Question]:
+        if name != "search":
+            raise PhenoloopError(f"An elicitation has no query {name!r}. It has: search.")
+        search = parsed(Search, arguments, "search")
+        found = self._searcher.search(search.text, search.limit)
+        return [self._shown(self.columns[key]) for key in found["code"]]
+
+    def save(self, workspace: Workspace, user: str, options: dict[str, Any]) -> list[str]:
+        saving = parsed(Saving, options, "options")
+        cohort = self.material.cohort
+        inputs = list(self.features.inputs)
+        for column, answer in self.answers.items():
+            inputs[column] = replace(inputs[column], note=f"The expert's answer: {answer}.")
+        entry = save_result(
+            workspace,
+            name=saving.name or cohort.name,
+            cohort=cohort,
+            inputs=inputs,
+            posterior=self.posterior,
+            user=user,
+            notes=saving.notes,
+        )
+        return [entry.name]
+
+    @property
+    def posterior(self) -> Posterior:
+        return self._fit(_snapshot(self.answers))
+
+    @cached_property
+    def _descriptors(self) -> Descriptors:
+        return self.features.descriptors(np.flatnonzero(self.material.patients["split"] == "train"))
+
+    @cached_property
+    def _searcher(self) -> Searcher:
+        return Searcher(pl.DataFrame({"code": self.features.keys, "name": self.features.names}))
+
+    def _column(self, feature: str) -> int:
+        if feature not in self.columns:
+            raise PhenoloopError(f"{feature!r} is not a feature of this session. Search for it.")
+        return self.columns[feature]
+
+    def _begin_round(self) -> None:
+        self.rounds.append(_snapshot(self.answers))
+        self.answered_in_round = 0
+
+    def _round_may_be_over(self) -> bool:
+        begun = len(self.rounds[-1])
+        return len(self.answers) - begun >= max(min(ROUND, len(self.columns) - begun), 1)
+
+    def _questions(self) -> dict[int, str]:
+        """The round's features, each with its reason."""
+        if not self._asked or self._asked[0] != self.rounds[-1]:
+            known, descriptors = dict(self.rounds[-1]), self._descriptors
+            asked = self.method.ask(self.training, descriptors, known, self.settings.seed).tolist()
+            reasons = reasons_for(asked, self.method, known, descriptors, self.features.names)
+            self._asked = self.rounds[-1], dict(zip(asked, reasons, strict=True))
+        return self._asked[1]
+
+    def _fit(self, answers: Snapshot) -> Posterior:
+        if not self._fitted or self._fitted[0] != answers:
+            self._fitted = answers, self.method.fit(self.training, dict(answers))
+        return self._fitted[1]
+
+    def _score(self, answers: Snapshot) -> float | None:
+        if len(self.validation) < Gate().minimum:
+            return None
+        if answers not in self._scores:
+            prediction = self._fit(answers).predict(self.validation.x)
+            self._scores[answers] = self.validation.score(prediction)
+        return self._scores[answers]
+
+    def _shown(self, column: int, reason: str = "") -> shapes.Question:
+        answer = self.answers.get(column)
+        return shapes.Question(
+            feature=self.features.keys[column],
+            kind=cast(Any, self.features.inputs[column].kind),
+            name=self.features.names[column],
+            patients=int(self.training.holders[column]),
+            reason=reason,
+            answer=answer.reply if answer else None,
+            strength=answer.strength if answer and answer.sign else None,
+        )
+
+    def _weights(self) -> list[shapes.Weight]:
+        mean, sd = self.posterior.weights
+        influence = np.abs(mean) * np.sqrt(column_variance(self.training.x))
+        largest: Iterable[int] = np.argsort(-influence, kind="stable")[:WEIGHTS_SHOWN].tolist()
+        return [
+            shapes.Weight(
+                **self._shown(column),
+                weight=float(mean[column]),
+                low=float(mean[column] - Z95 * sd[column]),
+                high=float(mean[column] + Z95 * sd[column]),
+            )
+            for column in largest
+        ]
+
+
+def _snapshot(answers: Answers) -> Snapshot:
+    return tuple(sorted(answers.items(), key=lambda item: item[0]))

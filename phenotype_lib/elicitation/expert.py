@@ -1,0 +1,43 @@
+"""A simulated expert, who knows how each feature went with the outcome in other patients."""
+
+import numpy as np
+
+from phenotype_lib.elicitation.answers import Answer
+from phenotype_lib.elicitation.shapes import Reply, Strength
+from phenotype_lib.elicitation.study import Rows, column_variance
+
+LEAST_SEEN = 10
+"""An expert who has met a feature in fewer patients does not know."""
+LEAST_Z = 2
+EFFECTS = (0.1, 0.25, 0.5)
+"""The differences in outcome, in standard deviations, that are a little, moderate and strong."""
+
+_DEFINITE: tuple[Reply, ...] = ("raises", "lowers", "not_relevant")
+_STRENGTHS: tuple[Strength, ...] = (1, 2, 3)
+
+
+def opinions(experience: Rows) -> list[Answer]:
+    """An answer for each feature, from the mean outcome with and without it."""
+    correlation, spread = experience.association, np.sqrt(column_variance(experience.x))
+    effect = np.abs(correlation) / np.maximum(spread, 1e-12)
+    noticed = np.abs(correlation) * np.sqrt(len(experience)) > LEAST_Z
+    grades = np.digitize(effect, EFFECTS) * noticed
+    answers = []
+    for seen, grade, direction in zip(experience.holders, grades, correlation, strict=True):
+        if seen < LEAST_SEEN:
+            answers.append(Answer("dont_know"))
+        elif grade:
+            answers.append(Answer("raises" if direction > 0 else "lowers", _STRENGTHS[grade - 1]))
+        else:
+            answers.append(Answer("not_relevant"))
+    return answers
+
+
+def with_errors(answers: list[Answer], rate: float, random: np.random.Generator) -> list[Answer]:
+    """Each answer, with that chance, becomes a different and definite one of any strength."""
+    spoiled = list(answers)
+    for column in np.flatnonzero(random.random(len(answers)) < rate):
+        others = [reply for reply in _DEFINITE if reply != answers[column].reply]
+        reply, strength = others[random.integers(len(others))], _STRENGTHS[random.integers(3)]
+        spoiled[column] = Answer(reply, strength)
+    return spoiled

@@ -1,0 +1,135 @@
+"""A cohort's codes, concepts and covariates as the columns of one matrix."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from phenotype_lib.cohort import Cohort
+from phenotype_lib.curation.loading import described
+from phenotype_lib.curation.problem import TRAIN, Problem
+from phenotype_lib.elicitation.decisions import MAX_FEATURES
+from phenotype_lib.elicitation.gaussian import Indices
+from phenotype_lib.elicitation.study import Descriptors, Rows
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.models.covariates import covariate_inputs, covariate_values
+from phenotype_lib.models.model import BINARY, CODE, CONCEPT, Input
+from phenotype_lib.vocabulary import load_vocabulary
+from phenotype_lib.workspace import Workspace
+
+CONTEXT_PATIENTS = 20_000
+"""Enough unlabelled patients to tell which codes are alike."""
+MAX_SIDE = 1500
+"""A fit costs min(rows, features)³, so only one of them may be larger."""
+COVARIATE_NAMES = {"age": "Ten years older", "sex": "Female"}
+
+
+@dataclass(frozen=True)
+class Material:
+    """What the sessions on one cohort share."""
+
+    cohort: Cohort
+    patients: pl.DataFrame
+    """`label`, `split`, `age` and `sex`."""
+    codes: Problem
+    """The codes that may be asked about, the commonest first. Its rows are the cohort's patients
+    and then, if those are few, other patients of the dataset."""
+
+    def labelled(self, split: str | None = None) -> Indices:
+        chosen = self.patients["label"].is_not_null()
+        return np.flatnonzero(chosen & (self.patients["split"] == split) if split else chosen)
+
+
+def load_material(workspace: Workspace, cohort: Cohort) -> Material:
+    """Codes below the cohort's `min_patients` stay out of the model, which is published."""
+    matrix, spec = cohort.matrix(), cohort.spec
+    holders = np.diff(matrix.counts.indptr)
+    commonest = np.argsort(-holders, kind="stable")[:MAX_FEATURES]
+    least = max(spec.min_patients, spec.min_prevalence * cohort.size, 1)
+    kept = commonest[holders[commonest] >= least]
+    codes = [matrix.codes[column] for column in kept]
+    patients = cohort.patients()
+    others = _other_patients(cohort, patients["patient"], codes)
+    counts = sparse.vstack([matrix.counts[:, kept], others], format="csc")
+    counts.sum_duplicates()
+    problem = described(load_vocabulary(workspace, cohort.dataset), counts=counts, codes=codes)
+    return Material(cohort, patients.select("label", "split", "age", "sex"), problem)
+
+
+def _other_patients(cohort: Cohort, members: pl.Series, codes: Sequence[str]) -> sparse.csc_array:
+    """A small cohort cannot show which codes go together; the rest of its dataset can."""
+    wanted = CONTEXT_PATIENTS - cohort.size
+    columns = pl.DataFrame({"code": codes}, {"code": pl.String}).with_row_index("column")
+    columns = columns.join(cohort.dataset.codes(), on="code").select("code_id", "column")
+    found: list[pl.DataFrame] = []
+    for shard in range(cohort.dataset.shards):
+        if wanted <= 0:
+            break
+        numbers = cohort.dataset.patients(shard)["patient"]
+        chosen = numbers.filter(~numbers.is_in(members.drop_nulls().implode())).head(wanted)
+        wanted -= len(chosen)
+        events = cohort.events(shard).filter(pl.col("patient").is_in(chosen.implode()))
+        cells = events.join(columns.lazy(), on="code_id").group_by("patient", "column")
+        found.append(cells.agg(pl.col("count").sum()).collect())
+    if not found:
+        return sparse.csc_array((0, len(codes)), dtype=np.int32)
+    patient, column, count = pl.concat(found).to_numpy().astype(np.int64).T
+    distinct, row = np.unique(patient, return_inverse=True)
+    return sparse.csc_array((count.astype(np.int32), (row, column)), (len(distinct), len(codes)))
+
+
+class Features:
+    """The inputs of one model, and their values for the cohort's patients."""
+
+    def __init__(
+        self, material: Material, *, concepts: Sequence[Input], codes: int, training_rows: int
+    ) -> None:
+        cohort, self._material = material.cohort, material
+        codes = min(codes, MAX_SIDE) if training_rows > MAX_SIDE else codes
+        training = material.patients.filter(pl.col("split") == "train").drop_nulls("label")
+        covariates = covariate_inputs(training, cohort.spec.covariates)
+        listed = [Input(CODE, code) for code in material.codes.codes[:codes]]
+        self.inputs = [*listed, *concepts, *covariates]
+        if not self.inputs:
+            raise PhenoloopError(
+                f"The cohort {cohort.name!r} has no feature to ask about. Lower its "
+                f"`features: min_patients` (now {cohort.spec.min_patients}), or approve concepts."
+            )
+        self.keys = [e.name if e.kind == CODE else f"{e.kind}:{e.name}" for e in self.inputs]
+        self.names = [_name(each, material.codes.names) for each in self.inputs]
+        self._counts = material.codes.counts[:, : len(listed)]
+        definitions = {each.name: each.phenotype for each in concepts if each.phenotype}
+        holds = cohort.holds(definitions) if definitions else np.zeros((cohort.size, 0))
+        derived = np.hstack([holds, covariate_values(material.patients, covariates)])
+        self._derived = sparse.csc_array(derived)
+        present = self._counts[: cohort.size].sign()
+        x = sparse.hstack([present, self._derived], format="csr", dtype=np.float64)
+        labels = material.patients["label"].cast(pl.Float64).to_numpy()
+        self.rows = Rows(x, labels, cohort.outcome_kind == BINARY)
+
+    def descriptors(self, members: Indices) -> Descriptors:
+        """From the codes, and never the labels, of those members and of the dataset's others."""
+        size, known = len(self.rows), self._material.codes
+        derived = (self._derived > 0).astype(np.int32)
+        derived.resize((known.size, derived.shape[1]))
+        rows = np.append(members, np.arange(size, known.size))[:CONTEXT_PATIENTS]
+        counts = sparse.hstack([self._counts, derived], format="csr")[rows].tocsc()
+        labelled = zip(self.inputs, self.keys, self.names, strict=True)
+        names = {key: name for each, key, name in labelled if each.kind != CODE}
+        return Descriptors(
+            replace(
+                known,
+                counts=counts,
+                codes=self.keys,
+                split=np.full(len(rows), TRAIN),
+                names={**known.names, **names},
+            )
+        )
+
+
+def _name(feature: Input, code_names: Mapping[str, str]) -> str:
+    if feature.kind == CODE:
+        return code_names.get(feature.name) or feature.name
+    return feature.name if feature.kind == CONCEPT else COVARIATE_NAMES[feature.name]

@@ -1,0 +1,78 @@
+"""The ways to choose questions and use their answers. docs/elicitation.md says how the
+constants were chosen."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from phenotype_lib.elicitation.answers import Answer, Answers, prior_from
+from phenotype_lib.elicitation.gaussian import Array, Indices
+from phenotype_lib.elicitation.posterior import Posterior, fit_posterior
+from phenotype_lib.elicitation.study import Descriptors, Rows, column_variance
+from phenotype_lib.elicitation.user_model import LinRel
+
+ROUND = 10
+BORROWED_PATIENTS = 100
+"""The most that unlabelled patients weigh, beside the training rows, in how common a feature is."""
+LEAST_RELEVANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Method:
+    widening: float
+    """a."""
+    narrowing: float
+    user_model: LinRel | None
+    """None asks at random."""
+    extended: bool
+    """Whether it goes past the paper: all four answers and their strength count, and a question
+    is worth its relevance times what the answer could change."""
+
+    def fit(self, training: Rows, answers: Answers) -> Posterior:
+        heard = {column: self._heard(answer) for column, answer in answers.items()}
+        prior = prior_from(
+            heard, training.x.shape[1], widening=self.widening, narrowing=self.narrowing
+        )
+        return fit_posterior(training.x, training.y, prior, binary=training.binary)
+
+    def ask(self, training: Rows, descriptors: Descriptors, answers: Answers, seed: int) -> Indices:
+        """The next round: the best features without an answer. The seed breaks ties."""
+        order = np.random.default_rng(seed).permutation(training.x.shape[1])
+        order = order[~np.isin(order, list(answers))]
+        if self.user_model:
+            answered = np.fromiter(answers, np.intp)
+            relevance = np.array([self._relevance(answer) for answer in answers.values()])
+            similar = descriptors.similar(list(answers))
+            worth = np.add(*self.user_model.predict(similar, answered, relevance))
+            if self.extended:
+                worth = np.maximum(worth, LEAST_RELEVANCE) * stake(training, descriptors)
+            order = order[np.argsort(-worth[order].round(9), kind="stable")]
+        return order[:ROUND]
+
+    def _heard(self, answer: Answer) -> Answer:
+        """The paper's user can only mark a feature as relevant, meaning that it raises."""
+        if self.extended:
+            return answer
+        return Answer("raises" if answer.reply == "raises" else "dont_know")
+
+    def _relevance(self, answer: Answer) -> float:
+        size = self._heard(answer).size
+        return size / 2 if self.extended else size
+
+
+def stake(training: Rows, descriptors: Descriptors) -> Array:
+    """How much an answer could change predictions: more for a feature that varies among the
+    patients, and for one that the training data hints at."""
+    own, borrowed = len(training), min(descriptors.patients, BORROWED_PATIENTS)
+    elsewhere = descriptors.share * (1 - descriptors.share)
+    variance = (own * column_variance(training.x) + borrowed * elsewhere) / (own + borrowed)
+    return variance**POWER * (FLOOR + own * training.association**2)
+
+
+POWER, FLOOR = 0.7, 1.0
+DEFAULT = Method(1.0, 0.1, LinRel(1.0, 0.25, 0.1), extended=True)
+METHODS = {
+    "default": DEFAULT,
+    "paper": Method(1.0, 1.0, LinRel(1.0, 0.5, 0.3), extended=False),
+    "random": replace(DEFAULT, user_model=None),
+}

@@ -1,0 +1,127 @@
+"""Sessions with a simulated expert, on seeded splits of a cohort's labelled patients."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from phenotype_lib.elicitation.answers import Answer
+from phenotype_lib.elicitation.expert import opinions, with_errors
+from phenotype_lib.elicitation.gaussian import Array, Indices
+from phenotype_lib.elicitation.methods import Method
+from phenotype_lib.elicitation.posterior import Posterior
+from phenotype_lib.elicitation.study import MIN_ROWS, Descriptors, Rows
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.models.metrics import Z95, auroc, r2
+
+MAX_TEST_ROWS = 2000
+MAX_EXPERT_ROWS = 50_000
+_DRAWS = 100
+
+
+@dataclass(frozen=True)
+class Split:
+    """Three parts that share no row."""
+
+    training: Indices
+    test: Indices
+    expert: Indices
+
+
+def draw_split(y: Array, train_rows: int, seed: int, resample: int) -> Split:
+    """Of the rows that are not for training, a third are for testing."""
+    most = len(y) - 3 * MIN_ROWS
+    if not MIN_ROWS <= train_rows <= most:
+        raise PhenoloopError(
+            f"A simulation trains on {MIN_ROWS} rows or more, and needs {3 * MIN_ROWS} others for "
+            f"the test and the expert. With {len(y):,} labelled patients, --train-rows can be "
+            f"at most {max(most, 0):,}."
+        )
+    random = np.random.default_rng([seed, resample])
+    test_end = train_rows + min((len(y) - train_rows) // 3, MAX_TEST_ROWS)
+    for _ in range(_DRAWS):
+        training, test, rest = np.split(random.permutation(len(y)), [train_rows, test_end])
+        if np.ptp(y[training]) and np.ptp(y[test]):
+            return Split(training, test, rest[:MAX_EXPERT_ROWS])
+    raise PhenoloopError("The outcome hardly varies among so few rows. Raise --train-rows.")
+
+
+@dataclass(frozen=True)
+class Arm:
+    method: Method
+    error_rate: float = 0.0
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One arm's test figures. Each is resamples × points, the first point having no answers."""
+
+    answers: Indices
+    figures: dict[str, Array]
+
+    def before_and_after(self) -> dict[str, float]:
+        return {
+            f"{name}_{when}": float(values[:, point].mean())
+            for name, values in self.figures.items()
+            for when, point in (("before", 0), ("after", -1))
+        }
+
+
+@dataclass(frozen=True)
+class Experiment:
+    rows: Rows
+    describe: Callable[[Indices], Descriptors]
+    """Descriptors from the codes of the given rows."""
+    train_rows: int
+    rounds: int = 20
+    seed: int = 0
+
+    def split(self, resample: int) -> Split:
+        return draw_split(self.rows.y, self.train_rows, self.seed, resample)
+
+    def run(
+        self, arms: Mapping[str, Arm], resamples: int, executor: Executor = SERIAL
+    ) -> dict[str, Curves]:
+        """Every arm meets the same splits and the same expert."""
+        self.split(0)  # refuses a size that cannot work before any worker starts
+        results = executor.map(partial(self._resample, arms), range(resamples), "Resamples")
+        return {name: _curves([result[name] for result in results]) for name in arms}
+
+    def _resample(self, arms: Mapping[str, Arm], resample: int) -> dict[str, list[dict[str, Any]]]:
+        split = self.split(resample)
+        training, test = self.rows.take(split.training), self.rows.take(split.test)
+        descriptors = self.describe(np.append(split.training, split.expert))
+        knowledge = opinions(self.rows.take(split.expert))
+        sessions = {}
+        for name, arm in arms.items():
+            random = np.random.default_rng([self.seed, resample, 1])
+            ties = int(random.integers(2**32))
+            replies = with_errors(knowledge, arm.error_rate, random)
+            answers: dict[int, Answer] = {}
+            points = [_tested(arm.method.fit(training, answers), test, 0)]
+            while len(points) <= self.rounds and len(answers) < len(replies):
+                asked = arm.method.ask(training, descriptors, answers, ties)
+                answers |= {column: replies[column] for column in asked.tolist()}
+                points.append(_tested(arm.method.fit(training, answers), test, len(answers)))
+            sessions[name] = points
+        return sessions
+
+
+def _tested(posterior: Posterior, test: Rows, answers: int) -> dict[str, Any]:
+    prediction = posterior.predict(test.x)
+    errors = prediction - test.y
+    point = {"answers": answers, "r2": r2(prediction, test.y), "mse": np.mean(errors**2)}
+    if test.binary:
+        return point | {"auc": auroc(prediction, test.y)}
+    return point | {"coverage": np.mean(np.abs(errors) <= Z95 * posterior.typical_sd)}
+
+
+def _curves(sessions: list[list[dict[str, Any]]]) -> Curves:
+    figures = {
+        name: np.array([[point[name] for point in session] for session in sessions])
+        for name in sessions[0][0]
+    }
+    return Curves(figures.pop("answers")[0], figures)

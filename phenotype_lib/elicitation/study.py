@@ -1,0 +1,79 @@
+"""All that elicitation may learn from, in memory and free of any workspace."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from phenotype_lib.curation.problem import Problem
+from phenotype_lib.curation.similarity import Similarities
+from phenotype_lib.elicitation.gaussian import Array, Indices
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.models import metrics
+
+MIN_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Labelled patients."""
+
+    x: sparse.csr_array
+    """Patients × features: 0 or 1, except age."""
+    y: Array
+    binary: bool
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Indices) -> "Rows":
+        return replace(self, x=self.x[rows], y=self.y[rows])
+
+    @cached_property
+    def holders(self) -> Indices:
+        """How many have each feature."""
+        return np.bincount(self.x.indices, minlength=self.x.shape[1])
+
+    @cached_property
+    def association(self) -> Array:
+        """Each feature's correlation with the outcome; zero where either does not vary."""
+        spread = np.sqrt(column_variance(self.x)) * self.y.std()
+        covariance = self.x.T @ (self.y - self.y.mean()) / len(self)
+        return np.divide(covariance, spread, out=np.zeros_like(spread), where=spread > 1e-12)
+
+    def score(self, prediction: Array) -> float | None:
+        return (metrics.auroc if self.binary else metrics.r2)(prediction, self.y)
+
+    def require_learnable(self) -> None:
+        if len(self) < MIN_ROWS or self.y.min() == self.y.max():
+            raise PhenoloopError(
+                f"Elicitation needs at least {MIN_ROWS} labelled training patients, who do not "
+                "all have the same outcome. Widen the cohort, or check its outcome."
+            )
+
+
+def column_variance(x: sparse.csr_array) -> Array:
+    rows = max(x.shape[0], 1)
+    return np.maximum(x.power(2).sum(axis=0) / rows - (x.sum(axis=0) / rows) ** 2, 0)
+
+
+class Descriptors:
+    """What is known of the features without any label: how alike they are, and how common."""
+
+    def __init__(self, unlabelled: Problem) -> None:
+        """The problem's codes are the features, and its patients are neither validation nor test
+        patients."""
+        self._similarities = Similarities.of(unlabelled)
+        self._rows: dict[int, Array] = {}
+        self.patients = unlabelled.size
+        self.share = unlabelled.patients_per_code / max(unlabelled.size, 1)
+
+    def similar(self, columns: Sequence[int]) -> Array:
+        """Those features × all features: the mean of the proposer's kinds of similarity."""
+        for column in set(columns) - self._rows.keys():
+            row = self._similarities.rows(column).mean(axis=0, dtype=np.float64)
+            row[column] = 1
+            self._rows[column] = row
+        return np.array([self._rows[c] for c in columns]).reshape(len(columns), len(self.share))
