@@ -1,0 +1,16 @@
+"""Cohorts: who is studied from which date, with what label, and their count matrix."""
+
+from phenotype_lib.cohort.building import build, scoring_cohort
+from phenotype_lib.cohort.catalogue import cohort_by_id, list_cohorts, open_cohort
+from phenotype_lib.cohort.cohort import Cohort
+from phenotype_lib.cohort.spec import Spec
+
+__all__ = [
+    "Cohort",
+    "Spec",
+    "build",
+    "cohort_by_id",
+    "list_cohorts",
+    "open_cohort",
+    "scoring_cohort",
+]

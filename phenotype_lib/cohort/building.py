@@ -1,0 +1,173 @@
+"""Builds a cohort, or finds that an earlier build still stands."""
+
+import datetime
+import os
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+
+from phenotype_lib.cohort import checks
+from phenotype_lib.cohort.catalogue import cohort_of, open_cohort
+from phenotype_lib.cohort.cohort import KIND, SCORING_KIND, Cohort
+from phenotype_lib.cohort.eras import require_both_eras
+from phenotype_lib.cohort.export import write_tables
+from phenotype_lib.cohort.facts import FactFinder
+from phenotype_lib.cohort.listed import Listed, read_listed
+from phenotype_lib.cohort.reading import read_spec
+from phenotype_lib.cohort.report import report
+from phenotype_lib.cohort.selection import Selection
+from phenotype_lib.cohort.shard import Job
+from phenotype_lib.cohort.spec import Spec
+from phenotype_lib.dataset import Dataset, open_dataset
+from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.hashing import content_hash
+from phenotype_lib.tables import parse_day
+from phenotype_lib.vocabulary import load_vocabulary
+from phenotype_lib.workspace import Workspace, artefacts
+
+# Raise it when the same spec and data would give another cohort, so that no old one is reused.
+METHOD = 1
+INDEX_DATES = "index_dates.parquet"
+Day = datetime.date | str | None
+
+
+def build(
+    workspace: Workspace,
+    spec_path: str | os.PathLike[str],
+    *,
+    as_of: Day = None,
+    out: str | os.PathLike[str] | None = None,
+    matrix: bool = True,
+    executor: Executor = SERIAL,
+    user: str | None = None,
+) -> Cohort:
+    """Build the cohort of a YAML file, and write its tables to `out` if that is given.
+
+    With `as_of`, it is the unlabelled cohort to score on that day, and is stored beside the
+    labelled one. Without `matrix`, only its members are found.
+    """
+    spec = read_spec(workspace, spec_path)
+    day = parse_day(as_of, "--as-of") if as_of else None
+    dataset = open_dataset(workspace, spec.dataset)
+    checks.require_dates(spec, dataset, as_of=bool(day))
+    listed = read_listed(spec, labelled=not day)
+    cohort = _Build(workspace, spec, dataset, listed, day, not day, matrix or bool(out))(executor)
+    if out:
+        write_tables(workspace, cohort, out, user=user)
+    return cohort
+
+
+def scoring_cohort(
+    workspace: Workspace,
+    cohort: str | Cohort,
+    *,
+    as_of: Day = None,
+    dataset: str | None = None,
+    executor: Executor = SERIAL,
+) -> Cohort:
+    """The patients that a built cohort's rules select on the latest data, without labels.
+
+    `as_of` hides later events, and leaves out the dead and those whose outcome window has closed.
+    `dataset` runs the rules on another dataset.
+    """
+    built = open_cohort(workspace, cohort) if isinstance(cohort, str) else cohort
+    spec, data = built.spec, open_dataset(workspace, dataset or built.spec.dataset)
+    day = parse_day(as_of, "--as-of") if as_of else None
+    checks.require_dates(spec, data, as_of=bool(day))
+    listed = Listed()
+    if spec.index and spec.index.table:
+        listed = Listed(built.store.scan(f"{built.artefact.folders[0]}/{INDEX_DATES}").collect())
+    return _Build(workspace, spec, data, listed, day, labelled=False, matrix=False)(executor)
+
+
+@dataclass
+class _Build:
+    workspace: Workspace
+    spec: Spec
+    dataset: Dataset
+    listed: Listed
+    as_of: datetime.date | None
+    labelled: bool
+    matrix: bool
+
+    def __call__(self, executor: Executor) -> Cohort:
+        spec, dataset = self.spec, self.dataset
+        kind = KIND if self.labelled else SCORING_KIND
+        name = spec.name if dataset.name == spec.dataset else f"{spec.name}\ton\t{dataset.name}"
+        with artefacts.staging(self.workspace, KIND) as folder:
+            latest = artefacts.latest(self.workspace, kind, name)
+            earlier = latest and cohort_of(self.workspace, latest)
+            if earlier and self._is_done_by(earlier):
+                return earlier
+            manifest = self._make(folder, earlier, executor)
+            made = artefacts.commit(
+                self.workspace,
+                kind,
+                name,
+                hash=self.hash,
+                folders=[folder],
+                manifest=manifest,
+                inputs=[dataset.artefact.id],
+                replaces=latest,
+            )
+        return Cohort(made, spec, dataset, self.workspace.store)
+
+    @cached_property
+    def meaning(self) -> str:
+        """The hash of the spec, with the content of its files and its definitions."""
+        source = self.spec.source
+        return content_hash([METHOD, source["document"], source["definitions"], self.listed.hashes])
+
+    @cached_property
+    def hash(self) -> str:
+        release = load_vocabulary(self.workspace).release
+        return content_hash([self.meaning, self.dataset.artefact.hash, release, str(self.as_of)])
+
+    def _is_done_by(self, earlier: Cohort) -> bool:
+        return (
+            earlier.artefact.hash == self.hash
+            and earlier.dataset.artefact.id == self.dataset.artefact.id
+            and earlier.has_matrix >= self.matrix
+        )
+
+    def _make(self, folder: str, earlier: Cohort | None, executor: Executor) -> dict[str, Any]:
+        spec, dataset, codes = self.spec, self.dataset, self.dataset.codes()
+        require_both_eras(spec, codes, load_vocabulary(self.workspace, dataset))
+        finder = FactFinder(spec, dataset, codes, self.as_of)
+        selection = Selection(spec, dataset, self.as_of, labelled=self.labelled)
+        facts_key = content_hash([self.meaning, finder.dates_that_matter])
+        if earlier and earlier.artefact.manifest["facts_key"] != facts_key:
+            earlier = None
+        job = Job(folder, finder, selection, self.matrix, earlier)
+        tallies = executor.map(job, list(enumerate(self._listed_by_shard())), "Building the cohort")
+        totals = sum(map(Counter, tallies), Counter[str]())
+        checks.require_attributes(spec, dataset, totals, labelled=self.labelled)
+        checks.require_same_ids(dataset, self.listed, totals["unknown"])
+        manifest = report(selection, dataset, self.listed, totals) | {
+            "name": spec.name,
+            "spec": spec.source,
+            "facts_key": facts_key,
+            "matrix": self.matrix,
+            "sizes": [shard["members"] for shard in tallies],
+            "unmatched": checks.unmatched(spec, codes),
+        }
+        if not self.as_of:
+            checks.require_usable(spec.name, manifest)
+        if self.listed.dates is not None:
+            self.workspace.store.write_parquet(f"{folder}/{INDEX_DATES}", self.listed.dates)
+        return manifest
+
+    def _listed_by_shard(self) -> list[Listed]:
+        shards = range(self.dataset.shards)
+
+        def parts(file: pl.DataFrame | None) -> list[pl.DataFrame | None]:
+            if file is None:
+                return [None for _ in shards]
+            marked = file.with_columns(shard=self.dataset.shard_of(file["patient_id"]))
+            found = marked.partition_by("shard", as_dict=True, include_key=False)
+            return [found.get((shard,), file.clear()) for shard in shards]
+
+        return list(map(Listed, parts(self.listed.dates), parts(self.listed.labels)))

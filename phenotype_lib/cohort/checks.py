@@ -1,0 +1,141 @@
+"""What must be true of a spec and a dataset together, and of the cohort that they give."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from phenotype_lib.codes import expand
+from phenotype_lib.cohort.listed import Listed
+from phenotype_lib.cohort.spec import Spec
+from phenotype_lib.dataset import Dataset
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.features import ALWAYS
+from phenotype_lib.features.conditions import Age, Condition, Count, Sex, counts_in, leaves
+
+
+def code_lists(spec: Spec) -> Iterator[tuple[str, Condition]]:
+    """The index, each rule and the outcome, under their keys in the file."""
+    if spec.index and spec.index.match:
+        yield "index", spec.index.match
+    for criterion in spec.criteria:
+        yield criterion.key, criterion.condition
+    if spec.outcome and spec.outcome.match:
+        yield "outcome", spec.outcome.match
+
+
+def unmatched(spec: Spec, codes: pl.DataFrame) -> dict[str, list[str]]:
+    """For each list, the entries that match no event."""
+    known = set(codes["code"])
+
+    def missing(count: Count) -> list[str]:
+        patterns = expand(count.patterns, known).unmatched if count.patterns else ()
+        return [*(code for code in count.codes if code not in known), *patterns]
+
+    found = {
+        key: list(dict.fromkeys(entry for count in counts_in(each) for entry in missing(count)))
+        for key, each in code_lists(spec)
+    }
+    return {key: entries for key, entries in found.items() if entries}
+
+
+def require_dates(spec: Spec, dataset: Dataset, *, as_of: bool) -> None:
+    windows = [key for key, each in code_lists(spec) if _has_window(each)]
+    windows += ["features"] if spec.days != ALWAYS else []
+    if not dataset.dated and (spec.index or windows or as_of):
+        what = "`index`" if spec.index else f"`days` in {windows[0]}" if windows else "--as-of"
+        raise PhenoloopError(
+            f"The dataset {dataset.name!r} is undated, so {what} has no meaning. "
+            "Leave out `index`, `days` and --as-of, or ingest the events with their dates."
+        )
+    if windows and not spec.index:
+        raise PhenoloopError(
+            f"{windows[0]}: `days` counts from the index, and the cohort has none. "
+            "Add one, such as index: {date: 2020-01-01}, or leave out `days`."
+        )
+
+
+def _has_window(condition: Condition) -> bool:
+    return any(count.days != ALWAYS for count in counts_in(condition))
+
+
+def attributes_needed(spec: Spec) -> dict[str, str]:
+    """`age` and `sex`, if the spec uses them, each with a key that does."""
+    needed = dict.fromkeys(spec.covariates, "features.covariates")
+    for criterion in spec.criteria:
+        for leaf in leaves(criterion.condition):
+            if isinstance(leaf, Age | Sex):
+                needed["age" if isinstance(leaf, Age) else "sex"] = criterion.key
+    return needed
+
+
+def require_attributes(
+    spec: Spec, dataset: Dataset, totals: dict[str, int], *, labelled: bool
+) -> None:
+    """A rule on what the data never records would remove everyone, or nobody, in silence."""
+    needed = attributes_needed(spec)
+    if labelled and spec.outcome and spec.outcome.kind == "death":
+        needed["death"] = "outcome"
+    for attribute, key in needed.items():
+        if not totals[f"with_{attribute}"]:
+            raise PhenoloopError(
+                f"{key} needs the patients' {attribute}, which the dataset {dataset.name!r} does "
+                "not hold. Ingest a source with patient attributes, or leave it out."
+            )
+
+
+def require_same_ids(dataset: Dataset, listed: Listed, unknown: int) -> None:
+    """Patients of a file may lack events, but not because their ids are spelled another way."""
+    key, file = ("index", listed.dates) if listed.labels is None else ("outcome", listed.labels)
+    if file is None or not unknown:
+        return
+    fix = (
+        "Ids are compared as text: export them from the same source, and not through a spreadsheet."
+    )
+    if unknown == file.height:
+        raise PhenoloopError(f"No patient of {key}.table is in the dataset {dataset.name!r}. {fix}")
+    known = pl.concat(dataset.patients(n).select("patient_id") for n in range(dataset.shards))
+    bare = pl.col("patient_id").str.to_lowercase().str.replace_all(r"^0+|[.,]0+$", "")
+    unlisted = known.join(file, on="patient_id", how="anti").select(bare)
+    strangers = file.join(known, on="patient_id", how="anti").select(bare)
+    rounded = pl.col("patient_id").str.contains(r"^\d+([.,]\d+)?e\+\d+$")
+    alike = pl.col("patient_id").is_in(unlisted["patient_id"].implode())
+    if damaged := strangers.filter(alike | rounded).height:
+        raise PhenoloopError(
+            f"{damaged:,} patient ids of {key}.table differ from the dataset's only in zeros or "
+            f"letter case, or were turned into numbers. {fix}"
+        )
+
+
+def require_usable(name: str, manifest: dict[str, Any]) -> None:
+    """Refuse a cohort that is empty, or whose labels nothing can be learnt from."""
+    attrition, outcome = manifest["attrition"], manifest["outcome"]
+    notes = "".join(
+        f" In {key}, no event has {some(entries)}."
+        for key, entries in manifest["unmatched"].items()
+    )
+    if not attrition[-1]["patients"]:
+        emptied = next(row for row in attrition if not row["patients"])
+        steps = "".join(f"\n{row['patients']:>11,}  {row['step']}" for row in attrition)
+        raise PhenoloopError(
+            f'The cohort {name!r} is empty: nobody remains after "{emptied["step"]}". '
+            f"Check that rule's codes and days.{notes}{steps}"
+        )
+    if not outcome:
+        return
+    if not (labelled := outcome["labelled_patients"]):
+        raise PhenoloopError(
+            f"No patient of the cohort {name!r} has a label: the label column is blank, or every "
+            "outcome window outlasts the data. Check `outcome.days` and `outcome.follow_up`."
+        )
+    if outcome.get("positive_patients") in (0, labelled):
+        raise PhenoloopError(
+            f"The label of the cohort {name!r} has one class: all {labelled:,} labelled patients "
+            f"are {int(outcome['positive_patients'] > 0)}. Check the outcome, or leave it out to "
+            f"curate without one.{notes}"
+        )
+
+
+def some(entries: list[str], most: int = 20) -> str:
+    more = f" and {len(entries) - most:,} more" if len(entries) > most else ""
+    return ", ".join(entries[:most]) + more

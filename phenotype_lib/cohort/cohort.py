@@ -1,0 +1,152 @@
+"""A built cohort: its members, their counts and the way they were chosen."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from phenotype_lib.cohort.facts import visible_events
+from phenotype_lib.cohort.spec import Spec
+from phenotype_lib.dataset import Dataset
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.features import Evaluator
+from phenotype_lib.features.definitions import Definition
+from phenotype_lib.features.timeline import Flags, Integers, Timeline
+from phenotype_lib.workspace.artefacts import Artefact
+from phenotype_lib.workspace.store import Store
+
+if TYPE_CHECKING:
+    from phenotype_lib.cohort.matrices import CountMatrix, DayMatrix
+
+KIND, SCORING_KIND = "cohort", "scoring"
+
+
+def part_path(folder: str, part: str, shard: int) -> str:
+    return f"{folder}/{part}-{shard:05}.parquet"
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """It pickles, so a step can carry it. Every table and array has the rows of `patients()`."""
+
+    artefact: Artefact
+    spec: Spec
+    dataset: Dataset
+    store: Store
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def shards(self) -> range:
+        return range(len(self.artefact.manifest["sizes"]))
+
+    @property
+    def size(self) -> int:
+        return sum(self.artefact.manifest["sizes"])
+
+    @cached_property
+    def as_of(self) -> datetime.date | None:
+        text = self.artefact.manifest["as_of"]
+        return datetime.date.fromisoformat(text) if text else None
+
+    @property
+    def outcome_kind(self) -> str | None:
+        """`binary`, `numeric`, or None where the members have no labels."""
+        return self.artefact.manifest["outcome_kind"]
+
+    @property
+    def attrition(self) -> list[dict[str, Any]]:
+        """For each `step`, the `patients` who remain and the `removed_patients`."""
+        return self.artefact.manifest["attrition"]
+
+    @property
+    def has_matrix(self) -> bool:
+        return self.artefact.manifest["matrix"]
+
+    def summary(self) -> dict[str, Any]:
+        return summarise(self.artefact)
+
+    def patients(self) -> pl.DataFrame:
+        """`patient`, `patient_id`, `index_date`, `label`, `split`, `age` and `sex`.
+
+        `patient` is the dataset's number, and null for a labelled patient that it lacks.
+        """
+        return self.store.scan([self.path("members", shard) for shard in self.shards]).collect()
+
+    def members(self, shard: int) -> pl.DataFrame:
+        """One shard's rows of `patients()`."""
+        return self.store.scan(self.path("members", shard)).collect()
+
+    def events(self, shard: int, code_ids: list[int] | None = None) -> pl.LazyFrame:
+        """The dataset's events up to the as-of date, of members and others alike."""
+        return visible_events(self.dataset, shard, code_ids, self.as_of)
+
+    def timeline(self, shard: int) -> Timeline:
+        """The members' events in the feature window."""
+        return Timeline.of(self.events(shard), self.members(shard), self.spec.days)
+
+    def counts(self, shard: int) -> pl.LazyFrame:
+        """`code_id`, `row` (of the shard's members) and `count`, in the feature window."""
+        if not self.has_matrix:
+            raise PhenoloopError(
+                f"The cohort {self.name!r} was built for scoring alone, and has no count matrix. "
+                "Build it with `phenoloop build`."
+            )
+        return self.store.scan(self.path("counts", shard))
+
+    def matrix(self) -> "CountMatrix":
+        from phenotype_lib.cohort.matrices import count_matrix
+
+        return count_matrix(self)
+
+    def day_matrix(self) -> "DayMatrix | None":
+        """None on undated data, where days and events are the same."""
+        from phenotype_lib.cohort.matrices import day_matrix
+
+        return day_matrix(self) if self.dataset.dated else None
+
+    def evaluator(self, definitions: Mapping[str, Definition]) -> Evaluator:
+        """For definitions inside the feature window."""
+        return Evaluator(definitions, self.dataset.codes(), self.spec.days)
+
+    def concept_counts(
+        self, concepts: Mapping[str, Definition], *, executor: Executor = SERIAL
+    ) -> Integers:
+        """Patients × concepts, each counted in its own unit."""
+        step = partial(self._evaluate, "counts", self.evaluator(concepts))
+        return np.concatenate(executor.map(step, self.shards, "Counting concepts"))
+
+    def holds(self, definitions: Mapping[str, Definition], *, executor: Executor = SERIAL) -> Flags:
+        """Patients × concepts or rules."""
+        step = partial(self._evaluate, "holds", self.evaluator(definitions))
+        return np.concatenate(executor.map(step, self.shards, "Evaluating definitions"))
+
+    def path(self, part: str, shard: int) -> str:
+        return part_path(self.artefact.folders[0], part, shard)
+
+    def _evaluate(self, question: str, evaluator: Evaluator, shard: int) -> Any:
+        events = self.events(shard, evaluator.code_ids)
+        return getattr(evaluator, question)(events, self.members(shard))
+
+
+def summarise(artefact: Artefact) -> dict[str, Any]:
+    """A cohort as JSON, with exact counts under the keys that the small-cell gate covers."""
+    manifest = artefact.manifest
+    shown = ("dataset", "as_of", "outcome_kind", "outcome", "attrition", "unmatched")
+    return {
+        "name": manifest["name"],
+        "revision": artefact.revision,
+        "hash": artefact.hash,
+        "built_at": artefact.created_at,
+        "patients": sum(manifest["sizes"]),
+        "unknown_patients": manifest["unknown_patients"],
+        "redone_patients": manifest["redone_patients"],
+        **{key: manifest[key] for key in shown},
+    }

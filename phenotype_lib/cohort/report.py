@@ -1,0 +1,43 @@
+"""The attrition table and the outcome's figures, from the shards' tallies."""
+
+from collections import Counter
+from typing import Any
+
+from phenotype_lib.cohort.listed import Listed
+from phenotype_lib.cohort.selection import Selection
+from phenotype_lib.dataset import Dataset
+
+
+def report(
+    selection: Selection, dataset: Dataset, listed: Listed, totals: Counter[str]
+) -> dict[str, Any]:
+    outcome = selection.outcome
+    figures = {key: totals[key] for key in selection.tallies}
+    kind = outcome and "binary"
+    if listed.labels is not None and listed.labels["listed_label"].dtype.is_float():
+        kind = "numeric"
+        del figures["positive_patients"]
+    return {
+        "dataset": dataset.name,
+        "as_of": selection.as_of and selection.as_of.isoformat(),
+        "attrition": _attrition(selection, dataset, totals),
+        "outcome_kind": kind,
+        "outcome": outcome and {"text": outcome.text, **figures},
+        "unknown_patients": totals["unknown"],
+        "redone_patients": totals["redone"],
+    }
+
+
+def _attrition(
+    selection: Selection, dataset: Dataset, totals: Counter[str]
+) -> list[dict[str, Any]]:
+    index, labels = selection.spec.index, selection.outcome and selection.outcome.table
+    removals = [(f"in {labels.path.name}" if labels else f"in the dataset {dataset.name}", 0)]
+    if index and not index.date:
+        removals.append((index.text, totals["people"] - totals["indexed"]))
+    removals += [(step.text, totals[f"left_at_{n}"]) for n, step in enumerate(selection.steps)]
+    rows, remaining = [], totals["people"]
+    for step, removed in removals:
+        remaining -= removed
+        rows.append({"step": step, "patients": remaining, "removed_patients": removed})
+    return rows

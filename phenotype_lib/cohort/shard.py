@@ -1,0 +1,118 @@
+"""Builds one shard of a cohort. This is the step that the executor spreads."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import polars as pl
+
+from phenotype_lib.cohort.checks import attributes_needed
+from phenotype_lib.cohort.cohort import Cohort, part_path
+from phenotype_lib.cohort.counts import carry_over, count_codes
+from phenotype_lib.cohort.facts import FACTS, FactFinder, visible_events
+from phenotype_lib.cohort.listed import Listed
+from phenotype_lib.cohort.selection import Selection, with_observation
+from phenotype_lib.cohort.split import split_of
+from phenotype_lib.dataset import Dataset
+from phenotype_lib.features.timeline import Timeline
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: str
+    finder: FactFinder
+    selection: Selection
+    matrix: bool
+    earlier: Cohort | None
+    """A build whose facts stand for every patient that no load has touched since."""
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.finder.dataset
+
+    def __call__(self, work: tuple[int, Listed]) -> dict[str, int]:
+        """Write the shard's facts, members and counts, and return its tallies."""
+        shard, listed = work
+        known = self.dataset.patients(shard)
+        people = self._marked(shard, _people(known, listed))
+        indexed = self._with_facts(shard, people)
+        if self.dataset.has_observation:
+            indexed = with_observation(indexed, self.dataset.observation(shard))
+        else:
+            indexed = indexed.with_columns(start=pl.lit(None, pl.Date), end=pl.lit(None, pl.Date))
+        left_at = indexed.with_columns(left_at=self.selection.left_at)["left_at"]
+        members = indexed.filter(left_at.is_null()).with_columns(
+            self.finder.age, label=self.selection.label
+        )
+        columns = ("patient", "patient_id", "index_date", "label", split_of(members["patient_id"]))
+        self._write("facts", shard, indexed.select(FACTS))
+        self._write("members", shard, members.select(*columns, "age", "sex"))
+        if self.matrix:
+            self._write("counts", shard, self._counts(shard, members))
+        tallies = Counter(
+            people=people.height,
+            indexed=indexed.height,
+            members=members.height,
+            redone=int(people["redo"].sum()),
+            unknown=_unknown(known, listed),
+        )
+        tallies.update({f"left_at_{n}": size for n, size in left_at.value_counts().iter_rows()})
+        tallies.update(members.select(pl.len(), **self.selection.tallies).row(0, named=True))
+        for attribute in attributes_needed(self.finder.spec):
+            tallies[f"with_{attribute}"] = known[attribute.replace("age", "birth_date")].count()
+        tallies["with_death"] = known["death_date"].count()
+        return tallies
+
+    def _marked(self, shard: int, people: pl.DataFrame) -> pl.DataFrame:
+        """`redo` is true for those whose events must be read."""
+        changed = self.dataset.changed_since(self.earlier.dataset, shard) if self.earlier else None
+        if changed is None:
+            return people.with_columns(redo=True)
+        return people.with_columns(redo=pl.col("patient").is_in(changed.implode()).fill_null(True))
+
+    def _with_facts(self, shard: int, people: pl.DataFrame) -> pl.DataFrame:
+        if not self.earlier or people["redo"].all():
+            return self.finder(shard, people)
+        facts = self.dataset.store.scan(self.earlier.path("facts", shard)).collect()
+        kept = people.filter(~pl.col("redo")).join(facts, on="patient", maintain_order="left")
+        if not people["redo"].any():
+            return kept
+        both = [kept, self.finder(shard, people.filter("redo")).select(kept.columns)]
+        return pl.concat(both).sort("patient", "patient_id", nulls_last=True)
+
+    def _counts(self, shard: int, members: pl.DataFrame) -> pl.DataFrame:
+        if not (self.earlier and self.earlier.has_matrix) or members["redo"].all():
+            return self._count(shard, members)
+        were, patient = self.earlier.members(shard)["patient"], pl.col("patient")
+        stands = ~pl.col("redo") & patient.is_in(were.implode())
+        return carry_over(
+            self._count(shard, members.with_columns(pl.when(~stands).then(patient))),
+            self.earlier.counts(shard).collect(),
+            were,
+            members.select(pl.when(stands).then(patient)).to_series(),
+        )
+
+    def _count(self, shard: int, members: pl.DataFrame) -> pl.DataFrame:
+        events = visible_events(self.dataset, shard, None, self.finder.cut_off)
+        events = events if members["patient"].count() else events.clear()
+        return count_codes(Timeline.of(events, members, self.finder.spec.days))
+
+    def _write(self, part: str, shard: int, frame: pl.DataFrame) -> None:
+        path = part_path(self.folder, part, shard)
+        self.dataset.store.write_parquet(path, frame, compression="lz4", statistics=False)
+
+
+def _people(known: pl.DataFrame, listed: Listed) -> pl.DataFrame:
+    """Those who may become members: the label file's patients, or else the dataset's."""
+    people = known
+    if listed.labels is not None:
+        people = listed.labels.join(known, on="patient_id", how="left")
+        people = people.sort("patient", "patient_id", nulls_last=True)
+    if listed.dates is not None:
+        people = people.join(listed.dates, on="patient_id", how="left", maintain_order="left")
+    return people
+
+
+def _unknown(known: pl.DataFrame, listed: Listed) -> int:
+    """How many patients of the user's file the dataset lacks."""
+    file = listed.dates if listed.labels is None else listed.labels
+    return 0 if file is None else file.join(known, on="patient_id", how="anti").height
