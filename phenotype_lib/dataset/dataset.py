@@ -1,0 +1,155 @@
+"""A dataset as its readers see it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from phenotype_lib.dataset import layout
+from phenotype_lib.dataset.files import read, scan_events
+from phenotype_lib.dataset.hashes import shard_of
+from phenotype_lib.dataset.layout import KIND, Shard
+from phenotype_lib.names import checked_name
+from phenotype_lib.workspace import Workspace, artefacts
+from phenotype_lib.workspace.artefacts import Artefact
+from phenotype_lib.workspace.store import Store
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One revision of a dataset. It pickles, and reads only from the store.
+
+    `patient` and `code_id` are integers that keep their meaning across the revisions of one
+    snapshot. Patients are numbered densely over all shards, and `patient % shards` is the shard.
+    """
+
+    store: Store
+    artefact: Artefact
+
+    @property
+    def name(self) -> str:
+        return self.artefact.name
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return self.artefact.manifest
+
+    @property
+    def shards(self) -> int:
+        """The number of shards. Each holds everything about its patients."""
+        return len(self.manifest["shards"])
+
+    @property
+    def dated(self) -> bool:
+        return self.manifest["dated"]
+
+    @property
+    def data_start(self) -> date | None:
+        return date.fromisoformat(self.manifest["data_start"]) if self.dated else None
+
+    @property
+    def data_end(self) -> date | None:
+        return date.fromisoformat(self.manifest["data_end"]) if self.dated else None
+
+    @property
+    def has_observation(self) -> bool:
+        return any(shard["periods_path"] for shard in self.manifest["shards"])
+
+    @property
+    def has_counts(self) -> bool:
+        """False if every `count` is 1."""
+        shards = self.manifest["shards"]
+        return any("count" in part["columns"] for shard in shards for part in shard["segments"])
+
+    def shard(self, shard: int) -> Shard:
+        return Shard.from_json(self.manifest["shards"][shard])
+
+    def shard_of(self, patient_ids: pl.Series | Iterable[str]) -> NDArray[np.uint16]:
+        return shard_of(pl.Series(values=patient_ids, dtype=pl.String), self.shards)
+
+    def codes(self) -> pl.DataFrame:
+        """`code_id, code, system, events, patients` of the codes that occur, by `code_id`."""
+        codes = read(self.store, self.manifest["codes"], layout.CODES)
+        return codes.filter(pl.col("events") > 0).drop("ingredients")
+
+    def rolled_up(self) -> dict[str, list[str]]:
+        """The drug codes of the source that are stored as their ingredients."""
+        codes = read(self.store, self.manifest["codes"], layout.CODES).drop_nulls("ingredients")
+        return dict(codes.select("code", "ingredients").iter_rows())
+
+    def volume(self) -> pl.DataFrame:
+        """`system, date, events` for each day with events. `date` is null in undated data."""
+        return read(self.store, self.manifest["days"], layout.DAYS)
+
+    def dictionary(self) -> pl.DataFrame:
+        """`code, name` from the source's own dictionary tables."""
+        return read(self.store, self.manifest["names"], layout.NAMES)
+
+    def patients(self, shard: int) -> pl.DataFrame:
+        """`patient, patient_id, birth_date, sex, death_date`, by `patient`. Sex is F, M or null."""
+        patients = read(self.store, self.shard(shard).patients_path, layout.PATIENTS)
+        return patients.drop("listed", "rows", "revised").drop_nulls("patient_id")
+
+    def observation(self, shard: int) -> pl.DataFrame:
+        """`patient, start, end`, sorted. Periods that overlap or touch are joined, and one that
+        is still open ends at `data_end`."""
+        periods = read(self.store, self.shard(shard).periods_path, layout.PERIODS)
+        end = pl.col("end").fill_null(pl.max_horizontal("start", pl.lit(self.data_end, pl.Date)))
+        covered = pl.col("end").cum_max().shift().over("patient")
+        is_new = (pl.col("start") > covered + pl.duration(days=1)).fill_null(True)
+        return (
+            periods.with_columns(end)
+            .sort("patient", "start")
+            .group_by("patient", is_new.cum_sum().alias("period"), maintain_order=True)
+            .agg(pl.col("start").min(), pl.col("end").max())
+            .drop("period")
+        )
+
+    def events(self, shard: int, code_ids: Iterable[int] | None = None) -> pl.LazyFrame:
+        """`patient, code_id, date, count`. Each segment is sorted by code, patient and date, and
+        a shard has several after an append. `date` is null in undated data."""
+        where = None
+        if code_ids is not None:
+            wanted = pl.Series(values=list(code_ids), dtype=pl.UInt32)
+            where = pl.col("code_id").is_in(wanted.implode())
+        columns = ("patient", "code_id", "date", "count")
+        return scan_events(self.store, self.shard(shard).segments, columns, where)
+
+    def changed_since(self, earlier: "Dataset", shard: int) -> pl.Series | None:
+        """The patients whose events, attributes or periods may differ from an earlier revision's,
+        those who left included. None if the two do not share their integers."""
+        revision = earlier.artefact.revision
+        same_snapshot = earlier.manifest["snapshot"] == self.manifest["snapshot"]
+        if not same_snapshot or revision > self.artefact.revision:
+            return None
+        stored = self.shard(shard)
+        path = stored.patients_path if stored.revised > revision else None
+        patients = read(self.store, path, layout.PATIENTS)
+        return patients.filter(pl.col("revised") > revision)["patient"]
+
+    def summary(self) -> dict[str, Any]:
+        shown = ("patients", "events", "dated", "data_start", "data_end", "systems")
+        return {
+            "name": self.name,
+            "revision": self.artefact.revision,
+            "hash": self.artefact.hash,
+            "created_at": self.artefact.created_at,
+        } | {key: self.manifest[key] for key in shown}
+
+
+def open_dataset(workspace: Workspace, name: str) -> Dataset:
+    """The latest revision."""
+    name = checked_name(name, KIND)
+    return Dataset(workspace.store, artefacts.require(workspace, KIND, name, made_by="ingest"))
+
+
+def dataset_by_id(workspace: Workspace, artefact_id: int) -> Dataset:
+    return Dataset(workspace.store, artefacts.by_id(workspace, artefact_id))
+
+
+def list_datasets(workspace: Workspace) -> list[Dataset]:
+    return [Dataset(workspace.store, found) for found in artefacts.current(workspace, KIND)]

@@ -1,0 +1,62 @@
+"""The step that sends stored rows through the load again: those of merged patients, of drugs that
+now roll up differently, and all of them when a dataset has outgrown its shards."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from phenotype_lib.dataset import layout
+from phenotype_lib.dataset.files import read, scan_events
+from phenotype_lib.dataset.layout import Shard
+from phenotype_lib.ingest.coding import Coding
+from phenotype_lib.ingest.people import MERGED, STORED
+from phenotype_lib.ingest.reading import Workplace
+from phenotype_lib.ingest.spill import Spill
+from phenotype_lib.ingest.validate import renamed
+
+WRITTEN = pl.coalesce("written", "code_id")
+"""The code as its source had it."""
+
+
+@dataclass
+class Cargo:
+    """Spilled rows of each kind."""
+
+    events: list[Spill] = field(default_factory=list)
+    attributes: list[Spill] = field(default_factory=list)
+    periods: list[Spill] = field(default_factory=list)
+
+    def extend(self, other: "Cargo") -> None:
+        self.events += other.events
+        self.attributes += other.attributes
+        self.periods += other.periods
+
+
+def carry(
+    place: Workplace, coding: Coding, edits: pl.DataFrame, everything: bool, shard: Shard
+) -> Cargo:
+    cargo = Cargo()
+    edited = pl.col("patient_id").is_in(edits["patient_id"].implode())
+    patients = read(place.store, shard.patients_path, layout.PATIENTS).with_columns(
+        renamed(edits),
+        moves=edited | everything,
+        origin=pl.when(edited).then(MERGED).otherwise(STORED),
+    )
+    patients = patients.drop_nulls("patient_id")
+    movers = patients.filter("moves")
+    if movers.is_empty() and not coding.rolled_anew:
+        return cargo
+    moves = pl.col("patient").is_in(movers["patient"].implode()) | WRITTEN.is_in(coding.rolled_anew)
+    for segment in shard.segments:
+        rows = scan_events(place.store, [segment], list(layout.EVENTS))
+        rows = rows.filter(moves, ~pl.col("extra")).join(patients.lazy(), on="patient")
+        code_key = pl.lit(coding.keys).gather(WRITTEN).alias("code_key")
+        events = rows.select("patient_id", code_key, "date", "file", "count", "key").collect()
+        cargo.events.append(place.spill(events))
+    listed = movers.filter("listed").select(
+        "patient_id", "birth_date", "sex", "death_date", "origin"
+    )
+    periods = read(place.store, shard.periods_path, layout.PERIODS).join(movers, on="patient")
+    cargo.attributes.append(place.spill(listed))
+    cargo.periods.append(place.spill(periods.select("patient_id", "start", "end", "origin")))
+    return cargo

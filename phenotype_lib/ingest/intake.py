@@ -1,0 +1,157 @@
+"""Works out what a load has to do before it reads a row."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from phenotype_lib.dataset import Dataset
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.executor import Executor
+from phenotype_lib.hashing import content_hash
+from phenotype_lib.ingest.inputs import Digests, Loaded, new_inputs
+from phenotype_lib.ingest.options import MAX_SHARDS, Options
+from phenotype_lib.ingest.source import Rows, Source
+from phenotype_lib.tables import Table
+from phenotype_lib.vocabulary import Vocabulary
+
+SHARD_ROWS = 4_000_000
+# A shard may grow to this many times its size before the dataset is divided anew.
+GROWTH = 2
+# Even a small dataset gets a few shards, so that workers can share it.
+MIN_SHARDS, MIN_SHARD_ROWS = 4, 250_000
+_ROWS_PER_BYTE = {".parquet": 1 / 4, ".gz": 1 / 8}
+_REMEMBERED_LOADS = 16
+_NO_EFFECT = ("append", "rejects", "max_drop", "shards", "delete", "merge", "changed_files")
+
+
+class Intake:
+    def __init__(
+        self,
+        source: Source,
+        previous: Dataset | None,
+        options: Options,
+        vocabulary: Vocabulary,
+        executor: Executor,
+    ) -> None:
+        self.source, self.previous, self.vocabulary = source, previous, vocabulary
+        self.revision = previous.artefact.revision + 1 if previous else 1
+        self.base = previous if options.append else None
+        """The revision that the load builds on, if it does not start afresh."""
+        self.options = options = _inherited(options, self.base)
+        loaded = [Loaded(**file) for file in previous.manifest["files"]] if previous else []
+        others = [*source.files, *filter(None, (options.delete, options.merge))]
+        self.digests = Digests([*(rows.path for rows in source.events), *others], loaded, executor)
+        settings = {k: str(v) for k, v in asdict(options).items() if k not in _NO_EFFECT}
+        self.settings = content_hash([settings, vocabulary.release])
+        self.others = content_hash([[self.digests.of[path] for path in others], not options.merge])
+        self.contents = [(self.digests.of[rows.path], rows.part) for rows in source.events]
+        self.fingerprint = content_hash([self.settings, self.others, self.contents])
+        if not options.append and self._only_gains_files(loaded):
+            self.base = previous
+        self.known = loaded if self.base else []
+        self.dropped = self._dropped()
+        self.first_file: int = self.base.manifest["next_file"] if self.base else 0
+        staying = [file for file in self.known if file.id not in self.dropped]
+        self.inputs, self.repeats = new_inputs(source, self.digests, staying, self.first_file)
+
+    def _only_gains_files(self, loaded: list[Loaded]) -> bool:
+        """A snapshot of plain files that holds some of the last one's need read only the rest."""
+        return bool(
+            self.previous
+            and self.previous.manifest["plain_snapshot"] == self.settings
+            and self._is_plain_snapshot
+            and self.options.shards in (None, self.previous.shards)
+            and any((file.digest, file.part) in self.contents for file in loaded)
+        )
+
+    @property
+    def _is_plain_snapshot(self) -> bool:
+        return self.source.separate_extracts and not (self.options.append or self.options.key)
+
+    def _dropped(self) -> frozenset[int]:
+        """The stored files that a snapshot no longer has, or that a named range loads again."""
+        present = {f.id for f in self.known if (f.digest, f.part) in set(self.contents)}
+        if not self.options.append:
+            return frozenset(file.id for file in self.known) - present
+        return frozenset(present if self.options.replaced_range() else ())
+
+    @property
+    def changes_nothing(self) -> bool:
+        if not self.previous or self.options.shards not in (None, self.previous.shards):
+            return False
+        stored = self.previous.manifest
+        if stored["fingerprint"] == self.fingerprint:
+            return self.options.append or not stored["appended"]
+        options = self.options
+        asks_more = options.data_start or options.data_end or options.replaced_range()
+        return bool(
+            options.append
+            and not (self.inputs or asks_more)
+            and (self.others in stored["others"] or self.others == content_hash([[], True]))
+            and stored["vocabulary"] == self.vocabulary.release
+        )
+
+    @property
+    def shards(self) -> int:
+        rows = sum(_estimated_rows(input.rows) for input in self.inputs)
+        least = self.base.shards if self.base else 1
+        if self.options.shards:
+            if self.options.shards % least:
+                raise PhenoloopError(f"--shards must be a multiple of the dataset's {least}.")
+            return self.options.shards
+        if self.base:
+            rows += self.base.manifest["events"]
+            if rows <= least * SHARD_ROWS * GROWTH:
+                return least
+        shards = least
+        while shards * 2 <= MAX_SHARDS and rows > shards * (
+            MIN_SHARD_ROWS if shards < MIN_SHARDS else SHARD_ROWS
+        ):
+            shards *= 2
+        return shards
+
+    @property
+    def hash(self) -> str:
+        appended_to = self.base.artefact.hash if self.base and self.options.append else None
+        return content_hash([appended_to, self.fingerprint, self.options.changed_files])
+
+    def record(self, kept: list[Loaded]) -> dict[str, Any]:
+        """What the manifest must hold for the next load's intake."""
+        now = {(str(r.path), self.digests.of[r.path], r.part): r for r in self.source.events}
+        files = [
+            self.digests.remembered(rows, file.id)
+            if (rows := now.get((file.path, file.digest, file.part)))
+            else file
+            for file in kept
+        ]
+        others = self.base.manifest["others"] if self.base else []
+        return {
+            "files": [asdict(file) for file in (*files, *(i.file for i in self.inputs))],
+            "next_file": self.first_file + len(self.inputs),
+            "fingerprint": self.fingerprint,
+            "others": [*others[-_REMEMBERED_LOADS:], self.others],
+            "appended": bool(self.base and self.options.append),
+            "plain_snapshot": self.settings if self._is_plain_snapshot else None,
+            "vocabulary": self.vocabulary.release,
+            "key": list(self.options.key),
+            "keep_drug_codes": self.options.keep_drug_codes,
+        }
+
+
+def _inherited(options: Options, base: Dataset | None) -> Options:
+    """A dataset keeps the row key and the drug codes with which it began."""
+    if not base:
+        return options
+    key, keeps = tuple(base.manifest["key"]), base.manifest["keep_drug_codes"]
+    if options.key and options.key != key:
+        has = f"the row key {','.join(key)}" if key else "no row key"
+        raise PhenoloopError(
+            f"The dataset {base.name!r} has {has}, so its rows cannot be matched by "
+            f"{','.join(options.key)}. Ingest it afresh with that --key, or use --replace-dates."
+        )
+    return replace(options, key=key, keep_drug_codes=keeps or options.keep_drug_codes)
+
+
+def _estimated_rows(rows: Rows) -> int:
+    if isinstance(rows.rows, Table):
+        return rows.rows.estimated_rows()
+    return int(rows.path.stat().st_size * _ROWS_PER_BYTE.get(rows.path.suffix, 1 / 40))

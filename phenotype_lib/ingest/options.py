@@ -1,0 +1,126 @@
+"""What a load may be told, in Python, on the command line or in a pipeline."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.tables import column_name, parse_day
+from phenotype_lib.tables.documents import Node
+
+COVERED = "covered"
+CHANGED_FILES = ("correct", "add")
+MAX_SHARDS = 4096
+Range = tuple[date, date]
+
+
+@dataclass(frozen=True)
+class Options:
+    append: bool = False
+    date_format: str | None = None
+    data_start: date | None = None
+    data_end: date | None = None
+    max_rejected: float = 0.01
+    """The share of a file's rows that may be unreadable."""
+    rejects: Path | None = None
+    """Where to list the rejected rows, even if the load fails."""
+    keep_drug_codes: bool = False
+    key: tuple[str, ...] = ()
+    """Columns that identify a record. A later extract's rows replace those with their key."""
+    replace_dates: str | None = None
+    """`FROM..TO`, or `covered` for the first to the last date of each new extract."""
+    replace_systems: tuple[str, ...] = ()
+    changed_files: str | None = None
+    """What a file is that was loaded before with other content: `correct` or `add`."""
+    delete: Path | None = None
+    merge: Path | None = None
+    max_drop: float | None = None
+    """The share by which a code system's volume may fall."""
+    shards: int | None = None
+
+    def checked(self) -> "Options":
+        """With text turned into dates and paths, or an error."""
+        self._check_values()
+        needs_append = ("replace_dates", "delete", "merge", "changed_files")
+        if not self.append and (given := [name for name in needs_append if getattr(self, name)]):
+            raise PhenoloopError(
+                f"{flag(given[0])} changes the existing dataset, so it needs --append."
+            )
+        if self.replace_systems and not self.replace_dates:
+            raise PhenoloopError("--replace-systems narrows --replace-dates. Give that too.")
+        start, end = (
+            parse_day(day, flag(name)) if (day := getattr(self, name)) else None
+            for name in ("data_start", "data_end")
+        )
+        if start and end and start > end:
+            raise PhenoloopError("--data-start is after --data-end. Swap them.")
+        self.replaced_range()
+        return replace(
+            self,
+            data_start=start,
+            data_end=end,
+            key=tuple(map(column_name, _listed(self.key))),
+            replace_systems=_listed(self.replace_systems),
+            rejects=Path(self.rejects) if self.rejects else None,
+            delete=Path(self.delete) if self.delete else None,
+            merge=Path(self.merge) if self.merge else None,
+        )
+
+    def _check_values(self) -> None:
+        for name in ("max_rejected", "max_drop"):
+            if not 0 <= (getattr(self, name) or 0) <= 1:
+                raise PhenoloopError(f"{flag(name)} is a share from 0 to 1: write 0.05 for 5%.")
+        if self.changed_files not in (None, *CHANGED_FILES):
+            raise PhenoloopError(f"--changed-files must be {' or '.join(CHANGED_FILES)}.")
+        if self.shards is not None and not 1 <= self.shards <= MAX_SHARDS:
+            raise PhenoloopError(f"--shards must be from 1 to {MAX_SHARDS}.")
+
+    def replaced_range(self) -> Range | None:
+        if self.replace_dates in (None, COVERED):
+            return None
+        first, dots, last = str(self.replace_dates).partition("..")
+        start = parse_day(first, "The start of --replace-dates") if dots and first else date.min
+        end = parse_day(last, "The end of --replace-dates") if last else date.max
+        if not dots or start > end:
+            raise PhenoloopError(
+                f"--replace-dates must be FROM..TO, such as 2024-01-01..2024-01-31, or {COVERED}."
+            )
+        return start, end
+
+
+def flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def _listed(names: str | tuple[str, ...]) -> tuple[str, ...]:
+    joined = names if isinstance(names, str) else ",".join(names)
+    return tuple(name.strip() for name in joined.split(",") if name.strip())
+
+
+_READERS: dict[str, Callable[[Node], Any]] = {
+    "append": Node.flag,
+    "date_format": Node.text,
+    "data_start": Node.day,
+    "data_end": Node.day,
+    "max_rejected": Node.number,
+    "rejects": Node.path,
+    "keep_drug_codes": Node.flag,
+    "key": lambda node: tuple(node.texts()),
+    "replace_dates": Node.text,
+    "replace_systems": lambda node: tuple(node.texts()),
+    "changed_files": lambda node: node.choice(CHANGED_FILES),
+    "delete": Node.path,
+    "merge": Node.path,
+    "max_drop": Node.number,
+    "shards": Node.integer,
+}
+OPTION_KEYS = tuple(_READERS)
+
+
+def options_from(entry: Node) -> dict[str, Any]:
+    """The keyword arguments for `ingest` that an entry of a pipeline gives."""
+    options = {key: read(entry[key]) for key, read in _READERS.items() if entry[key]}
+    Options(**options).checked()
+    return options

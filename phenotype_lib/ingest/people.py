@@ -1,0 +1,116 @@
+"""Checks a source's tables of patients, observation periods and code names."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from phenotype_lib.codes import CodeError, canonical
+from phenotype_lib.dataset.layout import NAMES
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.ingest.options import Options
+from phenotype_lib.ingest.source import Source
+from phenotype_lib.ingest.validate import as_texts, patient_faults, renamed
+from phenotype_lib.tables import parse_dates
+from phenotype_lib.tables.table import trimmed
+
+# Where a patient's attributes come from. The highest that says anything counts.
+MERGED, STORED, NEW = 0, 1, 2
+ATTRIBUTES = pl.Schema(
+    {
+        "patient_id": pl.String,
+        "birth_date": pl.Date,
+        "sex": pl.String,
+        "death_date": pl.Date,
+        "origin": pl.Int32,
+    }
+)
+OBSERVED = pl.Schema(
+    {"patient_id": pl.String, "start": pl.Date, "end": pl.Date, "origin": pl.Int32}
+)
+_SEXES = {"f": "F", "female": "F", "woman": "F", "m": "M", "male": "M", "man": "M"}
+_NO_DATE = r"(?i)^(null|none|n/?a|nat|\\N|\.|0+)$|9999|^0001-|^0000-"
+
+
+@dataclass
+class People:
+    """A source's patients and periods, and how many values were left out, by reason."""
+
+    source: Source
+    options: Options
+    edits: pl.DataFrame
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    def attributes(self) -> pl.DataFrame:
+        rows = self._checked(self.source.patients, ATTRIBUTES, "patients")
+        sex = rows["sex"].str.strip_chars().str.to_lowercase()
+        known = sex.replace_strict(_SEXES, default=None, return_dtype=pl.String)
+        self._count("sex other than female or male", (known.is_null() & sex.is_not_null()).sum())
+        return (
+            rows.with_columns(sex=known)
+            .group_by("patient_id")
+            .agg(pl.col("birth_date", "sex", "death_date").min(), origin=pl.lit(NEW, pl.Int32))
+        )
+
+    def periods(self) -> pl.DataFrame:
+        rows = self._checked(self.source.observation, OBSERVED, "observation periods")
+        sound = rows.filter(pl.col("start") <= pl.col("end").fill_null(pl.col("start")))
+        self._count(
+            "observation period without a start, or ending before it", len(rows) - len(sound)
+        )
+        return sound.with_columns(origin=pl.lit(NEW, pl.Int32))
+
+    def _count(self, reason: str, rows: float) -> None:
+        if rows:
+            self.left_out[reason] += int(rows)
+
+    def _checked(self, frame: pl.LazyFrame | None, schema: pl.Schema, what: str) -> pl.DataFrame:
+        empty = pl.DataFrame(schema=schema)
+        if frame is None:
+            return empty
+        rows = frame.select(pl.selectors.by_name(*schema, require_all=False)).collect()
+        rows = as_texts(rows, "patient_id", "sex").with_columns(
+            patient_id=trimmed(pl.col("patient_id"))
+        )
+        total = rows.height
+        for applies, reason in patient_faults(rows["patient_id"]):
+            rows, before = rows.filter(~applies), rows.height
+            self._unreadable(reason, before - rows.height, total, what)
+        for name in rows.columns:
+            if schema[name] == pl.Date:
+                rows = rows.with_columns(self._dates(rows[name], what))
+        rows = rows.with_columns(renamed(self.edits)).drop_nulls("patient_id")
+        return pl.concat([empty, rows], how="diagonal")
+
+    def _dates(self, cells: pl.Series, what: str) -> pl.Series:
+        where = f"the {cells.name} of the {what}"
+        format = self.source.date_format or self.options.date_format
+        days = parse_dates(cells, where=where, format=format, option="--date-format")
+        unread = cells.filter(days.is_null()).cast(pl.String).str.strip_chars()
+        bad = ((unread != "") & ~unread.str.contains(_NO_DATE)).sum()
+        self._unreadable(f"unreadable or impossible {cells.name}", int(bad), len(cells), what)
+        return days
+
+    def _unreadable(self, reason: str, bad: int, total: int, what: str) -> None:
+        if bad and bad / total > self.options.max_rejected:
+            raise PhenoloopError(
+                f"The table of {what} has {bad:,} rows of {total:,} with this fault: {reason}. "
+                "Nothing was stored. Mend them, or raise --max-rejected."
+            )
+        self._count(reason, bad)
+
+
+def dictionary(source: Source, stored: pl.DataFrame) -> pl.DataFrame:
+    """The stored names, with the source's in place of those that it repeats."""
+    if source.names is None:
+        return stored
+    rows = as_texts(
+        source.names.select("system", "code", "name").collect(), "system", "code", "name"
+    )
+    names: dict[str, str] = {}
+    for system, code, name in rows.drop_nulls().iter_rows():
+        with suppress(CodeError):
+            names.setdefault(canonical(system, code), name.strip())
+    own = pl.DataFrame({"code": list(names), "name": list(names.values())}, NAMES)
+    return pl.concat([own, stored]).unique("code", keep="first").sort("code")

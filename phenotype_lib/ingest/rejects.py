@@ -1,0 +1,98 @@
+"""Rejected rows: their limit, their counts and their private file."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+
+from phenotype_lib.codes import CodeError, system_name
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.ingest.options import Options
+from phenotype_lib.ingest.survey import Read
+from phenotype_lib.ingest.validate import SHOWN
+from phenotype_lib.tables import ROW, csv_text
+from phenotype_lib.workspace.store import Store
+
+
+def reasons_of(read: Read) -> pl.DataFrame:
+    """`reason, excused, system, rows, examples`, with the file's own row numbers."""
+    return pl.concat(
+        survey.reasons.with_columns(pl.col("examples") + first) for first, survey in read.numbered()
+    )
+
+
+def rejected_by_reason(reads: Sequence[Read]) -> dict[str, int]:
+    counts: Counter[str] = Counter()
+    for read in reads:
+        for reason, rows in reasons_of(read).select("reason", "rows").iter_rows():
+            counts[reason] += rows
+    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+
+
+def unreadable_by_system(reads: Sequence[Read]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for read in reads:
+        faults = reasons_of(read).filter(~pl.col("excused"))
+        for system, rows in faults.select("system", "rows").iter_rows():
+            with suppress(CodeError):
+                counts[system_name(system or "")] += rows
+    return counts
+
+
+def require_readable(reads: Sequence[Read], options: Options) -> None:
+    """Each file on its own must stay within the limit."""
+    files: dict[Path, list[Read]] = {}
+    for read in reads:
+        files.setdefault(read.input.rows.path, []).append(read)
+    for path, parts in files.items():
+        faults = pl.concat(map(reasons_of, parts)).filter(~pl.col("excused"))
+        bad, total = int(faults["rows"].sum()), sum(p.accepted + p.rejected for p in parts)
+        if bad / total > options.max_rejected:
+            raise PhenoloopError(
+                f"{path.name} has {bad:,} unreadable rows of {total:,} ({bad / total:.1%}), over "
+                f"the limit of {options.max_rejected * 100:g}%:\n{_listed(faults)}\n"
+                f"Nothing was stored. {_advice(faults, options)}"
+            )
+
+
+def _listed(faults: pl.DataFrame) -> str:
+    reasons = faults.group_by("reason").agg(
+        pl.col("rows").sum(), pl.col("examples").explode().unique().sort().head(3)
+    )
+    return "\n".join(
+        f"  {reason}: {rows:,} (row {', '.join(map(str, examples))}{', ...' * (rows > 3)})"
+        for reason, rows, examples in reasons.sort("rows", "reason", descending=True).head(8).rows()
+    )
+
+
+def _advice(faults: pl.DataFrame, options: Options) -> str:
+    advice = []
+    if faults["reason"].str.starts_with("damaged").any():
+        advice.append("Export ids and codes as text, without passing them through a spreadsheet.")
+    if faults["reason"].str.contains("impossible date").any():
+        advice.append("Write dates as YYYY-MM-DD, or give their format with --date-format.")
+    see = (
+        f"They are listed in {options.rejects}"
+        if options.rejects
+        else "List them with --rejects FILE"
+    )
+    return " ".join([*advice, f"{see}; to go on without them, raise --max-rejected."])
+
+
+def write_rejects(store: Store, reads: Sequence[Read], path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        os.fchmod(file.fileno(), 0o600)
+        file.write(",".join(["file", ROW, "reason", *SHOWN]) + "\n")
+        for read in reads:
+            for first, survey in read.numbered():
+                if survey.rejects_path:
+                    rows = store.scan(survey.rejects_path).select(
+                        pl.lit(read.input.name).alias("file"),
+                        pl.col(ROW).cast(pl.Int64) + first,
+                        "reason",
+                        *SHOWN,
+                    )
+                    file.write(csv_text(rows.collect(), header=False))

@@ -1,0 +1,77 @@
+"""Sorts and writes a shard's events."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from phenotype_lib.dataset.layout import EVENT_ORDER, EVENTS, USUAL, Segment
+from phenotype_lib.workspace.store import Store
+
+ROW_GROUP = 1 << 16
+MAX_SEGMENTS = 8
+
+
+def complete(events: pl.DataFrame) -> pl.DataFrame:
+    """Just the columns of `EVENTS`, with the usual value where one is missing."""
+    columns = []
+    for name, dtype in EVENTS.items():
+        usual = pl.lit(USUAL.get(name), dtype)
+        column = pl.col(name).fill_null(usual) if name in events.columns else usual
+        columns.append(column.alias(name))
+    return events.select(columns)
+
+
+def sort_events(events: pl.DataFrame) -> pl.DataFrame:
+    """By `EVENT_ORDER`. Where the columns that vary fit into 64 bits, as one array of integers."""
+    if events.is_empty():
+        return events
+    names = [*EVENT_ORDER, *(name for name in EVENTS if name not in EVENT_ORDER)]
+    varying = [name for name in names if not _is_constant(events[name])]
+    if any(events[name].has_nulls() or name == "key" for name in varying):
+        return events.sort(EVENT_ORDER)
+    arrays = {name: events[name].to_physical().cast(pl.Int64).to_numpy() for name in varying}
+    lowest = {name: int(array.min()) for name, array in arrays.items()}
+    bits = {name: (int(array.max()) - lowest[name]).bit_length() for name, array in arrays.items()}
+    if sum(bits.values()) > 63:
+        return events.sort(EVENT_ORDER)
+    packed = np.zeros(events.height, np.int64)
+    for name in varying:
+        packed <<= bits[name]
+        packed += arrays.pop(name)
+        packed -= lowest[name]
+    packed.sort()
+    for name in reversed(varying):
+        values = (packed & ((1 << bits[name]) - 1)) + lowest[name]
+        events = events.with_columns(pl.Series(name, values).cast(EVENTS[name]))
+        packed >>= bits[name]
+    return events
+
+
+def _is_constant(column: pl.Series) -> bool:
+    if column.has_nulls() or column.dtype == pl.String:
+        return column.null_count() == len(column)
+    return column.min() == column.max()
+
+
+def write_segment(store: Store, path: str, events: pl.DataFrame) -> Segment:
+    """`events` are sorted and complete."""
+    usual = [n for n, value in USUAL.items() if _is_constant(events[n]) and events[n][0] == value]
+    stored = events.drop(usual)
+    store.write_parquet(path, stored, compression="lz4", row_group_size=ROW_GROUP)
+    first, last = (day and str(day) for day in (events["date"].min(), events["date"].max()))
+    files = events["file"].unique().sort().to_list()
+    return Segment(path, events.height, stored.columns, files, first, last)
+
+
+def kept_apart(segments: Sequence[Segment]) -> int:
+    """How many leading segments stay as they are when a new one is added; the rest join it.
+
+    Those that stay are each larger than all after them, so a row is rewritten only a few times.
+    """
+    if len(segments) < MAX_SEGMENTS:
+        return len(segments)
+    for n, segment in enumerate(segments[: MAX_SEGMENTS - 2]):
+        if segment.rows <= sum(later.rows for later in segments[n + 1 :]):
+            return n
+    return MAX_SEGMENTS - 2

@@ -1,0 +1,168 @@
+"""The step that brings one shard up to date. It rewrites only the segments that lose rows."""
+
+import uuid
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from phenotype_lib.dataset import layout
+from phenotype_lib.dataset.files import read, scan_events
+from phenotype_lib.dataset.layout import EVENTS, Segment, Shard
+from phenotype_lib.ingest import tally
+from phenotype_lib.ingest.carrying import WRITTEN
+from phenotype_lib.ingest.coding import Coding
+from phenotype_lib.ingest.people import ATTRIBUTES, OBSERVED
+from phenotype_lib.ingest.replacing import Replaced
+from phenotype_lib.ingest.roster import Roster
+from phenotype_lib.ingest.segments import complete, kept_apart, sort_events, write_segment
+from phenotype_lib.ingest.spill import Part, read_parts
+from phenotype_lib.ingest.validate import SPILLED
+from phenotype_lib.workspace.store import Store
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What all shards of a load share."""
+
+    store: Store
+    folder: str
+    shards: int
+    revision: int
+    first_file: int
+    coding: Coding
+    replaced: Replaced
+    leaving: pl.Series
+    """The ids of the patients that are deleted or merged away."""
+
+
+@dataclass(frozen=True)
+class Work:
+    number: int
+    stored: Shard
+    events: list[Part]
+    attributes: list[Part]
+    periods: list[Part]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    shard: Shard
+    code_changes: NDArray[np.int64]
+    day_changes: pl.DataFrame
+    new_days: pl.DataFrame
+    """The events of this load's files."""
+    replaced_days: pl.DataFrame
+    changed_patients: int
+    left_patients: int
+
+
+def update_shard(plan: Plan, work: Work) -> Outcome:
+    return _Update(plan, work).run()
+
+
+class _Update:
+    def __init__(self, plan: Plan, work: Work) -> None:
+        self.plan, self.work, self.store = plan, work, plan.store
+        patients = read(self.store, work.stored.patients_path, layout.PATIENTS)
+        self.roster = Roster(patients, work.number, plan.shards)
+        self.left = self.roster.dismiss(plan.leaving)
+        self.is_replaced = plan.replaced.condition(self.store)
+        self.replaced_days: list[pl.DataFrame] = []
+
+    def run(self) -> Outcome:
+        plan, roster = self.plan, self.roster
+        kept, removed = self._remove()
+        added = self._arrivals()
+        roster.count(added, +1)
+        roster.count(removed, -1)
+        roster.describe(read_parts(self.store, self.work.attributes, ATTRIBUTES))
+        periods_path = self._periods()
+        held = (
+            scan_events(self.store, [segment], ("code_id", "patient")).collect()
+            for segment in (kept if added.height or removed.height else ())
+        )
+        added_days = self._daily(added)
+        carried = added.filter(pl.col("file") < plan.first_file)
+        return Outcome(
+            code_changes=tally.code_changes(added, removed, held, len(plan.coding.keys)),
+            shard=self._shard(self._add(kept, added), periods_path),
+            day_changes=tally.summed([added_days], [self._daily(removed)]),
+            new_days=tally.summed([added_days], [self._daily(carried)]),
+            replaced_days=tally.summed(self.replaced_days),
+            changed_patients=int(roster.touched.sum()),
+            left_patients=len(self.left),
+        )
+
+    def _path(self, kind: str) -> str:
+        return f"{self.plan.folder}/{self.work.number:04}-{kind}-{uuid.uuid4().hex[:8]}.parquet"
+
+    def _daily(self, events: pl.DataFrame) -> pl.DataFrame:
+        return tally.daily(events, self.plan.coding.systems)
+
+    def _remove(self) -> tuple[list[Segment], pl.DataFrame]:
+        """The stored segments without the rows that go, and those rows."""
+        departs = pl.lit(False)
+        rolled_anew = self.plan.coding.rolled_anew
+        if len(self.left):
+            departs |= pl.col("patient").is_in(self.left.implode())
+        if rolled_anew:
+            departs |= WRITTEN.is_in(rolled_anew)
+        goes = departs if self.is_replaced is None else departs | self.is_replaced
+        kept, removed = [], [pl.DataFrame(schema=EVENTS)]
+        for segment in self.work.stored.segments:
+            if not (len(self.left) or rolled_anew or self.plan.replaced.may_touch(segment)):
+                kept.append(segment)
+                continue
+            rows = scan_events(self.store, [segment], list(EVENTS))
+            going = rows.select(goes).collect().to_series()
+            if not going.any():
+                kept.append(segment)
+                continue
+            events = rows.collect()
+            removed.append(events.filter(going))
+            self.replaced_days.append(self._daily(removed[-1].filter(~departs)))
+            if not going.all():
+                kept.append(write_segment(self.store, self._path("events"), events.filter(~going)))
+        return kept, sort_events(pl.concat(removed))
+
+    def _arrivals(self) -> pl.DataFrame:
+        rows = read_parts(self.store, self.work.events, SPILLED)
+        events = complete(self.plan.coding.coded(self.roster.enrol(rows)))
+        del rows
+        if self.is_replaced is not None:
+            self.replaced_days.append(self._daily(events.filter(self.is_replaced)))
+            events = events.filter(~self.is_replaced)
+        return sort_events(events)
+
+    def _add(self, segments: list[Segment], events: pl.DataFrame) -> list[Segment]:
+        if events.is_empty():
+            return segments
+        staying = kept_apart(segments)
+        if joining := segments[staying:]:
+            older = scan_events(self.store, joining, list(EVENTS)).collect()
+            events = sort_events(pl.concat([older, events]))
+        return [*segments[:staying], write_segment(self.store, self._path("events"), events)]
+
+    def _periods(self) -> str | None:
+        path = self.work.stored.periods_path
+        if not (self.work.periods or (path and len(self.left))):
+            return path
+        stored = read(self.store, path, layout.PERIODS)
+        periods = self.roster.observe(stored, read_parts(self.store, self.work.periods, OBSERVED))
+        return self._write("periods", periods) if periods.height else None
+
+    def _shard(self, segments: list[Segment], periods_path: str | None) -> Shard:
+        patients = self.roster.final(self.plan.revision)
+        if not (self.roster.touched.any() or self.work.attributes or self.work.periods):
+            return self.work.stored
+        path = self._write("patients", patients)
+        return Shard(
+            segments, path, periods_path, patients["patient_id"].count(), self.plan.revision
+        )
+
+    def _write(self, kind: str, frame: pl.DataFrame) -> str:
+        path = self._path(kind)
+        self.store.write_parquet(path, frame, compression="lz4")
+        return path

@@ -1,0 +1,64 @@
+"""What a reader hands to ingest. Readers only pick columns: ingest validates every value."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from phenotype_lib.tables import Table
+
+Shape = Callable[[pl.LazyFrame], pl.LazyFrame]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The events of one input file. It must pickle, since workers read it.
+
+    Once shaped, the rows have these columns, of which the first four are required:
+
+    - `row`: the source's row number. Several events may share one.
+    - `patient_id`: text or integers.
+    - `system`, `code`: raw text, Categorical or Enum.
+    - `date`: text, Date or Datetime. Absent from undated data.
+    - `count`: text or integers. Null is 1.
+    - `reason`: why the reader rejects the row, else null. It never quotes a value.
+    - `excused`: true where that reason is no fault of the file, such as a refuted diagnosis.
+      Such rows, and those without a code, do not count toward the limit on rejects.
+    - `key`: text that identifies the record, for loads that replace by row key.
+    """
+
+    path: Path
+    """The file, which is hashed so that it counts once."""
+    rows: Table | pl.LazyFrame
+    """A `Table` is read in pieces on many workers; a lazy frame streams through one."""
+    columns: Sequence[str] = ()
+    """The columns of a `Table` to read. They arrive under these names, with `row`."""
+    shape: Shape | None = None
+    """Turns each batch into the columns above. It must pass `row` through untouched."""
+    date_format: str | None = None
+    part: str = ""
+    """Tells apart several `Rows` of one file, and row keys of different tables."""
+    codes_required: bool = False
+    """Whether a row without a code counts toward the limit on rejects."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """One export. Dates in its frames may be text, Date or Datetime."""
+
+    events: Sequence[Rows]
+    patients: pl.LazyFrame | None = None
+    """`patient_id` and any of `birth_date`, `sex`, `death_date`. A patient may have many rows."""
+    observation: pl.LazyFrame | None = None
+    """`patient_id`, `start`, `end` (null: still observed). Periods may overlap."""
+    names: pl.LazyFrame | None = None
+    """The source's own dictionary: `system`, `code`, `name`."""
+    files: Sequence[Path] = field(default=())
+    """Every other file that was read, such as the patients' table or the mapping."""
+    date_format: str | None = None
+    """For `patients` and `observation`."""
+    notes: Sequence[str] = field(default=())
+    """Sentences for the quality report. They hold no counts of patients or events."""
+    separate_extracts: bool = False
+    """Whether a file may replace the rows of those before it, by row key or dates."""

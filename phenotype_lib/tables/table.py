@@ -1,0 +1,91 @@
+"""What every kind of table file offers: its columns, and its rows in pieces."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.tables.header import column_name
+
+ROW = "row"
+"""The column of row numbers, as a spreadsheet shows them."""
+RAGGED = "__ragged"
+"""True where a row has more cells than the header, so that its cells may have shifted."""
+
+Piece = tuple[int, int]
+"""A part of a file that can be read on its own: a range of bytes or of rows."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    rows: pl.DataFrame
+    """`row` counts from 0 in this batch. Empty rows are left out."""
+    length: int
+    """The rows that it covers, empty ones included."""
+
+
+@dataclass(frozen=True)
+class Table(ABC):
+    """An opened table. It pickles, so that workers can read its pieces."""
+
+    path: Path
+    columns: tuple[str, ...]
+    """The header, each name as `column_name` spells it."""
+    first_row: int
+    """The number of the first row below the header."""
+    numeric: frozenset[str] = field(default=frozenset(), kw_only=True)
+    """The columns that the file stores as numbers, which keep no zeros."""
+
+    def has(self, name: str) -> bool:
+        return column_name(name) in self.columns
+
+    @abstractmethod
+    def estimated_rows(self) -> int: ...
+
+    @abstractmethod
+    def pieces(self) -> list[Piece]: ...
+
+    @abstractmethod
+    def batches(self, piece: Piece, columns: Sequence[str]) -> Iterator[Batch]:
+        """The columns, under the names given, with `row` and `RAGGED`.
+
+        Cells are trimmed text, and null when empty. Typed dates and times come as dates.
+        """
+
+    def place(self, name: str) -> int:
+        wanted = column_name(name)
+        if self.columns.count(wanted) > 1:
+            raise PhenoloopError(
+                f"{self.path.name} has more than one {name!r} column. Remove or rename one."
+            )
+        return self.columns.index(wanted)
+
+
+def trimmed(cell: pl.Expr) -> pl.Expr:
+    text = cell.str.strip_chars()
+    return pl.when(text != "").then(text)
+
+
+def without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    """Numbers the rows, and drops those whose cells are all null."""
+    numbered = frame.with_row_index(ROW)
+    if any(column.null_count() == 0 for column in frame):
+        return numbered
+    return numbered.filter(pl.any_horizontal(pl.exclude(ROW).is_not_null()))
+
+
+@contextmanager
+def readable(path: Path, kind: str, fix: str, *faults: type[BaseException]) -> Iterator[None]:
+    """Turns a library's complaint, which may quote cells, into one that does not."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise PhenoloopError(f"Cannot find {path}. Check the path.") from None
+    except (pl.exceptions.PolarsError, *faults) as error:
+        if isinstance(error, UnicodeError) or "invalid utf" in str(error).lower():
+            kind, fix = "UTF-8 text", "Save it as CSV UTF-8."
+        raise PhenoloopError(f"{path.name} cannot be read as {kind}. {fix}") from None

@@ -1,0 +1,71 @@
+"""Tiny tables, and datasets made from them by the real ingest."""
+
+import uuid
+
+import polars as pl
+
+from phenotype_lib.dataset import open_dataset
+from phenotype_lib.ingest.source import Rows, Source
+
+
+def table(text):
+    """A frame of text from lines of cells between bars. An empty cell is null."""
+    if isinstance(text, pl.DataFrame):
+        return text
+    lines = [[cell.strip() or None for cell in n.split("|")] for n in text.strip().splitlines()]
+    return pl.DataFrame(lines[1:], schema=dict.fromkeys(lines[0], pl.String), orient="row")
+
+
+def event_table(events):
+    """The plain event table. Without a `system` column, `code` is written SYSTEM:code."""
+    events = table(events)
+    if "system" in events.columns:
+        return events
+    parts = pl.col("code").str.splitn(":", 2).struct.rename_fields(["system", "code"])
+    return events.with_columns(parts).unnest("code")
+
+
+def write_events(path, events):
+    event_table(events).write_csv(path)
+    return path
+
+
+def make_dataset(
+    workspace, events, *, name="hospital", patients=None, observation=None, names=None, **options
+):
+    """Ingest tables given as text or frames. `options` are ingest's: shards, append, data_end...
+
+    events: patient_id | date | code (| count); patients: patient_id | birth_date | sex |
+    death_date; observation: patient_id | start | end; names: code | name.
+    """
+    from phenotype_lib.ingest import ingest
+
+    frames = {"patients": patients, "observation": observation}
+    frames = {key: table(frame) for key, frame in frames.items() if frame is not None}
+    frames |= {"names": event_table(names)} if names is not None else {}
+    rows = event_table(events)
+    with workspace.scratch() as folder:
+        path, others = folder / f"{uuid.uuid4().hex}.csv", folder / "others.csv"
+        rows.write_csv(path)
+        others.write_text("".join(frame.write_csv() for frame in frames.values()))
+        source = Source(
+            [Rows(path, rows.with_row_index("row", 2).lazy())],
+            files=[others],
+            **{key: frame.lazy() for key, frame in frames.items()},
+        )
+        ingest(workspace, source, name=name, **options)
+    return open_dataset(workspace, name)
+
+
+def stored_events(dataset):
+    """Every event as a sorted list of (patient_id, ISO date or None, code, count)."""
+    return sorted(
+        row
+        for shard in range(dataset.shards)
+        for row in dataset.events(shard)
+        .collect()
+        .join(dataset.patients(shard), on="patient", how="left")
+        .join(dataset.codes(), on="code_id", how="left")
+        .select("patient_id", pl.col("date").cast(pl.String), "code", "count")
+        .rows()
+    )
