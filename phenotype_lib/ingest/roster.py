@@ -76,8 +76,8 @@ class Roster:
         """All periods. A new one replaces the earlier ones that it overlaps."""
         here = self.patients.drop_nulls("patient_id")
         periods = self.enrol(periods)
-        new = periods.filter(pl.col("origin") == NEW).select(PERIODS)
-        carried = periods.filter(pl.col("origin") != NEW).select(PERIODS)
+        new = periods.filter(pl.col("origin") == NEW).select(*PERIODS)
+        carried = periods.filter(pl.col("origin") != NEW).select(*PERIODS)
         old = pl.concat([stored.join(here, on="patient", how="semi"), carried]).with_row_index()
         apart = (pl.col("end") < pl.col("start_right")) | (pl.col("end_right") < pl.col("start"))
         overlapped = old.join(new, on="patient").filter(~apart.fill_null(False))
@@ -97,4 +97,4 @@ class Roster:
         empty = (pl.col("rows") == 0) & ~pl.col("listed") & pl.col("patient_id").is_not_null()
         self._forget(self.patients.select(empty).to_series())
         revised = pl.when(pl.Series(self.touched)).then(revision).otherwise("revised")
-        return self.patients.with_columns(revised=revised.cast(pl.UInt32)).select(PATIENTS)
+        return self.patients.with_columns(revised=revised.cast(pl.UInt32)).select(*PATIENTS)

@@ -91,10 +91,11 @@ def check(rows: pl.DataFrame, reading: Reading, edits: pl.DataFrame) -> Checked:
         faults.append((pl.col("times").is_null(), "count is not a whole number"))
     verdicts = _verdicts(rows, faults, codes, edits, reading)
     shown = [pl.col(n).cast(pl.String) if n in rows.columns else _no_text(n) for n in SHOWN]
-    rejected = pl.any_horizontal(False, *(applies for applies, _, _ in verdicts)).fill_null(False)
+    tests = [applies for applies, _, _ in verdicts]
+    rejected = pl.any_horizontal(tests).fill_null(False) if tests else pl.lit(False)
     rejects = rows.filter(rejected).select(ROW, *_first_verdict(verdicts), *shown)
     events = rows.filter(~rejected) if rejects.height else rows
-    return Checked(_events(events, edits), rejects, codes.select(_CODES), evidence)
+    return Checked(_events(events, edits), rejects, codes.select(*_CODES), evidence)
 
 
 def _no_text(name: str) -> pl.Expr:
