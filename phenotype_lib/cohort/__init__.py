@@ -3,6 +3,7 @@
 from phenotype_lib.cohort.building import build, scoring_cohort
 from phenotype_lib.cohort.catalogue import cohort_by_id, list_cohorts, open_cohort
 from phenotype_lib.cohort.cohort import Cohort
+from phenotype_lib.cohort.export import export_cohort
 from phenotype_lib.cohort.spec import Spec
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "Spec",
     "build",
     "cohort_by_id",
+    "export_cohort",
     "list_cohorts",
     "open_cohort",
     "scoring_cohort",

@@ -13,7 +13,7 @@ from phenotype_lib.cohort import checks
 from phenotype_lib.cohort.catalogue import cohort_of, open_cohort
 from phenotype_lib.cohort.cohort import KIND, SCORING_KIND, Cohort
 from phenotype_lib.cohort.eras import require_both_eras
-from phenotype_lib.cohort.export import write_tables
+from phenotype_lib.cohort.export import export_cohort
 from phenotype_lib.cohort.facts import FactFinder
 from phenotype_lib.cohort.listed import Listed, read_listed
 from phenotype_lib.cohort.reading import read_spec
@@ -56,7 +56,7 @@ def build(
     listed = read_listed(spec, labelled=not day)
     cohort = _Build(workspace, spec, dataset, listed, day, not day, matrix or bool(out))(executor)
     if out:
-        write_tables(workspace, cohort, out, user=user)
+        export_cohort(workspace, cohort, out, user=user)
     return cohort
 
 

@@ -1,0 +1,43 @@
+"""A cohort's summary in words."""
+
+from typing import Any
+
+from phenotype_lib.cohort.checks import some
+
+
+def cohort_text(summary: dict[str, Any]) -> str:
+    when = f" to score as of {summary['as_of']}" if summary["as_of"] else ""
+    lines = [f"Cohort {summary['name']}{when}: {summary['patients']:,} patients.", ""]
+    lines += [f"{'remain':>11}  {'removed':>11}"]
+    for number, row in enumerate(summary["attrition"]):
+        removed = f"{row['removed_patients']:,}" if number else ""
+        lines.append(f"{row['patients']:>11,}  {removed:>11}  {row['step']}")
+    notes = [*_outcome(summary["outcome"]), *_warnings(summary)]
+    return "\n".join([*lines, *([""] if notes else []), *notes])
+
+
+def _outcome(outcome: dict[str, Any] | None) -> list[str]:
+    if not outcome:
+        return []
+    labelled = outcome["labelled_patients"]
+    line = f"  {labelled:,} labelled"
+    if (positive := outcome.get("positive_patients")) is not None:
+        line += f", of whom {positive:,} ({positive / labelled:.1%}) are positive"
+    lines = [f"Outcome: {outcome['text']}", line]
+    others = {
+        "unlabelled_patients": "without a label, who are scored but not trained on",
+        "died_in_window_patients": "died inside the outcome window",
+        "left_in_window_patients": "left observation inside the outcome window",
+    }
+    return lines + [
+        f"  {outcome[key]:,} {text}" for key, text in others.items() if outcome.get(key)
+    ]
+
+
+def _warnings(summary: dict[str, Any]) -> list[str]:
+    lines = [
+        f"In {key}, no event has {some(codes)}." for key, codes in summary["unmatched"].items()
+    ]
+    if unknown := summary["unknown_patients"]:
+        lines.append(f"{unknown:,} listed patients are not in the dataset {summary['dataset']}.")
+    return lines
