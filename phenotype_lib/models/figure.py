@@ -110,5 +110,3 @@ def _weight_lines(shown: Mapping[str, Any]) -> Iterator[str]:
         yield f"  {each['weight']:+7.2f}  {each['label']:{width}}{ratio}".rstrip()
     if rest := len(shown["inputs"]) - len(inputs):
         yield f"           and {rest:,} smaller weights"
-    if not shown["calibrated"]:
-        yield "\nIt was fitted with balanced classes, so its probabilities are not calibrated."

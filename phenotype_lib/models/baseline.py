@@ -1,0 +1,43 @@
+"""What a cohort's data looked like to a model. A version records it, and `apply` compares."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from phenotype_lib.dataset import Dataset
+from phenotype_lib.features.timeline import Integers
+from phenotype_lib.models.covariates import known
+from phenotype_lib.models.model import COVARIATES, Input
+from phenotype_lib.models.reading import systems_of
+
+DRUGS = "RxNorm"
+# Whether another system's code is known depends on the site's vocabulary, not on its data.
+_NAMED_EVERYWHERE = ("ICD9CM", "ICD9Proc", "ICD10CM", "ICD10PCS")
+
+
+def profile(
+    dataset: Dataset, inputs: Sequence[Input], members: pl.DataFrame, volume: Integers
+) -> dict[str, Any]:
+    """Counts alone, all under keys that the small-cell gate covers. `volume` is a reading's."""
+    return {
+        "patients": members.height,
+        **{f"known_{name}_patients": known(members, name) for name in COVARIATES},
+        "systems": [
+            {"system": system, "patients": int(patients), "events": int(events)}
+            | _mapping(dataset, system)
+            for system, (patients, events) in zip(systems_of(inputs), volume, strict=True)
+        ],
+    }
+
+
+def _mapping(dataset: Dataset, system: str) -> dict[str, int]:
+    """Over the whole dataset: the events that arrived for a system, and those that can be used."""
+    systems = dataset.manifest["systems"]
+    counts = systems.get(system, {})
+    stored = counts.get("events", 0)
+    arrived = stored + counts.get("rejected_events", 0)
+    if system == DRUGS:
+        arrived += sum(c.get("unmapped_events", 0) for s, c in systems.items() if s != DRUGS)
+    unknown = counts.get("unknown_events", 0) if system in _NAMED_EVERYWHERE else 0
+    return {"stored_events": stored, "arrived_events": arrived, "mapped_events": stored - unknown}

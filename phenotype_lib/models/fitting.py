@@ -1,0 +1,58 @@
+"""Fits c2y on a cohort's training part."""
+
+from collections.abc import Sequence
+
+from phenotype_lib import library
+from phenotype_lib.cohort import open_cohort
+from phenotype_lib.cohort.cohort import Cohort
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.models.covariates import covariate_inputs
+from phenotype_lib.models.lookup import find_concepts
+from phenotype_lib.models.model import BINARY, Input, Model
+from phenotype_lib.models.reading import read_cohort
+from phenotype_lib.models.saving import save_model
+from phenotype_lib.models.training import TRAINING, rows_where, train
+from phenotype_lib.workspace import Workspace
+
+
+def fit(
+    workspace: Workspace,
+    *,
+    cohort: str,
+    user: str,
+    concepts: Sequence[str] | None = None,
+    name: str | None = None,
+    balanced: bool = False,
+    notes: str = "",
+    executor: Executor = SERIAL,
+) -> library.Entry:
+    """A draft model, pinned to approved versions of `concepts` (`NAME[@V]`; default: all)."""
+    built = open_cohort(workspace, cohort)
+    inputs = [Input.pinning(entry) for entry in find_concepts(workspace, concepts)]
+    untrained = blank_model(built, inputs, balanced=balanced)
+    reading = read_cohort(built, untrained.inputs, executor)
+    model, errors = train(untrained, reading, rows_where(reading, TRAINING))
+    return save_model(
+        workspace,
+        name=name or built.name,
+        model=model,
+        cohort=built,
+        user=user,
+        standard_errors=errors,
+        notes=notes,
+        reading=reading,
+    )
+
+
+def blank_model(cohort: Cohort, concepts: Sequence[Input], *, balanced: bool = False) -> Model:
+    """c2y on the concepts and the cohort's covariates, before it has weights."""
+    if cohort.outcome_kind is None:
+        raise PhenoloopError(
+            f"The cohort {cohort.name!r} has no outcome to fit. Add `outcome` and build it again."
+        )
+    if balanced and cohort.outcome_kind != BINARY:
+        raise PhenoloopError("A numeric outcome has no classes to balance. Leave --balanced out.")
+    covariates = covariate_inputs(cohort.patients().filter(TRAINING), cohort.spec.covariates)
+    inputs = (*concepts, *covariates)
+    return Model("c2y", cohort.outcome_kind, 0.0, inputs, calibrated=not balanced)

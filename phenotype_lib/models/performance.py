@@ -1,0 +1,126 @@
+"""How well scores match labels: measured once, exactly, and gated when it is shown."""
+
+import math
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from phenotype_lib.models import metrics
+from phenotype_lib.models.c2y import Floats, fit_logistic, sigmoid
+from phenotype_lib.models.groups import BANDS, UNKNOWN
+from phenotype_lib.models.model import BINARY
+from phenotype_lib.small_cells import Gate
+
+Figures = dict[str, Any]
+MEASURES = (
+    *("auroc", "auroc_low", "auroc_high", "auprc", "brier", "calibration_slope"),
+    *("r2", "rmse", "mean_observed", "mean_predicted"),
+)
+CALIBRATION_BINS = 10
+# Scaling an input up shrinks its weight, and with it the prior's pull, to nothing.
+_FLAT_PRIOR = 100
+
+
+def measure(patients: pl.DataFrame, outcome: str) -> Figures:
+    """From `score`, `label`, `age` and `sex`, gives `overall`, `calibration` and `groups`."""
+    score = patients["score"].to_numpy()
+    shares = np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS
+    edges = np.quantile(score, shares, method="lower") if len(score) else []
+    binned = patients.with_columns(bin=np.searchsorted(edges, score))
+    groups = [
+        {"by": by, "group": group, **_figures(part, outcome)}
+        for by, band in BANDS.items()
+        if not patients.select((band == UNKNOWN).all()).item()
+        for group, part in _parts(patients.with_columns(group=band), "group")
+    ]
+    return {
+        "overall": _figures(patients, outcome),
+        "calibration": [_means(part, outcome) for _, part in _parts(binned, "bin")],
+        "groups": groups,
+    }
+
+
+def _parts(patients: pl.DataFrame, key: str) -> list[tuple[Any, pl.DataFrame]]:
+    return [(part[key][0], part) for part in patients.sort(key).partition_by(key)]
+
+
+def _means(patients: pl.DataFrame, outcome: str) -> Figures:
+    score, label = patients["score"].to_numpy(), patients["label"].to_numpy()
+    figures: Figures = {"patients": len(label)}
+    if outcome == BINARY:
+        figures["positive_patients"] = int(label.sum())
+        score = sigmoid(score)
+    if len(label):
+        figures |= {"mean_predicted": float(score.mean()), "mean_observed": float(label.mean())}
+    return figures
+
+
+def _figures(patients: pl.DataFrame, outcome: str) -> Figures:
+    figures = _means(patients, outcome)
+    score, label = patients["score"].to_numpy(), patients["label"].to_numpy().astype(float)
+    if not len(label):
+        return figures
+    if outcome == BINARY:
+        return figures | _discrimination(score, label)
+    return figures | {"r2": metrics.r2(score, label), "rmse": _rms(score - label)}
+
+
+def _rms(values: Floats) -> float:
+    return float(np.sqrt(np.mean(values**2)))
+
+
+def _discrimination(score: Floats, label: Floats) -> Figures:
+    distinct, rank = np.unique(score, return_inverse=True)
+    cases, totals = np.bincount(rank, label), np.bincount(rank)
+    figures: Figures = {"brier": metrics.brier(sigmoid(distinct), cases, totals)}
+    if (auroc := metrics.auroc(distinct, cases, totals)) is None:
+        return figures
+    margin = metrics.Z95 * _auroc_error(auroc, label.sum(), len(label) - label.sum())
+    slope = fit_logistic(distinct[:, None] * _FLAT_PRIOR, cases, totals).weights[0] * _FLAT_PRIOR
+    return figures | {
+        "auroc": auroc,
+        "auroc_low": max(auroc - margin, 0.0),
+        "auroc_high": min(auroc + margin, 1.0),
+        "auprc": metrics.auprc(distinct, cases, totals),
+        "calibration_slope": float(slope) if len(distinct) > 1 else None,
+    }
+
+
+def _auroc_error(area: float, cases: float, others: float) -> float:
+    """Hanley and McNeil's standard error."""
+    among_cases = (cases - 1) * (area / (2 - area) - area**2)
+    among_others = (others - 1) * (2 * area**2 / (1 + area) - area**2)
+    return math.sqrt(max(area * (1 - area) + among_cases + among_others, 0) / (cases * others))
+
+
+def has_small_cell(figures: Figures, gate: Gate) -> bool:
+    patients, cases = figures["patients"], figures.get("positive_patients", 0)
+    return any(map(gate.hides, (patients, cases, patients - cases)))
+
+
+def coarse(value: float | None, gate: Gate) -> float | None:
+    """Two significant digits beyond the owner: more would let exact counts be worked out."""
+    return value if value is None or gate.minimum <= 1 else float(f"{value:.2g}")
+
+
+def gated_figures(figures: Figures, gate: Gate) -> Figures:
+    """A group's figures as they may be shown. One with a small cell shows its size alone."""
+    hidden = has_small_cell(figures, gate)
+    shown = {key: figures[key] for key in ("by", "group") if key in figures}
+    shown["patients"] = gate.count(figures["patients"])
+    shown |= {key: None if hidden else coarse(figures.get(key), gate) for key in MEASURES}
+    if (cases := figures.get("positive_patients")) is not None:
+        shown["positive_patients"] = None if hidden else gate.count(cases)
+        shown["mean_observed"] = gate.share(cases, figures["patients"])
+    return shown
+
+
+def gated(measured: Figures, gate: Gate) -> Figures:
+    kept = ("patients", "positive_patients", "mean_predicted", "mean_observed")
+    bins = [gated_figures(figures, gate) for figures in measured["calibration"]]
+    return {
+        "overall": gated_figures(measured["overall"], gate),
+        "calibration": [{key: figures.get(key) for key in kept} for figures in bins],
+        "groups": [gated_figures(figures, gate) for figures in measured["groups"]],
+    }

@@ -1,0 +1,45 @@
+"""Stores any model as a draft, with its baseline and the figures for its card."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from phenotype_lib import library
+from phenotype_lib.cohort.cohort import Cohort
+from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.models import assessment
+from phenotype_lib.models.baseline import profile
+from phenotype_lib.models.model import CONCEPT, Model
+from phenotype_lib.models.reading import Reading, read_cohort
+from phenotype_lib.models.setting import setting_of
+from phenotype_lib.workspace import Workspace
+
+
+def save_model(
+    workspace: Workspace,
+    *,
+    name: str,
+    model: Model,
+    cohort: Cohort,
+    user: str,
+    standard_errors: Sequence[float] | None = None,
+    notes: str = "",
+    origin: dict[str, Any] | None = None,
+    executor: Executor = SERIAL,
+    reading: Reading | None = None,
+) -> library.Entry:
+    """`model` was fitted on the cohort's training part. `reading` saves reading it again."""
+    model = replace(model, setting=setting_of(cohort.spec))
+    reading = reading or read_cohort(cohort, model.inputs, executor)
+    assessed = assessment.assess(model, reading, standard_errors)
+    source = {"cohort": cohort.name, "dataset_hash": cohort.dataset.artefact.hash}
+    provenance = library.Provenance(
+        notes=notes,
+        uses=tuple(each.ref for each in model.of_kind(CONCEPT) if each.version),
+        baseline=profile(cohort.dataset, model.inputs, reading.members, reading.volume),
+        origin=(origin or {}) | source | {"cohort_hash": cohort.artefact.hash},
+    )
+    definition = library.ModelDefinition(model.to_json())
+    entry = library.save_draft(workspace, name, definition, user=user, provenance=provenance)
+    library.attach(workspace, entry, kind=assessment.KIND, content=assessed, user=user)
+    return entry

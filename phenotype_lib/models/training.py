@@ -1,0 +1,58 @@
+"""Fits the weights of concepts and covariates on chosen patients."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.features.timeline import Flags
+from phenotype_lib.models import c2y
+from phenotype_lib.models.model import BINARY, CONCEPT, COVARIATE, Model
+from phenotype_lib.models.reading import Reading
+
+LABELLED = pl.col("label").is_not_null()
+TRAINING = LABELLED & (pl.col("split") == "train")
+
+
+def rows_where(reading: Reading, condition: pl.Expr) -> Flags:
+    return reading.members.select(condition.fill_null(False)).to_series().to_numpy()
+
+
+def can_train(reading: Reading, rows: Flags) -> bool:
+    return reading.members["label"].filter(rows).n_unique() > 1
+
+
+def train(model: Model, reading: Reading, rows: Flags) -> tuple[Model, list[float]]:
+    """The model with new weights, and their standard errors. It has no code inputs."""
+    if not can_train(reading, rows):
+        raise PhenoloopError(
+            f"The {rows.sum():,} labelled training patients all have the same outcome, so there is "
+            "nothing to fit. Widen the cohort or its outcome."
+        )
+    labels = reading.members["label"].filter(rows).to_numpy().astype(float)
+    patterns, sums, totals = _patterns(reading, rows, labels)
+    if model.outcome == BINARY:
+        fit = c2y.fit_logistic(patterns, sums, totals, balanced=not model.calibrated)
+        chance = fit.probability(patterns)
+        errors = c2y.standard_errors(patterns, totals * chance * (1 - chance))
+    else:
+        fit = c2y.fit_linear(patterns, sums, totals)
+        errors = c2y.standard_errors(patterns, totals)
+    inputs = model.of_kind(CONCEPT) + model.of_kind(COVARIATE)
+    weighted = [replace(e, weight=float(w)) for e, w in zip(inputs, fit.weights, strict=True)]
+    model = replace(model, intercept=fit.intercept, inputs=tuple(weighted))
+    if model.outcome != BINARY:
+        residuals = reading.score(model)[rows] - labels
+        spread = float(np.sqrt(residuals @ residuals / max(len(labels) - len(inputs) - 1, 1)))
+        model, errors = replace(model, residual_sd=spread), errors * spread
+    return model, errors.tolist()
+
+
+def _patterns(reading: Reading, rows: Flags, labels: c2y.Floats) -> tuple[c2y.Floats, ...]:
+    """Collapsed as bits beside the covariates' bytes, so no patient's row is held as floats."""
+    concepts, covariates = reading.concepts[rows], reading.covariates[rows]
+    bits = np.packbits(concepts, axis=1)
+    keys, sums, totals = c2y.collapse(np.hstack([bits, covariates.view(np.uint8)]), labels)
+    flags = np.unpackbits(keys[:, : bits.shape[1]], axis=1, count=concepts.shape[1])
+    return np.hstack([flags, keys[:, bits.shape[1] :].copy().view(float)]), sums, totals

@@ -1,0 +1,139 @@
+"""Scores a whole cohort, shard by shard. Nothing is cached, so nothing can be stale."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from phenotype_lib.cohort import Cohort
+from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.features.timeline import Integers
+from phenotype_lib.models.baseline import profile
+from phenotype_lib.models.model import Model
+from phenotype_lib.models.reading import Reader
+from phenotype_lib.scoring import guard
+from phenotype_lib.scoring.choice import Choice, Day, built, choose, population
+from phenotype_lib.scoring.freshness import stalled
+from phenotype_lib.scoring.predictions import prediction_columns
+from phenotype_lib.scoring.report import score_summary
+from phenotype_lib.workspace import Workspace
+from phenotype_lib.workspace.database import now
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Scored:
+    """All frames have the rows of `cohort.patients()`."""
+
+    cohort: Cohort
+    choice: Choice
+    members: pl.DataFrame
+    flags: pl.DataFrame
+    """A Boolean column for each concept: an eighth of the size of `features`."""
+    predictions: pl.DataFrame | None
+    manifest: dict[str, Any]
+
+    @property
+    def features(self) -> pl.LazyFrame:
+        """`patient_id`, and 0 or 1 for each concept."""
+        table = self.members.select("patient_id").hstack(self.flags)
+        return table.lazy().with_columns(pl.selectors.boolean().cast(pl.Int8))
+
+
+@dataclass(frozen=True)
+class _Part:
+    members: pl.DataFrame
+    flags: pl.DataFrame
+    predictions: pl.DataFrame
+    volume: Integers
+
+
+def score_cohort(
+    workspace: Workspace,
+    *,
+    cohort: str | Cohort,
+    model: str | None = None,
+    concepts: Sequence[str] | None = None,
+    as_of: Day = None,
+    dataset: str | None = None,
+    draft: bool = False,
+    allow_missing: Sequence[str] = (),
+    executor: Executor = SERIAL,
+) -> Scored:
+    """What `apply` writes, in memory. The caller records the read in the audit trail."""
+    named = built(workspace, cohort)
+    choice = choose(workspace, named, model=model, concepts=concepts, draft=draft)
+    scored = population(workspace, named, as_of=as_of, dataset=dataset, executor=executor)
+    reader = Reader(choice.inputs, scored.dataset.codes(), scored.spec.days)
+    step = partial(_score_shard, scored, reader, choice.model)
+    parts = executor.map(step, scored.shards, "Scoring")
+    members, flags, values = (
+        pl.concat(getattr(part, name) for part in parts)
+        for name in ("members", "flags", "predictions")
+    )
+    seen = profile(scored.dataset, choice.inputs, members, np.sum([p.volume for p in parts], 0))
+    allowed = guard.enforce(_breaches(choice, scored, members, seen), allow_missing)
+    manifest = _manifest(scored, choice, flags) | {
+        "scores": choice.model and score_summary(choice.model, values.to_series().to_numpy()),
+        "data": seen,
+        "warnings": [*choice.warnings, *allowed],
+    }
+    predictions = _predictions(members, values, scored, choice) if choice.model else None
+    return Scored(scored, choice, members, flags, predictions, manifest)
+
+
+def _score_shard(cohort: Cohort, reader: Reader, model: Model | None, shard: int) -> _Part:
+    reading = reader.read_shard(cohort, shard)
+    flags = pl.DataFrame(dict(zip(reader.evaluator.names, reading.concepts.T, strict=True)))
+    values = prediction_columns(model, reading.score(model)) if model else {}
+    return _Part(reading.members, flags, pl.DataFrame(values), reading.volume)
+
+
+def _breaches(
+    choice: Choice, cohort: Cohort, members: pl.DataFrame, seen: dict[str, Any]
+) -> Iterator[guard.Breach]:
+    if choice.model is None:
+        yield from guard.without_baseline(cohort.dataset, seen, choice.inputs)
+        return
+    provenance = choice.entries[0].provenance
+    yield from guard.against_baseline(provenance.baseline, seen, choice.inputs)
+    if cohort.as_of or provenance.origin.get("dataset_hash") != cohort.dataset.artefact.hash:
+        needed = [s["system"] for s in provenance.baseline.get("systems", ()) if s["events"] != 0]
+        yield from stalled(cohort, members, choice.inputs, needed)
+
+
+def _predictions(
+    members: pl.DataFrame, values: pl.DataFrame, cohort: Cohort, choice: Choice
+) -> pl.DataFrame:
+    stamps = {"as_of": cohort.as_of, "draft": choice.is_draft}
+    table = members.select("patient_id").hstack(values)
+    return table.with_columns(**{key: pl.lit(value) for key, value in stamps.items() if value})
+
+
+def _manifest(cohort: Cohort, choice: Choice, flags: pl.DataFrame) -> dict[str, Any]:
+    data = cohort.dataset.summary()
+    return {
+        "format": FORMAT,
+        "created_at": now(),
+        "as_of": cohort.as_of and cohort.as_of.isoformat(),
+        "draft": choice.is_draft,
+        "dataset": {key: data[key] for key in ("name", "revision", "hash", "data_end")},
+        "cohort": {"name": cohort.name, "hash": cohort.artefact.hash},
+        "model": choice.model_json(),
+        "patients": cohort.size,
+        "attrition": cohort.attrition,
+        "concepts": [
+            {
+                "name": each.name,
+                "version": each.version,
+                "hash": each.phenotype.hash,
+                "patients": int(flags.get_column(each.name).sum()),
+            }
+            for each in choice.inputs
+            if each.phenotype
+        ],
+    }

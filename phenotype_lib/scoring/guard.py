@@ -1,0 +1,141 @@
+"""Missing data must not score as healthy: compares the data with a model's baseline."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from phenotype_lib.codes import system_name, system_of
+from phenotype_lib.cohort.eras import ERAS
+from phenotype_lib.dataset import Dataset
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.library.definitions import OPEN, Rule
+from phenotype_lib.library.wording import some
+from phenotype_lib.models.model import COVARIATE, COVARIATES, Input
+
+LEAST_VOLUME = 0.5
+"""Of the baseline's events per patient."""
+LARGEST_FALL = 0.1
+"""In the share of a system's events that are mapped."""
+# A volume varies by chance like a count of patients, and more, since some have many events.
+_CHANCE = 5
+_OTHER_ERA = {one: other for pair in ERAS for one, other in (pair, pair[::-1])}
+
+Profile = Mapping[str, Any]
+
+
+class MissingDataError(PhenoloopError):
+    """The data lacks something that the definitions need."""
+
+
+@dataclass(frozen=True)
+class Breach:
+    subject: str
+    """A code system, `age`, `sex` or `recent`: what `allow_missing` names."""
+    text: str
+    """It is logged, so it holds no count."""
+
+
+def enforce(breaches: Iterable[Breach], allowed: Sequence[str]) -> list[str]:
+    """Stop on a breach, or return a warning for each that is allowed."""
+    found = list(breaches)
+    accepted = {system_name(subject).casefold() for subject in allowed}
+    if stopping := [breach for breach in found if breach.subject.casefold() not in accepted]:
+        subjects = ",".join(dict.fromkeys(breach.subject for breach in stopping))
+        raise MissingDataError(
+            "Nothing was written, because missing data would score as healthy.\n"
+            + "".join(f"- {breach.text}\n" for breach in stopping)
+            + f"Mend the load or, if this is expected, add --allow-missing {subjects}."
+        )
+    return [f"Allowed: {breach.text}" for breach in found]
+
+
+def feed(system: str, inputs: Sequence[Input]) -> tuple[str, ...]:
+    """The system, with the other ICD era if every input that needs it has codes in both."""
+    other = _OTHER_ERA.get(system)
+    lists = [systems for systems in map(_systems, inputs) if system in systems]
+    return (system, other) if other and all(other in each for each in lists) else (system,)
+
+
+def against_baseline(baseline: Profile, now: Profile, inputs: Sequence[Input]) -> Iterator[Breach]:
+    """Both are profiles. A count that a published baseline hides is None, and checks nothing."""
+    for recorded in baseline.get("systems", ()):
+        system = recorded["system"]
+        if recorded["events"] == 0:
+            continue  # the model learned nothing from it
+        systems = feed(system, inputs)
+        was, found = _pooled(baseline, systems), _pooled(now, systems)
+        fault = _absence(found) or _unmapped(was, found) or _too_few(was, found)
+        if fault:
+            needing = some([each.name for each in inputs if system in _systems(each)])
+            yield Breach(system, f"{system} {fault}. It is needed by {needing}.")
+    for name in attributes_needed(inputs):
+        was_known, is_known = (_known_share(profile, name) for profile in (baseline, now))
+        if was_known and is_known is not None and is_known < was_known * LEAST_VOLUME:
+            yield Breach(name, f"The {name} of far fewer patients is known than in training.")
+
+
+def without_baseline(dataset: Dataset, now: Profile, inputs: Sequence[Input]) -> Iterator[Breach]:
+    """Concepts alone have no baseline, but each must be able to hold for someone."""
+    present = {system for system, counts in dataset.manifest["systems"].items() if counts["events"]}
+    for each in inputs:
+        if (systems := sorted(_systems(each))) and present.isdisjoint(systems):
+            text = f"The dataset has no {' or '.join(systems)} events, so {each.name} finds nobody."
+            yield Breach(systems[0], text)
+    for name in attributes_needed(inputs):
+        if _known_share(now, name) == 0:
+            yield Breach(name, f"A rule depends on {name}, and no patient's {name} is known.")
+
+
+def attributes_needed(inputs: Sequence[Input]) -> list[str]:
+    needed = {each.name for each in inputs if each.kind == COVARIATE}
+    rules = [each.phenotype for each in inputs if isinstance(each.phenotype, Rule)]
+    for part in (part for rule in rules for part in rule.walk() if isinstance(part, Rule)):
+        needed |= {name for name, used in (("age", part.age != OPEN), ("sex", part.sex)) if used}
+    return [name for name in COVARIATES if name in needed]
+
+
+def _systems(each: Input) -> set[str]:
+    return set(map(system_of, each.codes))
+
+
+def _pooled(profile: Profile, systems: Sequence[str]) -> dict[str, int]:
+    rows = [row for row in profile["systems"] if row["system"] in systems]
+    keys = ("patients", "events", "stored_events", "arrived_events", "mapped_events")
+    pooled = {key: sum(row[key] or 0 for row in rows) for key in keys}
+    return pooled | {"members": profile["patients"] or 0}
+
+
+def _absence(now: dict[str, int]) -> str | None:
+    return None if now["stored_events"] else "has no events in this dataset"
+
+
+def _unmapped(was: dict[str, int], now: dict[str, int]) -> str | None:
+    if not was["arrived_events"]:
+        return None
+    before, after = (each["mapped_events"] / each["arrived_events"] for each in (was, now))
+    if after >= before - LARGEST_FALL:
+        return None
+    return f"is mapped for {_percent(after)} of its events, against {_percent(before)} in training"
+
+
+def _too_few(was: dict[str, int], now: dict[str, int]) -> str | None:
+    if not (was["members"] and was["patients"] and now["members"]):
+        return None
+    scale = now["members"] / was["members"]
+    volume = now["events"] / (was["events"] * scale)
+    by_chance = math.exp(-_CHANCE * math.sqrt((1 + 1 / scale) / was["patients"]))
+    # With very few patients, even none at all may be chance.
+    if volume >= min(LEAST_VOLUME, by_chance) or was["patients"] * scale < 2 * _CHANCE:
+        return None
+    return f"has {_percent(volume)} as many of the model's events per patient as in training"
+
+
+def _known_share(profile: Profile, name: str) -> float | None:
+    known, patients = profile.get(f"known_{name}_patients"), profile.get("patients")
+    return known / patients if known is not None and patients else None
+
+
+def _percent(share: float) -> str:
+    """Too coarse to give a small count away."""
+    return f"about {round(share * 10) * 10}%" if share >= 0.05 else "under 5%"

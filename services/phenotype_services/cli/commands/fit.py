@@ -1,0 +1,42 @@
+import click
+
+from phenotype_services.cli.common import Invocation, invocation
+from phenotype_services.cli.model_options import comma_list
+from phenotype_services.cli.model_text import card_text
+
+
+@click.command("fit")
+@click.argument("cohort")
+@comma_list("--concepts", "A,B@2", "Approved concepts or rules. Default: all concepts.")
+@click.option("--name", help="The model's name. Default: the cohort's.")
+@click.option("--notes", default="", help="For the reviewer. They are published with the model.")
+@click.option("--balanced", is_flag=True, help="Weigh both classes alike. Gives up calibration.")
+@invocation
+def command(
+    call: Invocation,
+    cohort: str,
+    concepts: list[str] | None,
+    name: str | None,
+    notes: str,
+    balanced: bool,
+) -> None:
+    """Fit a draft model on a cohort and approved concepts."""
+    import shlex
+
+    from phenotype_lib.models.card import card_of
+    from phenotype_lib.models.fitting import fit
+    from phenotype_lib.small_cells import EXACT
+
+    entry = fit(
+        call.workspace,
+        cohort=cohort,
+        concepts=concepts,
+        name=name,
+        balanced=balanced,
+        notes=notes,
+        user=call.user,
+        executor=call.executor,
+    )
+    card = card_of(call.workspace, entry, EXACT)
+    step = f"Saved as a draft. Next: phenoloop library approve {shlex.quote(entry.name)}"
+    call.emit(card, f"{card_text(card, brief=True)}\n\n{step}")

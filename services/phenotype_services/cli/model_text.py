@@ -1,0 +1,57 @@
+"""A model's card in the terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from phenotype_services.cli.common import table
+
+_PARTS = {"valid": "the validation part (test figures follow approval)", "test": "the test part"}
+_MEANS = {"mean_predicted": "predicted", "mean_observed": "observed"}
+_COLUMNS = {
+    "binary": {
+        "positive_patients": "with outcome",
+        "auroc": "AUROC",
+        "auprc": "AUPRC",
+        "brier": "Brier",
+        **_MEANS,
+        "calibration_slope": "slope",
+    },
+    "numeric": {"r2": "R²", "rmse": "RMSE", **_MEANS},
+}
+
+
+def card_text(card: Mapping[str, Any], *, brief: bool = False) -> str:
+    from phenotype_lib.models.figure import MOST_CODES, figure_text
+
+    lines = [
+        f"{card['ref']}: {card['kind']} model, {card['state'].replace('_', ' ')}",
+        f"Predicts        {card['predicts']}",
+        f"Index           {card['index']}",
+        f"Reads events    {card['feature_window']}",
+    ]
+    if card["training"] and card["training"]["patients"]:
+        lines.append(f"Trained on      {card['training']['patients']:,} patients")
+    lines += [*card["cautions"], "", figure_text(card, most_codes=MOST_CODES if brief else None)]
+    if card["performance"]:
+        lines += _performance(card, brief)
+    return "\n".join(lines)
+
+
+def _performance(card: Mapping[str, Any], brief: bool) -> Iterator[str]:
+    measured, columns = card["performance"], _COLUMNS[card["outcome"]]
+    rows = [("all", measured["overall"])]
+    if not brief:
+        rows += [(f"{group['by']} {group['group']}", group) for group in measured["groups"]]
+    yield f"\nOn {_PARTS[card['evaluated_on']]}\n"
+    yield _table(rows, columns)
+    if later := card["out_of_time"]:
+        yield f"\nOut of time: fitted again on index dates before {later['from_year']}\n"
+        yield _table([(f"{later['from_year']} on", later)], columns)
+    if not brief:
+        yield "\nCalibration, from the lowest scores to the highest\n"
+        yield _table([(str(n), row) for n, row in enumerate(measured["calibration"], 1)], _MEANS)
+
+
+def _table(rows: Sequence[tuple[str, Mapping[str, Any]]], columns: Mapping[str, str]) -> str:
+    cells = [(name, row["patients"], *map(row.get, columns)) for name, row in rows]
+    return table(("", "patients", *columns.values()), cells)
