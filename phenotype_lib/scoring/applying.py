@@ -8,9 +8,9 @@ from typing import Any
 
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.outputs import replacing
 from phenotype_lib.scoring.batch import score_cohort
 from phenotype_lib.scoring.choice import Day
-from phenotype_lib.scoring.outputs import replacing
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_lib.workspace.workspace import local_user
 
