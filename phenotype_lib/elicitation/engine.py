@@ -13,12 +13,13 @@ from phenotype_lib.elicitation import shapes
 from phenotype_lib.elicitation.answers import Answer, Answers
 from phenotype_lib.elicitation.decisions import Decision, Saving, Search, Settings
 from phenotype_lib.elicitation.features import Features, Material, load_material
+from phenotype_lib.elicitation.gaussian import column_variance
 from phenotype_lib.elicitation.methods import METHODS, ROUND
 from phenotype_lib.elicitation.posterior import Posterior
 from phenotype_lib.elicitation.preparation import pinned_concepts, require_outcome
 from phenotype_lib.elicitation.reasons import reasons_for
 from phenotype_lib.elicitation.result import save_result
-from phenotype_lib.elicitation.study import Descriptors, column_variance
+from phenotype_lib.elicitation.study import Descriptors
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.metrics import Z95
 from phenotype_lib.models.model import Input

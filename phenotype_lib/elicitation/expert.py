@@ -3,8 +3,9 @@
 import numpy as np
 
 from phenotype_lib.elicitation.answers import Answer
+from phenotype_lib.elicitation.gaussian import column_variance
 from phenotype_lib.elicitation.shapes import Reply, Strength
-from phenotype_lib.elicitation.study import Rows, column_variance
+from phenotype_lib.elicitation.study import Rows
 
 LEAST_SEEN = 10
 """An expert who has met a feature in fewer patients does not know."""

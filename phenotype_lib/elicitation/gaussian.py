@@ -97,6 +97,11 @@ class _Tall:
         return _quadratic(rows, self.covariance)
 
 
+def column_variance(x: sparse.csr_array) -> Array:
+    rows = max(x.shape[0], 1)
+    return np.maximum(x.power(2).sum(axis=0) / rows - (x.sum(axis=0) / rows) ** 2, 0)
+
+
 def _scale_columns(matrix: sparse.csr_array, factors: Array) -> sparse.csr_array:
     data = matrix.data * factors[matrix.indices]
     return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)

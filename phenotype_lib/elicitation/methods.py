@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from phenotype_lib.elicitation.answers import Answer, Answers, prior_from
-from phenotype_lib.elicitation.gaussian import Array, Indices
+from phenotype_lib.elicitation.gaussian import Array, Indices, column_variance
 from phenotype_lib.elicitation.posterior import Posterior, fit_posterior
-from phenotype_lib.elicitation.study import Descriptors, Rows, column_variance
+from phenotype_lib.elicitation.study import Descriptors, Rows
 from phenotype_lib.elicitation.user_model import LinRel
 
 ROUND = 10

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, logit, stdtrit
 
-from phenotype_lib.elicitation.gaussian import Array, Design, Precision
+from phenotype_lib.elicitation.gaussian import Array, Design, Precision, column_variance
 from phenotype_lib.elicitation.sites import half_normal_site, logistic_site
 
 INTERCEPT_VARIANCE = 400.0
@@ -103,6 +103,15 @@ def fit_posterior(
     return state.posterior()
 
 
+def expected_scales(x: sparse.csr_array, prior: Prior, *, binary: bool) -> Array:
+    """The medians of the priors on σ0 and σ, for a standardised outcome or for log odds."""
+    # A half-normal's variance splits into a mean, which adds up over features, and the rest.
+    means = prior.sign * np.sqrt(2 / np.pi * prior.variance)
+    signal = column_variance(x) @ (prior.variance - means**2) + np.var(x @ means)
+    total = LOGISTIC_VARIANCE / (1 - EXPLAINED) if binary else 1.0
+    return np.sqrt([EXPLAINED * total / max(signal, 0.25), 1 - EXPLAINED])
+
+
 class _Propagation:
     """Works on the standardised outcome. The sites of signed weights are held for w / σ0, so
     that they stay nearly right when σ0 moves."""
@@ -128,18 +137,9 @@ class _Propagation:
         if binary:
             curvature = np.full(len(y), rate * (1 - rate))
             self.row_sites = np.array([curvature, curvature * self.base_odds + y - rate])
-        self.expected = np.log(self._expected_scales(x, prior))
+        self.expected = np.log(expected_scales(x, prior, binary=binary))
         self.logs = self.expected if scales is None else np.log(np.divide(scales, self.unit))
         self._solve()
-
-    def _expected_scales(self, x: sparse.csr_array, prior: Prior) -> Array:
-        rows = x.shape[0]
-        spread = x.power(2).sum(axis=0) / rows - (x.sum(axis=0) / rows) ** 2
-        # A half-normal's variance splits into a mean, which adds up over features, and the rest.
-        means = prior.sign * np.sqrt(2 / np.pi * prior.variance)
-        signal = spread @ (prior.variance - means**2) + np.var(x @ means)
-        total = LOGISTIC_VARIANCE / (1 - EXPLAINED) if self.binary else 1.0
-        return np.sqrt([EXPLAINED * total / max(signal, 0.25), 1 - EXPLAINED])
 
     def _solve(self) -> None:
         scale, noise = np.exp(self.logs)

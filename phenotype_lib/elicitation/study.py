@@ -9,7 +9,7 @@ from scipy import sparse
 
 from phenotype_lib.curation.problem import Problem
 from phenotype_lib.curation.similarity import Similarities
-from phenotype_lib.elicitation.gaussian import Array, Indices
+from phenotype_lib.elicitation.gaussian import Array, Indices, column_variance
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models import metrics
 
@@ -52,11 +52,6 @@ class Rows:
                 f"Elicitation needs at least {MIN_ROWS} labelled training patients, who do not "
                 "all have the same outcome. Widen the cohort, or check its outcome."
             )
-
-
-def column_variance(x: sparse.csr_array) -> Array:
-    rows = max(x.shape[0], 1)
-    return np.maximum(x.power(2).sum(axis=0) / rows - (x.sum(axis=0) / rows) ** 2, 0)
 
 
 class Descriptors:
