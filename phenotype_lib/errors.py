@@ -30,6 +30,11 @@ class UnexpectedError(Exception):
     """A fault of the program or the machine, described without its original message."""
 
 
+def is_passing(error: object) -> bool:
+    """Whether trying again may help."""
+    return isinstance(error, BusyError | ConflictError) or not isinstance(error, PhenoloopError)
+
+
 def describe(error: BaseException) -> str:
     """Say what went wrong without quoting data: libraries put cell values in their messages."""
     if isinstance(error, PhenoloopError | UnexpectedError):

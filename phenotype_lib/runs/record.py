@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
-from phenotype_lib.errors import BusyError, describe
+from phenotype_lib.errors import BusyError, NotFoundError, describe
 from phenotype_lib.workspace import Workspace, locks
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.schema.runs import runs
@@ -58,13 +58,18 @@ def record_run(
 
 def list_runs(workspace: Workspace, *, limit: int = 50) -> list[Run]:
     """The newest first. A run whose process has gone is shown as crashed."""
-    return [
-        _checked(workspace, run) if run.state == RUNNING else run
-        for run in _newest(workspace, limit)
-    ]
+    return [_checked(workspace, run) for run in _newest(workspace, limit)]
+
+
+def get_run(workspace: Workspace, run_id: int) -> Run:
+    if found := _newest(workspace, 1, runs.c.id == run_id):
+        return _checked(workspace, found[0])
+    raise NotFoundError(f"There is no run {run_id}. List them with `phenoloop runs`.")
 
 
 def _checked(workspace: Workspace, run: Run) -> Run:
+    if run.state != RUNNING:
+        return run
     try:
         with locks.hold(workspace, run.pipeline, busy="", shared=True):
             (run,) = _newest(workspace, 1, runs.c.id == run.id)

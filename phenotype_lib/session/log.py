@@ -58,6 +58,14 @@ def find_sessions(workspace: Workspace, **equal: str) -> list[SessionRecord]:
         return [SessionRecord(**row) for row in db.execute(query).mappings()]
 
 
+def last_steps(workspace: Workspace) -> dict[str, tuple[int, str]]:
+    """For each session that has decisions: their number, and the time of the last."""
+    query = select(decisions.c.session, func.max(decisions.c.step), func.max(decisions.c.at))
+    with workspace.db.connect() as db:
+        rows = db.execute(query.group_by(decisions.c.session))
+        return {session: (step, at) for session, step, at in rows}
+
+
 def get_session(workspace: Workspace, session_id: str) -> SessionRecord:
     if found := find_sessions(workspace, id=session_id):
         return found[0]

@@ -17,6 +17,7 @@ DEFAULTS = {
     "dask_tls_key": "",
     "ray_address": "",
     "prefect_url": "",
+    "webhook_url": "",
     "max_sessions": "32",
     "session_idle_seconds": "900",
     "public_url": "",

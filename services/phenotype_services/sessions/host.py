@@ -19,6 +19,7 @@ from phenotype_services.sessions.actor import start_actor
 from phenotype_services.sessions.runtime import result_of, running_ray
 
 ATTEMPTS = 4
+YIELD_SECONDS = 60  # of idleness, after which a session gives its place to one that has none
 
 
 @dataclass
@@ -70,10 +71,11 @@ class SessionHost:
                             seat.actor = start_actor(self.workspace, session_id, seat.shared)
         raise BusyError("The session's process keeps stopping. No decision is lost; try again.")
 
-    def release_idle(self, seconds: float) -> None:
+    def release_idle(self, seconds: float, most: int | None = None) -> None:
         with self._lock:
-            for session_id, seat in list(self._seats.items()):
-                if not seat.callers and time.monotonic() - seat.used >= seconds:
+            waiting = [(seat.used, key) for key, seat in self._seats.items() if not seat.callers]
+            for used, session_id in sorted(waiting)[:most]:
+                if time.monotonic() - used >= seconds:
                     ray.kill(self._seats.pop(session_id).actor)
 
     @contextmanager
@@ -98,9 +100,11 @@ class SessionHost:
     def _new_seat(self, session_id: str) -> _Seat:
         record = log.get_session(self.workspace, session_id)
         if len(self) >= self.capacity:
+            self.release_idle(YIELD_SECONDS, most=1)
+        if len(self) >= self.capacity:
             raise BusyError(
                 f"All {self.capacity} places for live sessions are taken. One is freed when its "
-                f"session has been idle for {self.idle_seconds} seconds. "
+                f"session has been idle for {min(self.idle_seconds, YIELD_SECONDS)} seconds. "
                 "Try again later, or have max_sessions raised."
             )
         cohort = (record.kind, record.cohort_artefact)

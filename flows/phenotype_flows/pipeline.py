@@ -1,0 +1,96 @@
+"""A pipeline's file as one flow: ingest, build, apply and publish."""
+
+import os
+from datetime import date, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from prefect import flow
+from prefect.artifacts import create_markdown_artifact
+
+from phenotype_flows.connection import connected
+from phenotype_flows.steps import Json, apply_flow, build_flow, ingest_flow, publish_flow
+from phenotype_flows.webhook import notify
+from phenotype_lib.dataset import open_dataset
+from phenotype_lib.errors import private_errors
+from phenotype_lib.runs import Run
+from phenotype_lib.runs.plan import plan, require_files
+from phenotype_lib.runs.record import record_run
+from phenotype_lib.runs.report import run_report
+from phenotype_lib.runs.spec import read_pipeline, slug
+from phenotype_lib.runs.text import report_text
+from phenotype_lib.tables import parse_day
+from phenotype_lib.workspace import Workspace
+
+
+def run_pipeline(
+    workspace: Workspace, path: str | os.PathLike[str], *, as_of: date | str | None = None
+) -> Run:
+    """Run a pipeline through Prefect, and return its record and report."""
+    day = parse_day(as_of, "--as-of") if as_of else None
+    file = read_pipeline(path).file  # a slip in the file shows before Prefect has started
+    with connected(workspace):
+        return pipeline_flow(str(workspace.root), str(file), day)
+
+
+@flow(name="phenoloop-pipeline", persist_result=False, on_failure=[notify], on_crashed=[notify])
+def pipeline_flow(
+    workspace: str,
+    pipeline: str,
+    as_of: date | None = None,
+    timezone: str | None = None,
+    versions: list[str] | None = None,
+) -> Run:
+    """With `timezone` and no `as_of`, dated data is scored as of today in that zone.
+
+    `versions` are those of the model or concepts that a schedule has pinned.
+    """
+
+    def work(previous: Run | None) -> Json:
+        report = _steps(opened, pipeline, day, versions, previous, if_dated=not as_of)
+        text = report_text(report, markdown=True)
+        create_markdown_artifact(text, key=slug(pipeline), description="Report of the run")
+        return report
+
+    with private_errors():
+        opened = Workspace(workspace)
+        day = as_of or (datetime.now(ZoneInfo(timezone)).date() if timezone else None)
+        return record_run(opened, pipeline, day, work)
+
+
+def _steps(
+    workspace: Workspace,
+    file: str,
+    day: date | None,
+    versions: list[str] | None,
+    previous: Run | None,
+    *,
+    if_dated: bool,
+) -> Json:
+    pipeline, root = read_pipeline(file), str(workspace.root)
+    planned = plan(workspace, pipeline, versions)
+    require_files(pipeline)
+    loads = [
+        ingest_flow(root, load.path and str(load.path), load.name, load.format, load.options)
+        for load in pipeline.loads
+    ]
+    cohort = manifest = None
+    if planned.dataset:
+        if if_dated and not open_dataset(workspace, planned.dataset).dated:
+            day = None
+        cohort = build_flow(root, str(pipeline.cohort), day)
+    if cohort and pipeline.out:
+        chosen: dict[str, Any] = {"concepts": planned.versions}
+        if pipeline.model:
+            chosen = {"model": planned.versions[0]}
+        manifest = apply_flow(
+            root,
+            cohort["artefact"],
+            str(pipeline.out),
+            allow_missing=pipeline.allow_missing,
+            **chosen,
+        )
+    if pipeline.publish:
+        publish_flow(root, str(pipeline.publish))
+    last = previous.report if previous else None
+    return run_report(workspace.gate, loads=loads, cohort=cohort, manifest=manifest, previous=last)

@@ -1,0 +1,108 @@
+"""A Prefect flow for each step. Prefect stores their parameters, so these are paths and names."""
+
+from collections.abc import Callable
+from datetime import date
+from typing import Any, TypeVar
+
+from prefect import flow, task
+from prefect.cache_policies import NO_CACHE
+
+from phenotype_flows.executor import open_executor
+from phenotype_lib.errors import is_passing, private_errors
+from phenotype_lib.executor import Executor
+from phenotype_lib.workspace import Workspace
+from phenotype_lib.workspace.workspace import local_user
+
+RETRY_SECONDS: list[float] = [2, 15]
+Json = dict[str, Any]
+Result = TypeVar("Result")
+
+
+def _attempt(name: str, workspace: str, work: Callable[[Workspace, Executor], Result]) -> Result:
+    """Run `work` as a task, and again after a fault that may pass. A mistake fails at once."""
+
+    @task(
+        name=name,
+        retries=len(RETRY_SECONDS),
+        retry_delay_seconds=RETRY_SECONDS,
+        retry_condition_fn=lambda _task, _run, state: is_passing(state.data),
+        persist_result=False,
+        cache_policy=NO_CACHE,
+    )
+    def run() -> Result:
+        with private_errors():
+            opened = Workspace(workspace)
+            with open_executor(opened) as executor:
+                return work(opened, executor)
+
+    return run()
+
+
+@flow(name="phenoloop-ingest", persist_result=False)
+def ingest_flow(
+    workspace: str,
+    path: str | None,
+    name: str,
+    format: str | None = None,
+    options: Json | None = None,
+) -> Json:
+    """Load files into a dataset. Returns the quality report."""
+    from phenotype_lib.ingest import ingest
+
+    def work(opened: Workspace, executor: Executor) -> Json:
+        return ingest(opened, path, name=name, format=format, executor=executor, **options or {})
+
+    return _attempt("ingest", workspace, work)
+
+
+@flow(name="phenoloop-build", persist_result=False)
+def build_flow(workspace: str, cohort_file: str, as_of: date | None = None) -> Json:
+    """Build a cohort and its matrix or, with `as_of`, find whom to score on that day.
+
+    Returns the cohort's summary, and the id of this build as `artefact`.
+    """
+    from phenotype_lib.cohort import build
+
+    def work(opened: Workspace, executor: Executor) -> Json:
+        built = build(opened, cohort_file, as_of=as_of, matrix=not as_of, executor=executor)
+        return built.summary() | {"artefact": built.artefact.id}
+
+    return _attempt("build", workspace, work)
+
+
+@flow(name="phenoloop-apply", persist_result=False)
+def apply_flow(
+    workspace: str,
+    cohort: int | str,
+    out: str,
+    model: str | None = None,
+    concepts: list[str] | None = None,
+    allow_missing: list[str] | None = None,
+) -> Json:
+    """Score a cohort, given by its name or the id of a build. Returns the manifest."""
+    from phenotype_lib.cohort import cohort_by_id
+    from phenotype_lib.scoring import apply
+
+    def work(opened: Workspace, executor: Executor) -> Json:
+        return apply(
+            opened,
+            cohort=cohort_by_id(opened, cohort) if isinstance(cohort, int) else cohort,
+            out=out,
+            model=model,
+            concepts=concepts,
+            allow_missing=allow_missing or (),
+            executor=executor,
+        )
+
+    return _attempt("apply", workspace, work)
+
+
+@flow(name="phenoloop-publish", persist_result=False)
+def publish_flow(workspace: str, folder: str) -> Json:
+    """Write the library's site and bundle."""
+    from phenotype_lib.publishing import publish
+
+    def work(opened: Workspace, _: Executor) -> Json:
+        return publish(opened, folder, user=local_user())
+
+    return _attempt("publish", workspace, work)

@@ -1,0 +1,73 @@
+"""The report of a run. All of it has passed the small-cell gate."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from phenotype_lib.scoring.report import gated
+from phenotype_lib.small_cells import Gate
+
+Json = dict[str, Any]
+_LOAD = ("name", "patients", "events", "added_events", "replaced_events", "rejected_events")
+_SCORING = ("model", "concepts", "scores", "warnings")
+
+
+def run_report(
+    gate: Gate,
+    *,
+    loads: Sequence[Json],
+    cohort: Json | None,
+    manifest: Json | None,
+    previous: Mapping[str, Any] | None,
+) -> Json:
+    """From the results of ingest, build and apply, and the last completed run's report.
+
+    Drift is computed from gated counts alone, so it reveals nothing that they hide.
+    """
+    report = gate.cover(
+        {
+            "loads": [{key: load[key] for key in _LOAD} for load in loads],
+            "cohort": cohort and {key: cohort[key] for key in ("name", "patients", "attrition")},
+        }
+    )
+    if manifest is None:
+        return report | {"model": None, "concepts": [], "scores": None, "warnings": []}
+    shown = gated(manifest, gate)
+    report |= {key: shown[key] for key in _SCORING}
+    earlier = {each["name"]: each["prevalence"] for each in (previous or {}).get("concepts", ())}
+    for concept, exact in zip(report["concepts"], manifest["concepts"], strict=True):
+        concept["prevalence"] = gate.share(exact["patients"], manifest["patients"])
+        concept["previous_prevalence"] = earlier.get(concept["name"])
+    if report["scores"]:
+        report["scores"] |= _score_drift(report, previous)
+    return report
+
+
+def _score_drift(report: Json, previous: Mapping[str, Any] | None) -> Json:
+    if not previous or not previous["scores"]:
+        return {"previous_mean": None, "stability_index": None}
+    now, then = report["scores"], previous["scores"]
+    same_bins = _edges(now) == _edges(then)
+    index = stability_index(_counts(then), _counts(now)) if same_bins else None
+    return {"previous_mean": then["mean"], "stability_index": index}
+
+
+def _edges(scores: Json) -> list[float | None]:
+    return [band["to"] for band in scores["histogram"]]
+
+
+def _counts(scores: Json) -> list[int | None]:
+    return [band["patients"] for band in scores["histogram"]]
+
+
+def stability_index(before: Sequence[int | None], after: Sequence[int | None]) -> float | None:
+    """The population stability index, Σ (q − p) ln(q / p), over bins of patients.
+
+    A bin that is hidden or empty counts as one patient. None if either side shows nobody.
+    """
+    if not (any(before) and any(after)):
+        return None
+    pairs = [(old or 1, new or 1) for old, new in zip(before, after, strict=True) if old or new]
+    olds, news = map(sum, zip(*pairs, strict=True))
+    shares = [(old / olds, new / news) for old, new in pairs]
+    return round(sum((q - p) * math.log(q / p) for p, q in shares), 3)

@@ -1,0 +1,16 @@
+"""Schedules in the terminal."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from phenotype_services.cli.common import table
+
+if TYPE_CHECKING:
+    from phenotype_flows.schedules import Schedule
+
+
+def schedules_text(schedules: Sequence["Schedule"]) -> str:
+    if not schedules:
+        return "No schedules. Add one with `phenoloop schedule pipeline.yaml --cron '30 2 * * *'`."
+    rows = [(s.pipeline, s.cron, s.timezone, ", ".join(s.versions)) for s in schedules]
+    return table(["pipeline", "cron", "time zone", "applies"], rows)
