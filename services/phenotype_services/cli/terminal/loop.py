@@ -1,0 +1,173 @@
+"""Shows a session, reads a line, and stores the decision, until the user leaves.
+
+A line is a key and, optionally, some text for it: `r not a sleep disorder`. So a script can type
+whatever a person can.
+"""
+
+import shlex
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import click
+
+from phenotype_lib.errors import ConflictError, PhenoloopError
+from phenotype_lib.names import checked_name
+from phenotype_lib.session import log
+from phenotype_services.cli.common import Invocation, note, printable
+from phenotype_services.sessions.host import HostedSession, open_host
+
+View = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Action:
+    key: str
+    label: str
+    run: Callable[[str], None]
+    """Takes the text that was typed after the key."""
+
+
+class Screen(Protocol):
+    def text(self, view: View) -> str:
+        """What to show whenever the session has changed."""
+
+    def actions(self, terminal: "Terminal") -> Sequence[Action]:
+        """What can be done now. The loop adds u (undo), d (done) and q (quit)."""
+
+
+class Terminal:
+    """The session as a screen's actions use it."""
+
+    def __init__(self, session: HostedSession, user: str) -> None:
+        self.session, self.user = session, user
+        self.view = session.view()
+        self.drafts: list[str] = []
+        self.open = True
+
+    def decide(self, decision: dict[str, Any]) -> None:
+        try:
+            self.view = self.session.decide(decision, user=self.user, step=self.view["step"])
+        except ConflictError:
+            self.view = self.session.view()
+            raise
+
+    def query(self, name: str, **arguments: Any) -> Any:
+        return self.session.query(name, arguments)
+
+    def say(self, text: str) -> None:
+        click.echo(printable(text))
+
+    def ask(self, prompt: str) -> str:
+        """One line. The end of the input, or Ctrl-C, leaves the session."""
+        try:
+            line = input(f"{printable(prompt)} ")
+        except (EOFError, KeyboardInterrupt):
+            raise click.Abort from None
+        if not sys.stdin.isatty():  # keeps a script's transcript readable
+            self.say(line)
+        return line.strip()
+
+
+def run_session(
+    call: Invocation,
+    screen: Screen,
+    *,
+    kind: str,
+    cohort: str,
+    settings: dict[str, Any],
+    resume: str | None = None,
+    new: bool = False,
+    saving: dict[str, Any] | None = None,
+) -> None:
+    """Hold a session, and print its last view as the command's result.
+
+    `settings` holds only what the user gave. Any setting begins a new session, unless the user's
+    last one on the cohort has the same. `saving` holds the options for storing drafts.
+    """
+    record = _chosen_session(call, kind, checked_name(cohort, "cohort"), settings, resume, new)
+    with open_host(call.workspace) as host:
+        terminal = Terminal(host.session(record.id), call.user)
+        try:
+            _converse(terminal, screen, saving or {})
+        except click.Abort:
+            terminal.say("")
+    if terminal.drafts:
+        names = shlex.join(terminal.drafts)
+        last = f"Saved as drafts. Next: phenoloop library approve {names}"
+    else:
+        last = f"Every decision is stored. Go on later with --resume {record.id}"
+    call.emit(terminal.view | {"drafts": terminal.drafts}, last)
+
+
+def _chosen_session(
+    call: Invocation,
+    kind: str,
+    cohort: str,
+    settings: dict[str, Any],
+    resume: str | None,
+    new: bool,
+) -> log.SessionRecord:
+    if resume:
+        record = log.get_session(call.workspace, resume)
+        if (record.kind, record.cohort) != (kind, cohort):
+            raise PhenoloopError(f"Session {resume} is one of {record.kind} on {record.cohort!r}.")
+        if new or not _has(record, settings):
+            raise PhenoloopError("A session keeps its settings. Give --resume without them.")
+        return record
+    own = (
+        [] if new else log.find_sessions(call.workspace, kind=kind, cohort=cohort, owner=call.user)
+    )
+    if own and _has(own[0], settings):
+        note(f"Resuming session {own[0].id} where it was. --new begins another.")
+        return own[0]
+    return log.create_session(
+        call.workspace, kind=kind, cohort=cohort, settings=settings, owner=call.user
+    )
+
+
+def _has(record: log.SessionRecord, settings: dict[str, Any]) -> bool:
+    return all(record.settings.get(key) == value for key, value in settings.items())
+
+
+def _converse(terminal: Terminal, screen: Screen, saving: dict[str, Any]) -> None:
+    shown = None
+    while terminal.open:
+        actions = [*screen.actions(terminal), *_common_actions(terminal, saving)]
+        if terminal.view is not shown:
+            shown = terminal.view
+            terminal.say(f"\n{screen.text(shown)}\n\n{_menu(actions)}")
+        key, _, text = terminal.ask(">").partition(" ")
+        typed = key.lower()
+        action = next((a for a in actions if typed in (a.key, a.label.lower())), None)
+        try:
+            if action:
+                action.run(text.strip())
+            else:
+                terminal.say(f"Type a key, then Enter.\n{_menu(actions)}")
+        except PhenoloopError as error:
+            terminal.say(str(error))
+
+
+def _common_actions(terminal: Terminal, saving: dict[str, Any]) -> list[Action]:
+    def leave(_: str) -> None:
+        terminal.open = False
+
+    def save(notes: str) -> None:
+        options = saving | ({"notes": notes} if notes else {})
+        terminal.drafts = terminal.session.save(user=terminal.user, options=options)
+        terminal.open = False
+
+    undo = Action("u", "undo", lambda _: terminal.decide({"action": "undo"}))
+    always = [Action("d", "done: save drafts", save), Action("q", "quit", leave)]
+    return [undo, *always] if terminal.view["can_undo"] else always
+
+
+def _menu(actions: Sequence[Action], width: int = 96) -> str:
+    lines = [""]
+    for item in (f"[{action.key}] {action.label}" for action in actions):
+        if len(lines[-1]) + len(item) > width:
+            lines.append("")
+        lines[-1] += f"{item}  "
+    return "\n".join(line.rstrip() for line in lines)
