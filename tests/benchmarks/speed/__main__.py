@@ -1,0 +1,76 @@
+"""Times Phenoloop and its peers as whole processes, on generated events.
+
+    python -m tests.benchmarks.speed [CASE...] [--events 20M --events 100M] [--repeats 3]
+
+A case is a module in `cases/` whose `run(bench)` checks that the results agree and yields a
+`Comparison` for each piece of work.
+"""
+
+import os
+import pkgutil
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from phenotype_services.cli.common import table
+from tests.benchmarks.speed import cases
+from tests.benchmarks.speed.harness import Bench
+
+CASES = [module.name for module in pkgutil.iter_modules(cases.__path__)]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "phenoloop-speed"
+HEADER = [
+    "work",
+    "events",
+    "seconds",
+    "CPU",
+    "MB",
+    "peer",
+    "seconds",
+    "CPU",
+    "MB",
+    "ratio",
+    "target",
+]
+
+
+def size(text):
+    return int(float(text.upper().replace("K", "e3").replace("M", "e6")))
+
+
+def figures(timing):
+    return timing.seconds, timing.cpu_seconds, timing.megabytes
+
+
+def row(events, comparison):
+    ours, theirs = comparison.ours, comparison.theirs
+    own = [comparison.work, events, *figures(ours)]
+    if theirs is None:
+        return own + [None] * (len(HEADER) - len(own))
+    ratio = theirs.seconds / ours.seconds
+    verdict = comparison.target and (
+        f"{comparison.target:g}x {'met' if ratio >= comparison.target else 'MISSED'}"
+    )
+    return [*own, comparison.peer, *figures(theirs), f"{ratio:.2f}x", verdict]
+
+
+@click.command(help=__doc__)
+@click.argument("names", nargs=-1, type=click.Choice(CASES))
+@click.option("--events", "sizes", type=size, multiple=True, default=["20M"], show_default=True)
+@click.option("--repeats", default=1, help="Run each side this often, and take its fastest.")
+@click.option("--folder", type=Path, default=CACHE, help="Keeps the generated data between runs.")
+@click.option("--no-peers", is_flag=True, help="Only our time and memory.")
+def main(names, sizes, repeats, folder, no_peers):
+    rows = []
+    for events in sizes:
+        with Bench(folder.absolute(), events, repeats, peers=not no_peers) as bench:
+            # The others use the dataset that ingest leaves.
+            for name in sorted(names or CASES, key=lambda name: name != "ingest"):
+                for comparison in import_module(f"{cases.__name__}.{name}").run(bench):
+                    rows.append(row(events, comparison))
+                    click.echo(table(HEADER, rows[-1:]).splitlines()[-1], err=True)
+    click.echo(f"\n{os.cpu_count()} cores. The ratio is the peer's time over ours.")
+    click.echo(table(HEADER, rows))
+
+
+main()
