@@ -1,5 +1,21 @@
-"""Clinician-in-the-loop EHR phenotyping."""
+"""Clinician-in-the-loop EHR phenotyping. `Phenoloop` is the public Python API."""
 
+from typing import TYPE_CHECKING, Any
+
+from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.privacy import silence
 
+if TYPE_CHECKING:
+    from phenotype_lib.api import Phenoloop
+
+__all__ = ["Phenoloop", "PhenoloopError"]
+
 silence()
+
+
+def __getattr__(name: str) -> Any:
+    if name == "Phenoloop":  # on first use, so that commands start without Polars
+        from phenotype_lib.api import Phenoloop
+
+        return Phenoloop
+    raise AttributeError(name)

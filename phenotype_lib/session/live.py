@@ -8,6 +8,7 @@ from phenotype_lib.session import log
 from phenotype_lib.session.engine import Decision, kind_of_session
 from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.database import now
+from phenotype_lib.workspace.workspace import local_user
 
 UNDO = "undo"
 
@@ -15,8 +16,10 @@ UNDO = "undo"
 class LiveSession:
     """Opens a stored session where it left off. A Ray actor hosts one; Python can use it bare."""
 
-    def __init__(self, workspace: Workspace, session_id: str, shared: Any = None) -> None:
-        self.workspace = workspace
+    def __init__(
+        self, workspace: Workspace, session_id: str, shared: Any = None, *, user: str | None = None
+    ) -> None:
+        self.workspace, self.user = workspace, user or local_user()
         self.record = log.get_session(workspace, session_id)
         kind = kind_of_session(self.record.kind)
         if shared is None:
@@ -33,7 +36,7 @@ class LiveSession:
         self,
         decision: Decision,
         *,
-        user: str,
+        user: str | None = None,
         step: int | None = None,
         request_id: str | None = None,
     ) -> dict[str, Any]:
@@ -55,7 +58,7 @@ class LiveSession:
             self.engine.apply(decision)
         elif not self._standing():
             raise PhenoloopError("There is nothing to undo.")
-        request_id = request_id or uuid.uuid4().hex
+        request_id, user = request_id or uuid.uuid4().hex, user or self.user
         entry = log.Entry(len(self.entries) + 1, request_id, decision, user, now())
         try:
             log.append(self.workspace, self.record.id, entry)
@@ -71,10 +74,10 @@ class LiveSession:
         self._catch_up()
         return self.engine.query(name, arguments)
 
-    def save(self, *, user: str, options: dict[str, Any] | None = None) -> list[str]:
+    def save(self, *, user: str | None = None, options: dict[str, Any] | None = None) -> list[str]:
         """Store the result as library drafts, and return their names."""
         self._catch_up()
-        return self.engine.save(self.workspace, user, options or {})
+        return self.engine.save(self.workspace, user or self.user, options or {})
 
     def _view(self) -> dict[str, Any]:
         return self.engine.view() | {

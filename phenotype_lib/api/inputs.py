@@ -1,0 +1,66 @@
+"""Frames and dictionaries become private files, and so pass the same checks as users' own."""
+
+import os
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import yaml
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.workspace import Workspace
+
+File = str | os.PathLike[str]
+Table = pl.DataFrame | pl.LazyFrame | File
+
+
+@contextmanager
+def table_file(workspace: Workspace, table: Table) -> Iterator[Path]:
+    with workspace.scratch() as folder:
+        yield _path(table, folder)
+
+
+@contextmanager
+def cohort_file(workspace: Workspace, spec: Mapping[str, Any] | File) -> Iterator[Path]:
+    """In a dictionary, a `table` may be a frame, and paths count from the current folder."""
+    if not isinstance(spec, Mapping):
+        yield Path(spec)
+        return
+    with workspace.scratch() as folder:
+        try:
+            text = yaml.safe_dump(_plain(spec, folder))
+        except yaml.YAMLError:
+            raise PhenoloopError(
+                "A cohort holds text, numbers, dates, lists and dictionaries, and frames only "
+                "under the key `table`."
+            ) from None
+        (folder / "cohort").write_text(text)
+        yield folder / "cohort"
+
+
+def _plain(value: Any, folder: Path) -> Any:
+    if isinstance(value, Mapping):
+        return {
+            key: str(_path(item, folder)) if key == "table" else _plain(item, folder)
+            for key, item in value.items()
+        }
+    if isinstance(value, list | tuple | set | pl.Series):
+        return [_plain(item, folder) for item in value]
+    return value
+
+
+def _path(table: Table, folder: Path) -> Path:
+    if isinstance(table, str | os.PathLike):
+        return Path(table).expanduser().absolute()
+    if not isinstance(table, pl.DataFrame | pl.LazyFrame):
+        raise PhenoloopError(
+            f"A table is a Polars frame or a path, not a {type(table).__name__}. "
+            "`polars.from_pandas` converts a pandas frame."
+        )
+    # A name of its own, since a known name with new content counts as a corrected file.
+    path = folder / f"frame-{uuid.uuid4().hex[:8]}.parquet"
+    table.lazy().sink_parquet(path, compression="lz4", statistics=False)
+    return path

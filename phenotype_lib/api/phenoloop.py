@@ -1,0 +1,187 @@
+"""One workspace, with a method for each step. Each imports its step when it is first used."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, fields
+from datetime import date
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from phenotype_lib import library
+from phenotype_lib.api.inputs import File, Table, cohort_file, table_file
+from phenotype_lib.api.results import CohortTables, Scores
+from phenotype_lib.cohort import Cohort, build, open_cohort
+from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.workspace import Workspace, audit
+from phenotype_lib.workspace.workspace import local_user
+
+if TYPE_CHECKING:
+    from phenotype_lib.session.live import LiveSession
+
+Json = dict[str, Any]
+
+
+class Phenoloop:
+    """`workspace` is a folder; by default `$PHENOLOOP_WORKSPACE`, else `./phenoloop-workspace`.
+
+    `user` is the name in versions and the audit trail. `executor` runs the steps over shards.
+    A mistake raises `PhenoloopError`, and leaves the workspace as it was.
+    """
+
+    def __init__(
+        self,
+        workspace: File | None = None,
+        *,
+        user: str | None = None,
+        executor: Executor = SERIAL,
+    ) -> None:
+        self.workspace = Workspace(workspace)
+        self.user = user or local_user()
+        self.executor = executor
+
+    def ingest(self, events: Table, *, name: str, **options: Any) -> Json:
+        """Load events into the dataset `name`, and return the quality report.
+
+        A frame has `patient_id`, `date`, `system` and `code`. `options` are the command's.
+        """
+        from phenotype_lib.ingest import ingest
+
+        with table_file(self.workspace, events) as path:
+            return ingest(self.workspace, path, name=name, **self._acting, **options)
+
+    def add_vocabulary(self, source: Table, *, name: str, system: str | None = None) -> Json:
+        """Add a download, or a frame of `code`, `name` and optionally `parent`."""
+        from phenotype_lib.vocabulary.releases import add_vocabulary
+
+        with table_file(self.workspace, source) as path:
+            return add_vocabulary(self.workspace, path, name=name, system=system, user=self.user)
+
+    def find_codes(self, text: str, *, dataset: str | None = None, limit: int = 20) -> pl.DataFrame:
+        """`code` and `name` of the codes that match; within a dataset also `patients`."""
+        from phenotype_lib.vocabulary.find import find_codes
+
+        return find_codes(self.workspace, text, dataset=dataset, limit=limit)
+
+    def build(
+        self, cohort: Mapping[str, Any] | File, *, as_of: date | str | None = None
+    ) -> CohortTables:
+        """Build the cohort of a YAML file, or of a dictionary with the same keys."""
+        with cohort_file(self.workspace, cohort) as path:
+            return self._tables(build(self.workspace, path, as_of=as_of, **self._acting))
+
+    def cohort(self, name: str) -> CohortTables:
+        """The latest build of a cohort."""
+        return self._tables(open_cohort(self.workspace, name))
+
+    def curate(self, cohort: str, **settings: Any) -> "LiveSession":
+        """Start a curation session in this process."""
+        return self._start("curation", cohort, settings)
+
+    def elicit(self, cohort: str, **settings: Any) -> "LiveSession":
+        """Start an elicitation session in this process."""
+        return self._start("elicitation", cohort, settings)
+
+    def resume(self, session: str) -> "LiveSession":
+        """Open a stored session, by its id, where it left off."""
+        from phenotype_lib.session.live import LiveSession
+
+        return LiveSession(self.workspace, session, user=self.user)
+
+    def simulate(self, cohort: str, truth: Table, **options: Any) -> pl.DataFrame:
+        """Curate with a simulated curator. Returns a row of figures for each restart."""
+        from phenotype_lib.curation.loading import load_problem
+        from phenotype_lib.curation.simulate import simulate
+        from phenotype_lib.curation.truth import read_truth
+
+        problem = load_problem(self.workspace, open_cohort(self.workspace, cohort))
+        with table_file(self.workspace, truth) as path:
+            concepts = read_truth(path, problem)
+        done = simulate(problem, concepts, executor=self.executor, **options)
+        return pl.DataFrame([run.figures for run in done.runs])
+
+    def import_concepts(self, concepts: Table, **options: Any) -> list[str]:
+        """Make drafts from a frame of `concept` and `code`, or a file. Returns their names."""
+        from phenotype_lib.interchange.importing import import_path
+
+        with table_file(self.workspace, concepts) as path:
+            imported = import_path(self.workspace, path, user=self.user, **options)
+        for notice in imported.notices:
+            warnings.warn(notice, stacklevel=2)
+        return [entry.name for entry in imported.entries]
+
+    def approve(self, *names: str) -> list[str]:
+        """Make the drafts numbered versions, all or none. Returns their `NAME@V`."""
+        approved = library.approve_all(self.workspace, dict.fromkeys(names), user=self.user)
+        return [entry.ref for entry in approved]
+
+    def library(self) -> pl.DataFrame:
+        """A row for each draft, and for each name's newest version."""
+        rows = [asdict(entry) for entry in library.list_entries(self.workspace)]
+        return pl.DataFrame(rows, schema=[each.name for each in fields(library.Summary)])
+
+    def show(self, ref: str) -> Json:
+        """All that the library holds on `NAME[@V]`."""
+        from phenotype_lib.library.describe import describe
+
+        return describe(self.workspace, ref)
+
+    def fit(
+        self, cohort: str, *, concepts: Sequence[str] | None = None, name: str | None = None
+    ) -> Json:
+        """Fit a draft model on approved concepts (default: all), and return its card."""
+        from phenotype_lib.models.card import card_of
+        from phenotype_lib.models.fitting import fit
+        from phenotype_lib.small_cells import EXACT
+
+        entry = fit(self.workspace, cohort=cohort, concepts=concepts, name=name, **self._acting)
+        return card_of(self.workspace, entry, EXACT)
+
+    def apply(self, cohort: str, **options: Any) -> Scores:
+        """Score every patient of a cohort.
+
+        `options`: `model`, `concepts`, `as_of`, `dataset`, `draft` and `allow_missing`.
+        """
+        from phenotype_lib.scoring import score_cohort
+
+        scored = score_cohort(self.workspace, cohort=cohort, executor=self.executor, **options)
+        self._record("apply", cohort, used=[entry.ref for entry in scored.choice.entries])
+        return Scores(scored.features.collect(), scored.predictions, scored.manifest)
+
+    def score(
+        self,
+        events: pl.DataFrame,
+        *,
+        model: str,
+        patients: pl.DataFrame | None = None,
+        **options: Any,
+    ) -> pl.DataFrame:
+        """Score events that are in no dataset. Returns a row for each patient, with reasons."""
+        from phenotype_lib.scoring import score_events
+
+        scored = score_events(
+            self.workspace, model=model, events=events, patients=patients, user=self.user, **options
+        )
+        for warning in scored["warnings"]:
+            warnings.warn(warning, stacklevel=2)
+        return pl.DataFrame(scored["results"], infer_schema_length=None)
+
+    @property
+    def _acting(self) -> Json:
+        return {"user": self.user, "executor": self.executor}
+
+    def _start(self, kind: str, cohort: str, settings: Json) -> "LiveSession":
+        from phenotype_lib.session.log import create_session
+
+        record = create_session(
+            self.workspace, kind=kind, cohort=cohort, settings=settings, owner=self.user
+        )
+        return self.resume(record.id)
+
+    def _tables(self, cohort: Cohort) -> CohortTables:
+        self._record("export cohort", cohort.name, format="frames")
+        return CohortTables(cohort.name, cohort)
+
+    def _record(self, action: str, subject: str, **detail: Any) -> None:
+        with self.workspace.db.begin() as db:
+            audit.record(db, self.user, action, subject, **detail)
