@@ -1,15 +1,17 @@
 """What routes ask for: the workspace, the session host, and a caller of a given standing."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Annotated
 
 from fastapi import Depends, Request, Security
 from fastapi.security import HTTPBearer
 
+from phenotype_flows.executor import open_executor
 from phenotype_lib.accounts import ForbiddenError
 from phenotype_lib.accounts.roles import Role
 from phenotype_lib.accounts.rules import require_patient_level, require_role
 from phenotype_lib.accounts.users import Account
+from phenotype_lib.executor import Executor
 from phenotype_lib.workspace import Workspace
 from phenotype_services.sessions.host import SessionHost
 
@@ -57,6 +59,18 @@ async def _person(
     return account
 
 
+async def _turn(request: Request) -> AsyncIterator[None]:
+    """Work over a whole cohort waits here, so that it cannot crowd out the curators."""
+    async with request.app.state.heavy_work:
+        yield
+
+
+def _workers(request: Request, _turn: Annotated[None, Depends(_turn)]) -> Iterator[Executor]:
+    with open_executor(request.app.state.workspace) as executor:
+        yield executor
+
+
+Workers = Annotated[Executor, Depends(_workers)]
 Space = Annotated[Workspace, Depends(_workspace)]
 Sessions = Annotated[SessionHost, Depends(_sessions)]
 Viewer = Annotated[Account, Depends(_at_least("viewer"))]

@@ -1,5 +1,6 @@
 """Puts the application together."""
 
+import asyncio
 import secrets
 from importlib.metadata import version
 
@@ -19,6 +20,7 @@ from phenotype_services.web.oidc import Provider
 from phenotype_services.web.site import Site
 from phenotype_services.web.throttle import Throttle
 
+HEAVY_AT_ONCE = 2
 DESCRIPTION = (
     "Curate, review and apply phenotypes. Send an API token as `Authorization: Bearer TOKEN`. "
     "Without the patient-level permission, every count under a key that ends in `patients` or "
@@ -43,6 +45,7 @@ def create_app(
     )
     app.state.workspace, app.state.sessions = workspace, sessions
     app.state.site, app.state.provider = site, provider
+    app.state.heavy_work = asyncio.Semaphore(HEAVY_AT_ONCE)
     app.state.throttle = Throttle(workspace)
     app.state.metrics = Metrics(sessions.__len__, sessions.capacity)
 

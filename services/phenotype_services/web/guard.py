@@ -11,6 +11,7 @@ from phenotype_lib.accounts import credentials
 from phenotype_lib.accounts.users import Account
 from phenotype_lib.workspace import Workspace
 from phenotype_services.web import pages
+from phenotype_services.web.addresses import keep_path_encoded
 from phenotype_services.web.covering import covered_for
 from phenotype_services.web.errors import problem
 from phenotype_services.web.site import Site
@@ -36,6 +37,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self.app(scope, receive, send)
+        keep_path_encoded(scope)
         request = Request(scope)
         request.state.account = request.state.cookie = None
         if refusal := self._misdirected(request) or await self._unauthorised(request):
@@ -49,7 +51,7 @@ class Guard:
             return problem(400, "This service is not known by that host name. Set public_url.")
         if request.method not in READING and origin and not self.site.is_own_origin(origin, host):
             return problem(403, "Pages of other sites may not change anything here.")
-        if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
+        if b"%00" in request.scope["raw_path"] + b"?" + request.scope["query_string"]:
             return problem(400, "The address holds a NUL character. Leave it out.")
         return None
 

@@ -80,7 +80,7 @@ def create_token(workspace: Space, caller: Person, new: NewToken) -> IssuedToken
     return IssuedToken(**asdict(made), token=secret)
 
 
-@router.delete("/tokens/{token_id}", status_code=204)
+@router.delete("/tokens/{token_id:name}", status_code=204)
 def revoke_token(workspace: Space, caller: Viewer, token_id: str) -> None:
     """The token stops working at once."""
     credentials.revoke_token(workspace, token_id, user=caller.name, account=caller.name)

@@ -42,7 +42,7 @@ def add_user(workspace: Space, caller: Admin, new: NewUser) -> users.Account:
     return users.add_account(workspace, **new.model_dump(), user=caller.name)
 
 
-@router.patch("/users/{name:path}")
+@router.patch("/users/{name:name}")
 def change_user(workspace: Space, caller: Admin, name: str, change: UserChange) -> users.Account:
     """Change a role, or disable an account, which also revokes its tokens."""
     if users.key_of(name) == users.key_of(caller.name):

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+from fastapi import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from phenotype_lib.accounts.passwords import MAX_PASSWORD
@@ -11,12 +12,15 @@ PREFIX = "/api/v1"
 MAX_BODY = 1_000_000
 MAX_UPLOAD = 32_000_000
 MAX_NOTE = 10_000
+MAX_LISTED = 10_000
 
 JSON = dict[str, Any]
 
 _NO_NUL = r"^[^\x00]*$"  # PostgreSQL cannot store it
 Text = Annotated[str, Field(max_length=MAX_NOTE, pattern=_NO_NUL)]
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME, pattern=_NO_NUL)]
+Texts = Annotated[list[Text], Field(max_length=MAX_LISTED)]
+Ref = Annotated[str, Path(description="NAME, NAME@V or NAME@draft, percent-encoded.")]
 Password = Annotated[str, Field(max_length=MAX_PASSWORD)]
 
 

@@ -1,6 +1,6 @@
 // Calls the API. A failure is an Error with the server's sentence and a `status` (0: no answer).
 
-const ROLES = ["viewer", "curator", "approver", "admin"];
+export const ROLES = ["viewer", "curator", "approver", "admin"];
 const PATIENCE_MS = 120_000;
 
 export const me = {};

@@ -11,7 +11,6 @@ export function reviewChoice() {
 export async function handIn(session, options, wantsReview) {
   if (session.pending) throw new Error("The last decision is still being saved.");
   const { drafts } = await post(`${session.address}/drafts`, options);
-  if (wantsReview) for (const name of drafts) await post(path`library/${name}/submit`, {});
-  const cohort = path`?cohort=${session.view.cohort}`;
-  location.assign(drafts.length === 1 ? path`/review/${drafts[0]}` + cohort : "/review");
+  if (wantsReview) for (const name of drafts) await post(path`library/${name}@draft/submit`, {});
+  location.assign(drafts.length === 1 ? path`/review/${drafts[0]}@draft` : "/review");
 }

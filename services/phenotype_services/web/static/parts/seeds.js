@@ -6,11 +6,11 @@ import { finder } from "./finder.js";
 import { counted, named } from "./format.js";
 import { later } from "./widgets.js";
 
-/** `address` is the cohort's or the session's. */
+/** `address` is the session's, or a promise of it. */
 export function codePicker(address, label) {
   const chosen = new Map();
   const chips = h(".row");
-  const search = async (text) => (await get(`${address}/search`, { text })).matches;
+  const search = async (text) => (await get(`${await address}/search`, { text })).matches;
   const { element, suggest } = finder({ label, search, choose });
 
   function choose(item) {
@@ -70,7 +70,7 @@ export function newConcept(address) {
     return h("button", { type: "button", onclick }, seed.concept, lines);
   }
 
-  const suggested = get(`${address}/seeds`, { limit: 4 }).then(
+  const suggested = Promise.resolve(address).then((session) => get(`${session}/seeds`, { limit: 4 })).then(
     ({ seeds }) => seeds.length > 0 && [h("h3.eyebrow", "Or take a suggestion"), h(".suggestions", seeds.map(suggestion))],
   );
   return {

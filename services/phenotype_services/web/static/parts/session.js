@@ -10,6 +10,14 @@ import { h } from "./dom.js";
 const LONGEST_PAUSE_MS = 5000;
 const STALE = "This session moved on in another window, so that answer was not saved. Here is where it stands now.";
 
+export function sessionPage({ id, kind }) {
+  return `/${kind === "curation" ? "curate" : "elicit"}/${id}`;
+}
+
+export async function openSession(settings) {
+  location.assign(sessionPage(await post("sessions", settings)));
+}
+
 export class Session {
   status = h("span.status", { role: "status" });
   alert = h("p.notice.bad", { role: "alert" });

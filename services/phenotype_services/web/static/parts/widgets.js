@@ -16,8 +16,8 @@ export function badge(state) {
 }
 
 export function heading(title, lead, ...aside) {
-  setTitle(title);
-  return h("header.row.apart", h("", h("h1", title), lead && h("p.muted", lead)), h(".row", aside));
+  setTitle([title].flat()[0]);
+  return h("header.row.apart", h(".grow", h("h1", title), lead && h("p.muted", lead)), h(".row", aside));
 }
 
 export function card(title, ...content) {

@@ -1,0 +1,73 @@
+"""Definitions in other tools' formats."""
+
+from typing import Annotated, Literal
+
+import fastapi
+from fastapi import APIRouter, Query
+from pydantic import Field
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.interchange.exporting import export
+from phenotype_lib.interchange.importing import import_path
+from phenotype_lib.interchange.writing import Export
+from phenotype_services.web.access import Curator, Space, Viewer
+from phenotype_services.web.api.fields import JSON, MAX_UPLOAD, PREFIX, Body, Name, Ref
+
+router = APIRouter(prefix=f"{PREFIX}/library", tags=["Import and export"])
+
+
+class Importing(Body):
+    filename: Annotated[str, Field(pattern=r"^[^/\\\x00-\x1f]{1,60}\.[A-Za-z]{3,7}$")]
+    """Its ending tells the format, and its stem names a list that has no name of its own."""
+    name: Name | None = None
+    """For a file with one definition."""
+    system: Name | None = None
+    """The code system of a list that does not state it."""
+    children: bool = False
+    """Read each code of such a list as a prefix."""
+    source_codes: bool = False
+    """ATLAS: add the codes that map to the set."""
+    partial: bool = False
+    """Go on without what cannot be resolved."""
+    replace: bool = False
+    """Overwrite drafts that were worked on here."""
+
+
+class Exporting(Body):
+    format: Literal["fhir", "atlas", "csv", "sql"]
+    sql_schema: Literal["events", "omop"] = "events"
+    cohort: Name | None = None
+    """SQL: keep to this cohort's patients and feature window."""
+    partial: bool = False
+    """ATLAS: leave out codes that have no concept id."""
+
+
+@router.post("", status_code=201, max_body_size=MAX_UPLOAD)
+def import_file(
+    workspace: Space,
+    caller: Curator,
+    options: Annotated[Importing, Query()],
+    content: Annotated[bytes, fastapi.Body(media_type="application/octet-stream")],
+) -> JSON:
+    """Import a concepts file, rules, a FHIR ValueSet, an ATLAS set or a code list as drafts."""
+    if options.filename == "bundle.json":
+        raise PhenoloopError(
+            "A published library brings approved versions, so only `phenoloop library import` "
+            "takes one."
+        )
+    with workspace.scratch() as folder:
+        (path := folder / options.filename).write_bytes(content)
+        chosen = options.model_dump(exclude={"filename"})
+        try:
+            return import_path(workspace, path, user=caller.name, **chosen).to_json()
+        except PhenoloopError as error:
+            raise type(error)(str(error).replace(f"{folder}/", "")) from None
+
+
+@router.get("/{ref:name}/export")
+def export_entry(
+    workspace: Space, caller: Viewer, ref: Ref, options: Annotated[Exporting, Query()]
+) -> Export:
+    """The `text` of the file, and `notices` on what its format could not carry."""
+    chosen = options.model_dump(exclude={"sql_schema"})
+    return export(workspace, ref, user=caller.name, schema=options.sql_schema, **chosen)

@@ -1,0 +1,102 @@
+"""Reading the library: entries, their cards, and how they behave on data."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query
+
+from phenotype_lib import library
+from phenotype_lib.accounts.rules import needs_second_person
+from phenotype_lib.diagnostics import chart_review, impact
+from phenotype_lib.diagnostics.diagnose import diagnose
+from phenotype_lib.diagnostics.drift import drift
+from phenotype_lib.library.describe import describe
+from phenotype_lib.library.diff import diff
+from phenotype_lib.models.card import card
+from phenotype_services.web.access import Space, Viewer, Workers
+from phenotype_services.web.api.fields import JSON, PREFIX, Ref
+from phenotype_services.web.covering import callers_gate
+
+router = APIRouter(prefix=f"{PREFIX}/library", tags=["Library"])
+
+
+@router.get("")
+def list_entries(
+    workspace: Space,
+    _caller: Viewer,
+    kind: Literal["concept", "rule", "model"] | None = None,
+    state: Literal["draft", "in_review", "approved", "deprecated"] | None = None,
+) -> dict[str, list[library.Summary]]:
+    """Each name's version in use, and its draft."""
+    return {"entries": library.list_entries(workspace, kind=kind, state=state)}
+
+
+@router.get("/{ref:name}")
+def show_entry(workspace: Space, caller: Viewer, ref: Ref) -> JSON:
+    """A definition with its codes, reasons, versions and history, as `library show` gives it.
+
+    `needs_second_person` says that you wrote it, and so may not approve it.
+    """
+    shown = describe(workspace, ref)
+    entry = library.get(workspace, shown["ref"])
+    del shown["baseline"]
+    return shown | {
+        "origin": {key: shown["origin"].get(key) for key in ("cohort", "session")},
+        "chart_review": chart_review.published(workspace, entry, callers_gate()),
+        "needs_second_person": any(
+            needs_second_person(workspace, author=author, approver=caller.name)
+            for author in entry.authors
+        ),
+    }
+
+
+@router.get("/{ref:name}/card")
+def show_card(workspace: Space, _caller: Viewer, ref: Ref) -> JSON:
+    """A model's rules, odds ratios and performance."""
+    return card(workspace, ref, gate=callers_gate())
+
+
+@router.get("/{ref:name}/diff")
+def show_diff(
+    workspace: Space,
+    _caller: Viewer,
+    ref: Ref,
+    since: Annotated[str | None, Query(description="Default: the version before.")] = None,
+) -> JSON:
+    """The codes added and removed, and what else changed."""
+    return diff(workspace, since, ref) if since else diff(workspace, ref)
+
+
+@router.get("/{ref:name}/impact")
+def show_impact(
+    workspace: Space,
+    _caller: Viewer,
+    workers: Workers,
+    ref: Ref,
+    cohort: str,
+    since: Annotated[str | None, Query(description="Default: the version before.")] = None,
+) -> JSON:
+    """The patients of a cohort whom that change gains and loses, and its effect on models."""
+    compared = (since, ref) if since else (ref,)
+    found = diff(workspace, *compared, cohort=cohort, executor=workers)
+    return impact.gated(found["impact"], callers_gate())
+
+
+@router.get("/{ref:name}/diagnostics")
+def show_diagnostics(
+    workspace: Space,
+    _caller: Viewer,
+    workers: Workers,
+    ref: Ref,
+    cohort: str | None = None,
+    dataset: str | None = None,
+) -> JSON:
+    """Prevalence by year, age and sex, and each code's contribution, in a cohort or a dataset."""
+    return diagnose(
+        workspace, [ref], dataset=dataset, cohort=cohort, gate=callers_gate(), executor=workers
+    )
+
+
+@router.get("/{ref:name}/drift")
+def show_drift(workspace: Space, _caller: Viewer, _turn: Workers, ref: Ref, dataset: str) -> JSON:
+    """Codes that died out, new ones that look as if they belong, and how prevalence moved."""
+    return drift(workspace, ref, dataset=dataset, gate=callers_gate())

@@ -1,0 +1,111 @@
+"""Changing the library: drafts, and their way to a version."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter
+from pydantic import Field
+
+from phenotype_lib import library
+from phenotype_lib.library.editing import edit
+from phenotype_lib.models.fitting import fit
+from phenotype_lib.publishing import preview
+from phenotype_services.web.access import Approver, Curator, Space, Viewer, Workers
+from phenotype_services.web.api.fields import JSON, PREFIX, Body, Name, Ref, Text, Texts
+
+router = APIRouter(prefix=PREFIX, tags=["Review"])
+
+Hash = Annotated[str, Field(pattern="^[0-9a-f]{8,64}$")]
+
+
+class Edit(Body):
+    add: Texts = Field(default_factory=list)
+    """Codes or patterns."""
+    reject: Texts = Field(default_factory=list)
+    reason: Text = ""
+    """Why these codes are added or rejected."""
+    threshold: Annotated[int, Field(ge=1, le=1_000_000)] | None = None
+    unit: Literal["days", "events"] | None = None
+    notes: Text | None = None
+    references: Texts = Field(default_factory=list)
+
+
+class Fitting(Body):
+    concepts: Texts | None = None
+    """Approved concepts or rules, as NAME or NAME@V. Default: all concepts."""
+    name: Name | None = None
+    """Default: the cohort's."""
+    notes: Text = ""
+
+
+class Remark(Body):
+    comment: Text = ""
+
+
+class Verdict(Remark):
+    hash: Hash
+    """The `review_hash` or `hash` of the draft that you read. If it has changed since: 409."""
+
+
+class Deprecation(Body):
+    reason: Text
+
+
+@router.patch("/library/{ref:name}")
+def edit_entry(workspace: Space, caller: Curator, ref: Ref, changes: Edit) -> JSON:
+    """Change a draft, or start one from a version. This voids a pending review."""
+    return edit(workspace, ref, user=caller.name, **changes.model_dump()).summary()
+
+
+@router.delete("/library/{ref:name}")
+def discard_draft(workspace: Space, caller: Curator, ref: Ref) -> JSON:
+    """Delete a draft. Versions are never deleted."""
+    return library.discard_draft(workspace, ref, user=caller.name).summary()
+
+
+@router.post("/cohorts/{cohort:name}/models", status_code=201)
+def fit_model(
+    workspace: Space, caller: Curator, workers: Workers, cohort: str, fitting: Fitting
+) -> JSON:
+    """Fit a draft model on a cohort and approved concepts."""
+    options = fitting.model_dump()
+    return fit(workspace, cohort=cohort, user=caller.name, executor=workers, **options).summary()
+
+
+@router.post("/library/{ref:name}/submit")
+def submit(workspace: Space, caller: Curator, ref: Ref, remark: Remark) -> JSON:
+    """Ask for a review of a draft."""
+    return library.submit(workspace, ref, user=caller.name, comment=remark.comment).summary()
+
+
+@router.post("/library/{ref:name}/comments")
+def comment(workspace: Space, caller: Curator, ref: Ref, remark: Remark) -> JSON:
+    """Add to the discussion. Comments are never published."""
+    return library.comment(workspace, ref, user=caller.name, text=remark.comment).summary()
+
+
+@router.get("/library/{ref:name}/preview")
+def preview_disclosure(workspace: Space, _caller: Viewer, ref: Ref) -> JSON:
+    """The free text, and the codes taken from data, that publishing would disclose."""
+    return preview(workspace, ref)
+
+
+@router.post("/library/{ref:name}/approve")
+def approve(workspace: Space, caller: Approver, ref: Ref, verdict: Verdict) -> JSON:
+    """Make a draft the next version. With several accounts, its author may not."""
+    return library.approve(
+        workspace, ref, user=caller.name, expected_hash=verdict.hash, comment=verdict.comment
+    ).summary()
+
+
+@router.post("/library/{ref:name}/send-back")
+def send_back(workspace: Space, caller: Approver, ref: Ref, verdict: Verdict) -> JSON:
+    """End a review without approval. The comment says what should change."""
+    return library.send_back(
+        workspace, ref, user=caller.name, expected_hash=verdict.hash, comment=verdict.comment
+    ).summary()
+
+
+@router.post("/library/{ref:name}/deprecate")
+def deprecate(workspace: Space, caller: Approver, ref: Ref, why: Deprecation) -> JSON:
+    """Advise against a version. It stays, and whatever pins it still runs."""
+    return library.deprecate(workspace, ref, user=caller.name, reason=why.reason).summary()

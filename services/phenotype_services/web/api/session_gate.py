@@ -1,0 +1,39 @@
+"""What a session's answers could give away beyond their counts, which the gate covers anyway."""
+
+from typing import Any
+
+from phenotype_lib.codes import SYSTEMS
+from phenotype_lib.small_cells import EXACT, Gate
+from phenotype_services.web.api.fields import JSON
+from phenotype_services.web.covering import callers_gate
+
+DECIMALS = 3
+
+
+def covered_view(view: JSON) -> JSON:
+    gate = callers_gate()
+    return view if gate == EXACT else _covered(view, gate)
+
+
+def _covered(value: Any, gate: Gate) -> Any:
+    if isinstance(value, dict):
+        return {key: _covered(item, gate) for key, item in value.items()} | _withheld(value, gate)
+    if isinstance(value, list):
+        return [_covered(item, gate) for item in value if not _is_rare_local_code(item, gate)]
+    # With all their digits, an AUC and an odds ratio can be solved for the counts behind them.
+    return round(value, DECIMALS) if isinstance(value, float) else value
+
+
+def _withheld(item: JSON, gate: Gate) -> JSON:
+    """The way in which a few patients move the model tells their outcome."""
+    if "effect" in item and gate.hides(item["added_patients"] + item["lost_patients"]):
+        return {"effect": None}
+    if "odds_ratio" in item and gate.hides(item["patients"]):
+        return {"odds_ratio": None}
+    return {}
+
+
+def _is_rare_local_code(item: Any, gate: Gate) -> bool:
+    """A local code may be any text that a clerk typed, such as a patient's name."""
+    code = isinstance(item, dict) and "patients" in item and item.get("code")
+    return bool(code and gate.hides(item["patients"]) and code.partition(":")[0] not in SYSTEMS)

@@ -1,0 +1,167 @@
+"""Curation and elicitation sessions. Each is its owner's alone, so that a draft's author is
+the one who decided."""
+
+from dataclasses import asdict
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Response
+from pydantic import Field
+
+from phenotype_lib.accounts import ForbiddenError
+from phenotype_lib.accounts.users import Account
+from phenotype_lib.curation import decisions as curation
+from phenotype_lib.curation.view import View as CurationView
+from phenotype_lib.elicitation import decisions as elicitation
+from phenotype_lib.elicitation.shapes import View as ElicitationView
+from phenotype_lib.session import log
+from phenotype_lib.vocabulary.search import MAX_QUERY
+from phenotype_lib.workspace import Workspace
+from phenotype_services.sessions.host import HostedSession
+from phenotype_services.web.access import Curator, Sessions, Space
+from phenotype_services.web.api.fields import JSON, PREFIX, Body, Name, Text
+from phenotype_services.web.api.session_gate import covered_view
+from phenotype_services.web.covering import CoveredJSON
+
+router = APIRouter(prefix=f"{PREFIX}/sessions", tags=["Sessions"])
+
+
+class NewSession(Body):
+    cohort: Name
+    kind: Literal["curation", "elicitation"] = "curation"
+    settings: JSON = Field(default_factory=dict)
+    """Curation: `strategy`, `unit`, `versions` (library entries to start from) and `seed`.
+    Elicitation: `method`, `features`, `concepts` and `seed`."""
+
+
+class Undo(Body):
+    action: Literal["undo"]
+
+
+class Deciding(Body):
+    decision: Annotated[
+        curation.Decision | elicitation.Decision | Undo, Field(discriminator="action")
+    ]
+    step: Annotated[int, Field(ge=0)]
+    """The `step` of the view that you answer. If the session has moved on, the answer is 409."""
+    request_id: Name
+    """Of your choosing, such as a UUID. Sent again, it counts once."""
+
+
+class Saving(Body):
+    concepts: Annotated[list[Name], Field(max_length=1000)] | None = None
+    """Curation: which concepts to save. Default: all."""
+    name: Name | None = None
+    """Elicitation: the model's name. Default: the cohort's."""
+    notes: Text | None = None
+
+
+VIEW: dict[int | str, dict[str, Any]] = {
+    200: {
+        "model": CurationView | ElicitationView,
+        "description": "The session's state and next question, with its `session` id, `kind`, "
+        "`cohort`, `step` and `can_undo`.",
+    }
+}
+
+
+def _own(workspace: Workspace, caller: Account, session: str) -> log.SessionRecord:
+    record = log.get_session(workspace, session)
+    if record.owner != caller.name:
+        raise ForbiddenError(
+            f"This session is {record.owner}'s. Once they have saved a draft, you can start "
+            "a session of your own from it in the Library."
+        )
+    return record
+
+
+def _hosted(workspace: Space, host: Sessions, caller: Account, session: str) -> HostedSession:
+    return host.session(_own(workspace, caller, session).id)
+
+
+@router.get("")
+def list_sessions(
+    workspace: Space, caller: Curator, limit: Annotated[int, Query(ge=1, le=200)] = 20
+) -> dict[str, list[JSON]]:
+    """Your sessions, the last used first."""
+    found = log.find_sessions(workspace, owner=caller.name)[:limit]
+    return {"sessions": [_summary(workspace, record) for record in found]}
+
+
+@router.post("", status_code=201)
+def start_session(workspace: Space, caller: Curator, new: NewSession) -> JSON:
+    """Start a session. If you have one just like it with no decision yet, that one is returned."""
+    record = log.create_session(workspace, **new.model_dump(), owner=caller.name, reuse=True)
+    return _summary(workspace, record)
+
+
+@router.get("/{session:name}", responses=VIEW)
+def show_session(workspace: Space, host: Sessions, caller: Curator, session: str) -> Response:
+    """Where the session stands. One that was idle is resumed from its log."""
+    return CoveredJSON(covered_view(_hosted(workspace, host, caller, session).view()))
+
+
+@router.post("/{session:name}/decisions", responses=VIEW)
+def decide(
+    workspace: Space, host: Sessions, caller: Curator, session: str, sent: Deciding
+) -> Response:
+    """Store a decision, then answer with the next question."""
+    decision = sent.decision.model_dump(exclude_unset=True)
+    view = _hosted(workspace, host, caller, session).decide(
+        decision, user=caller.name, step=sent.step, request_id=sent.request_id
+    )
+    return CoveredJSON(covered_view(view))
+
+
+@router.get("/{session:name}/decisions")
+def list_decisions(workspace: Space, caller: Curator, session: str) -> dict[str, list[log.Entry]]:
+    """The session's whole log, undone decisions included."""
+    return {"decisions": log.read_log(workspace, _own(workspace, caller, session).id)}
+
+
+@router.get("/{session:name}/search")
+def search_codes(
+    workspace: Space,
+    host: Sessions,
+    caller: Curator,
+    session: str,
+    text: Annotated[str, Query(max_length=MAX_QUERY)],
+    limit: Annotated[int, Query(ge=1, le=100)] = 20,
+) -> JSON:
+    """The cohort's codes that match a few words or the start of a code."""
+    hosted = _hosted(workspace, host, caller, session)
+    return covered_view({"matches": hosted.query("search", {"text": text, "limit": limit})})
+
+
+@router.get("/{session:name}/seeds")
+def suggest_seeds(
+    workspace: Space,
+    host: Sessions,
+    caller: Curator,
+    session: str,
+    limit: Annotated[int, Query(ge=1, le=20)] = 5,
+) -> JSON:
+    """Codes that could start a concept which explains what the session's concepts miss."""
+    hosted = _hosted(workspace, host, caller, session)
+    return covered_view({"seeds": hosted.query("seeds", {"limit": limit})})
+
+
+@router.post("/{session:name}/drafts")
+def save_drafts(
+    workspace: Space, host: Sessions, caller: Curator, session: str, saving: Saving
+) -> dict[str, list[str]]:
+    """Save the session's result as library drafts, and name them."""
+    hosted = _hosted(workspace, host, caller, session)
+    return {"drafts": hosted.save(user=caller.name, options=saving.model_dump(exclude_none=True))}
+
+
+def _summary(workspace: Workspace, record: log.SessionRecord) -> JSON:
+    """From the log alone, so that a list wakes no actor."""
+    entries = log.read_log(workspace, record.id)
+    decided = [*(record.settings.get("concepts") or ()), *(entry.decision for entry in entries)]
+    named = [each.get("concept") for each in decided] if record.kind == "curation" else []
+    shown = {key: value for key, value in asdict(record).items() if key != "settings"}
+    return shown | {
+        "step": len(entries),
+        "used_at": entries[-1].at if entries else record.created_at,
+        "concepts": list(dict.fromkeys(filter(None, named))),
+    }

@@ -1,0 +1,96 @@
+// What can be done with an entry, each behind a button that opens a dialog.
+
+import { get, may, path, post, send } from "../parts/api.js";
+import { h } from "../parts/dom.js";
+import { dialog, field } from "../parts/forms.js";
+import { openSession } from "../parts/session.js";
+import { select } from "../parts/widgets.js";
+import { cohortPicker } from "./on-cohort.js";
+
+const FORMATS = {
+  csv: ["Code list (CSV)", "csv"],
+  fhir: ["FHIR ValueSet", "json"],
+  atlas: ["ATLAS concept set", "json"],
+  sql: ["SQL over the event table", "sql"],
+};
+
+function opens(label, open, kind = "button") {
+  return h(kind, { onclick: open, "data-key": label }, label);
+}
+
+export function reviseButton(entry, cohorts) {
+  const submit = ({ cohort }) => openSession({ cohort, settings: { versions: [entry.ref] } });
+  const open = () =>
+    dialog(
+      { title: `Revise ${entry.name}`, confirm: "Start curating", submit },
+      h("p", "A new session starts from these codes, and does not ask again about those that were rejected."),
+      h("label", "Cohort", cohortPicker(cohorts, entry.origin.cohort)),
+    );
+  return may("curator") && entry.kind === "concept" && cohorts.length > 0 && opens("Revise", open);
+}
+
+export function exportButton(entry) {
+  const offered = Object.entries(FORMATS).filter(([format]) => entry.kind === "concept" || format === "sql");
+  const submit = async ({ format }) => {
+    const { text, notices } = await get(path`library/${entry.ref}/export`, { format });
+    const href = URL.createObjectURL(new Blob([text]));
+    h("a", { href, download: `${entry.name}-v${entry.version}.${FORMATS[format][1]}` }).click();
+    if (notices.length) dialog({ title: "About this file" }, notices.map((notice) => h("p", notice)));
+  };
+  const open = () => dialog({ title: `Download ${entry.ref}`, confirm: "Download", submit }, h("label", "Format", select({ name: "format" }, offered.map(([format, [label]]) => [format, label]))));
+  return entry.kind !== "model" && opens("Download", open);
+}
+
+export function deprecateButton(entry, refresh) {
+  const submit = (values) => post(path`library/${entry.ref}/deprecate`, values).then(refresh);
+  const open = () =>
+    dialog(
+      { title: `Deprecate ${entry.ref}?`, confirm: "Deprecate", submit },
+      h("p", "It stays in the library, and models that use it still run. This cannot be undone."),
+      field("Reason, published with it", "reason", { required: true, maxlength: 10_000 }),
+    );
+  return may("approver") && !entry.deprecation && opens("Deprecate", open, "button.quiet");
+}
+
+export function discardButton(entry) {
+  const submit = () => send("DELETE", path`library/${entry.ref}`).then(() => location.assign("/review"));
+  const open = () => dialog({ title: `Discard the draft of ${entry.name}?`, confirm: "Discard", submit }, h("p", "Approved versions stay, and so does the session that it came from."));
+  return may("curator") && opens("Discard", open, "button.quiet");
+}
+
+export function importButton() {
+  const submit = async ({ file, system }) => {
+    const query = new URLSearchParams({ filename: file.name.slice(-60), ...(system && { system }) });
+    const { entries, notices } = await post(`library?${query}`, file);
+    const next = () => location.assign(entries.length === 1 ? path`/review/${entries[0].ref}` : "/review");
+    if (!notices.length) return next();
+    dialog({ title: "Imported as drafts" }, notices.map((notice) => h("p.notice.warn", notice))).addEventListener("close", next);
+  };
+  const open = () =>
+    dialog(
+      { title: "Import definitions", confirm: "Import", submit },
+      h("p.muted", "A table with the columns concept and code, an OpenCodelists CSV, a FHIR ValueSet, an ATLAS concept set, or rules in YAML. Each becomes a draft."),
+      field("File", "file", { type: "file", required: true }),
+      field("Code system, if the file does not say (optional)", "system", { placeholder: "For example: ICD10CM" }),
+    );
+  return may("curator") && opens("Import", open);
+}
+
+export function fitButton(concepts, cohorts) {
+  const labelled = cohorts.filter(({ outcome }) => outcome);
+  const submit = async ({ cohort, name, ...ticked }) => {
+    if (!Object.keys(ticked).length) throw new Error("Tick at least one concept.");
+    const model = await post(path`cohorts/${cohort}/models`, { name: name || null, concepts: Object.values(ticked) });
+    location.assign(path`/review/${model.ref}`);
+  };
+  const choice = ({ name, version, kind }, index) =>
+    h("label.inline", h("input", { type: "checkbox", name: `concept ${index}`, value: `${name}@${version}`, checked: kind === "concept" }), name, h("span.muted.small", `version ${version}`));
+  const open = () =>
+    dialog(
+      { title: "Fit a model", confirm: "Fit", submit },
+      h("label", "Cohort", cohortPicker(labelled)),
+      h(".stack.tight", { role: "group", "aria-label": "Concepts" }, concepts.map(choice)),
+      field("Name (optional)", "name", { placeholder: "The cohort’s name", maxlength: 200 }),
+    );
+  return may("curator") && concepts.length > 0 && labelled.length > 0 && opens("Fit a model", open);
+}

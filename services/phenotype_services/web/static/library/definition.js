@@ -1,0 +1,84 @@
+// The cards that a draft and a version share.
+
+import { get, may, path, post } from "../parts/api.js";
+import { h } from "../parts/dom.js";
+import { counted, when } from "../parts/format.js";
+import { field, form } from "../parts/forms.js";
+import { card, facts, later, table } from "../parts/widgets.js";
+import { modelCards } from "./model-card.js";
+
+const DEEDS = {
+  save: "saved the draft",
+  submit: "asked for a review",
+  send_back: "sent it back",
+  approve: "approved it",
+  confirm: "confirmed the version in use",
+  comment: "commented",
+  deprecate: "deprecated it",
+  discard: "discarded the draft",
+};
+
+export function codeTable(rows, ...more) {
+  return table(rows, [
+    ["Name", ({ name }) => name ?? h("span.muted", "No name known")],
+    ["Code", ({ code }) => h("code", code)],
+    ...(rows.some(({ reason }) => reason) ? [["Reason", ({ reason }) => reason, "muted"]] : []),
+    ...more,
+  ]);
+}
+
+export function definitionCards(entry) {
+  if (entry.kind === "model") return later(get(path`library/${entry.ref}/card`).then(modelCards), "Reading the model’s card…");
+  const rule =
+    entry.kind === "concept"
+      ? h("p.rule", h("strong", `If sum(Features) ≥ ${entry.threshold} → ${entry.name}`), h("span.muted", ` · counting ${entry.unit === "days" ? "days with a code" : "coded events"}`))
+      : h("pre.rule", entry.outline.join("\n"));
+  return card("The rule", rule);
+}
+
+export function folded(title, rows) {
+  return rows.length > 0 && h("details.card", h("summary", h("strong", title), h("span.muted.small", ` ${counted(rows.length, "code")}`)), codeTable(rows));
+}
+
+export function warnings({ deprecation, absent_systems, outdated }) {
+  return [
+    deprecation && h("p.notice.bad", `Deprecated by ${deprecation.by}: ${deprecation.reason}`),
+    absent_systems.length > 0 && h("p.notice.warn", `No dataset here has codes of ${absent_systems.join(", ")}, so it would miss patients.`),
+    outdated.map((text) => h("p.notice.warn", text)),
+  ];
+}
+
+export function aboutCard(entry, ...more) {
+  const pinned = (ref) => h("li", h("a", { href: path`/library/${ref}` }, ref));
+  return card(
+    "About",
+    entry.notes && h("p.prose", entry.notes),
+    facts([
+      ["Written by", [entry.authors.join(", "), ", ", when(entry.saved_at)]],
+      ["Approved by", entry.approver && [entry.approver, ", ", when(entry.approved_at)]],
+      ["Cohort", entry.origin.cohort],
+      ["Tuned for", entry.tuned_for],
+      ["Uses", entry.uses.length > 0 && h("ul", entry.uses.map(pinned))],
+      ["Patterns", entry.patterns.join(", ")],
+      ["References", entry.references.map((text) => h("p", text))],
+      ["Vocabulary", entry.vocabulary],
+      ["Hash", h("code", { title: entry.hash }, entry.hash.slice(0, 12))],
+      ...more,
+    ]),
+  );
+}
+
+export function discussionCard(entry, refresh) {
+  const line = ({ action, user, at, text, version }) =>
+    h("li", h("p.small", h("strong", user), ` ${DEEDS[action]}`, version && ` (version ${version})`, h("span.muted", " · ", when(at))), text && h("p.prose", text));
+  const comment = async (values) => {
+    await post(path`library/${entry.ref}/comments`, values);
+    await refresh();
+  };
+  return card(
+    "History and comments",
+    h("ol.history", entry.history.filter(({ action }) => action in DEEDS).map(line)),
+    may("curator") &&
+      form(comment, field("Add a comment", "comment", { rows: 2, required: true, maxlength: 10_000, placeholder: "Comments are never published." }, "textarea"), h(".row", h("button", { "data-key": "comment" }, "Comment"))),
+  );
+}

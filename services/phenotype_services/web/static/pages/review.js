@@ -1,0 +1,66 @@
+// Review of one draft: what it changes, why, and to what effect; then approve it or send it back.
+
+import { discardButton, reviseButton } from "../library/actions.js";
+import { changesCard, impactCard } from "../library/changes.js";
+import { aboutCard, definitionCards, discussionCard, folded, warnings } from "../library/definition.js";
+import { pageOf } from "../library/links.js";
+import { get, may, path, post } from "../parts/api.js";
+import { fill, h } from "../parts/dom.js";
+import { counted, words } from "../parts/format.js";
+import { field, form } from "../parts/forms.js";
+import { badge, card, heading } from "../parts/widgets.js";
+
+export default async function show(main, ref) {
+  const name = ref.replace(/@draft$/, "");
+  const address = path`library/${name}@draft`;
+  const entry = await get(address).catch((error) => (error.status === 404 ? get(path`library/${name}`) : Promise.reject(error)));
+  if (entry.version) return location.replace(pageOf(entry)); // it has been approved since
+  const [changes, preview, { cohorts }] = await Promise.all([get(`${address}/diff`), get(`${address}/preview`), get("cohorts")]);
+  const refresh = () => show(main, ref);
+  const next = (entry.versions.at(-1)?.version ?? 0) + 1;
+  fill(
+    main,
+    heading([entry.name, " ", badge(entry.state)], `${words(entry.kind)} by ${entry.authors.join(", ")}. Once approved, it is version ${next}.`, reviseButton(entry, cohorts), discardButton(entry)),
+    warnings(entry),
+    h(
+      ".columns",
+      h(".stack", definitionCards(entry), changesCard(changes), impactCard(entry, cohorts), folded("Considered and rejected", entry.rejected)),
+      h(".stack", decisionCard(entry, preview, refresh), discussionCard(entry, refresh), aboutCard(entry)),
+    ),
+  );
+}
+
+function decisionCard(entry, preview, refresh) {
+  const inReview = entry.state === "in_review";
+  const mayApprove = may("approver") && !entry.needs_second_person;
+  const buttons = [
+    mayApprove && h("button.primary", { value: "approve" }, "Approve"),
+    may("approver") && inReview && h("button", { value: "send-back" }, "Send back"),
+    may("curator") && !inReview && h("button", { value: "submit", class: !mayApprove && "primary" }, "Ask for a review"),
+  ].filter(Boolean);
+  const act = async ({ comment }, action) => {
+    const read = action === "submit" ? {} : { hash: entry.review_hash };
+    const result = await post(path`library/${entry.ref}/${action}`, { comment, ...read });
+    if (result.version) location.assign(`${pageOf(result)}?approved`);
+    else await refresh();
+  };
+  const last = entry.history.findLast(({ action }) => ["save", "submit", "send_back"].includes(action));
+  return card(
+    mayApprove ? "Your decision" : "Review",
+    last?.action === "send_back" && h("p.notice.warn.prose", `${last.user} sent it back: ${last.text}`),
+    inReview && !mayApprove && h("p.notice", entry.needs_second_person ? "It is waiting for review. You wrote it, so another approver must approve it." : "It is waiting for an approver."),
+    disclosure(preview, mayApprove),
+    buttons.length > 0 && form(act, field(inReview ? "Comment (needed to send it back)" : "Comment (optional)", "comment", { rows: 2, maxlength: 10_000 }, "textarea"), h(".row", buttons)),
+  );
+}
+
+function disclosure({ texts, data_codes, problems }, open) {
+  const lines = [
+    ...texts.map(({ field, text }) => h("li", h("span.muted", `${words(field)}: `), h("span.prose", text))),
+    ...data_codes.map(({ code, patients }) => h("li", h("span.muted", "From your data: "), h("code", code), ` ${counted(patients, "patient")}`)),
+  ];
+  return [
+    problems.map((text) => h("p.notice.warn", text)),
+    lines.length > 0 && h("details.small", { open }, h("summary", "This text can be published. Check that it names no patient."), h("ul.decided.scrolls", lines)),
+  ];
+}

@@ -1,0 +1,86 @@
+// Start: choose a cohort, name a concept and find its first codes; or carry on from last time.
+
+import { get, may, newRequestId, path, post } from "../parts/api.js";
+import { attrition } from "../parts/attrition.js";
+import { fill, h } from "../parts/dom.js";
+import { count, counted, percent, when } from "../parts/format.js";
+import { form } from "../parts/forms.js";
+import { newConcept } from "../parts/seeds.js";
+import { openSession, sessionPage } from "../parts/session.js";
+import { card, empty, figures, heading, select } from "../parts/widgets.js";
+
+const RECENT = 4;
+
+export default async function show(main) {
+  const [{ cohorts }, { sessions }] = await Promise.all([get("cohorts"), may("curator") ? get("sessions", { limit: 200 }) : { sessions: [] }]);
+  const title = heading("Start", "Name a condition and one code for it. Phenoloop proposes the rest, and you decide.");
+  if (!cohorts.length) {
+    const how = "Your data team makes one with “phenoloop ingest” and “phenoloop build”. To try these pages on synthetic patients, they can run “phenoloop demo”.";
+    return fill(main, title, empty("There is no cohort yet", how));
+  }
+  const [about, work] = [h(".stack"), h(".stack")];
+  const choose = (name) => {
+    const cohort = cohorts.find((each) => each.name === name);
+    fill(about, cohortFacts(cohort));
+    fill(work, may("curator") ? [conceptCard(cohort), cohort.outcome && elicitCard(cohort)] : viewerCard());
+  };
+  const names = cohorts.map(({ name }) => name);
+  const first = names.find((name) => name === sessions[0]?.cohort) ?? names[0];
+  const picker = select({ "aria-label": "Cohort", onchange: ({ target }) => choose(target.value) }, names.map((name) => [name, name]), first);
+  choose(first);
+  const begun = sessions.filter(({ step, concepts }) => step || concepts.length);
+  fill(main, title, begun.length > 0 && carryOn(begun), h(".columns.even", card(step(1, "Choose a cohort"), picker, about), work));
+}
+
+function step(number, title) {
+  return [h("span.step", number), title];
+}
+
+function cohortFacts({ patients, outcome, attrition: steps, built_at, dataset }) {
+  const cases = outcome?.positive_patients;
+  return [
+    figures(
+      ["Patients", count(patients)],
+      cases !== undefined && ["With the outcome", count(cases), cases && outcome.labelled_patients && `${percent(cases / outcome.labelled_patients)} of those followed up`],
+    ),
+    h("p", h("span.muted", "Outcome: "), outcome?.text ?? "none, so proposals go by meaning and coverage alone"),
+    h(".stack.tight", h("h3.eyebrow", "Who is in it"), attrition(steps)),
+    h("p.muted.small", `Built from ${dataset} on `, when(built_at)),
+  ];
+}
+
+function conceptCard({ name: cohort }) {
+  const blank = () => post("sessions", { cohort });
+  const concept = newConcept(blank().then(({ id }) => path`sessions/${id}`));
+  const begin = async () => {
+    const decision = concept.start();
+    const session = await blank(); // the first may have been used in another tab by now
+    await post(path`sessions/${session.id}/decisions`, { decision, step: 0, request_id: newRequestId() });
+    location.assign(sessionPage(session));
+  };
+  return card(step(2, "Start a concept"), form(begin, concept.fields, h(".row", h("button.primary", "Start curating")), concept.suggestions));
+}
+
+function elicitCard({ name: cohort }) {
+  const why = "With only a few hundred patients, a model cannot tell which codes matter. Tell it, in rounds of ten questions.";
+  const begin = () => openSession({ cohort, kind: "elicitation" });
+  return card("Or teach a model what you know", form(begin, h(".row", h("p.muted.grow", why), h("button", "Start the questions"))));
+}
+
+function viewerCard() {
+  return empty("You can read, but not curate", "An admin can give you the role of curator.", h("a.button", { href: "/library" }, "Browse the library"));
+}
+
+function carryOn(sessions) {
+  const tile = (session) =>
+    h(
+      "a.button",
+      { href: sessionPage(session) },
+      h("span.clipped", session.kind === "curation" ? session.concepts.join(", ") : "Questions on the outcome"),
+      h("span.muted.small", `${session.cohort} · ${counted(session.step, "decision")}`),
+      h("span.muted.small", when(session.used_at)),
+    );
+  const tiles = (some) => h(".suggestions", some.map(tile));
+  const older = sessions.slice(RECENT);
+  return card("Carry on", tiles(sessions.slice(0, RECENT)), older.length > 0 && h("details", h("summary.muted.small", counted(older.length, "older session")), tiles(older)));
+}

@@ -1,0 +1,17 @@
+// Who left a cohort at which rule.
+
+import { h } from "./dom.js";
+import { count, words } from "./format.js";
+import { bar } from "./widgets.js";
+
+export function attrition(steps) {
+  const line = ({ step, patients, removed_patients }) =>
+    h(
+      "li",
+      h("span.grow", words(step)),
+      removed_patients !== 0 && h("span.number.muted", `−${count(removed_patients)}`),
+      h("strong.number", count(patients)),
+      bar(patients / (steps[0].patients || 1)),
+    );
+  return h("ol.attrition", { "aria-label": "Attrition" }, steps.map(line));
+}
