@@ -42,11 +42,13 @@ def unmatched(spec: Spec, codes: pl.DataFrame) -> dict[str, list[str]]:
 def require_dates(spec: Spec, dataset: Dataset, *, as_of: bool) -> None:
     windows = [key for key, each in code_lists(spec) if _has_window(each)]
     windows += ["features"] if spec.days != ALWAYS else []
-    if not dataset.dated and (spec.index or windows or as_of):
-        what = "`index`" if spec.index else f"`days` in {windows[0]}" if windows else "--as-of"
+    uses = ["`index`"] if spec.index else [f"`days` in {key}" for key in windows]
+    uses += [f"`age` in {key}"] if (key := attributes_needed(spec).get("age")) else []
+    uses += ["--as-of"] if as_of else []
+    if uses and not dataset.dated:
         raise PhenoloopError(
-            f"The dataset {dataset.name!r} is undated, so {what} has no meaning. "
-            "Leave out `index`, `days` and --as-of, or ingest the events with their dates."
+            f"The dataset {dataset.name!r} is undated, so {uses[0]} has no meaning. "
+            "Leave out `index`, `days`, `age` and --as-of, or ingest the events with their dates."
         )
     if windows and not spec.index:
         raise PhenoloopError(
@@ -86,7 +88,7 @@ def require_attributes(
 
 def require_same_ids(dataset: Dataset, listed: Listed, unknown: int) -> None:
     """Patients of a file may lack events, but not because their ids are spelled another way."""
-    key, file = ("index", listed.dates) if listed.labels is None else ("outcome", listed.labels)
+    key, file = "index" if listed.labels is None else "outcome", listed.people
     if file is None or not unknown:
         return
     fix = (

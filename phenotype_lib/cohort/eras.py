@@ -17,17 +17,20 @@ MAX_OFFERED = 200
 
 
 def require_both_eras(spec: Spec, codes: pl.DataFrame, vocabulary: Vocabulary) -> None:
-    if spec.allow_single_icd_era:
-        return
     systems = set(codes["system"].unique())
-    gaps = [
-        _gap(key, entries, listed, missing, set(codes["code"]), vocabulary)
-        for key, condition in code_lists(spec)
-        for entries in _lists(condition)
-        for pair in ERAS
-        for listed, missing in (pair, pair[::-1])
-        if systems >= set(pair) and set(map(system_of, entries)) & set(pair) == {listed}
-    ]
+    pairs = [pair for pair in ERAS if systems >= set(pair)]
+    if spec.allow_single_icd_era or not pairs:
+        return
+    recorded, gaps = set(codes["code"]), []
+    for key, entries, alternatives in _lists(spec):
+        for listed, missing in (way for pair in pairs for way in (pair, pair[::-1])):
+            if not (ours := _of(listed, entries)) or _of(missing, entries):
+                continue
+            meant = expand(ours, {*vocabulary.codes([listed]), *recorded}).codes
+            linked = {code for found in vocabulary.counterparts(meant).values() for code in found}
+            if not expand(_of(missing, alternatives), linked).codes:
+                gap = f"{key} lists {listed} codes and no {missing} code."
+                gaps.append(f"{gap} {_offer(linked, recorded)}")
     if gaps:
         raise PhenoloopError(
             "The dataset spans both ICD eras, and these lists would miss the events of one.\n"
@@ -37,41 +40,38 @@ def require_both_eras(spec: Spec, codes: pl.DataFrame, vocabulary: Vocabulary) -
         )
 
 
-def _lists(condition: Condition) -> Iterator[list[str]]:
-    """The lists that must each cover both eras. Alternatives may share that work."""
-    if isinstance(condition, Group):
-        pooled = [] if condition.needs == "all" else list(filter(_is_list, condition.parts))
-        yield [entry for part in pooled for entry in _entries(part)]
+def _of(system: str, entries: list[str]) -> list[str]:
+    return [entry for entry in entries if system_of(entry) == system]
+
+
+def _lists(spec: Spec) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Each list under its key, with the entries of its alternatives, which may cover for it."""
+    excludes = {each.key: each.condition for each in spec.criteria if each.excludes}
+    excluded = _entries(Group("any", tuple(excludes.values())))
+    for key, condition in code_lists(spec):
+        for count, alternatives in _counts(condition, excluded if key in excludes else []):
+            yield key, _entries(count), alternatives
+
+
+def _counts(condition: Condition, alternatives: list[str]) -> Iterator[tuple[Count, list[str]]]:
+    if isinstance(condition, Count):
+        yield condition, alternatives
+    elif isinstance(condition, Group):
+        own = _entries(condition)
+        # Parts that must all hold cannot cover for one another.
+        beside = [*set(alternatives) - set(own)] if condition.needs == "all" else alternatives + own
         for part in condition.parts:
-            if part not in pooled:
-                yield from _lists(part)
-    else:
-        yield _entries(condition)
-
-
-def _is_list(condition: Condition) -> bool:
-    return isinstance(condition, Count)
+            yield from _counts(part, beside)
 
 
 def _entries(condition: Condition) -> list[str]:
     return [entry for count in counts_in(condition) for entry in (*count.codes, *count.patterns)]
 
 
-def _gap(
-    key: str,
-    entries: list[str],
-    listed: str,
-    missing: str,
-    recorded: set[str],
-    vocabulary: Vocabulary,
-) -> str:
-    ours = [entry for entry in entries if system_of(entry) == listed]
-    meant = expand(ours, {*vocabulary.codes([listed]), *recorded}).codes
-    linked = {code for found in vocabulary.counterparts(meant).values() for code in found}
-    gap = f"{key} lists {listed} codes and no {missing} code."
+def _offer(linked: set[str], recorded: set[str]) -> str:
     if not linked:
-        return f"{gap} The GEMs link them to none."
+        return "The GEMs link them to none."
     offered = sorted(sorted(linked), key=lambda code: code not in recorded)[:MAX_OFFERED]
     left_out = len(linked) - len(offered)
     more = f" and {left_out:,} more" if left_out else ""
-    return f"{gap} The GEMs offer:\n  {json.dumps(sorted(offered))}{more}"
+    return f"The GEMs offer:\n  {json.dumps(sorted(offered))}{more}"

@@ -37,7 +37,7 @@ def export_cohort(
     }
     if format not in writers:
         raise PhenoloopError(f"{format!r} is no format. Valid choices: {', '.join(writers)}.")
-    from phenotype_lib.scoring.outputs import replacing
+    from phenotype_lib.outputs import replacing
 
     write, names = writers[format]
     with replacing(Path(out), names) as folder:

@@ -46,7 +46,7 @@ class FactFinder:
     @property
     def cut_off(self) -> datetime.date | None:
         """The as-of date, if it hides any event."""
-        last = self.dataset.data_end
+        last = getattr(self.dataset, "last_event", self.dataset.data_end)
         return self.as_of if self.as_of and last and self.as_of < last else None
 
     @property
@@ -83,18 +83,33 @@ class FactFinder:
             return people.with_columns(index_date=pl.lit(index and self.shared_date, pl.Date))
         if index.match is None:
             return people.with_columns(index_date="listed_date").drop_nulls("index_date")
-        days = _days_met(events.lazy().filter(pl.col("code_id").is_in(self.index_ids)), index.match)
-        date = pl.col("date").min() if index.kind == "first" else pl.col("date").max()
-        found = days.group_by("patient").agg(index_date=date)
-        return people.lazy().join(found, on="patient", maintain_order="left").collect()
+        found = index_dates(events, index.kind, index.match, self.index_ids)
+        return people.join(found, on="patient", maintain_order="left")
 
     def _seen(self, shard: int) -> pl.Expr:
-        """False for a patient whose records all come after the as-of date."""
-        if self.cut_off is None or self.index_ids:
+        """False for a patient who is known only from events after the as-of date."""
+        index = self.spec.index
+        if self.cut_off is None or (index and not index.date):
             return pl.lit(True)
-        first = self.dataset.events(shard).group_by("patient").agg(pl.col("date").min())
-        later = first.filter(pl.col("date") > self.cut_off).collect()["patient"]
-        return ~pl.col("patient").is_in(later.implode()).fill_null(False)
+        events = visible_events(self.dataset, shard, None, self.cut_off)
+        seen = events.select(pl.col("patient").unique()).collect()["patient"]
+        return pl.col("patient").is_in(
+            pl.concat(
+                [
+                    seen,
+                    self.dataset.store.scan(self.dataset.shard(shard).patients_path)
+                    .filter("listed")
+                    .collect()["patient"],
+                ]
+            ).implode()
+        )
+
+
+def index_dates(events: pl.DataFrame, kind: str, match: Count, code_ids: list[int]) -> pl.DataFrame:
+    """`patient` and `index_date`: the `first` or `last` day with a match."""
+    days = _days_met(events.lazy().filter(pl.col("code_id").is_in(code_ids)), match)
+    date = pl.col("date").min() if kind == "first" else pl.col("date").max()
+    return days.group_by("patient").agg(index_date=date).collect()
 
 
 def _questions(spec: Spec) -> dict[str, Condition]:

@@ -29,6 +29,11 @@ class Listed:
     """`patient_id` and `listed_label`: Int8 if binary, else Float64."""
 
     @property
+    def people(self) -> pl.DataFrame | None:
+        """The file whose patients are the cohort's, whether or not they have events."""
+        return self.dates if self.labels is None else self.labels
+
+    @property
     def hashes(self) -> dict[str, str | None]:
         return {"dates": _hash(self.dates), "labels": _hash(self.labels)}
 
@@ -49,7 +54,9 @@ def read_listed(spec: Spec, *, labelled: bool) -> Listed:
         if index and dates is not None and index.path.samefile(outcome.path):
             rows = rows.join(dates, on=["place", "patient_id"], how="semi")
         labels = _labels(outcome, rows, column)
-    return Listed(None if dates is None else dates.select("patient_id", "listed_date"), labels)
+    if dates is not None:
+        dates = dates.select("patient_id", "listed_date").unique("patient_id", maintain_order=True)
+    return Listed(dates, labels)
 
 
 def _read(table: Table, usual: tuple[str, ...], key: str) -> tuple[pl.DataFrame, str]:

@@ -32,8 +32,9 @@ def _attrition(
     selection: Selection, dataset: Dataset, totals: Counter[str]
 ) -> list[dict[str, Any]]:
     index, labels = selection.spec.index, selection.outcome and selection.outcome.table
-    removals = [(f"in {labels.path.name}" if labels else f"in the dataset {dataset.name}", 0)]
-    if index and not index.date:
+    file = labels or (index and index.table)
+    removals = [(f"in {file.path.name}" if file else f"in the dataset {dataset.name}", 0)]
+    if index and (index.match or (index.table and labels)):
         removals.append((index.text, totals["people"] - totals["indexed"]))
     removals += [(step.text, totals[f"left_at_{n}"]) for n, step in enumerate(selection.steps)]
     rows, remaining = [], totals["people"]

@@ -10,6 +10,7 @@ from phenotype_lib.dataset import Dataset
 
 # Dates as day numbers, to which a window's ends can be added.
 INDEX, DEATH = pl.col("index_date").cast(pl.Int32), pl.col("death_date").cast(pl.Int32)
+BIRTH = pl.col("birth_date").cast(pl.Int32)
 START, END = pl.col("start").cast(pl.Int32), pl.col("end").cast(pl.Int32)
 
 
@@ -23,17 +24,23 @@ def _day(date: datetime.date | None) -> pl.Expr:
     return pl.lit(date, pl.Date).cast(pl.Int32)
 
 
-def with_observation(indexed: pl.DataFrame, periods: pl.DataFrame) -> pl.DataFrame:
+def with_observation(
+    indexed: pl.DataFrame, periods: pl.DataFrame, data_end: datetime.date | None
+) -> pl.DataFrame:
     """Add the `start` and `end` of the observation period around each index date.
 
     They are null for a patient with no period, and enclose nothing where the index falls
-    outside all of the patient's periods.
+    outside all of the patient's periods. A period that lasts until the data ends is taken to go on.
     """
+    index = pl.col("index_date")
     around = (
         indexed.select("patient", "index_date")
         .join(periods, on="patient")
-        .filter(pl.col("index_date").is_between("start", "end"))
-        .drop("index_date")
+        .filter(
+            index >= pl.col("start"), pl.col("end") >= pl.min_horizontal(index, pl.lit(data_end))
+        )
+        .group_by("patient")
+        .agg(pl.col("start", "end").max())
     )
     has_periods = pl.col("patient").is_in(periods["patient"].implode())
     outside = pl.when(has_periods).then("index_date")
@@ -64,11 +71,10 @@ class Selection:
     def _entry(self) -> list[Step]:
         spec, steps = self.spec, []
         if self.as_of:
-            begun = (_day(self.as_of) >= INDEX).fill_null(True)
+            begun = (_day(self.as_of) >= pl.coalesce(INDEX, BIRTH)).fill_null(True)
             steps.append(Step(f"in the data by {self.as_of}", pl.col("seen") & begun))
         if spec.index and spec.index.date:
-            born = pl.col("birth_date") <= pl.col("index_date")
-            alive = (born & (DEATH >= INDEX)).fill_null(True)
+            alive = ((BIRTH <= INDEX) & (DEATH >= INDEX)).fill_null(True)
             steps.append(Step("alive on the index date", alive))
         if days := spec.prior_observation:
             enough = INDEX - self.observed_from >= days

@@ -1,5 +1,6 @@
 """Builds one shard of a cohort. This is the step that the executor spreads."""
 
+import datetime
 from collections import Counter
 from dataclasses import dataclass
 
@@ -32,11 +33,13 @@ class Job:
     def __call__(self, work: tuple[int, Listed]) -> dict[str, int]:
         """Write the shard's facts, members and counts, and return its tallies."""
         shard, listed = work
-        known = self.dataset.patients(shard)
+        known = _known_by(self.dataset.patients(shard), self.finder.as_of)
         people = self._marked(shard, _people(known, listed))
         indexed = self._with_facts(shard, people)
         if self.dataset.has_observation:
-            indexed = with_observation(indexed, self.dataset.observation(shard))
+            indexed = with_observation(
+                indexed, self.dataset.observation(shard), self.dataset.data_end
+            )
         else:
             indexed = indexed.with_columns(start=pl.lit(None, pl.Date), end=pl.lit(None, pl.Date))
         left_at = indexed.with_columns(left_at=self.selection.left_at)["left_at"]
@@ -53,7 +56,7 @@ class Job:
             indexed=indexed.height,
             members=members.height,
             redone=int(people["redo"].sum()),
-            unknown=_unknown(known, listed),
+            unknown=people["patient"].null_count(),
         )
         tallies.update({f"left_at_{n}": size for n, size in left_at.value_counts().iter_rows()})
         tallies.update(members.select(pl.len(), **self.selection.tallies).row(0, named=True))
@@ -101,18 +104,17 @@ class Job:
         self.dataset.store.write_parquet(path, frame, compression="lz4", statistics=False)
 
 
+def _known_by(patients: pl.DataFrame, as_of: datetime.date | None) -> pl.DataFrame:
+    death = pl.col("death_date")
+    return patients.with_columns(pl.when(death <= as_of).then(death)) if as_of else patients
+
+
 def _people(known: pl.DataFrame, listed: Listed) -> pl.DataFrame:
-    """Those who may become members: the label file's patients, or else the dataset's."""
-    people = known
-    if listed.labels is not None:
-        people = listed.labels.join(known, on="patient_id", how="left")
-        people = people.sort("patient", "patient_id", nulls_last=True)
-    if listed.dates is not None:
+    """Those who may become members: the patients of the user's file, or else the dataset's."""
+    if listed.people is None:
+        return known
+    people = listed.people.join(known, on="patient_id", how="left")
+    people = people.sort("patient", "patient_id", nulls_last=True)
+    if listed.labels is not None and listed.dates is not None:
         people = people.join(listed.dates, on="patient_id", how="left", maintain_order="left")
     return people
-
-
-def _unknown(known: pl.DataFrame, listed: Listed) -> int:
-    """How many patients of the user's file the dataset lacks."""
-    file = listed.dates if listed.labels is None else listed.labels
-    return 0 if file is None else file.join(known, on="patient_id", how="anti").height

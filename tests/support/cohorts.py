@@ -7,6 +7,7 @@ import polars as pl
 import yaml
 
 from phenotype_lib.cohort import build
+from phenotype_lib.cohort.export import count_tables
 from tests.support.events import make_dataset, table
 
 # The generated hospital's conditions. A patient who has one gets its codes, and the first two
@@ -69,3 +70,14 @@ def hospital_cohort(workspace, patients=400, seed=0, shards=2, **keys):
     """The dataset `hospital` and its cohort `psych`. `keys` replace those of `PSYCH`."""
     make_dataset(workspace, **hospital_tables(patients, seed), shards=shards)
     return make_cohort(workspace, **PSYCH | keys)
+
+
+def contents(cohort):
+    """From each patient id to its index date, label and counts."""
+    counts = {patient_id: {} for patient_id in cohort.patients()["patient_id"]}
+    for patient_id, code, count in pl.concat(count_tables(cohort)).iter_rows():
+        assert code not in counts[patient_id]
+        counts[patient_id][code] = count
+    rows = cohort.patients().select("patient_id", "index_date", "label").rows()
+    assert len(rows) == len(counts) == cohort.size == cohort.attrition[-1]["patients"]
+    return {patient_id: (index, label, counts[patient_id]) for patient_id, index, label in rows}

@@ -1,0 +1,118 @@
+"""Generated cohorts equal those of the plain reference, whole and after appends."""
+
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+
+from phenotype_lib.cohort import scoring_cohort
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.library import Concept
+from tests.support.cohorts import contents, make_cohort
+from tests.support.reference import (
+    CODES,
+    SPAN,
+    Patient,
+    count_of,
+    date_of,
+    random_definition,
+    random_spec,
+    random_world,
+    reference_cohort,
+    store_world,
+)
+
+
+def expected_contents(members):
+    return {key: (date_of(m.index), m.label, m.counts) for key, m in members.items()}
+
+
+def checked_build(workspace, world, spec, as_of=None):
+    """The cohort and the reference's members, or None where both find no usable cohort."""
+    members = reference_cohort(world, spec, as_of)
+    classes = {member.label for member in members.values()} - {None}
+    if as_of is None and (not members or ("outcome" in spec and len(classes) < 2)):
+        with pytest.raises(PhenoloopError, match=r"is empty|one class|No patient .* has a label"):
+            make_cohort(workspace, **spec)
+        return None
+    cohort = make_cohort(workspace, **spec, as_of=date_of(as_of))
+    assert contents(cohort) == expected_contents(members), (spec, as_of)
+    return cohort, [members[key] for key in cohort.patients()["patient_id"]]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_members_labels_counts_and_definitions(workspace, seed):
+    random = Random(seed)
+    world = random_world(random)
+    store_world(workspace, world, shards=1 + seed % 3)
+    compared = 0
+    for _ in range(14):
+        spec, as_of = random_spec(random), random.choice([None, None, 12, 25, SPAN, SPAN + 3])
+        if not (built := checked_build(workspace, world, spec, as_of)):
+            continue
+        cohort, members = built
+        definitions = {str(n): random_definition(random, "index" in spec) for n in range(6)}
+        expected = [[member.holds(each) for each in definitions.values()] for member in members]
+        assert cohort.holds(definitions).tolist() == expected
+        assert cohort.patients()["age"].to_list() == [member.age for member in members]
+        compared += len(members)
+    assert compared > 50
+
+
+def test_matrices_and_concept_counts(workspace):
+    world = random_world(Random(1))
+    store_world(workspace, world, shards=3)
+    spec = {"index": {"last": CODES[:2]}, "prior_observation": 0, "features": {"days": [-9, 0]}}
+    cohort, members = checked_build(workspace, world, spec)
+    matrix, days = cohort.matrix(), cohort.day_matrix()
+    assert matrix.codes == days.codes == sorted(CODES)
+    dense = [[member.counts.get(code, 0) for code in matrix.codes] for member in members]
+    assert matrix.counts.toarray().tolist() == dense
+    concepts = {unit: Concept(tuple(matrix.codes[:4]), unit=unit) for unit in ("days", "events")}
+    events = [[event for event in m.events if event[1] in matrix.codes[:4]] for m in members]
+    expected = np.array([[count_of(own, unit) for unit in concepts] for own in events])
+    assert (cohort.concept_counts(concepts) == expected).all()
+    with_code = days.counts.toarray()[:, :4].any(axis=1)
+    assert (np.bincount(days.rows, with_code, len(members)) == expected[:, 0]).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_build_after_appends_redoes_only_the_touched_and_equals_the_reference(workspace, seed):
+    random = Random(100 + seed)
+    world = random_world(random)
+    store_world(workspace, world, shards=2)
+    specs = [random_spec(random) | {"name": f"cohort {n}"} for n in range(5)]
+    stand = {spec["name"] for spec in specs if checked_build(workspace, world, spec)}
+    partly_redone = 0
+    for night in range(1, 3):
+        added = {
+            key: Patient([(random.randint(0, SPAN + 2 * night), code, 1) for code in CODES[::3]])
+            for key in [*random.sample(sorted(world), 8), f"new {night}"]
+        }
+        store_world(workspace, added, append=True)
+        for key, new in added.items():
+            old = world.get(key, Patient())
+            world[key] = replace(old, events=old.events + new.events)
+        for spec in specs:
+            if built := checked_build(workspace, world, spec):
+                partly_redone += built[0].summary()["redone_patients"] == len(added)
+            checked_build(workspace, world, spec, as_of=SPAN + 2 * night)
+    assert partly_redone >= len(stand) > 0
+
+
+def test_a_scoring_cohort_equals_that_of_data_cut_off_on_its_day(workspace):
+    random = Random(7)
+    world, as_of = random_world(random), 22
+    store_world(workspace, world)
+    cut = {
+        key: replace(patient, events=[event for event in patient.events if event[0] <= as_of])
+        for key, patient in world.items()
+    }
+    store_world(workspace, cut, name="cut")
+    for _ in range(8):
+        cohort = make_cohort(workspace, **random_spec(random), as_of=date_of(as_of))
+        other = scoring_cohort(workspace, cohort, as_of=date_of(as_of), dataset="cut")
+        assert sorted(other.patients().drop("patient").rows()) == sorted(
+            cohort.patients().drop("patient").rows()
+        )
