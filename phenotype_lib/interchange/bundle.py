@@ -77,6 +77,7 @@ class Manifest(BaseModel):
     fingerprint: str
     """The hash of the rest, and so of every file."""
     title: str
+    url: str
     versions: list[_Listed]
     files: dict[_Path, str]
 
@@ -107,11 +108,14 @@ def version_text(published: Published) -> str:
     return json_text(fields | {"evidence": published.evidence})
 
 
-def manifest_of(title: str, entries: Sequence[Entry], files: Mapping[str, bytes]) -> Manifest:
+def manifest_of(
+    title: str, url: str, entries: Sequence[Entry], files: Mapping[str, bytes]
+) -> Manifest:
     manifest = Manifest(
         format=FORMAT,
         fingerprint="",
         title=title,
+        url=url,
         versions=[_Listed(ref=e.ref, hash=e.hash, file=version_path(e)) for e in entries],
         files={path: _digest(files[path]) for path in sorted(files)},
     )

@@ -17,11 +17,13 @@ def export(
     partial: bool = False,
     schema: str = "events",
     cohort: str | None = None,
+    cohort_id: int = 1,
 ) -> Export:
     """The text of the file, and notices on what it could not carry.
 
     `partial` lets an ATLAS set go without codes that have no concept id. `schema` is the layout
-    that SQL reads, and `cohort` the one whose index dates and feature window it uses.
+    that SQL reads, and `cohort` the one whose index dates and feature window it uses. In OMOP,
+    that cohort's rows have the `cohort_definition_id` `cohort_id`.
     """
     if format not in EXPORT_FORMATS:
         raise PhenoloopError(f"Cannot export {format!r}. Formats: {', '.join(EXPORT_FORMATS)}.")
@@ -45,7 +47,9 @@ def export(
     else:
         from phenotype_lib.interchange.sql import target_of, write_sql
 
-        result = write_sql(entry, target_of(disclosure.known, schema=schema, cohort=cohort))
+        result = write_sql(
+            subject, target_of(disclosure.known, schema=schema, cohort=cohort, cohort_id=cohort_id)
+        )
     with workspace.db.begin() as db:
         audit.record(db, user, "library.export", entry.ref, format=format, hash=entry.hash)
     state = [] if entry.state == "approved" else [f"{entry.ref} is not an approved version in use."]

@@ -2,4 +2,4 @@
 
 IMPORT_FORMATS = ("csv", "fhir", "atlas", "rules", "bundle")
 EXPORT_FORMATS = ("fhir", "atlas", "csv", "sql")
-SQL_SCHEMAS = ("events", "omop")
+SQL_SCHEMAS = ("events", "omop", "omop-standard")

@@ -2,24 +2,33 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import polars as pl
 
 from phenotype_lib.codes import SYSTEMS, expand, system_of
 from phenotype_lib.library.catalogue import all_drafts, all_versions
-from phenotype_lib.library.definitions import ModelDefinition
+from phenotype_lib.library.definitions import ModelDefinition, Rule
 from phenotype_lib.library.entries import Entry, Provenance
 from phenotype_lib.library.wildcards import KnownCodes
+from phenotype_lib.library.wording import counted
+from phenotype_lib.small_cells import COUNT_KEYS
 from phenotype_lib.workspace import Workspace
 
 REMOVED = "[removed]"
 SHORTEST_ID = 5
 """Shorter ids cannot be told from years, doses and thresholds."""
 _WORD = re.compile(r"\w+(?:[-./:]\w+)*")
+# "7 patients" and "n = 7", and not "type 2 patients".
+_COUNT = re.compile(
+    r"(?<![\w.,<-])(?<!type )(?<!stage )(?<!grade )(?<!class )(?<!phase )"
+    r"\d{1,4}(?= (?:of (?:the |our )?(?:[\d,]+ )?)?(?:patients?|people|persons?|cases?)\b)"
+    r"|(?:(?<=\bn=)|(?<=\bn = ))\d{1,4}(?![.,]?\d)",
+    re.IGNORECASE,
+)
 
 
 class Disclosure:
@@ -37,7 +46,8 @@ class Disclosure:
         }
         if new := codes - self._name.keys():
             self._name |= dict.fromkeys(new) | self.known.vocabulary.names(new)
-        words = {w for e in entries for _, text in free_text(e) for w in _possible_ids(text)}
+        texts = (text for e in entries for _, text in (*free_text(e), *fixed_text(e)))
+        words = {word for text in set(texts) for word in _possible_ids(text)}
         if new := words - self._is_id.keys():
             found = self._patient_ids(new)
             self._is_id |= {word: word in found for word in new}
@@ -46,14 +56,7 @@ class Disclosure:
         """The entry with the same hash, and nothing else that could point to a patient."""
         self.study([entry])
         given = entry.provenance
-        own = {code.partition(":")[2] for code in (*all_codes(entry), *given.rejected)}
-
-        def clean(text: str) -> str:
-            ids = [w for w in _possible_ids(text) if self._is_id[w] and w not in own]
-            for word in sorted(ids, key=len, reverse=True):
-                text = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", REMOVED, text)
-            return text
-
+        clean = self.cleaner(entry)
         hidden = set(self.identifying(given.rejected))
         provenance = Provenance(
             notes=clean(given.notes),
@@ -67,11 +70,41 @@ class Disclosure:
             vocabulary=given.vocabulary,
             tuned_for=clean(given.tuned_for),
             uses=given.uses,
-            baseline=self.workspace.gate.cover(given.baseline),
+            baseline=self.workspace.gate.cover(_counts_alone(given.baseline)),
         )
         ended = entry.deprecation
         deprecation = ended and replace(ended, reason=clean(ended.reason))
         return replace(entry, provenance=provenance, deprecation=deprecation)
+
+    def cleaner(self, entry: Entry) -> Callable[[str], str]:
+        """Takes patient ids and small counts of patients out of the entry's texts."""
+        self.study([entry])
+        gate = self.workspace.gate
+        own = {code.partition(":")[2] for code in (*all_codes(entry), *entry.provenance.rejected)}
+
+        def covered(count: re.Match[str]) -> str:
+            return gate.text(1) if gate.hides(int(count[0])) else count[0]
+
+        @cache
+        def clean(text: str) -> str:
+            ids = [w for w in _possible_ids(text) if self._is_id[w] and w not in own]
+            for word in sorted(ids, key=len, reverse=True):
+                text = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", REMOVED, text)
+            return _COUNT.sub(covered, text)
+
+        return clean
+
+    def objections(self, entry: Entry) -> list[str]:
+        """What could point to a patient and cannot be taken out, being part of the name or hash."""
+        clean = self.cleaner(entry)
+        fields = dict.fromkeys(field for field, text in fixed_text(entry) if clean(text) != text)
+        found = [f"its {field} holds a patient's id or a small count" for field in fields]
+        if rare := self.identifying(all_codes(entry)):
+            found.append(
+                f"it has {counted(len(rare), 'local code')} that came from the data and that "
+                f"fewer than {self.workspace.gate.minimum} patients have"
+            )
+        return found
 
     def names(self, entry: Entry) -> dict[str, str]:
         """The vocabulary's only: a dataset's are its own text. CPT's are licensed."""
@@ -151,6 +184,30 @@ def free_text(entry: Entry) -> Iterator[tuple[str, str]]:
         ("deprecation", entry.deprecation.reason if entry.deprecation else ""),
     ]
     return ((field, text) for field, text in fields if text)
+
+
+def fixed_text(entry: Entry) -> Iterator[tuple[str, str]]:
+    """The same for the texts that are published as they are, or not at all."""
+    yield "name", entry.name
+    phenotypes = [entry.definition]
+    if isinstance(entry.definition, ModelDefinition):
+        from phenotype_lib.models.model import Model
+
+        inputs = Model.of(entry).inputs
+        phenotypes = [each.phenotype for each in inputs if each.phenotype]
+        yield from (("input", each.name) for each in inputs if each.phenotype)
+        yield from (("note on an input", each.note) for each in inputs if each.note)
+    for rule in phenotypes:
+        if isinstance(rule, Rule):
+            yield from (("part", part.label) for part in rule.walk() if part.label)
+
+
+def _counts_alone(baseline: dict[str, Any]) -> dict[str, Any]:
+    """The listed fields of a baseline: counts, which the gate covers, and their code systems."""
+    kept = {k: v for k, v in baseline.items() if k == "system" or k.endswith(COUNT_KEYS)}
+    if "systems" in baseline:
+        kept["systems"] = list(map(_counts_alone, baseline["systems"]))
+    return kept
 
 
 def _possible_ids(text: str) -> set[str]:

@@ -113,6 +113,13 @@ def approve_all(
         return [_number(db, final, user, comment) for _, final in pairs]
 
 
+def to_approve(
+    workspace: Workspace, name: str, known: KnownCodes, *, expected_hash: str | None = None
+) -> Entry:
+    """A name's draft as `approve` would freeze it now."""
+    return _as_reviewed(workspace, records.draft_name(name), expected_hash, known)[1]
+
+
 def deprecate(workspace: Workspace, ref: str, *, user: str, reason: str) -> Entry:
     """Advise against a version. It stays, and whatever pins it still runs."""
     reason = checked_text(_said(reason, "Give the reason for deprecating it."), "A reason")
@@ -140,14 +147,20 @@ def _as_reviewed(
         if not found:
             raise _no_draft(db, name)
         [draft], review, wildcards = found, *(_column(db, name, c) for c in ("review", "wildcards"))
-    _require_hash(draft, expected)
     if review == VOID and expected is None:
         raise ConflictError(
             f"{name!r} was edited while in review, which voids that review. Submit it again, or "
             "read it and approve it with its new hash (--hash)."
         )
-    was_read = expected is not None or draft.state == IN_REVIEW
-    return draft, _final(draft, [] if was_read else wildcards, known)
+    if draft.state == IN_REVIEW or (expected and _has_hash(draft, expected)):
+        wildcards = []  # the list was read as it stands
+    final = _final(draft, wildcards, known)
+    _require_hash(final, expected)
+    return draft, final
+
+
+def _has_hash(draft: Entry, start: str) -> bool:
+    return any(whole.startswith(start.lower()) for whole in (draft.hash, draft.review_hash))
 
 
 def _require_hash(draft: Entry, expected: str | None) -> None:
@@ -155,7 +168,7 @@ def _require_hash(draft: Entry, expected: str | None) -> None:
         return
     if len(expected) < SHORTEST_HASH:
         raise PhenoloopError(f"Give at least the first {SHORTEST_HASH} characters of the hash.")
-    if not any(whole.startswith(expected) for whole in (draft.hash, draft.review_hash)):
+    if not _has_hash(draft, expected):
         raise records.changed(draft.name)
 
 

@@ -22,6 +22,7 @@ from phenotype_services.cli.common import FILE, Invocation, invocation
     help="SQL: the tables that it reads.",
 )
 @click.option("--cohort", help="SQL: keep to this cohort's patients and feature window.")
+@click.option("--cohort-id", type=int, default=1, help="SQL over OMOP: its cohort_definition_id.")
 @click.option("--partial", is_flag=True, help="ATLAS: leave out codes that have no concept id.")
 @invocation
 def command(call: Invocation, ref: str, out: Path, **options: Any) -> None:

@@ -1,0 +1,69 @@
+"""The table of a query's code lists, with every spelling that ingest takes for each code."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import product
+
+from phenotype_lib.codes import SYSTEMS, CodeError, canonical
+from phenotype_lib.interchange.sql.text import comment, indented, literal
+
+_OTHER_NAMES = {"CPT4": ("CPT", "HCPCS"), "SNOMED": ("SNOMEDCT",)}
+
+
+def code_key(system: str, code: str) -> str:
+    """The SQL that spells two columns as the table does. A local code keeps its letter case."""
+    plain = f"UPPER(TRANSLATE({system}, '-_ ', ''))"
+    standard = [*SYSTEMS, *(name for names in _OTHER_NAMES.values() for name in names)]
+    return (
+        f"CASE WHEN {plain} IN ({', '.join(literal(name.upper()) for name in standard)}) "
+        f"THEN {plain} || ':' || UPPER(TRIM({code})) "
+        f"ELSE TRIM({system}) || ':' || TRIM({code}) END"
+    )
+
+
+def spellings(code: str) -> list[str]:
+    """
+    >>> spellings("ICD9CM:038.9"), spellings("ICD9CM:311")
+    (['ICD9CM:038.9', 'ICD9CM:0389'], ['ICD9CM:311', 'ICD9CM:311.'])
+    """
+    system, _, text = code.partition(":")
+    if system not in SYSTEMS:
+        return [code]
+    texts = [text, text.replace(".", ""), f"{text}."]
+    if system == "NDC":
+        parts = text[:5], text[5:9], text[9:]
+        texts += map("-".join, product(*((part, part[1:]) for part in parts)))
+    found = []
+    for name, written in product((system, *_OTHER_NAMES.get(system, ())), dict.fromkeys(texts)):
+        with suppress(CodeError):
+            if canonical(name, written) == code:
+                found.append(f"{name.upper()}:{written}")
+    return found
+
+
+def code_table(
+    lists: Sequence[Sequence[str]],
+    names: Mapping[str, str],
+    rolled_up: Mapping[str, Sequence[str]],
+) -> list[str]:
+    """`VALUES` of a list's number and a spelling. A combination drug stands once for each of its
+    ingredients on the list, since it is stored as that many events."""
+    products: dict[str, list[str]] = {}
+    for written, ingredients in sorted(rolled_up.items()):
+        for ingredient in ingredients:
+            products.setdefault(ingredient, []).append(written)
+
+    def rows(number: int, code: str) -> Iterator[tuple[str, str]]:
+        sources = [] if code in rolled_up else [(code, names.get(code, ""))]
+        sources += [(product, f"has {code}") for product in products.get(code, ())]
+        for source, remark in sources:
+            yield ", ".join(f"({number}, {literal(s)})" for s in spellings(source)), remark
+
+    found = [row for n, codes in enumerate(lists, 1) for code in codes for row in rows(n, code)]
+    found = found or [("(0, '')", "no codes")]
+    ends = [","] * (len(found) - 1) + [""]
+    lines = [
+        f"{values}{end}  {comment(remark)}" if remark else values + end
+        for (values, remark), end in zip(found, ends, strict=True)
+    ]
+    return ["VALUES", *indented(lines)]

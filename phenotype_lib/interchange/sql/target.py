@@ -1,0 +1,52 @@
+"""What a query must know of the data to read it as `ingest` and `apply` did."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.interchange.formats import SQL_SCHEMAS
+from phenotype_lib.library.wildcards import KnownCodes
+
+if TYPE_CHECKING:
+    from phenotype_lib.cohort import Spec
+
+
+@dataclass(frozen=True)
+class Target:
+    schema: str = "events"
+    dated: bool = True
+    cohort: "Spec | None" = None
+    """Its members are read from a table, and its feature window applies."""
+    cohort_id: int = 1
+    """In OMOP, the members' `cohort_definition_id`."""
+    as_of: datetime.date | None = None
+    today: datetime.date | None = None
+    """The day of the ages of patients who have no index date. Default: that of the last event."""
+    rolled_up: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The drug codes that count as their ingredients."""
+
+
+def target_of(
+    known: KnownCodes, *, schema: str = "events", cohort: str | None = None, cohort_id: int = 1
+) -> Target:
+    """For a cohort and its dataset; without a cohort, for the workspace's dataset if it has one."""
+    if schema not in SQL_SCHEMAS:
+        raise PhenoloopError(f"Unknown schema {schema!r}. Schemas: {', '.join(SQL_SCHEMAS)}.")
+    target = Target(schema, cohort_id=cohort_id)
+    if cohort:
+        from phenotype_lib.cohort import open_cohort
+
+        built = open_cohort(known.workspace, cohort)
+        target, dataset = replace(target, cohort=built.spec, as_of=built.as_of), built.dataset
+    elif len(known.datasets) == 1:
+        [dataset] = known.datasets
+    else:
+        return target
+    return replace(
+        target,
+        dated=dataset.dated or schema != "events",
+        today=target.as_of or dataset.data_end,
+        rolled_up=dataset.rolled_up(),
+    )
