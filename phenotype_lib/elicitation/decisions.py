@@ -37,7 +37,7 @@ class Settings(Strict):
     features: Annotated[int, Field(ge=0, le=MAX_FEATURES)] = MAX_FEATURES
     """The most codes that the model takes: the commonest."""
     concepts: Annotated[list[Text], Field(max_length=1000)] | None = None
-    """Approved concepts and rules, as NAME or NAME@V. Unset: all of them."""
+    """Approved concepts and rules, as NAME or NAME@V. Unset: the concepts that the cohort has."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     pinned: list[dict[str, Any]] = Field(default_factory=list)
     """The concepts by value, as the session's start found them in the library."""

@@ -37,7 +37,7 @@ def check_settings(
 ) -> dict[str, Any]:
     chosen = parsed(Settings, settings, "session's settings")
     cohort = require_outcome(cohort_by_id(workspace, cohort_artefact))
-    pinned = [each.to_json() for each in pinned_concepts(workspace, chosen.concepts)]
+    pinned = [each.to_json() for each in pinned_concepts(workspace, cohort, chosen.concepts)]
     checked = chosen.model_dump() | {"pinned": pinned}
     Elicitation(load_material(workspace, cohort), checked)
     return checked
@@ -105,6 +105,7 @@ class Elicitation:
             outcome="binary" if self.training.binary else "numeric",
             training_patients=len(self.training),
             features=len(self.columns),
+            rare_codes=self.material.rare_codes,
             round=len(self.rounds),
             round_size=ROUND,
             questions=[self._shown(*question) for question in self._questions().items()],
@@ -141,6 +142,7 @@ class Elicitation:
             posterior=self.posterior,
             user=user,
             notes=saving.notes,
+            origin={"method": self.settings.method, "answers": len(self.answers)},
         )
         return [entry.name]
 

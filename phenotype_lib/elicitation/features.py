@@ -12,6 +12,7 @@ from phenotype_lib.curation.loading import described
 from phenotype_lib.curation.problem import TRAIN, Problem
 from phenotype_lib.elicitation.decisions import MAX_FEATURES
 from phenotype_lib.elicitation.gaussian import Indices
+from phenotype_lib.elicitation.preparation import fewest_holders
 from phenotype_lib.elicitation.study import Descriptors, Rows
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.covariates import covariate_inputs, covariate_values
@@ -36,6 +37,7 @@ class Material:
     codes: Problem
     """The codes that may be asked about, the commonest first. Its rows are the cohort's patients
     and then, if those are few, other patients of the dataset."""
+    rare_codes: int
 
     def labelled(self, split: str | None = None) -> Indices:
         chosen = self.patients["label"].is_not_null()
@@ -43,11 +45,9 @@ class Material:
 
 
 def load_material(workspace: Workspace, cohort: Cohort) -> Material:
-    """Codes below the cohort's `min_patients` stay out of the model, which is published."""
-    matrix, spec = cohort.matrix(), cohort.spec
+    matrix, least = cohort.matrix(), fewest_holders(cohort)
     holders = np.diff(matrix.counts.indptr)
     commonest = np.argsort(-holders, kind="stable")[:MAX_FEATURES]
-    least = max(spec.min_patients, spec.min_prevalence * cohort.size, 1)
     kept = commonest[holders[commonest] >= least]
     codes = [matrix.codes[column] for column in kept]
     patients = cohort.patients()
@@ -55,7 +55,8 @@ def load_material(workspace: Workspace, cohort: Cohort) -> Material:
     counts = sparse.vstack([matrix.counts[:, kept], others], format="csc")
     counts.sum_duplicates()
     problem = described(load_vocabulary(workspace, cohort.dataset), counts=counts, codes=codes)
-    return Material(cohort, patients.select("label", "split", "age", "sex"), problem)
+    rare = np.count_nonzero((holders > 0) & (holders < least))
+    return Material(cohort, patients.select("label", "split", "age", "sex"), problem, int(rare))
 
 
 def _other_patients(cohort: Cohort, members: pl.Series, codes: Sequence[str]) -> sparse.csc_array:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from phenotype_lib import library
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.models.lookup import find_concepts
 from phenotype_lib.models.model import Input
 from phenotype_lib.workspace import Workspace
 
@@ -17,5 +19,22 @@ def require_outcome(cohort: Cohort) -> Cohort:
     return cohort
 
 
-def pinned_concepts(workspace: Workspace, references: Sequence[str] | None) -> list[Input]:
-    return []
+def fewest_holders(cohort: Cohort) -> float:
+    """A rarer feature stays out of the model, whose weights are published."""
+    return max(cohort.spec.min_patients, cohort.spec.min_prevalence * cohort.size, 1)
+
+
+def pinned_concepts(
+    workspace: Workspace, cohort: Cohort, references: Sequence[str] | None
+) -> list[Input]:
+    """The named concepts and rules. None: every approved concept that the cohort has."""
+    if references is not None:
+        return (
+            [Input.pinning(e) for e in find_concepts(workspace, references)] if references else []
+        )
+    entries = library.approved(workspace, kinds=("concept",))
+    if not entries:
+        return []
+    holders = cohort.holds({entry.name: entry.phenotype for entry in entries}).sum(axis=0)
+    least = fewest_holders(cohort)
+    return [Input.pinning(e) for e, held in zip(entries, holders, strict=True) if held >= least]

@@ -11,7 +11,7 @@ from phenotype_lib.elicitation.features import Features, load_material
 from phenotype_lib.elicitation.figure import draw_errors
 from phenotype_lib.elicitation.gaussian import Indices
 from phenotype_lib.elicitation.methods import METHODS
-from phenotype_lib.elicitation.preparation import pinned_concepts
+from phenotype_lib.elicitation.preparation import pinned_concepts, require_outcome
 from phenotype_lib.elicitation.simulation import Arm, Experiment
 from phenotype_lib.elicitation.study import Descriptors
 from phenotype_lib.executor import SERIAL, Executor
@@ -29,10 +29,10 @@ def experiment_on(
     rounds: int = 20,
     seed: int = 0,
 ) -> Experiment:
-    material = load_material(workspace, open_cohort(workspace, cohort))
+    material = load_material(workspace, require_outcome(open_cohort(workspace, cohort)))
     inputs = Features(
         material,
-        concepts=pinned_concepts(workspace, concepts),
+        concepts=pinned_concepts(workspace, material.cohort, concepts),
         codes=features,
         training_rows=train_rows,
     )
@@ -49,7 +49,7 @@ def simulate_elicitation(
     workspace: Workspace,
     *,
     cohort: str,
-    train_rows: int,
+    train_rows: int = 81,
     features: int = MAX_FEATURES,
     concepts: Sequence[str] | None = None,
     method: str = "default",
@@ -75,8 +75,10 @@ def simulate_elicitation(
     curves = experiment.run(arms, resamples, executor)
     draw_errors(curves, figure)
     chosen = curves[method]
-    return chosen.before_and_after() | {
-        "r2_random": curves["random"].before_and_after()["r2_after"],
+    return {
+        **chosen.means(0, "before"),
+        **chosen.means(-1, "after"),
+        **curves["random"].means(-1, "random"),
         "curve": [
             {"answers": int(answers), "r2": float(r2)}
             for answers, r2 in zip(chosen.answers, chosen.figures["r2"].mean(axis=0), strict=True)

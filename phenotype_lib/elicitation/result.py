@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.elicitation.posterior import Posterior
@@ -20,6 +21,7 @@ def save_result(
     posterior: Posterior,
     user: str,
     notes: str,
+    origin: dict[str, Any],
 ) -> Entry:
     """Leaves out the inputs that neither the data nor the expert said anything about."""
     mean, sd = posterior.weights
@@ -40,4 +42,5 @@ def save_result(
         user=user,
         standard_errors=errors,
         notes=notes,
+        origin=origin,
     )

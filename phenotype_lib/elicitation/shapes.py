@@ -64,6 +64,8 @@ class View(TypedDict):
     outcome: Literal["numeric", "binary"]
     training_patients: int
     features: int
+    rare_codes: int
+    """Codes left out for being below the cohort's `min_patients`."""
     round: int
     """From 1."""
     round_size: int

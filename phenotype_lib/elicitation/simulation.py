@@ -62,12 +62,8 @@ class Curves:
     answers: Indices
     figures: dict[str, Array]
 
-    def before_and_after(self) -> dict[str, float]:
-        return {
-            f"{name}_{when}": float(values[:, point].mean())
-            for name, values in self.figures.items()
-            for when, point in (("before", 0), ("after", -1))
-        }
+    def means(self, point: int, suffix: str) -> dict[str, float]:
+        return {f"{name}_{suffix}": float(v[:, point].mean()) for name, v in self.figures.items()}
 
 
 @dataclass(frozen=True)
