@@ -38,10 +38,21 @@ class Entry:
 
 
 def create_session(
-    workspace: Workspace, *, kind: str, cohort: str, settings: dict[str, Any], owner: str
+    workspace: Workspace,
+    *,
+    kind: str,
+    cohort: str,
+    settings: dict[str, Any],
+    owner: str,
+    reuse: bool = False,
 ) -> SessionRecord:
+    """With `reuse`, the owner's equal session that has no decision yet serves as the new one."""
     built = artefacts.require(workspace, "cohort", cohort, made_by="build")
     settings = kind_of_session(kind).check_settings(workspace, built.id, settings)
+    for other in find_sessions(workspace, kind=kind, cohort=cohort, owner=owner) if reuse else ():
+        same = (other.cohort_artefact, other.settings) == (built.id, settings)
+        if same and not read_log(workspace, other.id):
+            return other
     record = SessionRecord(uuid.uuid4().hex[:12], kind, cohort, built.id, settings, owner, now())
     with workspace.db.begin() as db:
         db.execute(sessions.insert().values(asdict(record)))

@@ -1,13 +1,18 @@
 """Opens the workspace's SQL database and brings it up to date."""
 
+import threading
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import Engine, create_engine, event, make_url
+from sqlalchemy import Connection, Engine, create_engine, event, inspect, make_url
 from sqlalchemy.exc import ArgumentError, OperationalError
 
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.workspace.schema import all_tables
+
+HEAD = "0001"
+"""The last migration. Knowing it spares most commands the import of Alembic."""
+_MIGRATION_LOCK = 0x70686E6C
+_migrating = threading.Lock()  # Alembic keeps its context in a global
 
 
 def now() -> str:
@@ -27,12 +32,33 @@ def open_database(url: Any) -> Engine:
     if engine.dialect.name == "sqlite":
         event.listen(engine, "connect", _configure_sqlite)
     try:
-        all_tables().create_all(engine)
+        with engine.connect() as db:
+            if _revision(db) != HEAD:
+                _migrate(db)
     except OperationalError:
         raise PhenoloopError(
             f"Cannot open the database {engine.url}. Check that it is up and lets you in."
         ) from None
     return engine
+
+
+def _revision(db: Connection) -> str | None:
+    if not inspect(db).has_table("alembic_version"):
+        return None
+    return db.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def _migrate(db: Connection) -> None:
+    """All or nothing, and one process at a time."""
+    from phenotype_lib.workspace.migrations import upgrade
+
+    with _migrating:
+        if db.dialect.name == "sqlite":
+            db.exec_driver_sql("BEGIN IMMEDIATE")
+        else:
+            db.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+        upgrade(db)
+        db.commit()
 
 
 def _configure_sqlite(connection: Any, _record: Any) -> None:

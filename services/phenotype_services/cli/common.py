@@ -3,6 +3,7 @@
 import functools
 import json
 import pkgutil
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, redirect_stdout
 from importlib import import_module
@@ -48,7 +49,7 @@ class Invocation:
 
     def __init__(self, path: Path | None, as_json: bool, resources: ExitStack) -> None:
         self.path, self.as_json, self.resources = path, as_json, resources
-        self._stdout = click.get_text_stream("stdout")
+        self._stdout = sys.stdout
 
     @functools.cached_property
     def workspace(self) -> "Workspace":
@@ -126,7 +127,7 @@ def invocation(function: Callback) -> Callback:
         try:
             with resources:
                 if call.as_json:  # whatever else is printed must not spoil the object
-                    resources.enter_context(redirect_stdout(click.get_text_stream("stderr")))
+                    resources.enter_context(redirect_stdout(sys.stderr))
                 function(call, **arguments)
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise

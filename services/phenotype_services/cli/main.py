@@ -1,5 +1,6 @@
 """The entry point, and the list of commands."""
 
+import io
 import sys
 
 import click
@@ -22,6 +23,8 @@ def phenoloop() -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal without "≥" must not lose a result
+        sys.stdout.reconfigure(errors="replace")
     phenoloop(sys.argv[1:], prog_name="phenoloop")
 
 
