@@ -1,6 +1,6 @@
-# The Psych cohort of Lage and Doshi-Velez, "Learning Interpretable Concept-Based Models with Human
-# Feedback", Appendix B: will a patient with depression be prescribed an atypical antipsychotic
-# within a year of the first antidepressant?
+# The Psych cohort of "Human-in-the-Loop Learning of Interpretable and Intuitive Representations",
+# Appendix B: will a patient with depression be prescribed an atypical antipsychotic within a year
+# of the first antidepressant?
 #
 # The paper lists the ICD-9 depression codes and the outcome's drugs. For the antidepressants and
 # the exclusions it names only the class, so those lists and all ICD-10 codes are ours. No

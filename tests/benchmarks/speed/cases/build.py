@@ -1,0 +1,63 @@
+"""The Psych cohort and its count matrix, from stored events to stored results."""
+
+import duckdb
+from sqlalchemy import delete
+
+from phenotype_lib.workspace.schema.core import artefacts
+from tests.benchmarks.speed import generator, psych
+from tests.benchmarks.speed.harness import Comparison, remove
+
+
+def run(bench):
+    ours, theirs = bench.scratch / "our-cohort", bench.scratch / "their-cohort"
+
+    def forget():
+        with bench.workspace.db.begin() as db:
+            db.execute(delete(artefacts).where(artefacts.c.kind == "cohort"))
+
+    stored = bench.phenoloop("build", psych.SPEC, before=forget)
+    written = bench.phenoloop("build", psych.SPEC, "--out", ours, before=forget)
+    peer = None
+    if bench.peers:
+        theirs.mkdir()
+        peer = bench.duckdb(sql(bench.parquet, theirs))
+        assert_same("cohort", "index_date, label", ours, theirs)
+        assert_same("counts", "code, count", ours, theirs)
+    yield Comparison("build", stored, "DuckDB", peer, target=2)
+    yield Comparison("build --out", written, "DuckDB", peer)
+    remove(ours, theirs)
+
+
+def sql(events, out):
+    """One pass over the row groups of the listed codes, then one over the members' events."""
+    lists = {name: str(tuple(codes)) for name, codes in psych.code_lists().items()}
+    listed = tuple(code for codes in psych.code_lists().values() for code in codes)
+    firsts = ", ".join(f"min(date) FILTER (code IN {codes}) AS {n}" for n, codes in lists.items())
+    return f"""
+        SET preserve_insertion_order = false;
+        CREATE TEMP TABLE cohort AS
+        SELECT patient_id, antidepressant AS index_date,
+            CASE WHEN antidepressant + 365 <= DATE '{generator.LAST_DAY}'
+                THEN coalesce(antipsychotic <= antidepressant + 365, false)::TINYINT END AS label
+        FROM (SELECT patient_id, {firsts} FROM '{events}' WHERE code IN {listed} GROUP BY ALL)
+        WHERE antidepressant >= DATE '{generator.FIRST_DAY}' + 365
+            AND depression <= antidepressant
+            AND coalesce(least(excluded, antipsychotic) > antidepressant, true);
+        COPY cohort TO '{out}/cohort.parquet' (COMPRESSION lz4);
+        COPY (
+            SELECT patient_id, code, count(*) AS count
+            FROM '{events}' JOIN cohort USING (patient_id)
+            WHERE date BETWEEN index_date - 730 AND index_date - 1 GROUP BY ALL
+        ) TO '{out}/counts.parquet' (COMPRESSION lz4);
+    """
+
+
+def assert_same(table, columns, *folders):
+    one, other = (
+        f"SELECT patient_id::BIGINT, {columns} FROM '{folder}/{table}.parquet'"
+        for folder in folders
+    )
+    assert duckdb.sql(f"{one} LIMIT 1").fetchall()
+    assert not duckdb.sql(
+        f"({one} EXCEPT ALL {other}) UNION ALL ({other} EXCEPT ALL {one})"
+    ).fetchall()
