@@ -40,7 +40,7 @@ def network(training: Records, test: Records, step_size: float, seed: int) -> Ou
 
 
 def forest(training: Records, test: Records, depth: int | None, seed: int) -> Outcome:
-    return Outcome(_forest(training, depth, seed).predict_proba(test.counts)[:, 1] - 0.5)
+    return Outcome(grow_forest(training, depth, seed).predict_proba(test.counts)[:, 1] - 0.5)
 
 
 def best_step_size(training: Records, executor: Executor) -> float:
@@ -54,7 +54,7 @@ def best_depth(training: Records, executor: Executor) -> int | None:
 def scores_by_depth(training: Records, counts: sparse.csr_array) -> list[Array]:
     """A shallow tree is the top of a deep one, so one forest serves for every depth."""
     totals, counts = np.zeros((len(DEPTHS), counts.shape[0])), counts.astype(np.float32)
-    for estimator in _forest(training, None, 0).estimators_:
+    for estimator in grow_forest(training, None, 0).estimators_:
         tree, leaves = estimator.tree_, estimator.apply(counts)
         below_root, nodes = tree.compute_node_depths() - 1, np.arange(tree.node_count)
         for total, depth in zip(totals, DEPTHS, strict=True):
@@ -64,7 +64,7 @@ def scores_by_depth(training: Records, counts: sparse.csr_array) -> list[Array]:
     return list(totals / TREES - 0.5)
 
 
-def _forest(training: Records, depth: int | None, seed: int) -> RandomForestClassifier:
+def grow_forest(training: Records, depth: int | None, seed: int) -> RandomForestClassifier:
     model = RandomForestClassifier(
         TREES, max_depth=depth, class_weight="balanced", random_state=seed
     )
