@@ -65,6 +65,12 @@ class Dataset:
         shards = self.manifest["shards"]
         return any("count" in part["columns"] for shard in shards for part in shard["segments"])
 
+    @property
+    def last_event(self) -> date | None:
+        """It may lie past a declared `data_end`."""
+        days = (part["last"] for shard in self.manifest["shards"] for part in shard["segments"])
+        return date.fromisoformat(max(days)) if self.dated else None
+
     def shard(self, shard: int) -> Shard:
         return Shard.from_json(self.manifest["shards"][shard])
 
@@ -93,6 +99,11 @@ class Dataset:
         """`patient, patient_id, birth_date, sex, death_date`, by `patient`. Sex is F, M or null."""
         patients = read(self.store, self.shard(shard).patients_path, layout.PATIENTS)
         return patients.drop("listed", "rows", "revised").drop_nulls("patient_id")
+
+    def listed(self, shard: int) -> pl.Series:
+        """The `patient`s that a table of patients or periods names, with or without events."""
+        patients = read(self.store, self.shard(shard).patients_path, layout.PATIENTS)
+        return patients["patient"].filter(patients["listed"])
 
     def observation(self, shard: int) -> pl.DataFrame:
         """`patient, start, end`, sorted. Periods that overlap or touch are joined, and one that

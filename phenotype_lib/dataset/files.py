@@ -1,7 +1,6 @@
 """Reads a dataset's files from the store."""
 
 from collections.abc import Sequence
-from itertools import groupby
 
 import polars as pl
 
@@ -14,22 +13,21 @@ def read(store: Store, path: str | None, schema: pl.Schema) -> pl.DataFrame:
     return store.scan(path).collect() if path else pl.DataFrame(schema=schema)
 
 
-def with_columns(events: pl.LazyFrame, has: Sequence[str], wants: Sequence[str]) -> pl.LazyFrame:
-    """Fills in the columns that were left out."""
-    return events.select(
-        pl.col(name) if name in has else pl.lit(USUAL[name], EVENTS[name]).alias(name)
-        for name in wants
-    )
-
-
 def scan_events(
     store: Store,
     segments: Sequence[Segment],
     columns: Sequence[str],
     where: pl.Expr | None = None,
 ) -> pl.LazyFrame:
+    """The columns asked for, with those that a segment leaves out filled in."""
     parts = []
-    for has, alike in groupby(segments, key=lambda segment: segment.columns):
-        events = store.scan([segment.path for segment in alike])
-        parts.append(with_columns(events if where is None else events.filter(where), has, columns))
+    for segment in segments:
+        events = store.scan(segment.path)
+        usual = USUAL | {"file": segment.files[0]}
+        parts.append(
+            (events if where is None else events.filter(where)).select(
+                name if name in segment.columns else pl.lit(usual[name], EVENTS[name]).alias(name)
+                for name in columns
+            )
+        )
     return pl.concat(parts) if parts else pl.LazyFrame(schema=EVENTS).select(columns)

@@ -19,9 +19,11 @@ EVENTS = pl.Schema(
         "extra": pl.Boolean,  # a further ingredient of a combination drug
     }
 )
-"""A segment leaves out the columns in `USUAL` that hold nothing else."""
+"""A segment leaves out the columns in `USUAL` that hold nothing else, and `file` if it has one."""
 USUAL = {"date": None, "count": 1, "key": None, "written": None, "extra": False}
 EVENT_ORDER = ("code_id", "patient", "date")
+WRITTEN = pl.coalesce("written", "code_id")
+"""An event's code as its source had it."""
 
 PATIENTS = pl.Schema(
     {

@@ -7,15 +7,12 @@ import polars as pl
 
 from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.files import read, scan_events
-from phenotype_lib.dataset.layout import Shard
+from phenotype_lib.dataset.layout import WRITTEN, Shard
 from phenotype_lib.ingest.coding import Coding
 from phenotype_lib.ingest.people import MERGED, STORED
-from phenotype_lib.ingest.reading import Workplace
-from phenotype_lib.ingest.spill import Spill
+from phenotype_lib.ingest.runs import Events
+from phenotype_lib.ingest.spill import Spill, Workplace
 from phenotype_lib.ingest.validate import renamed
-
-WRITTEN = pl.coalesce("written", "code_id")
-"""The code as its source had it."""
 
 
 @dataclass
@@ -52,7 +49,7 @@ def carry(
         rows = rows.filter(moves, ~pl.col("extra")).join(patients.lazy(), on="patient")
         code_key = pl.lit(coding.keys).gather(WRITTEN).alias("code_key")
         events = rows.select("patient_id", code_key, "date", "file", "count", "key").collect()
-        cargo.events.append(place.spill(events))
+        cargo.events.append(place.spill_events(Events.of(events)))
     listed = movers.filter("listed").select(
         "patient_id", "birth_date", "sex", "death_date", "origin"
     )

@@ -9,17 +9,14 @@ import polars as pl
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.dataset.files import scan_events
 from phenotype_lib.dataset.hashes import shard_of
-from phenotype_lib.dataset.layout import EVENTS
+from phenotype_lib.dataset.layout import EVENTS, WRITTEN
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import Executor
-from phenotype_lib.ingest.carrying import WRITTEN
 from phenotype_lib.ingest.coding import Coding
 from phenotype_lib.ingest.inputs import Loaded
 from phenotype_lib.ingest.options import Options
-from phenotype_lib.ingest.reading import Workplace
-from phenotype_lib.ingest.spill import Part, parts_for, read_parts
+from phenotype_lib.ingest.spill import Part, Workplace, parts_for, read_events
 from phenotype_lib.ingest.survey import Read
-from phenotype_lib.ingest.validate import SPILLED
 
 _EVENT = ["patient_id", "code_key", "date"]
 
@@ -87,6 +84,6 @@ def _compare(
         .select("patient_id", "date", code_key=pl.lit(keys).gather(WRITTEN))
         .collect()
     )
-    new = read_parts(earlier.store, parts, SPILLED)
+    new = read_events(earlier.store, parts).frame()
     repeated = old.join(new, on=_EVENT, how="semi", nulls_equal=True)
     return old.height, repeated.height, old.select(pl.col("date").max()).item()

@@ -27,6 +27,8 @@ def damaged_codes(
         # A number neither starts with a zero nor ends its decimals with one, bar a lone ".0".
         if own.is_empty() or own["text"].str.contains(r"^0\d|\.\d0$").any():
             continue
+        if not numeric and own["reason"].str.starts_with(DAMAGED).sum() < _PROOF:
+            continue
         valid = dict(own.drop_nulls("code").select("text", "code").iter_rows())
         dotted = any("." in text for text in valid)
         restored = {text: _restorations(system, text, dotted) for text in valid}
@@ -34,8 +36,7 @@ def damaged_codes(
         suspects = [text for text in valid if any(code in named for code in restored[text])]
         if dotted:
             suspects = [text for text in suspects if valid[text] not in named]
-        if numeric or own["reason"].str.starts_with(DAMAGED).sum() >= _PROOF:
-            found.update((system, text) for text in suspects)
+        found.update((system, text) for text in suspects)
     return frozenset(found)
 
 

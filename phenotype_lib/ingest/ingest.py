@@ -14,10 +14,10 @@ from phenotype_lib.ingest.intake import Intake
 from phenotype_lib.ingest.load import Load
 from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.plain import plain_source
-from phenotype_lib.ingest.reading import Workplace
 from phenotype_lib.ingest.rejects import write_rejects
 from phenotype_lib.ingest.report import quality
 from phenotype_lib.ingest.source import Source
+from phenotype_lib.ingest.spill import Workplace
 from phenotype_lib.names import checked_name
 from phenotype_lib.sources import open_source
 from phenotype_lib.vocabulary import load_vocabulary

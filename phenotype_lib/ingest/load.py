@@ -6,6 +6,7 @@ from datetime import date
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from phenotype_lib.dataset import layout
@@ -17,11 +18,11 @@ from phenotype_lib.ingest import tally, volume
 from phenotype_lib.ingest.carrying import Cargo, carry
 from phenotype_lib.ingest.coding import Coding, extend_codes
 from phenotype_lib.ingest.corrections import corrected_files
+from phenotype_lib.ingest.dictionary import dictionary
 from phenotype_lib.ingest.edits import updated_edits
 from phenotype_lib.ingest.intake import Intake
-from phenotype_lib.ingest.people import People, dictionary
+from phenotype_lib.ingest.people import People
 from phenotype_lib.ingest.period import period_of
-from phenotype_lib.ingest.reading import Workplace
 from phenotype_lib.ingest.rejects import (
     rejected_by_reason,
     require_readable,
@@ -31,7 +32,7 @@ from phenotype_lib.ingest.rejects import (
 from phenotype_lib.ingest.replacing import Replaced, contested_keys, replaced_codes, replaced_ranges
 from phenotype_lib.ingest.report import system_figures
 from phenotype_lib.ingest.shards import Outcome, Plan, Work, update_shard
-from phenotype_lib.ingest.spill import parts_for
+from phenotype_lib.ingest.spill import Workplace, parts_for
 from phenotype_lib.ingest.survey import Read, read_inputs
 
 
@@ -156,7 +157,9 @@ class Load:
     ) -> dict[str, Any]:
         intake, stored = self.intake, self.stored
         carried_over = int(not self.resharding)
-        events, patients = sum(outcome.code_changes for outcome in outcomes)  # type: ignore[misc]
+        events, patients = changes = np.zeros((2, codes.height), np.int64)
+        for outcome in outcomes:
+            changes += outcome.code_changes
         codes = codes.with_columns(
             pl.col("events") * carried_over + pl.Series(events),
             pl.col("patients") * carried_over + pl.Series(patients),
@@ -169,7 +172,7 @@ class Load:
         period = period_of(days, new_days, self.options, self.base) if dated else None
         self._check_volume(days, new_days, replaced_days, period.end if period else None)
         self._note_overlap(new_days, corrected)
-        names = dictionary(intake.source, self._table("names", layout.NAMES))
+        names = dictionary(intake.source, self.reads, self._table("names", layout.NAMES))
         tables = {"codes": codes, "days": days, "names": names, "edits": edits}
         paths = {name: self._write(name, frame) for name, frame in tables.items()}
         unreadable = unreadable_by_system(self.reads)

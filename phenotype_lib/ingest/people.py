@@ -1,13 +1,10 @@
-"""Checks a source's tables of patients, observation periods and code names."""
+"""Checks a source's tables of patients and observation periods."""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 import polars as pl
 
-from phenotype_lib.codes import CodeError, canonical
-from phenotype_lib.dataset.layout import NAMES
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.source import Source
@@ -99,18 +96,3 @@ class People:
                 "Nothing was stored. Mend them, or raise --max-rejected."
             )
         self._count(reason, bad)
-
-
-def dictionary(source: Source, stored: pl.DataFrame) -> pl.DataFrame:
-    """The stored names, with the source's in place of those that it repeats."""
-    if source.names is None:
-        return stored
-    rows = as_texts(
-        source.names.select("system", "code", "name").collect(), "system", "code", "name"
-    )
-    names: dict[str, str] = {}
-    for system, code, name in rows.drop_nulls().iter_rows():
-        with suppress(CodeError):
-            names.setdefault(canonical(system, code), name.strip())
-    own = pl.DataFrame({"code": list(names), "name": list(names.values())}, NAMES)
-    return pl.concat([own, stored]).unique("code", keep="first").sort("code")

@@ -41,4 +41,6 @@ def _rows(path: Path) -> Rows:
             f"{path.name} has no 'date' column, but has {alike[0]!r}. Rename it to 'date', "
             "or remove it if the events have no dates."
         )
-    return Rows(table.path, table, [*REQUIRED, *filter(table.has, OPTIONAL)], codes_required=True)
+    columns = [*REQUIRED, *filter(table.has, OPTIONAL)]
+    numeric = "code" in table.numeric
+    return Rows(table.path, table, columns, codes_required=True, numeric_codes=numeric)

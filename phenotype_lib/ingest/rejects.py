@@ -91,7 +91,7 @@ def write_rejects(store: Store, reads: Sequence[Read], path: Path) -> None:
                 if survey.rejects_path:
                     rows = store.scan(survey.rejects_path).select(
                         pl.lit(read.input.name).alias("file"),
-                        pl.col(ROW).cast(pl.Int64) + first,
+                        pl.col(ROW) + first,
                         "reason",
                         *SHOWN,
                     )

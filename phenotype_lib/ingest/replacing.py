@@ -8,12 +8,11 @@ from functools import partial
 import polars as pl
 
 from phenotype_lib.codes import system_name
-from phenotype_lib.dataset.layout import Segment
+from phenotype_lib.dataset.layout import WRITTEN, Segment
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import Executor
 from phenotype_lib.ingest.options import COVERED, Options
-from phenotype_lib.ingest.reading import Workplace
-from phenotype_lib.ingest.spill import Part, parts_for, read_parts
+from phenotype_lib.ingest.spill import Part, Workplace, parts_for, read_parts
 from phenotype_lib.ingest.survey import Read
 from phenotype_lib.workspace.store import Store
 
@@ -30,19 +29,28 @@ class Replaced:
     key_paths: list[str]
     """Tables of `key, extract`: the rows with that key, in the files before that extract."""
 
-    def condition(self, store: Store) -> pl.Expr | None:
-        """True for a replaced row."""
+    def among(self, events: pl.LazyFrame, store: Store, also: pl.Expr | None = None) -> pl.Series:
+        """True for each row that is replaced, or meets the further condition."""
         file = pl.col("file")
         tests = [file.is_in(list(self.files))] if self.files else []
         for extract, start, end in self.ranges:
             within = (file < extract) & pl.col("date").is_between(start, end)
             if self.codes is not None:
-                within &= pl.coalesce("written", "code_id").is_in(self.codes)
+                within &= WRITTEN.is_in(self.codes)
             tests.append(within)
-        if self.key_paths:
-            keys, extracts = store.scan(self.key_paths).collect()
-            tests.append(file < pl.col("key").replace_strict(keys, extracts, default=0))
-        return pl.any_horizontal(tests).fill_null(False) if tests else None
+        tests += [] if also is None else [also]
+        going = events.select(
+            pl.any_horizontal(pl.repeat(False, pl.len()), *tests).fill_null(False)
+        )
+        flags = going.collect().to_series()
+        if not self.key_paths:
+            return flags
+        # A join streams the larger side, so that no step holds all keys of a large load.
+        claimed = (
+            events.select("key", file).with_row_index().join(store.scan(self.key_paths), "key")
+        )
+        rows = claimed.filter(file < pl.col("extract")).select("index").collect().to_series()
+        return flags.scatter(rows.sort(), True)
 
     def may_touch(self, segment: Segment) -> bool:
         if self.key_paths or not self.files.isdisjoint(segment.files):

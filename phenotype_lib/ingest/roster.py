@@ -6,6 +6,7 @@ import polars as pl
 from phenotype_lib.dataset.layout import PATIENTS, PERIODS
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.people import ATTRIBUTES, NEW, STORED
+from phenotype_lib.tables.distinct import factorized, places_in
 
 _DESCRIBED = ("birth_date", "sex", "death_date")
 
@@ -33,21 +34,24 @@ class Roster:
             listed=pl.col("listed") & ~leaving,
         )
 
-    def enrol(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Adds `patient` to rows that have `patient_id`, and takes in those who are new."""
-        if rows.is_empty():
-            return rows.with_columns(patient=pl.lit(None, pl.UInt32))
-        ids = rows.select(pl.col("patient_id").unique())
-        new = ids.join(self.patients, on="patient_id", how="anti").sort("patient_id")
-        first, size = self.patients.height, self.patients.height + new.height
+    def enrol(self, ids: pl.Series) -> pl.Series:
+        """The `patient` of each id. Those who are new are taken in."""
+        distinct, places = factorized(ids)
+        rows = places_in(self.patients["patient_id"], distinct)
+        if rows.has_nulls():
+            self._take_in(distinct.filter(rows.is_null()).sort())
+            rows = places_in(self.patients["patient_id"], distinct)
+        return self.patients["patient"][rows][places]
+
+    def _take_in(self, ids: pl.Series) -> None:
+        first, size = self.patients.height, self.patients.height + len(ids)
         if size * self.shards >= 2**32:
             raise PhenoloopError("A dataset holds at most four billion patients.")
         numbers = np.arange(first, size, dtype=np.uint32) * self.shards + self.shard
-        new = new.with_columns(patient=numbers, listed=False, rows=pl.lit(0, pl.Int64))
-        self.patients = pl.concat([self.patients, new], how="diagonal")
-        self.touched = np.concatenate([self.touched, np.ones(new.height, bool)])
-        known_ids, known = self.patients.select("patient_id", "patient").drop_nulls()
-        return rows.with_columns(patient=pl.col("patient_id").replace_strict(known_ids, known))
+        new = pl.DataFrame({"patient": numbers, "patient_id": ids})
+        new = new.with_columns(listed=False, rows=pl.lit(0, pl.Int64))
+        self.patients = pl.concat([self.patients, new], how="diagonal", rechunk=True)
+        self.touched = np.concatenate([self.touched, np.ones(len(ids), bool)])
 
     def count(self, events: pl.DataFrame, sign: int) -> None:
         rows = np.bincount(self._rows_of(events["patient"]), minlength=self.patients.height)
@@ -57,7 +61,7 @@ class Roster:
     def describe(self, attributes: pl.DataFrame) -> None:
         if attributes.is_empty():
             return
-        attributes = self.enrol(attributes)
+        attributes = attributes.with_columns(self.enrol(attributes["patient_id"]))
         before = self.patients
         stored = before.select("patient", *_DESCRIBED, origin=pl.lit(STORED, ATTRIBUTES["origin"]))
         best = (
@@ -75,7 +79,7 @@ class Roster:
     def observe(self, stored: pl.DataFrame, periods: pl.DataFrame) -> pl.DataFrame:
         """All periods. A new one replaces the earlier ones that it overlaps."""
         here = self.patients.drop_nulls("patient_id")
-        periods = self.enrol(periods)
+        periods = periods.with_columns(self.enrol(periods["patient_id"]))
         new = periods.filter(pl.col("origin") == NEW).select(*PERIODS)
         carried = periods.filter(pl.col("origin") != NEW).select(*PERIODS)
         old = pl.concat([stored.join(here, on="patient", how="semi"), carried]).with_row_index()

@@ -4,12 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+from pyarrow.parquet import write_table
 
 from phenotype_lib.dataset.layout import EVENT_ORDER, EVENTS, USUAL, Segment
 from phenotype_lib.workspace.store import Store
 
 ROW_GROUP = 1 << 16
 MAX_SEGMENTS = 8
+_BLOCK = 1 << 15  # rows that stay in the processor's cache
 
 
 def complete(events: pl.DataFrame) -> pl.DataFrame:
@@ -30,22 +32,27 @@ def sort_events(events: pl.DataFrame) -> pl.DataFrame:
     varying = [name for name in names if not _is_constant(events[name])]
     if any(events[name].has_nulls() or name == "key" for name in varying):
         return events.sort(EVENT_ORDER)
-    arrays = {name: events[name].to_physical().cast(pl.Int64).to_numpy() for name in varying}
+    arrays = {name: events[name].to_physical().to_numpy() for name in varying}
     lowest = {name: int(array.min()) for name, array in arrays.items()}
     bits = {name: (int(array.max()) - lowest[name]).bit_length() for name, array in arrays.items()}
     if sum(bits.values()) > 63:
         return events.sort(EVENT_ORDER)
     packed = np.zeros(events.height, np.int64)
-    for name in varying:
-        packed <<= bits[name]
-        packed += arrays.pop(name)
-        packed -= lowest[name]
+    blocks = [slice(start, start + _BLOCK) for start in range(0, events.height, _BLOCK)]
+    for block in blocks:
+        part = packed[block]
+        for name in varying:
+            part <<= bits[name]
+            part += arrays[name][block]
+            part -= lowest[name]
     packed.sort()
-    for name in reversed(varying):
-        values = (packed & ((1 << bits[name]) - 1)) + lowest[name]
-        events = events.with_columns(pl.Series(name, values).cast(EVENTS[name]))
-        packed >>= bits[name]
-    return events
+    arrays = {name: np.empty_like(array) for name, array in arrays.items()}
+    for block in blocks:
+        part = packed[block]
+        for name in reversed(varying):
+            arrays[name][block] = (part & ((1 << bits[name]) - 1)) + lowest[name]
+            part >>= bits[name]
+    return events.with_columns(pl.Series(n, array).cast(EVENTS[n]) for n, array in arrays.items())
 
 
 def _is_constant(column: pl.Series) -> bool:
@@ -57,10 +64,20 @@ def _is_constant(column: pl.Series) -> bool:
 def write_segment(store: Store, path: str, events: pl.DataFrame) -> Segment:
     """`events` are sorted and complete."""
     usual = [n for n, value in USUAL.items() if _is_constant(events[n]) and events[n][0] == value]
-    stored = events.drop(usual)
-    store.write_parquet(path, stored, compression="lz4", row_group_size=ROW_GROUP)
-    first, last = (day and str(day) for day in (events["date"].min(), events["date"].max()))
     files = events["file"].unique().sort().to_list()
+    stored = events.drop(usual + ["file"] * (len(files) == 1))
+    # Patients and dates are left plain: encoding them would take longer than the sort.
+    packing = {name: "none" if name in ("patient", "date") else "lz4" for name in stored.columns}
+    with store.create(path) as file:
+        write_table(
+            stored.to_arrow(),
+            file,
+            row_group_size=ROW_GROUP,
+            compression=packing,
+            use_dictionary=False,
+            write_statistics=["code_id"],
+        )
+    first, last = (day and str(day) for day in (events["date"].min(), events["date"].max()))
     return Segment(path, events.height, stored.columns, files, first, last)
 
 

@@ -9,16 +9,14 @@ from numpy.typing import NDArray
 
 from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.files import read, scan_events
-from phenotype_lib.dataset.layout import EVENTS, Segment, Shard
+from phenotype_lib.dataset.layout import EVENTS, WRITTEN, Segment, Shard
 from phenotype_lib.ingest import tally
-from phenotype_lib.ingest.carrying import WRITTEN
 from phenotype_lib.ingest.coding import Coding
 from phenotype_lib.ingest.people import ATTRIBUTES, OBSERVED
 from phenotype_lib.ingest.replacing import Replaced
 from phenotype_lib.ingest.roster import Roster
 from phenotype_lib.ingest.segments import complete, kept_apart, sort_events, write_segment
-from phenotype_lib.ingest.spill import Part, read_parts
-from phenotype_lib.ingest.validate import SPILLED
+from phenotype_lib.ingest.spill import Part, read_events, read_parts
 from phenotype_lib.workspace.store import Store
 
 
@@ -49,7 +47,7 @@ class Work:
 @dataclass(frozen=True)
 class Outcome:
     shard: Shard
-    code_changes: NDArray[np.int64]
+    code_changes: NDArray[np.int32]
     day_changes: pl.DataFrame
     new_days: pl.DataFrame
     """The events of this load's files."""
@@ -68,7 +66,6 @@ class _Update:
         patients = read(self.store, work.stored.patients_path, layout.PATIENTS)
         self.roster = Roster(patients, work.number, plan.shards)
         self.left = self.roster.dismiss(plan.leaving)
-        self.is_replaced = plan.replaced.condition(self.store)
         self.replaced_days: list[pl.DataFrame] = []
 
     def run(self) -> Outcome:
@@ -84,7 +81,7 @@ class _Update:
             for segment in (kept if added.height or removed.height else ())
         )
         added_days = self._daily(added)
-        carried = added.filter(pl.col("file") < plan.first_file)
+        carried = added.filter(pl.col("file") < plan.first_file) if plan.first_file else added[:0]
         return Outcome(
             code_changes=tally.code_changes(added, removed, held, len(plan.coding.keys)),
             shard=self._shard(self._add(kept, added), periods_path),
@@ -109,14 +106,13 @@ class _Update:
             departs |= pl.col("patient").is_in(self.left.implode())
         if rolled_anew:
             departs |= WRITTEN.is_in(rolled_anew)
-        goes = departs if self.is_replaced is None else departs | self.is_replaced
         kept, removed = [], [pl.DataFrame(schema=EVENTS)]
         for segment in self.work.stored.segments:
             if not (len(self.left) or rolled_anew or self.plan.replaced.may_touch(segment)):
                 kept.append(segment)
                 continue
             rows = scan_events(self.store, [segment], list(EVENTS))
-            going = rows.select(goes).collect().to_series()
+            going = self.plan.replaced.among(rows, self.store, also=departs)
             if not going.any():
                 kept.append(segment)
                 continue
@@ -128,13 +124,19 @@ class _Update:
         return kept, sort_events(pl.concat(removed))
 
     def _arrivals(self) -> pl.DataFrame:
-        rows = read_parts(self.store, self.work.events, SPILLED)
-        events = complete(self.plan.coding.coded(self.roster.enrol(rows)))
-        del rows
-        if self.is_replaced is not None:
-            self.replaced_days.append(self._daily(events.filter(self.is_replaced)))
-            events = events.filter(~self.is_replaced)
-        return sort_events(events)
+        spilled = read_events(self.store, self.work.events)
+        files = spilled.runs["file"]
+        events = spilled.rows.with_columns(
+            spilled.spread(self.roster.enrol(spilled.runs["patient_id"])),
+            file=pl.lit(files[0], pl.UInt32) if files.n_unique() == 1 else spilled.spread(files),
+        )
+        del spilled
+        events = sort_events(complete(self.plan.coding.coded(events)))
+        going = self.plan.replaced.among(events.lazy(), self.store)
+        if not going.any():
+            return events
+        self.replaced_days.append(self._daily(events.filter(going)))
+        return events.filter(~going)
 
     def _add(self, segments: list[Segment], events: pl.DataFrame) -> list[Segment]:
         if events.is_empty():

@@ -26,6 +26,7 @@ class Rows:
     - `excused`: true where that reason is no fault of the file, such as a refuted diagnosis.
       Such rows, and those without a code, do not count toward the limit on rejects.
     - `key`: text that identifies the record, for loads that replace by row key.
+    - `name`: the code's name, for the dataset's dictionary. `Source.names` goes before it.
     """
 
     path: Path
@@ -41,6 +42,8 @@ class Rows:
     """Tells apart several `Rows` of one file, and row keys of different tables."""
     codes_required: bool = False
     """Whether a row without a code counts toward the limit on rejects."""
+    numeric_codes: bool = False
+    """Whether the file stores its codes as numbers, which keep no zeros."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from phenotype_lib.executor import Executor
 from phenotype_lib.ingest.damage import damaged_codes
 from phenotype_lib.ingest.inputs import Input
 from phenotype_lib.ingest.options import Options
-from phenotype_lib.ingest.reading import Survey, Task, Workplace, read_piece
+from phenotype_lib.ingest.reading import Survey, Task, distinct_spellings, read_pieces, spill_rows
+from phenotype_lib.ingest.spill import Workplace
 from phenotype_lib.ingest.validate import Reading
 from phenotype_lib.tables.dates import Evidence
 from phenotype_lib.tables.table import Table
@@ -42,9 +43,9 @@ class Read:
     def codes(self) -> pl.DataFrame:
         codes = self.surveys[0].codes
         for start in range(1, len(self.surveys), 32):
-            codes = pl.concat(
+            codes = distinct_spellings(
                 [codes, *(s.codes for s in self.surveys[start : start + 32])]
-            ).unique()
+            )
         return codes
 
     def numbered(self) -> Iterator[tuple[int, Survey]]:
@@ -65,26 +66,35 @@ def read_inputs(
     executor: Executor,
 ) -> list[Read]:
     """Inputs without a row are left out."""
-    step: Callable[[Task], list[Survey]] = partial(read_piece, place, options.key, edits)
-    tasks = [task for input in inputs for task in _tasks(input, options)]
+    step: Callable[[Task], list[Survey]] = partial(read_pieces, place, edits)
+    tasks = [task for input in inputs for task in _tasks(input, options, place.shards)]
     results = executor.map(step, tasks, "Reading")
     again = {}
-    for read, numbers in _by_input(tasks, results):
+    reads = _by_input(tasks, results)
+    for read, numbers in reads:
         reading = _settled(read, tasks[numbers[0]].reading, vocabulary)
         for n in numbers:
-            if reading.damaged or any(_misread(s.evidence, reading.order) for s in results[n]):
+            batches = [evidence for survey in results[n] for evidence in survey.evidence]
+            if reading.damaged or any(_misread(evidence, reading.order) for evidence in batches):
                 again[n] = replace(tasks[n], reading=reading)
+    if not again:
+        return [read for read, _ in reads]
     for n, result in zip(again, executor.map(step, list(again.values()), "Reading"), strict=True):
         results[n] = result
     return [read for read, _ in _by_input(tasks, results)]
 
 
-def _tasks(input: Input, options: Options) -> list[Task]:
-    rows = input.rows
-    reading = Reading(input.name, options.date_format or rows.date_format, rows.codes_required)
-    if isinstance(rows.rows, Table):
-        return [Task(input, piece, reading) for piece in rows.rows.pieces()]
-    return [Task(input, None, reading)]
+def _tasks(input: Input, options: Options, shards: int) -> list[Task]:
+    rows, table = input.rows, input.rows.rows
+    format = options.date_format or rows.date_format
+    reading = Reading(
+        input.name, format, rows.codes_required, input.file.id, rows.part, options.key
+    )
+    if not isinstance(table, Table):
+        return [Task(input, (), reading)]
+    pieces = table.pieces()
+    each = max(1, spill_rows(shards) * len(pieces) // max(table.estimated_rows(), 1))
+    return [Task(input, pieces[n : n + each], reading) for n in range(0, len(pieces), each)]
 
 
 def _by_input(tasks: list[Task], results: list[list[Survey]]) -> list[tuple[Read, list[int]]]:
@@ -99,11 +109,9 @@ def _by_input(tasks: list[Task], results: list[list[Survey]]) -> list[tuple[Read
 
 
 def _settled(read: Read, reading: Reading, vocabulary: Vocabulary) -> Reading:
-    evidence = sum((survey.evidence for survey in read.surveys), Evidence())
+    evidence = sum((batch for survey in read.surveys for batch in survey.evidence), Evidence())
     evidence.require_clear(reading.name, "--date-format")
-    table = read.input.rows.rows
-    numeric = isinstance(table, Table) and "code" in table.numeric
-    damaged = damaged_codes(read.codes, vocabulary, numeric=numeric)
+    damaged = damaged_codes(read.codes, vocabulary, numeric=read.input.rows.numeric_codes)
     return replace(reading, order=evidence.order, damaged=damaged)
 
 

@@ -1,64 +1,90 @@
-"""How a load changes the counts of a dataset. Changes add up over shards and revisions."""
+"""How a load changes the counts of a dataset. Changes add up over shards and revisions.
+
+Every frame of events here is sorted by code and patient.
+"""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from phenotype_lib.dataset.layout import DAYS
-
-Pairs = NDArray[np.uint64]
-
-
-def pairs_of(events: pl.DataFrame) -> Pairs:
-    """Code and patient in one integer, which is sorted if the events are."""
-    pairs = events["code_id"].to_numpy().astype(np.uint64)
-    pairs <<= np.uint64(32)
-    pairs |= events["patient"].to_numpy()
-    return pairs
+from phenotype_lib.tables.distinct import run_starts
 
 
 def code_changes(
     added: pl.DataFrame, removed: pl.DataFrame, kept: Iterable[pl.DataFrame], codes: int
-) -> NDArray[np.int64]:
-    """The change in events (row 0) and patients (row 1) of each code. All frames are sorted."""
-    gained, lost = _distinct(pairs_of(added)), _distinct(pairs_of(removed))
+) -> NDArray[np.int32]:
+    """The change in events (row 0) and patients (row 1) of each code."""
+    gained, lost = _Pairs(added, codes), _Pairs(removed, codes)
     for events in kept:
-        held = pairs_of(events)
-        gained, lost = _absent(gained, held), _absent(lost, held)
-
-    def by_code(ids: NDArray[np.integer]) -> NDArray[np.int64]:
-        return np.bincount(ids.astype(np.intp), minlength=codes)
-
-    events_change = by_code(added["code_id"].to_numpy()) - by_code(removed["code_id"].to_numpy())
-    return np.stack([events_change, by_code(gained >> 32) - by_code(lost >> 32)])
+        held = _Pairs(events, codes)
+        gained.strike(held)
+        lost.strike(held)
+    return (gained.counts() - lost.counts()).astype(np.int32)
 
 
-def _distinct(pairs: Pairs) -> Pairs:
-    is_first = np.ones(len(pairs), bool)
-    np.not_equal(pairs[1:], pairs[:-1], out=is_first[1:])
-    return pairs[is_first]
+class _Pairs:
+    """The pairs of code and patient in some events."""
 
+    def __init__(self, events: pl.DataFrame, codes: int) -> None:
+        self.codes, self.patients = events["code_id"].to_numpy(), events["patient"].to_numpy()
+        self.starts = np.searchsorted(self.codes, np.arange(codes + 1, dtype=np.uint32))
+        self.struck: list[NDArray[np.intp]] = []
 
-def _absent(pairs: Pairs, held: Pairs) -> Pairs:
-    return pairs[held.take(np.searchsorted(held, pairs), mode="clip") != pairs]
+    def _firsts(self) -> NDArray[np.bool_]:
+        """Whether each row is the first of a pair that still counts, and a spare at the end."""
+        firsts = np.ones(len(self.codes) + 1, bool)
+        np.not_equal(self.patients[1:], self.patients[:-1], out=firsts[1:-1])
+        firsts[self.starts] = True
+        for rows in self.struck:
+            firsts[rows] = False
+        return firsts
+
+    def strike(self, held: "_Pairs") -> None:
+        """Those that `held` has too no longer count. One binary search, for all rows at once."""
+        rows = np.flatnonzero(self._firsts()[:-1])
+        codes, patients = self.codes[rows], self.patients[rows]
+        low, end = held.starts[codes], held.starts[codes + 1]
+        size = end - low
+        while size.any():
+            half = size >> 1
+            beyond = (held.patients.take(low + half, mode="clip") < patients) & (size > 0)
+            low += beyond * (size - half)
+            size = half
+        self.struck.append(rows[(low < end) & (held.patients.take(low, mode="clip") == patients)])
+
+    def counts(self) -> NDArray[np.int64]:
+        events = np.diff(self.starts)
+        patients = np.add.reduceat(self._firsts(), self.starts, dtype=np.int32)[:-1]
+        return np.stack([events, patients * (events > 0)])
 
 
 def daily(events: pl.DataFrame, systems: pl.Series) -> pl.DataFrame:
-    """`system, date, events`."""
+    """`system, date, events`. `systems` has the system of each code."""
     if events.is_empty():
         return pl.DataFrame(schema=DAYS)
     days = events["date"].to_physical().fill_null(0).to_numpy()
     first, length = int(days.min()), int(days.max()) - int(days.min()) + 1
-    starts = systems.to_physical().to_numpy().astype(np.int64) * length - first
-    cells = pl.Series("cell", starts[events["code_id"].to_numpy()] + days).value_counts()
-    day = (pl.col("cell") % length + first).cast(pl.Date)
-    return cells.select(
-        system=pl.lit(systems.dtype.categories).gather(pl.col("cell") // length),  # type: ignore[attr-defined]
-        date=pl.lit(None, pl.Date) if events["date"].has_nulls() else day,
-        events=pl.col("count").cast(pl.Int64),
+    codes = run_starts(systems)
+    edges = [*np.searchsorted(events["code_id"].to_numpy(), codes), events.height]
+    totals: dict[str, NDArray[np.int64]] = {}
+    for system, (start, end) in zip(systems[codes], pairwise(edges), strict=True):
+        if end > start:
+            counts = np.bincount(days[start:end] - first, minlength=length)
+            totals[system] = totals.get(system, 0) + counts
+    found = {system: np.flatnonzero(counts) for system, counts in totals.items()}
+    places = np.repeat(np.arange(len(found)), [len(where) for where in found.values()])
+    frame = pl.DataFrame(
+        {
+            "system": pl.Series(list(found))[places],
+            "date": (np.concatenate(list(found.values())) + first).astype("M8[D]"),
+            "events": np.concatenate([totals[system][where] for system, where in found.items()]),
+        }
     )
+    return frame.with_columns(date=pl.lit(None, pl.Date)) if events["date"].has_nulls() else frame
 
 
 def summed(plus: Sequence[pl.DataFrame], minus: Sequence[pl.DataFrame] = ()) -> pl.DataFrame:

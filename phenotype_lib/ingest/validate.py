@@ -1,30 +1,22 @@
 """The one check of every event, whatever its source. Each distinct value is checked once."""
 
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 
+import numpy as np
 import polars as pl
 
-from phenotype_lib.codes import CodeError, canonical, system_name
-from phenotype_lib.dataset import stable_hash
+from phenotype_lib.ingest.runs import Events
+from phenotype_lib.ingest.spellings import HEADER, MAX_TEXT, NO_CODE, SPELLINGS, spelled
 from phenotype_lib.tables.dates import Evidence, read_dates
+from phenotype_lib.tables.distinct import factorized_pairs, run_starts
 from phenotype_lib.tables.numbers import parse_numbers
 from phenotype_lib.tables.table import RAGGED, ROW
 from phenotype_lib.tables.typed import as_text
 
-SPILLED = pl.Schema(
-    {"patient_id": pl.String, "code_key": pl.UInt64, "date": pl.Date, "file": pl.UInt32}
-)
-"""Valid events. `count` and `key` are added where the source has them."""
 SHOWN = ("patient_id", "date", "system", "code", "count")
 MAX_COUNT = 1_000_000
-MAX_TEXT = 256
-NO_CODE = "no code"
 LOST_ZEROS = "damaged code: {} code turned into a number (lost zeros?)"
-_HEADER = "repeated header"
 _NUMBER_ID = r"^\d+(?:[.,]\d+)?[eE]\+\d+$"
-_CODES = pl.Schema({"system": pl.String, "text": pl.String, "code": pl.String, "reason": pl.String})
 
 
 @dataclass(frozen=True)
@@ -34,24 +26,27 @@ class Reading:
     name: str
     date_format: str | None
     codes_required: bool
+    file: int = 0
+    part: str = ""
+    key: tuple[str, ...] = ()
     order: str | None = None
     damaged: frozenset[tuple[str, str]] = frozenset()
 
 
 @dataclass(frozen=True)
 class Checked:
-    events: pl.DataFrame
-    """`row, patient_id, code_key, date`, `count` if any is not 1, and the row key's columns."""
+    events: Events
     rejects: pl.DataFrame
     """`row, reason, excused` and the values as they came."""
     codes: pl.DataFrame
-    """`system, text, code, reason` for each distinct spelling."""
+    """`SPELLINGS` and the source's `name`, for each distinct spelling."""
     evidence: Evidence
+    dated: bool
 
 
-def code_keys(codes: pl.Series) -> pl.Series:
-    """Stands for a code until it has its `code_id`."""
-    return pl.Series("code_key", stable_hash(codes, "code"))
+def key_column(name: str) -> str:
+    """Where `check` finds a column of the row key."""
+    return {"patient_id": "patient_id", "date": "day", "code": "code_key"}.get(name, f"key {name}")
 
 
 def patient_faults(ids: pl.Series) -> list[tuple[pl.Expr, str]]:
@@ -73,29 +68,32 @@ def as_texts(rows: pl.DataFrame, *names: str) -> pl.DataFrame:
     )
 
 
+def renamed(edits: pl.DataFrame) -> pl.Expr:
+    """`patient_id` after the merges, and null for a deleted patient."""
+    patient = pl.col("patient_id")
+    return patient.replace(edits["patient_id"], edits["merged_into"]) if edits.height else patient
+
+
 def check(rows: pl.DataFrame, reading: Reading, edits: pl.DataFrame) -> Checked:
-    rows = as_texts(rows, "patient_id", "system", "code", "count")
+    starts = run_starts(rows["patient_id"])
+    runs = as_texts(rows["patient_id"][starts].to_frame(), "patient_id")
+    faults = patient_faults(runs["patient_id"])
+    deleted = edits.filter(pl.col("merged_into").is_null())["patient_id"]
+    deleted = (
+        deleted.filter(deleted.is_in(runs["patient_id"].implode())) if len(deleted) else deleted
+    )
+    if faults or len(deleted) or "patient_id" in reading.key:
+        rows = as_texts(rows, "patient_id")
     rows, codes = _with_codes(rows, reading)
-    faults = patient_faults(rows["patient_id"])
-    evidence = Evidence()
-    if "date" in rows.columns:
-        days, evidence = read_dates(rows["date"], reading.date_format, reading.order)
-        rows = rows.with_columns(day=days.cast(pl.Date))
-        if days.has_nulls():
-            faults.append((pl.col("date").is_null(), "no date"))
-            faults.append((pl.col("day").is_null(), "unreadable or impossible date"))
-    else:
-        rows = rows.with_columns(day=pl.lit(None, pl.Date))
-    if "count" in rows.columns:
-        rows = rows.with_columns(times=_counts(rows["count"], reading.name))
-        faults.append((pl.col("times").is_null(), "count is not a whole number"))
-    verdicts = _verdicts(rows, faults, codes, edits, reading)
-    shown = [pl.col(n).cast(pl.String) if n in rows.columns else _no_text(n) for n in SHOWN]
+    rows, evidence = _with_values(rows, reading, faults)
+    verdicts = _verdicts(rows, faults, codes, deleted, reading)
     tests = [applies for applies, _, _ in verdicts]
-    rejected = pl.any_horizontal(tests).fill_null(False) if tests else pl.lit(False)
-    rejects = rows.filter(rejected).select(ROW, *_first_verdict(verdicts), *shown)
-    events = rows.filter(~rejected) if rejects.height else rows
-    return Checked(_events(events, edits), rejects, codes.select(*_CODES), evidence)
+    rejected = rows.select(pl.any_horizontal(tests)).to_series().arg_true() if tests else []
+    shown = [pl.col(n).cast(pl.String) if n in rows.columns else _no_text(n) for n in SHOWN]
+    rejects = rows[rejected].select(ROW, *_first_verdict(verdicts), *shown)
+    runs = runs.select(renamed(edits), file=pl.lit(reading.file, pl.UInt32))
+    events = _events(rows, runs, starts, np.asarray(rejected, np.uint32), reading)
+    return Checked(events, rejects, codes.select(*SPELLINGS, "name"), evidence, "date" in rows)
 
 
 def _no_text(name: str) -> pl.Expr:
@@ -103,36 +101,43 @@ def _no_text(name: str) -> pl.Expr:
 
 
 def _with_codes(rows: pl.DataFrame, reading: Reading) -> tuple[pl.DataFrame, pl.DataFrame]:
-    rows = rows.with_columns(spelling=pl.col("system").hash(1) ^ pl.col("code").hash(2))
-    distinct = rows.select("spelling", "system", "code").unique("spelling")
-    found = [_code(system or "", text or "") for _, system, text in distinct.iter_rows()]
+    """Adds `spelling`, a row of the second frame, and `code_key`."""
+    systems, texts, spelling = factorized_pairs(rows["system"], rows["code"])
+    written = as_texts(pl.DataFrame({"system": systems, "code": texts}), "system", "code")
+    codes = spelled(*written).with_columns(_no_text("name"))
     if reading.damaged:
-        found = [
-            (s, text, None, LOST_ZEROS.format(s))
-            if (s, text) in reading.damaged
-            else (s, text, *rest)
-            for s, text, *rest in found
-        ]
-    codes = pl.DataFrame(found, _CODES, orient="row").with_columns(distinct["spelling"])
-    keys = code_keys(codes["code"].fill_null(""))
-    code_key = pl.col("spelling").replace_strict(codes["spelling"], keys, return_dtype=pl.UInt64)
-    return rows.with_columns(code_key=code_key), codes
+        lost = pl.Series([pair in reading.damaged for pair in codes["system", "text"].rows()])
+        codes = codes.with_columns(
+            code=pl.when(~lost).then("code"),
+            reason=pl.when(lost).then(pl.format(LOST_ZEROS, "system")).otherwise("reason"),
+        )
+    rows = rows.with_columns(
+        spelling=spelling, code_key=codes["code_key"].to_numpy().take(spelling)
+    )
+    if "name" in rows.columns:
+        names = rows.group_by("spelling").agg(pl.col("name").first(ignore_nulls=True))
+        codes = codes.with_columns(names.sort("spelling")["name"].cast(pl.String))
+    return rows, codes
 
 
-@lru_cache(maxsize=1 << 17)
-def _code(system: str, text: str) -> tuple[str, str, str | None, str | None]:
-    if (system.lower(), text.lower()) == ("system", "code"):
-        return system, text, None, _HEADER
-    with suppress(CodeError):
-        system = system_name(system)
-    try:
-        if not text.strip():
-            raise CodeError(NO_CODE)
-        if len(system) + len(text) > MAX_TEXT or "\n" in system + text:
-            raise CodeError("code too long, or over several lines")
-        return system, text, canonical(system, text), None
-    except CodeError as error:
-        return system, text, None, str(error)
+def _with_values(
+    rows: pl.DataFrame, reading: Reading, faults: list[tuple[pl.Expr, str]]
+) -> tuple[pl.DataFrame, Evidence]:
+    """Adds `day`, and `times` for a count. What cannot be read joins the faults."""
+    evidence = Evidence()
+    if "date" in rows.columns:
+        days, evidence = read_dates(rows["date"], reading.date_format, reading.order)
+        rows = rows.with_columns(day=days)
+        if days.has_nulls():
+            faults.append((pl.col("date").is_null(), "no date"))
+            faults.append((pl.col("day").is_null(), "unreadable or impossible date"))
+    else:
+        rows = rows.with_columns(day=pl.lit(None, pl.Date))
+    if "count" in rows.columns:
+        rows = as_texts(rows, "count")
+        rows = rows.with_columns(times=_counts(rows["count"], reading.name))
+        faults.append((pl.col("times").is_null(), f"count is not a whole number to {MAX_COUNT:,}"))
+    return rows, evidence
 
 
 def _counts(cells: pl.Series, name: str) -> pl.Series:
@@ -142,7 +147,7 @@ def _counts(cells: pl.Series, name: str) -> pl.Series:
         distinct.str.replace(r"^([1-9]\d?\d?),(\d{3})$", "${1}${2}"), where=name
     )
     whole = (numbers == numbers.floor()) & numbers.is_between(0, MAX_COUNT)
-    counts = pl.select(pl.when(whole).then(numbers).cast(pl.UInt32)).to_series()
+    counts = pl.select(pl.when(whole).then(numbers).cast(pl.UInt32, strict=False)).to_series()
     return cells.replace_strict(distinct, counts, default=1, return_dtype=pl.UInt32)
 
 
@@ -154,7 +159,7 @@ def _verdicts(
     rows: pl.DataFrame,
     faults: list[tuple[pl.Expr, str]],
     codes: pl.DataFrame,
-    edits: pl.DataFrame,
+    deleted: pl.Series,
     reading: Reading,
 ) -> list[Verdict]:
     """The checks that can fail in this batch, in the order in which they are reported."""
@@ -165,15 +170,14 @@ def _verdicts(
     if "reason" in rows.columns:
         excused = pl.col("excused").fill_null(False) if "excused" in rows.columns else no
         verdicts.append((pl.col("reason").is_not_null(), pl.col("reason").cast(pl.String), excused))
-    if (deleted := edits.filter(pl.col("merged_into").is_null())["patient_id"]).len():
-        verdicts.append(
-            (pl.col("patient_id").is_in(deleted.implode()), pl.lit("deleted patient"), yes)
-        )
-    if (bad := codes.drop_nulls("reason")).height:
-        reason = pl.col("spelling").replace_strict(bad["spelling"], bad["reason"], default=None)
+    if len(deleted):
+        is_deleted = pl.col("patient_id").is_in(deleted.implode())
+        verdicts.append((is_deleted, pl.lit("deleted patient"), yes))
+    if codes["reason"].count():
+        is_bad = pl.lit(codes["reason"].is_not_null()).gather(pl.col("spelling"))
+        reason = pl.lit(codes["reason"]).gather(pl.col("spelling"))
         blank = pl.col("code").is_null() & reading.codes_required
-        excused = (reason == _HEADER) | ((reason == NO_CODE) & ~blank)
-        verdicts.append((reason.is_not_null(), reason, excused))
+        verdicts.append((is_bad, reason, (reason == HEADER) | ((reason == NO_CODE) & ~blank)))
     verdicts += [(applies, pl.lit(reason), no) for applies, reason in faults]
     if "times" in rows.columns:
         verdicts.append((pl.col("times") == 0, pl.lit("count of zero"), yes))
@@ -189,21 +193,33 @@ def _first_verdict(verdicts: list[Verdict]) -> tuple[pl.Expr, pl.Expr]:
     )
 
 
-def renamed(edits: pl.DataFrame) -> pl.Expr:
-    """`patient_id` after the merges, and null for a deleted patient."""
-    patient = pl.col("patient_id")
-    return patient.replace(edits["patient_id"], edits["merged_into"]) if edits.height else patient
-
-
-def _events(rows: pl.DataFrame, edits: pl.DataFrame) -> pl.DataFrame:
+def _events(
+    rows: pl.DataFrame,
+    runs: pl.DataFrame,
+    starts: np.ndarray,
+    rejected: np.ndarray,
+    reading: Reading,
+) -> Events:
     counted = "times" in rows.columns and (rows["times"] != 1).any()
-    return rows.select(
-        ROW,
-        renamed(edits),
+    events = rows.select(
         "code_key",
         pl.col("day").alias("date"),
         *([pl.col("times").alias("count")] if counted else []),
-        pl.selectors.starts_with("key"),
-        pl.col("patient_id").alias("own_id"),
-        "system",
+        *([_row_key(reading)] if reading.key else []),
     )
+    lengths = np.diff(starts, append=np.uint32(rows.height))
+    if not len(rejected):
+        return Events(runs.with_columns(length=lengths), events)
+    np.subtract.at(lengths, np.searchsorted(starts, rejected, side="right") - 1, 1)
+    kept = np.ones(rows.height, bool)
+    kept[rejected] = False
+    return Events(runs.with_columns(length=lengths).filter(lengths > 0), events.filter(kept))
+
+
+def _row_key(reading: Reading) -> pl.Expr:
+    """Null if a cell of it is empty: such a row replaces nothing."""
+    # A code's key holds its system, in whatever way the file spells that.
+    names = [name for name in reading.key if name != "system" or "code" not in reading.key]
+    cells = [pl.col(key_column(name)).cast(pl.String) for name in names]
+    part = [pl.lit(reading.part)] if reading.part else []
+    return pl.concat_str(*part, *cells, separator="\x1f").alias("key")

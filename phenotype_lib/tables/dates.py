@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.tables.distinct import factorized
 from phenotype_lib.tables.reader import refuse_rows
 
 # Wide enough for de-identified data, whose dates are shifted; 0001 and 9999 stand for "none".
@@ -84,10 +85,9 @@ def read_dates(
     """
     if cells.dtype in (pl.Date, pl.Datetime):
         return _possible(cells.dt.date()), Evidence()
-    cells = cells.cast(pl.String)
-    distinct = cells.unique().drop_nulls()
+    distinct, places = factorized(cells.cast(pl.String))
     days, evidence = _read_distinct(distinct, format, order)
-    return cells.replace_strict(distinct, _possible(days), default=None), evidence
+    return _possible(days)[places], evidence
 
 
 def _read_distinct(
@@ -96,8 +96,8 @@ def _read_distinct(
     days = _iso(text)
     if format:
         days = _formatted(text, format).fill_null(days)
-    if not days.has_nulls():
-        return days, Evidence(total=len(text))
+    if days.null_count() == text.null_count():
+        return days, Evidence(total=days.count())
     bare = text.str.strip_chars().str.replace(_TIME, "").str.to_lowercase()
     if format:
         # Spreadsheets change the separator and add a time, but keep the order.
@@ -108,7 +108,7 @@ def _read_distinct(
         if days.has_nulls():
             parts = bare.str.extract_groups(shape).struct.unnest()
             days = days.fill_null(_assembled(parts["y"], parts["m"], parts["d"]))
-    evidence = _evidence(bare.unique())
+    evidence = _evidence(bare.unique().drop_nulls())
     if order := order or evidence.order:
         first, second, year = bare.str.extract_groups(_YEAR_LAST).struct.unnest()
         day, month = (first, second) if order == DAY_FIRST else (second, first)
@@ -149,6 +149,8 @@ def _evidence(bare: pl.Series) -> Evidence:
 
 
 def _possible(days: pl.Series) -> pl.Series:
+    if days.is_between(EARLIEST, LATEST).all():
+        return days
     day = pl.first()
     return days.to_frame().select(pl.when(day.is_between(EARLIEST, LATEST)).then(day)).to_series()
 

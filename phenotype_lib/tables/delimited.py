@@ -32,6 +32,7 @@ BLOCK_BYTES = 48 << 20
 MAX_ROW_BYTES = 16 << 20
 TOP_BYTES = 256 << 10
 GZIP_RATIO = 5
+_SCAN_BYTES = 256 << 10
 
 
 def is_gzip(path: Path) -> bool:
@@ -59,8 +60,13 @@ class Delimited(Table):
         if is_gzip(self.path) or self.path.stat().st_size <= BLOCK_BYTES:
             return [(self.start, -1)]
         edges = [self.start]
-        for block in self._blocks((self.start, -1)):
-            edges.append(edges[-1] + len(block))
+        with as_csv(self.path), self.path.open("rb") as file:
+            file.seek(self.start)
+            while file.peek(1):
+                steps = range(0, BLOCK_BYTES, _SCAN_BYTES)
+                chunks = (file.read(min(_SCAN_BYTES, BLOCK_BYTES - n)) for n in steps)
+                self._rest_of_row(file, sum(map(self._quotes, chunks)))
+                edges.append(file.tell())
         return list(pairwise(edges))
 
     def batches(self, piece: Piece, columns: Sequence[str]) -> Iterator[Batch]:
@@ -77,17 +83,19 @@ class Delimited(Table):
                 yield file.read(end - start)
                 return
             while block := file.read(BLOCK_BYTES):
-                yield block + self._rest_of_row(file, block)
+                yield block + self._rest_of_row(file, self._quotes(block))
 
-    def _rest_of_row(self, file: IO[bytes], block: bytes) -> bytes:
+    def _quotes(self, text: bytes) -> int:
+        return text.count(b'"') if self.quoted and b'"' in text else 0
+
+    def _rest_of_row(self, file: IO[bytes], quotes: int) -> bytes:
         """A line break between quotes is part of a cell."""
-        quotes = block.count(b'"') if self.quoted and b'"' in block else 0
         rest = bytearray()
         while line := file.readline(MAX_ROW_BYTES):
             rest += line
             if len(rest) >= MAX_ROW_BYTES:
                 raise csv.Error
-            quotes += self.quoted and line.count(b'"')
+            quotes += self._quotes(line)
             if quotes % 2 == 0:
                 break
         return bytes(rest)

@@ -1,0 +1,65 @@
+"""Turns the ways in which files spell their codes into codes, or reasons to reject them."""
+
+from contextlib import suppress
+
+import polars as pl
+
+from phenotype_lib.codes import CodeError, canonical, system_name
+from phenotype_lib.dataset import stable_hash
+
+MAX_TEXT = 256
+NO_CODE = "no code"
+HEADER = "repeated header"
+SPELLINGS = pl.Schema(dict.fromkeys(("system", "text", "code", "reason"), pl.String))
+_WRITTEN = ("written_system", "text")
+_REMEMBERED = 500_000
+
+
+def code_keys(codes: pl.Series) -> pl.Series:
+    """Stands for a code until it has its `code_id`."""
+    return pl.Series("code_key", stable_hash(codes, "code"))
+
+
+class _Speller:
+    """Remembers its verdicts in a frame, since every batch has much the same codes.
+
+    Threads share it without a lock: at worst, a verdict is reached twice.
+    """
+
+    def __init__(self) -> None:
+        self.known = self._judged(pl.DataFrame(schema=dict.fromkeys(_WRITTEN, pl.String)))
+
+    def __call__(self, systems: pl.Series, texts: pl.Series) -> pl.DataFrame:
+        """`SPELLINGS` and `code_key`, one row for each pair."""
+        asked = pl.DataFrame([systems, texts], _WRITTEN).fill_null("")
+        known = self.known if self.known.height < _REMEMBERED else self.known.clear()
+        found = asked.join(known, on=_WRITTEN, how="left", maintain_order="left")
+        if found["system"].has_nulls():
+            new = asked.filter(found["system"].is_null()).unique()
+            self.known = known = pl.concat([known, self._judged(new)], rechunk=True)
+            found = asked.join(known, on=_WRITTEN, how="left", maintain_order="left")
+        return found.drop("written_system")
+
+    @staticmethod
+    def _judged(written: pl.DataFrame) -> pl.DataFrame:
+        verdicts = pl.DataFrame([_judge(*row) for row in written.rows()], SPELLINGS, orient="row")
+        keys = code_keys(verdicts["code"].fill_null(""))
+        return verdicts.with_columns(written["written_system"], keys)
+
+
+spelled = _Speller()
+
+
+def _judge(system: str, text: str) -> tuple[str, str, str | None, str | None]:
+    if (system.lower(), text.lower()) == ("system", "code"):
+        return system, text, None, HEADER
+    with suppress(CodeError):
+        system = system_name(system)
+    try:
+        if not text.strip():
+            raise CodeError(NO_CODE)
+        if len(system) + len(text) > MAX_TEXT or "\n" in system + text:
+            raise CodeError("code too long, or over several lines")
+        return system, text, canonical(system, text), None
+    except CodeError as error:
+        return system, text, None, str(error)
