@@ -1,11 +1,10 @@
 """What a cohort's data looked like to a model. A version records it, and `apply` compares."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
-from phenotype_lib.dataset import Dataset
 from phenotype_lib.features.timeline import Integers
 from phenotype_lib.models.covariates import known
 from phenotype_lib.models.model import COVARIATES, Input
@@ -15,9 +14,12 @@ DRUGS = "RxNorm"
 # Whether another system's code is known depends on the site's vocabulary, not on its data.
 _NAMED_EVERYWHERE = ("ICD9CM", "ICD9Proc", "ICD10CM", "ICD10PCS")
 
+Systems = Mapping[str, Mapping[str, Any]]
+"""The `systems` of a dataset's manifest."""
+
 
 def profile(
-    dataset: Dataset, inputs: Sequence[Input], members: pl.DataFrame, volume: Integers
+    systems: Systems, inputs: Sequence[Input], members: pl.DataFrame, volume: Integers
 ) -> dict[str, Any]:
     """Counts alone, all under keys that the small-cell gate covers. `volume` is a reading's."""
     return {
@@ -25,15 +27,14 @@ def profile(
         **{f"known_{name}_patients": known(members, name) for name in COVARIATES},
         "systems": [
             {"system": system, "patients": int(patients), "events": int(events)}
-            | _mapping(dataset, system)
+            | _mapping(systems, system)
             for system, (patients, events) in zip(systems_of(inputs), volume, strict=True)
         ],
     }
 
 
-def _mapping(dataset: Dataset, system: str) -> dict[str, int]:
+def _mapping(systems: Systems, system: str) -> dict[str, int]:
     """Over the whole dataset: the events that arrived for a system, and those that can be used."""
-    systems = dataset.manifest["systems"]
     counts = systems.get(system, {})
     stored = counts.get("events", 0)
     arrived = stored + counts.get("rejected_events", 0)

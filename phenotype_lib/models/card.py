@@ -1,15 +1,16 @@
 """A model's card: what it is, what it is for, and how well it did."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from phenotype_lib import library
 from phenotype_lib.features.windows import days_text
 from phenotype_lib.library.wildcards import KnownCodes
+from phenotype_lib.library.wording import some
 from phenotype_lib.models import assessment, performance
 from phenotype_lib.models.figure import figure, odds_ratio
 from phenotype_lib.models.metrics import Z95
-from phenotype_lib.models.model import BINARY, Model
+from phenotype_lib.models.model import BINARY, CONCEPT, Model
 from phenotype_lib.models.setting import index_text, outcome_text
 from phenotype_lib.small_cells import Gate
 from phenotype_lib.workspace import Workspace
@@ -23,10 +24,13 @@ def card(workspace: Workspace, ref: str, *, gate: Gate) -> dict[str, Any]:
     return card_of(workspace, library.get(workspace, ref, or_draft=True), gate)
 
 
-def card_of(workspace: Workspace, entry: library.Entry, gate: Gate) -> dict[str, Any]:
+def card_of(
+    workspace: Workspace, entry: library.Entry, gate: Gate, names: Mapping[str, str] | None = None
+) -> dict[str, Any]:
+    """`names` are those of the codes, by default all that the workspace knows."""
     model = Model.of(entry)
     setting = model.setting
-    shown = figure(model, KnownCodes(workspace).names(model.codes))
+    shown = figure(model, KnownCodes(workspace).names(model.codes) if names is None else names)
     shown |= {key: getattr(entry, key) for key in ("name", "version", "ref", "state", "hash")}
     shown |= {
         "index": index_text(setting.index),
@@ -42,6 +46,8 @@ def card_of(workspace: Workspace, entry: library.Entry, gate: Gate) -> dict[str,
     per_input = figures.get("inputs") or [{} for _ in model.inputs]
     for each, measured in zip(shown["inputs"], per_input, strict=True):
         each |= {key: measured.get(key) for key in ("patients", "interval")}
+    shown["cautions"] += figures.get("cautions") or []
+    shown["rounded"] = gate.minimum > 1 or not assessed
     return shown | {key: figures.get(key) for key in _FIGURES}
 
 
@@ -77,12 +83,33 @@ def _figures(
             }
             for each, error, counts in zip(model.inputs, errors, training["inputs"], strict=True)
         ],
+        "cautions": _thin_inputs(model, training["inputs"], gate),
         "training": gate.cover(sizes),
         "evaluated_on": part,
         "performance": performance.gated(assessed[part], gate),
         "out_of_time": later
         and {"from_year": later["from_year"]} | performance.gated_figures(later["figures"], gate),
     }
+
+
+def _thin_inputs(model: Model, counts: Sequence[Mapping[str, Any]], gate: Gate) -> list[str]:
+    """It tells no more than the gated counts do."""
+    few = gate if gate.minimum > 1 else Gate()
+    having = {
+        each.name: count["patients"]
+        for each, count in zip(model.inputs, counts, strict=True)
+        if each.kind == CONCEPT
+    }
+    found = {
+        "No training patient has {}, so the data says nothing of it.": [
+            name for name, patients in having.items() if patients == 0
+        ],
+        f"Fewer than {few.minimum} training patients have {{}}: such a weight is uncertain, and "
+        "tells of their outcomes.": [
+            name for name, patients in having.items() if few.hides(patients)
+        ],
+    }
+    return [text.format(some(names)) for text, names in found.items() if names]
 
 
 def _has_small_cell(having: dict[str, Any], everyone: dict[str, int], gate: Gate) -> bool:
@@ -93,7 +120,8 @@ def _has_small_cell(having: dict[str, Any], everyone: dict[str, int], gate: Gate
     return any(performance.has_small_cell(side, gate) for side in (having, lacking))
 
 
-def _interval(model: Model, weight: float, error: float, gate: Gate) -> list[float | None]:
+def _interval(model: Model, weight: float, error: float, gate: Gate) -> list[float]:
     """95%: of the odds ratio, or for a numeric outcome of the weight."""
     ends = (weight - Z95 * error, weight + Z95 * error)
-    return [performance.coarse(odds_ratio(e) if model.outcome == BINARY else e, gate) for e in ends]
+    low, high = map(odds_ratio, ends) if model.outcome == BINARY else ends
+    return performance.coarse_interval(low, high, gate)

@@ -1,12 +1,13 @@
 """Finds the models and concepts that a command names. A draft is used only when asked for."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from phenotype_lib import library
 from phenotype_lib.errors import NotFoundError, PhenoloopError
+from phenotype_lib.library.catalogue import read_versions
 from phenotype_lib.library.entries import DRAFT, parse_reference
 from phenotype_lib.workspace import Workspace
+from phenotype_lib.workspace.schema.library import versions
 
 
 def find(workspace: Workspace, ref: str, *, draft: bool = False) -> library.Entry:
@@ -41,10 +42,26 @@ def find_concepts(
     return entries
 
 
-def deprecations(workspace: Workspace, entry: library.Entry) -> list[str]:
-    """A warning for an entry that is deprecated, and for each such version that it pins."""
-    used = [entry]
-    for ref in entry.provenance.uses:
-        with suppress(NotFoundError):
-            used.append(library.get(workspace, ref))
-    return [f"{e.ref} is deprecated: {e.deprecation.reason}" for e in used if e.deprecation]
+def with_pins(workspace: Workspace, entries: Sequence[library.Entry]) -> list[library.Entry]:
+    """The entries, and those versions that they pin and this library has."""
+    refs = {ref for entry in entries for ref in entry.provenance.uses}
+    refs -= {entry.ref for entry in entries}
+    names = {parse_reference(ref)[0] for ref in refs}
+    with workspace.db.connect() as db:
+        stored = read_versions(db, versions.c.name.in_(names))
+    return [*entries, *(entry for entry in stored if entry.ref in refs)]
+
+
+def find_definitions(workspace: Workspace, refs: Sequence[str]) -> list[library.Entry]:
+    """Concepts and rules to look into. Drafts will do, and a model stands for those it pins."""
+    if not refs:
+        return find_concepts(workspace, None)
+    named = [library.get(workspace, ref, or_draft=True) for ref in refs]
+    found = [
+        part
+        for entry in named
+        for part in (with_pins(workspace, [entry])[1:] if entry.kind == "model" else [entry])
+    ]
+    if not found:
+        raise PhenoloopError(f"{named[0].ref} takes no concept or rule. Name one.")
+    return list({entry.ref: entry for entry in found}.values())

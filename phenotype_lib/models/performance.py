@@ -1,5 +1,6 @@
 """How well scores match labels: measured once, exactly, and gated when it is shown."""
 
+import decimal
 import math
 from typing import Any
 
@@ -102,6 +103,14 @@ def has_small_cell(figures: Figures, gate: Gate) -> bool:
 def coarse(value: float | None, gate: Gate) -> float | None:
     """Two significant digits beyond the owner: more would let exact counts be worked out."""
     return value if value is None or gate.minimum <= 1 else float(f"{value:.2g}")
+
+
+def coarse_interval(low: float, high: float, gate: Gate) -> list[float]:
+    """Rounded outwards, so that it still holds its estimate."""
+    if gate.minimum <= 1:
+        return [low, high]
+    ends = ((low, decimal.ROUND_FLOOR), (high, decimal.ROUND_CEILING))
+    return [float(decimal.Context(2, way).create_decimal(f"{end:.12g}")) for end, way in ends]
 
 
 def gated_figures(figures: Figures, gate: Gate) -> Figures:

@@ -32,11 +32,12 @@ def save_model(
     model = replace(model, setting=setting_of(cohort.spec))
     reading = reading or read_cohort(cohort, model.inputs, executor)
     assessed = assessment.assess(model, reading, standard_errors)
+    systems = cohort.dataset.manifest["systems"]
     source = {"cohort": cohort.name, "dataset_hash": cohort.dataset.artefact.hash}
     provenance = library.Provenance(
         notes=notes,
         uses=tuple(each.ref for each in model.of_kind(CONCEPT) if each.version),
-        baseline=profile(cohort.dataset, model.inputs, reading.members, reading.volume),
+        baseline=profile(systems, model.inputs, reading.members, reading.volume),
         origin=(origin or {}) | source | {"cohort_hash": cohort.artefact.hash},
     )
     definition = library.ModelDefinition(model.to_json())

@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from phenotype_lib.codes import is_pattern
 from phenotype_lib.cohort.spec import Spec
 from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.features.conditions import Count
 from phenotype_lib.features.windows import days_text
 from phenotype_lib.models.model import Model, Setting
 
@@ -21,20 +23,33 @@ def setting_of(spec: Spec) -> Setting:
     return Setting(spec.index_rule, spec.days, outcome, spec.allow_future)
 
 
+def suits(model: Model, spec: Spec) -> bool:
+    return (model.setting.index, model.setting.days) == (spec.index_rule, tuple(spec.days))
+
+
 def require_same_setting(model: Model, ref: str, spec: Spec) -> None:
+    if suits(model, spec):
+        return
     ours = model.setting
     if ours.index != spec.index_rule:
         what, made_for, given = "index", index_text(ours.index), index_text(spec.index_rule)
         if made_for == given:
             given = "another list of codes"
-    elif ours.days != tuple(spec.days):
-        what, made_for, given = "feature window", days_text(ours.days), days_text(spec.days)
     else:
-        return
+        what, made_for, given = "feature window", days_text(ours.days), days_text(spec.days)
     raise PhenoloopError(
         f"The model {ref} was made for another {what} ({made_for}) than the cohort "
         f"{spec.name!r} has ({given}). Give the cohort the model's {what}, or fit a model on it."
     )
+
+
+def index_match(rule: Mapping[str, Any]) -> Count | None:
+    """The events that an index rule looks for, if it looks for any."""
+    if not (entries := rule.get("codes")):
+        return None
+    patterns = tuple(filter(is_pattern, entries))
+    codes = tuple(entry for entry in entries if entry not in patterns)
+    return Count(codes, patterns, rule.get("unit", "days"), rule.get("threshold", 1))
 
 
 def index_text(rule: Mapping[str, Any] | None) -> str:

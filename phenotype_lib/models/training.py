@@ -13,6 +13,7 @@ from phenotype_lib.models.reading import Reading
 
 LABELLED = pl.col("label").is_not_null()
 TRAINING = LABELLED & (pl.col("split") == "train")
+VALIDATION = LABELLED & (pl.col("split") == "valid")
 
 
 def rows_where(reading: Reading, condition: pl.Expr) -> Flags:

@@ -9,13 +9,22 @@ import numpy as np
 import polars as pl
 
 from phenotype_lib.cohort import Cohort
+from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.features.timeline import Integers
 from phenotype_lib.models.baseline import profile
 from phenotype_lib.models.model import Model
 from phenotype_lib.models.reading import Reader
 from phenotype_lib.scoring import guard
-from phenotype_lib.scoring.choice import Choice, Day, built, choose, population
+from phenotype_lib.scoring.choice import (
+    Choice,
+    Day,
+    ModelChoice,
+    built,
+    choose_concepts,
+    choose_for,
+    population,
+)
 from phenotype_lib.scoring.freshness import stalled
 from phenotype_lib.scoring.predictions import prediction_columns
 from phenotype_lib.scoring.report import score_summary
@@ -66,23 +75,31 @@ def score_cohort(
 ) -> Scored:
     """What `apply` writes, in memory. The caller records the read in the audit trail."""
     named = built(workspace, cohort)
-    choice = choose(workspace, named, model=model, concepts=concepts, draft=draft)
+    if model and concepts is not None:
+        raise PhenoloopError("A model brings its own concepts. Name a model or concepts.")
+    choice = (
+        choose_for(workspace, named, model, draft=draft)
+        if concepts is None
+        else choose_concepts(workspace, concepts, draft=draft)
+    )
+    weights = choice.model if isinstance(choice, ModelChoice) else None
     scored = population(workspace, named, as_of=as_of, dataset=dataset, executor=executor)
     reader = Reader(choice.inputs, scored.dataset.codes(), scored.spec.days)
-    step = partial(_score_shard, scored, reader, choice.model)
+    step = partial(_score_shard, scored, reader, weights)
     parts = executor.map(step, scored.shards, "Scoring")
     members, flags, values = (
         pl.concat(getattr(part, name) for part in parts)
         for name in ("members", "flags", "predictions")
     )
-    seen = profile(scored.dataset, choice.inputs, members, np.sum([p.volume for p in parts], 0))
+    volume = np.sum([part.volume for part in parts], axis=0)
+    seen = profile(scored.dataset.manifest["systems"], choice.inputs, members, volume)
     allowed = guard.enforce(_breaches(choice, scored, members, seen), allow_missing)
     manifest = _manifest(scored, choice, flags) | {
-        "scores": choice.model and score_summary(choice.model, values.to_series().to_numpy()),
+        "scores": weights and score_summary(weights, values.to_series().to_numpy()),
         "data": seen,
         "warnings": [*choice.warnings, *allowed],
     }
-    predictions = _predictions(members, values, scored, choice) if choice.model else None
+    predictions = _predictions(members, values, scored, choice) if weights else None
     return Scored(scored, choice, members, flags, predictions, manifest)
 
 
@@ -96,10 +113,10 @@ def _score_shard(cohort: Cohort, reader: Reader, model: Model | None, shard: int
 def _breaches(
     choice: Choice, cohort: Cohort, members: pl.DataFrame, seen: dict[str, Any]
 ) -> Iterator[guard.Breach]:
-    if choice.model is None:
+    if not isinstance(choice, ModelChoice):
         yield from guard.without_baseline(cohort.dataset, seen, choice.inputs)
         return
-    provenance = choice.entries[0].provenance
+    provenance = choice.entry.provenance
     yield from guard.against_baseline(provenance.baseline, seen, choice.inputs)
     if cohort.as_of or provenance.origin.get("dataset_hash") != cohort.dataset.artefact.hash:
         needed = [s["system"] for s in provenance.baseline.get("systems", ()) if s["events"] != 0]
@@ -123,7 +140,7 @@ def _manifest(cohort: Cohort, choice: Choice, flags: pl.DataFrame) -> dict[str, 
         "draft": choice.is_draft,
         "dataset": {key: data[key] for key in ("name", "revision", "hash", "data_end")},
         "cohort": {"name": cohort.name, "hash": cohort.artefact.hash},
-        "model": choice.model_json(),
+        "model": choice.used if isinstance(choice, ModelChoice) else None,
         "patients": cohort.size,
         "attrition": cohort.attrition,
         "concepts": [

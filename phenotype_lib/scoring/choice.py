@@ -5,12 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from typing_extensions import TypedDict
+
 from phenotype_lib.cohort import Cohort, open_cohort, scoring_cohort
 from phenotype_lib.dataset import open_dataset
 from phenotype_lib.errors import NotFoundError, PhenoloopError
 from phenotype_lib.executor import Executor
-from phenotype_lib.library import Entry
-from phenotype_lib.models.lookup import deprecations, find, find_concepts
+from phenotype_lib.library import Entry, get_draft
+from phenotype_lib.models.lookup import find, find_concepts, with_pins
 from phenotype_lib.models.model import Input, Model
 from phenotype_lib.models.setting import require_same_setting
 from phenotype_lib.workspace import Workspace
@@ -18,57 +20,90 @@ from phenotype_lib.workspace import Workspace
 Day = datetime.date | str | None
 
 
+class ModelUsed(TypedDict):
+    name: str
+    version: int | None
+    ref: str
+    hash: str
+    kind: str
+    outcome: str
+    calibrated: bool
+    intercept: float
+
+
 @dataclass(frozen=True)
 class Choice:
-    """A model or, where `model` is None, concepts alone."""
+    """Concepts and rules alone."""
 
     entries: Sequence[Entry]
     inputs: Sequence[Input]
-    model: Model | None
-    warnings: Sequence[str]
+    pinned: Sequence[Entry]
+    """The entries, and the versions that they pin."""
 
     @property
     def is_draft(self) -> bool:
         return any(entry.version is None for entry in self.entries)
 
-    def model_json(self) -> dict[str, Any] | None:
-        if self.model is None:
-            return None
-        [entry] = self.entries
-        named = {key: getattr(entry, key) for key in ("name", "version", "ref", "hash")}
-        return named | {key: getattr(self.model, key) for key in ("kind", "outcome", "calibrated")}
+    @property
+    def warnings(self) -> list[str]:
+        ended = [(entry.ref, entry.deprecation) for entry in self.pinned]
+        return [f"{ref} is deprecated: {why.reason}" for ref, why in ended if why]
 
 
-def choose_model(workspace: Workspace, ref: str, *, draft: bool) -> Choice:
+@dataclass(frozen=True)
+class ModelChoice(Choice):
+    model: Model
+
+    @property
+    def entry(self) -> Entry:
+        return self.entries[0]
+
+    @property
+    def baseline(self) -> dict[str, Any]:
+        return self.entry.provenance.baseline
+
+    @property
+    def used(self) -> ModelUsed:
+        entry, model = self.entry, self.model
+        return ModelUsed(
+            name=entry.name,
+            version=entry.version,
+            ref=entry.ref,
+            hash=entry.hash,
+            kind=model.kind,
+            outcome=model.outcome,
+            calibrated=model.calibrated,
+            intercept=model.intercept,
+        )
+
+
+def choose_model(workspace: Workspace, ref: str, *, draft: bool) -> ModelChoice:
     entry = find(workspace, ref, draft=draft)
     model = Model.of(entry)
-    return Choice([entry], model.inputs, model, deprecations(workspace, entry))
+    return ModelChoice([entry], model.inputs, with_pins(workspace, [entry]), model)
 
 
-def choose(
-    workspace: Workspace,
-    cohort: Cohort,
-    *,
-    model: str | None,
-    concepts: Sequence[str] | None = None,
-    draft: bool,
-) -> Choice:
-    if concepts is not None:
-        if model:
-            raise PhenoloopError("A model brings its own concepts. Name a model or concepts.")
-        entries = find_concepts(workspace, concepts, draft=draft)
-        warnings = [text for entry in entries for text in deprecations(workspace, entry)]
-        return Choice(entries, list(map(Input.pinning, entries)), None, warnings)
+def choose_concepts(workspace: Workspace, refs: Sequence[str], *, draft: bool) -> Choice:
+    entries = find_concepts(workspace, refs, draft=draft)
+    return Choice(entries, list(map(Input.pinning, entries)), with_pins(workspace, entries))
+
+
+def choose_for(
+    workspace: Workspace, cohort: Cohort, ref: str | None, *, draft: bool
+) -> ModelChoice:
+    """A model that was made for the cohort's question; by default the one named after it."""
     try:
-        choice = choose_model(workspace, model or cohort.name, draft=draft)
+        choice = choose_model(workspace, ref or cohort.name, draft=draft)
     except NotFoundError as error:
-        if model:
+        if ref:
             raise
+        if get_draft(workspace, cohort.name):
+            raise NotFoundError(f"{error} To try it first, add --draft.") from None
         raise NotFoundError(
-            f"No approved model is named after the cohort. {error} `phenoloop fit` makes a model, "
-            "--model names another, --draft tries a draft and --no-model writes features alone."
+            f"No model in use is named after the cohort {cohort.name!r}. Make one with "
+            "`phenoloop fit`, name another with --model, or apply concepts alone with --no-model."
         ) from None
-    require_same_setting(Model.of(choice.entries[0]), choice.entries[0].ref, cohort.spec)
+    require_same_setting(choice.model, choice.entry.ref, cohort.spec)
     return choice
 
 
@@ -81,6 +116,7 @@ def population(
 ) -> Cohort:
     """The cohort as built, or what its rules select on another day or dataset."""
     if as_of or dataset not in (None, cohort.dataset.name):
+        as_of = as_of or cohort.as_of
         return scoring_cohort(workspace, cohort, as_of=as_of, dataset=dataset, executor=executor)
     if open_dataset(workspace, cohort.dataset.name).artefact.hash != cohort.dataset.artefact.hash:
         raise PhenoloopError(

@@ -43,7 +43,7 @@ def enforce(breaches: Iterable[Breach], allowed: Sequence[str]) -> list[str]:
     if stopping := [breach for breach in found if breach.subject.casefold() not in accepted]:
         subjects = ",".join(dict.fromkeys(breach.subject for breach in stopping))
         raise MissingDataError(
-            "Nothing was written, because missing data would score as healthy.\n"
+            "Nothing was scored, because missing data would score as healthy.\n"
             + "".join(f"- {breach.text}\n" for breach in stopping)
             + f"Mend the load or, if this is expected, add --allow-missing {subjects}."
         )
@@ -57,15 +57,20 @@ def feed(system: str, inputs: Sequence[Input]) -> tuple[str, ...]:
     return (system, other) if other and all(other in each for each in lists) else (system,)
 
 
-def against_baseline(baseline: Profile, now: Profile, inputs: Sequence[Input]) -> Iterator[Breach]:
-    """Both are profiles. A count that a published baseline hides is None, and checks nothing."""
+def against_baseline(
+    baseline: Profile, now: Profile, inputs: Sequence[Input], *, sample: bool = False
+) -> Iterator[Breach]:
+    """A count that a published baseline hides is None, and checks nothing.
+
+    A `sample` is a few patients' events and no whole dataset, so it may lack a system by chance.
+    """
     for recorded in baseline.get("systems", ()):
         system = recorded["system"]
         if recorded["events"] == 0:
             continue  # the model learned nothing from it
         systems = feed(system, inputs)
         was, found = _pooled(baseline, systems), _pooled(now, systems)
-        fault = _absence(found) or _unmapped(was, found) or _too_few(was, found)
+        fault = _unmapped(was, found) or (not sample and _absence(found)) or _too_few(was, found)
         if fault:
             needing = some([each.name for each in inputs if system in _systems(each)])
             yield Breach(system, f"{system} {fault}. It is needed by {needing}.")
@@ -111,10 +116,11 @@ def _absence(now: dict[str, int]) -> str | None:
 
 
 def _unmapped(was: dict[str, int], now: dict[str, int]) -> str | None:
-    if not was["arrived_events"]:
+    if not (was["arrived_events"] and now["arrived_events"]):
         return None
     before, after = (each["mapped_events"] / each["arrived_events"] for each in (was, now))
-    if after >= before - LARGEST_FALL:
+    by_chance = _CHANCE * math.sqrt(max(before * (1 - before), 0) / now["arrived_events"])
+    if after >= before - max(LARGEST_FALL, by_chance):
         return None
     return f"is mapped for {_percent(after)} of its events, against {_percent(before)} in training"
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import click
 
-from phenotype_services.cli.common import Callback
+from phenotype_lib.small_cells import EXACT, Gate
+from phenotype_services.cli.common import Callback, Invocation
 
 
 def _split(_context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> object:
@@ -36,3 +37,20 @@ def scoring_options(function: Callback) -> Callback:
     ):
         function = option(function)
     return function
+
+
+def population_options(function: Callback) -> Callback:
+    """Whom a diagnostic looks at."""
+    cohort = click.option("--cohort", help="A cohort's patients, in its feature window.")
+    dataset = click.option("--dataset", help="All of a dataset's patients. Default: the only one.")
+    return dataset(cohort(function))
+
+
+def gate_option(function: Callback) -> Callback:
+    help = "Hide small counts and round the rest, so that the result may leave your team."
+    return click.option("--gated", is_flag=True, help=help)(function)
+
+
+def gate_of(call: Invocation, gated: bool) -> Gate:
+    """The workspace's owner sees exact counts."""
+    return call.workspace.gate if gated else EXACT

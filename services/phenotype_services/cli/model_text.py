@@ -34,6 +34,10 @@ def card_text(card: Mapping[str, Any], *, brief: bool = False) -> str:
     lines += [*card["cautions"], "", figure_text(card, most_codes=MOST_CODES if brief else None)]
     if card["performance"]:
         lines += _performance(card, brief)
+        if card["rounded"]:
+            lines.append(
+                "\nCounts are rounded to tens and measures to two digits. Blanks are hidden."
+            )
     return "\n".join(lines)
 
 

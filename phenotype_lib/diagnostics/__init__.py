@@ -1,0 +1,1 @@
+"""How definitions behave on data: whom they find, how that moves, and what charts say."""

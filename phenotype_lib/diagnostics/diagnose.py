@@ -1,0 +1,142 @@
+"""A definition on a dataset or cohort: its prevalence, its codes' parts in it, and its overlaps."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from phenotype_lib import library
+from phenotype_lib.diagnostics.contribution import COUNTS, contributions
+from phenotype_lib.diagnostics.population import Population, choose_population, described, window
+from phenotype_lib.diagnostics.prevalence import groups_in
+from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.features import Evaluator
+from phenotype_lib.features.timeline import Integers
+from phenotype_lib.models.groups import UNKNOWN
+from phenotype_lib.models.lookup import find_definitions
+from phenotype_lib.small_cells import Gate
+from phenotype_lib.vocabulary import load_vocabulary
+from phenotype_lib.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class _Tallies:
+    patients: int
+    together: Integers
+    """Definitions × definitions: the patients for whom both hold."""
+    groups: pl.DataFrame
+    codes: list[pl.DataFrame]
+
+
+def diagnose(
+    workspace: Workspace,
+    refs: Sequence[str] = (),
+    *,
+    gate: Gate,
+    dataset: str | None = None,
+    cohort: str | None = None,
+    executor: Executor = SERIAL,
+) -> dict[str, Any]:
+    """Gated figures for the named concepts and rules (default: all approved concepts).
+
+    A model stands for its concepts. Overlaps are with each other and with every approved concept.
+    """
+    entries = find_definitions(workspace, refs)
+    named = {entry.name for entry in entries}
+    others = [e for e in library.approved(workspace, kinds=("concept",)) if e.name not in named]
+    population = choose_population(workspace, dataset, cohort)
+    codes, days = population.dataset.codes(), window(population)
+    everything = Evaluator({e.ref: e.phenotype for e in (*entries, *others)}, codes, days)
+    singly = [Evaluator({entry.ref: entry.phenotype}, codes, days) for entry in entries]
+    step = partial(_tally, population, everything, singly)
+    parts = executor.map(step, range(population.dataset.shards), "Diagnosing")
+    patients = sum(part.patients for part in parts)
+    together = np.sum([part.together for part in parts], axis=0)
+    groups = _summed([part.groups for part in parts], "by", "group", "order").sort("by", "order")
+    vocabulary = load_vocabulary(workspace, population.dataset)
+    names = vocabulary.names({code for entry in entries for code in entry.codes})
+    definitions = []
+    for number, entry in enumerate(entries):
+        counted = _summed([part.codes[number] for part in parts], "code_id")
+        definitions.append(
+            {"name": entry.name, "ref": entry.ref, "kind": entry.kind}
+            | found_among(int(together[number, number]), patients, gate)
+            | {
+                "groups": list(_groups(groups, number, gate)),
+                "codes": _codes(
+                    entry, counted.join(codes["code_id", "code"], on="code_id"), names, gate
+                ),
+                "overlaps": _overlaps(everything.names, together, number, gate),
+            }
+        )
+    return described(population) | {"patients": gate.count(patients), "definitions": definitions}
+
+
+def found_among(found: int, patients: int, gate: Gate) -> dict[str, Any]:
+    return {
+        "patients": gate.count(patients),
+        "found_patients": gate.count(found),
+        "prevalence": gate.share(found, patients),
+    }
+
+
+def _tally(
+    population: Population, everything: Evaluator, singly: Sequence[Evaluator], shard: int
+) -> _Tallies:
+    members = population.members(shard)
+    events = population.events(shard, everything.code_ids).collect()
+    flags = everything.holds(events, members)
+    ones = flags.astype(np.float64)  # exact, and multiplied by BLAS where integers are not
+    return _Tallies(
+        members.height,
+        (ones.T @ ones).astype(np.int64),
+        groups_in(population, shard, everything, events, members, flags),
+        [contributions(evaluator, events, members) for evaluator in singly],
+    )
+
+
+def _summed(tables: Sequence[pl.DataFrame], *keys: str) -> pl.DataFrame:
+    return pl.concat(tables).group_by(keys).agg(pl.all().sum())
+
+
+def _groups(groups: pl.DataFrame, number: int, gate: Gate) -> Iterator[dict[str, Any]]:
+    informative = groups.filter((pl.col("group") != UNKNOWN).any().over("by"))
+    for by, group, patients, found in informative["by", "group", "patients", str(number)].rows():
+        yield {"by": by, "group": group} | found_among(found, patients, gate)
+
+
+def _codes(
+    entry: library.Entry, counted: pl.DataFrame, names: Mapping[str, str], gate: Gate
+) -> list[dict[str, Any]]:
+    """In the order of the gated counts: that of the exact ones would rank the hidden."""
+    counts = {row["code"]: row for row in counted.iter_rows(named=True)}
+    rows = [
+        {"code": code, "name": names.get(code)}
+        | {key: gate.count(counts[code][key]) if code in counts else 0 for key in COUNTS}
+        for code in entry.codes
+    ]
+    return sorted(rows, key=lambda row: -_rank(row["patients"]))
+
+
+def _overlaps(
+    refs: Sequence[str], together: Integers, number: int, gate: Gate
+) -> list[dict[str, Any]]:
+    """`share` is of this definition's patients, and `share_of_other` of the other's."""
+    rows = [
+        {
+            "ref": ref,
+            "patients": gate.count(both),
+            "share": gate.share(both, int(together[number, number])),
+            "share_of_other": gate.share(both, int(together[other, other])),
+        }
+        for other, (ref, both) in enumerate(zip(refs, together[number].tolist(), strict=True))
+        if other != number
+    ]
+    return sorted(rows, key=lambda row: -_rank(row["patients"]))
+
+
+def _rank(count: Any) -> float:
+    return 0.5 if count is None else count

@@ -1,0 +1,160 @@
+"""What a change of a definition does to a cohort's patients, and to the models that use it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from phenotype_lib import library
+from phenotype_lib.cohort import Cohort, open_cohort
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.library import Concept, Rule
+from phenotype_lib.models import metrics, performance
+from phenotype_lib.models.c2y import Floats, sigmoid
+from phenotype_lib.models.fitting import blank_model
+from phenotype_lib.models.model import BINARY, CONCEPT, Input, Model
+from phenotype_lib.models.reading import Reading, read_cohort
+from phenotype_lib.models.setting import require_same_setting, suits
+from phenotype_lib.models.training import TRAINING, VALIDATION, can_train, rows_where, train
+from phenotype_lib.small_cells import Gate
+from phenotype_lib.workspace import Workspace
+
+Phenotype = Concept | Rule
+NOTICEABLE = 0.01
+"""A change in a probability, or for a numeric outcome in residual standard deviations."""
+_MEASURES = ("before", "after", "weight_before", "weight_after")
+
+
+def impact(
+    workspace: Workspace,
+    cohort: str,
+    name: str,
+    before: Phenotype | Model,
+    after: Phenotype | Model,
+    *,
+    executor: Executor = SERIAL,
+) -> dict[str, Any]:
+    """With exact counts; `gated` makes it fit to show.
+
+    For a concept or rule: the patients gained and lost, and a line in `models` for each model in
+    use that takes it and suits the cohort. With no such model, the line is of the one that `fit`
+    would make. For two models there is one line, and `weights` lists the weights that differ.
+    """
+    built = open_cohort(workspace, cohort)
+    result: dict[str, Any] = {"cohort": built.name, "patients": built.size}
+    if isinstance(after, Model):
+        # A first version is compared with a model that gives everyone its intercept.
+        earlier = before if isinstance(before, Model) else replace(after, inputs=())
+        return result | _of_models(built, name, earlier, after, executor)
+    if isinstance(before, Model):
+        raise PhenoloopError("A model can only be compared with another model.")
+    was, now = built.holds({"before": before, "after": after}, executor=executor).T
+    return result | {
+        "before_patients": int(was.sum()),
+        "after_patients": int(now.sum()),
+        "gained_patients": int((now & ~was).sum()),
+        "lost_patients": int((was & ~now).sum()),
+        "models": [
+            {"ref": ref, **line}
+            for ref, model in _affected(workspace, built, name, after)
+            if (line := _with_each(built, model, name, (was, now), executor))
+        ],
+        "weights": [],
+    }
+
+
+def gated(result: Mapping[str, Any], gate: Gate) -> dict[str, Any]:
+    """A weight is hidden with the count of its patients, and a measure with a small class."""
+    shown = gate.cover(dict(result))
+    for exact, line in zip(result["models"], shown["models"], strict=True):
+        line |= {key: performance.coarse(line[key], gate) for key in _MEASURES}
+        if performance.has_small_cell(exact["valid"], gate):
+            line |= {"before": None, "after": None}
+        for side in ("before", "after"):
+            if shown[f"{side}_patients"] is None:
+                line[f"weight_{side}"] = None
+    return shown
+
+
+def _of_models(
+    cohort: Cohort, name: str, before: Model, after: Model, executor: Executor
+) -> dict[str, Any]:
+    for model in (before, after):
+        require_same_setting(model, name, cohort.spec)
+    readings = [read_cohort(cohort, model.inputs, executor) for model in (before, after)]
+    line = _compared(cohort, (before, after), readings) | {"ref": name, "refitted": False}
+    was, now = ({each.name: each.weight for each in model.inputs} for model in (before, after))
+    counts = dict.fromkeys(f"{what}_patients" for what in ("before", "after", "gained", "lost"))
+    return counts | {
+        "models": [line | {"weight_before": None, "weight_after": None}],
+        "weights": [
+            {"name": each, "before": was.get(each), "after": now.get(each)}
+            for each in now | was
+            if was.get(each) != now.get(each)
+        ],
+    }
+
+
+def _affected(
+    workspace: Workspace, cohort: Cohort, name: str, phenotype: Phenotype
+) -> Iterator[tuple[str | None, Model]]:
+    found = False
+    for entry in library.approved(workspace, kinds=("model",)):
+        model = Model.of(entry)
+        takes_it = any(each.name == name for each in model.of_kind(CONCEPT))
+        if takes_it and suits(model, cohort.spec) and cohort.outcome_kind in (None, model.outcome):
+            found = True
+            yield entry.ref, model
+    if not found and cohort.outcome_kind:
+        others = [e for e in library.approved(workspace, kinds=("concept",)) if e.name != name]
+        inputs = [*map(Input.pinning, others), Input(CONCEPT, name, phenotype=phenotype)]
+        yield None, blank_model(cohort, inputs)
+
+
+def _with_each(
+    cohort: Cohort, model: Model, name: str, holds: tuple[np.ndarray, ...], executor: Executor
+) -> dict[str, Any] | None:
+    """c2y is fitted again with each definition. Other models keep their weights."""
+    reading = read_cohort(cohort, model.inputs, executor)
+    column = [each.name for each in model.of_kind(CONCEPT)].index(name)
+    training = rows_where(reading, TRAINING)
+    refitted = model.kind == "c2y" and can_train(reading, training)
+    if not refitted and not any(each.weight for each in model.inputs):
+        return None
+    models, readings = [], []
+    for flags in holds:
+        concepts = reading.concepts.copy()
+        concepts[:, column] = flags
+        readings.append(replace(reading, concepts=concepts))
+        models.append(train(model, readings[-1], training)[0] if refitted else model)
+    was, now = (each.of_kind(CONCEPT)[column].weight for each in models)
+    weights = {"weight_before": was, "weight_after": now, "refitted": refitted}
+    return _compared(cohort, models, readings) | weights
+
+
+def _compared(cohort: Cohort, models: Sequence[Model], readings: list[Reading]) -> dict[str, Any]:
+    binary = models[1].outcome == BINARY
+    was, now = (
+        _prediction(model, reading) for model, reading in zip(models, readings, strict=True)
+    )
+    step = NOTICEABLE * (1 if binary else models[1].residual_sd or 1)
+    comparable = {model.outcome for model in models} == {cohort.outcome_kind}
+    valid = rows_where(readings[0], VALIDATION) & comparable
+    labels = readings[0].members["label"].filter(valid).to_numpy()
+    measure = metrics.auroc if binary else metrics.r2
+    return {
+        "metric": "auroc" if binary else "r2",
+        "before": measure(was[valid], labels),
+        "after": measure(now[valid], labels),
+        "valid": {"patients": len(labels)}
+        | ({"positive_patients": int(labels.sum())} if binary else {}),
+        "raised_patients": int((now - was >= step).sum()),
+        "lowered_patients": int((was - now >= step).sum()),
+    }
+
+
+def _prediction(model: Model, reading: Reading) -> Floats:
+    score = reading.score(model)
+    return sigmoid(score) if model.outcome == BINARY else score

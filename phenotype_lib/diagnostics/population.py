@@ -1,0 +1,85 @@
+"""The patients that a diagnostic looks at: a cohort's, or all of a dataset's."""
+
+import datetime
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+import polars as pl
+
+from phenotype_lib.cohort import Cohort, open_cohort
+from phenotype_lib.dataset import Dataset, list_datasets, open_dataset
+from phenotype_lib.errors import NotFoundError, PhenoloopError
+from phenotype_lib.features import ALWAYS, Days, age_at
+from phenotype_lib.workspace import Workspace
+
+
+class Population(Protocol):
+    """It pickles. Members and events are as `Evaluator` takes them."""
+
+    @property
+    def dataset(self) -> Dataset: ...
+
+    def members(self, shard: int) -> pl.DataFrame: ...
+
+    def events(self, shard: int, code_ids: list[int] | None = None) -> pl.LazyFrame: ...
+
+
+@dataclass(frozen=True)
+class Everyone:
+    """A dataset's patients or, with `period`, those with an event in it and only those events.
+
+    A patient's index is the last event: ages are taken there, and a rule's window counts from it.
+    """
+
+    dataset: Dataset
+    period: tuple[datetime.date, datetime.date] | None = None
+
+    def members(self, shard: int) -> pl.DataFrame:
+        last = self.events(shard).group_by("patient").agg(index_date=pl.col("date").max())
+        how: Literal["inner", "left"] = "inner" if self.period else "left"
+        patients = self.dataset.patients(shard).lazy()
+        indexed = patients.join(last, on="patient", how=how, maintain_order="left").collect()
+        end = pl.lit(self.dataset.data_end, pl.Date)
+        return with_age(indexed.with_columns(pl.col("index_date").fill_null(end)))
+
+    def events(self, shard: int, code_ids: list[int] | None = None) -> pl.LazyFrame:
+        events = self.dataset.events(shard, code_ids)
+        return events.filter(pl.col("date").is_between(*self.period)) if self.period else events
+
+
+def with_age(members: pl.DataFrame) -> pl.DataFrame:
+    return members.with_columns(age=age_at(pl.col("birth_date"), pl.col("index_date")))
+
+
+def window(population: Population) -> Days:
+    return population.spec.days if isinstance(population, Cohort) else ALWAYS
+
+
+def described(population: Population) -> dict[str, Any]:
+    dataset = population.dataset
+    return {
+        "dataset": dataset.name,
+        "revision": dataset.artefact.revision,
+        "cohort": population.name if isinstance(population, Cohort) else None,
+    }
+
+
+def choose_population(workspace: Workspace, dataset: str | None, cohort: str | None) -> Population:
+    if dataset and cohort:
+        raise PhenoloopError("Name a dataset or a cohort, and not both.")
+    return (
+        open_cohort(workspace, cohort) if cohort else Everyone(choose_dataset(workspace, dataset))
+    )
+
+
+def choose_dataset(workspace: Workspace, name: str | None) -> Dataset:
+    """The named one, or else the workspace's only one."""
+    if name:
+        return open_dataset(workspace, name)
+    datasets = list_datasets(workspace)
+    if not datasets:
+        raise NotFoundError("This workspace has no dataset. Make one with `phenoloop ingest`.")
+    if len(datasets) > 1:
+        names = ", ".join(dataset.name for dataset in datasets)
+        raise PhenoloopError(f"This workspace has several datasets ({names}). Add --dataset.")
+    return datasets[0]

@@ -1,0 +1,82 @@
+"""Why one patient of a cohort has the score that `apply` gives."""
+
+from collections.abc import Sequence
+
+import polars as pl
+from typing_extensions import TypedDict
+
+from phenotype_lib.cohort import Cohort
+from phenotype_lib.errors import NotFoundError
+from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.models.baseline import profile
+from phenotype_lib.models.model import COVARIATES
+from phenotype_lib.models.reading import Reader
+from phenotype_lib.scoring import guard
+from phenotype_lib.scoring.choice import Day, ModelUsed, built, choose_for, population
+from phenotype_lib.scoring.reasons import Result, results
+from phenotype_lib.vocabulary import load_vocabulary
+from phenotype_lib.workspace import Workspace, audit
+from phenotype_lib.workspace.workspace import local_user
+
+
+class Context(TypedDict):
+    model: ModelUsed
+    as_of: str | None
+    draft: bool
+    warnings: list[str]
+
+
+class Explanation(Result, Context):
+    pass
+
+
+def explain(
+    workspace: Workspace,
+    *,
+    cohort: str | Cohort,
+    patient_id: str,
+    model: str | None = None,
+    as_of: Day = None,
+    dataset: str | None = None,
+    draft: bool = False,
+    allow_missing: Sequence[str] = (),
+    user: str | None = None,
+    executor: Executor = SERIAL,
+) -> Explanation:
+    """The patient's prediction and its reasons. The options are those of `apply`."""
+    named = built(workspace, cohort)
+    choice = choose_for(workspace, named, model, draft=draft)
+    scored = population(workspace, named, as_of=as_of, dataset=dataset, executor=executor)
+    shard = int(scored.dataset.shard_of([patient_id])[0])
+    member = scored.members(shard).filter(pl.col("patient_id") == patient_id)
+    if member.is_empty():
+        raise NotFoundError(_why_absent(scored, shard, patient_id))
+    reader = Reader(choice.inputs, scored.dataset.codes(), scored.spec.days)
+    events = scored.events(shard, reader.code_ids)
+    own = events.filter(pl.col("patient") == pl.lit(member["patient"][0], pl.UInt32)).collect()
+    reading = reader.read(own, member)
+    seen = profile(scored.dataset.manifest["systems"], choice.inputs, member, reading.volume)
+    breaches = guard.against_baseline(choice.baseline, seen, choice.inputs)
+    # One patient's unknown age is no fault of the load, and the reasons show it.
+    allowed = guard.enforce((b for b in breaches if b.subject not in COVARIATES), allow_missing)
+    names = load_vocabulary(workspace, scored.dataset).names(reader.ids)
+    [result] = results(choice.model, reader, own, reading, names)
+    with workspace.db.begin() as db:
+        audit.record(db, user or local_user(), "explain", scored.name, used=[choice.entry.ref])
+    return Explanation(
+        **result,
+        model=choice.used,
+        as_of=scored.as_of and scored.as_of.isoformat(),
+        draft=choice.is_draft,
+        warnings=[*choice.warnings, *allowed],
+    )
+
+
+def _why_absent(cohort: Cohort, shard: int, patient_id: str) -> str:
+    if patient_id in cohort.dataset.patients(shard)["patient_id"]:
+        when = f" as of {cohort.as_of}" if cohort.as_of else ""
+        return f"This patient does not meet the rules of the cohort {cohort.name!r}{when}."
+    return (
+        f"The dataset {cohort.dataset.name!r} has no such patient. An id must be written exactly "
+        "as it was ingested."
+    )

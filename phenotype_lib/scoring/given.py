@@ -1,0 +1,124 @@
+"""Events and patients that a caller hands in, checked and coded as `ingest` would store them."""
+
+import datetime
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from phenotype_lib.cohort.facts import index_dates
+from phenotype_lib.dataset import layout
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.features import age_at
+from phenotype_lib.features.conditions import Count
+from phenotype_lib.features.evaluator import CodeIds
+from phenotype_lib.ingest.coding import extend_codes
+from phenotype_lib.ingest.options import Options
+from phenotype_lib.ingest.people import People
+from phenotype_lib.ingest.source import Source
+from phenotype_lib.ingest.validate import Reading, as_texts, check
+from phenotype_lib.models.model import Setting
+from phenotype_lib.models.setting import index_match
+from phenotype_lib.tables import ROW, date_column, refuse_rows
+from phenotype_lib.tables.table import trimmed
+from phenotype_lib.vocabulary import Vocabulary
+
+_NO_EDITS = pl.DataFrame(schema=layout.EDITS)
+_EVENT_COLUMNS = ("patient_id", "system", "code"), ("date", "count")
+_PATIENT_COLUMNS = ("patient_id",), ("index_date", "birth_date", "sex", "death_date")
+
+
+@dataclass(frozen=True)
+class Given:
+    events: pl.DataFrame
+    """`patient`, `code_id`, `date` and `count`."""
+    codes: pl.DataFrame
+    people: pl.DataFrame
+    """`patient`, `patient_id`, `index_date` (null unless given) and the attributes."""
+
+    @classmethod
+    def of(
+        cls, events: pl.DataFrame, patients: pl.DataFrame | None, vocabulary: Vocabulary
+    ) -> "Given":
+        """A row that `ingest` would reject is refused here: leaving it out could lower a score."""
+        rows = _columns(events, "events", *_EVENT_COLUMNS)
+        checked = check(rows, Reading("events", None, codes_required=True), _NO_EDITS)
+        checked.evidence.require_clear("events", "")
+        if (bad := checked.rejects.filter(~pl.col("excused"))).height:
+            reason = bad["reason"][0]
+            refuse_rows("events", bad.filter(reason=reason), f"a fault ({reason})", "Mend it.")
+        found = checked.codes["code"].drop_nulls()
+        codes, coding = extend_codes(pl.DataFrame(schema=layout.CODES), found, vocabulary)
+        people = _people(checked.events["patient_id"], patients)
+        coded = coding.coded(checked.events).join(people, on="patient_id")
+        count = pl.col("count") if "count" in coded.columns else pl.lit(1, pl.UInt32)
+        return cls(coded.select("patient", "code_id", "date", count=count), codes, people)
+
+    def until(self, day: datetime.date) -> "Given":
+        return Given(self.events.filter(pl.col("date") <= day), self.codes, self.people)
+
+    def systems(self) -> dict[str, dict[str, Any]]:
+        """As in a dataset's manifest, for the checks on missing data."""
+        sizes = self.events.join(self.codes, on="code_id").group_by("system").len()
+        return {
+            system: {"events": size, "unmapped_events": size if system == "NDC" else 0}
+            for system, size in sizes.iter_rows()
+        }
+
+    def members(self, setting: Setting, today: datetime.date) -> pl.DataFrame:
+        """The people with `age`, and with the `index_date` that the model's rule gives to those
+        who came without one. It is null where the rule gives none."""
+        rule, people = setting.index, self.people
+        index = pl.lit(None, pl.Date)
+        if rule and rule["kind"] == "date":
+            fixed = today if rule["date"] == "as of" else datetime.date.fromisoformat(rule["date"])
+            index = pl.coalesce("index_date", fixed)
+        elif rule and (match := index_match(rule)):
+            people = people.join(
+                self._index_dates(rule["kind"], match), on="patient", how="left"
+            ).sort("patient")
+            index = pl.coalesce("index_date", "index_date_right")
+        elif rule:
+            index = pl.col("index_date")
+        age = age_at(pl.col("birth_date"), pl.coalesce("index_date", today))
+        return people.with_columns(index_date=index).with_columns(age=age)
+
+    def _index_dates(self, kind: str, match: Count) -> pl.DataFrame:
+        return index_dates(self.events, kind, match, CodeIds(self.codes).of(match))
+
+
+def _columns(
+    frame: pl.DataFrame, what: str, required: tuple[str, ...], optional: tuple[str, ...]
+) -> pl.DataFrame:
+    """Numbered from 1, with trimmed text. An optional column that is empty is left out."""
+    if frame.is_empty():
+        frame = pl.DataFrame(schema=dict.fromkeys(required, pl.String))
+    if absent := [name for name in required if name not in frame.columns]:
+        raise PhenoloopError(
+            f"{what} has no {absent[0]!r} column. Its columns are {', '.join(required)} and, if "
+            f"known, {', '.join(optional)}."
+        )
+    given = [name for name in optional if name in frame.columns and frame[name].count()]
+    rows = as_texts(frame.select(*required, *given), "patient_id")
+    rows = rows.with_columns(trimmed(pl.col(n)) for n in rows.select(pl.col(pl.String)).columns)
+    return rows.with_row_index(ROW, 1)
+
+
+def _people(with_events: pl.Series, patients: pl.DataFrame | None) -> pl.DataFrame:
+    """Those listed, in their order, and then the others who have events."""
+    listed = _columns(
+        pl.DataFrame() if patients is None else patients, "patients", *_PATIENT_COLUMNS
+    )
+    repeated = listed.filter(~pl.col("patient_id").is_first_distinct())
+    refuse_rows("patients", repeated, "a repeated patient_id", "List each patient once.")
+    dates = pl.lit(None, pl.Date)
+    if "index_date" in listed.columns:
+        dates = pl.lit(date_column(listed, "index_date", "patients", option=""))
+    attributes = People(Source([], listed.lazy()), Options(max_rejected=0), _NO_EDITS).attributes()
+    ids = pl.concat([listed["patient_id"], with_events]).unique(maintain_order=True).to_frame()
+    return (
+        ids.with_row_index("patient")
+        .join(listed.select("patient_id", index_date=dates), on="patient_id", how="left")
+        .join(attributes, on="patient_id", how="left")
+        .sort("patient")
+    )

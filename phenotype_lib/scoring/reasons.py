@@ -1,0 +1,160 @@
+"""Scores with their reasons: what each input added, and the events behind it."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any, NotRequired
+
+import numpy as np
+import polars as pl
+from typing_extensions import TypedDict
+
+from phenotype_lib.features.conditions import Count, counts_in
+from phenotype_lib.features.definitions import condition_of
+from phenotype_lib.models.covariates import RAW
+from phenotype_lib.models.figure import label, rule_text
+from phenotype_lib.models.model import CODE, CONCEPT, COVARIATE, Input, Model
+from phenotype_lib.models.reading import Reader, Reading
+from phenotype_lib.scoring.predictions import prediction_columns
+
+
+class Evidence(TypedDict):
+    """A code that the patient has inside the window. Undated events have no days."""
+
+    code: str
+    name: str | None
+    events: int
+    first: str | None
+    last: str | None
+
+
+class Reason(TypedDict):
+    kind: str
+    name: str
+    label: str
+    rule: str | None
+    value: float
+    known: bool
+    """False for a covariate that is unknown, so that its typical value stands in."""
+    weight: float
+    contribution: float
+    codes: list[Evidence]
+
+
+class Result(TypedDict):
+    """`score` is the model's intercept plus the contributions of the reasons."""
+
+    patient_id: str
+    index_date: str | None
+    probability: NotRequired[float]
+    prediction: NotRequired[float]
+    lower: NotRequired[float]
+    upper: NotRequired[float]
+    score: float
+    features: dict[str, int]
+    reasons: list[Reason]
+
+
+def results(
+    model: Model, reader: Reader, events: pl.DataFrame, reading: Reading, names: Mapping[str, str]
+) -> list[Result]:
+    """One for each of the reading's members. The largest contribution comes first.
+
+    An input is a reason if it added something, or if the patient has its codes and it did not hold.
+    """
+    members, score = reading.members, reading.score(model)
+    rows = members.select(
+        "patient_id", pl.col("index_date").cast(pl.String), **prediction_columns(model, score)
+    ).with_columns(score=score)
+    evidence = _evidence(model, reader, events, members, names)
+    described = [_described(each, names) for each in model.inputs]
+    known = members.select(**{name: raw.is_not_null() for name, raw in RAW.items()})
+    found: list[Any] = rows.to_dicts()
+    for row, (result, values) in enumerate(zip(found, _values(model, reading), strict=True)):
+        reasons = []
+        for number in sorted(values.keys() | evidence[row].keys()):
+            each, value = model.inputs[number], values.get(number, 0.0)
+            reasons.append(
+                described[number]
+                | {
+                    "value": value,
+                    "known": each.kind != COVARIATE or known[row, each.name],
+                    "contribution": value * each.weight + 0.0,
+                    "codes": evidence[row].get(number, []),
+                }
+            )
+        flags = reading.concepts[row].astype(int).tolist()
+        result["features"] = dict(zip(reader.evaluator.names, flags, strict=True))
+        result["reasons"] = sorted(reasons, key=lambda reason: -abs(reason["contribution"]))
+    return found
+
+
+def _described(each: Input, names: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        "kind": each.kind,
+        "name": each.name,
+        "label": label(each, names),
+        "rule": each.phenotype and rule_text(each.phenotype),
+        "weight": each.weight,
+    }
+
+
+def _values(model: Model, reading: Reading) -> list[dict[int, float]]:
+    """For each member, by the input's number: the inputs that hold, and all covariates."""
+    numbers = {
+        kind: [number for number, each in enumerate(model.inputs) if each.kind == kind]
+        for kind in (CONCEPT, CODE, COVARIATE)
+    }
+    values = [dict(zip(numbers[COVARIATE], r, strict=True)) for r in reading.covariates.tolist()]
+    cells = {CONCEPT: np.nonzero(reading.concepts), CODE: (reading.rows, reading.codes)}
+    for kind, (rows, columns) in cells.items():
+        for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
+            values[row][numbers[kind][column]] = 1.0
+    return values
+
+
+def _evidence(
+    model: Model,
+    reader: Reader,
+    events: pl.DataFrame,
+    members: pl.DataFrame,
+    names: Mapping[str, str],
+) -> dict[int, dict[int, list[Evidence]]]:
+    """By the member's row and the input's number."""
+    day = (pl.col("date") - pl.col("index_date")).dt.total_days()
+    start, end = reader.evaluator.days
+    first = pl.max_horizontal("start", pl.lit(start, pl.Int64))
+    last = pl.min_horizontal("end", pl.lit(end, pl.Int64))
+    found = (
+        events.lazy()
+        .with_row_index("event")
+        .join(members.lazy().select("patient", "index_date").with_row_index("row"), on="patient")
+        .join(_windows(model, reader).lazy(), on="code_id")
+        .filter((day >= first).fill_null(True), (day <= last).fill_null(True))
+        .unique(["event", "input"])  # two parts of a rule may share a code
+        .group_by("row", "input", "code")
+        .agg(
+            events=pl.col("count").sum(),
+            first=pl.col("date").min().cast(pl.String),
+            last=pl.col("date").max().cast(pl.String),
+        )
+        .sort("events", "code", descending=[True, False])
+    )
+    evidence: dict[int, dict[int, list[Evidence]]] = defaultdict(dict)
+    for row, number, code, count, earliest, latest in found.collect().iter_rows():
+        evidence[row].setdefault(number, []).append(
+            Evidence(code=code, name=names.get(code), events=count, first=earliest, last=latest)
+        )
+    return evidence
+
+
+def _windows(model: Model, reader: Reader) -> pl.DataFrame:
+    """The codes that each input reads, and on which days of its own."""
+    rows = [
+        (number, reader.ids[code], code, *count.days)
+        for number, each in enumerate(model.inputs)
+        for count in counts_in(condition_of(each.phenotype or Count(each.codes)))
+        for code in count.codes
+        if code in reader.ids
+    ]
+    schema = {"input": pl.Int32, "code_id": pl.UInt32, "code": pl.String}
+    return pl.DataFrame(rows, schema | {"start": pl.Int64, "end": pl.Int64}, orient="row")

@@ -1,0 +1,90 @@
+"""Scores events that are in no dataset, such as those of a request to the API."""
+
+import datetime
+from collections.abc import Sequence
+
+import polars as pl
+from typing_extensions import TypedDict
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.models.baseline import profile
+from phenotype_lib.models.model import Setting
+from phenotype_lib.models.reading import Reader
+from phenotype_lib.models.setting import index_text
+from phenotype_lib.scoring import guard
+from phenotype_lib.scoring.choice import Day, choose_model
+from phenotype_lib.scoring.explaining import Context
+from phenotype_lib.scoring.given import Given
+from phenotype_lib.scoring.reasons import Result, results
+from phenotype_lib.tables import parse_day
+from phenotype_lib.vocabulary import load_vocabulary
+from phenotype_lib.workspace import Workspace, audit
+from phenotype_lib.workspace.workspace import local_user
+
+
+class Unscored(TypedDict):
+    patient_id: str
+    reason: str
+
+
+class Scores(Context):
+    results: list[Result]
+    unscored: list[Unscored]
+
+
+def score_events(
+    workspace: Workspace,
+    *,
+    model: str,
+    events: pl.DataFrame,
+    patients: pl.DataFrame | None = None,
+    as_of: Day = None,
+    allow_missing: Sequence[str] = (),
+    user: str | None = None,
+) -> Scores:
+    """What `apply` would give these patients with the approved `model` (`NAME[@V]`), and why.
+
+    `events` is the plain event table. `patients` has `patient_id` and any of `index_date`,
+    `birth_date`, `sex` and `death_date`. Without an index date, the model's index rule finds one.
+    A model holds no include or exclude rules, so whom it suits is the caller's to decide.
+    """
+    choice = choose_model(workspace, model, draft=False)
+    setting, vocabulary = choice.model.setting, load_vocabulary(workspace)
+    day = parse_day(as_of, "as_of") if as_of else None
+    given = Given.of(events, patients, vocabulary)
+    if (setting.index or day) and given.events["date"].has_nulls():
+        raise PhenoloopError("These events need dates, since the model counts days. Add `date`.")
+    given = given.until(day) if day else given
+    people = given.members(setting, day or datetime.date.today())
+    people = people.with_columns(reason=_why_unscored(setting, day))
+    members = people.filter(pl.col("reason").is_null())
+    reader = Reader(choice.inputs, given.codes, setting.days)
+    reading = reader.read(given.events, members)
+    seen = profile(given.systems(), choice.inputs, members, reading.volume)
+    breaches = guard.against_baseline(choice.baseline, seen, choice.inputs, sample=True)
+    allowed = guard.enforce(breaches, allow_missing)
+    scored = results(choice.model, reader, given.events, reading, vocabulary.names(reader.ids))
+    with workspace.db.begin() as db:
+        audit.record(db, user or local_user(), "score", choice.entry.ref, patients=len(scored))
+    unscored = people.drop_nulls("reason").select("patient_id", "reason").iter_rows()
+    return Scores(
+        model=choice.used,
+        as_of=day and day.isoformat(),
+        draft=False,
+        warnings=[*choice.warnings, *allowed],
+        results=scored,
+        unscored=[Unscored(patient_id=who, reason=why) for who, why in unscored],
+    )
+
+
+def _why_unscored(setting: Setting, as_of: datetime.date | None) -> pl.Expr:
+    index, faults = pl.col("index_date"), {}
+    if setting.index:
+        faults[f"no index date, which is {index_text(setting.index)}"] = index.is_null()
+    if as_of:
+        faults[f"index date after {as_of}"] = index > as_of
+        faults[f"not alive on {as_of}"] = pl.col("death_date") <= as_of
+        if (last := (setting.outcome.get("days") or [None, None])[1]) is not None:
+            faults[f"outcome window closed by {as_of}"] = index + pl.duration(days=last) < as_of
+    reasons = [pl.when(applies).then(pl.lit(text)) for text, applies in faults.items()]
+    return pl.coalesce(*reasons, pl.lit(None, pl.String))

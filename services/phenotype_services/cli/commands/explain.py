@@ -1,0 +1,62 @@
+"""`phenoloop explain`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import click
+
+from phenotype_services.cli.common import Invocation, invocation, note
+from phenotype_services.cli.model_options import scoring_options
+
+
+@click.command("explain")
+@click.argument("cohort")
+@click.argument("patient_id")
+@scoring_options
+@invocation
+def command(call: Invocation, allow_missing: list[str] | None, **options: Any) -> None:
+    """Show why one patient of a cohort has their score."""
+    from phenotype_lib.scoring import explain
+
+    found = explain(
+        call.workspace,
+        allow_missing=allow_missing or (),
+        user=call.user,
+        executor=call.executor,
+        **options,
+    )
+    for warning in found["warnings"]:
+        note(warning)
+    call.emit(dict(found), "\n".join(_lines(found)))
+
+
+def _lines(found: Mapping[str, Any]) -> Iterator[str]:
+    model, binary = found["model"], "probability" in found
+    value = f"probability {found['probability']:.3f}" if binary else f"{found['prediction']:.4g}"
+    if "lower" in found:
+        value += f" (95%: {found['lower']:.4g} to {found['upper']:.4g})"
+    when = [
+        f"{key.replace('_', ' ')} {found[key]}" for key in ("index_date", "as_of") if found[key]
+    ]
+    yield f"{', '.join([found['patient_id'], *when])}: {value} by {model['ref']}\n"
+    yield f"  {model['intercept']:+7.2f}  to start with"
+    for reason in found["reasons"]:
+        yield f"  {reason['contribution']:+7.2f}  {reason['label']}{_remark(reason)}"
+        yield from (f"{'':13}{_evidence(code)}" for code in reason["codes"])
+    yield f"  {found['score']:+7.2f}  in all{', as log-odds' if binary else ''}"
+    if absent := [name for name, holds in found["features"].items() if not holds]:
+        yield f"\nNot present: {', '.join(absent)}"
+
+
+def _remark(reason: Mapping[str, Any]) -> str:
+    if not reason["known"]:
+        return ": unknown, so the training average stands in"
+    if reason["rule"] and not reason["value"]:
+        return f": does not meet {reason['rule']}"
+    return "" if reason["value"] or reason["name"] != "sex" else ": no"
+
+
+def _evidence(code: Mapping[str, Any]) -> str:
+    days = " to ".join(dict.fromkeys(filter(None, (code["first"], code["last"]))))
+    what = " ".join(filter(None, (code["code"], code["name"])))
+    return ", ".join(filter(None, (f"{what} × {code['events']:,}", days)))

@@ -1,0 +1,101 @@
+"""Diagnostics in the terminal."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from phenotype_services.cli.common import table
+
+Json = Mapping[str, Any]
+HIDDEN = "few"
+MOST_OVERLAPS, NAME_WIDTH = 10, 60
+
+
+def diagnosis_text(found: Json) -> str:
+    where = (
+        f"the cohort {found['cohort']}" if found["cohort"] else f"the dataset {found['dataset']}"
+    )
+    return "\n\n".join(part for each in found["definitions"] for part in _diagnosis(each, where))
+
+
+def _diagnosis(each: Json, where: str) -> Iterator[str]:
+    yield f"{each['ref']} finds {_among(each)} in {where}."
+    if each["groups"]:
+        yield table(
+            ("", "patients", "found", "prevalence"),
+            [
+                (
+                    f"{g['by']} {g['group']}",
+                    *_counts(g, "patients", "found_patients"),
+                    g["prevalence"],
+                )
+                for g in each["groups"]
+            ],
+        )
+    used = [code for code in each["codes"] if code["patients"] != 0]
+    columns = {"patients": "patients", "lost_patients": "lost without it"}
+    if any(code["gained_patients"] != 0 for code in used):
+        columns["gained_patients"] = "gained without it"
+    if used:
+        rows = [(c["code"], _short(c["name"]), *_counts(c, *columns)) for c in used]
+        yield table(("code", "name", *columns.values()), rows)
+    if unused := len(each["codes"]) - len(used):
+        yield f"No patient has {unused:,} of its {len(each['codes']):,} codes."
+    if overlaps := [o for o in each["overlaps"] if o["patients"] != 0][:MOST_OVERLAPS]:
+        yield table(
+            ("overlaps with", "patients", "share of this", "share of that"),
+            [
+                (o["ref"], *_counts(o, "patients"), o["share"], o["share_of_other"])
+                for o in overlaps
+            ],
+        )
+
+
+def impact_text(impact: Json) -> str:
+    """For exact counts."""
+    lines = [f"On the cohort {impact['cohort']} ({impact['patients']:,} patients):"]
+    if impact["after_patients"] is not None:
+        lines.append(
+            "  {before_patients:,} patients before and {after_patients:,} after: "
+            "{gained_patients:,} gained, {lost_patients:,} lost".format(**impact)
+        )
+    for line in impact["models"]:
+        refitted = ", fitted again" if line["refitted"] else ""
+        lines.append(f"  {line['ref'] or 'A model of all concepts'}{refitted}:")
+        metric = "validation AUROC" if line["metric"] == "auroc" else "validation R²"
+        for what, prefix in ((metric, ""), ("its weight", "weight_")):
+            if None not in (pair := (line[f"{prefix}before"], line[f"{prefix}after"])):
+                lines.append("    {} {:.3f} → {:.3f}".format(what, *pair))
+        lines.append(
+            "    the prediction rises for {raised_patients:,} patients and falls for "
+            "{lowered_patients:,}".format(**line)
+        )
+    if weights := [(w["name"], w["before"], w["after"]) for w in impact["weights"]]:
+        lines += ["", table(("weight of", "before", "after"), weights)]
+    return "\n".join(lines)
+
+
+def review_text(review: Json) -> str:
+    if review["ppv"] is not None:
+        ppv = "{:.2f} (95%: {:.2f} to {:.2f})".format(review["ppv"], *review["interval"])
+    else:
+        ppv = f"at least {review['ppv_at_least']:.2f}" if review["ppv_at_least"] else "hidden"
+    judged, undecided = map(_count, (review["judged_patients"], review["undecided_patients"]))
+    rest = f", and {undecided} without a yes or no" if review["undecided_patients"] != 0 else ""
+    return f"{review['date']}: PPV {ppv} on {judged} charts{rest}."
+
+
+def _among(counts: Json) -> str:
+    share = "" if counts["prevalence"] is None else f" ({counts['prevalence']:.1%})"
+    return f"{_count(counts['found_patients'])} of {_count(counts['patients'])} patients{share}"
+
+
+def _count(count: int | None) -> str:
+    return HIDDEN if count is None else f"{count:,}"
+
+
+def _counts(row: Json, *keys: str) -> list[int | str]:
+    return [HIDDEN if row[key] is None else row[key] for key in keys]
+
+
+def _short(name: str | None) -> str | None:
+    return f"{name[: NAME_WIDTH - 1]}…" if name and len(name) > NAME_WIDTH else name
