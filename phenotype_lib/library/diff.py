@@ -8,9 +8,11 @@ from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.library.catalogue import all_versions, get, get_working
 from phenotype_lib.library.definitions import Concept, Rule
 from phenotype_lib.library.describe import code_rows
+from phenotype_lib.library.disclosure import all_codes
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.library.wording import outline
+from phenotype_lib.models.model import Model
 from phenotype_lib.workspace import Workspace
 
 
@@ -31,21 +33,21 @@ def diff(
     before = get(workspace, ref, or_draft=True) if other else _predecessor(workspace, after)
     if before and "model" in {before.kind, after.kind} and before.kind != after.kind:
         raise PhenoloopError("A model can only be compared with another model.")
-    names = KnownCodes(workspace).names({*after.codes, *(before.codes if before else ())})
+    names = KnownCodes(workspace).names({*all_codes(after), *(all_codes(before) if before else ())})
     result = changes(before, after, names) | {"impact": None}
     if cohort:
         from phenotype_lib.diagnostics.impact import impact
 
-        earlier = before.phenotype if before else Concept(())
+        earlier = _meaning(before) if before else Concept(())
         result["impact"] = impact(
-            workspace, cohort, after.name, earlier, after.phenotype, executor=executor
+            workspace, cohort, after.name, earlier, _meaning(after), executor=executor
         )
     return result
 
 
 def changes(before: Entry | None, after: Entry, names: Mapping[str, str]) -> dict[str, Any]:
     """The codes `added` and `removed`, each with its name and reason, and what else `changed`."""
-    old, new = set(before.codes if before else ()), set(after.codes)
+    old, new = set(all_codes(before) if before else ()), set(all_codes(after))
     was, now = _facts(before) if before else {}, _facts(after)
     return {
         "before": before and before.ref,
@@ -68,13 +70,22 @@ def _predecessor(workspace: Workspace, entry: Entry) -> Entry | None:
     return earlier[-1] if earlier else None
 
 
+def _meaning(entry: Entry) -> Concept | Rule | Model:
+    return Model.of(entry) if entry.kind == "model" else entry.phenotype
+
+
 def _facts(entry: Entry) -> dict[str, Any]:
-    definition, provenance = entry.definition, entry.provenance
+    definition, provenance = _meaning(entry), entry.provenance
     facts: dict[str, Any] = {}
     if isinstance(definition, Concept):
         facts = {"threshold": definition.threshold, "unit": definition.unit}
     elif isinstance(definition, Rule):
         facts = {"rule": "\n".join(outline(definition))}
+    else:
+        weights = {"intercept": definition.intercept} | {
+            i.name: i.weight for i in definition.inputs
+        }
+        facts = {"weights": "\n".join(f"{name}: {w:+.4g}" for name, w in weights.items())}
     return facts | {
         "pins": ", ".join(provenance.uses),
         "patterns": ", ".join(provenance.patterns),

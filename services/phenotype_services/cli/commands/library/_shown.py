@@ -1,5 +1,6 @@
 """How the library's commands print entries and codes."""
 
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -25,6 +26,31 @@ def code_table(title: str, rows: Sequence[Mapping[str, Any]]) -> str:
     keys = [key for key in ("code", "name", "reason") if any(row.get(key) for row in rows)]
     body = [[row[key] for key in keys] for row in rows]
     return f"{title} ({len(rows):,})\n{table(keys, body)}" if rows else ""
+
+
+def preview_text(shown: Mapping[str, Any]) -> str:
+    texts = [
+        f"{_fields(each['fields'])}{' (an id or count was taken out)' * each['cleaned']}:\n"
+        + textwrap.indent(each["text"], "  ")
+        for each in shown["texts"]
+    ]
+    codes = [
+        (each["code"], each["patients"], "yes" if each["published"] else "no")
+        for each in shown["data_codes"]
+    ]
+    people = ", ".join(shown["people"])
+    return sections(
+        f"Publishing {shown['ref']} discloses its definition, and names {people}.",
+        "\n".join(texts) or "It has no free text.",
+        f"Codes that only the data gave\n{table(['code', 'patients', 'published'], codes)}"
+        if codes
+        else "All of its codes come from a vocabulary or a file.",
+        "\n".join(f"`library publish` will hold it back: {why}." for why in shown["held_back"]),
+    )
+
+
+def _fields(fields: Sequence[str]) -> str:
+    return fields[0] + (f" and {len(fields) - 1:,} more" if len(fields) > 1 else "")
 
 
 def sections(*texts: str | None) -> str:

@@ -1,0 +1,37 @@
+"""The files that stand beside a version's page."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.interchange.atlas import write_atlas
+from phenotype_lib.interchange.bundle import VERSION_FILE, version_text
+from phenotype_lib.interchange.codelist import write_codelist
+from phenotype_lib.interchange.fhir_writer import write_fhir
+from phenotype_lib.interchange.sql import Target, write_sql
+from phenotype_lib.interchange.writing import Export, Subject
+from phenotype_lib.publishing.release import Version
+from phenotype_lib.vocabulary.omop import Omop
+
+
+@dataclass(frozen=True)
+class Download:
+    file: str
+    label: str
+    export: Export
+
+
+def downloads_of(version: Version, omop: Omop, *, dated: bool) -> Iterator[Download]:
+    """The queries know nothing of this workspace's data but whether it has dates."""
+    subject = Subject(version.entry, version.names)
+    yield Download(VERSION_FILE, "Definition (JSON)", Export(version_text(version.published)))
+    if version.entry.kind == "concept":
+        yield Download("codes.csv", "Code list (CSV)", write_codelist(subject))
+        yield Download("valueset.json", "FHIR ValueSet", write_fhir(subject))
+        if omop.loaded:
+            with suppress(PhenoloopError):  # a code without a concept id: no set, not half of one
+                yield Download("atlas.json", "ATLAS concept set", write_atlas(subject, omop))
+    for target, label in ((Target(dated=dated), "an event table"), (Target("omop"), "OMOP")):
+        query = Export(write_sql(subject, target).text)
+        yield Download(f"{target.schema}.sql", f"SQL over {label}", query)

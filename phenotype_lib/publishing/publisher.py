@@ -1,0 +1,112 @@
+"""`library publish`."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.executor import progress
+from phenotype_lib.interchange.bundle import MANIFEST, Manifest, address, manifest_of
+from phenotype_lib.interchange.reading import json_text
+from phenotype_lib.library.catalogue import all_versions
+from phenotype_lib.library.disclosure import Disclosure
+from phenotype_lib.names import checked_name
+from phenotype_lib.publishing.citation import Imprint
+from phenotype_lib.publishing.downloads import downloads_of
+from phenotype_lib.publishing.folder import earlier_publication, require_kept, write
+from phenotype_lib.publishing.release import Release, release_of
+from phenotype_lib.publishing.site import PAGE, Site
+from phenotype_lib.workspace import Workspace, audit
+from phenotype_lib.workspace.locks import hold
+
+DEFAULT_TITLE = "Phenotype library"
+_FOR_GIT = {
+    # Git must not turn line ends on checkout: the hashes are of the bytes.
+    ".gitattributes": "* -text\n",
+    # GitHub Pages would run Jekyll, which drops folders that start with an underscore.
+    ".nojekyll": "",
+}
+
+
+def publish(
+    workspace: Workspace,
+    folder: str | os.PathLike[str],
+    *,
+    user: str,
+    title: str | None = None,
+    url: str | None = None,
+    allow: tuple[str, ...] | list[str] = (),
+) -> dict[str, Any]:
+    """Write every version, and no draft, as a static site that is also a bundle to import.
+
+    `title` and `url` (where the folder will be served, for citations) are remembered in the
+    folder. A version that could point to a patient is `held_back`, unless `allow` names it.
+    An unchanged library gives the same bytes.
+    """
+    folder = Path(folder)
+    with hold(workspace, "publish", busy="The library is being published. Wait for it.", wait=60):
+        earlier = earlier_publication(workspace, folder)
+        imprint = _imprint(title, url, earlier)
+        known = {each.ref for each in earlier.versions} if earlier else set()
+        if earlier:
+            require_kept(folder, earlier, all_versions(workspace))
+        disclosure = Disclosure(workspace)
+        release = release_of(disclosure, allow=allow, public=known)
+        _require_something(release)
+        entries = [version.entry for version in release.versions]
+        files = _files(imprint, release, disclosure)
+        manifest = manifest_of(imprint.title, imprint.url, entries, files)
+        files[MANIFEST] = json_text(manifest.model_dump()).encode()
+        changed = write(folder, files, earlier)
+        with workspace.db.begin() as db:
+            detail = {"fingerprint": manifest.fingerprint, "allowed": len(allow)}
+            audit.record(db, user, "library.publish", str(folder.resolve()), **detail)
+    return {
+        "folder": str(folder),
+        "index": str(folder / PAGE),
+        "fingerprint": manifest.fingerprint,
+        "versions": len(entries),
+        "new": [entry.ref for entry in entries if entry.ref not in known],
+        "changed_files": changed,
+        "held_back": release.held_back,
+    }
+
+
+def _imprint(title: str | None, url: str | None, earlier: Manifest | None) -> Imprint:
+    title = title or (earlier.title if earlier else DEFAULT_TITLE)
+    url = (earlier.url if earlier else "") if url is None else url.strip().rstrip("/")
+    if url and not re.fullmatch(r"https?://[^\s@<>\"]+", url):
+        raise PhenoloopError("--url is where the site will stand, such as https://example.org/lib.")
+    return Imprint(checked_name(title, "site"), url)
+
+
+def _require_something(release: Release) -> None:
+    if release.versions:
+        return
+    if release.held_back:
+        first = release.held_back[0]
+        raise PhenoloopError(
+            f"Every version is held back. {first['ref']}: {'; '.join(first['reasons'])}. Read "
+            "`phenoloop library preview NAME@V`, then pass --allow NAME@V."
+        )
+    raise PhenoloopError(
+        "The library has no version to publish. Approve a draft with `phenoloop library approve`."
+    )
+
+
+def _files(imprint: Imprint, release: Release, disclosure: Disclosure) -> dict[str, bytes]:
+    site = Site(imprint, release.versions, disclosure.workspace.gate)
+    datasets, omop = disclosure.known.datasets, disclosure.known.vocabulary.omop
+    dated = not datasets or any(dataset.dated for dataset in datasets)
+    texts: dict[str, str] = {}
+    with progress(len(release.versions), "Publishing") as bar:
+        for version in release.versions:
+            place = address(version.entry.name, version.entry.version)
+            downloads = list(downloads_of(version, omop, dated=dated))
+            texts |= {f"{place}/{each.file}": each.export.text for each in downloads}
+            texts[f"{place}/citation.ris"] = imprint.ris(version.entry)
+            texts |= site.pages_of(version, downloads)
+            bar.update()
+    texts |= site.shared_files() | _FOR_GIT
+    return {path: text.encode() for path, text in texts.items()}

@@ -1,0 +1,17 @@
+"""`phenoloop library preview`."""
+
+import click
+
+from phenotype_services.cli.commands.library._shown import preview_text
+from phenotype_services.cli.common import Invocation, invocation
+
+
+@click.command("preview")
+@click.argument("ref", metavar="NAME[@V]")
+@invocation
+def command(call: Invocation, ref: str) -> None:
+    """Show the free text and data-derived codes that publishing would disclose."""
+    from phenotype_lib.library.previewing import preview
+
+    shown = preview(call.workspace, ref)
+    call.emit(shown, preview_text(shown))
