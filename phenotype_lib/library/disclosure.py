@@ -14,7 +14,7 @@ from phenotype_lib.library.catalogue import all_drafts, all_versions
 from phenotype_lib.library.definitions import ModelDefinition, Rule
 from phenotype_lib.library.entries import Entry, Provenance
 from phenotype_lib.library.wildcards import KnownCodes
-from phenotype_lib.library.wording import counted
+from phenotype_lib.library.wording import counted, some
 from phenotype_lib.small_cells import COUNT_KEYS
 from phenotype_lib.workspace import Workspace
 
@@ -104,7 +104,22 @@ class Disclosure:
                 f"it has {counted(len(rare), 'local code')} that came from the data and that "
                 f"fewer than {self.workspace.gate.minimum} patients have"
             )
+        if thin := self._thin_inputs(entry):
+            found.append(
+                f"its weight for {some(list(map(clean, thin)))} rests on fewer than "
+                f"{self.workspace.gate.minimum} patients, whose outcomes it could give away"
+            )
         return found
+
+    def _thin_inputs(self, entry: Entry) -> list[str]:
+        """A weight cannot be rounded like a count: the model would score differently."""
+        if entry.kind != "model" or "bundle" in entry.provenance.origin:
+            return []
+        from phenotype_lib.models.card import card_of
+
+        card = card_of(self.workspace, entry, self.workspace.gate, names={})
+        measured = card["inputs"] if card["training"] else []
+        return [each["name"] for each in measured if each["rule"] and each["patients"] is None]
 
     def names(self, entry: Entry) -> dict[str, str]:
         """The vocabulary's only: a dataset's are its own text. CPT's are licensed."""

@@ -74,13 +74,14 @@ class OmopTables:
     def described(self, *, people: bool, cohort: bool) -> list[str]:
         members = f"cohort, with cohort_definition_id {self.target.cohort_id}"
         return [
-            f"OMOP's person, concept, {', '.join(TABLES)}",
+            f"OMOP's person, concept, {', '.join(self.target.omop_tables)}",
             *([members] if cohort else []),
         ]
 
     def events(self) -> dict[str, list[str]]:
         rows: list[str] = []
-        for table, (prefix, date) in TABLES.items():
+        for table in self.target.omop_tables:
+            prefix, date = TABLES[table]
             ids = ", ".join(f"NULLIF({prefix}_{ending}, 0)" for ending in self.preference)
             local = f"'{prefix}_source_value:' || {_text(f'{prefix}_source_value')}"
             rows += [

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.interchange.formats import SQL_SCHEMAS
 from phenotype_lib.library.wildcards import KnownCodes
+from phenotype_lib.sources.omop import TABLES
 
 if TYPE_CHECKING:
     from phenotype_lib.cohort import Spec
@@ -26,6 +27,8 @@ class Target:
     """The day of the ages of patients who have no index date. Default: that of the last event."""
     rolled_up: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The drug codes that count as their ingredients."""
+    omop_tables: tuple[str, ...] = tuple(TABLES)
+    """Those that the dataset was read from: an extract seldom has all."""
 
 
 def target_of(
@@ -44,8 +47,10 @@ def target_of(
         [dataset] = known.datasets
     else:
         return target
+    parts = {file["part"] for file in dataset.manifest["files"]}
     return replace(
         target,
+        omop_tables=tuple(table for table in TABLES if table in parts) or target.omop_tables,
         dated=dataset.dated or schema != "events",
         today=target.as_of or dataset.data_end,
         rolled_up=dataset.rolled_up(),

@@ -19,7 +19,7 @@ from phenotype_services.cli.common import Invocation, invocation
 def command(call: Invocation, ref: str, other: str | None, cohort: str | None) -> None:
     """Compare two versions, or a draft or version with the one before it."""
     from phenotype_lib.library.diff import diff
-    from phenotype_services.cli.model_text import impact_text
+    from phenotype_services.cli.model_diagnostics import impact_text
 
     executor = call.executor if cohort else SERIAL
     found = diff(call.workspace, ref, other, cohort=cohort, executor=executor)

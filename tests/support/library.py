@@ -1,0 +1,30 @@
+"""Small libraries for tests."""
+
+from phenotype_lib import library
+from phenotype_lib.library import Concept, Provenance
+from phenotype_lib.models.fitting import fit
+from tests.support.cohorts import CONDITIONS, hospital_cohort
+
+
+def drafted(workspace, name, definition, *, user="ann", **provenance):
+    """Save a draft. A list of codes stands for a concept."""
+    if isinstance(definition, list):
+        definition = Concept(tuple(definition))
+    given = Provenance(**provenance)
+    return library.save_draft(workspace, name, definition, user=user, provenance=given)
+
+
+def released(workspace, name, definition, **provenance):
+    """The next version of a name, written by ann and approved by bob."""
+    drafted(workspace, name, definition, **provenance)
+    return library.approve(workspace, name, user="bob")
+
+
+def hospital_library(workspace, patients=400, **keys):
+    """The generated hospital's cohort `psych`, its true concepts, and the model `psych`."""
+    cohort = hospital_cohort(workspace, patients, **keys)
+    for name, codes in CONDITIONS.items():
+        released(workspace, name, codes)
+    fit(workspace, cohort="psych", user="ann")
+    library.approve(workspace, "psych", user="bob")
+    return cohort
