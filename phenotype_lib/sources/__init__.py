@@ -1,7 +1,7 @@
 """Readers for the exports that hospitals already have. Each hands ingest a `Source`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -41,8 +41,8 @@ def open_source(
     if format == "mapping":
         from phenotype_lib.sources.mapping import read_mapping
 
-        with workspace.scratch() as scratch:
-            yield read_mapping(export.path, mapping, scratch)
+        with ExitStack() as results:
+            yield read_mapping(export, mapping, results)
     elif mapping:
         raise PhenoloopError(f"The {format} format takes no mapping file. Give one or the other.")
     elif format:

@@ -17,6 +17,11 @@ def stem(path: Path) -> str:
     return re.sub(r"(\.(csv|tsv|txt|rrf|parquet|xlsx|ndjson|jsonl|gz))+$", "", path.name.lower())
 
 
+def natural_order(path: Path) -> str:
+    """Sorts part_9 before part_10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path))
+
+
 @dataclass
 class Export:
     """A folder, or one file, that is being read."""
@@ -37,7 +42,8 @@ class Export:
         )
         # A workspace may lie inside the folder of the export.
         own = self.workspace.root
-        return sorted(f for f in found if f.is_file() and not f.resolve().is_relative_to(own))
+        files = (f for f in found if f.is_file() and not f.resolve().is_relative_to(own))
+        return sorted(files, key=natural_order)
 
     @cached_property
     def tables(self) -> list[Path]:

@@ -8,7 +8,7 @@ import polars as pl
 from phenotype_lib.ingest.source import Rows
 from phenotype_lib.tables import ROW, Table
 
-NO_REASON = pl.lit(None, pl.String)
+NO_TEXT = pl.lit(None, pl.String)
 
 
 @dataclass(frozen=True)
@@ -23,21 +23,25 @@ class Cell:
     """`code`, `to_system` and `to_code`. A code that is not in it stays as it is."""
     excuse: pl.Expr | None = None
     """Why the code is left out through no fault of the file; null where it is kept."""
+    name: pl.Expr | None = None
 
     def events(self, rows: pl.LazyFrame, shared: Sequence[str]) -> pl.LazyFrame:
-        excuse = NO_REASON if self.excuse is None else self.excuse
-        events = rows.select(*shared, system=self.system, code=self.code, reason=excuse)
+        excuse = NO_TEXT if self.excuse is None else self.excuse
+        name = NO_TEXT if self.name is None else self.name
+        events = rows.select(*shared, system=self.system, code=self.code, reason=excuse, name=name)
         if self.separator:
             codes = pl.col("code").str.split(self.separator)
             events = events.with_columns(codes).explode("code")
             text = pl.col("code").str.strip_chars()
             events = events.with_columns(pl.when(text != "").then(text))
         if self.lookup is not None:
-            events = events.join(self.lookup.lazy(), on="code", how="left").select(
+            lookup = self.lookup.lazy().with_columns(combination=pl.col("code").is_duplicated())
+            events = events.join(lookup, on="code", how="left").select(
                 *shared,
                 system=pl.coalesce("to_system", "system"),
                 code=pl.coalesce("to_code", "code"),
                 reason="reason",
+                name=pl.when(pl.col("combination").ne_missing(True)).then("name"),
             )
         return events
 
@@ -60,12 +64,14 @@ class Layout:
             codeless = events.join(coded, on=ROW, how="anti").unique(ROW)
             events = pl.concat([coded, codeless])
         events = events.rename({name: name.removeprefix("__") for name in shared})
+        if all(cell.name is None for cell in self.cells):
+            events = events.drop("name")
         if all(cell.excuse is None for cell in self.cells):
             return events.drop("reason")
         return events.with_columns(excused=pl.col("reason").is_not_null())
 
     def rows(self, table: Table, *, part: str, date_format: str | None = None) -> Rows:
-        parts = [(cell.code, cell.system, cell.excuse) for cell in self.cells]
+        parts = [(cell.code, cell.system, cell.excuse, cell.name) for cell in self.cells]
         used = [*self.fields.values(), *(e for cell in parts for e in cell if e is not None)]
         columns = dict.fromkeys(name for e in used for name in e.meta.root_names())
         return Rows(table.path, table, list(columns), self, date_format, part)

@@ -11,10 +11,10 @@ from phenotype_lib.sources.layout import Cell, Layout, first_filled, new_year
 from phenotype_lib.sources.names import dictionary, names_in
 from phenotype_lib.tables import Table, open_table, parse_dates
 
-_DIAGNOSES = {"9": "ICD9CM", "10": "ICD10CM"}
-_PROCEDURES = {"9": "ICD9Proc", "10": "ICD10PCS"}
-_ICD_TABLES = {"diagnoses_icd": _DIAGNOSES, "procedures_icd": _PROCEDURES}
-_ICD_DICTIONARIES = {"d_icd_diagnoses": _DIAGNOSES, "d_icd_procedures": _PROCEDURES}
+DIAGNOSES = {"9": "ICD9CM", "10": "ICD10CM"}
+PROCEDURES = {"9": "ICD9Proc", "10": "ICD10PCS"}
+_ICD_TABLES = {"diagnoses_icd": DIAGNOSES, "procedures_icd": PROCEDURES}
+_ICD_DICTIONARIES = {"d_icd_diagnoses": DIAGNOSES, "d_icd_procedures": PROCEDURES}
 # Both releases mix CPT and HCPCS Level II in one column, and ingest tells them apart.
 _OTHER_TABLES = {
     "cptevents": ("cpt_cd", "HCPCS"),

@@ -58,10 +58,11 @@ def _read(export: Export, preference: Sequence[str]) -> Source:
         for rows in batches(table, concept.meta.root_names())
     )
     concepts = _concepts(export, used.drop_nulls().unique())
+    people = _people(export)
     return Source(
         [_events(name, table, concept, concepts) for name, table, concept in tables],
-        patients=_patients(export),
-        observation=_observation(export),
+        patients=pl.concat([people, _deaths(export, people)], how="diagonal").lazy(),
+        observation=_observation(export, people),
         names=concepts.select("system", "code", "name").drop_nulls().lazy(),
         files=export.read,
         notes=[] if concepts["known"].all() else [_UNRESOLVED_NOTE],
@@ -104,23 +105,30 @@ def _events(name: str, table: Table, concept: pl.Expr, concepts: pl.DataFrame) -
     return Layout(fields, [Cell(code, system)]).rows(table, part=name)
 
 
-def _patients(export: Export) -> pl.LazyFrame:
+def _people(export: Export) -> pl.DataFrame:
     birth = ["year_of_birth", "month_of_birth", "day_of_birth"]
     person = export.frame("person", ["person_id"], [*birth, "birth_datetime", "gender_concept_id"])
     year, month, day = (whole_number(pl.col(part)).replace("0", None) for part in birth)
-    people = person.select(
+    return person.select(
         patient_id=_PERSON,
         birth_date=first_filled("birth_datetime", date_from_parts(year, month, day)),
         sex=whole_number(pl.col("gender_concept_id")).replace_strict(_SEXES, default=None),
     )
+
+
+def _deaths(export: Export, people: pl.DataFrame) -> pl.DataFrame:
     deaths = export.frame("death", ["person_id", "death_date"])
-    deaths = deaths.select("death_date", patient_id=_PERSON)
-    return pl.concat([people, deaths], how="diagonal").lazy()
+    return _among(people, deaths.select("death_date", patient_id=_PERSON))
 
 
-def _observation(export: Export) -> pl.LazyFrame | None:
+def _observation(export: Export, people: pl.DataFrame) -> pl.LazyFrame | None:
     start, end = "observation_period_start_date", "observation_period_end_date"
     periods = export.frame("observation_period", ["person_id", start, end])
     if periods.is_empty():
         return None
-    return periods.lazy().select(patient_id=_PERSON, start=start, end=end)
+    return _among(people, periods.select(patient_id=_PERSON, start=start, end=end)).lazy()
+
+
+def _among(people: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """A subset of a database may keep the periods of everyone. PERSON says who is in it."""
+    return rows.join(people, on="patient_id", how="semi") if people.height else rows

@@ -13,7 +13,7 @@ _HEADERS_READ = 20
 
 def recognise(export: Export) -> str | None:
     """The format, or None for none of them, which leaves the plain event table."""
-    if export.path.suffix.lower() in (".yaml", ".yml"):
+    if is_mapping(export.path):
         return "mapping"
     found = [format for format, fits in _SIGNS.items() if fits(export)]
     if len(found) > 1:
@@ -22,6 +22,10 @@ def recognise(export: Export) -> str | None:
             "Give the folder of one export, or choose with --format."
         )
     return found[0] if found else None
+
+
+def is_mapping(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml")
 
 
 def ndjson_files(export: Export) -> list[Path]:

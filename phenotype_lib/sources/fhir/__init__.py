@@ -1,0 +1,52 @@
+"""FHIR R4 bulk exports: NDJSON files, each of one resource type."""
+
+from pathlib import Path
+
+import polars as pl
+
+from phenotype_lib.ingest.source import Rows, Source
+from phenotype_lib.sources.fhir.events import COLUMNS, Events, References
+from phenotype_lib.sources.fhir.lines import read_resources, resource_type
+from phenotype_lib.sources.fhir.resources import EVENT_TYPES, Patient
+from phenotype_lib.sources.folder import Export
+from phenotype_lib.sources.recognition import ndjson_files
+
+_UNDATED_DEATHS = "Some patients are marked deceased without a date, and so count as living."
+
+
+def read_fhir(export: Export) -> Source:
+    files: dict[str | None, list[Path]] = {}
+    for path in ndjson_files(export):
+        files.setdefault(resource_type(path), []).append(path)
+    files.pop(None, None)  # empty files, and the download's log
+    export.refuse_copies(path for paths in files.values() for path in paths)
+    people, encounters, drugs = (files.pop(t, []) for t in ("Patient", "Encounter", "Medication"))
+    references = References(encounters, drugs)
+    events = [
+        Rows(path, Events(path, COLUMNS, 1, kind, references), COLUMNS, part=name)
+        for name, kind in EVENT_TYPES.items()
+        for path in files.pop(name, [])
+    ]
+    if not events:
+        raise export.lacking(f"NDJSON file of {', '.join(EVENT_TYPES)}", "FHIR")
+    patients = pl.DataFrame(
+        (
+            (p.id, p.birth_date, p.gender, p.deceased_date_time, p.deceased_boolean)
+            for p in read_resources(people, Patient)
+        ),
+        dict.fromkeys(("patient_id", "birth_date", "sex", "death_date"), pl.String)
+        | {"dead": pl.Boolean},
+        orient="row",
+    )
+    notes = [f"Not read: {', '.join(sorted(map(str, files)))}."] if files else []
+    return Source(
+        events,
+        patients=patients.lazy().with_columns(_whole_day(pl.col("birth_date", "death_date"))),
+        files=[*people, *encounters, *drugs],
+        notes=notes + [_UNDATED_DEATHS] * patients["dead"].any(),
+    )
+
+
+def _whole_day(date: pl.Expr) -> pl.Expr:
+    """FHIR allows a year, or a year and a month, alone. It becomes its first day."""
+    return (date + "-01-01").str.head(10)

@@ -1,0 +1,133 @@
+"""One file of clinical resources as a table of events."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import msgspec
+import polars as pl
+
+from phenotype_lib.sources.fhir.codings import codes_of
+from phenotype_lib.sources.fhir.lines import FAULTS, lines_of, pieces_of, read_resources
+from phenotype_lib.sources.fhir.resources import (
+    Coding,
+    Encounter,
+    Event,
+    Medication,
+    Procedure,
+)
+from phenotype_lib.tables import ROW, Table
+from phenotype_lib.tables.delimited import is_gzip
+from phenotype_lib.tables.table import Batch, Piece, trimmed
+
+COLUMNS = ("patient_id", "date", "key", "system", "code", "name")
+_SCHEMA = pl.Schema(
+    {ROW: pl.UInt32, **dict.fromkeys([*COLUMNS, "reason"], pl.String), "excused": pl.Boolean}
+)
+_BATCH_LINES = 200_000
+_LINE_BYTES, _GZIPPED_LINE_BYTES = 900, 90
+_DAY = len("2024-01-31")
+_Row = tuple[int | str | bool | None, ...]
+
+
+def target(reference: str | None, kind: str) -> str | None:
+    """The id in a reference to a resource of this kind.
+
+    >>> target("https://example.org/fhir/Patient/007/_history/2", "Patient")
+    '007'
+    """
+    path, _, id = (reference or "").partition("/_history/")[0].rpartition("/")
+    if path == kind or path.endswith(f"/{kind}"):
+        return id
+    return id.removeprefix("urn:uuid:") if id.startswith("urn:uuid:") else None
+
+
+@dataclass
+class References:
+    """What events point to. A file is read only once an event needs it."""
+
+    encounter_files: Sequence[Path]
+    medication_files: Sequence[Path]
+
+    @cached_property
+    def encounter_ends(self) -> dict[str | None, str | None]:
+        encounters = read_resources(self.encounter_files, Encounter)
+        return {e.id: e.period.end or e.period.start for e in encounters if e.id}
+
+    @cached_property
+    def medications(self) -> dict[str | None, Sequence[Coding]]:
+        drugs = read_resources(self.medication_files, Medication)
+        return {drug.id: drug.code.coding for drug in drugs if drug.id}
+
+
+@dataclass(frozen=True)
+class Events(Table):
+    kind: type[Event]
+    references: References
+
+    def estimated_rows(self) -> int:
+        line = _GZIPPED_LINE_BYTES if is_gzip(self.path) else _LINE_BYTES
+        return self.path.stat().st_size // line
+
+    def pieces(self) -> list[Piece]:
+        return pieces_of(self.path)
+
+    def batches(self, piece: Piece, columns: Sequence[str]) -> Iterator[Batch]:
+        decode = msgspec.json.Decoder(self.kind).decode
+        lines = lines_of(self.path, piece)
+        while True:
+            rows: list[_Row] = []
+            number = -1
+            for number, line in enumerate(islice(lines, _BATCH_LINES)):
+                try:
+                    rows += self._rows(number, decode(line))
+                except FAULTS:
+                    if not line.isspace():
+                        rows.append(_fault(number, "not a FHIR R4 resource"))
+            if number < 0:
+                return
+            frame = pl.DataFrame(rows, _SCHEMA, orient="row")
+            texts = (trimmed(pl.col(name)).alias(name) for name in ("patient_id", "code"))
+            yield Batch(frame.with_columns(texts), number + 1)
+
+    def _rows(self, number: int, event: Event) -> list[_Row]:
+        if event.resource_type != self.kind.__name__:
+            return [_fault(number, "resource of another type than its file's first")]
+        subject = event.patient_reference()
+        patient, date, codings = target(subject, "Patient"), self._date(event), event.codings()
+        if not codings and (drug := target(event.drug_reference(), "Medication")):
+            if drug not in self.references.medications:
+                return [_fault(number, "its Medication is not in the export")]
+            codings = self.references.medications[drug]
+        codes = codes_of(codings, procedure=self.kind is Procedure)
+        if status := event.void():
+            excuse = f"marked {status}"
+        elif not patient and target(subject, "Group"):
+            excuse = "about a group, not a patient"
+        else:
+            excuse = None if date else "resource without a day"
+        return [
+            (number, patient, date, event.id, *code, excuse, bool(excuse))
+            for code in (codes[:1] if excuse else codes)
+        ]
+
+    def _date(self, event: Event) -> str | None:
+        if day := _first_day(event.dates()):
+            return day
+        encounter = target(event.encounter_reference(), "Encounter")
+        end = encounter and self.references.encounter_ends.get(encounter)
+        return _first_day([end, *event.last_resorts()])
+
+
+def _first_day(dates: Sequence[str | None]) -> str | None:
+    """The day as written, in the zone of the place. A year or a month alone is no day."""
+    for date in dates:
+        if date and len(date) > len("2024-01"):
+            return date[:_DAY]
+    return None
+
+
+def _fault(number: int, reason: str) -> _Row:
+    return number, *[None] * len(COLUMNS), reason, False

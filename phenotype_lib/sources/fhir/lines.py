@@ -1,0 +1,73 @@
+"""Reads NDJSON line by line, in pieces that workers can share."""
+
+import codecs
+import gzip
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.sources.fhir.resources import Resource
+from phenotype_lib.tables.delimited import is_gzip, open_bytes
+from phenotype_lib.tables.table import Piece, readable
+
+PIECE_BYTES = 128 << 20
+MAX_LINE_BYTES = 64 << 20
+FAULTS = (msgspec.MsgspecError, UnicodeError, RecursionError)
+WHOLE: Piece = (0, -1)
+Kind = TypeVar("Kind", bound=Resource)
+_FIX = "A bulk export has one whole resource on each line, and one type in each file."
+
+
+def pieces_of(path: Path) -> list[Piece]:
+    edges = [0] if is_gzip(path) else range(0, path.stat().st_size, PIECE_BYTES)
+    return list(pairwise([*edges, -1]))
+
+
+def lines_of(path: Path, piece: Piece = WHOLE) -> Iterator[bytes]:
+    """The lines that begin within the piece."""
+    start, end = piece
+    cut = (EOFError, gzip.BadGzipFile, zlib.error)
+    with readable(path, "NDJSON", "It may have been cut short.", *cut), open_bytes(path) as file:
+        if start:
+            file.seek(start - 1)
+            start += len(file.readline(MAX_LINE_BYTES)) - 1
+        while (end < 0 or start < end) and (line := file.readline(MAX_LINE_BYTES)):
+            if len(line) == MAX_LINE_BYTES:
+                raise PhenoloopError(
+                    f"{path.name} has a line over {MAX_LINE_BYTES >> 20} MB. {_FIX}"
+                )
+            start += len(line)
+            yield line.removeprefix(codecs.BOM_UTF8)
+
+
+def resource_type(path: Path) -> str | None:
+    """That of the file's first line."""
+    found = next((resource.resource_type for _, resource in _decoded(path, Resource)), None)
+    return found if re.fullmatch("[A-Za-z]{1,60}", found or "") else None
+
+
+def read_resources(paths: Iterable[Path], kind: type[Kind]) -> Iterator[Kind]:
+    """For resources that others depend on, so that none may be left out."""
+    for path in paths:
+        for number, resource in _decoded(path, kind):
+            if resource.resource_type != kind.__name__:
+                raise PhenoloopError(f"Line {number} of {path.name} is no {kind.__name__}. {_FIX}")
+            yield resource
+
+
+def _decoded(path: Path, kind: type[Kind]) -> Iterator[tuple[int, Kind]]:
+    decode = msgspec.json.Decoder(kind).decode
+    for number, line in enumerate(lines_of(path), 1):
+        try:
+            if not line.isspace():
+                yield number, decode(line)
+        except FAULTS:
+            raise PhenoloopError(
+                f"Line {number} of {path.name} is not a FHIR R4 resource in UTF-8. {_FIX}"
+            ) from None

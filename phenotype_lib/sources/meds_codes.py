@@ -1,0 +1,29 @@
+"""MEDS leaves the spelling of codes free. Only the clear cases are taken for standard codes."""
+
+import re
+from collections.abc import Iterable
+
+from phenotype_lib.codes import SYSTEMS, system_name
+from phenotype_lib.sources.mimic import DIAGNOSES, PROCEDURES
+
+LOCAL = "MEDS"
+"""The system of a code that names no standard one. Such a code is kept whole."""
+_MIMIC = re.compile(r"(DIAGNOSIS|PROCEDURE)//ICD//(9|10)//([^/]+)")
+# The code must hold a digit and no space: MIMIC's ETL writes descriptions after HCPCS//.
+_STANDARD = re.compile(
+    r"(?:(?:DIAGNOSIS|PROCEDURE|MEDICATION)//)?(\w[\w-]*)(?://?|:)(?=\D*\d)([\w.+-]+)"
+)
+
+
+def split_code(code: str, parents: Iterable[str | None] = ()) -> tuple[str, str]:
+    """The system and the code; for a local code with one standard parent, those of the parent.
+
+    >>> split_code("ICD10CM/M25.511"), split_code("DIAGNOSIS//ICD//9//496"), split_code("ICD9/496")
+    (('ICD10CM', 'M25.511'), ('ICD9CM', '496'), ('MEDS', 'ICD9/496'))
+    """
+    if found := _MIMIC.fullmatch(code):
+        return (DIAGNOSES if found[1] == "DIAGNOSIS" else PROCEDURES)[found[2]], found[3]
+    if (found := _STANDARD.fullmatch(code)) and (system := system_name(found[1])) in SYSTEMS:
+        return system, found[2]
+    standard = {pair for p in parents if p and (pair := split_code(p))[0] != LOCAL}
+    return standard.pop() if len(standard) == 1 else (LOCAL, code)
