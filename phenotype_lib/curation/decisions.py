@@ -4,50 +4,48 @@ A decision names all that it is about, so the log replays without computing a pr
 verdict on a code replaces the earlier one: that is how a past decision is changed.
 """
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, TypeAdapter
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.session.parsing import Strict, Text
 
 MAX_CODES = 100_000
-Text = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
+MAX_CONCEPTS = 500
 Codes = Annotated[list[Text], Field(max_length=MAX_CODES)]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Unit = Literal["days", "events"]
-Shape = TypeVar("Shape")
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
-
-
-class Start(_Strict):
-    """Begin a concept from seed codes or patterns, or from what `start_from_version` returns."""
+class Start(Strict):
+    """Begin a concept from seed codes or patterns, or from a library version."""
 
     action: Literal["start"] = "start"
     concept: Text
     codes: Codes
-    rejected: Codes = []
-    reasons: dict[Text, Text] = {}
+    rejected: Codes = Field(default=[])
+    reasons: dict[Text, Text] = Field(default={})
     threshold: Count | None = None
     """Pins the threshold."""
     unit: Unit | None = None
     based_on: Text | None = None
+    """The library entry that the codes were taken from."""
 
 
-class Answer(_Strict):
+class Answer(Strict):
     """A verdict on one of: a code, a whole family, or an offered threshold."""
 
     action: Literal["accept", "reject", "skip"]
     concept: Text
     code: Text | None = None
     family: Text | None = None
+    codes: Codes = Field(default=[])
+    """The family's codes as they were shown. Without them, all that have no verdict."""
     threshold: Count | None = None
     reason: Text | None = None
 
 
-class Give(_Strict):
+class Give(Strict):
     """Reject a code here and accept it in another concept, which is started if it is new."""
 
     action: Literal["give"]
@@ -57,7 +55,7 @@ class Give(_Strict):
     reason: Text | None = None
 
 
-class Add(_Strict):
+class Add(Strict):
     """Accept codes or patterns that were not proposed."""
 
     action: Literal["add"]
@@ -66,7 +64,7 @@ class Add(_Strict):
     reason: Text | None = None
 
 
-class Pin(_Strict):
+class Pin(Strict):
     """Fix a threshold, so that nothing tunes it or offers another. None frees it again."""
 
     action: Literal["pin"]
@@ -74,7 +72,7 @@ class Pin(_Strict):
     threshold: Count | None
 
 
-class Turn(_Strict):
+class Turn(Strict):
     """`focus` turns to a concept, `drop` removes it from the session, and `carry_over` proposes
     the GEM counterparts of its codes in the other ICD era."""
 
@@ -85,33 +83,33 @@ class Turn(_Strict):
 Decision = Annotated[Start | Answer | Give | Add | Pin | Turn, Field(discriminator="action")]
 
 
-class Settings(_Strict):
+class Settings(Strict):
     strategy: Text = "default"
     unit: Unit = "days"
     proposals: Count | None = None
     """Questions on a concept before the next has its turn. Unset: the paper's strategies ask
     ten, and the default asks until the curator moves on."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    concepts: list[Start] = []
-    versions: list[Text] = []
+    k: Count = 5
+    """How many codes the first score of `top-pred` or `top-intuit` passes to the second."""
+    concepts: list[Start] = Field(default=[], max_length=MAX_CONCEPTS)
+    versions: list[Text] = Field(default=[], max_length=MAX_CONCEPTS)
     """Library entries, NAME or NAME@V, to start from. They are resolved into `concepts`."""
 
 
-_DECISION: TypeAdapter[Decision] = TypeAdapter(Decision, config=ConfigDict(defer_build=True))
+class Seeds(Strict):
+    limit: Annotated[int, Field(ge=1, le=200)] = 5
 
 
-def parse_decision(raw: dict[str, Any]) -> Decision:
-    return _parsed(_DECISION, raw, "decision")
+class Search(Strict):
+    text: Text
+    limit: Annotated[int, Field(ge=1, le=200)] = 20
 
 
-def parse_settings(raw: dict[str, Any]) -> Settings:
-    return _parsed(TypeAdapter(Settings), raw, "session's settings")
+class Saving(Strict):
+    concepts: list[Text] | None = None
+    """Default: all."""
+    notes: str | None = None
 
 
-def _parsed(shape: TypeAdapter[Shape], raw: dict[str, Any], what: str) -> Shape:
-    try:
-        return shape.validate_python(raw)
-    except ValidationError as error:
-        fault = error.errors()[0]
-        where = ".".join(map(str, fault["loc"])) or "action"
-        raise PhenoloopError(f"Cannot read the {what}. {where}: {fault['msg']}.") from None
+DECISION: TypeAdapter[Decision] = TypeAdapter(Decision, config=ConfigDict(defer_build=True))

@@ -14,6 +14,11 @@ TRAIN, VALID, TEST = range(3)
 SPLITS = ("train", "valid", "test")
 
 
+def runs_of(values: Array, starts: Array, columns: Sequence[int] | Array) -> Array:
+    """Some columns' runs of a compressed sparse array, end to end."""
+    return np.concatenate([values[:0], *(values[starts[c] : starts[c + 1]] for c in columns)])
+
+
 @dataclass(frozen=True)
 class Days:
     """Which codes were recorded on each day on which a patient has any."""
@@ -61,6 +66,14 @@ class Problem:
     def patients_per_code(self) -> Array:
         return np.diff(self.counts.indptr)
 
+    @cached_property
+    def proposable(self) -> Array:
+        return self.patients_per_code >= max(self.min_patients, 1)
+
+    def label(self, code: str) -> str:
+        """A code's name or, failing that, the code."""
+        return self.names.get(code) or code
+
     def columns_of(self, codes: Sequence[str]) -> list[int]:
         """The columns of those codes that occur in the cohort."""
         return [self.columns[code] for code in codes if code in self.columns]
@@ -78,11 +91,9 @@ class Problem:
     def totals(self, columns: Sequence[int], unit: str = "events") -> Array:
         """Each patient's events, or distinct days, with any of the codes."""
         if unit == "days" and self.days is not None:
-            days = self.days
-            seen = np.zeros(len(days.patient), bool)
-            for column in columns:
-                seen[days.days[days.starts[column] : days.starts[column + 1]]] = True
-            return np.bincount(days.patient[seen], minlength=self.size)
+            days = np.sort(runs_of(self.days.days, self.days.starts, columns))
+            distinct = days[np.diff(days, prepend=-1) > 0]
+            return np.bincount(self.days.patient[distinct], minlength=self.size)
         totals = np.zeros(self.size, np.int64)
         for column in columns:
             totals[self.patients_with(column)] += self.counts.data[self._run(column)]

@@ -4,7 +4,9 @@ Counts are of the whole cohort and exact; `Gate.cover` gates them. AUCs are of t
 part. Everything about the model is None on a cohort that has no outcome.
 """
 
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
 
 Verdict = Literal["accepted", "rejected", "skipped"]
 Origin = Literal["seed", "version", "proposal", "family", "given", "hand"]

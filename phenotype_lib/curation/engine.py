@@ -1,0 +1,72 @@
+"""Curation as a kind of session. `decisions` documents what goes in, and `view` what comes out."""
+
+from typing import Any
+
+from phenotype_lib.cohort import cohort_by_id
+from phenotype_lib.curation.decisions import DECISION, Saving, Search, Seeds, Settings
+from phenotype_lib.curation.families import Families
+from phenotype_lib.curation.loading import has_outcome, load_problem, problem_without_patients
+from phenotype_lib.curation.material import Material
+from phenotype_lib.curation.presenting import Presenter
+from phenotype_lib.curation.seeds import suggest_seeds
+from phenotype_lib.curation.session import STRATEGIES, Curation, check_strategy
+from phenotype_lib.curation.similarity import Similarities
+from phenotype_lib.curation.state import Transitions
+from phenotype_lib.curation.versions import save_concepts, start_from
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.session.parsing import parsed
+from phenotype_lib.vocabulary import load_vocabulary
+from phenotype_lib.workspace import Workspace
+
+
+def check_settings(
+    workspace: Workspace, cohort_artefact: int, settings: dict[str, Any]
+) -> dict[str, Any]:
+    chosen = parsed(Settings, settings, "session's settings")
+    cohort = cohort_by_id(workspace, cohort_artefact)
+    cohort.counts(0)  # refuses a cohort that was built for scoring alone
+    check_strategy(chosen.strategy, STRATEGIES, has_outcome=has_outcome(cohort))
+    starts = [*(start_from(workspace, name) for name in chosen.versions), *chosen.concepts]
+    Transitions(Families(problem_without_patients(cohort)), chosen.unit).first(starts)
+    return chosen.model_copy(update={"concepts": starts}).model_dump()
+
+
+def load_shared(workspace: Workspace, cohort_artefact: int) -> Material:
+    cohort = cohort_by_id(workspace, cohort_artefact)
+    similarities = Similarities.of(load_problem(workspace, cohort))
+    return Material(cohort.name, similarities, load_vocabulary(workspace, cohort.dataset))
+
+
+def open_engine(shared: Material, settings: dict[str, Any]) -> "CurationEngine":
+    return CurationEngine(shared, parsed(Settings, settings, "session's settings"))
+
+
+class CurationEngine:
+    def __init__(self, material: Material, settings: Settings) -> None:
+        self.material = material
+        self.session = Curation(material.similarities, settings)
+        self._presenter = Presenter(material, self.session)
+
+    def reset(self) -> None:
+        self.session.reset()
+
+    def apply(self, decision: dict[str, Any]) -> None:
+        self.session.apply(parsed(DECISION, decision, "decision"))
+
+    def view(self) -> dict[str, Any]:
+        return dict(self._presenter.view())
+
+    def query(self, name: str, arguments: dict[str, Any]) -> Any:
+        if name == "search":
+            search = parsed(Search, arguments, "search")
+            return self.material.search(search.text, search.limit)
+        if name == "seeds":
+            limit = parsed(Seeds, arguments, "request for seeds").limit
+            return suggest_seeds(self.material, self.session, limit)
+        raise PhenoloopError(f"A curation has no query {name!r}. It has: search, seeds.")
+
+    def save(self, workspace: Workspace, user: str, options: dict[str, Any]) -> list[str]:
+        saving, state = parsed(Saving, options, "options"), self.session.state
+        names = state.concepts if saving.concepts is None else saving.concepts
+        concepts = list(dict.fromkeys(map(state.concept, names)))
+        return save_concepts(workspace, self.material, concepts, user, saving.notes)

@@ -1,0 +1,119 @@
+"""The default strategy: ask what is worth most, times the chance that it is accepted."""
+
+import numpy as np
+
+from phenotype_lib.curation.concept import Concept
+from phenotype_lib.curation.decisions import Settings
+from phenotype_lib.curation.gains import Gains, guarded
+from phenotype_lib.curation.intuition import Intuition
+from phenotype_lib.curation.patterns import Models
+from phenotype_lib.curation.problem import Array
+from phenotype_lib.curation.similarity import Similarities
+from phenotype_lib.curation.state import State
+from phenotype_lib.curation.strategy import Choice, Strategy
+from phenotype_lib.curation.thresholds import better_threshold
+
+REACH = 0.5
+"""The power of the share of new patients in a code's worth. Below 1, it favours sure answers."""
+LISTING = 0.02
+"""What a right code is worth even if it adds nobody here."""
+PREDICTION = 0.5
+"""The most by which a gain in prediction raises a code's worth."""
+HALF_GAIN = 5.0
+"""The gain, in nats, that raises it by half of that."""
+SHORTLIST, SHORTLIST_CELLS = 100, 600_000
+REFITS, REFIT_PATTERNS = 2, 10_000
+UNLIKELY, LITTLE_MISSING = 0.3, 0.03
+OFFER_AFTER = 10
+"""Questions after which a threshold is offered, if likely codes have not run out sooner."""
+
+
+class ExpectedValue(Strategy):
+    def __init__(self, similarities: Similarities, models: Models, settings: Settings) -> None:
+        super().__init__(similarities, models, settings)
+        self.intuition = Intuition(similarities)
+        self._gains: Gains | None = None
+        company = similarities.company
+        self._patients = company.patients * company.thinning
+
+    def choose(self, state: State, concept: Concept) -> Choice | None:
+        gains = self._gains_of(state, concept)
+        chances = self.intuition.chances(state, concept)
+        if not len(columns := self._shortlist(concept, chances, gains)):
+            return self._threshold(concept, gains, complete=True)
+        added, gain = gains.of(columns)
+        chance = chances[columns]
+        value = chance * _worth(added, gains.covered)
+        if self.problem.labels is not None:
+            gain = self._refitted(gains, columns, value * _bonus(gain, added), gain, added)
+            value *= _bonus(gain, added)
+        best = int(np.argmax(value))
+        complete = bool(
+            concept.asked
+            and chance.max() < UNLIKELY
+            and (chance * added).max() < LITTLE_MISSING * gains.covered
+        )
+        is_due = chance[best] < UNLIKELY or concept.asked >= OFFER_AFTER
+        if is_due and concept.asked and (offer := self._threshold(concept, gains, complete)):
+            return offer
+        column = int(columns[best])
+        reason = self.intuition.reason(concept, column)
+        if guarded(gain, added)[best] > 1:
+            reason += " It also helps to predict the outcome."
+        code = self.problem.codes[column]
+        return Choice(reason, code, chance=float(chance[best]), chances=chances, complete=complete)
+
+    def _gains_of(self, state: State, concept: Concept) -> Gains:
+        index, kept = state.index(concept.name), self._gains
+        if kept is None or (kept.index, kept.model.rules) != (index, state.rules):
+            kept = self._gains = Gains(
+                self.problem, self.models, self.models.of(state.rules), index
+            )
+            self._better: list[int | None] = []
+        return kept
+
+    def _shortlist(self, concept: Concept, chances: Array, gains: Gains) -> Array:
+        """The codes that would be worth most if all their patients were new."""
+        untried = self.untried(concept)
+        bound = chances[untried] * _worth(self._patients[untried], gains.covered)
+        if len(untried) > SHORTLIST:
+            top = np.sort(np.argpartition(-bound, SHORTLIST)[:SHORTLIST])
+            untried, bound = untried[top], bound[top]
+        columns = untried[np.argsort(-bound, kind="stable")]
+        cells = self.problem.patients_per_code[columns].cumsum()
+        return columns[: max(np.searchsorted(cells, SHORTLIST_CELLS), 3)]
+
+    def _refitted(
+        self, gains: Gains, columns: Array, value: Array, gain: Array, added: Array
+    ) -> Array:
+        """The gains, with a refit for the leading codes if it could change their order."""
+        leaders = np.argsort(-value, kind="stable")[:REFITS]
+        leaders = leaders[value[leaders] * (1 + PREDICTION) > value.max()]
+        if len(leaders) > 1 and len(gains.model.tally) <= REFIT_PATTERNS:
+            gain = gain.copy()
+            gain[leaders] = [gains.refitted(int(column)) for column in columns[leaders]]
+        return gain
+
+    def _threshold(self, concept: Concept, gains: Gains, complete: bool) -> Choice | None:
+        settled = concept.pinned or concept.threshold_declined
+        if self.problem.labels is None or settled or concept.threshold_skipped == concept.rule:
+            return None
+        if not self._better:
+            least = self.problem.min_patients
+            self._better = [better_threshold(self.models, gains.model, gains.index, least)]
+        if self._better[0] is None:
+            return None
+        reason = (
+            "This predicts the outcome better. It also changes who counts as having the concept, "
+            "so the definition will say that it was tuned for this outcome."
+        )
+        return Choice(reason, threshold=self._better[0], complete=complete)
+
+
+def _worth(added: Array, covered: int) -> Array:
+    return LISTING + (added / np.maximum(added + covered, 1)) ** REACH
+
+
+def _bonus(gain: Array, added: Array) -> Array:
+    sure = guarded(gain, added)
+    return 1 + PREDICTION * sure / (sure + HALF_GAIN)

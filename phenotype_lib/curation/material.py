@@ -1,0 +1,74 @@
+"""What all sessions on one cohort share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from phenotype_lib.curation.problem import Problem
+from phenotype_lib.curation.similarity import Similarities
+from phenotype_lib.curation.view import Code
+from phenotype_lib.vocabulary import Searcher, Vocabulary
+from phenotype_lib.vocabulary.phrases import shared_phrase
+
+
+@dataclass(frozen=True, eq=False)
+class Material:
+    cohort: str
+    similarities: Similarities
+    vocabulary: Vocabulary
+    """Read only for codes that the dataset lacks."""
+
+    @property
+    def problem(self) -> Problem:
+        return self.similarities.problem
+
+    def shown(self, codes: list[str]) -> list[Code]:
+        problem, others = self.problem, self._other_names
+        if unseen := [c for c in codes if c not in problem.columns and c not in others]:
+            others |= dict.fromkeys(unseen) | self.vocabulary.names(unseen)
+        return [
+            Code(code=code, name=others[code], patients=0)
+            if (column := problem.columns.get(code)) is None
+            else Code(
+                code=code,
+                name=problem.names.get(code),
+                patients=int(problem.patients_per_code[column]),
+            )
+            for code in codes
+        ]
+
+    def search(self, text: str, limit: int) -> list[Code]:
+        """Among the codes that some patient of the cohort has, the commonest first."""
+        return self.shown(self._searcher.search(text, limit)["code"].to_list())
+
+    def counterparts(self, codes: list[str]) -> dict[str, list[str]]:
+        problem, others = self.problem, self._other_counterparts
+        if unseen := [c for c in codes if c not in problem.columns and c not in others]:
+            others |= {code: [] for code in unseen} | self.vocabulary.counterparts(unseen)
+        return {c: list(problem.counterparts.get(c) or others.get(c, ())) for c in codes}
+
+    def family_name(self, node: str) -> str:
+        problem = self.problem
+        if node in problem.names:
+            return problem.names[node]
+        members = [problem.codes[c] for c in self.similarities.families.members.get(node, ())]
+        names = [problem.names[code] for code in members if code in problem.names]
+        return shared_phrase(names) or f"Codes under {node.partition(':')[2]}"
+
+    @cached_property
+    def _other_names(self) -> dict[str, str | None]:
+        return {}
+
+    @cached_property
+    def _other_counterparts(self) -> dict[str, list[str]]:
+        return {}
+
+    @cached_property
+    def _searcher(self) -> Searcher:
+        problem = self.problem
+        order = np.argsort(-problem.patients_per_code, kind="stable")
+        codes = [problem.codes[c] for c in order[: np.count_nonzero(problem.patients_per_code)]]
+        rows = {"code": codes, "name": [problem.names.get(code) for code in codes]}
+        return Searcher(pl.DataFrame(rows, dict.fromkeys(rows, pl.String)))

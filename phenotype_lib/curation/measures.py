@@ -1,0 +1,52 @@
+"""How close some concepts are to the true ones, and how well they predict, on the test patients."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from phenotype_lib.curation.problem import TEST, TRAIN, VALID, Array, Problem
+from phenotype_lib.curation.truth import TrueConcept
+from phenotype_lib.models import c2y, metrics
+
+Figures = dict[str, float | None]
+
+
+def true_flags(problem: Problem, truth: Sequence[TrueConcept]) -> Array:
+    """Patients × concepts."""
+    return np.column_stack([problem.holds(t.columns, t.threshold, t.unit) for t in truth])
+
+
+def measure(
+    problem: Problem, truth: Sequence[TrueConcept], holds: Array, inputs: Array | None = None
+) -> Figures:
+    """`holds` is patients × concepts. c2y is fitted on it, or on real-valued `inputs` instead."""
+    test = problem.split == TEST
+    true, found = true_flags(problem, truth)[test], holds[test]
+    hits, real, claimed = (true & found).sum(axis=0), true.sum(axis=0), found.sum(axis=0)
+    return {
+        "concept_accuracy": _mean(true == found),
+        "concept_recall": _mean(hits[real > 0] / real[real > 0]),
+        "concept_precision": _mean(hits[claimed > 0] / claimed[claimed > 0]),
+        **_downstream(problem, holds if inputs is None else inputs),
+    }
+
+
+def _downstream(problem: Problem, inputs: Array) -> Figures:
+    if (labels := problem.labels) is None:
+        return dict.fromkeys(["downstream_accuracy", "auc", "valid_auc"])
+    if problem.covariates is not None:
+        inputs = np.hstack([inputs, problem.covariates])
+    train, valid, test = ((problem.split == part) & (labels >= 0) for part in (TRAIN, VALID, TEST))
+    fit = c2y.fit_logistic(*c2y.collapse(inputs[train], labels[train]))
+    chance = fit.probability(inputs[test])
+    return {
+        "downstream_accuracy": metrics.balanced_accuracy(
+            chance > labels[train].mean(), labels[test]
+        ),
+        "auc": metrics.auroc(chance, labels[test]),
+        "valid_auc": metrics.auroc(fit.score(inputs[valid]), labels[valid]),
+    }
+
+
+def _mean(values: Array) -> float | None:
+    return float(values.mean()) if values.size else None

@@ -1,0 +1,35 @@
+"""Chooses the family to show beside a proposed code, and whether to ask about it whole."""
+
+from dataclasses import dataclass
+
+from phenotype_lib.curation.concept import Concept
+from phenotype_lib.curation.families import Families
+from phenotype_lib.curation.strategy import Choice
+
+LIKELY_ON_AVERAGE, LIKELY_EACH = 0.75, 0.4
+FEWEST_CODES = 3
+
+
+@dataclass(frozen=True)
+class FamilyOffer:
+    node: str
+    members: list[int]
+    open_members: list[int]
+    offered: bool
+
+
+def family_offer(families: Families, concept: Concept, choice: Choice) -> FamilyOffer | None:
+    """The widest family that is likely to belong whole, else the code's nearest."""
+    problem, offers = families.problem, []
+    for node in families.above(choice.code or "") if choice.code in problem.columns else []:
+        members = families.members[node]
+        undecided = [column for column in members if concept.is_open(problem.codes[column])]
+        offered = (
+            choice.chances is not None
+            and len(undecided) >= FEWEST_CODES
+            and not set(members) & set(concept.evidence.rejected)
+            and choice.chances[undecided].mean() >= LIKELY_ON_AVERAGE
+            and choice.chances[undecided].min() >= LIKELY_EACH
+        )
+        offers.append(FamilyOffer(node, members, undecided, bool(offered)))
+    return next((o for o in reversed(offers) if o.offered), offers[0] if offers else None)

@@ -1,0 +1,185 @@
+"""Turns a curation into the JSON of `view`."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from phenotype_lib.curation import view
+from phenotype_lib.curation.carrying import next_counterpart, open_counterparts
+from phenotype_lib.curation.concept import Concept, Rule
+from phenotype_lib.curation.material import Material
+from phenotype_lib.curation.offers import FamilyOffer, family_offer
+from phenotype_lib.curation.patterns import Model, Rules
+from phenotype_lib.curation.problem import VALID
+from phenotype_lib.curation.session import Curation, Step
+from phenotype_lib.curation.strategy import Choice
+from phenotype_lib.models.figure import odds_ratio
+from phenotype_lib.small_cells import Gate
+
+RELATIVES_SHOWN = 12
+
+
+class Presenter:
+    """Keeps the figures of past states, so that an undo refits nothing."""
+
+    def __init__(self, material: Material, session: Curation) -> None:
+        self.material, self.session, self.problem = material, session, material.problem
+        self._figures = lru_cache(10_000)(self._figures_of)
+        self._decided = lru_cache(1000)(self._decided_in)
+        self._family_name = lru_cache(1000)(material.family_name)
+        self._history: list[tuple[Step, view.Point]] = []
+
+    def view(self) -> view.View:
+        session, state = self.session, self.session.state
+        history = self._points()
+        concept, choice = self._question()
+        model = session.models.of(state.rules)
+        patients, _, auc = self._figures(state.rules)
+        return view.View(
+            strategy=session.settings.strategy,
+            outcome=self.problem.outcome,
+            patients=self.problem.size,
+            focus=concept and concept.name,
+            proposal=self._proposal(model, concept, choice) if concept and choice else None,
+            complete=bool(choice and choice.complete),
+            can_carry_over=bool(
+                concept and concept.carrying is None and open_counterparts(self.material, concept)
+            ),
+            concepts=[
+                self._concept(each, patients[index], self._odds_ratio(model, index))
+                for index, each in enumerate(state.concepts.values())
+            ],
+            auc=auc,
+            threshold_change=session.change,
+            history=history,
+        )
+
+    def _question(self) -> tuple[Concept | None, Choice | None]:
+        state = self.session.state
+        if state.focus is None:
+            return None, None
+        if carried := next_counterpart(self.material, state.concepts[state.focus]):
+            return state.concepts[state.focus], carried
+        return self.session.question()
+
+    def _points(self) -> list[view.Point]:
+        steps, history = self.session.steps, self._history
+        if history and (len(history) > len(steps) or history[-1][0] is not steps[len(history) - 1]):
+            history.clear()  # the log was replayed
+        for step in steps[len(history) :]:
+            patients, covered, auc = self._figures(step.rules)
+            point = view.Point(
+                decision=max(len(history) + 1 - len(self.session.settings.concepts), 0),
+                concept=step.concept,
+                patients=0 if step.place is None else patients[step.place],
+                covered_patients=covered,
+                auc=auc,
+            )
+            history.append((step, point))
+        return [point for _, point in history]
+
+    def _figures_of(self, rules: Rules) -> tuple[list[int], int, float | None]:
+        """Each concept's patients, those who have any, and the validation AUC."""
+        model = self.session.models.of(rules)
+        patients = [int(np.count_nonzero(holds)) for holds in model.holds]
+        return patients, model.covered(), self._auc(model)
+
+    def _auc(self, model: Model) -> float | None:
+        # An AUC on a handful of patients would give their outcomes away.
+        if self.problem.labels is None or model.outcomes(VALID)[1].sum() < Gate().minimum:
+            return None
+        auc = model.auc(VALID)
+        return auc and round(auc, 5)
+
+    def _odds_ratio(self, model: Model, index: int) -> float | None:
+        if self.problem.labels is None:
+            return None
+        return float(f"{odds_ratio(model.fit.weights[index]):.4g}")
+
+    def _concept(self, concept: Concept, patients: int, ratio: float | None) -> view.ConceptView:
+        counted = "days" if concept.unit == "days" and self.problem.days is not None else "sum"
+        return view.ConceptView(
+            name=concept.name,
+            rule=f"If {counted}(Features) ≥ {concept.threshold} → {concept.name}",
+            threshold=concept.threshold,
+            unit=concept.unit,
+            pinned=concept.pinned,
+            based_on=concept.based_on,
+            patients=patients,
+            odds_ratio=ratio,
+            asked=concept.asked,
+            codes=self._decided(concept),
+        )
+
+    def _decided_in(self, concept: Concept) -> list[view.Decided]:
+        shown = self.material.shown(list(concept.judgements))
+        return [
+            view.Decided(**code, verdict=each.verdict, origin=each.origin, reason=each.reason)
+            for code, each in zip(shown, concept.judgements.values(), strict=True)
+        ]
+
+    def _proposal(self, model: Model, concept: Concept, choice: Choice) -> view.Proposal:
+        index = self.session.state.index(concept.name)
+        subject: dict[str, Any] = {"concept": concept.name}
+        if choice.code is None:
+            rule = concept.rule._replace(threshold=choice.threshold or 1)
+            subject["threshold"] = choice.threshold
+            name: str | None = f"Require at least {choice.threshold} {concept.unit} with its codes"
+        else:
+            rule = self.session.accepting(concept, self.problem.columns_of([choice.code]))
+            subject["code"] = choice.code
+            (shown,) = self.material.shown([choice.code])
+            name = shown["name"]
+        after = self.session.models.trying(model, index, rule)
+        had, has = model.holds[index], after.holds[index]
+        offer = family_offer(self.material.similarities.families, concept, choice)
+        return view.Proposal(
+            kind="code" if choice.code else "threshold",
+            concept=concept.name,
+            subject=subject,
+            code=choice.code,
+            name=name,
+            threshold=choice.threshold,
+            reason=choice.reason,
+            chance=choice.chance and round(choice.chance, 3),
+            patients=shown["patients"] if choice.code else int(np.count_nonzero(has)),
+            added_patients=int(np.count_nonzero(has > had)),
+            lost_patients=int(np.count_nonzero(had > has)),
+            effect=self._effect(model, after, index),
+            family=offer and self._family(concept, choice, offer, had),
+        )
+
+    def _effect(self, before: Model, after: Model, index: int) -> view.Effect | None:
+        ratio, ratio_after = self._odds_ratio(before, index), self._odds_ratio(after, index)
+        if ratio is None or ratio_after is None:
+            return None
+        return view.Effect(
+            auc_before=self._figures(before.rules)[2],
+            auc_after=self._figures(after.rules)[2],
+            odds_ratio_before=ratio,
+            odds_ratio_after=ratio_after,
+        )
+
+    def _family(
+        self, concept: Concept, choice: Choice, offer: FamilyOffer, had: np.ndarray
+    ) -> view.Family:
+        problem = self.problem
+        members = sorted(
+            offer.members,
+            key=lambda c: (problem.codes[c] != choice.code, -problem.patients_per_code[c]),
+        )
+        verdicts = {code: each.verdict for code, each in concept.judgements.items()}
+        shown = self.material.shown(sorted(problem.codes[c] for c in members[:RELATIVES_SHOWN]))
+        grown: Rule = concept.rule.adding(*offer.open_members)
+        codes = [problem.codes[column] for column in offer.open_members]
+        return view.Family(
+            code=offer.node,
+            name=self._family_name(offer.node),
+            path=[self._family_name(node) for node in reversed(problem.ancestors(offer.node))],
+            members=[view.Relative(**each, verdict=verdicts.get(each["code"])) for each in shown],
+            open_codes=len(codes),
+            added_patients=int(np.count_nonzero(self.session.models.holds(grown) > had)),
+            offered=offer.offered,
+            subject={"concept": concept.name, "family": offer.node, "codes": codes},
+        )

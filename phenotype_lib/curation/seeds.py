@@ -1,0 +1,83 @@
+"""Suggests codes to start new concepts from: those that explain most of what the model misses."""
+
+import numpy as np
+
+from phenotype_lib.curation.gains import run_sums
+from phenotype_lib.curation.intuition import Intuition
+from phenotype_lib.curation.material import Material
+from phenotype_lib.curation.patterns import CASES, OTHERS, Model
+from phenotype_lib.curation.problem import TRAIN, Array, Problem, runs_of
+from phenotype_lib.curation.session import Curation
+from phenotype_lib.curation.similarity import CATEGORY, JACCARD, WORDS
+from phenotype_lib.curation.view import Seed
+from phenotype_lib.models.c2y import sigmoid
+from phenotype_lib.names import MAX_NAME
+
+LEAST_Z = 3.0
+BELONGS, SAME_TOPIC = 0.5, 0.6
+_CELLS_AT_ONCE = 2_000_000
+
+
+def suggest_seeds(material: Material, session: Curation, limit: int) -> list[Seed]:
+    """None belongs to a present concept by the look of it, and no two are on one topic."""
+    problem, state = material.problem, session.state
+    model = session.models.of(state.rules)
+    free = problem.proposable.copy()
+    intuition = Intuition(material.similarities)
+    for concept in state.concepts.values():
+        free &= intuition.chances(state, concept) < BELONGS
+        free[list(concept.rule.columns)] = False
+    seeds: list[Seed] = []
+    names = {name.casefold() for name in state.concepts}
+    for column, reason in _ranked(problem, model, np.flatnonzero(free)):
+        if len(seeds) == limit:
+            break
+        (shown,) = material.shown([problem.codes[column]])
+        name = _concept_name(material, shown["code"])
+        if free[column] and name.casefold() not in names:
+            seeds.append(Seed(**shown, concept=name, reason=reason))
+            names.add(name.casefold())
+            alike = material.similarities.rows(column)[[CATEGORY, JACCARD, WORDS]]
+            free &= alike.max(axis=0) < SAME_TOPIC
+    return seeds
+
+
+def _ranked(problem: Problem, model: Model, columns: Array) -> list[tuple[int, str]]:
+    """By the score test for adding the code to c2y; then by the patients that no concept has."""
+    ranked = []
+    if problem.labels is not None:
+        chance = sigmoid(model.scores)
+        table = np.zeros(model.tally.shape, np.complex64)
+        table[:, OTHERS], table[:, CASES] = -chance, 1 - chance
+        table[:, [OTHERS, CASES]] += 1j * (chance * (1 - chance))[:, None]
+        sums = _sums(problem, table.take(model.slots), columns)
+        spread = sums.imag * (1 - sums.imag / (table.imag * model.tally).sum())
+        z = sums.real / np.sqrt(spread.clip(min=0) + 1)
+        for n in np.argsort(-np.abs(z), kind="stable")[: np.count_nonzero(np.abs(z) >= LEAST_Z)]:
+            how = "more" if z[n] > 0 else "less"
+            than = "the concepts so far explain" if model.rules else "others"
+            ranked.append(
+                (int(columns[n]), f"Its patients have the outcome {how} often than {than}.")
+            )
+    table = np.zeros(model.tally.shape, np.float32)
+    table[~model.flags.any(axis=1), 3 * TRAIN : 3 * TRAIN + 3] = 1
+    missed = _sums(problem, table.take(model.slots), columns)
+    reason = "Many of its patients have no concept yet." if model.rules else "It is common here."
+    common = columns[np.argsort(-missed, kind="stable")[: np.count_nonzero(missed)]]
+    return ranked + [(column, reason) for column in common.tolist()]
+
+
+def _sums(problem: Problem, by_patient: Array, columns: Array) -> Array:
+    counts, sizes = problem.counts, problem.patients_per_code
+    batches = sizes[columns].cumsum() // _CELLS_AT_ONCE
+    parts = np.split(columns, np.flatnonzero(np.diff(batches)) + 1)
+    return np.concatenate(
+        [run_sums(by_patient[runs_of(counts.indices, counts.indptr, p)], sizes[p]) for p in parts]
+    )
+
+
+def _concept_name(material: Material, code: str) -> str:
+    """The first clause of the code's name."""
+    name = material.problem.names.get(code) or code.partition(":")[2]
+    name = name.partition(", ")[0].removeprefix("Unspecified ").replace("@", " at ")
+    return (name[:1].upper() + name[1:])[:MAX_NAME].strip() or code

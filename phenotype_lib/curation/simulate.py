@@ -1,0 +1,208 @@
+"""Sessions in which a truth file answers for the curator."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from phenotype_lib.curation.concept import Concept
+from phenotype_lib.curation.decisions import Answer, Settings, Start
+from phenotype_lib.curation.measures import Figures, measure
+from phenotype_lib.curation.offers import family_offer
+from phenotype_lib.curation.paper import PredOnly
+from phenotype_lib.curation.problem import TEST, TRAIN, Array, Problem
+from phenotype_lib.curation.session import STRATEGIES, Curation, check_strategy
+from phenotype_lib.curation.similarity import Similarities
+from phenotype_lib.curation.state import State
+from phenotype_lib.curation.strategy import Choice, Strategy
+from phenotype_lib.curation.truth import TrueConcept
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.session.parsing import parsed
+
+_COUNTED = ("asked", "accepted", "family_questions", "families_accepted", "threshold_questions")
+
+
+class Oracle(PredOnly):
+    """The most predictive code if the curator will accept it, else the most intuitive. It is the
+    paper's yardstick, and the only strategy that is told the truth."""
+
+    truth: Sequence[TrueConcept]
+
+    def pick(self, state: State, concept: Concept, intuit: Array) -> int | None:
+        column = super().pick(state, concept, intuit)
+        if column in self.truth[state.index(concept.name)].columns:
+            return column
+        return self.most_intuitive(self.untried(concept), intuit)
+
+
+SIMULATED: dict[str, type[Strategy]] = STRATEGIES | {"oracle": Oracle, "add-all": PredOnly}
+
+
+@dataclass(frozen=True)
+class Run:
+    """One restart."""
+
+    figures: Figures
+    concepts: dict[str, Concept]
+    curve: list[dict[str, Any]]
+    """At the start and after each proposal, made or not: `positives` (concepts that hold, summed
+    over the test patients) and `train_accuracy`."""
+    answers: list[tuple[float | None, bool]]
+    """For each single code: the chance that the strategy gave it, and the curator's answer."""
+
+
+@dataclass(frozen=True)
+class Simulation:
+    settings: Settings
+    runs: list[Run]
+
+    def summary(self) -> dict[str, Any]:
+        """Each figure's mean over the restarts and, under `sd`, its standard deviation."""
+        values = {
+            key: [value for run in self.runs if (value := run.figures[key]) is not None]
+            for key in self.runs[0].figures
+        }
+        return {
+            "strategy": self.settings.strategy,
+            "concepts": len(self.runs[0].concepts),
+            "proposals": self.settings.proposals,
+            "restarts": len(self.runs),
+            **{key: float(np.mean(found)) if found else None for key, found in values.items()},
+            "sd": {key: float(np.std(found)) if found else None for key, found in values.items()},
+        }
+
+
+def simulate(
+    problem: Problem,
+    truth: Sequence[TrueConcept],
+    *,
+    strategy: str = "default",
+    proposals: int = 10,
+    restarts: int = 25,
+    seed: int = 0,
+    error_rate: float = 0.0,
+    families: bool = False,
+    k: int | None = None,
+    executor: Executor = SERIAL,
+) -> Simulation:
+    """Curate the concepts in order, each from one random seed code, and measure the result.
+
+    The curator gives the wrong answer at `error_rate`. With `families`, an offered family is one of
+    the `proposals`, and is accepted if all of its codes in the cohort are true.
+    """
+    check_strategy(strategy, SIMULATED, has_outcome=problem.labels is not None)
+    if restarts < 1 or not 0 <= error_rate <= 1:
+        raise PhenoloopError("A simulation needs a restart or more, and an error rate of 0 to 1.")
+    given = {"strategy": strategy, "proposals": proposals, "seed": seed}
+    settings = parsed(Settings, given | ({} if k is None else {"k": k}), "simulation's settings")
+    step = partial(_restart, Similarities.of(problem), truth, settings, error_rate, families)
+    return Simulation(settings, executor.map(step, range(restarts), f"Simulating {strategy}"))
+
+
+def draw_seeds(truth: Sequence[TrueConcept], seed: int, restart: int) -> list[int]:
+    """The column that each concept starts from, whatever the strategy."""
+    random = np.random.default_rng([seed, restart])
+    return [int(random.choice(concept.seeds)) for concept in truth]
+
+
+def _restart(
+    similarities: Similarities,
+    truth: Sequence[TrueConcept],
+    settings: Settings,
+    error_rate: float,
+    families: bool,
+    restart: int,
+) -> Run:
+    problem = similarities.problem
+    starts = [
+        Start(concept=concept.name, codes=[problem.codes[column]], unit=concept.unit)  # type: ignore[arg-type]
+        for concept, column in zip(truth, draw_seeds(truth, settings.seed, restart), strict=True)
+    ]
+    random = np.random.default_rng([settings.seed, restart, 1])
+    own = settings.model_copy(update={"concepts": starts, "seed": int(random.integers(2**32))})
+    session = Curation(similarities, own, SIMULATED)
+    if isinstance(session.strategy, Oracle):
+        session.strategy.truth = truth
+    curator = _Curator(session, random, error_rate, families)
+    curve = [_point(session)]
+    for concept in truth:
+        going = True
+        for _ in range(settings.proposals or 0):
+            rules = session.state.rules
+            going = going and curator.answer_next(concept)
+            curve.append(curve[-1] if session.state.rules == rules else _point(session))
+    state = session.state
+    figures = measure(problem, truth, np.column_stack(session.models.of(state.rules).holds))
+    counts = curator.counts | {"terms": sum(len(rule.columns) for rule in state.rules)}
+    made = max(counts["asked"] + counts["family_questions"], 1)
+    figures |= {**counts, "ms_per_proposal": 1000 * curator.seconds / made}
+    return Run(figures, dict(state.concepts), curve, curator.answers)
+
+
+def _point(session: Curation) -> dict[str, Any]:
+    model = session.models.of(session.state.rules)
+    patients = model.tally[:, 3 * TEST : 3 * TEST + 3].sum(axis=1)
+    return {
+        "positives": int(patients @ model.flags.sum(axis=1)),
+        "train_accuracy": None if session.problem.labels is None else model.accuracy(TRAIN),
+    }
+
+
+class _Curator:
+    def __init__(
+        self, session: Curation, random: np.random.Generator, error_rate: float, families: bool
+    ) -> None:
+        self.session, self.random = session, random
+        self.error_rate, self.families = error_rate, families
+        self.counts = dict.fromkeys(_COUNTED, 0)
+        self.answers: list[tuple[float | None, bool]] = []
+        self.declined: set[tuple[str, str]] = set()
+        self.seconds = 0.0
+
+    def answer_next(self, true: TrueConcept) -> bool:
+        """Answer on one code or family, and on any threshold before it. False if none came."""
+        started = time.perf_counter()
+        while (choice := self.session.choice(true.name)) and choice.threshold:
+            self.counts["threshold_questions"] += 1
+            self._send(true, choice.threshold == true.threshold, threshold=choice.threshold)
+        if choice and not (self.families and self._answer_family(true, choice)):
+            belongs = self.session.problem.columns[choice.code or ""] in true.columns
+            accepts = self._says(belongs) or self.session.settings.strategy == "add-all"
+            self.counts["asked"] += 1
+            self.counts["accepted"] += accepts
+            self.answers.append((choice.chance, accepts))
+            self._send(true, accepts, code=choice.code)
+        state = self.session.state
+        if self.session.problem.labels is not None:
+            _ = self.session.models.of(state.rules).fit  # the refit belongs to the timed step
+        self.seconds += time.perf_counter() - started
+        return choice is not None
+
+    def _answer_family(self, true: TrueConcept, choice: Choice) -> bool:
+        """A family that is only partly true costs its question, and is not taken up again."""
+        session = self.session
+        concept = session.state.concepts[true.name]
+        offer = family_offer(session.similarities.families, concept, choice)
+        if not offer or not offer.offered or (true.name, offer.node) in self.declined:
+            return False
+        self.counts["family_questions"] += 1
+        present = {
+            column for column in offer.open_members if session.problem.patients_per_code[column]
+        }
+        if self._says(present <= set(true.columns)):
+            self.counts["families_accepted"] += 1
+            self._send(true, True, family=offer.node)
+        else:
+            self.declined.add((true.name, offer.node))
+        return True
+
+    def _says(self, right: bool) -> bool:
+        return right != bool(self.random.random() < self.error_rate)
+
+    def _send(self, true: TrueConcept, accepts: bool, **subject: Any) -> None:
+        action: Literal["accept", "reject"] = "accept" if accepts else "reject"
+        self.session.apply(Answer(action=action, concept=true.name, **subject))

@@ -1,0 +1,233 @@
+"""A session's state, and how each decision leads to the next."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from phenotype_lib.codes import expand, is_pattern, parse_entry
+from phenotype_lib.curation.concept import Concept, Evidence, Judgement, Rule
+from phenotype_lib.curation.decisions import (
+    MAX_CONCEPTS,
+    Add,
+    Answer,
+    Decision,
+    Give,
+    Pin,
+    Start,
+    Turn,
+)
+from phenotype_lib.curation.families import Families
+from phenotype_lib.curation.view import Origin, Verdict
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.library.entries import entry_name
+
+VERDICTS: dict[str, Verdict] = {"accept": "accepted", "reject": "rejected", "skip": "skipped"}
+
+
+class Question(NamedTuple):
+    """A code as it stood when the curator was asked about it."""
+
+    evidence: Evidence
+    column: int
+    taken: bool
+    """Whether another concept had it."""
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    concepts: Mapping[str, Concept] = field(default_factory=dict)
+    focus: str | None = None
+    held: bool = False
+    """Whether the curator chose the focus, so that it stays even with nothing to ask."""
+    questions: Mapping[tuple[str, str], Question] = field(default_factory=dict)
+    """By concept and code."""
+
+    @cached_property
+    def rules(self) -> tuple[Rule, ...]:
+        return tuple(concept.rule for concept in self.concepts.values())
+
+    def index(self, name: str) -> int:
+        return list(self.concepts).index(name)
+
+    def concept(self, name: str) -> Concept:
+        if found := self.concepts.get(name) or self.find(name):
+            return found
+        raise PhenoloopError(f"This session has no concept {name!r}. Start it first.")
+
+    def find(self, name: str) -> Concept | None:
+        wanted = entry_name(name).casefold()
+        return next((c for c in self.concepts.values() if c.name.casefold() == wanted), None)
+
+    def taken(self, name: str) -> list[int]:
+        """The columns that other concepts have accepted."""
+        others = (concept for concept in self.concepts.values() if concept.name != name)
+        return [column for concept in others for column in concept.rule.columns]
+
+    def storing(self, concept: Concept) -> "State":
+        return replace(self, concepts={**self.concepts, concept.name: concept})
+
+    def turning_to(self, concept: Concept, *, held: bool) -> "State":
+        return replace(self.storing(concept), focus=concept.name, held=held)
+
+
+class Transitions:
+    """Checks a decision against a state and gives the next, without looking at any patient."""
+
+    def __init__(self, families: Families, unit: str) -> None:
+        self.families, self.problem, self.unit = families, families.problem, unit
+
+    def first(self, starts: Iterable[Start]) -> State:
+        state = State()
+        for start in starts:
+            state = state.storing(self._started(state, start))
+        return replace(state, focus=next(iter(state.concepts), None))
+
+    def after(self, state: State, decision: Decision) -> State:
+        if isinstance(decision, Start):
+            return state.turning_to(self._started(state, decision), held=True)
+        concept = state.concept(decision.concept)
+        match decision:
+            case Answer():
+                return self._answered(state, concept, decision)
+            case Give():
+                return self._given(state, concept, decision)
+            case Add():
+                added = self._adding(concept, decision.codes, "hand", decision.reason)
+                return state.turning_to(added, held=True)
+            case Pin(threshold=None):
+                return state.storing(replace(concept, pinned=False, threshold_declined=False))
+            case Pin(threshold=int(threshold)):
+                tuned = concept.tuned and threshold == concept.threshold
+                pinned = replace(concept, threshold=threshold, pinned=True, tuned=tuned)
+                return state.storing(pinned)
+        assert isinstance(decision, Turn)
+        if decision.action == "drop":
+            return _dropped(state, concept.name)
+        if decision.action == "carry_over":
+            concept = replace(concept, carrying=frozenset(concept.codes("accepted")))
+        return state.turning_to(replace(concept, turn=0), held=True)
+
+    def _started(self, state: State, start: Start) -> Concept:
+        if state.find(start.concept):
+            raise PhenoloopError(f"This session has a concept {start.concept!r} already.")
+        if len(state.concepts) >= MAX_CONCEPTS:
+            raise PhenoloopError(f"A session holds at most {MAX_CONCEPTS} concepts.")
+        origin: Origin = "version" if start.based_on else "seed"
+        concept = Concept(
+            entry_name(start.concept),
+            start.unit or self.unit,
+            threshold=start.threshold or 1,
+            pinned=start.threshold is not None,
+            based_on=start.based_on,
+        )
+        concept = concept.judging(
+            self._judged(map(self._entry, start.rejected), "rejected", origin)
+        )
+        concept = self._adding(concept, start.codes, origin)
+        reasons = start.reasons
+        explained = {c: j._replace(reason=reasons.get(c)) for c, j in concept.judgements.items()}
+        return replace(concept, judgements=explained)
+
+    def _adding(
+        self, concept: Concept, written: list[str], origin: Origin, reason: str | None = None
+    ) -> Concept:
+        entries = [self._entry(text) for text in written]
+        if not entries:
+            raise PhenoloopError("Give at least one code.")
+        exact = [entry for entry in entries if not is_pattern(entry) or origin == "version"]
+        patterns = [entry for entry in entries if is_pattern(entry) and origin != "version"]
+        concept = concept.judging(self._judged(exact, "accepted", origin, reason))
+        for pattern in patterns:
+            if not (matches := expand([pattern], self.problem.codes).codes):
+                raise PhenoloopError(f"No code in this dataset matches {pattern}.")
+            matched = filter(concept.is_open, matches)
+            concept = concept.judging(self._judged(matched, "accepted", origin, reason, pattern))
+        return replace(concept, patterns=tuple(dict.fromkeys([*concept.patterns, *patterns])))
+
+    def _answered(self, state: State, concept: Concept, answer: Answer) -> State:
+        subjects = [answer.code, answer.family, answer.threshold]
+        if subjects.count(None) != 2 or (answer.codes and answer.family is None):
+            raise PhenoloopError("An answer is about one of: code, family, threshold.")
+        verdict = VERDICTS[answer.action]
+        if answer.code is not None:
+            return self._on_code(state, concept, answer.code, verdict, answer.reason)
+        if answer.threshold is not None:
+            return state.turning_to(_on_threshold(concept, answer.threshold, verdict), held=False)
+        assert answer.family is not None
+        codes = map(self._code, answer.codes) if answer.codes else self._members(answer.family)
+        if not (codes := list(filter(concept.is_open, codes))):
+            raise PhenoloopError(f"Every code of {answer.family} has a verdict already.")
+        judged = self._judged(codes, verdict, "family", answer.reason, answer.family)
+        return state.turning_to(_counted(concept.judging(judged)), held=False)
+
+    def _on_code(
+        self, state: State, concept: Concept, text: str, verdict: Verdict, reason: str | None
+    ) -> State:
+        code = self._code(text)
+        if earlier := concept.judgements.get(code):
+            if earlier.verdict == verdict:  # only the reason is new, so the code keeps its place
+                kept = {**concept.judgements, code: earlier._replace(reason=reason or None)}
+                return state.storing(replace(concept, judgements=kept))
+            return state.storing(concept.judging(self._judged([code], verdict, "hand", reason)))
+        if (column := self.problem.columns.get(code)) is not None:
+            question = Question(concept.evidence, column, column in state.taken(concept.name))
+            state = replace(state, questions={**state.questions, (concept.name, code): question})
+        judged = concept.judging(self._judged([code], verdict, "proposal", reason))
+        return state.turning_to(_counted(judged), held=False)
+
+    def _given(self, state: State, concept: Concept, give: Give) -> State:
+        receiver = state.find(give.to) or self._started(
+            state, Start(concept=give.to, codes=[give.code])
+        )
+        if receiver is concept:
+            raise PhenoloopError("Name another concept, or accept the code here.")
+        reason = give.reason or f"Belongs to {receiver.name}."
+        state = self._on_code(state, concept, give.code, "rejected", reason)
+        judged = self._judged([self._code(give.code)], "accepted", "given", give.reason)
+        return state.storing(receiver.judging(judged))
+
+    def _members(self, family: str) -> list[str]:
+        if family not in self.families.members:
+            raise PhenoloopError(f"{family!r} is not a family of this dataset's codes.")
+        return [self.problem.codes[column] for column in self.families.members[family]]
+
+    def _entry(self, text: str) -> str:
+        return text if text in self.problem.columns else parse_entry(text)
+
+    def _code(self, text: str) -> str:
+        if (code := self._entry(text)) not in self.problem.columns and is_pattern(code):
+            raise PhenoloopError(f"Answer on one code, or add {code} by hand.")
+        return code
+
+    def _judged(
+        self,
+        codes: Iterable[str],
+        verdict: Verdict,
+        origin: Origin,
+        reason: str | None = None,
+        through: str | None = None,
+    ) -> dict[str, Judgement]:
+        columns = self.problem.columns
+        return {
+            c: Judgement(columns.get(c), verdict, origin, reason or None, through) for c in codes
+        }
+
+
+def _counted(concept: Concept) -> Concept:
+    return replace(concept, asked=concept.asked + 1, turn=concept.turn + 1)
+
+
+def _on_threshold(concept: Concept, threshold: int, verdict: Verdict) -> Concept:
+    if verdict == "accepted":
+        return replace(concept, threshold=threshold, tuned=True)
+    if verdict == "rejected":
+        return replace(concept, threshold_declined=True)
+    return replace(concept, threshold_skipped=concept.rule)
+
+
+def _dropped(state: State, name: str) -> State:
+    concepts = {key: concept for key, concept in state.concepts.items() if key != name}
+    questions = {key: asked for key, asked in state.questions.items() if key[0] != name}
+    focus = next(iter(concepts), None) if state.focus == name else state.focus
+    return State(concepts, focus, state.held, questions)

@@ -1,0 +1,47 @@
+"""What a way of choosing proposals must provide."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from phenotype_lib.curation.concept import Concept
+from phenotype_lib.curation.decisions import Settings
+from phenotype_lib.curation.patterns import Models
+from phenotype_lib.curation.problem import Array
+from phenotype_lib.curation.similarity import Similarities
+from phenotype_lib.curation.state import State
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A code or a threshold to put to the curator."""
+
+    reason: str
+    code: str | None = None
+    threshold: int | None = None
+    chance: float | None = None
+    chances: Array | None = None
+    """Of every code, where they are calibrated well enough to offer a family by."""
+    complete: bool = False
+
+
+class Strategy(ABC):
+    needs_outcome: ClassVar[bool] = False
+    tunes_thresholds: ClassVar[bool] = False
+    turn: ClassVar[int | None] = None
+    """Questions on a concept before the next has its turn."""
+
+    def __init__(self, similarities: Similarities, models: Models, settings: Settings) -> None:
+        self.similarities, self.problem = similarities, similarities.problem
+        self.models, self.settings = models, settings
+
+    @abstractmethod
+    def choose(self, state: State, concept: Concept) -> Choice | None:
+        """The same for the same state, however it was reached. None ends the concept."""
+
+    def untried(self, concept: Concept) -> Array:
+        untried = self.problem.proposable.copy()
+        untried[concept.tried] = False
+        return np.flatnonzero(untried)

@@ -1,0 +1,41 @@
+"""The concepts that a simulated curator has in mind."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from phenotype_lib.codes import expand
+from phenotype_lib.curation.problem import Problem
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.library.concept_files import read_concepts
+
+
+@dataclass(frozen=True)
+class TrueConcept:
+    name: str
+    columns: tuple[int, ...]
+    """Of its codes that some patient of the cohort has."""
+    seeds: tuple[int, ...]
+    threshold: int = 1
+    unit: str = "days"
+
+
+def read_truth(path: str | os.PathLike[str], problem: Problem) -> list[TrueConcept]:
+    """A concept with no marked seed in the cohort starts from any code that could be proposed."""
+    present = [code for code, n in zip(problem.codes, problem.patients_per_code, strict=True) if n]
+    truth, absent = [], []
+    for listed in read_concepts(path):
+        columns = problem.columns_of(expand(listed.entries, present).codes)
+        marked = problem.columns_of(expand(listed.seeds, present).codes)
+        seeds = marked or [column for column in columns if problem.proposable[column]] or columns
+        truth.append(
+            TrueConcept(listed.name, tuple(columns), tuple(seeds), listed.threshold, listed.unit)
+        )
+        absent += [] if columns else [listed.name]
+    if absent:
+        raise PhenoloopError(
+            f"{Path(path).name}: no patient of the cohort has any code of "
+            f"{', '.join(map(repr, absent[:10]))}{' and others' if absent[10:] else ''}. "
+            "Check the codes' systems, or take those concepts out."
+        )
+    return truth

@@ -1,0 +1,44 @@
+from typing import Any
+
+import click
+
+from phenotype_services.cli.common import Invocation, invocation
+from phenotype_services.cli.terminal.options import session_options
+
+
+@click.command("curate")
+@click.argument("cohort")
+@click.option(
+    "--from", "versions", multiple=True, metavar="NAME[@V]", help="Start from a library concept."
+)
+@click.option("--strategy", help="default, top-pred, top-intuit, pred-only or intuit-only.")
+@click.option("--proposals", type=click.IntRange(1), help="Questions before the next concept.")
+@click.option("--unit", type=click.Choice(["days", "events"]), help="What a threshold counts.")
+@click.option("--k", type=click.IntRange(1), help="The shortlist of top-pred and top-intuit.")
+@session_options
+@invocation
+def command(
+    call: Invocation,
+    cohort: str,
+    versions: tuple[str, ...],
+    resume: str | None,
+    new: bool,
+    **options: Any,
+) -> None:
+    """Build concepts by answering proposals, one code at a time.
+
+    Every answer is stored at once. Run the command again to go on where you were.
+    """
+    from phenotype_services.cli.terminal.curation import CurationScreen
+    from phenotype_services.cli.terminal.loop import run_session
+
+    given = {key: value for key, value in (options | {"versions": list(versions)}).items() if value}
+    run_session(
+        call,
+        CurationScreen(),
+        kind="curation",
+        cohort=cohort,
+        settings=given,
+        resume=resume,
+        new=new,
+    )

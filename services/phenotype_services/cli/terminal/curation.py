@@ -1,0 +1,138 @@
+"""What a curator can do in the terminal."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_services.cli.terminal.curation_text import named, numbered, session_text, view_text
+from phenotype_services.cli.terminal.loop import Action, Terminal, View
+
+MATCHES = 12
+
+
+class CurationScreen:
+    def text(self, view: View) -> str:
+        return view_text(view)
+
+    def actions(self, terminal: Terminal) -> Sequence[Action]:
+        view, do = terminal.view, _Dialogues(terminal)
+        proposal, actions = view["proposal"], []
+        if proposal:
+            actions += [
+                do.answer(word[0], word, word, proposal) for word in ("accept", "reject", "skip")
+            ]
+            if proposal["code"]:
+                actions.append(Action("g", "give to another concept", do.give))
+            if (family := proposal["family"]) and family["open_codes"] > 1:
+                actions.append(do.answer("f", "accept the family", "accept", family))
+                actions.append(do.answer("x", "reject the family", "reject", family))
+        actions.append(Action("c", "new concept", do.start))
+        if len(view["concepts"]) > 1 or (view["focus"] and not proposal):
+            actions.append(Action("n", "next concept", do.turn))
+        if view["focus"]:
+            actions += [
+                Action("h", "add a code by hand", do.add),
+                Action("p", "pin the threshold", do.pin),
+                Action("e", "change a decision", do.change),
+                Action("l", "list all", lambda _: terminal.say(session_text(view))),
+                Action("k", "remove the concept", lambda _: do.decide("drop")),
+            ]
+        if view["can_carry_over"]:
+            actions.append(Action("i", "other ICD version", lambda _: do.decide("carry_over")))
+        return actions
+
+
+class _Dialogues:
+    """Each takes the text after its key, and asks for what that leaves open."""
+
+    def __init__(self, terminal: Terminal) -> None:
+        self.terminal, self.view = terminal, terminal.view
+        self.names = [concept["name"] for concept in self.view["concepts"]]
+
+    def decide(self, action: str, **details: Any) -> None:
+        self.terminal.decide({"action": action, "concept": self.view["focus"], **details})
+
+    def answer(self, key: str, label: str, action: str, question: dict[str, Any]) -> Action:
+        def run(reason: str) -> None:
+            self.decide(action, **question["subject"], reason=reason or None)
+
+        return Action(key, label, run)
+
+    def give(self, text: str) -> None:
+        others = [name for name in self.names if name != self.view["focus"]]
+        if not text:
+            self._list(others)
+            text = self.terminal.ask("To which concept? A number, or a new name:")
+        if text:
+            self.decide("give", **self.view["proposal"]["subject"], to=_meant(text, others))
+
+    def start(self, name: str) -> None:
+        if not (name := name or self.terminal.ask("Name the concept (Enter for suggestions):")):
+            self._start_suggested()
+        elif codes := self._find(name):
+            self.decide("start", concept=name, codes=codes)
+
+    def turn(self, text: str) -> None:
+        following = self.names[(self.names.index(self.view["focus"]) + 1) % len(self.names)]
+        self.decide("focus", concept=_meant(text, self.names) if text else following)
+
+    def add(self, text: str) -> None:
+        if codes := self._find(text or self.terminal.ask("A word or a code:")):
+            self.decide("add", codes=codes)
+
+    def pin(self, text: str) -> None:
+        text = text or self.terminal.ask("A whole number, or `free` to unpin:")
+        if text == "free":
+            self.decide("pin", threshold=None)
+        elif re.fullmatch("[0-9]{1,7}", text):
+            self.decide("pin", threshold=int(text))
+        elif text:
+            raise PhenoloopError("A threshold is a whole number, 1 or more.")
+
+    def change(self, reason: str) -> None:
+        codes = self.view["concepts"][self.names.index(self.view["focus"])]["codes"]
+        self._list([f"{code['verdict']}: {named(code)}" for code in codes])
+        for code in _picked(self.terminal.ask("Which should be the other way?"), codes):
+            action = "reject" if code["verdict"] == "accepted" else "accept"
+            self.decide(action, code=code["code"], reason=reason or None)
+
+    def _start_suggested(self) -> None:
+        if not (seeds := self.terminal.query("seeds", limit=8)):
+            raise PhenoloopError("No code is left to suggest.")
+        self.terminal.say(numbered(seeds))
+        for seed in _picked(self.terminal.ask("Start from which?"), seeds):
+            name = self.terminal.ask(f"Name it [{seed['concept']}]:") or seed["concept"]
+            self.decide("start", concept=name, codes=[seed["code"]])
+
+    def _find(self, text: str) -> list[str]:
+        """Search until the curator picks codes, types them in full, or gives up."""
+        while text:
+            if all(re.fullmatch(r"[^:]+:.+", word) for word in text.split()):
+                return [word.rstrip(",") for word in text.split()]
+            found = self.terminal.query("search", text=text, limit=MATCHES)
+            self.terminal.say(numbered(found) or f"No code in this cohort matches {text!r}.")
+            picks = "Numbers (1 3), other" if found else "Other"
+            text = self.terminal.ask(f"{picks} words, or SYSTEM:code (Enter to cancel):")
+            if found and (picked := _picked(text, found, strict=False)):
+                return [code["code"] for code in picked]
+        return []
+
+    def _list(self, lines: Sequence[str]) -> None:
+        for number, line in enumerate(lines, 1):
+            self.terminal.say(f"  {number:2}  {line}")
+
+
+def _picked(text: str, items: Sequence[Any], *, strict: bool = True) -> list[Any]:
+    """The items whose numbers were typed."""
+    by_number = {str(number): item for number, item in enumerate(items, 1)}
+    numbers = dict.fromkeys(text.replace(",", " ").split())
+    if numbers.keys() <= by_number.keys():
+        return [by_number[number] for number in numbers]
+    if strict:
+        raise PhenoloopError(f"Type numbers from 1 to {len(items)}.")
+    return []
+
+
+def _meant(text: str, names: Sequence[str]) -> str:
+    return _picked(text, names)[0] if text.isdecimal() and text not in names else text

@@ -1,0 +1,105 @@
+"""A curation's view as text."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+Json = Mapping[str, Any]
+FEATURES_SHOWN = 8
+
+
+def view_text(view: Json) -> str:
+    concept = next((each for each in view["concepts"] if each["name"] == view["focus"]), None)
+    if concept is None:
+        outcome = f" Outcome: {view['outcome']}." if view["outcome"] else ""
+        return (
+            f"{view['cohort']}: {patients(view['patients'])}.{outcome}\n"
+            "Start with a concept: type c and its name, such as `c insomnia`."
+        )
+    lines = [*_rule(concept, FEATURES_SHOWN), ""]
+    if moved := view["threshold_change"]:
+        lines += ["The threshold of {concept} went from {before} to {after}.".format(**moved), ""]
+    if view["complete"]:
+        lines += [f"{concept['name']} looks complete. Go on, or turn to another concept.", ""]
+    if not view["proposal"]:
+        return "\n".join([*lines, f"No more questions on {concept['name']}."])
+    return "\n".join([*lines, *_proposal(view["proposal"])])
+
+
+def session_text(view: Json) -> str:
+    """Every concept, with every verdict."""
+    lines = []
+    for concept in view["concepts"]:
+        lines += _rule(concept, None)
+        others = [code for code in concept["codes"] if code["verdict"] != "accepted"]
+        lines += [f"    {code['verdict']}: {named(code)}{_because(code)}" for code in others]
+    if view["auc"] is not None:
+        lines.append(f"Validation AUC {view['auc']:.3f}")
+    return "\n".join(lines)
+
+
+def numbered(codes: Sequence[Json]) -> str:
+    return "\n".join(
+        f"  {number:2}  {named(code)}, {patients(code['patients'])}"
+        + (f"\n      {code['reason']}" if code.get("reason") else "")
+        for number, code in enumerate(codes, 1)
+    )
+
+
+def named(code: Json) -> str:
+    return f"{code['name']} ({code['code']})" if code["name"] else code["code"]
+
+
+def patients(count: int) -> str:
+    return f"{count:,} patient{'' if count == 1 else 's'}"
+
+
+def _because(code: Json) -> str:
+    return f": {code['reason']}" if code["reason"] else ""
+
+
+def _rule(concept: Json, most: int | None) -> Iterator[str]:
+    facts = [patients(concept["patients"])]
+    if concept["odds_ratio"] is not None:
+        facts.append(f"odds ratio {concept['odds_ratio']:.2f}")
+    if concept["pinned"]:
+        facts.append("threshold pinned")
+    yield f"{concept['rule']}   ({', '.join(facts)})"
+    features = [code for code in concept["codes"] if code["verdict"] == "accepted"]
+    shown = features[-most:] if most else features
+    if earlier := len(features) - len(shown):
+        yield f"    {earlier:,} earlier, and"
+    yield from (f"    {named(code)}{'' if most else _because(code)}" for code in shown)
+
+
+def _proposal(proposal: Json) -> Iterator[str]:
+    if proposal["kind"] == "code":
+        yield f"Does this belong to {proposal['concept']}?"
+        yield f"    {named(proposal)}"
+        reach = f"{patients(proposal['patients'])}, {proposal['added_patients']:,} of them new"
+    else:
+        yield f"Change the threshold of {proposal['concept']}?"
+        yield f"    {proposal['name']}"
+        reach = f"{patients(proposal['patients'])} would meet it"
+    lost = f"; the concept would lose {proposal['lost_patients']:,}" * bool(
+        proposal["lost_patients"]
+    )
+    yield f"    {proposal['reason']}"
+    yield f"    {reach}{lost}."
+    if effect := proposal["effect"]:
+        auc = "; validation AUC {auc_before:.3f} → {auc_after:.3f}" * (
+            effect["auc_after"] is not None
+        )
+        yield f"    Odds ratio {{odds_ratio_before:.2f}} → {{odds_ratio_after:.2f}}{auc}.".format(
+            **effect
+        )
+    if (family := proposal["family"]) and family["open_codes"] > 1:
+        lead = "Take its whole family?" if family["offered"] else "Its family:"
+        yield (
+            f"    {lead} {named(family)}: {family['open_codes']} undecided codes, "
+            f"which would add {patients(family['added_patients'])}."
+        )
+        if family["offered"]:
+            undecided = [each for each in family["members"] if not each["verdict"]]
+            yield from (f"        {named(each)}" for each in undecided)
+            if more := family["open_codes"] - len(undecided):
+                yield f"        and {more:,} more"
