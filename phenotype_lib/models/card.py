@@ -83,7 +83,7 @@ def _figures(
             }
             for each, error, counts in zip(model.inputs, errors, training["inputs"], strict=True)
         ],
-        "cautions": _thin_inputs(model, training["inputs"], gate),
+        "cautions": assessed["cautions"] + _thin_inputs(model, training["inputs"], gate),
         "training": gate.cover(sizes),
         "evaluated_on": part,
         "performance": performance.gated(assessed[part], gate),

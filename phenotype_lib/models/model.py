@@ -2,8 +2,10 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
+from phenotype_lib.codes import system_of
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.definitions import OPEN, Concept, Range, Rule, phenotype_from_json
 from phenotype_lib.library.entries import Entry, reference
@@ -46,11 +48,15 @@ class Input:
     def ref(self) -> str:
         return reference(self.name, self.version)
 
-    @property
+    @cached_property
     def codes(self) -> tuple[str, ...]:
         if self.phenotype:
             return self.phenotype.codes
         return (self.name,) if self.kind == CODE else ()
+
+    @cached_property
+    def systems(self) -> frozenset[str]:
+        return frozenset(map(system_of, self.codes))
 
     def to_json(self) -> dict[str, Any]:
         data = {"kind": self.kind, "name": self.name, "weight": _stable(self.weight)}

@@ -104,7 +104,7 @@ class Reader:
 
 
 def systems_of(inputs: Sequence[Input]) -> list[str]:
-    return sorted({system_of(code) for each in inputs for code in each.codes})
+    return sorted({system for each in inputs for system in each.systems})
 
 
 def read_cohort(cohort: Cohort, inputs: Sequence[Input], executor: Executor) -> Reading:

@@ -9,6 +9,7 @@ from phenotype_lib.cohort.cohort import Cohort
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.models import assessment
 from phenotype_lib.models.baseline import profile
+from phenotype_lib.models.blind_spots import blind_spots
 from phenotype_lib.models.model import CONCEPT, Model
 from phenotype_lib.models.reading import Reading, read_cohort
 from phenotype_lib.models.setting import setting_of
@@ -32,6 +33,7 @@ def save_model(
     model = replace(model, setting=setting_of(cohort.spec))
     reading = reading or read_cohort(cohort, model.inputs, executor)
     assessed = assessment.assess(model, reading, standard_errors)
+    assessed["cautions"] = blind_spots(cohort, model.inputs)
     systems = cohort.dataset.manifest["systems"]
     source = {"cohort": cohort.name, "dataset_hash": cohort.dataset.artefact.hash}
     provenance = library.Provenance(

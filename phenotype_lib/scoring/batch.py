@@ -13,6 +13,7 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.features.timeline import Integers
 from phenotype_lib.models.baseline import profile
+from phenotype_lib.models.blind_spots import blind_spots, outgrown
 from phenotype_lib.models.model import Model
 from phenotype_lib.models.reading import Reader
 from phenotype_lib.scoring import guard
@@ -84,7 +85,8 @@ def score_cohort(
     )
     weights = choice.model if isinstance(choice, ModelChoice) else None
     scored = population(workspace, named, as_of=as_of, dataset=dataset, executor=executor)
-    reader = Reader(choice.inputs, scored.dataset.codes(), scored.spec.days)
+    codes = scored.dataset.codes()
+    reader = Reader(choice.inputs, codes, scored.spec.days)
     step = partial(_score_shard, scored, reader, weights)
     parts = executor.map(step, scored.shards, "Scoring")
     members, flags, values = (
@@ -97,7 +99,12 @@ def score_cohort(
     manifest = _manifest(scored, choice, flags) | {
         "scores": weights and score_summary(weights, values.to_series().to_numpy()),
         "data": seen,
-        "warnings": [*choice.warnings, *allowed],
+        "warnings": [
+            *choice.warnings,
+            *allowed,
+            *blind_spots(scored, choice.inputs),
+            *outgrown(choice.pinned, codes["code"]),
+        ],
     }
     predictions = _predictions(members, values, scored, choice) if weights else None
     return Scored(scored, choice, members, flags, predictions, manifest)
@@ -117,7 +124,9 @@ def _breaches(
         yield from guard.without_baseline(cohort.dataset, seen, choice.inputs)
         return
     provenance = choice.entry.provenance
-    yield from guard.against_baseline(provenance.baseline, seen, choice.inputs)
+    yield from guard.against_baseline(
+        provenance.baseline, seen, choice.inputs, cohort.dataset.manifest["systems"]
+    )
     if cohort.as_of or provenance.origin.get("dataset_hash") != cohort.dataset.artefact.hash:
         needed = [s["system"] for s in provenance.baseline.get("systems", ()) if s["events"] != 0]
         yield from stalled(cohort, members, choice.inputs, needed)

@@ -55,8 +55,9 @@ def explain(
     events = scored.events(shard, reader.code_ids)
     own = events.filter(pl.col("patient") == pl.lit(member["patient"][0], pl.UInt32)).collect()
     reading = reader.read(own, member)
-    seen = profile(scored.dataset.manifest["systems"], choice.inputs, member, reading.volume)
-    breaches = guard.against_baseline(choice.baseline, seen, choice.inputs)
+    systems = scored.dataset.manifest["systems"]
+    seen = profile(systems, choice.inputs, member, reading.volume)
+    breaches = guard.against_baseline(choice.baseline, seen, choice.inputs, systems)
     # One patient's unknown age is no fault of the load, and the reasons show it.
     allowed = guard.enforce((b for b in breaches if b.subject not in COVARIATES), allow_missing)
     names = load_vocabulary(workspace, scored.dataset).names(reader.ids)

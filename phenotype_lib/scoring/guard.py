@@ -5,21 +5,23 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from phenotype_lib.codes import system_name, system_of
-from phenotype_lib.cohort.eras import ERAS
+from phenotype_lib.codes import system_name
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.definitions import OPEN, Rule
 from phenotype_lib.library.wording import some
+from phenotype_lib.models.baseline import DRUGS, Systems
+from phenotype_lib.models.blind_spots import OTHER_ERA, rolled_away, rolled_away_text, systems_in
 from phenotype_lib.models.model import COVARIATE, COVARIATES, Input
 
 LEAST_VOLUME = 0.5
 """Of the baseline's events per patient."""
+LEAST_VOLUME_BESIDE_OTHER_ERA = 0.8
+"""Where the data has an ICD era that the model cannot read, the missing events have gone there."""
 LARGEST_FALL = 0.1
 """In the share of a system's events that are mapped."""
 # A volume varies by chance like a count of patients, and more, since some have many events.
 _CHANCE = 5
-_OTHER_ERA = {one: other for pair in ERAS for one, other in (pair, pair[::-1])}
 
 Profile = Mapping[str, Any]
 
@@ -52,13 +54,13 @@ def enforce(breaches: Iterable[Breach], allowed: Sequence[str]) -> list[str]:
 
 def feed(system: str, inputs: Sequence[Input]) -> tuple[str, ...]:
     """The system, with the other ICD era if every input that needs it has codes in both."""
-    other = _OTHER_ERA.get(system)
-    lists = [systems for systems in map(_systems, inputs) if system in systems]
+    other = OTHER_ERA.get(system)
+    lists = [each.systems for each in inputs if system in each.systems]
     return (system, other) if other and all(other in each for each in lists) else (system,)
 
 
 def against_baseline(
-    baseline: Profile, now: Profile, inputs: Sequence[Input], *, sample: bool = False
+    baseline: Profile, now: Profile, inputs: Sequence[Input], data: Systems, *, sample: bool = False
 ) -> Iterator[Breach]:
     """A count that a published baseline hides is None, and checks nothing.
 
@@ -70,9 +72,14 @@ def against_baseline(
             continue  # the model learned nothing from it
         systems = feed(system, inputs)
         was, found = _pooled(baseline, systems), _pooled(now, systems)
-        fault = _unmapped(was, found) or (not sample and _absence(found)) or _too_few(was, found)
+        unread = OTHER_ERA.get(system) in systems_in(data) - set(systems)
+        fault = (
+            _unmapped(was, found)
+            or (not sample and _absence(found))
+            or _too_few(was, found, LEAST_VOLUME_BESIDE_OTHER_ERA if unread else LEAST_VOLUME)
+        )
         if fault:
-            needing = some([each.name for each in inputs if system in _systems(each)])
+            needing = some([each.name for each in inputs if system in each.systems])
             yield Breach(system, f"{system} {fault}. It is needed by {needing}.")
     for name in attributes_needed(inputs):
         was_known, is_known = (_known_share(profile, name) for profile in (baseline, now))
@@ -82,9 +89,11 @@ def against_baseline(
 
 def without_baseline(dataset: Dataset, now: Profile, inputs: Sequence[Input]) -> Iterator[Breach]:
     """Concepts alone have no baseline, but each must be able to hold for someone."""
-    present = {system for system, counts in dataset.manifest["systems"].items() if counts["events"]}
+    present = systems_in(dataset.manifest["systems"])
+    if names := rolled_away(dataset.rolled_up(), inputs):
+        yield Breach(DRUGS, rolled_away_text(names))
     for each in inputs:
-        if (systems := sorted(_systems(each))) and present.isdisjoint(systems):
+        if (systems := sorted(each.systems)) and present.isdisjoint(systems):
             text = f"The dataset has no {' or '.join(systems)} events, so {each.name} finds nobody."
             yield Breach(systems[0], text)
     for name in attributes_needed(inputs):
@@ -98,10 +107,6 @@ def attributes_needed(inputs: Sequence[Input]) -> list[str]:
     for part in (part for rule in rules for part in rule.walk() if isinstance(part, Rule)):
         needed |= {name for name, used in (("age", part.age != OPEN), ("sex", part.sex)) if used}
     return [name for name in COVARIATES if name in needed]
-
-
-def _systems(each: Input) -> set[str]:
-    return set(map(system_of, each.codes))
 
 
 def _pooled(profile: Profile, systems: Sequence[str]) -> dict[str, int]:
@@ -125,14 +130,14 @@ def _unmapped(was: dict[str, int], now: dict[str, int]) -> str | None:
     return f"is mapped for {_percent(after)} of its events, against {_percent(before)} in training"
 
 
-def _too_few(was: dict[str, int], now: dict[str, int]) -> str | None:
+def _too_few(was: dict[str, int], now: dict[str, int], least: float) -> str | None:
     if not (was["members"] and was["patients"] and now["members"]):
         return None
     scale = now["members"] / was["members"]
     volume = now["events"] / (was["events"] * scale)
     by_chance = math.exp(-_CHANCE * math.sqrt((1 + 1 / scale) / was["patients"]))
     # With very few patients, even none at all may be chance.
-    if volume >= min(LEAST_VOLUME, by_chance) or was["patients"] * scale < 2 * _CHANCE:
+    if volume >= min(least, by_chance) or was["patients"] * scale < 2 * _CHANCE:
         return None
     return f"has {_percent(volume)} as many of the model's events per patient as in training"
 

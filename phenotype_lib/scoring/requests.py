@@ -60,8 +60,9 @@ def score_events(
     members = people.filter(pl.col("reason").is_null())
     reader = Reader(choice.inputs, given.codes, setting.days)
     reading = reader.read(given.events, members)
-    seen = profile(given.systems(), choice.inputs, members, reading.volume)
-    breaches = guard.against_baseline(choice.baseline, seen, choice.inputs, sample=True)
+    systems = given.systems()
+    seen = profile(systems, choice.inputs, members, reading.volume)
+    breaches = guard.against_baseline(choice.baseline, seen, choice.inputs, systems, sample=True)
     allowed = guard.enforce(breaches, allow_missing)
     scored = results(choice.model, reader, given.events, reading, vocabulary.names(reader.ids))
     with workspace.db.begin() as db:

@@ -50,6 +50,36 @@ def _diagnosis(each: Json, where: str) -> Iterator[str]:
         )
 
 
+def drift_text(found: Json) -> str:
+    return "\n\n".join(part for each in found["definitions"] for part in _drift(each, found))
+
+
+def _drift(each: Json, found: Json) -> Iterator[str]:
+    verdict = f"is STALE. {' '.join(each['findings'])}" if each["stale"] else "shows no drift."
+    lines = [f"{each['ref']} {verdict}"]
+    for when, side in (each["prevalence"] or {}).items():
+        days = f", {side['from']} to {side['to']}" if side["from"] else ""
+        lines.append(f"  {when:8}{_among(side)} in {side['dataset']}{days}")
+    if not each["periods"]:
+        lines.append("  Only its codes were checked. Name older data with --against.")
+    if each["vocabulary"] != found["vocabulary"]:
+        lines.append(
+            f"  Its vocabulary was {each['vocabulary']}, and is now {found['vocabulary']}."
+        )
+    yield "\n".join(lines)
+    remarks = {
+        ("died_out", "died out", "had it"): lambda c: "" if c["beyond_chance"] else "may be chance",
+        ("retired", "left the vocabulary", "have it"): lambda _: "",
+        ("new_codes", "may belong", "have it"): lambda c: c["reason"],
+    }
+    for (key, title, having), remark in remarks.items():
+        rows = [
+            (c["code"], _short(c["name"]), *_counts(c, "patients"), remark(c)) for c in each[key]
+        ]
+        if rows:
+            yield table((title, "name", having, ""), rows)
+
+
 def impact_text(impact: Json) -> str:
     """For exact counts."""
     lines = [f"On the cohort {impact['cohort']} ({impact['patients']:,} patients):"]
