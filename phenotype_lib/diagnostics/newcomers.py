@@ -19,7 +19,7 @@ from phenotype_lib.vocabulary import Vocabulary, is_group
 
 SAMPLE = 50_000
 """Patients whose histories show which codes go together."""
-LEAST_CHANCE, MOST_GUESSES = 0.2, 20
+LEAST_CHANCE, MOST_GUESSES = 0.05, 20
 
 
 class Newcomers:

@@ -1,6 +1,6 @@
 """A model's card: what it is, what it is for, and how well it did."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from phenotype_lib import library
@@ -36,7 +36,6 @@ def card_of(
         "index": index_text(setting.index),
         "feature_window": days_text(setting.days),
         "predicts": outcome_text(setting.outcome),
-        "cautions": _cautions(model),
     }
     attached = {found.kind: found.content for found in library.attachments(workspace, entry)}
     if assessed := attached.get(assessment.KIND):
@@ -46,7 +45,8 @@ def card_of(
     per_input = figures.get("inputs") or [{} for _ in model.inputs]
     for each, measured in zip(shown["inputs"], per_input, strict=True):
         each |= {key: measured.get(key) for key in ("patients", "interval")}
-    shown["cautions"] += figures.get("cautions") or []
+    shown["cautions"] = list(dict.fromkeys(_cautions(model) + (figures.get("cautions") or [])))
+    shown["thin_inputs"] = figures["thin_inputs"] if assessed else []
     shown["rounded"] = gate.minimum > 1 or not assessed
     return shown | {key: figures.get(key) for key in _FIGURES}
 
@@ -83,7 +83,8 @@ def _figures(
             }
             for each, error, counts in zip(model.inputs, errors, training["inputs"], strict=True)
         ],
-        "cautions": assessed["cautions"] + _thin_inputs(model, training["inputs"], gate),
+        "cautions": assessed["cautions"] + _scarce(model, training, gate),
+        "thin_inputs": _concepts_where(model, training, gate.hides),
         "training": gate.cover(sizes),
         "evaluated_on": part,
         "performance": performance.gated(assessed[part], gate),
@@ -92,24 +93,24 @@ def _figures(
     }
 
 
-def _thin_inputs(model: Model, counts: Sequence[Mapping[str, Any]], gate: Gate) -> list[str]:
-    """It tells no more than the gated counts do."""
+def _concepts_where(
+    model: Model, training: Mapping[str, Any], applies: Callable[[int], bool]
+) -> list[str]:
+    """By their number of training patients."""
+    counted = zip(model.inputs, training["inputs"], strict=True)
+    return [each.name for each, n in counted if each.kind == CONCEPT and applies(n["patients"])]
+
+
+def _scarce(model: Model, training: Mapping[str, Any], gate: Gate) -> list[str]:
+    """These cautions tell no more than the gated counts do."""
     few = gate if gate.minimum > 1 else Gate()
-    having = {
-        each.name: count["patients"]
-        for each, count in zip(model.inputs, counts, strict=True)
-        if each.kind == CONCEPT
-    }
     found = {
-        "No training patient has {}, so the data says nothing of it.": [
-            name for name, patients in having.items() if patients == 0
-        ],
+        "No training patient has {}, so the data says nothing of it.": lambda n: n == 0,
         f"Fewer than {few.minimum} training patients have {{}}: such a weight is uncertain, and "
-        "tells of their outcomes.": [
-            name for name, patients in having.items() if few.hides(patients)
-        ],
+        "tells of their outcomes.": few.hides,
     }
-    return [text.format(some(names)) for text, names in found.items() if names]
+    named = {text: _concepts_where(model, training, applies) for text, applies in found.items()}
+    return [text.format(some(names)) for text, names in named.items() if names]
 
 
 def _has_small_cell(having: dict[str, Any], everyone: dict[str, int], gate: Gate) -> bool:
