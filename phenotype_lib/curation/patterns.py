@@ -93,7 +93,7 @@ class Models:
         self.holds = lru_cache(16)(lambda rule: problem.holds(*rule))
         self.totals = lru_cache(max(4, _KEPT_TOTALS // max(problem.size, 10_000)))(problem.totals)
         self._nobody = np.zeros(problem.size, bool)
-        self._made = OrderedDict({(): _without_concepts(problem)})
+        self._made: OrderedDict[Rules, Model] = OrderedDict({(): _without_concepts(problem)})
 
     def of(self, rules: Rules) -> Model:
         if rules not in self._made:
@@ -138,6 +138,7 @@ def _random_keys(stream: int, size: int) -> Array:
 
 
 def _without_concepts(problem: Problem) -> Model:
+    group: Array
     covariates, group = np.zeros((1, 0)), np.zeros(problem.size, np.int32)
     if problem.covariates is not None:
         values = np.ascontiguousarray(problem.covariates)

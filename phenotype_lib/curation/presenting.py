@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from phenotype_lib.curation import view
+from phenotype_lib.curation import view as shapes
 from phenotype_lib.curation.carrying import next_counterpart, open_counterparts
 from phenotype_lib.curation.concept import Concept, Rule
 from phenotype_lib.curation.material import Material
@@ -28,19 +28,19 @@ class Presenter:
         self._figures = lru_cache(10_000)(self._figures_of)
         self._decided = lru_cache(1000)(self._decided_in)
         self._family_name = lru_cache(1000)(material.family_name)
-        self._history: list[tuple[Step, view.Point]] = []
+        self._history: list[tuple[Step, shapes.Point]] = []
 
-    def view(self) -> view.View:
+    def view(self) -> shapes.View:
         session, state = self.session, self.session.state
         history = self._points()
         concept, choice = self._question()
         model = session.models.of(state.rules)
         patients, _, auc = self._figures(state.rules)
-        return view.View(
+        return shapes.View(
             strategy=session.settings.strategy,
             outcome=self.problem.outcome,
             patients=self.problem.size,
-            focus=concept and concept.name,
+            focus=concept.name if concept else None,
             proposal=self._proposal(model, concept, choice) if concept and choice else None,
             complete=bool(choice and choice.complete),
             can_carry_over=bool(
@@ -63,13 +63,13 @@ class Presenter:
             return state.concepts[state.focus], carried
         return self.session.question()
 
-    def _points(self) -> list[view.Point]:
+    def _points(self) -> list[shapes.Point]:
         steps, history = self.session.steps, self._history
         if history and (len(history) > len(steps) or history[-1][0] is not steps[len(history) - 1]):
             history.clear()  # the log was replayed
         for step in steps[len(history) :]:
             patients, covered, auc = self._figures(step.rules)
-            point = view.Point(
+            point = shapes.Point(
                 decision=max(len(history) + 1 - len(self.session.settings.concepts), 0),
                 concept=step.concept,
                 patients=0 if step.place is None else patients[step.place],
@@ -97,9 +97,9 @@ class Presenter:
             return None
         return float(f"{odds_ratio(model.fit.weights[index]):.4g}")
 
-    def _concept(self, concept: Concept, patients: int, ratio: float | None) -> view.ConceptView:
+    def _concept(self, concept: Concept, patients: int, ratio: float | None) -> shapes.ConceptView:
         counted = "days" if concept.unit == "days" and self.problem.days is not None else "sum"
-        return view.ConceptView(
+        return shapes.ConceptView(
             name=concept.name,
             rule=f"If {counted}(Features) ≥ {concept.threshold} → {concept.name}",
             threshold=concept.threshold,
@@ -112,14 +112,14 @@ class Presenter:
             codes=self._decided(concept),
         )
 
-    def _decided_in(self, concept: Concept) -> list[view.Decided]:
+    def _decided_in(self, concept: Concept) -> list[shapes.Decided]:
         shown = self.material.shown(list(concept.judgements))
         return [
-            view.Decided(**code, verdict=each.verdict, origin=each.origin, reason=each.reason)
+            shapes.Decided(**code, verdict=each.verdict, origin=each.origin, reason=each.reason)
             for code, each in zip(shown, concept.judgements.values(), strict=True)
         ]
 
-    def _proposal(self, model: Model, concept: Concept, choice: Choice) -> view.Proposal:
+    def _proposal(self, model: Model, concept: Concept, choice: Choice) -> shapes.Proposal:
         index = self.session.state.index(concept.name)
         subject: dict[str, Any] = {"concept": concept.name}
         if choice.code is None:
@@ -134,7 +134,7 @@ class Presenter:
         after = self.session.models.trying(model, index, rule)
         had, has = model.holds[index], after.holds[index]
         offer = family_offer(self.material.similarities.families, concept, choice)
-        return view.Proposal(
+        return shapes.Proposal(
             kind="code" if choice.code else "threshold",
             concept=concept.name,
             subject=subject,
@@ -147,14 +147,14 @@ class Presenter:
             added_patients=int(np.count_nonzero(has > had)),
             lost_patients=int(np.count_nonzero(had > has)),
             effect=self._effect(model, after, index),
-            family=offer and self._family(concept, choice, offer, had),
+            family=self._family(concept, choice, offer, had) if offer else None,
         )
 
-    def _effect(self, before: Model, after: Model, index: int) -> view.Effect | None:
+    def _effect(self, before: Model, after: Model, index: int) -> shapes.Effect | None:
         ratio, ratio_after = self._odds_ratio(before, index), self._odds_ratio(after, index)
         if ratio is None or ratio_after is None:
             return None
-        return view.Effect(
+        return shapes.Effect(
             auc_before=self._figures(before.rules)[2],
             auc_after=self._figures(after.rules)[2],
             odds_ratio_before=ratio,
@@ -163,7 +163,7 @@ class Presenter:
 
     def _family(
         self, concept: Concept, choice: Choice, offer: FamilyOffer, had: np.ndarray
-    ) -> view.Family:
+    ) -> shapes.Family:
         problem = self.problem
         members = sorted(
             offer.members,
@@ -173,11 +173,11 @@ class Presenter:
         shown = self.material.shown(sorted(problem.codes[c] for c in members[:RELATIVES_SHOWN]))
         grown: Rule = concept.rule.adding(*offer.open_members)
         codes = [problem.codes[column] for column in offer.open_members]
-        return view.Family(
+        return shapes.Family(
             code=offer.node,
             name=self._family_name(offer.node),
             path=[self._family_name(node) for node in reversed(problem.ancestors(offer.node))],
-            members=[view.Relative(**each, verdict=verdicts.get(each["code"])) for each in shown],
+            members=[shapes.Relative(**each, verdict=verdicts.get(each["code"])) for each in shown],
             open_codes=len(codes),
             added_patients=int(np.count_nonzero(self.session.models.holds(grown) > had)),
             offered=offer.offered,

@@ -27,7 +27,7 @@ def view_text(view: Json) -> str:
 
 def session_text(view: Json) -> str:
     """Every concept, with every verdict."""
-    lines = []
+    lines: list[str] = []
     for concept in view["concepts"]:
         lines += _rule(concept, None)
         others = [code for code in concept["codes"] if code["verdict"] != "accepted"]
