@@ -91,7 +91,10 @@ def _draft(concept_set: _ConceptSet, reading: Reading) -> Draft:
     for decision, _ in sorted(rows, key=lambda row: (not row[0].accepted, row[1])):
         decisions[decision.code] = decision
     codes = tuple(code for code, decision in decisions.items() if decision.accepted)
-    provenance = Provenance(notes=notes, decisions=tuple(decisions.values()))
+    terms = {
+        code: name for i in items if (code := i.concept.stated_code()) and (name := i.concept.name)
+    }
+    provenance = Provenance(notes=notes, decisions=tuple(decisions.values()), terms=terms)
     return Draft(concept_set.name, Concept(codes), provenance)
 
 
@@ -137,7 +140,8 @@ def write_atlas(subject: Subject, omop: Omop, *, partial: bool = False) -> Expor
         notices.append(f"A concept set has no threshold. Ask for {times} in the cohort's criteria.")
     if not all(row["standard_concept"] for row in rows):
         notices.append("The set has source codes. Use it in a criterion's Source Concept field.")
-    if subject.entry.provenance.decisions or subject.entry.provenance.notes:
+    given = subject.entry.provenance
+    if given.notes or given.rejected or not all(each.is_stock for each in given.decisions):
         notices.append("A concept set has no place for notes, reasons or rejected codes.")
     items = [_item(row, subject.names.get(row["code"])) for row in rows]
     return Export(json_text({"items": items}), tuple(notices))

@@ -15,6 +15,8 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.hashing import content_hash
 from phenotype_lib.interchange.reading import first_fault, json_text, parse_json, read_bytes
 from phenotype_lib.library.definitions import definition_from_json
+from phenotype_lib.library.disclosure import all_codes
+from phenotype_lib.library.drafts import checked_provenance
 from phenotype_lib.library.entries import (
     APPROVED,
     DEPRECATED,
@@ -62,6 +64,7 @@ class _Version(BaseModel):
     uses: tuple[str, ...]
     definition: dict[str, Any]
     decisions: tuple[CodeDecision, ...]
+    terms: dict[str, str]
     baseline: dict[str, Any]
     evidence: dict[str, dict[str, Any]]
 
@@ -159,7 +162,7 @@ def _published(listed: _Listed, content: bytes) -> Published:
         entry = _entry(version)
         is_sound = (listed.ref, listed.hash) == (entry.ref, entry.definition.hash)
         is_sound &= version.hash == listed.hash and listed.file == version_path(entry)
-        is_sound &= all(parse_entry(c) == c and not is_pattern(c) for c in entry.codes)
+        is_sound &= all(parse_entry(c) == c and not is_pattern(c) for c in all_codes(entry))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise _tampered(f"{listed.file} is not a version") from None
     if not is_sound:
@@ -175,7 +178,9 @@ def _entry(version: _Version) -> Entry:
         state=DEPRECATED if version.deprecation else APPROVED,
         definition=definition_from_json(version.definition),
         hash=version.hash,
-        provenance=Provenance(**{k: fields[k] for k in vars(Provenance()) if k in fields}),
+        provenance=checked_provenance(
+            Provenance(**{k: fields[k] for k in vars(Provenance()) if k in fields})
+        ),
         authors=version.authors,
         saved_at=version.saved_at,
         approver=version.approver,

@@ -6,7 +6,7 @@ from phenotype_lib.codes import system_of
 from phenotype_lib.library.definitions import Concept
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.wildcards import KnownCodes, unlisted_matches
-from phenotype_lib.library.wording import some
+from phenotype_lib.library.wording import products_warning, some
 
 # The built-in vocabulary lists these whole, so a code that it lacks is suspect.
 _COMPLETE = ("ICD9CM", "ICD9Proc", "ICD10CM")
@@ -25,8 +25,10 @@ def notices_on(entries: Sequence[Entry], known: KnownCodes) -> list[str]:
 
 def _notices(entry: Entry, real: set[str], known: KnownCodes) -> Iterator[str]:
     name = repr(entry.name)
-    if unlisted := unlisted_matches(entry, known):
+    if unlisted := unlisted_matches(entry, known.in_data):
         yield f"{name}: codes in your data match its patterns, and not its list: {some(unlisted)}."
+    if products := known.products(entry.codes):
+        yield f"{name}: {products_warning(products)}"
     if entry.version:
         return
     if idle := [each for each in entry.provenance.patterns if not known.matches(each)]:

@@ -19,7 +19,9 @@ _FILLER = r"(?i)^([A-Z]\d\d)\.?X$"
 def read_codelist(table: Table, reading: Reading) -> None:
     path, options = reading.path, reading.options
     column = _code_column(table, reading)
-    rows = read_table(path, required=[column], optional=OPTIONAL).rename({column: "code"})
+    described = next(filter(table.has, _DESCRIPTIONS), "term")
+    rows = read_table(path, required=[column], optional=[*dict.fromkeys((*OPTIONAL, described))])
+    rows = rows.rename({column: "code", described: "term"}, strict=False)
     system = options.system and system_name(options.system)
     if system and table.has("system"):
         raise PhenoloopError(f"{path.name} has a system column of its own. Leave out --system.")
@@ -37,7 +39,7 @@ def read_codelist(table: Table, reading: Reading) -> None:
         rows = rows.with_columns(pl.col("code").str.strip_suffix("*") + "*")
     rows = rows.with_columns(concept=pl.lit(options.name or path.name.partition(".")[0]))
     reading.drafts += [concept.draft() for concept in concepts_in(rows, path)]
-    read = {column, *OPTIONAL, *_DESCRIPTIONS, "", ROW}
+    read = {column, described, *OPTIONAL, "", ROW}
     if others := [name for name in table.columns if name not in read]:
         reading.notices.append(f"Columns that are not imported: {some(others)}.")
 
@@ -63,7 +65,7 @@ def _code_column(table: Table, reading: Reading) -> str:
 def write_codelist(subject: Subject) -> Export:
     """`code,term`, and after them the columns that bring the concept back whole."""
     concept, provenance = subject.concept("A CSV code list"), subject.entry.provenance
-    reasons = {each.code: each.reason or None for each in provenance.decisions}
+    reasons = {each.code: each.reason for each in provenance.decisions if not each.is_stock}
     columns: dict[str, list[str | None]] = {
         "code": [code.partition(":")[2] for code in concept.codes],
         "term": [subject.names.get(code) for code in concept.codes],

@@ -30,8 +30,9 @@ def export(
     if format != "sql" and (cohort or schema != "events"):
         raise PhenoloopError("--schema and --cohort are for --format sql. Leave them out.")
     disclosure = Disclosure(workspace)
-    entry = disclosure.public(get(workspace, ref, or_draft=True))
-    subject = Subject(entry, disclosure.names(entry))
+    private = get(workspace, ref, or_draft=True)
+    entry = disclosure.public(private)
+    subject = Subject(entry)
     if format == "fhir":
         from phenotype_lib.interchange.fhir_writer import write_fhir
 
@@ -53,4 +54,5 @@ def export(
     with workspace.db.begin() as db:
         audit.record(db, user, "library.export", entry.ref, format=format, hash=entry.hash)
     state = [] if entry.state == "approved" else [f"{entry.ref} is not an approved version in use."]
-    return Export(result.text, (*state, *result.notices))
+    care = [f"Read it before you share it: {why}." for why in disclosure.objections(private)]
+    return Export(result.text, (*state, *care, *result.notices))

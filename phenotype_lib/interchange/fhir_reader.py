@@ -9,8 +9,9 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.interchange.fhir_terms import EXTENSION, code_of, validated
 from phenotype_lib.interchange.reading import Reading, paragraphs
 from phenotype_lib.library.definitions import Concept
-from phenotype_lib.library.entries import CodeDecision, Draft, Provenance
+from phenotype_lib.library.entries import EXCLUDED, CodeDecision, Draft, Provenance
 from phenotype_lib.library.wording import some
+from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI
 from phenotype_lib.vocabulary import Vocabulary, is_group
 
 Json = dict[str, Any]
@@ -47,6 +48,7 @@ class _Members:
     vocabulary: Vocabulary
     accepted: dict[str, str] = field(default_factory=dict)
     rejected: dict[str, str] = field(default_factory=dict)
+    terms: dict[str, str] = field(default_factory=dict)
     gaps: list[str] = field(default_factory=list)
 
     def expansion(self, expansion: Json) -> "_Members":
@@ -87,9 +89,12 @@ class _Members:
         found = {}
         for concept in concepts:
             try:
-                found[code_of(system, concept["code"])] = "".join(_extensions(concept, "reason"))
+                code = code_of(system, concept["code"])
             except CodeError as error:
                 self.gaps.append(f"{concept['code']} of {system or 'no system'} ({error})")
+                continue
+            found[code] = "".join(_extensions(concept, "reason"))
+            self.terms |= {code: concept["display"]} if "display" in concept else {}
         return found
 
     def _filtered(self, system: str, given: Json) -> set[str]:
@@ -131,13 +136,15 @@ def _draft(resource: Json, reading: Reading) -> Draft:
         reading.notices.append(f"{name!r} was changed after its export: its hash differs.")
     source = "|".join(filter(None, (resource.get("url"), resource.get("version"))))
     provenance = Provenance(
-        notes=paragraphs(resource.get("description"), resource.get("copyright"), gaps),
+        notes=paragraphs(*map(resource.get, ("description", "purpose", "copyright")), gaps),
         references=(*_extensions(resource, "reference"), *([source] if source else [])),
         patterns=tuple(map(parse_entry, _extensions(resource, "pattern"))),
+        terms=members.terms,
+        vocabulary=", ".join(_releases(resource)),
         tuned_for="".join(_extensions(resource, "tuned-for")),
         decisions=(
             *(CodeDecision(code, True, why) for code, why in members.accepted.items() if why),
-            *(CodeDecision(code, False, why) for code, why in members.rejected.items()),
+            *(CodeDecision(code, False, why or EXCLUDED) for code, why in members.rejected.items()),
         ),
     )
     return Draft(name, concept, provenance)
@@ -160,7 +167,17 @@ def _members(resource: Json, name: str, reading: Reading) -> _Members:
         )
     accepted = {code: composed.accepted.get(code, "") for code in expanded.accepted}
     rejected = {code: why for code, why in composed.rejected.items() if code not in accepted}
-    return _Members(vocabulary, accepted, rejected)
+    return _Members(vocabulary, accepted, rejected, composed.terms | expanded.terms)
+
+
+def _releases(resource: Json) -> list[str]:
+    """The releases of the code systems that the publisher says it used."""
+    parts = [
+        *resource.get("compose", {}).get("include", []),
+        *_flattened(resource.get("expansion", {})),
+    ]
+    stated = {(part.get("system", ""), part["version"]) for part in parts if "version" in part}
+    return sorted(f"{SYSTEM_OF_URI.get(uri, uri)} {version}" for uri, version in stated)
 
 
 def _flattened(parent: Json) -> Iterator[Json]:

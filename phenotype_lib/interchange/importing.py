@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from phenotype_lib.codes import expand
+from phenotype_lib.codes import expand, is_pattern
 from phenotype_lib.errors import ConflictError, PhenoloopError
 from phenotype_lib.interchange.checks import notices_on
 from phenotype_lib.interchange.formats import IMPORT_FORMATS
@@ -22,7 +22,7 @@ from phenotype_lib.library.catalogue import approved, get_draft
 from phenotype_lib.library.concept_files import read_concepts
 from phenotype_lib.library.definitions import Concept
 from phenotype_lib.library.drafts import save_drafts
-from phenotype_lib.library.entries import Draft, Entry, entry_name
+from phenotype_lib.library.entries import LISTED, CodeDecision, Draft, Entry, entry_name
 from phenotype_lib.library.rule_files import read_rules
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.tables import open_table
@@ -159,7 +159,7 @@ def _finished(workspace: Workspace, reading: Reading) -> list[Draft]:
         )
         draft = Draft(name, draft.definition, provenance)
         earlier = pending or in_use.get(name)
-        finished.append(_remembering(draft, earlier) if earlier else draft)
+        finished.append(_with_reasons(_remembering(draft, earlier) if earlier else draft))
     return finished
 
 
@@ -175,8 +175,24 @@ def _remembering(draft: Draft, earlier: Entry) -> Draft:
         decisions=(*kept, *new.decisions),
         notes=new.notes or ("" if INCOMPLETE in old.notes else old.notes),
         references=new.references or old.references,
+        terms=old.terms | new.terms,
     )
     return replace(draft, provenance=provenance)
+
+
+def _with_reasons(draft: Draft) -> Draft:
+    """Every code has a reason, if only that the file listed it."""
+    if not isinstance(draft.definition, Concept):
+        return draft
+    given = draft.provenance
+    listed = (
+        CodeDecision(code, True, LISTED) for code in draft.definition.codes if not is_pattern(code)
+    )
+    named = {*draft.definition.codes, *given.rejected}
+    terms = {c.removesuffix("*"): term for c, term in given.terms.items() if c in named}
+    return replace(
+        draft, provenance=replace(given, decisions=(*listed, *given.decisions), terms=terms)
+    )
 
 
 def _import_bundle(workspace: Workspace, reading: Reading, user: str) -> list[Entry]:

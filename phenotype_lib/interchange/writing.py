@@ -17,10 +17,13 @@ class Export:
 
 @dataclass(frozen=True)
 class Subject:
-    """An entry as it may leave the workspace, with the names that may go with its codes."""
+    """An entry as it may leave the workspace."""
 
     entry: Entry
-    names: Mapping[str, str]
+
+    @property
+    def names(self) -> Mapping[str, str]:
+        return self.entry.provenance.terms
 
     def concept(self, format_name: str) -> Concept:
         if isinstance(self.entry.definition, Concept):

@@ -1,4 +1,4 @@
-"""The concepts file: `concept,code`, with optional `seed`, `threshold`, `unit` and `reason`."""
+"""The concepts file: `concept,code`, and the optional columns in `OPTIONAL`."""
 
 import os
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from phenotype_lib.library.entries import CodeDecision, Draft, Provenance, entry
 from phenotype_lib.tables import ROW, number_column, read_table, refuse_rows
 from phenotype_lib.tables.writer import restored
 
-OPTIONAL = ("system", "seed", "threshold", "unit", "reason")
+OPTIONAL = ("system", "seed", "threshold", "unit", "reason", "term")
 MAX_ROWS = 1_000_000
 _YES, _NO = r"^(?i)(1([.,]0+)?|true|yes|y|x)$", r"^(?i)(0([.,]0+)?|false|no|n)$"
 
@@ -30,11 +30,12 @@ class ListedConcept:
     threshold: int
     unit: str
     reasons: dict[str, str]
+    terms: dict[str, str]
 
     def draft(self) -> Draft:
         decisions = tuple(CodeDecision(code, True, why) for code, why in self.reasons.items())
         concept = Concept(self.entries, self.threshold, self.unit)
-        return Draft(self.name, concept, Provenance(decisions=decisions))
+        return Draft(self.name, concept, Provenance(decisions=decisions, terms=self.terms))
 
 
 def read_concepts(path: str | os.PathLike[str]) -> list[ListedConcept]:
@@ -121,4 +122,5 @@ def _concept(rows: pl.DataFrame, path: Path) -> ListedConcept:
         threshold=stated("threshold", 1),
         unit=stated("unit", "days"),
         reasons=dict(rows.select("code", "reason").drop_nulls().iter_rows()),
+        terms=dict(rows.select("code", "term").drop_nulls().iter_rows()),
     )

@@ -141,7 +141,7 @@ def phenotype_from_json(data: dict[str, Any]) -> Concept | Rule:
     fields = {key: value for key, value in data.items() if key != "kind"}
     if data["kind"] == Concept.kind:
         return Concept(**fields)
-    groups = {key: tuple(map(phenotype_from_json, data[key])) for key in GROUPS}
+    groups: dict[str, Any] = {key: tuple(map(phenotype_from_json, data[key])) for key in GROUPS}
     return Rule(**(fields | groups))
 
 

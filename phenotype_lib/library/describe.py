@@ -20,13 +20,14 @@ def describe(workspace: Workspace, ref: str) -> dict[str, Any]:
     - `accepted`, `rejected`: each a list of `code`, `name` and `reason`;
     - `unlisted`: codes in this workspace's data that match a pattern and are not on the list;
     - `absent_systems`: required code systems that no dataset here has;
+    - `products`: drug codes that match nothing here, since ingest stores their ingredients;
     - `outdated`: pinned versions that are deprecated or have a successor;
     - `versions`, `has_draft`, `history`, and `evidence`: the kinds that are attached.
     """
     entry = get(workspace, ref, or_draft=True)
     known = KnownCodes(workspace)
-    unlisted = unlisted_matches(entry, known)
-    names = known.names([*all_codes(entry), *entry.provenance.rejected, *unlisted])
+    unlisted = unlisted_matches(entry, known.in_data)
+    names = known.names([*all_codes(entry), *entry.provenance.rejected, *unlisted], entry)
     versions = all_versions(workspace, entry.name)
     return entry.to_json() | {
         "outline": outline(entry.definition) or _model_outline(entry, names),
@@ -34,6 +35,7 @@ def describe(workspace: Workspace, ref: str) -> dict[str, Any]:
         "rejected": code_rows(entry, entry.provenance.rejected, names),
         "unlisted": [{"code": code, "name": names.get(code)} for code in unlisted],
         "absent_systems": known.absent_systems(entry.systems),
+        "products": known.products(entry.codes),
         "outdated": outdated_pins(workspace, entry),
         "versions": [{"version": v.version, "state": v.state, "hash": v.hash} for v in versions],
         "has_draft": get_draft(workspace, entry.name) is not None,

@@ -33,7 +33,8 @@ def diff(
     before = get(workspace, ref, or_draft=True) if other else _predecessor(workspace, after)
     if before and "model" in {before.kind, after.kind} and before.kind != after.kind:
         raise PhenoloopError("A model can only be compared with another model.")
-    names = KnownCodes(workspace).names({*all_codes(after), *(all_codes(before) if before else ())})
+    both = [before, after] if before else [after]
+    names = KnownCodes(workspace).names((c for entry in both for c in all_codes(entry)), *both)
     result = changes(before, after, names) | {"impact": None}
     if cohort:
         from phenotype_lib.diagnostics.impact import impact

@@ -12,7 +12,7 @@ import polars as pl
 from phenotype_lib.codes import SYSTEMS, expand, system_of
 from phenotype_lib.library.catalogue import all_drafts, all_versions
 from phenotype_lib.library.definitions import ModelDefinition, Rule
-from phenotype_lib.library.entries import Entry, Provenance
+from phenotype_lib.library.entries import EXCLUDED, Entry, Provenance
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.library.wording import counted, some
 from phenotype_lib.small_cells import COUNT_KEYS
@@ -47,7 +47,8 @@ class Disclosure:
         if new := codes - self._name.keys():
             self._name |= dict.fromkeys(new) | self.known.vocabulary.names(new)
         texts = (text for e in entries for _, text in (*free_text(e), *fixed_text(e)))
-        words = {word for text in set(texts) for word in _possible_ids(text)}
+        terms = (term for entry in entries for term in entry.provenance.terms.values())
+        words = {word for text in {*texts, *terms} for word in _possible_ids(text)}
         if new := words - self._is_id.keys():
             found = self._patient_ids(new)
             self._is_id |= {word: word in found for word in new}
@@ -62,11 +63,12 @@ class Disclosure:
             notes=clean(given.notes),
             references=tuple(map(clean, given.references)),
             decisions=tuple(
-                replace(each, reason=clean(each.reason))
+                each if each.is_stock else replace(each, reason=clean(each.reason))
                 for each in given.decisions
                 if each.code not in hidden
             ),
             patterns=given.patterns,
+            terms={code: name for code, name in self._terms(entry).items() if code not in hidden},
             vocabulary=given.vocabulary,
             tuned_for=clean(given.tuned_for),
             uses=given.uses,
@@ -117,15 +119,18 @@ class Disclosure:
             return []
         from phenotype_lib.models.card import card_of
 
-        card = card_of(self.workspace, entry, self.workspace.gate, names={})
-        measured = card["inputs"] if card["training"] else []
-        return [each["name"] for each in measured if each["rule"] and each["patients"] is None]
+        return card_of(self.workspace, entry, self.workspace.gate, names={})["thin_inputs"]
 
-    def names(self, entry: Entry) -> dict[str, str]:
-        """The vocabulary's only: a dataset's are its own text. CPT's are licensed."""
-        self.study([entry])
-        codes = (*all_codes(entry), *entry.provenance.rejected)
-        return {c: name for c in codes if (name := self._name[c]) and system_of(c) != "CPT4"}
+    def _terms(self, entry: Entry) -> dict[str, str]:
+        """The vocabulary's, else its source's. A dataset's own never leave, nor do CPT's, which
+        are licensed."""
+        clean, terms = self.cleaner(entry), entry.provenance.terms
+        return {
+            code: name
+            for code in (*all_codes(entry), *entry.provenance.rejected)
+            if system_of(code) != "CPT4"
+            and (name := self._name[code] or clean(terms.get(code, "")))
+        }
 
     def from_data(self, entry: Entry) -> list[dict[str, Any]]:
         """The entry's codes that no vocabulary has and no file listed, with their patients."""
@@ -162,11 +167,13 @@ class Disclosure:
         """The codes that were spelled out in a file, or that another site published."""
         written: set[str] = set()
         for entry in all_versions(self.workspace) + all_drafts(self.workspace):
-            codes = {*all_codes(entry), *entry.provenance.rejected}
-            if "bundle" in entry.provenance.origin:
-                written |= codes
-            elif "file" in entry.provenance.origin and entry.kind == "concept":
-                written |= codes - set(expand(entry.provenance.patterns, codes).codes)
+            given = entry.provenance
+            if "bundle" in given.origin:
+                written |= {*all_codes(entry), *given.rejected}
+            elif "file" in given.origin and entry.kind == "concept":
+                # Its other rejections were kept from earlier versions.
+                written |= {each.code for each in given.decisions if each.reason == EXCLUDED}
+                written |= set(entry.codes) - set(expand(given.patterns, entry.codes).codes)
         return written
 
     def _patient_ids(self, words: set[str]) -> set[str]:
@@ -195,7 +202,16 @@ def free_text(entry: Entry) -> Iterator[tuple[str, str]]:
         ("notes", provenance.notes),
         ("tuned for", provenance.tuned_for),
         *(("reference", text) for text in provenance.references),
-        *((f"reason for {each.code}", each.reason) for each in provenance.decisions),
+        *(
+            (f"reason for {each.code}", each.reason)
+            for each in provenance.decisions
+            if not each.is_stock
+        ),
+        *(
+            (f"name of {c}", term)
+            for c, term in provenance.terms.items()
+            if system_of(c) not in SYSTEMS
+        ),
         ("deprecation", entry.deprecation.reason if entry.deprecation else ""),
     ]
     return ((field, text) for field, text in fields if text)

@@ -80,7 +80,7 @@ def discard_draft(workspace: Workspace, name: str, *, user: str) -> Entry:
 
 def prepare(draft: Draft, known: KnownCodes) -> tuple[Draft, list[str]]:
     """The draft as it is stored, and the wildcards that were taken out of its codes."""
-    definition, provenance = draft.definition, _checked(draft.provenance)
+    definition, provenance = draft.definition, checked_provenance(draft.provenance)
     provenance = replace(provenance, vocabulary=provenance.vocabulary or known.vocabulary.release)
     wildcards = []
     if isinstance(definition, Concept):
@@ -123,10 +123,14 @@ def store(db: Connection, draft: Draft, wildcards: Sequence[str], user: str) -> 
     return entry
 
 
-def _checked(provenance: Provenance) -> Provenance:
+def checked_provenance(provenance: Provenance) -> Provenance:
     checked_text(provenance.notes, "Notes")
-    for text in (*provenance.references, *(d.reason for d in provenance.decisions)):
-        checked_text(text, "A reason or reference")
+    for text in (
+        *provenance.references,
+        *(d.reason for d in provenance.decisions),
+        *provenance.terms.values(),
+    ):
+        checked_text(text, "A reason, reference or term")
     return provenance
 
 

@@ -8,7 +8,7 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.catalogue import get_working
 from phenotype_lib.library.definitions import Concept
 from phenotype_lib.library.drafts import save_edit
-from phenotype_lib.library.entries import CodeDecision, Draft, Entry, Provenance
+from phenotype_lib.library.entries import ADDED, REJECTED, CodeDecision, Draft, Entry, Provenance
 from phenotype_lib.workspace import Workspace
 
 
@@ -58,10 +58,14 @@ def _decide(
     if idle := [entry for entry in listed.unmatched if is_pattern(entry)]:
         raise PhenoloopError(f"{idle[0]} matches none of the concept's codes. Check its spelling.")
     rejected = {*listed.codes, *listed.unmatched}
+
+    def is_new(code: str) -> bool:
+        return not is_pattern(code) and code not in concept.codes
+
     decisions = (
         *provenance.decisions,
-        *(CodeDecision(code, True, reason) for code in added),
-        *(CodeDecision(code, False, reason) for code in sorted(rejected)),
+        *(CodeDecision(code, True, reason or ADDED) for code in added if reason or is_new(code)),
+        *(CodeDecision(code, False, reason or REJECTED) for code in sorted(rejected)),
     )
     codes = tuple({*concept.codes, *added} - rejected)
     return replace(concept, codes=codes), replace(provenance, decisions=decisions)

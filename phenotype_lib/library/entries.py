@@ -12,6 +12,9 @@ from phenotype_lib.names import checked_name
 
 DRAFT, IN_REVIEW, APPROVED, DEPRECATED = STATES = ("draft", "in_review", "approved", "deprecated")
 MAX_TEXT = 20_000
+# The reasons that a code gets when nobody gave one.
+LISTED, EXCLUDED = "listed in the imported file", "excluded in the imported file"
+ADDED, REJECTED, MATCHES = "added by hand", "rejected by hand", "matches "
 _REFERENCE = re.compile(r"(.+)@([0-9]{1,9}|draft)", re.DOTALL)
 
 
@@ -20,6 +23,12 @@ class CodeDecision:
     code: str
     accepted: bool
     reason: str = ""
+
+    @property
+    def is_stock(self) -> bool:
+        """Whether the reason is one that nobody typed."""
+        matched = re.fullmatch(rf"{MATCHES}\S+:\S*[*?]\S*", self.reason)
+        return bool(matched) or self.reason in ("", LISTED, EXCLUDED, ADDED, REJECTED)
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,8 @@ class Provenance:
     decisions: tuple[CodeDecision, ...] = ()
     patterns: tuple[str, ...] = ()
     """The wildcards that the codes were first written as."""
+    terms: dict[str, str] = field(default_factory=dict)
+    """The names that its source gave the codes, for those that no vocabulary here has."""
     vocabulary: str = ""
     """The release of the vocabulary. Saving a draft fills it in."""
     tuned_for: str = ""
@@ -55,8 +66,10 @@ class Provenance:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Provenance":
-        decisions = tuple(CodeDecision(**decision) for decision in data["decisions"])
-        return cls(**(data | {"decisions": decisions}))
+        fields: dict[str, Any] = dict(
+            data, decisions=[CodeDecision(**decision) for decision in data["decisions"]]
+        )
+        return cls(**fields)
 
 
 @dataclass(frozen=True)

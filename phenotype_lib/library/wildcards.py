@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from phenotype_lib.codes import expand, system_of
 from phenotype_lib.library.definitions import Concept
-from phenotype_lib.library.entries import CodeDecision, Draft, Entry
+from phenotype_lib.library.entries import MATCHES, CodeDecision, Draft, Entry
 from phenotype_lib.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -41,14 +41,20 @@ class KnownCodes:
     def in_data(self) -> list[str]:
         return sorted({code for dataset in self.datasets for code in dataset.codes()["code"]})
 
-    def names(self, codes: Iterable[str]) -> dict[str, str]:
-        """The vocabulary's names and, for the rest, those in the datasets' own dictionaries."""
+    def names(self, codes: Iterable[str], *entries: Entry) -> dict[str, str]:
+        """The vocabulary's names; for the rest, the datasets' own, and then the entries'."""
         wanted = set(codes)
         names = self.vocabulary.names(wanted) if wanted else {}
         for dataset in self.datasets if len(names) < len(wanted) else ():
             own = dataset.dictionary().select("code", "name").drop_nulls().iter_rows()
             names = {code: name for code, name in own if code in wanted} | names
-        return names
+        terms = (term for entry in entries for term in entry.provenance.terms.items())
+        return {code: name for code, name in terms if code in wanted} | names
+
+    def products(self, codes: Iterable[str]) -> list[str]:
+        """The drug codes that match nothing here, because their events count as ingredients."""
+        rolled = self.vocabulary.ingredients(codes)
+        return sorted(rolled.keys() - set(self.in_data)) if rolled else []
 
     def absent_systems(self, systems: Iterable[str]) -> list[str]:
         """Those that no dataset has. Without any data, nothing can be said."""
@@ -83,7 +89,7 @@ def expanded(draft: Draft, wildcards: Iterable[str], known: KnownCodes) -> Draft
         for code in known.matches(pattern):
             if code not in settled and code not in added:
                 added[code] = decided.get(code) or CodeDecision(
-                    code, True, why or f"matches {pattern}"
+                    code, True, why or MATCHES + pattern
                 )
     decisions = tuple((decided | added).values())
     return Draft(
@@ -93,9 +99,9 @@ def expanded(draft: Draft, wildcards: Iterable[str], known: KnownCodes) -> Draft
     )
 
 
-def unlisted_matches(entry: Entry, known: KnownCodes) -> list[str]:
-    """The codes in this workspace's data that match an entry's patterns and are not on its list."""
+def unlisted_matches(entry: Entry, codes: Iterable[str]) -> list[str]:
+    """Those of the codes that match an entry's patterns, and are neither listed nor rejected."""
     if not entry.provenance.patterns:
         return []
-    matches = expand(entry.provenance.patterns, known.in_data).codes
+    matches = expand(entry.provenance.patterns, codes).codes
     return sorted(set(matches) - {*entry.codes, *entry.provenance.rejected})

@@ -25,6 +25,13 @@ def some(items: Sequence[str], *, limit: int = 5) -> str:
     return "; ".join([*items[:limit], *rest])
 
 
+def products_warning(codes: Sequence[str]) -> str:
+    return (
+        f"Ingest stores a drug product as its ingredients, so these match nothing: {some(codes)}. "
+        "List the ingredients, or ingest with --keep-drug-codes."
+    )
+
+
 def outline(definition: Definition) -> list[str]:
     """Indented lines. A model has a card instead.
 

@@ -24,7 +24,7 @@ class Download:
 
 def downloads_of(version: Version, omop: Omop, *, dated: bool) -> Iterator[Download]:
     """The queries know nothing of this workspace's data but whether it has dates."""
-    subject = Subject(version.entry, version.names)
+    subject = Subject(version.entry)
     yield Download(VERSION_FILE, "Definition (JSON)", Export(version_text(version.published)))
     if version.entry.kind == "concept":
         yield Download("codes.csv", "Code list (CSV)", write_codelist(subject))

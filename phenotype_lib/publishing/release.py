@@ -13,7 +13,7 @@ from phenotype_lib.library.entries import Entry
 from phenotype_lib.models.card import card_of
 from phenotype_lib.workspace import Workspace
 
-_CARD_FIGURES = ("training", "evaluated_on", "performance", "out_of_time")
+_CARD_FIGURES = ("cautions", "training", "evaluated_on", "performance", "out_of_time")
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,12 @@ class Version:
     """One version as the public sees it."""
 
     entry: Entry
-    names: Mapping[str, str]
     card: dict[str, Any] | None
     chart_review: dict[str, Any] | None
+
+    @property
+    def names(self) -> Mapping[str, str]:
+        return self.entry.provenance.terms
 
     @property
     def published(self) -> Published:
@@ -58,14 +61,11 @@ def release_of(
             name = disclosure.cleaner(entry)(entry.name)
             release.held_back.append({"ref": f"{name}@{entry.version}", "reasons": reasons})
         else:
-            names = disclosure.names(entry)
-            release.versions.append(_version(disclosure.workspace, disclosure.public(entry), names))
+            release.versions.append(_version(disclosure.workspace, disclosure.public(entry)))
     return release
 
 
-def _version(workspace: Workspace, entry: Entry, names: Mapping[str, str]) -> Version:
-    gate = workspace.gate
-    if entry.kind != "model":
-        return Version(entry, names, None, chart_review.published(workspace, entry, gate))
-    card = card_of(workspace, entry, gate, names=names)
-    return Version(entry, names, card, chart_review.published(workspace, entry, gate))
+def _version(workspace: Workspace, entry: Entry) -> Version:
+    gate, names = workspace.gate, entry.provenance.terms
+    card = card_of(workspace, entry, gate, names) if entry.kind == "model" else None
+    return Version(entry, card, chart_review.published(workspace, entry, gate))

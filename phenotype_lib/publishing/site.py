@@ -50,7 +50,7 @@ class Site:
             earlier = self.families.setdefault(entry.name, Family([])).versions
             before = earlier[-1] if earlier else None
             names = {**(before.names if before else {}), **version.names}
-            self.changes[entry.ref] = changes(before and before.entry, entry, names)
+            self.changes[entry.ref] = changes(before.entry if before else None, entry, names)
             earlier.append(version)
             for ref in entry.provenance.uses:
                 self.used_by.setdefault(ref, []).append(entry)
@@ -104,7 +104,12 @@ class Site:
         )
         templates.globals |= {"site": self, "address": address, "page_of": page_of}
         templates.filters |= {"counted": counted, "outline": outline, "count": self._count}
-        templates.filters |= {"figure": _figure, "percent": _percent, "log": _log}
+        templates.filters |= {
+            "figure": _figure,
+            "brief": "{:.3g}".format,
+            "percent": _percent,
+            "log": _log,
+        }
         return templates
 
     def _count(self, shown: int | None) -> str:

@@ -10,15 +10,16 @@ from phenotype_lib.interchange.sql.text import comment, indented, literal
 _OTHER_NAMES = {"CPT4": ("CPT", "HCPCS"), "SNOMED": ("SNOMEDCT",)}
 
 
-def code_key(system: str, code: str) -> str:
+def code_key(system: str, code: str) -> list[str]:
     """The SQL that spells two columns as the table does. A local code keeps its letter case."""
     plain = f"UPPER(TRANSLATE({system}, '-_ ', ''))"
-    standard = [*SYSTEMS, *(name for names in _OTHER_NAMES.values() for name in names)]
-    return (
-        f"CASE WHEN {plain} IN ({', '.join(literal(name.upper()) for name in standard)}) "
-        f"THEN {plain} || ':' || UPPER(TRIM({code})) "
-        f"ELSE TRIM({system}) || ':' || TRIM({code}) END"
-    )
+    standard = {*SYSTEMS, *(name for names in _OTHER_NAMES.values() for name in names)}
+    return [
+        f"CASE WHEN {plain} IN",
+        f"    ({', '.join(literal(name.upper()) for name in sorted(standard))})",
+        f"  THEN {plain} || ':' || UPPER(TRIM({code}))",
+        f"  ELSE TRIM({system}) || ':' || TRIM({code}) END AS code",
+    ]
 
 
 def spellings(code: str) -> list[str]:

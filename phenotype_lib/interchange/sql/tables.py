@@ -2,7 +2,7 @@
 
 from phenotype_lib.interchange.sql.codes import code_key
 from phenotype_lib.interchange.sql.target import Target
-from phenotype_lib.interchange.sql.text import date_digits, literal
+from phenotype_lib.interchange.sql.text import date_digits, indented, literal
 from phenotype_lib.sources.omop import TABLES
 from phenotype_lib.vocabulary.omop import UNRESOLVED
 
@@ -26,15 +26,15 @@ class EventTable:
         date = '"date"' if self.target.dated else "NULL"
         select = [
             f"SELECT {_text('patient_id')} AS patient_id, CAST({date} AS DATE) AS event_date,",
-            f"""  {code_key('"system"', "code")} AS code,""",
-            '  COALESCE(CAST("count" AS INTEGER), 1) AS times',
+            '  COALESCE(CAST("count" AS INTEGER), 1) AS times,',
+            *indented(code_key('"system"', "code")),
             "FROM events",
         ]
         return {
             "recorded": [
                 "-- The table's own count column, if it has one, hides this default.",
                 'SELECT e.* FROM (SELECT 1 AS "count") AS defaults CROSS JOIN LATERAL (',
-                *(f"  {line}" for line in select),
+                *indented(select),
                 ") AS e",
                 "WHERE e.times > 0 AND e.patient_id <> ''"
                 + (" AND e.event_date IS NOT NULL" if self.target.dated else ""),
@@ -93,7 +93,8 @@ class OmopTables:
         return {
             "clinical (person_id, event_date, concept_id, source_value)": rows,
             "concept_codes": [
-                f"SELECT concept_id, {code_key('vocabulary_id', 'concept_code')} AS code",
+                "SELECT concept_id,",
+                *indented(code_key("vocabulary_id", "concept_code")),
                 "FROM concept",
                 "UNION ALL SELECT DISTINCT CAST(SUBSTR(code, 6) AS BIGINT), code",
                 f"FROM code_lists WHERE code SIMILAR TO {literal(f'{UNRESOLVED}:[0-9]+')}",

@@ -17,6 +17,7 @@ from phenotype_lib.models.covariates import AGE_UNIT
 from phenotype_lib.models.model import BINARY, CODE, COVARIATE, Input, Model
 from phenotype_lib.models.setting import index_text, require_same_setting
 
+_AS_LISTED = "Drugs match as they are listed: no product counts as its ingredient."
 _LARGEST_EXPONENT = 700  # PostgreSQL raises an error where a double would overflow
 
 
@@ -24,12 +25,15 @@ def write_sql(subject: Subject, target: Target) -> Export:
     entry = subject.entry
     query, select, about = (_scores if entry.kind == "model" else _patients)(entry, target)
     tables = query.described()
-    notices = list(_notices(entry, target, tables))
+    has_drugs = any(code.startswith("RxNorm:") for code in all_codes(entry))
+    drugs = [_AS_LISTED] if has_drugs and not target.rolled_up else []
+    notices = [*_notices(entry, target, tables), *drugs]
     header = [
         f"{entry.ref}, a {entry.kind}, written by Phenoloop for DuckDB and PostgreSQL",
         f"hash {entry.hash}",
         "",
         *about,
+        *drugs,
         "",
         "Reads:",
         *indented(tables),
@@ -116,5 +120,3 @@ def _notices(entry: Entry, target: Target, tables: list[str]) -> Iterator[str]:
         yield f"`phenoloop build {made}` writes the table cohort."
     elif entry.kind != "model":
         yield "It counts all events of all patients. To match `apply`, pass --cohort."
-    if not target.rolled_up and any(code.startswith("RxNorm:") for code in all_codes(entry)):
-        yield "Drugs match as they are listed: no product is rolled up to its ingredient."
