@@ -37,7 +37,7 @@ def is_passing(error: object) -> bool:
 
 def describe(error: BaseException) -> str:
     """Say what went wrong without quoting data: libraries put cell values in their messages."""
-    if isinstance(error, PhenoloopError | UnexpectedError):
+    if isinstance(error, PhenoloopError | UnexpectedError | ImportError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror

@@ -10,11 +10,11 @@ from zoneinfo import available_timezones
 from prefect import get_client
 from prefect.client.schemas.actions import DeploymentScheduleCreate, WorkPoolCreate
 from prefect.client.schemas.filters import WorkPoolFilter, WorkPoolFilterName
+from prefect.client.schemas.objects import VersionInfo
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.deployments.runner import EntrypointType, RunnerDeployment
 from prefect.exceptions import ObjectAlreadyExists
-from prefect.versioning import VersionType
 from prefect.workers.process import ProcessWorker
 
 from phenotype_flows.connection import connected
@@ -54,13 +54,13 @@ def add_schedule(
             schedules=[DeploymentScheduleCreate(schedule=times, slug="cron")],
             parameters=parameters,
             concurrency_limit=1,
-            version=version("phenoloop"),
-            version_type=VersionType.SIMPLE,  # else Prefect records the git remote of the folder
             entrypoint_type=EntrypointType.MODULE_PATH,
             work_pool_name=work_pool(workspace),
         )
+        # Left to itself, Prefect records the git remote and last commit of the current folder.
+        ours = VersionInfo(type="prefect:simple", version=version("phenoloop"))
         with get_client(sync_client=True) as client:
-            registered = _schedule_of(client.read_deployment(deployment.apply()))
+            registered = _schedule_of(client.read_deployment(deployment.apply(version_info=ours)))
     with workspace.db.begin() as db:
         audit.record(db, user, "schedule.add", str(pipeline.file), cron=cron, versions=versions)
     return registered

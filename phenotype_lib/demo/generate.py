@@ -117,7 +117,7 @@ def true_concepts() -> pl.DataFrame:
 
 
 def write_demo(folder: Path, *, seed: int = 0, patients: int = PATIENTS) -> None:
-    """Write events.csv, drugs.csv (a vocabulary), concepts.csv and cohort.yaml.
+    """Write events.csv, drugs.csv (a vocabulary), concepts.csv, cohort.yaml and pipeline.yaml.
 
     The cohort, and the dataset that it expects, are both named `psych`.
     """
@@ -136,5 +136,8 @@ def write_demo(folder: Path, *, seed: int = 0, patients: int = PATIENTS) -> None
         "features": {"days": [-730, -1]},
         "outcome": {"codes": conditions.ANTIPSYCHOTICS, "days": [1, 365]},
     }
-    text = yaml.safe_dump(cohort, sort_keys=False, default_flow_style=None)
-    (folder / "cohort.yaml").write_text(text)
+    load = {"path": "events.csv", "name": NAME}
+    pipeline = {"ingest": [load], "cohort": "cohort.yaml", "model": NAME, "out": "out"}
+    for name, document in {"cohort": cohort, "pipeline": pipeline}.items():
+        text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None)
+        (folder / f"{name}.yaml").write_text(text)

@@ -25,18 +25,7 @@ def postgres_server():
         if account:
             shutil.chown(folder, "postgres")
         options = {"cwd": folder, "stdout": subprocess.DEVNULL, **account}
-        create = [
-            binaries / "initdb",
-            "-D",
-            "data",
-            "-U",
-            "test",
-            "-A",
-            "trust",
-            "-E",
-            "UTF8",
-            "-N",
-        ]
+        create = [binaries / "initdb", "-Ddata", "-Utest", "-Atrust", "-EUTF8", "-N"]
         subprocess.run(create, check=True, **options)
         serve = [binaries / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-F"]
         with running(serve, stop=signal.SIGQUIT, stderr=subprocess.DEVNULL, **options):
@@ -46,15 +35,22 @@ def postgres_server():
 
 
 @pytest.fixture
-def postgres_url(postgres_server):
-    """The URL of a new, empty database."""
-    name = f"test_{uuid.uuid4().hex}"
-    server = create_engine(
-        f"{postgres_server}/postgres", isolation_level="AUTOCOMMIT", poolclass=NullPool
-    )
-    with server.connect() as db:
-        db.exec_driver_sql(f"CREATE DATABASE {name}")
-    return f"{postgres_server}/{name}"
+def new_postgres_url(postgres_server):
+    """Makes an empty database, and returns its URL."""
+
+    def create():
+        name = f"test_{uuid.uuid4().hex}"
+        url = f"{postgres_server}/postgres"
+        with create_engine(url, isolation_level="AUTOCOMMIT", poolclass=NullPool).connect() as db:
+            db.exec_driver_sql(f"CREATE DATABASE {name}")
+        return f"{postgres_server}/{name}"
+
+    return create
+
+
+@pytest.fixture
+def postgres_url(new_postgres_url):
+    return new_postgres_url()
 
 
 @pytest.fixture(params=["sqlite", "postgres"])
