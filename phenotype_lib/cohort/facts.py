@@ -46,7 +46,7 @@ class FactFinder:
     @property
     def cut_off(self) -> datetime.date | None:
         """The as-of date, if it hides any event."""
-        last = getattr(self.dataset, "last_event", self.dataset.data_end)
+        last = self.dataset.last_event
         return self.as_of if self.as_of and last and self.as_of < last else None
 
     @property
@@ -93,16 +93,7 @@ class FactFinder:
             return pl.lit(True)
         events = visible_events(self.dataset, shard, None, self.cut_off)
         seen = events.select(pl.col("patient").unique()).collect()["patient"]
-        return pl.col("patient").is_in(
-            pl.concat(
-                [
-                    seen,
-                    self.dataset.store.scan(self.dataset.shard(shard).patients_path)
-                    .filter("listed")
-                    .collect()["patient"],
-                ]
-            ).implode()
-        )
+        return pl.col("patient").is_in(pl.concat([seen, self.dataset.listed(shard)]).implode())
 
 
 def index_dates(events: pl.DataFrame, kind: str, match: Count, code_ids: list[int]) -> pl.DataFrame:
