@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from phenotype_lib.errors import PhenoloopError
 
@@ -33,3 +35,10 @@ def chart(path: Path, *, title: str, x: str, y: str) -> Iterator[Axes]:
     yield axes
     figure.legend(loc="outside lower center", ncols=3, frameon=False)
     figure.savefig(path, dpi=130)
+
+
+def band(axes: Axes, x: ArrayLike, mean: ArrayLike, reach: ArrayLike, label: str) -> None:
+    """A line, shaded to `reach` on either side."""
+    (line,) = axes.plot(x, mean, label=label)
+    low, high = np.subtract(mean, reach), np.add(mean, reach)
+    axes.fill_between(x, low, high, color=line.get_color(), alpha=0.15, linewidth=0)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from phenotype_lib.elicitation.simulation import Curves
-from phenotype_lib.plots import chart
+from phenotype_lib.plots import band, chart
 
 
 def draw_errors(curves: Mapping[str, Curves], path: Path) -> None:
@@ -18,6 +18,5 @@ def draw_errors(curves: Mapping[str, Curves], path: Path) -> None:
             errors = 1 - arm.figures["r2"]
             mean = errors.mean(axis=0)
             reach = 2 * (errors - errors[:, :1]).std(axis=0) / np.sqrt(max(len(errors) - 1, 1))
-            axes.plot(arm.answers, mean, label=name)
-            axes.fill_between(arm.answers, mean - reach, mean + reach, alpha=0.15)
+            band(axes, arm.answers, mean, reach, f"{name} questions")
         axes.axhline(mean[0], color="grey", linestyle="--", label="no interaction")

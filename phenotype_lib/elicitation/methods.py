@@ -14,7 +14,8 @@ from phenotype_lib.elicitation.user_model import LinRel
 ROUND = 10
 BORROWED_PATIENTS = 100
 """The most that unlabelled patients weigh, beside the training rows, in how common a feature is."""
-LEAST_RELEVANCE = 0.01
+HINT = 0.2
+"""What a z² of the training data adds to a question's worth, as a share."""
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,13 @@ class Method:
         """The next round: the best features without an answer. The seed breaks ties."""
         order = np.random.default_rng(seed).permutation(training.x.shape[1])
         order = order[~np.isin(order, list(answers))]
-        if self.user_model:
-            answered = np.fromiter(answers, np.intp)
-            relevance = np.array([self._relevance(answer) for answer in answers.values()])
-            similar = descriptors.similar(list(answers))
-            worth = np.add(*self.user_model.predict(similar, answered, relevance))
+        if model := self.user_model:
+            known = descriptors.similar(list(answers)), np.fromiter(answers, np.intp)
+            effects = np.array([a.sign * a.size for a in map(self._heard, answers.values())])
             if self.extended:
-                worth = np.maximum(worth, LEAST_RELEVANCE) * stake(training, descriptors)
+                worth = model.upper_size(*known, effects / 2) * stake(training, descriptors)
+            else:
+                worth = model.upper_bound(*known, effects)
             order = order[np.argsort(-worth[order].round(9), kind="stable")]
         return order[:ROUND]
 
@@ -55,10 +56,6 @@ class Method:
             return answer
         return Answer("raises" if answer.reply == "raises" else "dont_know")
 
-    def _relevance(self, answer: Answer) -> float:
-        size = self._heard(answer).size
-        return size / 2 if self.extended else size
-
 
 def stake(training: Rows, descriptors: Descriptors) -> Array:
     """How much an answer could change predictions: more for a feature that varies among the
@@ -66,11 +63,10 @@ def stake(training: Rows, descriptors: Descriptors) -> Array:
     own, borrowed = len(training), min(descriptors.patients, BORROWED_PATIENTS)
     elsewhere = descriptors.share * (1 - descriptors.share)
     variance = (own * column_variance(training.x) + borrowed * elsewhere) / (own + borrowed)
-    return variance**POWER * (FLOOR + own * training.association**2)
+    return np.sqrt(variance) * (1 + HINT * own * training.association**2)
 
 
-POWER, FLOOR = 0.7, 1.0
-DEFAULT = Method(1.0, 0.1, LinRel(1.0, 0.25, 0.1), extended=True)
+DEFAULT = Method(4.0, 0.1, LinRel(0.5, 0.1, 0.03), extended=True)
 METHODS = {
     "default": DEFAULT,
     "paper": Method(1.0, 1.0, LinRel(1.0, 0.5, 0.3), extended=False),

@@ -112,7 +112,12 @@ def _tested(posterior: Posterior, test: Rows, answers: int) -> dict[str, Any]:
     point = {"answers": answers, "r2": r2(prediction, test.y), "mse": np.mean(errors**2)}
     if test.binary:
         return point | {"auc": auroc(prediction, test.y)}
-    return point | {"coverage": np.mean(np.abs(errors) <= Z95 * posterior.typical_sd)}
+    low, high = posterior.interval(test.x)
+    return point | {
+        "coverage": np.mean((low <= test.y) & (test.y <= high)),
+        # A saved model keeps no covariances, so its intervals have one width for everyone.
+        "applied_coverage": np.mean(np.abs(errors) <= Z95 * posterior.typical_sd),
+    }
 
 
 def _curves(sessions: list[list[dict[str, Any]]]) -> Curves:

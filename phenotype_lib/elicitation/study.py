@@ -8,12 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from phenotype_lib.curation.problem import Problem
-from phenotype_lib.curation.similarity import Similarities
+from phenotype_lib.curation.similarity import CONTEXT, KINDS, Similarities
 from phenotype_lib.elicitation.gaussian import Array, Indices, column_variance
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models import metrics
 
 MIN_ROWS = 10
+_BLEND = np.where(np.arange(len(KINDS)) == CONTEXT, 0.5, 0.5 / (len(KINDS) - 1))
+"""Shared context counts as much as all the other kinds of similarity together."""
 
 
 @dataclass(frozen=True)
@@ -66,9 +68,9 @@ class Descriptors:
         self.share = unlabelled.patients_per_code / max(unlabelled.size, 1)
 
     def similar(self, columns: Sequence[int]) -> Array:
-        """Those features × all features: the mean of the proposer's kinds of similarity."""
+        """Those features × all features: a blend of the proposer's kinds of similarity."""
         for column in set(columns) - self._rows.keys():
-            row = self._similarities.rows(column).mean(axis=0, dtype=np.float64)
+            row = _BLEND @ self._similarities.rows(column)
             row[column] = 1
             self._rows[column] = row
         return np.array([self._rows[c] for c in columns]).reshape(len(columns), len(self.share))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from phenotype_lib.curation.problem import Array
-from phenotype_lib.models.c2y import RIDGE, Fit, fit_logistic
+from phenotype_lib.models.c2y import RIDGE, fit_logistic
 
 
 def downstream_scores(training: Array, labels: Array, test: Array) -> Array:
@@ -14,7 +14,7 @@ class Addition:
     """A fit on some concepts, and its accuracy with one more."""
 
     def __init__(self, others: Array, labels: Array) -> None:
-        fit: Fit = fit_logistic(others, labels, balanced=True)
+        fit = fit_logistic(others, labels, balanced=True)
         chance, self.score = fit.probability(others), fit.score(others)
         self.labels, self.share = labels, 0.5 / np.bincount(labels)[labels]
         self.residual = len(labels) * self.share * (labels - chance)

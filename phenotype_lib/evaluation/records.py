@@ -25,7 +25,13 @@ class Records:
         return Records(self.counts[rows], self.labels[rows], self.concepts[rows])
 
     def sample(self, most: int, random: np.random.Generator) -> "Records":
-        return self.take(np.sort(random.permutation(len(self))[:most]))
+        """Where the outcome is rare, its patients are kept before the others."""
+        shuffled = random.permutation(len(self))
+        place = np.empty(len(self), np.intp)
+        for label in (0, 1):
+            members = shuffled[self.labels[shuffled] == label]
+            place[members] = np.arange(len(members))
+        return self.take(np.sort(np.argsort(place, kind="stable")[:most]))
 
     @cached_property
     def scale(self) -> sparse.dia_array:
