@@ -35,7 +35,9 @@ def open_source(
     from phenotype_lib.sources.recognition import recognise
 
     if format is not None and format.lower() not in FORMATS:
-        raise PhenoloopError(f"Unknown format {format!r}. Valid formats: {', '.join(FORMATS)}.")
+        raise PhenoloopError(
+            f"Unknown format {format!r}. Valid formats: plain, {', '.join(FORMATS)}."
+        )
     export = Export(workspace, Path(path).absolute())
     format = format.lower() if format else "mapping" if mapping else recognise(export)
     if format == "mapping":

@@ -1,6 +1,6 @@
 """Turns a table with codes in one or many columns into one row for each code."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -24,6 +24,8 @@ class Cell:
     excuse: pl.Expr | None = None
     """Why the code is left out through no fault of the file; null where it is kept."""
     name: pl.Expr | None = None
+    verbatim: bool = True
+    """False if the code is looked up, so that it loses no zeros when the cell is a number."""
 
     def events(self, rows: pl.LazyFrame, shared: Sequence[str]) -> pl.LazyFrame:
         excuse = NO_TEXT if self.excuse is None else self.excuse
@@ -73,8 +75,14 @@ class Layout:
     def rows(self, table: Table, *, part: str, date_format: str | None = None) -> Rows:
         parts = [(cell.code, cell.system, cell.excuse, cell.name) for cell in self.cells]
         used = [*self.fields.values(), *(e for cell in parts for e in cell if e is not None)]
-        columns = dict.fromkeys(name for e in used for name in e.meta.root_names())
-        return Rows(table.path, table, list(columns), self, date_format, part)
+        columns = columns_in(used)
+        coded = columns_in(cell.code for cell in self.cells if cell.verbatim)
+        numeric = not table.numeric.isdisjoint(coded)
+        return Rows(table.path, table, columns, self, date_format, part, numeric_codes=numeric)
+
+
+def columns_in(cells: Iterable[pl.Expr]) -> list[str]:
+    return list(dict.fromkeys(name for cell in cells for name in cell.meta.root_names()))
 
 
 def first_filled(*columns: str | pl.Expr) -> pl.Expr:

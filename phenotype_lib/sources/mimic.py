@@ -8,7 +8,6 @@ import polars as pl
 from phenotype_lib.ingest.source import Rows, Source
 from phenotype_lib.sources.folder import Export
 from phenotype_lib.sources.layout import Cell, Layout, first_filled, new_year
-from phenotype_lib.sources.names import dictionary, names_in
 from phenotype_lib.tables import Table, open_table, parse_dates
 
 DIAGNOSES = {"9": "ICD9CM", "10": "ICD10CM"}
@@ -20,10 +19,6 @@ _OTHER_TABLES = {
     "cptevents": ("cpt_cd", "HCPCS"),
     "hcpcsevents": ("hcpcs_cd", "HCPCS"),
     "prescriptions": ("ndc", "NDC"),
-}
-_OTHER_NAMES = {
-    "d_hcpcs": ("code", "HCPCS", ("long_description", "short_description")),
-    "prescriptions": ("ndc", "NDC", ("drug",)),
 }
 _OWN_DATES = ("chartdate", "startdate", "starttime")
 _IDS = ("subject_id", "hadm_id")
@@ -41,26 +36,27 @@ def read_mimic(export: Export) -> Source:
     if not events:
         raise export.lacking(f"table among {', '.join([*_ICD_TABLES, *_OTHER_TABLES])}", "MIMIC")
     patients = _patients(export, admissions)
-    names = dictionary(_names(export))
+    names = pl.concat(_names(export)).lazy()
     return Source(events, patients, names=names, files=export.read, notes=[_NOTE])
 
 
 def _event_tables(export: Export) -> Iterator[tuple[str, Table, Cell]]:
     for name, systems in _ICD_TABLES.items():
         for path in export.parts(name):
-            yield name, *_icd_table(path, systems, _IDS)
+            yield name, *_icd_table(path, systems)
     for name, (column, system) in _OTHER_TABLES.items():
         for path in export.parts(name):
             table = open_table(path, required=[*_IDS, column])
-            yield name, table, Cell(pl.col(column), pl.lit(system))
+            drug = pl.col("drug") if table.has("drug") else None
+            yield name, table, Cell(pl.col(column), pl.lit(system), name=drug)
 
 
-def _icd_table(path: Path, systems: dict[str, str], ids: tuple[str, ...]) -> tuple[Table, Cell]:
-    if open_table(path, required=ids, optional=["icd_code", "icd9_code"]).has("icd_code"):
-        table = open_table(path, required=[*ids, "icd_code", "icd_version"])
+def _icd_table(path: Path, systems: dict[str, str]) -> tuple[Table, Cell]:
+    if open_table(path, required=_IDS, optional=["icd_code", "icd9_code"]).has("icd_code"):
+        table = open_table(path, required=[*_IDS, "icd_code", "icd_version"])
         system = pl.col("icd_version").replace_strict(systems, default=None)
         return table, Cell(pl.col("icd_code"), system)
-    table = open_table(path, required=[*ids, "icd9_code"])
+    table = open_table(path, required=[*_IDS, "icd9_code"])
     return table, Cell(pl.col("icd9_code"), pl.lit(systems["9"]))
 
 
@@ -108,12 +104,14 @@ def _days(cells: pl.Series) -> pl.Series:
 
 def _names(export: Export) -> Iterator[pl.DataFrame]:
     for name, systems in _ICD_DICTIONARIES.items():
-        for path in export.parts(name):
-            export.read.append(path)
-            table, cell = _icd_table(path, systems, ())
-            yield names_in(table, system=cell.system, code=cell.code, name="long_title")
-    for name, (code, system, titles) in _OTHER_NAMES.items():
-        for path in export.parts(name):
-            table = open_table(path, required=[code])
-            for title in titles:
-                yield names_in(table, system=pl.lit(system), code=pl.col(code), name=title)
+        rows = export.frame(name, ["long_title"], ["icd9_code", "icd_code", "icd_version"])
+        yield rows.select(
+            system=pl.col("icd_version").fill_null("9").replace_strict(systems, default=None),
+            code=pl.coalesce("icd_code", "icd9_code"),
+            name="long_title",
+        )
+    titles = ["long_description", "short_description"]
+    rows = export.frame("d_hcpcs", ["code"], titles)
+    yield rows.select(
+        pl.repeat("HCPCS", pl.len()).alias("system"), "code", name=pl.coalesce(titles)
+    )

@@ -7,11 +7,11 @@ import polars as pl
 from phenotype_lib.ingest.source import Rows, Source
 from phenotype_lib.sources.folder import Export
 from phenotype_lib.sources.layout import Cell, Layout, date_from_parts, first_filled
+from phenotype_lib.sources.scanning import batches, whole_number
 from phenotype_lib.tables import Table, open_table
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.vocabulary.athena import read_concepts
 from phenotype_lib.vocabulary.omop import UNRESOLVED
-from phenotype_lib.vocabulary.scanning import batches, whole_number
 from phenotype_lib.vocabulary.spelling import spelled
 
 # Each table's prefix and date. A code's domain picks its table, so ICD codes reach most of them.
@@ -102,7 +102,9 @@ def _events(name: str, table: Table, concept: pl.Expr, concepts: pl.DataFrame) -
     fields = {"patient_id": _PERSON, "date": pl.col(date)}
     if table.has(key := f"{name}_id"):
         fields["key"] = whole_number(pl.col(key))
-    return Layout(fields, [Cell(code, system)]).rows(table, part=name)
+    return Layout(fields, [Cell(code, system, verbatim=False)]).rows(
+        table, part=f"{name} by {concept.meta.root_names()[0]}"
+    )
 
 
 def _people(export: Export) -> pl.DataFrame:

@@ -66,7 +66,7 @@ _SIGNS: dict[str, Callable[[Export], bool]] = {
     ),
     "meds": lambda export: _any_with(meds_files(export), MEDS_COLUMNS),
     "fhir": lambda export: bool(ndjson_files(export)),
-    "synpuf": lambda export: export.path.is_dir() and _any_with(export.tables, ["desynpuf_id"]),
+    "synpuf": lambda export: _any_with(export.tables, ["desynpuf_id"]),
     "synthea": lambda export: _has_table(
         export, ["conditions", "procedures", "medications"], ["patient", "encounter", "code"]
     ),

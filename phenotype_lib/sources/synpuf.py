@@ -9,8 +9,8 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.source import Rows, Source
 from phenotype_lib.sources.folder import Export
 from phenotype_lib.sources.layout import Cell, Layout, first_filled, new_year
+from phenotype_lib.sources.scanning import batches
 from phenotype_lib.tables import Table, open_table, read_table
-from phenotype_lib.vocabulary.scanning import batches
 
 PATIENT = "desynpuf_id"
 _CODES = {

@@ -6,7 +6,6 @@ from phenotype_lib.ingest.source import Source
 from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI
 from phenotype_lib.sources.folder import Export
 from phenotype_lib.sources.layout import Cell, Layout
-from phenotype_lib.sources.names import dictionary, names_in
 from phenotype_lib.tables import open_table
 
 TABLES = {
@@ -18,7 +17,7 @@ TABLES = {
 
 
 def read_synthea(export: Export) -> Source:
-    events, names = [], []
+    events = []
     for name, usual in TABLES.items():
         for path in export.parts(name):
             # Immunizations, and procedures in older exports, have DATE in place of START.
@@ -28,11 +27,12 @@ def read_synthea(export: Export) -> Source:
             if table.has("system"):
                 system = pl.col("system").replace(SYSTEM_OF_URI).fill_null(usual)
             fields = {"patient_id": pl.col("patient"), "date": pl.col(date)}
-            events.append(Layout(fields, [Cell(pl.col("code"), system)]).rows(table, part=name))
-            names.append(names_in(table, system=system, code=pl.col("code"), name="description"))
+            title = pl.col("description") if table.has("description") else None
+            cell = Cell(pl.col("code"), system, name=title)
+            events.append(Layout(fields, [cell]).rows(table, part=name))
     if not events:
         raise export.lacking(f"table among {', '.join(TABLES)}", "Synthea")
     patients = export.frame("patients", ["id"], ["birthdate", "gender", "deathdate"]).select(
         patient_id="id", birth_date="birthdate", sex="gender", death_date="deathdate"
     )
-    return Source(events, patients.lazy(), names=dictionary(names), files=export.read)
+    return Source(events, patients.lazy(), files=export.read)

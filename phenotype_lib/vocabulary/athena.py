@@ -5,11 +5,11 @@ from pathlib import Path
 
 import polars as pl
 
+from phenotype_lib.sources.scanning import batches, whole_number
 from phenotype_lib.tables import open_table
 from phenotype_lib.tables.delimited import Delimited
 from phenotype_lib.vocabulary.hierarchy import GROUP
 from phenotype_lib.vocabulary.layer import DRUG_SYSTEMS, RETIRED, Layer, conform, sole_parents
-from phenotype_lib.vocabulary.scanning import batches, whole_number
 from phenotype_lib.vocabulary.spelling import spelled
 
 CONCEPT_FILES = ("concept", "concept_cpt4", "2b_concept")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -12,9 +13,9 @@ from phenotype_lib.ingest.source import Rows
 from phenotype_lib.sources.layout import Cell, Layout
 from phenotype_lib.sources.mapping.fields import Fields, fields_of, folded
 from phenotype_lib.sources.mapping.origins import ORIGIN_KEYS, Origins
+from phenotype_lib.sources.scanning import whole_number
 from phenotype_lib.tables import column_name
 from phenotype_lib.tables.documents import Node
-from phenotype_lib.vocabulary.scanning import whole_number
 from phenotype_lib.vocabulary.spelling import spelled
 
 _CODE_KEYS = ("code", "system", "split", "name", "map")
@@ -85,7 +86,13 @@ def _cells(fields: Fields, group: Node) -> list[Cell]:
         group["name"].fail("needs one code in each row. For more, use the section 'names'.")
     name = fields.one(group["name"]).cast(pl.String) if group["name"] else None
     lookup = _map(fields.origins, group["map"]) if group["map"] else None
-    return [Cell(code.cast(pl.String), system, separator, lookup, name=name) for code in codes]
+    verbatim = lookup is None and not any(
+        isinstance(item.value, dict) for item in group["code"].items()
+    )
+    cell = partial(
+        Cell, system=system, separator=separator, lookup=lookup, name=name, verbatim=verbatim
+    )
+    return [cell(code.cast(pl.String)) for code in codes]
 
 
 def _refuse_overlap(entry: Node, cells: list[Cell]) -> None:

@@ -9,9 +9,10 @@ from pathlib import Path
 import polars as pl
 
 from phenotype_lib.sources.folder import Export, natural_order, stem
+from phenotype_lib.sources.layout import columns_in
+from phenotype_lib.sources.scanning import batches
 from phenotype_lib.tables import Table, open_table
 from phenotype_lib.tables.documents import Node
-from phenotype_lib.vocabulary.scanning import batches
 
 ORIGIN_KEYS = ("file", "sheet", "separator", "query", "database", "missing")
 SHARED_KEYS = ("patient_id", "date_format", "separator", "database", "missing")
@@ -49,10 +50,9 @@ class Origins:
     def frame(self, table: Table, columns: dict[str, pl.Expr]) -> pl.DataFrame:
         """The distinct rows of the expressions, as text."""
         self.read.append(table.path)
-        used = dict.fromkeys(name for e in columns.values() for name in e.meta.root_names())
         parts = (
             rows.with_columns(**columns).select(list(columns)).unique(maintain_order=True)
-            for rows in batches(table, list(used))
+            for rows in batches(table, columns_in(columns.values()))
         )
         return pl.concat(parts).unique(maintain_order=True)
 

@@ -15,12 +15,6 @@ def batches(table: Table, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
             yield batch.rows.select(pl.col(columns).cast(pl.String))
 
 
-def tally(table: Table, columns: Sequence[str]) -> pl.DataFrame:
-    """The distinct rows of the columns, and under `uses` how often each occurs."""
-    counts = pl.concat(rows.group_by(columns).len("uses") for rows in batches(table, columns))
-    return counts.group_by(columns).sum()
-
-
 def whole_number(cell: pl.Expr) -> pl.Expr:
     """An integer's text. Exports that went through floats write 4180628 as 4180628.0."""
     return cell.str.strip_suffix(".0")

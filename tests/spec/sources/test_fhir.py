@@ -1,0 +1,171 @@
+import gzip
+import json
+
+import pytest
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.sources.fhir import lines
+from phenotype_lib.sources.fhir_systems import URIS
+from tests.support.exports import load
+
+DAY = "2020-01-02"
+
+
+def concept(*codes):
+    pairs = (code.rsplit(":", 1) for code in codes)
+    return {"coding": [{"system": URIS.get(system, system), "code": c} for system, c in pairs]}
+
+
+def resource(kind, **elements):
+    return {"resourceType": kind, "id": "r", "subject": {"reference": "Patient/007"}} | elements
+
+
+def condition(*codes, **elements):
+    return resource("Condition", code=concept(*codes), **({"recordedDate": DAY} | elements))
+
+
+def request(**elements):
+    return resource("MedicationRequest", authoredOn=DAY, **elements)
+
+
+@pytest.fixture
+def export(workspace, tmp_path):
+    def run(*resources, **options):
+        (folder := tmp_path / "export").mkdir(exist_ok=True)
+        for each in resources:
+            with (folder / f"1.{each['resourceType']}.ndjson").open("a") as file:
+                print(json.dumps(each), file=file)
+        return load(workspace, folder, **options)
+
+    return run
+
+
+def test_records_of_what_did_not_happen_are_left_out_and_counted(export):
+    statuses = ("confirmed", "refuted", "entered-in-error")
+    drug = {"medicationCodeableConcept": concept("RxNorm:36437")}
+    loaded = export(
+        *(condition("ICD10CM:I10", verificationStatus=concept(f"x:{s}")) for s in statuses),
+        *(
+            resource("Procedure", status=status, code=concept("CPT4:99213"), performedDateTime=DAY)
+            for status in ("completed", "not-done", "entered-in-error")
+        ),
+        request(status="stopped", **drug),
+        request(status="entered-in-error", **drug),
+        request(status="active", doNotPerform=True, **drug),
+        resource("MedicationStatement", status="not-taken", dateAsserted=DAY, **drug),
+    )
+    assert loaded.codes == ["CPT4:99213", "ICD10CM:I10", "RxNorm:36437"]
+    assert loaded.rejected == {
+        "marked entered-in-error": 3,
+        "marked refuted": 1,
+        "marked not-done": 1,
+        "marked do-not-perform": 1,
+        "marked not-taken": 1,
+    }
+
+
+def test_icd9_procedures_and_diagnoses_share_a_uri(export):
+    loaded = export(
+        condition("ICD9CM:002.9"),
+        condition("ICD9CM:38.9"),
+        *(
+            resource("Procedure", code=concept(f"ICD9CM:{code}"), performedDateTime=DAY)
+            for code in ("00.29", "0117", "V58.11")
+        ),
+        max_rejected=0.5,
+    )
+    assert loaded.codes == ["ICD9CM:002.9", "ICD9CM:V58.11", "ICD9Proc:00.29", "ICD9Proc:01.17"]
+    assert [reason[:7] for reason in loaded.rejected] == ["damaged"]
+
+
+def test_codings(export):
+    loaded = export(
+        condition("urn:oid:1.2.3:99", "SNOMED:38341003", "urn:oid:2.16.840.1.113883.6.90:I10"),
+        condition("https://example.org/dx:A1"),
+        condition("http://terminology.hl7.org/CodeSystem/v3-NullFlavor:UNK"),
+        request(medicationCodeableConcept=concept("NDC:0049-4900-66", "RxNorm:208149")),
+        resource("Observation", code=concept("LOINC:4548-4"), effectiveDateTime=DAY),
+        resource(
+            "Immunization",
+            subject={},
+            patient={"reference": "urn:uuid:007"},
+            vaccineCode=concept("CVX:08"),
+            occurrenceDateTime=DAY,
+        ),
+    )
+    assert loaded.codes == [
+        "CVX:08",
+        "ICD10CM:I10",
+        "LOINC:4548-4",
+        "RxNorm:208149",
+        "SNOMED:38341003",
+        "example.org/dx:A1",
+    ]
+    assert (list(loaded.patients), loaded.rejected) == (["007"], {"no code": 1})
+
+
+def test_a_drug_may_be_referred_to_or_contained(export):
+    inner = {"resourceType": "Medication", "id": "in", "code": concept("NDC:0049-4900-66")}
+    role = {"resourceType": "PractitionerRole", "id": "who", "code": [concept("x:doctor")]}
+    loaded = export(
+        resource("Medication", id="m1", code=concept("RxNorm:36437")),
+        request(medicationReference={"reference": "https://example.org/Medication/m1/_history/3"}),
+        request(medicationReference={"reference": "#in"}, contained=[role, inner]),
+        request(medicationReference={"reference": "Medication/absent"}),
+        max_rejected=0.5,
+    )
+    assert loaded.codes == ["NDC:00049490066", "RxNorm:36437"]
+    assert loaded.rejected == {"its Medication is not in the export": 1}
+
+
+def test_a_condition_is_dated_when_it_was_known(export):
+    onset = {"onsetDateTime": "2019-05-05"}
+    loaded = export(
+        resource(
+            "Encounter", id="e", period={"start": "2020-03-01", "end": "2020-03-09T01:00:00Z"}
+        ),
+        condition("ICD10CM:A01", recordedDate="2020-01-02T23:30:00-08:00", **onset),
+        condition(
+            "ICD10CM:A02", recordedDate=None, encounter={"reference": "Encounter/e"}, **onset
+        ),
+        condition("ICD10CM:A03", recordedDate="2020", **onset),
+        condition("ICD10CM:A04", recordedDate="2020-01"),
+    )
+    assert {code[-3:]: day for _, day, code in loaded.events} == {
+        "A01": "2020-01-02",
+        "A02": "2020-03-09",
+        "A03": "2019-05-05",
+    }
+    assert loaded.rejected == {"resource without a day": 1}
+
+
+def test_patients_and_notes(export):
+    loaded = export(
+        condition("ICD10CM:I10"),
+        resource("Patient", id="007", gender="female", birthDate="1950", deceasedBoolean=True),
+        resource("Patient", id="7", gender="male", deceasedDateTime="2020-05-06T23:00:00-05:00"),
+        resource("AllergyIntolerance", code=concept("RxNorm:7980")),
+    )
+    assert loaded.patients == {"007": ("1950-01-01", "F", None), "7": (None, "M", "2020-05-06")}
+    assert "Not read: AllergyIntolerance." in loaded.report["notes"]
+    assert any("deceased without a date" in note for note in loaded.report["notes"])
+
+
+@pytest.mark.parametrize("piece_bytes", [1, 97, 10**6])
+def test_pieces_keep_every_line_and_its_number(workspace, tmp_path, monkeypatch, piece_bytes):
+    monkeypatch.setattr(lines, "PIECE_BYTES", piece_bytes * 7)
+    good, other = json.dumps(condition("ICD10CM:I10")), json.dumps(resource("Patient"))
+    text = f"\ufeff{good}\r\n\r\n{good[:-9]}\n{other}\n{good}"
+    (path := tmp_path / "Condition.ndjson").write_text(text)
+    with pytest.raises(
+        PhenoloopError, match=r"(?s)another type.*\(row 4\).*R4 resource: 1 \(row 3\)"
+    ):
+        load(workspace, path)
+    assert load(workspace, path, max_rejected=0.5).report["events"] == 2
+
+
+def test_a_download_that_was_cut_short_is_refused(workspace, tmp_path):
+    text = "".join(json.dumps(condition(f"SNOMED:{100000 + n}")) + "\n" for n in range(2000))
+    (path := tmp_path / "Condition.ndjson.gz").write_bytes(gzip.compress(text.encode())[:-200])
+    with pytest.raises(PhenoloopError, match="cut short"):
+        load(workspace, path)
