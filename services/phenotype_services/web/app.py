@@ -6,14 +6,15 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.sessions import SessionMiddleware
 
 from phenotype_lib.workspace import Workspace
 from phenotype_services.sessions.host import SessionHost
 from phenotype_services.web import api, operations, pages, sign_in
-from phenotype_services.web.api.fields import MAX_BODY
 from phenotype_services.web.covering import CoveredJSON
 from phenotype_services.web.errors import PROBLEMS, handle_errors
+from phenotype_services.web.fields import MAX_BODY
 from phenotype_services.web.guard import Guard
 from phenotype_services.web.observer import Metrics, Observer
 from phenotype_services.web.oidc import Provider
@@ -40,7 +41,6 @@ def create_app(
         responses=PROBLEMS,
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
-        max_body_size=MAX_BODY,
         telemetry={"tracing": False, "logs": False, "metrics": False, "auto_configure": False},
     )
     app.state.workspace, app.state.sessions = workspace, sessions
@@ -63,5 +63,6 @@ def create_app(
             https_only=site.secure,
         )
     app.add_middleware(Guard, workspace=workspace, site=site)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY)
     app.add_middleware(Observer, site=site, metrics=app.state.metrics)
     return app

@@ -8,7 +8,7 @@ from typing import Any
 from fastapi.responses import JSONResponse
 
 from phenotype_lib.accounts.users import Account
-from phenotype_lib.small_cells import EXACT, Gate
+from phenotype_lib.small_cells import COUNT_KEYS, EXACT, Gate
 from phenotype_lib.workspace import Workspace
 
 _GATE: ContextVar[Gate] = ContextVar("gate")
@@ -32,3 +32,12 @@ class CoveredJSON(JSONResponse):
     def render(self, content: Any) -> bytes:
         gate = callers_gate()
         return super().render(content if gate == EXACT else gate.cover(content))
+
+
+def with_hidden_counts(document: dict[str, Any]) -> dict[str, Any]:
+    """An OpenAPI document that says what the gate does: any count may be null."""
+    for schema in document["components"]["schemas"].values():
+        for key, field in schema.get("properties", {}).items():
+            if key.endswith(COUNT_KEYS) and field.get("type") == "integer":
+                field["anyOf"] = [{"type": field.pop("type")}, {"type": "null"}]
+    return document

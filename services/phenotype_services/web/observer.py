@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from phenotype_lib.errors import describe
 from phenotype_services.web.errors import problem
+from phenotype_services.web.fields import MAX_BODY, MAX_UPLOAD
 from phenotype_services.web.site import Site
 
 log = logging.getLogger(__name__)
@@ -27,6 +28,10 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+TOO_LARGE = (
+    f"A request may hold {MAX_BODY // 10**6} MB, or {MAX_UPLOAD // 10**6} MB for an import or "
+    "a batch to score. Send it in parts."
+)
 BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 10, 60)
 
 
@@ -68,8 +73,15 @@ class Observer:
                 MutableHeaders(scope=message).update(self.headers | caching)
             await send(message)
 
+        async def send_explained(message: Message) -> None:
+            """Starlette's own refusal of a large body is plain text, and names no limit."""
+            if message.get("status") == 413:
+                await problem(413, TOO_LARGE)(scope, receive, send_protected)
+            elif status != 413:
+                await send_protected(message)
+
         try:
-            await self.app(scope, receive, send_protected)
+            await self.app(scope, receive, send_explained)
         except Exception as error:
             log.error(describe(error))
             if not status:

@@ -10,6 +10,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from phenotype_lib.errors import BusyError
 from phenotype_services.web.access import Space, Viewer
+from phenotype_services.web.covering import with_hidden_counts
 
 router = APIRouter(tags=["Operations"])
 
@@ -34,4 +35,4 @@ def metrics(request: Request, _caller: Viewer) -> Response:
 
 @router.get("/openapi.json", include_in_schema=False)
 def openapi(request: Request, _caller: Viewer) -> Response:
-    return JSONResponse(request.app.openapi())
+    return JSONResponse(with_hidden_counts(request.app.openapi()))

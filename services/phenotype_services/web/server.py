@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import uvicorn
+from fastapi import FastAPI
 
 from phenotype_lib.accounts import credentials, users
 from phenotype_lib.errors import PhenoloopError
@@ -22,6 +23,7 @@ from phenotype_services.web.oidc import provider_of
 from phenotype_services.web.site import Site, site_of
 
 PORT = 8000
+KEEP_ALIVE_SECONDS = 75  # longer than the 60 for which proxies keep a connection
 
 
 def greeting(url: str, link: str | None) -> str:
@@ -51,18 +53,9 @@ def serve(
     _check_certificate(tls_cert, tls_key)
     site_of(workspace, host=host, port=port)  # refuses an unsafe address before anything listens
     provider = provider_of(workspace)
-    with _until_stopped(), _listen(host, port) as listener, open_host(workspace) as sessions:
+    with _until_stopped(), listen(host, port) as listener, open_host(workspace) as sessions:
         site = site_of(workspace, host=host, port=listener.getsockname()[1], tls=bool(tls_cert))
-        config = uvicorn.Config(
-            create_app(workspace, sessions, site, provider),
-            access_log=False,  # its lines hold whole URLs; ours hold the route
-            log_level="warning",
-            server_header=False,
-            ws="none",
-            timeout_graceful_shutdown=10,
-            ssl_certfile=tls_cert,
-            ssl_keyfile=tls_key,
-        )
+        server = http_server(create_app(workspace, sessions, site, provider), tls_cert, tls_key)
         _log_to_standard_error()
         link = _owners_link(workspace, site)
         on_ready(site.origin, link)
@@ -70,7 +63,24 @@ def serve(
             threading.Thread(
                 target=webbrowser.open, args=[link or site.origin], daemon=True
             ).start()
-        uvicorn.Server(config).run([listener])
+        server.run([listener])
+
+
+def http_server(
+    app: FastAPI, tls_cert: Path | None = None, tls_key: Path | None = None
+) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        access_log=False,  # its lines hold whole URLs; ours hold the route
+        log_level="warning",
+        server_header=False,
+        ws="none",
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=10,
+        ssl_certfile=tls_cert,
+        ssl_keyfile=tls_key,
+    )
+    return uvicorn.Server(config)
 
 
 def _owners_link(workspace: Workspace, site: Site) -> str | None:
@@ -87,7 +97,7 @@ def _owners_link(workspace: Workspace, site: Site) -> str | None:
     return site.link(credentials.create_link(workspace, owner, user=owner))
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family)

@@ -11,7 +11,7 @@ from starlette.concurrency import run_in_threadpool
 from phenotype_lib.accounts import credentials
 from phenotype_lib.errors import NotFoundError
 from phenotype_services.web.access import Person, Space
-from phenotype_services.web.api.fields import Body, Name, Password
+from phenotype_services.web.fields import Body, Name, Password
 from phenotype_services.web.oidc import Provider
 from phenotype_services.web.pages import sign_in_page
 

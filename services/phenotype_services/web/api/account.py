@@ -9,8 +9,8 @@ from pydantic import Field
 from phenotype_lib.accounts import ForbiddenError, credentials, users
 from phenotype_lib.accounts.credentials import MAX_TOKEN_DAYS, TOKEN_DAYS, Credential
 from phenotype_services.web.access import Person, Space, Viewer
-from phenotype_services.web.api.fields import PREFIX, Body, Name, Password
 from phenotype_services.web.covering import callers_gate
+from phenotype_services.web.fields import PREFIX, Body, Name, Password
 from phenotype_services.web.guard import csrf_token
 from phenotype_services.web.sign_in import admit
 

@@ -12,7 +12,7 @@ from phenotype_lib.accounts import ForbiddenError, users
 from phenotype_lib.accounts.roles import Role
 from phenotype_lib.workspace import audit
 from phenotype_services.web.access import Admin, Space
-from phenotype_services.web.api.fields import JSON, PREFIX, Body, Name, Password
+from phenotype_services.web.fields import JSON, PREFIX, Body, Name, Password
 
 router = APIRouter(prefix=PREFIX, tags=["Administration"])
 

@@ -6,7 +6,7 @@ from phenotype_lib import cohort as cohorts
 from phenotype_lib import dataset as datasets
 from phenotype_lib.ingest.report import quality
 from phenotype_services.web.access import Space, Viewer
-from phenotype_services.web.api.fields import JSON, PREFIX
+from phenotype_services.web.fields import JSON, PREFIX
 
 router = APIRouter(prefix=PREFIX, tags=["Cohorts"])
 

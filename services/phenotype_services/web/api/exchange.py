@@ -11,7 +11,7 @@ from phenotype_lib.interchange.exporting import export
 from phenotype_lib.interchange.importing import import_path
 from phenotype_lib.interchange.writing import Export
 from phenotype_services.web.access import Curator, Space, Viewer
-from phenotype_services.web.api.fields import JSON, MAX_UPLOAD, PREFIX, Body, Name, Ref
+from phenotype_services.web.fields import JSON, MAX_UPLOAD, PREFIX, Body, Name, Ref
 
 router = APIRouter(prefix=f"{PREFIX}/library", tags=["Import and export"])
 

@@ -13,8 +13,8 @@ from phenotype_lib.library.describe import describe
 from phenotype_lib.library.diff import diff
 from phenotype_lib.models.card import card
 from phenotype_services.web.access import Space, Viewer, Workers
-from phenotype_services.web.api.fields import JSON, PREFIX, Ref
 from phenotype_services.web.covering import callers_gate
+from phenotype_services.web.fields import JSON, PREFIX, Ref
 
 router = APIRouter(prefix=f"{PREFIX}/library", tags=["Library"])
 

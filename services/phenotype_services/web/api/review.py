@@ -10,7 +10,7 @@ from phenotype_lib.library.editing import edit
 from phenotype_lib.models.fitting import fit
 from phenotype_lib.publishing import preview
 from phenotype_services.web.access import Approver, Curator, Space, Viewer, Workers
-from phenotype_services.web.api.fields import JSON, PREFIX, Body, Name, Ref, Text, Texts
+from phenotype_services.web.fields import JSON, PREFIX, Body, Name, Ref, Text, Texts
 
 router = APIRouter(prefix=PREFIX, tags=["Review"])
 

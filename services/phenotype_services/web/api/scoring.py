@@ -6,25 +6,27 @@ from typing import Annotated, Literal
 
 import polars as pl
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from phenotype_lib import scoring
+from phenotype_lib.library.entries import DRAFT, parse_reference
+from phenotype_lib.scoring.explaining import Explanation
+from phenotype_lib.scoring.requests import Scores
 from phenotype_lib.workspace import audit
 from phenotype_services.web.access import PatientReader, Space, Workers
-from phenotype_services.web.api.fields import JSON, MAX_UPLOAD, PREFIX, Body, Name, Text, Texts
+from phenotype_services.web.fields import MAX_UPLOAD, PREFIX, Body, Name, Text, Texts
 
 router = APIRouter(prefix=PREFIX, tags=["Scoring"])
 
 MAX_PATIENTS = 10_000
 PARQUET = "application/vnd.apache.parquet"
-Pinned = Annotated[
-    str,
-    Field(
-        pattern=r"^[^\x00]{1,200}@[0-9]{1,9}$",
-        description="NAME@V. The version is required, so that an approval never changes answers.",
-    ),
-]
 Day = Annotated[str, Field(max_length=40, description="2021-03-04, or a time on that day.")]
+
+
+def _pinned(ref: str) -> str:
+    if parse_reference(ref)[1] in (None, DRAFT):
+        raise ValueError("Pin an approved version, as NAME@V")
+    return ref
 
 
 class Event(Body):
@@ -40,32 +42,29 @@ class Patient(Body):
     index_date: Day | None = None
     """Default: by the model's index rule, from these events."""
     birth_date: Day | None = None
+    death_date: Day | None = None
     sex: Literal["F", "M"] | None = None
 
 
 class Scoring(Body):
-    model: Pinned
+    model: Annotated[Text, AfterValidator(_pinned)]
+    """NAME@V. The version is required, so that a later approval never changes your answers."""
     as_of: datetime.date | None = None
     """No later event counts."""
+    allow_missing: Texts = Field(default_factory=list)
+    """Code systems or covariates that the model needs and that you know the data to lack."""
 
 
 class Batch(Scoring):
     patients: Annotated[list[Patient], Field(min_length=1, max_length=MAX_PATIENTS)]
-    allow_missing: Texts = Field(default_factory=list)
-    """Code systems that the model needs and that you know the batch to lack."""
 
 
 class StoredPatient(Scoring):
     patient_id: Text
 
 
-class WholeCohort(Scoring):
-    allow_missing: Texts = Field(default_factory=list)
-    """Code systems that the model needs and that you know the data to lack."""
-
-
 @router.post("/scores", max_body_size=MAX_UPLOAD)
-def score_events(workspace: Space, caller: PatientReader, _turn: Workers, batch: Batch) -> JSON:
+def score_events(workspace: Space, caller: PatientReader, _turn: Workers, batch: Batch) -> Scores:
     """Score one patient's events or a batch's, with the reasons. No event is stored."""
     events = [(each.patient_id, event) for each in batch.patients for event in each.events]
     return scoring.score_events(
@@ -83,10 +82,12 @@ def score_events(workspace: Space, caller: PatientReader, _turn: Workers, batch:
 
 @router.post("/cohorts/{cohort:name}/explanations")
 def explain_patient(
-    workspace: Space, caller: PatientReader, _turn: Workers, cohort: str, asked: StoredPatient
-) -> JSON:
+    workspace: Space, caller: PatientReader, workers: Workers, cohort: str, asked: StoredPatient
+) -> Explanation:
     """The score of one of a cohort's patients, with the reasons."""
-    return scoring.explain(workspace, cohort=cohort, user=caller.name, **asked.model_dump())
+    return scoring.explain(
+        workspace, cohort=cohort, user=caller.name, executor=workers, **asked.model_dump()
+    )
 
 
 @router.post(
@@ -95,7 +96,7 @@ def explain_patient(
     responses={200: {"content": {PARQUET: {}}}},
 )
 def predict_cohort(
-    workspace: Space, caller: PatientReader, workers: Workers, cohort: str, asked: WholeCohort
+    workspace: Space, caller: PatientReader, workers: Workers, cohort: str, asked: Scoring
 ) -> Response:
     """The `predictions.parquet` that `apply` writes."""
     scored = scoring.score_cohort(workspace, cohort=cohort, executor=workers, **asked.model_dump())
@@ -108,11 +109,5 @@ def predict_cohort(
 
 
 def _frame(rows: list[Event] | list[Patient], shape: type[BaseModel]) -> pl.DataFrame:
-    """As text, which is how a file would give them. A column that nobody filled is left out."""
-    columns = {
-        name: [getattr(row, name) for row in rows]
-        for name in shape.model_fields
-        if name != "events"
-    }
-    given = {k: v for k, v in columns.items() if not v or any(x is not None for x in v)}
-    return pl.DataFrame(given).cast(pl.String)
+    names = [name for name in shape.model_fields if name != "events"]
+    return pl.DataFrame({name: [getattr(row, name) for row in rows] for name in names})

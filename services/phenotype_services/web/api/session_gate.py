@@ -4,8 +4,8 @@ from typing import Any
 
 from phenotype_lib.codes import SYSTEMS
 from phenotype_lib.small_cells import EXACT, Gate
-from phenotype_services.web.api.fields import JSON
 from phenotype_services.web.covering import callers_gate
+from phenotype_services.web.fields import JSON
 
 DECIMALS = 3
 

@@ -18,9 +18,9 @@ from phenotype_lib.vocabulary.search import MAX_QUERY
 from phenotype_lib.workspace import Workspace
 from phenotype_services.sessions.host import HostedSession
 from phenotype_services.web.access import Curator, Sessions, Space
-from phenotype_services.web.api.fields import JSON, PREFIX, Body, Name, Text
 from phenotype_services.web.api.session_gate import covered_view
 from phenotype_services.web.covering import CoveredJSON
+from phenotype_services.web.fields import JSON, PREFIX, Body, Name, Text
 
 router = APIRouter(prefix=f"{PREFIX}/sessions", tags=["Sessions"])
 

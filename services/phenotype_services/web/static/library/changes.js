@@ -2,12 +2,12 @@
 
 import { get, path } from "../parts/api.js";
 import { h } from "../parts/dom.js";
-import { change, count, counted, fixed, words } from "../parts/format.js";
+import { change, count, counted, words } from "../parts/format.js";
 import { badge, card, figures, table } from "../parts/widgets.js";
 import { codeTable } from "./definition.js";
 import { onCohort } from "./on-cohort.js";
 
-const METRICS = { auroc: "validation AUC", r2: "validation R²" };
+const METRICS = { auroc: "Validation AUC", r2: "Validation R²" };
 
 export function changesCard({ before, same_meaning, added, removed, kept, changed }) {
   const rows = [...added.map((row) => ({ ...row, how: "added" })), ...removed.map((row) => ({ ...row, how: "removed" }))];
@@ -22,15 +22,15 @@ export function changesCard({ before, same_meaning, added, removed, kept, change
 }
 
 export function impactCard(entry, cohorts) {
-  return onCohort("Its impact", cohorts, entry.origin.cohort, async (cohort) => impact(await get(path`library/${entry.ref}/impact`, { cohort })));
+  return onCohort("Its impact", cohorts, entry.origin.cohort, async (cohort) => impact(await get(path`library/${entry.ref}/impact`, { cohort }), entry));
 }
 
-function impact({ patients, before_patients, after_patients, gained_patients, lost_patients, models }) {
-  const model = ({ ref, metric, before, after }) => [`${ref}: ${METRICS[metric]}`, before == null ? fixed(after) : change(before, after)];
-  return figures(
-    after_patients !== undefined && ["Patients", before_patients === 0 ? count(after_patients) : change(before_patients, after_patients, count), `of ${count(patients)} in the cohort`],
-    before_patients && ["Gained", count(gained_patients)],
-    before_patients && ["Lost", count(lost_patients)],
-    ...models.map(model),
-  );
+function impact({ patients, before_patients, after_patients, gained_patients, lost_patients, models }, { kind, versions }) {
+  const line = ({ ref, metric, before, after }) => [METRICS[metric], change(before, after), ref ? `of ${ref}` : "of a model of all concepts"];
+  const moved = ({ raised_patients, lowered_patients }) => [["Score rises for", count(raised_patients), "patients"], ["Score falls for", count(lowered_patients), "patients"]];
+  const whole = `of ${count(patients)} in the cohort`;
+  const counts = versions.length
+    ? [["Patients", change(before_patients, after_patients, count), whole], ["Gained", count(gained_patients)], ["Lost", count(lost_patients)]]
+    : [["Patients", count(after_patients), whole]];
+  return figures(...(kind === "model" ? models.flatMap(moved) : counts), ...models.map(line));
 }

@@ -54,13 +54,13 @@ function decisionCard(entry, preview, refresh) {
   );
 }
 
-function disclosure({ texts, data_codes, problems }, open) {
-  const lines = [
-    ...texts.map(({ field, text }) => h("li", h("span.muted", `${words(field)}: `), h("span.prose", text))),
-    ...data_codes.map(({ code, patients }) => h("li", h("span.muted", "From your data: "), h("code", code), ` ${counted(patients, "patient")}`)),
-  ];
+function disclosure({ texts, data_codes, held_back }, open) {
+  const text = ({ fields, text, cleaned }) =>
+    h("li", h("span.prose", `“${text}” `), h("span.muted", fields[0], fields.length > 1 && ` and ${fields.length - 1} more`, cleaned && " (an id or a small count was taken out)"));
+  const code = ({ code, patients }) => h("li", h("code", code), h("span.muted", ` comes from your data (${counted(patients, "patient")})`));
+  const lines = [...texts.map(text), ...data_codes.filter(({ published }) => published).map(code)];
   return [
-    problems.map((text) => h("p.notice.warn", text)),
-    lines.length > 0 && h("details.small", { open }, h("summary", "This text can be published. Check that it names no patient."), h("ul.decided.scrolls", lines)),
+    held_back.map((reason) => h("p.notice.warn", `It cannot be published: ${reason}`)),
+    lines.length > 0 && h("details.small", { open }, h("summary", "This can be published. Check that it names no patient."), h("ul.decided.scrolls", lines)),
   ];
 }

@@ -10,7 +10,7 @@ const REFRESH_MS = 5000;
 const NO_REPORT = {
   running: "It is still running. This page updates by itself.",
   crashed: "Its process ended before it finished. The last good outputs stand, and the next run finishes the job.",
-  failed: "It failed, and the last good outputs stand. An admin can read the cause here.",
+  failed: "It failed, and the last good outputs stand. Your data team can read the cause with “phenoloop runs”.",
 };
 
 export default async function show(main) {

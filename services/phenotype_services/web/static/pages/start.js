@@ -12,7 +12,7 @@ import { card, empty, figures, heading, select } from "../parts/widgets.js";
 const RECENT = 4;
 
 export default async function show(main) {
-  const [{ cohorts }, { sessions }] = await Promise.all([get("cohorts"), may("curator") ? get("sessions", { limit: 200 }) : { sessions: [] }]);
+  const [{ cohorts }, { sessions }] = await Promise.all([get("cohorts"), may("curator") ? get("sessions", { limit: 40 }) : { sessions: [] }]);
   const title = heading("Start", "Name a condition and one code for it. Phenoloop proposes the rest, and you decide.");
   if (!cohorts.length) {
     const how = "Your data team makes one with “phenoloop ingest” and “phenoloop build”. To try these pages on synthetic patients, they can run “phenoloop demo”.";

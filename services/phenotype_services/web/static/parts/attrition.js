@@ -13,5 +13,5 @@ export function attrition(steps) {
       h("strong.number", count(patients)),
       bar(patients / (steps[0].patients || 1)),
     );
-  return h("ol.attrition", { "aria-label": "Attrition" }, steps.map(line));
+  return h("ol.bars", { "aria-label": "Attrition" }, steps.map(line));
 }
