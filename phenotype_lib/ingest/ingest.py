@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from phenotype_lib.dataset import Dataset
+from phenotype_lib.dataset import Dataset, open_dataset
 from phenotype_lib.dataset.layout import KIND
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
@@ -19,21 +19,23 @@ from phenotype_lib.ingest.report import quality
 from phenotype_lib.ingest.source import Source
 from phenotype_lib.ingest.spill import Workplace
 from phenotype_lib.names import checked_name
-from phenotype_lib.sources import open_source
+from phenotype_lib.sources import FORMATS, open_source
+from phenotype_lib.sources.folder import Export
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace, artefacts, audit, locks
 from phenotype_lib.workspace.workspace import local_user
 
 PLAIN = "plain"
+Given = str | os.PathLike[str] | Source | None
+_CHANGES = ("added_events", "replaced_events", "changed_patients", "removed_patients")
 
 
 def ingest(
     workspace: Workspace,
-    path: str | os.PathLike[str] | Source | None,
+    path: Given,
     *,
     name: str,
     format: str | None = None,
-    mapping: str | os.PathLike[str] | None = None,
     executor: Executor = SERIAL,
     user: str | None = None,
     **options: Any,
@@ -44,16 +46,20 @@ def ingest(
     keywords. `path` may be None for a load that only deletes or merges patients. If anything
     fails, the dataset stays as it was.
     """
-    name, chosen = checked_name(name, KIND), Options(**options).checked()
+    name, format = checked_name(name, KIND), format and format.lower()
+    if path is None:
+        options["append"] = True
+        open_dataset(workspace, name)
+    chosen = Options(**options).checked()
     busy = f"Another command is loading the dataset {name!r}. Try again when it has finished."
     with (
-        _opened(workspace, path, format, mapping) as source,
+        _opened(workspace, path, format, chosen) as source,
         locks.hold(workspace, f"{KIND} {name}", busy=busy),
     ):
         latest = artefacts.latest(workspace, KIND, name)
         previous = Dataset(workspace.store, latest) if latest else None
-        intake = Intake(source, previous, chosen, load_vocabulary(workspace), executor)
-        if previous and intake.changes_nothing and not chosen.rejects:
+        intake = Intake(source, previous, chosen, format, load_vocabulary(workspace), executor)
+        if previous and intake.changes_nothing:
             return _report(previous, intake, changed=False)
         dataset = _load(workspace, name, intake, executor)
     with workspace.db.begin() as db:
@@ -64,23 +70,24 @@ def ingest(
 
 @contextmanager
 def _opened(
-    workspace: Workspace,
-    path: str | os.PathLike[str] | Source | None,
-    format: str | None,
-    mapping: str | os.PathLike[str] | None,
+    workspace: Workspace, given: Given, format: str | None, options: Options
 ) -> Iterator[Source]:
-    if path is None or isinstance(path, Source):
-        yield path or Source([])
+    if given is None or isinstance(given, Source):
+        yield given or Source([])
         return
-    path = Path(path).expanduser().resolve()
+    path = Path(given).expanduser().resolve()
     if not path.exists():
         raise PhenoloopError(f"Cannot find {path}. Check the path.")
-    if format and format.lower() == PLAIN and not mapping:
-        yield plain_source(path)
+    if options.rejects and options.rejects.resolve().is_relative_to(path):
+        raise PhenoloopError("--rejects would be written among the input. Put it elsewhere.")
+    if format not in (None, PLAIN, *FORMATS):
+        valid = ", ".join([PLAIN, *FORMATS])
+        raise PhenoloopError(f"Unknown format {format!r}. Valid formats: {valid}.")
+    if format == PLAIN and not options.mapping:
+        yield plain_source(Export(workspace, path))
         return
-    described = Path(mapping) if mapping else None
-    with open_source(workspace, path, format=format, mapping=described) as source:
-        yield source or plain_source(path)
+    with open_source(workspace, path, format=format, mapping=options.mapping) as source:
+        yield source or plain_source(Export(workspace, path))
 
 
 def _load(workspace: Workspace, name: str, intake: Intake, executor: Executor) -> Dataset:
@@ -88,14 +95,16 @@ def _load(workspace: Workspace, name: str, intake: Intake, executor: Executor) -
     with (
         artefacts.staging(workspace, "spill") as spill,
         artefacts.staging(workspace, KIND) as folder,
+        ExitStack() as undo,
     ):
         load = Load(intake, Workplace(store, spill, intake.shards), folder, executor)
         manifest = load.run()
         rejects = intake.options.rejects
         if not rejects and manifest["load"]["rejected_events"]:
             rejects = workspace.private_folder("rejects") / f"{Path(folder).name}.csv"
+            undo.callback(rejects.unlink, missing_ok=True)
             write_rejects(store, load.reads, rejects)
-        manifest["load"]["rejects_file"] = rejects and str(rejects)
+        manifest["load"]["rejects_file"] = rejects and str(rejects.absolute())
         store.remove(spill)
         artefact = artefacts.commit(
             workspace,
@@ -106,6 +115,7 @@ def _load(workspace: Workspace, name: str, intake: Intake, executor: Executor) -
             manifest=manifest,
             replaces=intake.previous.artefact if intake.previous else None,
         )
+        undo.pop_all()
     return Dataset(store, artefact)
 
 
@@ -122,6 +132,3 @@ def _report(dataset: Dataset, intake: Intake, *, changed: bool) -> dict[str, Any
         | load
         | {"rejected": rejected, "changed": changed, "repeated_files": intake.repeats}
     )
-
-
-_CHANGES = ("added_events", "replaced_events", "changed_patients", "removed_patients")

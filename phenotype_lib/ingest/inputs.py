@@ -3,11 +3,11 @@
 import hashlib
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.executor import Executor
+from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.hashing import content_hash
 from phenotype_lib.ingest.source import Rows, Source
 from phenotype_lib.tables.delimited import as_csv, is_gzip, open_bytes
@@ -28,6 +28,8 @@ class Loaded:
     digest: str
     stamp: str | None
     """While it stays the same, the file need not be hashed again."""
+    unreadable: dict[str, int] = field(default_factory=dict)
+    """The rows that were rejected as faulty, by system."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +60,10 @@ class Digests:
             path: remembered.get((str(path), stamp), "") for path, stamp in self.stamps.items()
         }
         spans = [span for path, digest in self.of.items() if not digest for span in _spans(path)]
+        self.reader = _reader(list(self.stamps), executor)
+        """Where the files can be read."""
         parts: dict[Path, list[str]] = {}
-        for (path, _), hashes in zip(spans, executor.map(_hash, spans, "Hashing"), strict=True):
+        for (path, _), hashes in zip(spans, self.reader.map(_hash, spans, "Hashing"), strict=True):
             parts.setdefault(path, []).extend(hashes)
         self.of |= {path: content_hash(hashes) for path, hashes in parts.items()}
 
@@ -74,6 +78,18 @@ class Digests:
                 raise PhenoloopError(
                     f"{path.name} changed while it was read. Load it when its export has finished."
                 )
+
+
+def _reader(paths: list[Path], executor: Executor) -> Executor:
+    """A cluster's workers read the files if they see them; if not, this machine streams them."""
+    return executor if executor.map(_look, [paths], "Looking") == [_look(paths)] else SERIAL
+
+
+def _look(paths: list[Path]) -> list[tuple[int, int]] | None:
+    try:
+        return [(status.st_size, int(status.st_mtime)) for status in map(Path.stat, paths)]
+    except OSError:
+        return None
 
 
 def _spans(path: Path) -> list[tuple[Path, int | None]]:

@@ -1,9 +1,13 @@
 """Works out what a load has to do before it reads a row."""
 
 from dataclasses import asdict, replace
+from functools import cached_property
 from typing import Any
 
+import polars as pl
+
 from phenotype_lib.dataset import Dataset
+from phenotype_lib.dataset.files import read
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import Executor
 from phenotype_lib.hashing import content_hash
@@ -13,6 +17,8 @@ from phenotype_lib.ingest.source import Rows, Source
 from phenotype_lib.tables import Table
 from phenotype_lib.vocabulary import Vocabulary
 
+# Raise it when the same files would give other events, so that no old snapshot is reused.
+METHOD = 1
 SHARD_ROWS = 4_000_000
 # A shard may grow to this many times its size before the dataset is divided anew.
 GROWTH = 2
@@ -20,7 +26,16 @@ GROWTH = 2
 MIN_SHARDS, MIN_SHARD_ROWS = 4, 250_000
 _ROWS_PER_BYTE = {".parquet": 1 / 4, ".gz": 1 / 8}
 _REMEMBERED_LOADS = 16
-_NO_EFFECT = ("append", "rejects", "max_drop", "shards", "delete", "merge", "changed_files")
+_NO_EFFECT = (
+    "append",
+    "mapping",
+    "rejects",
+    "max_drop",
+    "shards",
+    "delete",
+    "merge",
+    "changed_files",
+)
 
 
 class Intake:
@@ -29,6 +44,7 @@ class Intake:
         source: Source,
         previous: Dataset | None,
         options: Options,
+        format: str | None,
         vocabulary: Vocabulary,
         executor: Executor,
     ) -> None:
@@ -41,17 +57,28 @@ class Intake:
         others = [*source.files, *filter(None, (options.delete, options.merge))]
         self.digests = Digests([*(rows.path for rows in source.events), *others], loaded, executor)
         settings = {k: str(v) for k, v in asdict(options).items() if k not in _NO_EFFECT}
-        self.settings = content_hash([settings, vocabulary.release])
+        self.settings = content_hash([METHOD, format, settings, vocabulary.release])
+        self.reader = self.digests.reader
         self.others = content_hash([[self.digests.of[path] for path in others], not options.merge])
         self.contents = [(self.digests.of[rows.path], rows.part) for rows in source.events]
         self.fingerprint = content_hash([self.settings, self.others, self.contents])
         if not options.append and self._only_gains_files(loaded):
             self.base = previous
+        self.stored: dict[str, Any] = self.base.manifest if self.base else {}
+        self.appends = bool(self.base and options.append)
         self.known = loaded if self.base else []
         self.dropped = self._dropped()
-        self.first_file: int = self.base.manifest["next_file"] if self.base else 0
+        self.first_file: int = self.stored.get("next_file", 0)
         staying = [file for file in self.known if file.id not in self.dropped]
         self.inputs, self.repeats = new_inputs(source, self.digests, staying, self.first_file)
+
+    def table(self, name: str, schema: pl.Schema) -> pl.DataFrame:
+        """One of the base's small tables."""
+        return read(self.base.store, self.stored[name], schema) if self.base else schema.to_frame()
+
+    @property
+    def keeps_integers(self) -> bool:
+        return bool(self.base and self.base.shards == self.shards)
 
     def _only_gains_files(self, loaded: list[Loaded]) -> bool:
         """A snapshot of plain files that holds some of the last one's need read only the rest."""
@@ -59,17 +86,30 @@ class Intake:
             self.previous
             and self.previous.manifest["plain_snapshot"] == self.settings
             and self._is_plain_snapshot
+            and not self._lists_rejects_anew
             and self.options.shards in (None, self.previous.shards)
-            and any((file.digest, file.part) in self.contents for file in loaded)
+            and not set(self.contents).isdisjoint((file.digest, file.part) for file in loaded)
         )
 
     @property
+    def _lists_rejects_anew(self) -> bool:
+        """A snapshot is read again, though unchanged, to list its rejected rows in a new place."""
+        path = self.options.rejects
+        listed = self.previous and self.previous.manifest["load"]["rejects_file"]
+        return bool(path and not (path.exists() and str(path.absolute()) == listed))
+
+    @property
     def _is_plain_snapshot(self) -> bool:
-        return self.source.separate_extracts and not (self.options.append or self.options.key)
+        """Whether each file's events depend on that file alone."""
+        source, options = self.source, self.options
+        others = source.files or any(t is not None for t in (source.patients, source.observation))
+        combines = options.append or options.key or options.delete or options.merge
+        return source.separate_extracts and not (others or combines)
 
     def _dropped(self) -> frozenset[int]:
         """The stored files that a snapshot no longer has, or that a named range loads again."""
-        present = {f.id for f in self.known if (f.digest, f.part) in set(self.contents)}
+        contents = set(self.contents)
+        present = {file.id for file in self.known if (file.digest, file.part) in contents}
         if not self.options.append:
             return frozenset(file.id for file in self.known) - present
         return frozenset(present if self.options.replaced_range() else ())
@@ -80,7 +120,7 @@ class Intake:
             return False
         stored = self.previous.manifest
         if stored["fingerprint"] == self.fingerprint:
-            return self.options.append or not stored["appended"]
+            return self.options.append or not (stored["appended"] or self._lists_rejects_anew)
         options = self.options
         asks_more = options.data_start or options.data_end or options.replaced_range()
         return bool(
@@ -90,7 +130,7 @@ class Intake:
             and stored["vocabulary"] == self.vocabulary.release
         )
 
-    @property
+    @cached_property
     def shards(self) -> int:
         rows = sum(_estimated_rows(input.rows) for input in self.inputs)
         least = self.base.shards if self.base else 1
@@ -111,25 +151,26 @@ class Intake:
 
     @property
     def hash(self) -> str:
-        appended_to = self.base.artefact.hash if self.base and self.options.append else None
+        appended_to = self.base.artefact.hash if self.base and self.appends else None
         return content_hash([appended_to, self.fingerprint, self.options.changed_files])
 
-    def record(self, kept: list[Loaded]) -> dict[str, Any]:
+    def record(self, kept: list[Loaded], unreadable: dict[int, dict[str, int]]) -> dict[str, Any]:
         """What the manifest must hold for the next load's intake."""
         now = {(str(r.path), self.digests.of[r.path], r.part): r for r in self.source.events}
         files = [
-            self.digests.remembered(rows, file.id)
+            replace(file, stamp=self.digests.remembered(rows, file.id).stamp)
             if (rows := now.get((file.path, file.digest, file.part)))
             else file
             for file in kept
         ]
-        others = self.base.manifest["others"] if self.base else []
+        files += [replace(i.file, unreadable=unreadable.get(i.file.id, {})) for i in self.inputs]
+        others = self.stored.get("others", [])
         return {
-            "files": [asdict(file) for file in (*files, *(i.file for i in self.inputs))],
+            "files": [asdict(file) for file in files],
             "next_file": self.first_file + len(self.inputs),
             "fingerprint": self.fingerprint,
             "others": [*others[-_REMEMBERED_LOADS:], self.others],
-            "appended": bool(self.base and self.options.append),
+            "appended": self.appends,
             "plain_snapshot": self.settings if self._is_plain_snapshot else None,
             "vocabulary": self.vocabulary.release,
             "key": list(self.options.key),

@@ -6,19 +6,24 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
+from phenotype_lib.codes import system_name
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.tables import column_name, parse_day
+from phenotype_lib.tables.dates import require_format
 from phenotype_lib.tables.documents import Node
 
 COVERED = "covered"
 CHANGED_FILES = ("correct", "add")
 MAX_SHARDS = 4096
+MAX_DROP = 0.25
 Range = tuple[date, date]
 
 
 @dataclass(frozen=True)
 class Options:
     append: bool = False
+    mapping: Path | None = None
+    """A YAML file that describes the tables."""
     date_format: str | None = None
     data_start: date | None = None
     data_end: date | None = None
@@ -43,7 +48,7 @@ class Options:
     def checked(self) -> "Options":
         """With text turned into dates and paths, or an error."""
         self._check_values()
-        needs_append = ("replace_dates", "delete", "merge", "changed_files")
+        needs_append = ("replace_dates", "changed_files")
         if not self.append and (given := [name for name in needs_append if getattr(self, name)]):
             raise PhenoloopError(
                 f"{flag(given[0])} changes the existing dataset, so it needs --append."
@@ -57,12 +62,15 @@ class Options:
         if start and end and start > end:
             raise PhenoloopError("--data-start is after --data-end. Swap them.")
         self.replaced_range()
+        if self.date_format:
+            require_format(self.date_format)
         return replace(
             self,
             data_start=start,
             data_end=end,
             key=tuple(map(column_name, _listed(self.key))),
-            replace_systems=_listed(self.replace_systems),
+            replace_systems=tuple(map(system_name, _listed(self.replace_systems))),
+            mapping=Path(self.mapping) if self.mapping else None,
             rejects=Path(self.rejects) if self.rejects else None,
             delete=Path(self.delete) if self.delete else None,
             merge=Path(self.merge) if self.merge else None,
@@ -101,6 +109,7 @@ def _listed(names: str | tuple[str, ...]) -> tuple[str, ...]:
 
 _READERS: dict[str, Callable[[Node], Any]] = {
     "append": Node.flag,
+    "mapping": Node.path,
     "date_format": Node.text,
     "data_start": Node.day,
     "data_end": Node.day,
@@ -120,7 +129,10 @@ OPTION_KEYS = tuple(_READERS)
 
 
 def options_from(entry: Node) -> dict[str, Any]:
-    """The keyword arguments for `ingest` that an entry of a pipeline gives."""
+    """The keyword arguments for `ingest` that an entry of a pipeline gives.
+
+    Nobody watches a pipeline, so a drop in volume stops it even where it would only be noted.
+    """
     options = {key: read(entry[key]) for key, read in _READERS.items() if entry[key]}
     Options(**options).checked()
-    return options
+    return {"max_drop": MAX_DROP} | options

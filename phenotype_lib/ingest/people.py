@@ -46,8 +46,8 @@ class People:
         self._count("sex other than female or male", (known.is_null() & sex.is_not_null()).sum())
         return (
             rows.with_columns(sex=known)
-            .group_by("patient_id")
-            .agg(pl.col("birth_date", "sex", "death_date").min(), origin=pl.lit(NEW, pl.Int32))
+            .group_by("patient_id", "origin")
+            .agg(pl.col("birth_date", "sex", "death_date").min())
         )
 
     def periods(self) -> pl.DataFrame:
@@ -56,7 +56,7 @@ class People:
         self._count(
             "observation period without a start, or ending before it", len(rows) - len(sound)
         )
-        return sound.with_columns(origin=pl.lit(NEW, pl.Int32))
+        return sound
 
     def _count(self, reason: str, rows: float) -> None:
         if rows:
@@ -77,7 +77,8 @@ class People:
         for name in rows.columns:
             if schema[name] == pl.Date:
                 rows = rows.with_columns(self._dates(rows[name], what))
-        rows = rows.with_columns(renamed(self.edits)).drop_nulls("patient_id")
+        origin = pl.when(renamed(self.edits) == pl.col("patient_id")).then(NEW).otherwise(MERGED)
+        rows = rows.with_columns(renamed(self.edits), origin=origin).drop_nulls("patient_id")
         return pl.concat([empty, rows], how="diagonal")
 
     def _dates(self, cells: pl.Series, what: str) -> pl.Series:

@@ -5,32 +5,25 @@ from pathlib import Path
 
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.source import Rows, Source
-from phenotype_lib.tables import is_table, open_table
+from phenotype_lib.sources.folder import Export
+from phenotype_lib.tables import open_table
 
 REQUIRED = ("patient_id", "system", "code")
 OPTIONAL = ("date", "count")
+_NAMED = 3
 
 
-def plain_source(path: Path) -> Source:
+def plain_source(export: Export) -> Source:
     """Each file is an extract of its own. In a folder, later names are later extracts."""
-    if not path.is_dir():
-        return Source([_rows(path)], separate_extracts=True)
-    files = sorted(
-        (file for file in path.rglob("*") if is_table(file) and not _hidden(file, path)),
-        key=_natural_order,
-    )
+    files = export.tables if export.path.is_dir() else [export.path]
     if not files:
-        raise PhenoloopError(f"{path} holds no CSV, TSV, Parquet or xlsx file. Check the path.")
-    return Source([_rows(file) for file in files], separate_extracts=True)
-
-
-def _hidden(file: Path, folder: Path) -> bool:
-    """Spark and others keep unfinished files in folders such as `_temporary`."""
-    return any(part[0] in "._" for part in file.relative_to(folder).parts[:-1])
-
-
-def _natural_order(file: Path) -> str:
-    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(file))
+        raise PhenoloopError(
+            f"{export.path} holds no CSV, TSV, Parquet or xlsx file. Check the path."
+        )
+    others = [file.name for file in sorted(set(export.files).difference(files))]
+    more = f" and {len(others) - _NAMED} more" if len(others) > _NAMED else ""
+    note = f"Not read, as not CSV, TSV, Parquet or xlsx: {', '.join(others[:_NAMED])}{more}."
+    return Source(list(map(_rows, files)), notes=[note] if others else [], separate_extracts=True)
 
 
 def _rows(path: Path) -> Rows:

@@ -1,6 +1,5 @@
 """Rejected rows: their limit, their counts and their private file."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,12 +7,13 @@ from pathlib import Path
 
 import polars as pl
 
-from phenotype_lib.codes import CodeError, system_name
+from phenotype_lib.codes import SYSTEMS, CodeError, system_name
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.survey import Read
 from phenotype_lib.ingest.validate import SHOWN
 from phenotype_lib.tables import ROW, csv_text
+from phenotype_lib.tables.writer import private_text
 from phenotype_lib.workspace.store import Store
 
 
@@ -32,14 +32,15 @@ def rejected_by_reason(reads: Sequence[Read]) -> dict[str, int]:
     return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
 
 
-def unreadable_by_system(reads: Sequence[Read]) -> Counter[str]:
+def unreadable_by_system(read: Read) -> dict[str, int]:
+    """Only for systems of which a code was read: in a broken row, any value may stand there."""
+    known = set(SYSTEMS).union(read.codes.drop_nulls("code")["system"].unique())
     counts: Counter[str] = Counter()
-    for read in reads:
-        faults = reasons_of(read).filter(~pl.col("excused"))
-        for system, rows in faults.select("system", "rows").iter_rows():
-            with suppress(CodeError):
-                counts[system_name(system or "")] += rows
-    return counts
+    faults = reasons_of(read).filter(~pl.col("excused"))
+    for system, rows in faults.select("system", "rows").iter_rows():
+        with suppress(CodeError):
+            counts[system_name(system or "")] += rows
+    return {system: rows for system, rows in counts.items() if system in known}
 
 
 def require_readable(reads: Sequence[Read], options: Options) -> None:
@@ -83,8 +84,7 @@ def _advice(faults: pl.DataFrame, options: Options) -> str:
 
 
 def write_rejects(store: Store, reads: Sequence[Read], path: Path) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        os.fchmod(file.fileno(), 0o600)
+    with private_text(path) as file:
         file.write(",".join(["file", ROW, "reason", *SHOWN]) + "\n")
         for read in reads:
             for first, survey in read.numbered():

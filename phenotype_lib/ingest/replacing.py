@@ -7,7 +7,6 @@ from functools import partial
 
 import polars as pl
 
-from phenotype_lib.codes import system_name
 from phenotype_lib.dataset.layout import WRITTEN, Segment
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import Executor
@@ -81,7 +80,7 @@ def replaced_ranges(
 def replaced_codes(codes: pl.DataFrame, found: pl.Series, options: Options) -> list[int] | None:
     if not options.replace_systems:
         return None
-    systems = [system_name(name) for name in options.replace_systems]
+    systems = list(options.replace_systems)
     others = codes.filter(pl.col("code").is_in(found.implode()), ~pl.col("system").is_in(systems))
     if others.height:
         raise PhenoloopError(

@@ -48,10 +48,7 @@ class Work:
 class Outcome:
     shard: Shard
     code_changes: NDArray[np.int32]
-    day_changes: pl.DataFrame
-    new_days: pl.DataFrame
-    """The events of this load's files."""
-    replaced_days: pl.DataFrame
+    days: tally.Days
     changed_patients: int
     left_patients: int
 
@@ -85,9 +82,11 @@ class _Update:
         return Outcome(
             code_changes=tally.code_changes(added, removed, held, len(plan.coding.keys)),
             shard=self._shard(self._add(kept, added), periods_path),
-            day_changes=tally.summed([added_days], [self._daily(removed)]),
-            new_days=tally.summed([added_days], [self._daily(carried)]),
-            replaced_days=tally.summed(self.replaced_days),
+            days=tally.Days(
+                all=tally.combined([added_days], [self._daily(removed)]),
+                new=tally.combined([added_days], [self._daily(carried)]),
+                replaced=tally.combined(self.replaced_days),
+            ),
             changed_patients=int(roster.touched.sum()),
             left_patients=len(self.left),
         )

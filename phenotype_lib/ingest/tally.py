@@ -4,6 +4,7 @@ Every frame of events here is sorted by code and patient.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +13,17 @@ from numpy.typing import NDArray
 
 from phenotype_lib.dataset.layout import DAYS
 from phenotype_lib.tables.distinct import run_starts
+
+
+@dataclass(frozen=True)
+class Days:
+    """Tables of `system, date, events`."""
+
+    all: pl.DataFrame
+    """Of a dataset, its events; of a shard, how they changed."""
+    new: pl.DataFrame
+    """The events of this load's files."""
+    replaced: pl.DataFrame
 
 
 def code_changes(
@@ -87,8 +99,13 @@ def daily(events: pl.DataFrame, systems: pl.Series) -> pl.DataFrame:
     return frame.with_columns(date=pl.lit(None, pl.Date)) if events["date"].has_nulls() else frame
 
 
-def summed(plus: Sequence[pl.DataFrame], minus: Sequence[pl.DataFrame] = ()) -> pl.DataFrame:
-    negated = [days.with_columns(-pl.col("events")) for days in minus]
-    days = pl.concat([pl.DataFrame(schema=DAYS), *plus, *negated])
+def combined(plus: Sequence[pl.DataFrame], minus: Sequence[pl.DataFrame] = ()) -> pl.DataFrame:
+    """To be summed later."""
+    negated = [days.with_columns(-pl.col("events")) for days in minus if days.height]
+    return pl.concat([pl.DataFrame(schema=DAYS), *plus, *negated])
+
+
+def summed(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    days = combined(parts)
     total = days.group_by("system", "date").agg(pl.col("events").sum())
     return total.filter(pl.col("events") != 0).sort("system", "date")

@@ -1,6 +1,7 @@
 """Dates as people write them. The day is the one written: a time or a zone never moves it."""
 
 import os
+import re
 from dataclasses import dataclass
 from datetime import date, datetime
 from pathlib import Path
@@ -124,11 +125,19 @@ def _iso(text: pl.Series) -> pl.Series:
     return day.str.to_date("%Y-%m-%d", strict=False)
 
 
-def _formatted(text: pl.Series, format: str) -> pl.Series:
+def require_format(format: str) -> None:
     try:
-        return text.str.to_date(format, strict=False)
+        pl.Series(["1"]).str.to_date(format, strict=False)
+        has_parts = all(re.search(part, format) for part in ("%[YyFD]", "%-?[deFDj]"))
     except pl.exceptions.PolarsError:
-        raise PhenoloopError(f"{format!r} is not a date format. Write one like %d/%m/%Y.") from None
+        has_parts = False
+    if not has_parts:
+        raise PhenoloopError(f"{format!r} is not a date format. Write one like %d/%m/%Y.")
+
+
+def _formatted(text: pl.Series, format: str) -> pl.Series:
+    require_format(format)
+    return text.str.to_date(format, strict=False)
 
 
 def _assembled(year: pl.Series, month: pl.Series, day: pl.Series) -> pl.Series:

@@ -1,0 +1,153 @@
+"""Adds up what the shards report, checks it, and describes the dataset's next revision."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from phenotype_lib.codes import system_of
+from phenotype_lib.dataset import layout
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.ingest.dictionary import dictionary
+from phenotype_lib.ingest.intake import Intake
+from phenotype_lib.ingest.period import Period, period_of
+from phenotype_lib.ingest.rejects import rejected_by_reason, unreadable_by_system
+from phenotype_lib.ingest.report import system_figures
+from phenotype_lib.ingest.shards import Outcome
+from phenotype_lib.ingest.survey import Read
+from phenotype_lib.ingest.tally import Days, summed
+from phenotype_lib.ingest.volume import Volume
+from phenotype_lib.workspace.store import Store
+
+
+@dataclass
+class Revision:
+    intake: Intake
+    reads: list[Read]
+    outcomes: list[Outcome]
+    codes: pl.DataFrame
+    edits: pl.DataFrame
+    dated: bool
+    replaced_files: frozenset[int]
+    corrected: list[str]
+    left_out: Counter[str]
+
+    def write(self, store: Store, folder: str) -> dict[str, Any]:
+        """Writes the small tables, and returns the manifest."""
+        intake, shards = self.intake, [outcome.shard for outcome in self.outcomes]
+        self._require_events()
+        load = self._load()
+        codes = self._counted_codes()
+        names = dictionary(intake.source, self.reads, intake.table("names", layout.NAMES))
+        tables = {"codes": codes, "days": self.days.all, "names": names, "edits": self.edits}
+        paths = {name: f"{folder}/{name}.parquet" for name, rows in tables.items() if rows.height}
+        for name, path in paths.items():
+            store.write_parquet(path, tables[name], compression="lz4")
+        kept = [file for file in intake.known if file.id not in self.replaced_files]
+        unreadable = {read.input.file.id: unreadable_by_system(read) for read in self.reads}
+        record = intake.record(kept, unreadable)
+        rejected = sum((Counter(file["unreadable"]) for file in record["files"]), Counter[str]())
+        return {
+            **dict.fromkeys(tables),
+            **paths,
+            **record,
+            "snapshot": intake.stored["snapshot"] if intake.keeps_integers else folder,
+            "shards": [asdict(shard) for shard in shards],
+            "paths": [*paths.values(), *(path for shard in shards for path in shard.paths)],
+            "patients": sum(shard.patients for shard in shards),
+            "events": _events(self.days.all),
+            "dated": self.dated,
+            "data_start": self.period and self.period.start.isoformat(),
+            "data_end": self.period and self.period.end.isoformat(),
+            "declared": self.period.declared if self.period else [],
+            "systems": system_figures(codes, names, intake.vocabulary, rejected),
+            "feeds": self._feeds(),
+            "load": load,
+        }
+
+    @cached_property
+    def days(self) -> Days:
+        changes = [outcome.days for outcome in self.outcomes]
+        before = [self.intake.table("days", layout.DAYS)] if self.intake.keeps_integers else []
+        return Days(
+            all=summed([*before, *(change.all for change in changes)]),
+            new=summed([change.new for change in changes]),
+            replaced=summed([change.replaced for change in changes]),
+        )
+
+    @cached_property
+    def period(self) -> Period | None:
+        options, base = self.intake.options, self.intake.base
+        if not self.dated:
+            return None
+        return period_of(self.days.all, self.days.new, options, base if options.append else None)
+
+    def _require_events(self) -> None:
+        if self.days.all.is_empty():
+            reasons = ", ".join(f"{r}: {n:,}" for r, n in rejected_by_reason(self.reads).items())
+            why = f" (rejected rows, {reasons})" if reasons else ""
+            raise PhenoloopError(f"The dataset would have no events{why}. Check the export.")
+
+    def _counted_codes(self) -> pl.DataFrame:
+        counts = self.codes.select("events", "patients").to_numpy().T * self.intake.keeps_integers
+        for outcome in self.outcomes:
+            counts = np.add(counts, outcome.code_changes)
+        return self.codes.with_columns(events=counts[0], patients=counts[1])
+
+    def _feeds(self) -> dict[str, int]:
+        """For each system, the append or the snapshot's file with which it last came."""
+        intake = self.intake
+        feeds = dict(intake.stored.get("feeds", {}))
+        for read in self.reads:
+            feed = intake.first_file if intake.appends else read.input.extract
+            feeds |= dict.fromkeys(map(system_of, read.codes["code"].drop_nulls()), feed)
+        return feeds
+
+    def _load(self) -> dict[str, Any]:
+        days, period, outcomes = self.days, self.period, self.outcomes
+        within = pl.col("date").is_between(period.start, period.end) if period else pl.lit(True)
+        return {
+            "added_events": _events(days.new),
+            "replaced_events": _events(days.replaced),
+            "outside_period_events": _events(days.all.filter(~within)),
+            "changed_patients": sum(outcome.changed_patients for outcome in outcomes),
+            "removed_patients": sum(outcome.left_patients for outcome in outcomes),
+            "rejected_events": rejected_by_reason(self.reads),
+            "incomplete_patients": dict(self.left_out),
+            "corrected_files": self.corrected,
+            "notes": [*self.intake.source.notes, *self._warnings()],
+        }
+
+    def _warnings(self) -> list[str]:
+        intake, options, previous = self.intake, self.intake.options, self.intake.previous
+        if not previous:
+            return []
+        notes = Volume(previous, options, self.days).check(self._end_of_load())
+        if not options.append and previous.manifest["edits"] and self.edits.is_empty():
+            notes.append(
+                "Earlier deletions and merges of patients do not apply to a new snapshot. "
+                "Give --delete or --merge again if the export still holds those patients."
+            )
+        says_overlap = options.key or options.replace_dates or options.changed_files
+        if intake.appends and not (says_overlap or self.corrected):
+            again = self.days.new.join(previous.volume(), on=["system", "date"], how="semi")
+            if again.height:
+                notes.append(
+                    "This load has days that the dataset already had, and all its rows were "
+                    "added. If extracts overlap, load them with --key or --replace-dates."
+                )
+        return notes
+
+    def _end_of_load(self) -> date | None:
+        if not (self.period and self.intake.inputs):
+            return None
+        last = self.days.new.select(pl.max("date")).item() or self.period.start
+        return self.intake.options.data_end or min(last, self.period.end)
+
+
+def _events(days: pl.DataFrame) -> int:
+    return int(days["events"].sum())
