@@ -90,6 +90,6 @@ def _read(store: Store, parts: Iterable[Part], schemas: list[pl.Schema]) -> list
     filesystem = store.filesystem
     tables = [[pl.DataFrame(schema=schema)] for schema in schemas]
     for path, edges in parts:
-        for n, frames in enumerate(tables):
-            frames.append(pl.read_ipc(filesystem.cat_file(store.uri(path), *edges[n : n + 2])))
+        for frames, (start, end) in zip(tables, pairwise(edges), strict=True):
+            frames.append(pl.read_ipc(filesystem.cat_file(store.uri(path), start=start, end=end)))
     return [pl.concat(frames, how="diagonal") for frames in tables]
