@@ -6,6 +6,7 @@ from phenotype_lib.codes import expand
 from phenotype_lib.cohort.cohort import Cohort
 from phenotype_lib.cohort.eras import ERAS
 from phenotype_lib.library import Entry
+from phenotype_lib.library.wildcards import unlisted_matches
 from phenotype_lib.library.wording import some
 from phenotype_lib.models.model import CONCEPT, Input
 
@@ -53,12 +54,7 @@ def outgrown(entries: Sequence[Entry], codes: Collection[str]) -> Iterator[str]:
     """A frozen list has gone stale where the data has further codes that match its patterns."""
     patterns = {pattern for entry in entries for pattern in entry.provenance.patterns}
     near = expand(patterns, codes).codes if patterns else ()
-    if stale := [
-        entry.ref
-        for entry in entries
-        if set(expand(entry.provenance.patterns, near).codes)
-        - {*entry.codes, *entry.provenance.rejected}
-    ]:
+    if stale := [entry.ref for entry in entries if unlisted_matches(entry, near)]:
         yield (
             f"The dataset has codes that match the patterns of {some(stale)} and are not on the "
             "frozen list. `phenoloop library drift` names them."

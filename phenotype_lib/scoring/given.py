@@ -49,8 +49,9 @@ class Given:
             refuse_rows("events", bad.filter(reason=reason), f"a fault ({reason})", "Mend it.")
         found = checked.codes["code"].drop_nulls()
         codes, coding = extend_codes(pl.DataFrame(schema=layout.CODES), found, vocabulary)
-        people = _people(checked.events["patient_id"], patients)
-        coded = coding.coded(checked.events).join(people, on="patient_id")
+        valid = checked.events.frame()
+        people = _people(valid["patient_id"], patients)
+        coded = coding.coded(valid).join(people, on="patient_id")
         count = pl.col("count") if "count" in coded.columns else pl.lit(1, pl.UInt32)
         return cls(coded.select("patient", "code_id", "date", count=count), codes, people)
 

@@ -1,0 +1,103 @@
+"""A model of 50 concepts on every patient, from stored events to features and predictions."""
+
+import random
+from datetime import timedelta
+
+import duckdb
+import numpy as np
+import polars as pl
+import yaml
+
+from phenotype_lib import library
+from phenotype_lib.library import Concept, Draft
+from phenotype_lib.models.model import Model
+from tests.benchmarks.speed import generator
+from tests.benchmarks.speed.harness import DATASET, Comparison, remove, timed
+
+NAME = "everyone"
+INDEX = generator.LAST_DAY - timedelta(365)
+
+
+def run(bench):
+    ours, theirs = bench.scratch / "our-scores", bench.scratch / "their-scores"
+    model = prepare(bench)
+    timing, peer = bench.phenoloop("apply", NAME, "--out", ours), None
+    if bench.peers:
+        theirs.mkdir()
+        # Like us, DuckDB starts with its list of patients made.
+        patients = theirs / "patients.parquet"
+        duckdb.sql(f"COPY (SELECT DISTINCT patient_id FROM '{bench.parquet}') TO '{patients}'")
+        peer = bench.duckdb(sql(model, bench.parquet, patients, theirs))
+        assert_same(ours, theirs)
+    yield Comparison("apply, 50 concepts", timing, "DuckDB", peer, target=2)
+    remove(ours, theirs)
+
+
+def concepts():
+    """Each has three ICD-9 categories, one of them common, and some drugs and procedures.
+    Every fifth needs two days."""
+    draw, codes = random.Random(0), generator.ranked_codes()
+    of = {s: [code for code in codes if code.startswith(s)] for s in generator.SYSTEM_SIZES}
+    for number in range(50):
+        heads = [draw.choice(of["ICD9CM"][:300]), *draw.sample(of["ICD9CM"], 2)]
+        categories = {code.partition(".")[0] for code in heads}
+        listed = [code for code in of["ICD9CM"] if code.partition(".")[0] in categories]
+        listed += draw.sample(of["RxNorm"], 6) + draw.sample(of["CPT4"], 3)
+        yield Draft(f"c{number:02}", Concept(tuple(listed), 1 if number % 5 else 2))
+
+
+def prepare(bench):
+    workspace, spec = bench.workspace, bench.scratch / "everyone.yaml"
+    outcome = {"codes": generator.ranked_codes()[:1], "days": [1, 365], "prior": "keep"}
+    cohort = {"index": {"date": INDEX}, "prior_observation": 0, "outcome": outcome}
+    spec.write_text(yaml.safe_dump({"name": NAME, "dataset": DATASET} | cohort))
+    names = [entry.name for entry in library.save_drafts(workspace, list(concepts()), user="ann")]
+    library.approve_all(workspace, dict.fromkeys(names), user="ann")
+    timed(bench.command(workspace.root, "build", spec))
+    timed(bench.command(workspace.root, "fit", NAME, "--concepts", ",".join(names)))
+    return Model.of(library.approve(workspace, NAME, user="ann"))
+
+
+def sql(model, events, patients, out):
+    """The fastest of the forms that we tried: concepts are the bits of one integer."""
+    listed = ", ".join(
+        f"('{code}', {1 << bit}, {each.phenotype.threshold})"
+        for bit, each in enumerate(model.inputs)
+        for code in each.codes
+    )
+    flags = ", ".join(
+        f"(coalesce(bits, 0) >> {bit} & 1)::TINYINT AS {each.name}"
+        for bit, each in enumerate(model.inputs)
+    )
+    score = " + ".join(f"{each.weight!r}::DOUBLE * {each.name}" for each in model.inputs)
+    return f"""
+        SET preserve_insertion_order = false;
+        CREATE TEMP TABLE listed AS FROM (VALUES {listed}) AS t(code, bit, threshold);
+        CREATE TEMP TABLE features AS
+        WITH found AS (
+            SELECT patient_id, bit FROM '{events}' JOIN (
+                SELECT code, bit_or(bit) AS bit FROM listed WHERE threshold = 1 GROUP BY code
+            ) USING (code)
+            WHERE date < DATE '{INDEX}'
+            UNION ALL
+            SELECT patient_id, bit FROM '{events}' JOIN listed USING (code)
+            WHERE threshold = 2 AND date < DATE '{INDEX}'
+            GROUP BY ALL HAVING min(date) < max(date)
+        ), held AS (SELECT patient_id, bit_or(bit) AS bits FROM found GROUP BY ALL)
+        SELECT patient_id, {flags} FROM '{patients}' LEFT JOIN held USING (patient_id);
+        COPY features TO '{out}/features.parquet' (COMPRESSION lz4);
+        COPY (
+            SELECT patient_id, 1 / (1 + exp(-({model.intercept!r} + {score}))) AS probability
+            FROM features
+        ) TO '{out}/predictions.parquet' (COMPRESSION lz4);
+    """
+
+
+def assert_same(*folders):
+    def read(folder, table):
+        frame = pl.read_parquet(folder / f"{table}.parquet")
+        return frame.cast({"patient_id": pl.Int64}).sort("patient_id")
+
+    ours, theirs = (read(folder, "features") for folder in folders)
+    assert ours.equals(theirs) and ours.drop("patient_id").sum().to_numpy().all()
+    np.testing.assert_allclose(*(read(f, "predictions")["probability"] for f in folders))
