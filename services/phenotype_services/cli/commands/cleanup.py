@@ -18,5 +18,5 @@ def command(call: Invocation, dry_run: bool) -> None:
     call.emit(
         asdict(gone),
         f"{'Would remove' if dry_run else 'Removed'} {gone.revisions} old revisions and "
-        f"{gone.folders} folders ({gone.bytes / 1e6:,.1f} MB).",
+        f"{gone.files:,} files ({gone.bytes / 1e6:,.1f} MB).",
     )
