@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from phenotype_lib.cohort.facts import visible_events
+from phenotype_lib.cohort.events import ShardEvents
 from phenotype_lib.cohort.spec import Spec
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.errors import PhenoloopError
@@ -86,7 +86,8 @@ class Cohort:
 
     def events(self, shard: int, code_ids: list[int] | None = None) -> pl.LazyFrame:
         """The dataset's events up to the as-of date, of members and others alike."""
-        return visible_events(self.dataset, shard, code_ids, self.as_of)
+        events = ShardEvents(self.dataset, shard, self.as_of)
+        return events.scan() if code_ids is None else events.with_codes(code_ids).lazy()
 
     def timeline(self, shard: int) -> Timeline:
         """The members' events in the feature window."""

@@ -10,20 +10,15 @@ import numpy as np
 import polars as pl
 
 from phenotype_lib.cohort.checks import attributes_needed
+from phenotype_lib.cohort.events import ShardEvents
 from phenotype_lib.cohort.spec import Spec
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.features import Evaluator, age_at
 from phenotype_lib.features.conditions import Condition, Count, within
 from phenotype_lib.features.evaluator import CodeIds
+from phenotype_lib.features.timeline import Flags, day_numbers, rows_of
 
 FACTS = ("patient", "index_date", "seen", "failed", "before", "during")
-
-
-def visible_events(
-    dataset: Dataset, shard: int, code_ids: list[int] | None, as_of: datetime.date | None
-) -> pl.LazyFrame:
-    events = dataset.events(shard, code_ids)
-    return events.filter(pl.col("date") <= as_of) if as_of else events
 
 
 class FactFinder:
@@ -60,47 +55,56 @@ class FactFinder:
         today = pl.coalesce("index_date", pl.lit(self.shared_date, pl.Date))
         return age_at(pl.col("birth_date"), today).alias("age")
 
-    def __call__(self, shard: int, people: pl.DataFrame) -> pl.DataFrame:
+    def __call__(self, events: ShardEvents, people: pl.DataFrame) -> pl.DataFrame:
         """Those of `people` who have an index date, or need none, with their facts."""
-        code_ids = sorted({*self.index_ids, *self.evaluator.code_ids})
-        events = visible_events(self.dataset, shard, code_ids, self.cut_off).collect()
-        indexed = self._indexed(people, events).with_columns(self.age)
-        answers = self.evaluator.holds(events, indexed)
+        indexed = self._indexed(people, events)
+        aged = indexed.with_columns(self.age) if "age" in attributes_needed(self.spec) else indexed
+        answers = self.evaluator.holds(events.with_codes(self.evaluator.code_ids), aged)
         failed = np.full(indexed.height, -1, np.int16)
         for number, criterion in reversed(list(enumerate(self.spec.criteria))):
             failed[answers[:, number] == criterion.excludes] = number
-        outcome = dict(zip(self.evaluator.names, map(pl.Series, answers.T), strict=True))
-        return indexed.with_columns(
-            seen=self._seen(shard),
-            failed=failed,
-            before=outcome.get("before", False),
-            during=outcome.get("during", False),
-        ).drop("age")
+        outcome = dict(zip(self.evaluator.names, answers.T, strict=True))
+        never = np.zeros(indexed.height, np.bool_)
+        facts = {"seen": self._seen(events, indexed["patient"]), "failed": failed}
+        facts |= {name: outcome.get(name, never) for name in ("before", "during")}
+        return indexed.hstack([pl.Series(name, values) for name, values in facts.items()])
 
-    def _indexed(self, people: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+    def _indexed(self, people: pl.DataFrame, events: ShardEvents) -> pl.DataFrame:
         index = self.spec.index
         if index is None or index.date:
             return people.with_columns(index_date=pl.lit(index and self.shared_date, pl.Date))
         if index.match is None:
             return people.with_columns(index_date="listed_date").drop_nulls("index_date")
-        found = index_dates(events, index.kind, index.match, self.index_ids)
-        return people.join(found, on="patient", maintain_order="left")
+        matches = events.with_codes(self.index_ids)
+        dates = match_dates(matches, people["patient"], index.kind, index.match)
+        return people.hstack([dates]).filter(dates.is_not_null())
 
-    def _seen(self, shard: int) -> pl.Expr:
+    def _seen(self, events: ShardEvents, patients: pl.Series) -> Flags:
         """False for a patient who is known only from events after the as-of date."""
         index = self.spec.index
         if self.cut_off is None or (index and not index.date):
-            return pl.lit(True)
-        events = visible_events(self.dataset, shard, None, self.cut_off)
-        seen = events.select(pl.col("patient").unique()).collect()["patient"]
-        return pl.col("patient").is_in(pl.concat([seen, self.dataset.listed(shard)]).implode())
+            return np.ones(len(patients), np.bool_)
+        seen = np.zeros(len(patients) + 1, np.bool_)
+        for known in (events.everything()["patient"], self.dataset.listed(events.shard)):
+            seen[rows_of(patients, known.to_numpy())] = True
+        return seen[:-1]
+
+
+def match_dates(matches: pl.DataFrame, patients: pl.Series, kind: str, match: Count) -> pl.Series:
+    """Each patient's `first` or `last` day with a match, or null. All events given match."""
+    met = _days_met(matches, match)
+    limits = np.iinfo(np.int32)
+    choose, none = (np.minimum, limits.max) if kind == "first" else (np.maximum, limits.min)
+    days = np.full(len(patients) + 1, none, np.int32)  # the last is everyone else's
+    choose.at(days, rows_of(patients, met["patient"].to_numpy()), day_numbers(met["date"]))
+    dates = pl.Series("index_date", days[:-1])
+    return dates.set(dates == none, None).cast(pl.Date)
 
 
 def index_dates(events: pl.DataFrame, kind: str, match: Count, code_ids: list[int]) -> pl.DataFrame:
-    """`patient` and `index_date`: the `first` or `last` day with a match."""
-    days = _days_met(events.lazy().filter(pl.col("code_id").is_in(code_ids)), match)
-    date = pl.col("date").min() if kind == "first" else pl.col("date").max()
-    return days.group_by("patient").agg(index_date=date).collect()
+    matches = events.filter(pl.col("code_id").is_in(code_ids))
+    patients = matches["patient"].unique()
+    return pl.DataFrame([patients, match_dates(matches, patients, kind, match)])
 
 
 def _questions(spec: Spec) -> dict[str, Condition]:
@@ -111,7 +115,7 @@ def _questions(spec: Spec) -> dict[str, Condition]:
     return questions
 
 
-def _days_met(events: pl.LazyFrame, match: Count) -> pl.LazyFrame:
+def _days_met(events: pl.DataFrame, match: Count) -> pl.DataFrame:
     """The days with a matching event by which a patient's count has reached its threshold."""
     if match.least <= 1:
         return events

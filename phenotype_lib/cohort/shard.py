@@ -8,8 +8,9 @@ import polars as pl
 
 from phenotype_lib.cohort.checks import attributes_needed
 from phenotype_lib.cohort.cohort import Cohort, part_path
-from phenotype_lib.cohort.counts import carry_over, count_codes
-from phenotype_lib.cohort.facts import FACTS, FactFinder, visible_events
+from phenotype_lib.cohort.counts import SCHEMA, carry_over, count_codes
+from phenotype_lib.cohort.events import ShardEvents
+from phenotype_lib.cohort.facts import FACTS, FactFinder
 from phenotype_lib.cohort.listed import Listed
 from phenotype_lib.cohort.selection import Selection, with_observation
 from phenotype_lib.cohort.split import split_of
@@ -35,7 +36,8 @@ class Job:
         shard, listed = work
         known = _known_by(self.dataset.patients(shard), self.finder.as_of)
         people = self._marked(shard, _people(known, listed))
-        indexed = self._with_facts(shard, people)
+        events = ShardEvents(self.dataset, shard, self.finder.cut_off, all_needed=self.matrix)
+        indexed = self._with_facts(events, people)
         if self.dataset.has_observation:
             indexed = with_observation(
                 indexed, self.dataset.observation(shard), self.dataset.data_end
@@ -50,7 +52,7 @@ class Job:
         self._write("facts", shard, indexed.select(FACTS))
         self._write("members", shard, members.select(*columns, "age", "sex"))
         if self.matrix:
-            self._write("counts", shard, self._counts(shard, members))
+            self._write("counts", shard, self._counts(events, members))
         tallies = Counter(
             people=people.height,
             indexed=indexed.height,
@@ -72,32 +74,32 @@ class Job:
             return people.with_columns(redo=True)
         return people.with_columns(redo=pl.col("patient").is_in(changed.implode()).fill_null(True))
 
-    def _with_facts(self, shard: int, people: pl.DataFrame) -> pl.DataFrame:
+    def _with_facts(self, events: ShardEvents, people: pl.DataFrame) -> pl.DataFrame:
         if not self.earlier or people["redo"].all():
-            return self.finder(shard, people)
-        facts = self.dataset.store.scan(self.earlier.path("facts", shard)).collect()
+            return self.finder(events, people)
+        facts = self.dataset.store.scan(self.earlier.path("facts", events.shard)).collect()
         kept = people.filter(~pl.col("redo")).join(facts, on="patient", maintain_order="left")
         if not people["redo"].any():
             return kept
-        both = [kept, self.finder(shard, people.filter("redo")).select(kept.columns)]
+        both = [kept, self.finder(events, people.filter("redo")).select(kept.columns)]
         return pl.concat(both).sort("patient", "patient_id", nulls_last=True)
 
-    def _counts(self, shard: int, members: pl.DataFrame) -> pl.DataFrame:
+    def _counts(self, events: ShardEvents, members: pl.DataFrame) -> pl.DataFrame:
         if not (self.earlier and self.earlier.has_matrix) or members["redo"].all():
-            return self._count(shard, members)
-        were, patient = self.earlier.members(shard)["patient"], pl.col("patient")
+            return self._count(events, members)
+        were, patient = self.earlier.members(events.shard)["patient"], pl.col("patient")
         stands = ~pl.col("redo") & patient.is_in(were.implode())
         return carry_over(
-            self._count(shard, members.with_columns(pl.when(~stands).then(patient))),
-            self.earlier.counts(shard).collect(),
+            self._count(events, members.with_columns(pl.when(~stands).then(patient))),
+            self.earlier.counts(events.shard).collect(),
             were,
             members.select(pl.when(stands).then(patient)).to_series(),
         )
 
-    def _count(self, shard: int, members: pl.DataFrame) -> pl.DataFrame:
-        events = visible_events(self.dataset, shard, None, self.finder.cut_off)
-        events = events if members["patient"].count() else events.clear()
-        return count_codes(Timeline.of(events, members, self.finder.spec.days))
+    def _count(self, events: ShardEvents, members: pl.DataFrame) -> pl.DataFrame:
+        if not members["patient"].count():
+            return pl.DataFrame(schema=SCHEMA)
+        return count_codes(Timeline.of(events.everything(), members, self.finder.spec.days))
 
     def _write(self, part: str, shard: int, frame: pl.DataFrame) -> None:
         path = part_path(self.folder, part, shard)

@@ -13,7 +13,8 @@ from phenotype_lib.features.tally import PRESENCE, Tally
 from phenotype_lib.features.timeline import Flags, Integers, Timeline
 from phenotype_lib.features.windows import ALWAYS, Days
 
-Events = pl.LazyFrame | pl.DataFrame
+Events = pl.LazyFrame | pl.DataFrame | Timeline
+"""A timeline must be that of the same members, inside the evaluator's `days`."""
 
 
 class CodeIds:
@@ -68,7 +69,9 @@ class Evaluator:
         self, events: Events, members: pl.DataFrame, *, exact: bool
     ) -> dict[Count, Integers]:
         self._require_index(members)
-        timeline = Timeline.of(events, members, self.days)
+        timeline = (
+            events if isinstance(events, Timeline) else Timeline.of(events, members, self.days)
+        )
         passes: dict[tuple[Days, str], list[Count]] = {}
         for count in self._ids:
             unit = count.unit if timeline.dated else "events"
@@ -77,9 +80,9 @@ class Evaluator:
             passes.setdefault((count.days, unit), []).append(count)
         tallied: dict[Count, Integers] = {}
         for (days, unit), counts in passes.items():
-            tally = Tally([self._ids[count] for count in counts], unit)
-            seen = timeline if days == self.days else timeline.during(days)
-            tallied.update(zip(counts, tally(seen, members.height), strict=True))
+            narrower = ALWAYS if days == self.days else days
+            tally = Tally([self._ids[count] for count in counts], unit, narrower)
+            tallied.update(zip(counts, tally(timeline, members.height), strict=True))
         return tallied
 
     def _require_index(self, members: pl.DataFrame) -> None:

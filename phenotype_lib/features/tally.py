@@ -1,10 +1,11 @@
-"""Counts many code sets in one pass over a timeline."""
+"""Counts code sets over a timeline."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from phenotype_lib.features.timeline import Integers, Timeline, starts_of_runs
+from phenotype_lib.features.windows import ALWAYS, Days
 
 PRESENCE = "presence"
 
@@ -12,44 +13,50 @@ PRESENCE = "presence"
 class Tally:
     """Counts per member and code set: `events`, distinct `days`, or `presence` (0 or 1)."""
 
-    def __init__(self, code_sets: Sequence[Sequence[int]], unit: str) -> None:
-        self.unit, self.width = unit, len(code_sets)
-        owners: dict[int, list[int]] = {}
-        for number, codes in enumerate(code_sets):
-            for code in codes:
-                owners.setdefault(code, []).append(number)
-        # Sets may share a code: layer k names the k-th set that holds it, or -1.
-        depth = max(map(len, owners.values()), default=1)
-        self.layers = np.full((depth, max(owners, default=0) + 2), -1, np.int32)
-        for code, numbers in owners.items():
-            self.layers[: len(numbers), code] = numbers
+    def __init__(self, code_sets: Sequence[Sequence[int]], unit: str, days: Days = ALWAYS) -> None:
+        self.code_sets = [np.array(codes, np.uint32) for codes in code_sets]
+        self.unit, self.days = unit, days
 
     def __call__(self, timeline: Timeline, members: int) -> Integers:
         """An array of code sets × members."""
-        size = self.width * members
-        counts = np.zeros(size, np.bool_ if self.unit == PRESENCE else np.int64)
-        if self.unit == "days":
-            counts += np.bincount(self._cell_of_each_day(timeline, members), minlength=size)
-        else:
-            for cell, events in self._matches(timeline, members):
-                if self.unit == PRESENCE:
-                    counts[cell] = True
-                else:
-                    counts += np.bincount(cell, events.count, size).astype(np.int64)
-        return counts.reshape(self.width, members)
+        kind = np.bool_ if self.unit == PRESENCE else np.int64
+        counts = np.zeros((len(self.code_sets), members), kind)
+        for count, codes in zip(counts, self.code_sets, strict=True):
+            if not (runs := timeline.runs_of(codes)):
+                continue
+            if self.unit == PRESENCE:
+                [row] = self._read(timeline, runs, timeline.row)
+                count[row.astype(np.intp)] = True
+            elif self.unit == "days":
+                row, day = self._read(timeline, runs, timeline.row, timeline.day)
+                count[:] = np.bincount(_row_of_each_day(row, day, members), minlength=members)
+            elif timeline.counted:
+                row, weight = self._read(timeline, runs, timeline.row, timeline.count)
+                count[:] = np.bincount(row, weight, members)
+            else:
+                count[:] = np.bincount(*self._read(timeline, runs, timeline.row), minlength=members)
+        return counts
 
-    def _matches(self, timeline: Timeline, members: int) -> Iterator[tuple[Integers, Timeline]]:
-        """For each layer, its events and the cell of the result that each belongs to."""
-        for layer in self.layers:
-            number = layer.take(timeline.code, mode="clip")
-            matched = number >= 0
-            timeline = timeline.where(matched)
-            yield number[matched] * np.int64(members) + timeline.row, timeline
+    def _read(self, timeline: Timeline, runs: list[slice], *columns: Integers) -> list[Integers]:
+        """The columns' values in those runs, and inside the window."""
 
-    def _cell_of_each_day(self, timeline: Timeline, members: int) -> Integers:
-        first = int(timeline.day.min(initial=0))
-        bits = (int(timeline.day.max(initial=0)) - first).bit_length()
-        matches = self._matches(timeline, members)
-        keys = np.concatenate([(cell << bits) | (found.day - first) for cell, found in matches])
-        keys.sort()
-        return keys.take(starts_of_runs(keys)) >> bits
+        def joined(column: Integers) -> Integers:
+            return np.concatenate([column[run] for run in runs])
+
+        if self.days == ALWAYS:
+            return list(map(joined, columns))
+        day, (start, end) = joined(timeline.day), self.days
+        inside = (True if start is None else day >= start) & (True if end is None else day <= end)
+        kept = np.flatnonzero(inside)
+        return [joined(column).take(kept) for column in columns]
+
+
+def _row_of_each_day(row: Integers, day: Integers, members: int) -> Integers:
+    if not len(day):
+        return row
+    day -= day.min()
+    bits = int(day.max()).bit_length()
+    keys = row.astype(np.int32 if members << bits < 2**31 else np.int64) << bits  # sorts faster
+    keys |= day
+    keys.sort()
+    return keys.take(starts_of_runs(keys)) >> bits

@@ -1,9 +1,8 @@
-"""A shard's events as arrays, each tied to its member's row and index date.
+"""A shard's events as arrays, each tied to its member's row and index date."""
 
-A join would hash every event. Patients are small integers, so an array look-up does it instead.
-"""
-
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -14,6 +13,42 @@ from phenotype_lib.features.windows import ALWAYS, Days
 Integers = NDArray[np.integer]
 Flags = NDArray[np.bool_]
 
+_FAR = 1 << 28  # more days than any window has
+_SMALL_CHUNK = 4096
+
+# glibc hands freed arrays back to the system, and each new one then faults its pages in again,
+# until it has seen a larger one freed (M_MMAP_THRESHOLD in mallopt(3)). This is that one.
+np.empty(30 << 20, np.uint8)
+
+
+class Roll:
+    """Finds patients among members by an array look-up, where a join would hash every event.
+
+    The numbers of one shard's patients end in the same bits. Without those, the array is as long
+    as the shard and stays in the processor's cache, however large the dataset.
+    """
+
+    def __init__(self, members: pl.Series) -> None:
+        known = members.drop_nulls().to_numpy()
+        differing = int(np.bitwise_or.reduce(known ^ known[:1], initial=0))
+        self._bits = max((differing & -differing).bit_length() - 1, 0)
+        self._ending = int(known[0]) % (1 << self._bits) if len(known) else 0
+        self._rows = np.full((int(known.max(initial=0)) >> self._bits) + 2, -1, np.int32)
+        self._rows[self.slots(known)] = np.flatnonzero(members.is_not_null().to_numpy())
+
+    def slots(self, patients: Integers) -> Integers:
+        return (patients >> self._bits).astype(np.intp, copy=False)
+
+    def by_slot(self, values: Integers, otherwise: int) -> Integers:
+        """The members' values, to `take` from by slot with the mode `clip`."""
+        return np.append(values, values.dtype.type(otherwise)).take(self._rows)
+
+    def rows(self, patients: Integers) -> Integers:
+        """Each patient's row among the members, or -1. A member who is null has no events."""
+        rows = self._rows.take(self.slots(patients), mode="clip")
+        rows[patients & ((1 << self._bits) - 1) != self._ending] = -1
+        return rows
+
 
 @dataclass(frozen=True)
 class Timeline:
@@ -23,38 +58,58 @@ class Timeline:
     """Days from the member's index; from 1970 without an index; 0 on undated data."""
     count: Integers
     dated: bool
+    counted: bool
+    """False if every count is 1."""
 
     @classmethod
     def of(
         cls, events: pl.LazyFrame | pl.DataFrame, members: pl.DataFrame, days: Days = ALWAYS
     ) -> "Timeline":
         """The members' events inside the window, in the order of `events`."""
-        frame = events.lazy().select("patient", "code_id", "date", "count").collect()
-        row = rows_of(members["patient"], frame["patient"].to_numpy())
-        code, count = frame["code_id"].to_numpy(), frame["count"].to_numpy()
-        dated = not frame["date"].has_nulls()
-        ours = cls(row, code, day_numbers(frame["date"]), count, dated).where(row >= 0)
-        day = ours.day - day_numbers(members["index_date"]).take(ours.row)
-        return replace(ours, day=day).during(days)
+        frame = events.collect() if isinstance(events, pl.LazyFrame) else events
+        start = -_FAR if days[0] is None else days[0]
+        width = (_FAR if days[1] is None else days[1]) - start
+        roll = Roll(members["patient"])
+        # Everyone else's window opens after all events, so one comparison tests all three things.
+        opens = roll.by_slot(day_numbers(members["index_date"]) + start, 4 * _FAR)
+        counted = frame.select(pl.col("count").max()).item() not in (None, 1)
+        columns = [frame["patient"], frame["date"].to_physical().fill_null(0), frame["code_id"]]
+        parts = []
+        for patient, date, *others in _chunks([*columns, frame["count"]] if counted else columns):
+            day = opens.take(roll.slots(patient), mode="clip")
+            np.subtract(date, day, out=day)
+            kept = np.flatnonzero(day.view(np.uint32) <= width)
+            part = [patient, day, *others]
+            parts.append(part if len(kept) == len(day) else [each.take(kept) for each in part])
+        patient, day, code, *counts = map(np.concatenate, zip(*parts, strict=True))
+        day += start
+        count = counts[0] if counted else np.ones(len(day), np.uint32)
+        row = roll.rows(patient)
+        arrays = [row, code, day, count]
+        if row.min(initial=0) < 0:  # a patient of another shard had a member's slot
+            arrays = [array[row >= 0] for array in arrays]
+        return cls(*arrays, dated=not frame["date"].has_nulls(), counted=counted)
 
-    def where(self, keep: Flags) -> "Timeline":
-        if keep.all():
-            return self
-        chosen = np.flatnonzero(keep)
-        row, code, day, count = (
-            part.take(chosen) for part in (self.row, self.code, self.day, self.count)
-        )
-        return Timeline(row, code, day, count, self.dated)
+    def runs_of(self, code_ids: Integers) -> list[slice]:
+        """Where the events with these codes lie. Stored events have one run a code and segment."""
+        codes, edges = self._runs
+        found = np.flatnonzero(np.isin(codes, code_ids, kind="table"))
+        return list(map(slice, edges.take(found).tolist(), edges.take(found + 1).tolist()))
 
-    def during(self, days: Days) -> "Timeline":
-        start, end = days
-        if start is None:
-            return self if end is None else self.where(self.day <= end)
-        return self.where(self.day >= start if end is None else between(self.day, start, end))
+    @cached_property
+    def _runs(self) -> tuple[Integers, Integers]:
+        starts = starts_of_runs(self.code)
+        return self.code.take(starts), np.append(starts, len(self.code))
 
 
-def between(values: Integers, least: int, most: int) -> Flags:
-    return (values >= least) & (values <= most)
+def _chunks(columns: list[pl.Series]) -> Iterator[list[Integers]]:
+    """The columns in the pieces that were read, which need no copy and fit in the cache."""
+    lengths = columns[0].chunk_lengths()
+    aligned = all(column.chunk_lengths() == lengths for column in columns)
+    if not aligned or sum(lengths) < len(lengths) * _SMALL_CHUNK:
+        columns = [column.rechunk() for column in columns]
+    for chunks in zip(*(column.get_chunks() for column in columns), strict=True):
+        yield [chunk.to_numpy() for chunk in chunks]
 
 
 def day_numbers(dates: pl.Series) -> Integers:
@@ -62,17 +117,11 @@ def day_numbers(dates: pl.Series) -> Integers:
 
 
 def rows_of(members: pl.Series, patients: Integers) -> Integers:
-    """Each patient's row among the members, or -1. A member who is null has no events."""
-    known = members.drop_nulls().to_numpy()
-    row = np.full(int(known.max(initial=0)) + 2, -1, np.int32)
-    row[known] = np.flatnonzero(members.is_not_null().to_numpy())
-    return row.take(patients, mode="clip")
+    return Roll(members).rows(patients)
 
 
-def starts_of_runs(*keys: Integers) -> Integers:
-    """The positions at which any key differs from the one before."""
-    is_start = np.zeros(len(keys[0]), np.bool_)
-    is_start[:1] = True
-    for key in keys:
-        is_start[1:] |= key[1:] != key[:-1]
+def starts_of_runs(keys: Integers) -> Integers:
+    """The positions at which a key differs from the one before."""
+    is_start = np.ones(len(keys), np.bool_)
+    np.not_equal(keys[1:], keys[:-1], out=is_start[1:])
     return np.flatnonzero(is_start)

@@ -1,0 +1,51 @@
+"""Reads the events of one shard that a cohort may see."""
+
+import datetime
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from phenotype_lib.dataset import Dataset
+
+# With more codes than this, few row groups could be skipped.
+FEW_CODES = 32
+
+
+@dataclass
+class ShardEvents:
+    dataset: Dataset
+    shard: int
+    as_of: datetime.date | None
+    all_needed: bool = False
+    """Whether `everything` will be read anyway."""
+
+    def scan(self, code_ids: Sequence[int] | None = None) -> pl.LazyFrame:
+        return self._visible(self.dataset.events(self.shard, code_ids))
+
+    def everything(self) -> pl.DataFrame:
+        return self._visible(self._stored.lazy()).collect() if self.as_of else self._stored
+
+    def with_codes(self, code_ids: Sequence[int]) -> pl.DataFrame:
+        if not self.all_needed and len(code_ids) <= FEW_CODES:
+            return self.scan(code_ids).collect()
+        # A segment is sorted by code, so each code's events are one slice of it.
+        ids = np.array(sorted(code_ids), np.uint32)
+        edges = pl.Series(np.setxor1d(ids, ids + 1, assume_unique=True))
+        parts, offset = [self._stored.clear()], 0
+        for segment in self.dataset.shard(self.shard).segments:
+            codes = self._stored["code_id"].slice(offset, segment.rows)
+            places = codes.search_sorted(edges, "left").to_numpy().reshape(-1, 2) + offset
+            parts += [self._stored.slice(a, b - a) for a, b in places.tolist() if b > a]
+            offset += segment.rows
+        events = pl.concat(parts)
+        return self._visible(events.lazy()).collect() if self.as_of else events
+
+    @cached_property
+    def _stored(self) -> pl.DataFrame:
+        return self.dataset.events(self.shard).collect()
+
+    def _visible(self, events: pl.LazyFrame) -> pl.LazyFrame:
+        return events.filter(pl.col("date") <= self.as_of) if self.as_of else events
