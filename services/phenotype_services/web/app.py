@@ -51,7 +51,7 @@ def create_app(
 
     for router in (*api.ROUTERS, operations.router, sign_in.router, pages.router):
         app.include_router(router)
-    app.mount("/static", StaticFiles(directory=pages.STATIC))
+    app.mount(pages.ASSETS, StaticFiles(directory=pages.STATIC))
     handle_errors(app)
 
     if provider:  # Authlib keeps a sign-in's state and nonce in a signed cookie

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 
 from phenotype_lib.accounts import ForbiddenError
 from phenotype_lib.errors import BusyError, ConflictError, NotFoundError, PhenoloopError
+from phenotype_services.web import pages
 
 RETRY_SECONDS = 5
 LISTED_MISTAKES = 5
@@ -40,7 +41,9 @@ def handle_errors(app: FastAPI) -> None:
         return problem(status, str(error), retry)
 
     @app.exception_handler(HTTPException)
-    async def failed(_request: Request, error: HTTPException) -> JSONResponse:
+    async def failed(request: Request, error: HTTPException) -> Response:
+        if error.status_code == 404 and request.state.account and pages.wants_page(request):
+            return pages.frame(request, "missing", 404)
         return problem(error.status_code, error.detail, error.headers)
 
     @app.exception_handler(RequestValidationError)

@@ -18,7 +18,7 @@ from phenotype_services.web.site import Site
 
 OPEN = ("/healthz", "/sign-in", "/sign-in/link", "/sign-in/sso", "/sign-in/sso/callback")
 OPEN_ASSETS = frozenset(
-    f"/static/public/{file.name}" for file in (pages.STATIC / "public").iterdir()
+    f"{pages.ASSETS}/public/{file.name}" for file in (pages.STATIC / "public").iterdir()
 )
 ANY_HOST = ("/healthz", "/metrics")  # probes and scrapers call a container by its address
 READING = ("GET", "HEAD")
@@ -84,7 +84,7 @@ def _challenge(request: Request) -> Response:
     """A browser gets the sign-in form in place of the page, and so keeps its address."""
     response = (
         pages.sign_in_page(request, status=401)
-        if request.method == "GET" and "text/html" in request.headers.get("accept", "")
+        if pages.wants_page(request)
         else problem(401, "Sign in, or send an API token as `Authorization: Bearer TOKEN`.")
     )
     response.headers["WWW-Authenticate"] = "Bearer"

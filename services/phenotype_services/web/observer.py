@@ -32,6 +32,7 @@ TOO_LARGE = (
     f"A request may hold {MAX_BODY // 10**6} MB, or {MAX_UPLOAD // 10**6} MB for an import or "
     "a batch to score. Send it in parts."
 )
+FOR_GOOD = "private, max-age=31536000, immutable"
 BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 10, 60)
 
 
@@ -69,7 +70,7 @@ class Observer:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                caching = {"Cache-Control": "private, no-cache" if is_asset else "no-store"}
+                caching = {"Cache-Control": FOR_GOOD if is_asset and status == 200 else "no-store"}
                 MutableHeaders(scope=message).update(self.headers | caching)
             await send(message)
 

@@ -5,7 +5,13 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from fastapi.templating import Jinja2Templates
 
+from phenotype_lib.hashing import content_hash
+from phenotype_services.web.covering import callers_gate
+
 STATIC = Path(__file__).with_name("static")
+_CONTENT = [file.read_text("utf-8") for file in sorted(STATIC.rglob("*.*"))]
+ASSETS = f"/static/{content_hash(_CONTENT)[:12]}"
+"""It changes with the files, so browsers may keep them for good."""
 PAGES = {
     "/": "start",
     "/curate/{session}": "curate",
@@ -21,6 +27,7 @@ PAGES = {
 }
 
 _templates = Jinja2Templates(Path(__file__).with_name("templates"))
+_templates.env.globals["assets"] = ASSETS
 router = APIRouter(include_in_schema=False)
 
 
@@ -30,8 +37,12 @@ def sign_in_page(request: Request, *, status: int = 200, message: str = "") -> R
 
 
 def frame(request: Request, page: str, status: int = 200) -> Response:
-    context = {"page": page, "account": request.state.account}
+    context = {"page": page, "account": request.state.account, "gate": callers_gate()}
     return _templates.TemplateResponse(request, "frame.html", context, status)
+
+
+def wants_page(request: Request) -> bool:
+    return request.method == "GET" and "text/html" in request.headers.get("accept", "")
 
 
 def _add(path: str, page: str) -> None:

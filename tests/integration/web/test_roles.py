@@ -5,7 +5,7 @@ import re
 import pytest
 from fastapi.routing import iter_route_contexts
 
-from phenotype_services.web.pages import STATIC
+from phenotype_services.web.pages import ASSETS, STATIC
 from tests.support.service import STAFF, ok
 
 TABLE = """
@@ -17,7 +17,8 @@ TABLE = """
     viewer         GET cohorts, GET cohorts/_, GET datasets, GET datasets/_, GET runs
     viewer         GET library, GET library/_, GET library/_/card, GET library/_/diff
     viewer         GET library/_/impact, GET library/_/diagnostics, GET library/_/drift
-    viewer         GET library/_/preview, GET library/_/export
+    viewer         GET library/_/preview, GET library/_/export, GET vocabulary/search
+    viewer         GET vocabulary/names
     curator        GET sessions, POST sessions, GET sessions/_, GET sessions/_/decisions
     curator        POST sessions/_/decisions, GET sessions/_/search, GET sessions/_/seeds
     curator        POST sessions/_/drafts, POST cohorts/_/models, POST library, PATCH library/_
@@ -64,13 +65,13 @@ def test_the_table_has_every_route_and_the_openapi_document_agrees(service):
 @pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer pl_unknown"}])
 def test_without_credentials_only_signing_in_and_the_probe_answer(service, headers):
     client = service.client(headers=headers)
-    assets = [f"/static/{file.relative_to(STATIC)}" for file in STATIC.rglob("*.*")]
+    assets = [f"{ASSETS}/{file.relative_to(STATIC)}" for file in STATIC.rglob("*.*")]
     requests = [*CLOSED, ("GET", "/nowhere"), *(("GET", path) for path in assets)]
     answered = {
         path for method, path in requests if client.request(method, path).status_code != 401
     }
     public = ("base.css", "icon.svg", "sign-in.css", "sign-in.js")
-    assert answered == {f"/static/public/{name}" for name in public}
+    assert answered == {f"{ASSETS}/public/{name}" for name in public}
     assert client.get("/healthz").status_code == client.get("/sign-in").status_code == 200
 
 

@@ -10,9 +10,8 @@ from phenotype_services.web.api import (
     runs,
     scoring,
     sessions,
+    vocabulary,
 )
 
-ROUTERS = [
-    module.router
-    for module in (cohorts, sessions, library, review, exchange, scoring, runs, account, admin)
-]
+_MODULES = (cohorts, vocabulary, sessions, library, review, exchange, scoring, runs, account, admin)
+ROUTERS = [module.router for module in _MODULES]

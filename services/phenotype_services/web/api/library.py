@@ -1,5 +1,6 @@
 """Reading the library: entries, their cards, and how they behave on data."""
 
+from datetime import date
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
@@ -97,6 +98,22 @@ def show_diagnostics(
 
 
 @router.get("/{ref:name}/drift")
-def show_drift(workspace: Space, _caller: Viewer, _turn: Workers, ref: Ref, dataset: str) -> JSON:
+def show_drift(
+    workspace: Space,
+    _caller: Viewer,
+    workers: Workers,
+    ref: Ref,
+    dataset: str | None = None,
+    against: Annotated[str | None, Query(description="The older dataset.")] = None,
+    since: Annotated[date | None, Query(description="Compare before and after this day.")] = None,
+) -> JSON:
     """Codes that died out, new ones that look as if they belong, and how prevalence moved."""
-    return drift(workspace, ref, dataset=dataset, gate=callers_gate())
+    return drift(
+        workspace,
+        [ref],
+        dataset=dataset,
+        against=against,
+        since=since,
+        gate=callers_gate(),
+        executor=workers,
+    )

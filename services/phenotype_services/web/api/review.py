@@ -7,8 +7,8 @@ from pydantic import Field
 
 from phenotype_lib import library
 from phenotype_lib.library.editing import edit
+from phenotype_lib.library.previewing import preview
 from phenotype_lib.models.fitting import fit
-from phenotype_lib.publishing import preview
 from phenotype_services.web.access import Approver, Curator, Space, Viewer, Workers
 from phenotype_services.web.fields import JSON, PREFIX, Body, Name, Ref, Text, Texts
 

@@ -21,7 +21,7 @@ export function ruleCard(session, concept) {
     ),
     h(".rule", h("strong", concept.rule), h("ul.scrolls", { "aria-label": "Features" }, features.map(feature))),
     thresholdControl(session, concept),
-    session.view.can_carry_over && h("button.small", { onclick: carry }, "Propose its codes in the other ICD version"),
+    session.view.can_carry_over && h("button.small.quiet", { onclick: carry }, "Propose its codes in the other ICD version"),
   );
 }
 

@@ -29,21 +29,18 @@ export function codeTable(rows, ...more) {
 
 export function definitionCards(entry) {
   if (entry.kind === "model") return later(get(path`library/${entry.ref}/card`).then(modelCards), "Reading the model’s card…");
-  const rule =
-    entry.kind === "concept"
-      ? h("p.rule", h("strong", `If sum(Features) ≥ ${entry.threshold} → ${entry.name}`), h("span.muted", ` · counting ${entry.unit === "days" ? "days with a code" : "coded events"}`))
-      : h("pre.rule", entry.outline.join("\n"));
-  return card("The rule", rule);
+  return card("The rule", h("p.rule.prose.sentence", entry.outline.join("\n")));
 }
 
 export function folded(title, rows) {
   return rows.length > 0 && h("details.card", h("summary", h("strong", title), h("span.muted.small", ` ${counted(rows.length, "code")}`)), codeTable(rows));
 }
 
-export function warnings({ deprecation, absent_systems, outdated }) {
+export function warnings({ deprecation, absent_systems, products, outdated }) {
   return [
     deprecation && h("p.notice.bad", `Deprecated by ${deprecation.by}: ${deprecation.reason}`),
     absent_systems.length > 0 && h("p.notice.warn", `No dataset here has codes of ${absent_systems.join(", ")}, so it would miss patients.`),
+    products.length > 0 && h("p.notice.warn", `${counted(products.length, "drug code")}, such as ${products[0]}, can match nothing here: the data holds ingredients, not products.`),
     outdated.map((text) => h("p.notice.warn", text)),
   ];
 }

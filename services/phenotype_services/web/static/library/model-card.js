@@ -1,6 +1,7 @@
 // A model's card: what it predicts, from which rules, and how well.
 
 import { interval, lineChart } from "../parts/charts.js";
+import { inWords, learnNames } from "../parts/code-names.js";
 import { h } from "../parts/dom.js";
 import { count, counted, fixed, named, percent, words } from "../parts/format.js";
 import { card, facts, figures, table } from "../parts/widgets.js";
@@ -8,16 +9,17 @@ import { pageOf } from "./links.js";
 
 const PARTS = { test: "test", valid: "validation" };
 
-export function modelCards(model) {
+export async function modelCards(model) {
+  await learnNames([model.predicts, model.index]);
   const binary = model.outcome === "binary";
   return [
     card(
       "What it predicts",
       model.cautions.map((text) => h("p.notice.warn", text)),
       facts([
-        ["Outcome", words(model.predicts)],
-        ["Counted from", words(model.index)],
-        ["Looks at", words(model.feature_window)],
+        ["Outcome", inWords(model.predicts)],
+        ["Counted from", inWords(model.index)],
+        ["Looks at", model.feature_window],
         ["Trained on", model.training && counted(model.training.patients, "patient")],
       ]),
     ),

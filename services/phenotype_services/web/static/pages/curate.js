@@ -4,6 +4,7 @@ import { addCodes, finish, startConcept } from "../curate/dialogs.js";
 import { familyCard } from "../curate/family.js";
 import { proposalCard, reasonField } from "../curate/proposal.js";
 import { decisionsCard, progressCard, ruleCard } from "../curate/rule.js";
+import { inWords, learnNames } from "../parts/code-names.js";
 import { fill, h, setTitle } from "../parts/dom.js";
 import { counted } from "../parts/format.js";
 import { keyed } from "../parts/keys.js";
@@ -13,14 +14,13 @@ import { empty } from "../parts/widgets.js";
 export default async function show(main, id) {
   const session = new Session(id, main, draw);
   const reason = reasonField();
-  const [about, tabs, actions, body] = [h("p.muted"), h(".row.tabs"), h(".row"), h(".stack")];
+  const [tabs, actions, body] = [h(".row.tabs"), h(".row"), h(".stack")];
   session.onSaved = reason.clear;
 
   function draw(view) {
     if (view.kind !== "curation") return location.replace(`/elicit/${id}`);
     const concept = view.concepts.find(({ name }) => name === view.focus);
     setTitle(view.focus ?? "Curate");
-    fill(about, h("strong", view.cohort), ` · ${counted(view.patients, "patient")}`, view.outcome && ` · Outcome: ${view.outcome}`);
     fill(tabs, view.concepts.map((each, index) => tab(each, index, view)), keyed("button", "C", "+ New concept", () => startConcept(session)));
     fill(actions, concept && keyed("button", "D", "Done: send for review", () => finish(session)));
     fill(body, concept ? workbench(view, concept) : nothingYet(view));
@@ -42,10 +42,10 @@ export default async function show(main, id) {
       ".columns",
       h(
         ".stack",
-        notices(view, concept),
         view.proposal
           ? proposalCard(session, reason, undo(view))
           : empty(`No more questions on ${concept.name}`, "Start another concept, add a code by hand, or send your work for review.", undo(view)),
+        notices(view, concept), // below the answers, which must not move under the hand
         view.proposal?.family && familyCard(session, reason),
       ),
       h(".stack", ruleCard(session, concept), progressCard(view, concept), decisionsCard(session, concept, add)),
@@ -74,5 +74,8 @@ export default async function show(main, id) {
 
   fill(main, h("p.loading", { role: "status" }, "Opening the session…"));
   await session.open();
+  const { cohort, patients, outcome } = session.view;
+  await learnNames([outcome]);
+  const about = h("p.muted.clipped.grow", h("strong", cohort), ` · ${counted(patients, "patient")}`, outcome && [" · Outcome: ", inWords(outcome)]);
   fill(main, h(".stack.tight", h(".row.apart", about, session.status), h(".row.apart", tabs, actions)), session.alert, body);
 }

@@ -2,6 +2,7 @@
 
 import { get, may, newRequestId, path, post } from "../parts/api.js";
 import { attrition } from "../parts/attrition.js";
+import { inWords, learnNames } from "../parts/code-names.js";
 import { fill, h } from "../parts/dom.js";
 import { count, counted, percent, when } from "../parts/format.js";
 import { form } from "../parts/forms.js";
@@ -18,6 +19,7 @@ export default async function show(main) {
     const how = "Your data team makes one with “phenoloop ingest” and “phenoloop build”. To try these pages on synthetic patients, they can run “phenoloop demo”.";
     return fill(main, title, empty("There is no cohort yet", how));
   }
+  await learnNames(cohorts.flatMap(({ outcome, attrition }) => [outcome?.text, ...attrition.map(({ step }) => step)]));
   const [about, work] = [h(".stack"), h(".stack")];
   const choose = (name) => {
     const cohort = cohorts.find((each) => each.name === name);
@@ -43,7 +45,7 @@ function cohortFacts({ patients, outcome, attrition: steps, built_at, dataset })
       ["Patients", count(patients)],
       cases !== undefined && ["With the outcome", count(cases), cases && outcome.labelled_patients && `${percent(cases / outcome.labelled_patients)} of those followed up`],
     ),
-    h("p", h("span.muted", "Outcome: "), outcome?.text ?? "none, so proposals go by meaning and coverage alone"),
+    h("p", h("span.muted", "Outcome: "), inWords(outcome?.text ?? "none, so proposals go by meaning and coverage alone")),
     h(".stack.tight", h("h3.eyebrow", "Who is in it"), attrition(steps)),
     h("p.muted.small", `Built from ${dataset} on `, when(built_at)),
   ];
@@ -62,7 +64,7 @@ function conceptCard({ name: cohort }) {
 }
 
 function elicitCard({ name: cohort }) {
-  const why = "With only a few hundred patients, a model cannot tell which codes matter. Tell it, in rounds of ten questions.";
+  const why = "For small cohorts, where the data alone cannot tell which codes matter. You answer in rounds of ten.";
   const begin = () => openSession({ cohort, kind: "elicitation" });
   return card("Or teach a model what you know", form(begin, h(".row", h("p.muted.grow", why), h("button", "Start the questions"))));
 }

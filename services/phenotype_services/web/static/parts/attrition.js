@@ -1,14 +1,15 @@
 // Who left a cohort at which rule.
 
+import { inWords } from "./code-names.js";
 import { h } from "./dom.js";
-import { count, words } from "./format.js";
+import { count } from "./format.js";
 import { bar } from "./widgets.js";
 
 export function attrition(steps) {
   const line = ({ step, patients, removed_patients }) =>
     h(
       "li",
-      h("span.grow", words(step)),
+      h("span.grow", inWords(step)),
       removed_patients !== 0 && h("span.number.muted", `−${count(removed_patients)}`),
       h("strong.number", count(patients)),
       bar(patients / (steps[0].patients || 1)),

@@ -30,7 +30,7 @@ export function finder({ label, search, choose }) {
     clearTimeout(timer);
     const text = input.value.trim();
     const mine = (text ? search(text) : Promise.resolve([])).then(
-      (items) => mine === latest && show(items, text && !items.length ? "Nothing in this cohort matches. Try another word." : ""),
+      (items) => mine === latest && show(items, text && (items.length ? "Pick one with a click, or with ↓ and Enter." : "Nothing in this cohort matches. Try another word.")),
       (error) => mine === latest && show([], error.message),
     );
     return (latest = mine);
