@@ -103,6 +103,7 @@ class Elicitation:
         ]
         view = shapes.View(
             outcome="binary" if self.training.binary else "numeric",
+            predicts=outcome.text if (outcome := self.material.cohort.spec.outcome) else "",
             training_patients=len(self.training),
             features=len(self.columns),
             rare_codes=self.material.rare_codes,
@@ -151,7 +152,7 @@ class Elicitation:
         return self._fit(_snapshot(self.answers))
 
     @cached_property
-    def _descriptors(self) -> Descriptors:
+    def descriptors(self) -> Descriptors:
         return self.features.descriptors(np.flatnonzero(self.material.patients["split"] == "train"))
 
     @cached_property
@@ -174,7 +175,7 @@ class Elicitation:
     def _questions(self) -> dict[int, str]:
         """The round's features, each with its reason."""
         if not self._asked or self._asked[0] != self.rounds[-1]:
-            known, descriptors = dict(self.rounds[-1]), self._descriptors
+            known, descriptors = dict(self.rounds[-1]), self.descriptors
             asked = self.method.ask(self.training, descriptors, known, self.settings.seed).tolist()
             reasons = reasons_for(asked, self.method, known, descriptors, self.features.names)
             self._asked = self.rounds[-1], dict(zip(asked, reasons, strict=True))

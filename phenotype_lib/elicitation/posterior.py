@@ -20,7 +20,7 @@ INTERCEPT_VARIANCE = 400.0
 """Flat in effect, on the standardised outcome and on log odds."""
 EXPLAINED = 0.25
 """The share of the outcome's variance that the features are first expected to explain."""
-LOG_WIDTHS = np.array([0.5, 0.5])
+LOG_WIDTHS = np.array([1.0, 0.5])
 """The standard deviations of the normal priors on log σ0 and log σ."""
 LOGISTIC_VARIANCE = np.pi**2 / 3
 MAX_SWEEPS = 200

@@ -62,6 +62,8 @@ class Point(TypedDict):
 
 class View(TypedDict):
     outcome: Literal["numeric", "binary"]
+    predicts: str
+    """The outcome in words."""
     training_patients: int
     features: int
     rare_codes: int

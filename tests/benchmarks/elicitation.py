@@ -23,6 +23,7 @@ from tests.conftest import PUBLIC_DATA
 from tests.support import corpora
 
 TRAIN_ROWS, FEATURES, RESAMPLES, STAYS = 81, 457, 25, 30_000
+MANY_ROWS, PENALTIES = 1500, np.logspace(-1, 4, 30)
 LONG_STAY = (pl.col("care_days").cast(int) > 7).cast(int)
 SETS = {
     "clothing": corpora.clothing,
@@ -38,7 +39,7 @@ def penalised(training, x):
     """Predictions of cross-validated ridge and lasso."""
     with warnings.catch_warnings(action="ignore"):
         if not training.binary:
-            models = RidgeCV(np.logspace(-1, 4, 30)), LassoCV(alphas=30, eps=0.01)
+            models = RidgeCV(PENALTIES), LassoCV(alphas=30, eps=0.01)
             return [m.fit(training.x.toarray(), training.y).predict(x) for m in models]
         options = {"solver": "liblinear", "scoring": "neg_log_loss", "intercept_scaling": 100}
         return [
@@ -56,8 +57,10 @@ def compare(experiment):
     plain = []
     for split in map(experiment.split, range(RESAMPLES)):
         training, test = map(experiment.rows.take, (split.training, split.test))
-        plain.append([score(each, test.y) for each in penalised(training, test.x.toarray())])
-    ridge, lasso = np.transpose(plain)
+        x, many = test.x.toarray(), experiment.rows.take(split.expert[:MANY_ROWS])
+        ceiling = RidgeCV(PENALTIES).fit(many.x.toarray(), many.y).predict(x)
+        plain.append([score(each, test.y) for each in (*penalised(training, x), ceiling)])
+    ridge, lasso, ceiling = np.transpose(plain)
     default, paper, random, erring = (curves[name].figures[key] for name in ARMS)
     rows = {
         "No interaction": default[:, 0],
@@ -68,6 +71,7 @@ def compare(experiment):
         "Default, 100 answers": default[:, 10],
         "Default, 200 answers": default[:, -1],
         "Default, 200 answers, 20% wrong": erring[:, -1],
+        f"What is predictable: ridge on {MANY_ROWS:,} rows": ceiling,
         "Target: default − the better of ridge and lasso": (
             default[:, -1] - max(ridge, lasso, key=np.mean)
         ),

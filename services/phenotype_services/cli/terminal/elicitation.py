@@ -38,6 +38,7 @@ def _open_question(view: View) -> Feature | None:
 
 def _lines(view: View) -> Iterator[str]:
     question = _open_question(view)
+    yield f"Outcome: {view['predicts']}"
     if not view["answered"]:
         yield f"{view['training_patients']:,} training patients, {view['features']:,} features."
         if view["rare_codes"]:

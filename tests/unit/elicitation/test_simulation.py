@@ -1,0 +1,116 @@
+"""The simulated expert, the choice of questions and the splits, on a planted world."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from phenotype_lib.curation.problem import TRAIN, Problem
+from phenotype_lib.elicitation import simulation
+from phenotype_lib.elicitation.answers import Answer, prior_from
+from phenotype_lib.elicitation.expert import opinions, with_errors
+from phenotype_lib.elicitation.methods import DEFAULT, METHODS
+from phenotype_lib.elicitation.simulation import Arm, Experiment, draw_split
+from phenotype_lib.elicitation.study import Descriptors, Rows
+from phenotype_lib.errors import PhenoloopError
+
+FEATURES, GROUP = 150, 15
+
+
+def planted(patients=2500):
+    """Ten conditions with 15 codes each. The first raises the outcome and the second lowers it."""
+    random = np.random.default_rng(0)
+    ill = np.repeat(random.random((patients, FEATURES // GROUP)) < 0.25, GROUP, axis=1)
+    x = (random.random(ill.shape) < 0.01 + 0.2 * ill).astype(float)
+    y = x[:, :GROUP].sum(axis=1) - x[:, GROUP : 2 * GROUP].sum(axis=1)
+    return Rows(sparse.csr_array(x), y + 1.5 * random.standard_normal(patients), binary=False)
+
+
+WORLD = planted()
+
+
+def describe(rows):
+    codes = [f"local:{column}" for column in range(FEATURES)]
+    return Descriptors(Problem(WORLD.x[rows].astype(int).tocsc(), codes, np.full(len(rows), TRAIN)))
+
+
+def test_each_answer_has_its_prior():
+    answers = {
+        0: Answer("raises"),
+        1: Answer("lowers", 3),
+        2: Answer("raises", 1),
+        3: Answer("not_relevant"),
+        4: Answer("dont_know"),
+    }
+    prior = prior_from(answers, 6, widening=4, narrowing=0.1)
+    assert prior.sign.tolist() == [1, -1, 1, 0, 0, 0]
+    assert prior.variance.tolist() == [4, 16, 1, 0.1, 1, 1]
+
+
+def test_the_papers_method_hears_only_that_a_feature_raises():
+    training, paper = WORLD.take(np.arange(60)), METHODS["paper"]
+    rich = {0: Answer("raises", 3), 20: Answer("lowers"), 50: Answer("not_relevant")}
+    heard = paper.fit(training, rich).mean
+    assert heard.tolist() == paper.fit(training, {0: Answer("raises")}).mean.tolist()
+    assert heard[0] > paper.fit(training, {}).mean[0]
+
+
+def test_the_expert_knows_the_planted_signs_and_not_a_rare_feature():
+    rare = sparse.csr_array(np.arange(len(WORLD))[:, None] < 9, dtype=float)
+    answers = opinions(replace(WORLD, x=sparse.hstack([WORLD.x, rare], format="csr")))
+    replies = [answer.reply for answer in answers]
+    assert replies[: 2 * GROUP] == ["raises"] * GROUP + ["lowers"] * GROUP
+    assert replies[2 * GROUP :].count("not_relevant") > 105
+    assert replies[-1] == "dont_know"
+
+
+def test_a_wrong_answer_is_never_the_right_one():
+    spoiled = with_errors([Answer("raises")] * 5000, 0.2, np.random.default_rng(0))
+    assert np.mean([answer.reply != "raises" for answer in spoiled]) == pytest.approx(
+        0.2, abs=0.015
+    )
+
+
+@pytest.mark.parametrize("method", ["default", "paper"])
+def test_questions_follow_features_like_those_that_mattered(method):
+    answers = {c: Answer("raises", 3) for c in range(3)}
+    answers |= {c: Answer("not_relevant") for c in range(2 * GROUP, FEATURES, GROUP)}
+    asked = METHODS[method].ask(WORLD.take(np.arange(60)), describe(np.arange(2000)), answers, 0)
+    assert len(asked) == 10
+    assert not answers.keys() & set(asked)
+    assert np.sum(asked < GROUP) >= 8
+
+
+def test_splits_are_seeded_and_share_no_row():
+    one, again, other = (draw_split(WORLD.y, 81, 0, resample) for resample in (0, 0, 1))
+    assert len(one.training) == 81
+    assert sorted([*one.training, *one.test, *one.expert]) == list(range(len(WORLD)))
+    assert one.training.tolist() == again.training.tolist() != other.training.tolist()
+
+
+@pytest.mark.parametrize("rows", [0, 9, 2471])
+def test_impossible_training_sizes_are_refused(rows):
+    with pytest.raises(PhenoloopError, match="at most 2,470"):
+        draw_split(WORLD.y, rows, 0, 0)
+
+
+def test_neither_the_expert_nor_the_descriptors_see_the_test_part(monkeypatch):
+    seen = {}
+    monkeypatch.setattr(simulation, "opinions", lambda rows: opinions(seen.setdefault("y", rows)))
+    experiment = Experiment(WORLD, lambda rows: describe(seen.setdefault("x", rows)), 50, rounds=1)
+    experiment.run({"default": Arm(DEFAULT)}, 1)
+    split = experiment.split(0)
+    assert not np.isin(seen["y"].y, WORLD.y[np.append(split.training, split.test)]).any()
+    assert not np.isin(seen["x"], split.test).any()
+
+
+def test_answers_help_and_chosen_questions_help_sooner():
+    arms = {name: Arm(method) for name, method in METHODS.items()} | {"wrong": Arm(DEFAULT, 0.2)}
+    curves = Experiment(WORLD, describe, 50, rounds=6).run(arms, 6)
+    r2 = {name: each.figures["r2"].mean(axis=0) for name, each in curves.items()}
+    assert curves["default"].answers.tolist() == [0, 10, 20, 30, 40, 50, 60]
+    assert r2["default"][-1] > r2["paper"][-1] > r2["paper"][0]
+    assert r2["default"][3] > r2["random"][6] > r2["random"][0]
+    assert r2["wrong"][-1] > r2["wrong"][0]
+    assert curves["default"].figures["coverage"].mean() == pytest.approx(0.95, abs=0.025)
