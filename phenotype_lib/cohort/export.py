@@ -108,6 +108,9 @@ def prediction_time(cohort: Cohort) -> pl.Expr:
 
 
 def _write_meds(cohort: Cohort, labels: Path, splits: Path) -> None:
+    import pyarrow as pa
+    from pyarrow.parquet import write_table
+
     members = _indexed_subjects(cohort, "MEDS")
     label = pl.col("label")
     values = {
@@ -116,7 +119,9 @@ def _write_meds(cohort: Cohort, labels: Path, splits: Path) -> None:
     }.get(cohort.outcome_kind or "", {})
     table = members.select("subject_id", prediction_time=prediction_time(cohort), **values)
     table.drop_nulls().write_parquet(labels)
-    members.select("subject_id", pl.col("split").replace(MEDS_SPLITS)).write_parquet(splits)
+    parts = members.select("subject_id", pl.col("split").replace(MEDS_SPLITS)).to_arrow()
+    # MEDS refuses the large strings that Polars writes.
+    write_table(parts.cast(pa.schema({"subject_id": pa.int64(), "split": pa.string()})), splits)
 
 
 def _write_ohdsi(cohort: Cohort, path: Path, *, cohort_id: int) -> None:

@@ -101,12 +101,6 @@ def match_dates(matches: pl.DataFrame, patients: pl.Series, kind: str, match: Co
     return dates.set(dates == none, None).cast(pl.Date)
 
 
-def index_dates(events: pl.DataFrame, kind: str, match: Count, code_ids: list[int]) -> pl.DataFrame:
-    matches = events.filter(pl.col("code_id").is_in(code_ids))
-    patients = matches["patient"].unique()
-    return pl.DataFrame([patients, match_dates(matches, patients, kind, match)])
-
-
 def _questions(spec: Spec) -> dict[str, Condition]:
     questions = {criterion.key: criterion.condition for criterion in spec.criteria}
     if (outcome := spec.outcome) and outcome.match and outcome.days:
