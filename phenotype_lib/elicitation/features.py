@@ -126,7 +126,8 @@ class Features:
                 codes=self.keys,
                 split=np.full(len(rows), TRAIN),
                 names={**known.names, **names},
-            )
+            ),
+            len(members),
         )
 
 

@@ -6,15 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from phenotype_lib.elicitation.answers import Answer, Answers, prior_from
-from phenotype_lib.elicitation.gaussian import Array, Indices, column_variance
+from phenotype_lib.elicitation.gaussian import Array, Indices
 from phenotype_lib.elicitation.posterior import Posterior, fit_posterior
 from phenotype_lib.elicitation.study import Descriptors, Rows
 from phenotype_lib.elicitation.user_model import LinRel
 
 ROUND = 10
-BORROWED_PATIENTS = 100
-"""The most that unlabelled patients weigh, beside the training rows, in how common a feature is."""
-HINT = 0.2
+HINT = 0.1
 """What a z² of the training data adds to a question's worth, as a share."""
 
 
@@ -60,13 +58,11 @@ class Method:
 def stake(training: Rows, descriptors: Descriptors) -> Array:
     """How much an answer could change predictions: more for a feature that varies among the
     patients, and for one that the training data hints at."""
-    own, borrowed = len(training), min(descriptors.patients, BORROWED_PATIENTS)
-    elsewhere = descriptors.share * (1 - descriptors.share)
-    variance = (own * column_variance(training.x) + borrowed * elsewhere) / (own + borrowed)
-    return np.sqrt(variance) * (1 + HINT * own * training.association**2)
+    spread = np.sqrt(descriptors.share * (1 - descriptors.share))
+    return spread * (1 + HINT * len(training) * training.association**2)
 
 
-DEFAULT = Method(4.0, 0.1, LinRel(0.5, 0.1, 0.03), extended=True)
+DEFAULT = Method(4.0, 0.1, LinRel(0.5, 0.05, 0.015), extended=True)
 METHODS = {
     "default": DEFAULT,
     "paper": Method(1.0, 1.0, LinRel(1.0, 0.5, 0.3), extended=False),

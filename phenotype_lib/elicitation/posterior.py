@@ -125,7 +125,7 @@ class _Propagation:
         scales: tuple[float, float] | None,
     ) -> None:
         self.y, self.binary, self.infer = y, binary, scales is None
-        self.offset, self.unit = (0.0, 1.0) if binary else (y.mean(), y.std())
+        self.offset, self.unit = (0.0, 1.0) if binary else (float(y.mean()), float(y.std()))
         signed = np.flatnonzero(prior.sign)
         self.sign, self.width = prior.sign[signed], prior.variance[signed]
         free = np.append(signed, x.shape[1])

@@ -14,6 +14,8 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models import metrics
 
 MIN_ROWS = 10
+BORROWED = 100
+"""The most that patients from outside the cohort weigh in how common a feature is."""
 _BLEND = np.where(np.arange(len(KINDS)) == CONTEXT, 0.5, 0.5 / (len(KINDS) - 1))
 """Shared context counts as much as all the other kinds of similarity together."""
 
@@ -59,13 +61,15 @@ class Rows:
 class Descriptors:
     """What is known of the features without any label: how alike they are, and how common."""
 
-    def __init__(self, unlabelled: Problem) -> None:
-        """The problem's codes are the features, and its patients are neither validation nor test
-        patients."""
+    def __init__(self, unlabelled: Problem, members: int) -> None:
+        """The problem's codes are the features. Its first `members` rows are of the cohort, and
+        neither validation nor test patients; the others are from the rest of the dataset."""
         self._similarities = Similarities.of(unlabelled)
         self._rows: dict[int, Array] = {}
         self.patients = unlabelled.size
-        self.share = unlabelled.patients_per_code / max(unlabelled.size, 1)
+        others = max(unlabelled.size - members, 1)
+        weight = np.where(np.arange(unlabelled.size) < members, 1, min(BORROWED / others, 1))
+        self.share = (weight @ unlabelled.counts.sign() / weight.sum()).clip(max=1)
 
     def similar(self, columns: Sequence[int]) -> Array:
         """Those features × all features: a blend of the proposer's kinds of similarity."""

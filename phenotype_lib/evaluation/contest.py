@@ -106,7 +106,7 @@ class Contest:
         return active_learning(*self._parts, seeds, self.proposals, random, few_terms=few_terms)
 
     def _topic_model(self, preseeded: bool, restart: int) -> Outcome:
-        members = [set(np.flatnonzero(np.isin(self._columns, t.columns))) for t in self.truth]
+        members = [np.flatnonzero(np.isin(self._columns, t.columns)).tolist() for t in self.truth]
         jaccard = partial(self._jaccard, Company(self.problem)) if preseeded else None
         seeds, random = self._seeds(restart), self._random(restart)
         return topic_model(*self._parts, seeds, members, self.proposals, random, jaccard)

@@ -102,6 +102,6 @@ def _cross_validated(training: Records, scores: Scores, executor: Executor, labe
     return int(np.argmax(np.sum(executor.map(partial(_fold, training, scores), folds, label), 0)))
 
 
-def _fold(training: Records, scores: Scores, fold: tuple[Array, Array]) -> list[float | None]:
+def _fold(training: Records, scores: Scores, fold: tuple[Array, Array]) -> Array:
     kept, held = map(training.take, fold)
-    return [balanced_accuracy(score > 0, held.labels) for score in scores(kept, held.counts)]
+    return np.array([balanced_accuracy(s > 0, held.labels) for s in scores(kept, held.counts)])

@@ -78,7 +78,7 @@ def compare(experiment):
         "Target: default at 100 − random at 200": default[:, 10] - random[:, -1],
         "Target: 20% wrong − no interaction": erring[:, -1] - default[:, 0],
     }
-    for name, label in (("coverage", "95% interval"), ("applied_coverage", "`apply`'s interval")):
+    for name, label in (("coverage", "95% interval"), ("applied_coverage", "interval of `apply`")):
         if name in (figures := curves["default"].figures):
             rows[f"In the {label}, no answers"] = figures[name][:, 0]
             rows[f"In the {label}, 200 answers"] = figures[name][:, -1]
@@ -91,7 +91,7 @@ def settings(experiment):
         "widening": (1, 4, 16),
         "narrowing": (0.01, 1),
         "regulariser": (0.1, 3),
-        "default_relevance": (0.02, 0.3, 0.8),
+        "default_relevance": (0.01, 0.2, 0.8),
         "exploration": (0, 0.1, 1),
     }
     arms = {}

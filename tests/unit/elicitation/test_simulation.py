@@ -32,7 +32,8 @@ WORLD = planted()
 
 def describe(rows):
     codes = [f"local:{column}" for column in range(FEATURES)]
-    return Descriptors(Problem(WORLD.x[rows].astype(int).tocsc(), codes, np.full(len(rows), TRAIN)))
+    problem = Problem(WORLD.x[rows].astype(int).tocsc(), codes, np.full(len(rows), TRAIN))
+    return Descriptors(problem, len(rows))
 
 
 def test_each_answer_has_its_prior():
