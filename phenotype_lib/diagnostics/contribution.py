@@ -23,9 +23,9 @@ def contributions(
     copies = members.select("patient", "index_date", "age", "sex")[pairs["row"]].with_columns(
         pairs["left_out"], copy=np.arange(pairs.height, dtype=np.uint32)
     )
-    others = own.join(copies.select("patient", "left_out", "copy"), on="patient").filter(
-        pl.col("code_id") != pl.col("left_out")
-    )
+    others = own.join(
+        copies.select("patient", "left_out", "copy"), on="patient", maintain_order="left"
+    ).filter(pl.col("code_id") != pl.col("left_out"))
     with_it = evaluator.holds(own, members)[:, 0][pairs["row"].to_numpy()]
     without = evaluator.holds(
         others.with_columns(patient="copy"), copies.with_columns(patient="copy")

@@ -58,5 +58,5 @@ def _patient_years(
     )
     years = years.with_columns(own=np.arange(years.height, dtype=np.uint32))
     keys = years.select("patient", "year", "own")
-    moved = events.with_columns(year).join(keys, on=["patient", "year"])
+    moved = events.with_columns(year).join(keys, on=["patient", "year"], maintain_order="left")
     return with_age(years.with_columns(patient="own")), moved.with_columns(patient="own")

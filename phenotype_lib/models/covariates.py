@@ -26,6 +26,8 @@ def covariate_inputs(training: pl.DataFrame, names: Sequence[str]) -> list[Input
     """Inputs without weights. Their means are coarse, because a model is published."""
     inputs = []
     for name in names:
+        if name not in RAW:
+            raise PhenoloopError(f"A covariate is age or sex, not {name!r}.")
         mean = training.select(RAW[name].mean()).item()
         if mean is None:
             raise PhenoloopError(

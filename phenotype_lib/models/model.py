@@ -1,6 +1,7 @@
 """The one kind of model: an intercept plus a weight for each input."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -145,6 +146,14 @@ class Model:
                 f"{entry.name!r} is a {entry.kind}, not a model. Make one with `phenoloop fit`."
             )
         return cls.from_json(entry.definition.content)
+
+
+def attributes_needed(inputs: Sequence[Input]) -> list[str]:
+    needed = {each.name for each in inputs if each.kind == COVARIATE}
+    rules = [each.phenotype for each in inputs if isinstance(each.phenotype, Rule)]
+    for part in (part for rule in rules for part in rule.walk() if isinstance(part, Rule)):
+        needed |= {name for name, used in (("age", part.age != OPEN), ("sex", part.sex)) if used}
+    return [name for name in COVARIATES if name in needed]
 
 
 def _stable(number: float) -> float:

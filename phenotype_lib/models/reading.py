@@ -63,11 +63,11 @@ class Reader:
 
     def __init__(self, inputs: Sequence[Input], codes: pl.DataFrame, days: Days) -> None:
         phenotypes = {each.name: each.phenotype for each in inputs if each.phenotype}
-        self.evaluator = Evaluator(phenotypes, codes, days)
-        self.covariates = [each for each in inputs if each.kind == COVARIATE]
-        self.systems = systems_of(inputs)
         used = list({code for each in inputs for code in each.codes})
         used_codes = codes.filter(pl.col("code").is_in(used))
+        self.evaluator = Evaluator(phenotypes, used_codes, days)
+        self.covariates = [each for each in inputs if each.kind == COVARIATE]
+        self.systems = systems_of(inputs)
         self.ids: dict[str, int] = dict(used_codes.select("code", "code_id").iter_rows())
         self.code_ids = sorted(self.ids.values())
         of_system: dict[str, list[int]] = {system: [] for system in self.systems}
@@ -77,12 +77,11 @@ class Reader:
         self._raw = [each.name for each in inputs if each.kind == CODE]
 
     def read(self, events: pl.LazyFrame | pl.DataFrame, members: pl.DataFrame) -> Reading:
-        events = events.lazy().collect()
         timeline = Timeline.of(events, members, self.evaluator.days)
         volume = self._volume(timeline, members.height)
         return Reading(
             members,
-            self.evaluator.holds(events, members),
+            self.evaluator.holds(timeline, members),
             *self._present(timeline),
             covariate_values(members, self.covariates),
             np.column_stack([np.count_nonzero(volume, axis=1), volume.sum(axis=1)]),

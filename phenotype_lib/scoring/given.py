@@ -6,11 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from phenotype_lib.cohort.facts import index_dates
+from phenotype_lib.cohort.facts import match_dates
 from phenotype_lib.dataset import layout
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.features import age_at
-from phenotype_lib.features.conditions import Count
 from phenotype_lib.features.evaluator import CodeIds
 from phenotype_lib.ingest.coding import extend_codes
 from phenotype_lib.ingest.options import Options
@@ -53,7 +52,9 @@ class Given:
         people = _people(valid["patient_id"], patients)
         coded = coding.coded(valid).join(people, on="patient_id")
         count = pl.col("count") if "count" in coded.columns else pl.lit(1, pl.UInt32)
-        return cls(coded.select("patient", "code_id", "date", count=count), codes, people)
+        return cls(
+            coded.select("patient", "code_id", "date", count=count).sort("code_id"), codes, people
+        )
 
     def until(self, day: datetime.date) -> "Given":
         return Given(self.events.filter(pl.col("date") <= day), self.codes, self.people)
@@ -75,17 +76,13 @@ class Given:
             fixed = today if rule["date"] == "as of" else datetime.date.fromisoformat(rule["date"])
             index = pl.coalesce("index_date", fixed)
         elif rule and (match := index_match(rule)):
-            people = people.join(
-                self._index_dates(rule["kind"], match), on="patient", how="left"
-            ).sort("patient")
-            index = pl.coalesce("index_date", "index_date_right")
+            matches = self.events.filter(pl.col("code_id").is_in(CodeIds(self.codes).of(match)))
+            found = match_dates(matches, people["patient"], rule["kind"], match)
+            index = pl.coalesce("index_date", found)
         elif rule:
             index = pl.col("index_date")
         age = age_at(pl.col("birth_date"), pl.coalesce("index_date", today))
         return people.with_columns(index_date=index).with_columns(age=age)
-
-    def _index_dates(self, kind: str, match: Count) -> pl.DataFrame:
-        return index_dates(self.events, kind, match, CodeIds(self.codes).of(match))
 
 
 def _columns(
@@ -112,14 +109,14 @@ def _people(with_events: pl.Series, patients: pl.DataFrame | None) -> pl.DataFra
     )
     repeated = listed.filter(~pl.col("patient_id").is_first_distinct())
     refuse_rows("patients", repeated, "a repeated patient_id", "List each patient once.")
-    dates = pl.lit(None, pl.Date)
-    if "index_date" in listed.columns:
-        dates = pl.lit(date_column(listed, "index_date", "patients", option=""))
+    dates = [name for name in listed.columns if name.endswith("_date")]
+    listed = listed.with_columns(date_column(listed, n, "patients", option="") for n in dates)
+    index = pl.col("index_date") if "index_date" in dates else pl.lit(None, pl.Date)
     attributes = People(Source([], listed.lazy()), Options(max_rejected=0), _NO_EDITS).attributes()
     ids = pl.concat([listed["patient_id"], with_events]).unique(maintain_order=True).to_frame()
     return (
         ids.with_row_index("patient")
-        .join(listed.select("patient_id", index_date=dates), on="patient_id", how="left")
+        .join(listed.select("patient_id", index_date=index), on="patient_id", how="left")
         .join(attributes, on="patient_id", how="left")
         .sort("patient")
     )

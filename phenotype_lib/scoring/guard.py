@@ -8,15 +8,14 @@ from typing import Any
 from phenotype_lib.codes import system_name
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.library.definitions import OPEN, Rule
 from phenotype_lib.library.wording import some
 from phenotype_lib.models.baseline import DRUGS, Systems
 from phenotype_lib.models.blind_spots import OTHER_ERA, rolled_away, rolled_away_text, systems_in
-from phenotype_lib.models.model import COVARIATE, COVARIATES, Input
+from phenotype_lib.models.model import Input, attributes_needed
 
-LEAST_VOLUME = 0.5
+LEAST_VOLUME = 2 / 3
 """Of the baseline's events per patient."""
-LEAST_VOLUME_BESIDE_OTHER_ERA = 0.8
+LEAST_VOLUME_BESIDE_OTHER_ERA = 0.85
 """Where the data has an ICD era that the model cannot read, the missing events have gone there."""
 LARGEST_FALL = 0.1
 """In the share of a system's events that are mapped."""
@@ -99,14 +98,6 @@ def without_baseline(dataset: Dataset, now: Profile, inputs: Sequence[Input]) ->
     for name in attributes_needed(inputs):
         if _known_share(now, name) == 0:
             yield Breach(name, f"A rule depends on {name}, and no patient's {name} is known.")
-
-
-def attributes_needed(inputs: Sequence[Input]) -> list[str]:
-    needed = {each.name for each in inputs if each.kind == COVARIATE}
-    rules = [each.phenotype for each in inputs if isinstance(each.phenotype, Rule)]
-    for part in (part for rule in rules for part in rule.walk() if isinstance(part, Rule)):
-        needed |= {name for name, used in (("age", part.age != OPEN), ("sex", part.sex)) if used}
-    return [name for name in COVARIATES if name in needed]
 
 
 def _pooled(profile: Profile, systems: Sequence[str]) -> dict[str, int]:

@@ -72,10 +72,16 @@ def score_events(
         model=choice.used,
         as_of=day and day.isoformat(),
         draft=False,
-        warnings=[*choice.warnings, *allowed],
+        warnings=[*choice.warnings, *allowed, *_without_events(members, given)],
         results=scored,
         unscored=[Unscored(patient_id=who, reason=why) for who, why in unscored],
     )
+
+
+def _without_events(members: pl.DataFrame, given: Given) -> list[str]:
+    if members["patient"].is_in(given.events["patient"].implode()).all():
+        return []
+    return ["Some patients came with no event at all, and score as if nothing were recorded."]
 
 
 def _why_unscored(setting: Setting, as_of: datetime.date | None) -> pl.Expr:

@@ -1,0 +1,172 @@
+"""f2c and c2y as scikit-learn estimators. They compute what `fit` and `apply` do."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+
+from phenotype_lib.codes import expand, is_pattern, parse_entry
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.features import ALWAYS
+from phenotype_lib.features.conditions import counts_in
+from phenotype_lib.features.definitions import condition_of
+from phenotype_lib.library import Concept, Rule
+from phenotype_lib.library.wording import some
+from phenotype_lib.models.c2y import Floats, sigmoid
+from phenotype_lib.models.covariates import covariate_inputs, known
+from phenotype_lib.models.lookup import find_concepts
+from phenotype_lib.models.model import BINARY, CONCEPT, Input, Model, attributes_needed
+from phenotype_lib.models.reading import Reader, Reading
+from phenotype_lib.models.samples import Samples, histories
+from phenotype_lib.models.training import train
+from phenotype_lib.workspace import Workspace
+
+__all__ = ["ConceptClassifier", "ConceptFeatures", "histories"]
+
+Definitions = Mapping[str, Concept | Rule | Sequence[str]]
+
+
+class _OnConcepts(BaseEstimator):
+    def __init__(
+        self, concepts: Definitions, *, codes: Sequence[str] | None = None, undated: bool = False
+    ) -> None:
+        self.concepts, self.codes, self.undated = concepts, codes, undated
+
+    @classmethod
+    def from_library(
+        cls, workspace: Workspace, names: Sequence[str] | None = None, **parameters: Any
+    ) -> Self:
+        """With approved concepts and rules (`NAME[@V]`; default: all concepts)."""
+        return cls({e.name: e.phenotype for e in find_concepts(workspace, names)}, **parameters)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.positive_only = True
+        return tags
+
+    def _freeze(self, samples: Samples) -> list[Input]:
+        """Wildcards are expanded once, against the codes that `fit` sees."""
+        present = samples.codes["code"].to_list()
+        inputs = [
+            Input(CONCEPT, name, phenotype=_definition(given, present))
+            for name, given in self.concepts.items()
+        ]
+        self.codes_in_ = sorted({c for each in inputs for c in each.codes}.intersection(present))
+        if not self.codes_in_:
+            raise PhenoloopError("X has no code of any concept. Write codes as SYSTEM:code.")
+        return inputs
+
+    def _read(self, samples: Samples, inputs: Sequence[Input]) -> Reading:
+        if samples.is_matrix and (lost := sorted(set(self.codes_in_) - set(samples.codes["code"]))):
+            raise PhenoloopError(f"X lacks columns that `fit` saw: {some(lost)}.")
+        if absent := [n for n in attributes_needed(inputs) if not known(samples.members, n)]:
+            raise PhenoloopError(f"X needs a column {absent[0]!r}: years, or F and M.")
+        if not samples.dated and (needy := [e.name for e in inputs if self._needs_days(e)]):
+            raise PhenoloopError(
+                f"These count distinct days or have a window, and X has no days: {some(needy)}. "
+                "Pass `histories(cohort)` or, if the data has no dates, set undated=True."
+            )
+        return Reader(inputs, samples.codes, ALWAYS).read(samples.events, samples.members)
+
+    def _needs_days(self, each: Input) -> bool:
+        return any(
+            count.days != ALWAYS or (count.unit == "days" and count.least > 1 and not self.undated)
+            for count in (counts_in(condition_of(each.phenotype)) if each.phenotype else ())
+        )
+
+
+def _definition(given: Concept | Rule | Sequence[str], present: Sequence[str]) -> Concept | Rule:
+    if isinstance(given, Rule):
+        return given
+    concept = given if isinstance(given, Concept) else Concept(tuple(given))
+    entries = list(map(parse_entry, concept.codes))
+    exact = [entry for entry in entries if not is_pattern(entry)]
+    return Concept((*exact, *expand(entries, present).codes), concept.threshold, concept.unit)
+
+
+class ConceptFeatures(TransformerMixin, _OnConcepts):
+    """f2c: patients to a 0 or 1 for each concept.
+
+    `concepts` maps names to lists of codes and wildcards, or to a `Concept` or `Rule`. `X` has a
+    row for each patient, and is either of:
+
+    - counts, with a column for each code: a frame, or an array or sparse matrix with `codes`;
+    - a frame like that of `histories`, with lists of `code` and, if known, `day` and `count`.
+
+    Counts cannot tell distinct days, so a concept that needs several is refused on them, unless
+    `undated` says that the data has no dates. A frame may also have `age` and `sex`.
+
+    >>> counts = pl.DataFrame({"ICD9CM:250.00": [1, 0, 0], "ICD9CM:250.02": [0, 2, 0]})
+    >>> ConceptFeatures({"diabetes": ["ICD9CM:250*"]}).fit_transform(counts).tolist()
+    [[1], [1], [0]]
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.inputs_ = self._freeze(Samples.of(X, self.codes))
+        return self
+
+    def transform(self, X: Any) -> NDArray[np.int8]:
+        check_is_fitted(self)
+        return self._read(Samples.of(X, self.codes), self.inputs_).concepts.astype(np.int8)
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        check_is_fitted(self)
+        return np.array([each.name for each in self.inputs_], object)
+
+
+class ConceptClassifier(ClassifierMixin, _OnConcepts):
+    """f2c, then c2y: a logistic regression on the concepts, as in equation 1 of the curation paper.
+
+    It takes the parameters and the `X` of `ConceptFeatures`. `covariates` may name `age` and
+    `sex`. `balanced` weighs both classes alike, and gives up calibration. Once fitted, it has
+    `coef_` (1 × inputs), `intercept_`, `classes_`, and `model_` with the inputs' names.
+    """
+
+    def __init__(
+        self,
+        concepts: Definitions,
+        *,
+        codes: Sequence[str] | None = None,
+        undated: bool = False,
+        covariates: Sequence[str] = (),
+        balanced: bool = False,
+    ) -> None:
+        super().__init__(concepts, codes=codes, undated=undated)
+        self.covariates, self.balanced = covariates, balanced
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        samples, target = Samples.of(X, self.codes), column_or_1d(y, warn=True)
+        check_consistent_length(samples.members, target)
+        self.classes_, labels = np.unique(target, return_inverse=True)
+        if len(self.classes_) != 2:
+            raise PhenoloopError("y must have two classes. Leave out patients without a label.")
+        inputs = (*self._freeze(samples), *covariate_inputs(samples.members, self.covariates))
+        reading = self._read(samples, inputs)
+        reading = replace(reading, members=reading.members.with_columns(label=labels))
+        blank = Model("c2y", BINARY, 0.0, inputs, calibrated=not self.balanced)
+        self.model_ = train(blank, reading, np.ones(len(labels), bool))[0]
+        self.coef_ = np.array([[each.weight for each in self.model_.inputs]])
+        self.intercept_ = np.array([self.model_.intercept])
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        check_is_fitted(self, "model_")
+        return self._read(Samples.of(X, self.codes), self.model_.inputs).score(self.model_)
+
+    def predict_proba(self, X: Any) -> Floats:
+        score = self.decision_function(X)
+        return sigmoid(np.column_stack([-score, score]))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        is_positive = self.decision_function(X) > 0
+        return self.classes_[is_positive.astype(int)]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags

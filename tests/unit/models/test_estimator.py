@@ -1,0 +1,96 @@
+import pickle
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.library import Concept, Rule
+from phenotype_lib.models.estimator import ConceptClassifier, ConceptFeatures, histories
+from phenotype_lib.models.fitting import fit
+from phenotype_lib.scoring import score_cohort
+from tests.support.cohorts import CONDITIONS, PSYCH, hospital_cohort
+from tests.support.library import hospital_library, released
+
+COUNTS = pl.DataFrame({"ICD9CM:25000": [2, 0, 1, 0], "ICD9CM:311": [0, 1, 1, 0]})
+DIABETES = {"diabetes": ["ICD9CM:250*"]}
+
+
+def test_it_equals_fit_and_apply_with_days_windows_and_covariates(workspace):
+    cohort = hospital_library(
+        workspace, features=PSYCH["features"] | {"covariates": ["age", "sex"]}
+    )
+    released(workspace, "anxiety", Concept(tuple(CONDITIONS["anxiety"]), 2))
+    lately = Rule(any=(Concept(tuple(CONDITIONS["insomnia"])),), days=(-90, None), age=(40, None))
+    released(workspace, "lately", lately)
+    names = ["anxiety", "diabetes", "lately"]
+    fit(workspace, cohort="psych", concepts=names, user="ann")
+    table = histories(cohort)
+    training = table.filter(split="train").drop_nulls("label")
+    model = ConceptClassifier.from_library(workspace, names, covariates=("age", "sex"))
+    model = pickle.loads(pickle.dumps(model.fit(training, training["label"])))
+    applied = score_cohort(workspace, cohort="psych", draft=True).predictions["probability"]
+    np.testing.assert_allclose(model.predict_proba(table)[:, 1], applied, atol=1e-9)
+
+
+def test_it_works_in_pipelines_and_searches(workspace):
+    cohort = hospital_cohort(workspace)
+    matrix, labels = cohort.matrix(), cohort.patients()["label"].fill_null(0).to_numpy()
+    whole = ConceptClassifier(CONDITIONS, codes=matrix.codes)
+    halves = make_pipeline(
+        ConceptFeatures(CONDITIONS, codes=matrix.codes), LogisticRegression(tol=1e-9)
+    )
+    np.testing.assert_allclose(
+        *(each.fit(matrix.counts, labels).predict_proba(matrix.counts) for each in (whole, halves)),
+        atol=1e-5,
+    )
+    rows = [dict(zip(matrix.codes, row, strict=True)) for row in matrix.counts.toarray().tolist()]
+    named = make_pipeline(
+        DictVectorizer(sparse=False).set_output(transform="polars"), ConceptClassifier(CONDITIONS)
+    )
+    scores = cross_val_score(named, rows, labels, scoring="roc_auc", cv=3)
+    assert scores.min() > 0.6
+    assert (scores == cross_val_score(whole, matrix.counts, labels, scoring="roc_auc", cv=3)).all()
+    choices = [{name: CONDITIONS[name]} for name in ("diabetes", "anxiety")]
+    search = GridSearchCV(ConceptClassifier({}), {"concepts": choices}, scoring="roc_auc", cv=3)
+    assert list(search.fit(histories(cohort), labels).best_params_["concepts"]) == ["anxiety"]
+
+
+def test_labels_and_names_come_back_as_given():
+    model = ConceptClassifier(DIABETES).fit(COUNTS, ["ill", "well", "ill", "well"])
+    assert model.predict(COUNTS[:, ::-1]).tolist() == ["ill", "well", "ill", "well"]
+    features = ConceptFeatures(DIABETES).set_output(transform="polars").fit_transform(COUNTS)
+    assert features.to_dict(as_series=False) == {"diabetes": [1, 0, 1, 0]}
+    with pytest.raises(NotFittedError):
+        clone(model).predict(COUNTS)
+
+
+def test_counts_are_never_taken_for_distinct_days():
+    twice = {"diabetes": Concept(("ICD9CM:250.00",), 2)}
+    with pytest.raises(PhenoloopError, match="distinct days"):
+        ConceptFeatures(twice).fit_transform(COUNTS)
+    assert ConceptFeatures(twice, undated=True).fit_transform(COUNTS)[:, 0].tolist() == [1, 0, 0, 0]
+    lists = pl.DataFrame(
+        {"code": [["ICD9CM:250.00"] * 2] * 2 + [[]], "day": [[-3, -3], [-3, -2], []]}
+    )
+    assert ConceptFeatures(twice).fit_transform(lists)[:, 0].tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        (COUNTS.drop("ICD9CM:25000"), "lacks columns"),
+        (COUNTS / 2, "whole counts"),
+        (sparse.csr_array(COUNTS.to_numpy()), "no column names"),
+    ],
+)
+def test_input_that_would_be_misread_is_refused(table, cause):
+    with pytest.raises(PhenoloopError, match=cause):
+        ConceptFeatures(DIABETES).fit(COUNTS).transform(table)

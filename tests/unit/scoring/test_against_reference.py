@@ -1,0 +1,124 @@
+"""`apply`, `explain` and `score_events` equal a plain reference on generated cohorts."""
+
+import math
+from random import Random
+
+import polars as pl
+import pytest
+
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.models.model import Input
+from phenotype_lib.scoring import apply, explain, score_events
+from tests.support.cohorts import make_cohort
+from tests.support.models import released_model, written
+from tests.support.reference import (
+    CODES,
+    SPAN,
+    date_of,
+    random_definition,
+    random_spec,
+    random_world,
+    reference_cohort,
+    store_world,
+)
+
+# These worlds are too small and too random for a volume to mean anything.
+ANYTHING = ["ICD9CM", "RxNorm", "local", "age", "sex", "recent"]
+
+
+def random_inputs(random, indexed):
+    inputs = [
+        Input("concept", f"c{n}", random.uniform(-2, 2), random_definition(random, indexed))
+        for n in range(5)
+    ]
+    inputs += [Input("code", code, random.uniform(-1, 1)) for code in random.sample(CODES, 2)]
+    inputs += [
+        Input("covariate", "age", 0.3, typical=20),
+        Input("covariate", "sex", -1, typical=0.6),
+    ]
+    random.shuffle(inputs)
+    return inputs
+
+
+def value_of(each, member):
+    if each.kind == "concept":
+        return member.holds(each.phenotype)
+    if each.kind == "code":
+        return each.name in member.counts
+    if each.name == "age":
+        return 0 if member.age is None else (member.age - 20) / 10
+    return {"F": 1, "M": 0, None: 0.6}[member.sex]
+
+
+def probability_of(inputs, member):
+    return 1 / (1 + math.exp(1 - sum(each.weight * value_of(each, member) for each in inputs)))
+
+
+def request_of(world):
+    events = [
+        (key, date_of(day), *code.split(":"), count)
+        for key, patient in world.items()
+        for day, code, count in patient.events
+    ]
+    people = [(key, date_of(p.birth), p.sex, date_of(p.death)) for key, p in world.items()]
+    return {
+        "events": pl.DataFrame(
+            events, ["patient_id", "date", "system", "code", "count"], orient="row"
+        ),
+        "patients": pl.DataFrame(
+            people, ["patient_id", "birth_date", "sex", "death_date"], orient="row"
+        ),
+    }
+
+
+def cases(workspace, random, world):
+    for _ in range(6):
+        spec = random_spec(random)
+        try:
+            cohort = make_cohort(workspace, **spec)
+        except PhenoloopError:
+            continue  # empty, or of one class
+        inputs = random_inputs(random, "index" in spec)
+        released_model(workspace, cohort, inputs)
+        for as_of in (None, random.choice([15, 25, SPAN])):
+            yield spec, inputs, as_of, reference_cohort(world, spec, as_of)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_three_ways_of_scoring_equal_the_reference(workspace, tmp_path, seed):
+    random = Random(seed)
+    world = random_world(random)
+    for patient in world.values():  # no index before a birth
+        patient.birth = patient.birth and min(patient.birth, 0)
+    store_world(workspace, world, shards=1 + seed % 3)
+    compared = 0
+    for spec, inputs, as_of, members in cases(workspace, random, world):
+        options = {"as_of": date_of(as_of), "allow_missing": ANYTHING}
+        apply(workspace, cohort="psych", out=tmp_path, **options)
+        rows = {row["patient_id"]: row for row in written(tmp_path).iter_rows(named=True)}
+        assert rows.keys() == members.keys()
+        concepts = [each for each in inputs if each.kind == "concept"]
+        for key, member in members.items():
+            assert [rows[key][c.name] for c in concepts] == [value_of(c, member) for c in concepts]
+            assert rows[key]["probability"] == pytest.approx(probability_of(inputs, member))
+
+        for key in list(members)[:2]:
+            check_reasons(explain(workspace, cohort="psych", patient_id=key, **options), rows[key])
+        if as_of is None and "rolling" in spec.get("index", {"rolling": True}):
+            continue  # without a day, given events are scored as of today
+        answer = score_events(workspace, model="psych", **request_of(world), **options)
+        results = {result["patient_id"]: result for result in answer["results"]}
+        assert len(results) + len(answer["unscored"]) == len(world)
+        for key, member in members.items():
+            check_reasons(results[key], rows[key])
+            assert str(results[key]["index_date"]) == str(date_of(member.index))
+        compared += len(members)
+    assert compared > 50
+
+
+def check_reasons(result, row):
+    assert result["probability"] == row["probability"]
+    assert result["features"].items() <= row.items()
+    assert sum(reason["contribution"] for reason in result["reasons"]) - 1 == pytest.approx(
+        result["score"]
+    )
