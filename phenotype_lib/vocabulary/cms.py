@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-import fsspec
 import polars as pl
 
+from phenotype_lib.tables.delimited import open_bytes
 from phenotype_lib.vocabulary.layer import CURRENT, HEADING, Layer
 from phenotype_lib.vocabulary.spelling import spelled
 
@@ -30,8 +30,8 @@ def is_cms_file(path: Path) -> bool:
 
 
 def read_cms(path: Path) -> Layer:
-    with fsspec.open(path, "rt", encoding="latin-1", compression="infer", expand=False) as file:
-        lines = pl.LazyFrame({"line": file.read().split("\n")}, schema={"line": pl.String})
+    with open_bytes(path) as file:
+        lines = pl.LazyFrame({"line": file.read().decode("latin-1").split("\n")})
     lines = lines.filter(_LINE.str.strip_chars() != "")
     for pattern, systems in _GEMS.items():
         if _named(path, pattern):

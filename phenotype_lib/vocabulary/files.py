@@ -36,11 +36,12 @@ def read_vocabulary(export: Export, system: str | None, scratch: Path) -> Conten
         notes = [f"Without {' and '.join(absent)}, drugs do not roll up fully."] if absent else []
         return Contents([read_rrf(rrf)], list(rrf.values()), notes)
     contents = _cms_files([file for file in export.files if is_cms_file(file)])
-    for file in export.tables:
+    alone = export.path.is_file() and not contents.files and export.path.suffix.lower() != ".zip"
+    for file in (tables := [export.path] if alone else export.tables):
         try:
             layer, notes = read_plain(file, system)
         except PhenoloopError as error:
-            if len(export.tables) == 1 and not contents.files:
+            if len(tables) == 1 and not contents.files:
                 raise
             contents.notes.append(f"Skipped: {error}")
         else:

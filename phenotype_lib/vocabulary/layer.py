@@ -88,4 +88,6 @@ def sole_parents(drugs: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def named_codes(rows: pl.LazyFrame) -> pl.LazyFrame:
-    return rows.filter(pl.col("name").is_not_null(), ~pl.col("code").str.contains(f"{GROUP}:"))
+    return rows.filter(
+        pl.col("name").is_not_null(), ~pl.col("code").str.contains(f"{GROUP}:", literal=True)
+    )

@@ -104,9 +104,6 @@ class Vocabulary:
                 parent = parents[parent]
         return lines
 
-    def children(self, code: str) -> list[str]:
-        return sorted(self._below({code}))
-
     def descendants(self, codes: Iterable[str]) -> list[str]:
         """All that lies below the codes, groups included."""
         found: set[str] = set()
@@ -188,8 +185,9 @@ class Vocabulary:
 
     @cached_property
     def _whole_searcher(self) -> Searcher:
-        rows = named_codes(stacked(self._layers, "codes")).unique("code", keep="first")
-        return Searcher(rows.sort(pl.col("name").str.len_bytes(), "code").collect())
+        rows = named_codes(stacked(self._layers, "codes")).select("code", "name")
+        rows = rows.unique("code", keep="first") if len(self._layers) > 1 else rows
+        return Searcher(rows.collect(), ranked=False)
 
     def _rows(self, table: str, codes: pl.Series) -> pl.LazyFrame:
         return stacked(self._layers, table).filter(pl.col("code").is_in(codes.implode()))
