@@ -2,7 +2,19 @@
 
 A language model wrote them from each corpus's list of common words, before any proposer was run
 on it. The first three words of a concept are its seeds.
+
+    python -m tests.benchmarks.word_concepts FOLDER
+
+writes the clothing reviews' events.csv, labels.csv, cohort.yaml and truth.csv.
 """
+
+import sys
+from pathlib import Path
+
+import polars as pl
+
+from tests.conftest import PUBLIC_DATA
+from tests.support import corpora
 
 CLOTHING = {
     "colour": "black blue white red green grey gray navy pink orange yellow brown cream ivory "
@@ -36,3 +48,17 @@ PAPERS = {
     "superior outperform faster speedup",
     "proof": "prove bounds theorem proof proved bound upper lower polynomial asymptotic",
 }
+
+
+def write_clothing(folder):
+    corpora.good_or_bad(corpora.clothing(PUBLIC_DATA)).write(folder, min_patients=11)
+    rows = [
+        {"concept": name, "code": f"word:{word}", "seed": int(place < 3)}
+        for name, words in CLOTHING.items()
+        for place, word in enumerate(words.split())
+    ]
+    pl.DataFrame(rows).write_csv(folder / "truth.csv")
+
+
+if __name__ == "__main__":
+    write_clothing(Path(sys.argv[1]))
