@@ -1,5 +1,6 @@
 """OHDSI ATLAS concept sets, alone or inside a cohort definition."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -62,7 +63,12 @@ def read_atlas(data: Any, reading: Reading) -> None:
         raise PhenoloopError(
             f"{reading.path.name} is not an ATLAS concept set or cohort ({first_fault(error)})."
         ) from None
-    reading.drafts += [_draft(each, reading) for each in sets]
+    seen: Counter[str] = Counter()
+    for each in sets:  # ATLAS lets the sets of a cohort share a name
+        name = " ".join(each.name.split())
+        seen[name] += 1
+        each.name = name if seen[name] == 1 else f"{name} ({seen[name]})"
+        reading.drafts.append(_draft(each, reading))
 
 
 def _concept_sets(data: Any, reading: Reading) -> list[_ConceptSet]:

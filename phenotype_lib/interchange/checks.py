@@ -1,8 +1,10 @@
 """What an importing site should know before it relies on a definition."""
 
+import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 
-from phenotype_lib.codes import system_of
+from phenotype_lib.codes import SYSTEMS, system_of
 from phenotype_lib.library.definitions import Concept
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.wildcards import KnownCodes, unlisted_matches
@@ -10,6 +12,7 @@ from phenotype_lib.library.wording import products_warning, some
 
 # The built-in vocabulary lists these whole, so a code that it lacks is suspect.
 _COMPLETE = ("ICD9CM", "ICD9Proc", "ICD10CM")
+_MOST_NAMED = 50
 
 
 def notices_on(entries: Sequence[Entry], known: KnownCodes) -> list[str]:
@@ -20,26 +23,33 @@ def notices_on(entries: Sequence[Entry], known: KnownCodes) -> list[str]:
     for system in known.absent_systems(systems):
         needing = [repr(name) for name, entry in newest.items() if system in entry.systems]
         notices.append(f"No dataset here has {system} codes. They are used by {some(needing)}.")
+    for system in sorted(systems - set(SYSTEMS)):
+        plain = re.sub(r"[-_ ]", "", system).upper()
+        alike = [
+            name for name in SYSTEMS if name.upper() in plain or name.upper().startswith(plain)
+        ]
+        if alike and len(plain) > 2 and not known.of_systems([system]):
+            notices.append(f"{system} is read as a local system, and not as {' or '.join(alike)}.")
     return notices
 
 
 def _notices(entry: Entry, real: set[str], known: KnownCodes) -> Iterator[str]:
-    name = repr(entry.name)
+    name, named = repr(entry.name), partial(some, limit=_MOST_NAMED)
     if unlisted := unlisted_matches(entry, known.in_data):
-        yield f"{name}: codes in your data match its patterns, and not its list: {some(unlisted)}."
+        yield f"{name}: codes in your data match its patterns, and not its list: {named(unlisted)}."
     if products := known.products(entry.codes):
         yield f"{name}: {products_warning(products)}"
     if entry.version:
         return
     if idle := [each for each in entry.provenance.patterns if not known.matches(each)]:
-        yield f"{name}: no known code matches {some(idle)}."
+        yield f"{name}: no known code matches {named(idle)}."
     strange = [code for code in entry.codes if system_of(code) in _COMPLETE and code not in real]
     headings = {code: bool(known.matches(f"{code}*")) for code in strange}
     listed = set(entry.codes)
     if short := [c for c in strange if headings[c] and not listed >= set(known.matches(f"{c}*"))]:
         yield (
-            f"{name}: a heading does not match the codes under it: {some(short)}. "
+            f"{name}: a heading does not match the codes under it: {named(short)}. "
             "End it with *, or pass --children for a single list."
         )
     if unknown := [code for code in strange if not headings[code]]:
-        yield f"{name}: neither the vocabulary nor your data has {some(unknown)}."
+        yield f"{name}: neither the vocabulary nor your data has {named(unknown)}."

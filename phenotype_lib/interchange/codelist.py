@@ -7,8 +7,7 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.interchange.reading import Reading
 from phenotype_lib.interchange.writing import Export, Subject
 from phenotype_lib.library.concept_files import OPTIONAL, concepts_in
-from phenotype_lib.library.wording import some
-from phenotype_lib.tables import ROW, Table, csv_text, read_table
+from phenotype_lib.tables import Table, csv_text, read_table
 
 CODE_COLUMNS = ("code", "icd_code", "icd10_code", "icd", "dmd_id", "snomed_id", "ctv3id", "id")
 _DESCRIPTIONS = ("term", "description", "name")
@@ -39,9 +38,7 @@ def read_codelist(table: Table, reading: Reading) -> None:
         rows = rows.with_columns(pl.col("code").str.strip_suffix("*") + "*")
     rows = rows.with_columns(concept=pl.lit(options.name or path.name.partition(".")[0]))
     reading.drafts += [concept.draft() for concept in concepts_in(rows, path)]
-    read = {column, described, *OPTIONAL, "", ROW}
-    if others := [name for name in table.columns if name not in read]:
-        reading.notices.append(f"Columns that are not imported: {some(others)}.")
+    reading.skipped_columns(table.columns, read=(column, described, *OPTIONAL))
 
 
 def _code_column(table: Table, reading: Reading) -> str:

@@ -18,8 +18,8 @@ from phenotype_lib.interchange.reading import (
     read_bytes,
 )
 from phenotype_lib.library.adoption import adopt
-from phenotype_lib.library.catalogue import approved, get_draft
-from phenotype_lib.library.concept_files import read_concepts
+from phenotype_lib.library.catalogue import all_drafts, approved
+from phenotype_lib.library.concept_files import OPTIONAL, read_concepts
 from phenotype_lib.library.definitions import Concept
 from phenotype_lib.library.drafts import save_drafts
 from phenotype_lib.library.entries import LISTED, CodeDecision, Draft, Entry, entry_name
@@ -132,6 +132,7 @@ def _read_table(reading: Reading) -> None:
         )
     else:
         reading.drafts += [concept.draft() for concept in read_concepts(reading.path)]
+        reading.skipped_columns(table.columns, read=("concept", "code", *OPTIONAL))
 
 
 def _finished(workspace: Workspace, reading: Reading) -> list[Draft]:
@@ -141,16 +142,15 @@ def _finished(workspace: Workspace, reading: Reading) -> list[Draft]:
     if options.name and len(reading.drafts) > 1:
         raise PhenoloopError(f"{path.name} holds several definitions. Use --prefix, not --name.")
     in_use = {entry.name: entry for entry in approved(workspace)}
+    drafts = {entry.name: entry for entry in all_drafts(workspace)}
     finished = []
     for draft in reading.drafts:
         name = entry_name(options.prefix + (options.name or draft.name))
         if isinstance(draft.definition, Concept) and not draft.definition.codes:
-            raise PhenoloopError(f"{path.name} gives {name!r} no code that can be resolved.")
-        pending = get_draft(workspace, name)
-        if pending and not options.replace and pending.provenance.origin.keys() != {"file"}:
-            raise ConflictError(
-                f"{name!r} has a draft that was worked on here. Pass --replace to overwrite it."
-            )
+            reading.notices.append(f"{name!r} has no code, and is left out.")
+            continue
+        if pending := drafts.get(name):
+            _check_replacing(pending, reading)
         provenance = replace(
             draft.provenance,
             notes=paragraphs(options.notes, draft.provenance.notes),
@@ -160,7 +160,19 @@ def _finished(workspace: Workspace, reading: Reading) -> list[Draft]:
         draft = Draft(name, draft.definition, provenance)
         earlier = pending or in_use.get(name)
         finished.append(_with_reasons(_remembering(draft, earlier) if earlier else draft))
+    if not finished:
+        raise PhenoloopError(f"{path.name} has no code that can be resolved.")
     return finished
+
+
+def _check_replacing(pending: Entry, reading: Reading) -> None:
+    name, origin = pending.name, pending.provenance.origin
+    if origin.keys() != {"file"} and not reading.options.replace:
+        raise ConflictError(
+            f"{name!r} has a draft that was worked on here. Pass --replace to overwrite it."
+        )
+    if origin.get("file", reading.path.name) != reading.path.name:
+        reading.notices.append(f"{name!r} replaces the draft that came from {origin['file']}.")
 
 
 def _remembering(draft: Draft, earlier: Entry) -> Draft:

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.library.entries import Draft
+from phenotype_lib.library.entries import MAX_TEXT, Draft
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.library.wording import some
 
@@ -56,8 +57,13 @@ class Reading:
                 f"{self.path.name}: in {name!r}, cannot resolve {some(gaps)}. {fix} "
                 "Or pass --partial to import the rest, with the gaps recorded in its notes."
             )
-        self.notices.append(f"{name!r} is incomplete. Not resolved: {some(gaps)}.")
-        return f"{INCOMPLETE} Not resolved: {some(gaps, limit=100)}."
+        self.notices.append(f"{name!r} is incomplete. Not resolved: {some(gaps)}. See its notes.")
+        fitting = sum(size < MAX_TEXT * 3 // 4 for size in accumulate(len(g) + 2 for g in gaps))
+        return f"{INCOMPLETE} Not resolved: {some(gaps, limit=fitting)}."
+
+    def skipped_columns(self, columns: Iterable[str], *, read: Sequence[str]) -> None:
+        if others := [name for name in columns if name and name not in read]:
+            self.notices.append(f"Columns that are not imported: {some(others, limit=20)}.")
 
 
 def paragraphs(*texts: str | None) -> str:

@@ -17,7 +17,8 @@ from phenotype_lib.tables.writer import restored
 
 OPTIONAL = ("system", "seed", "threshold", "unit", "reason", "term")
 MAX_ROWS = 1_000_000
-_YES, _NO = r"^(?i)(1([.,]0+)?|true|yes|y|x)$", r"^(?i)(0([.,]0+)?|false|no|n)$"
+_ZEROS = r"([.,]0+)?(e\+?0+)?"
+_YES, _NO = rf"^(?i)(1{_ZEROS}|true|yes|y|x)$", rf"^(?i)(0{_ZEROS}|false|no|n)$"
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ def concepts_in(rows: pl.DataFrame, path: Path) -> list[ListedConcept]:
     for column in ("concept", "code"):
         empty = rows.filter(pl.col(column).is_null())
         refuse_rows(path, empty, f"no {column}", f"Give the {column} in every row.")
+    odd = rows.filter(pl.col("code").str.contains(r"\p{C}"))
+    refuse_rows(path, odd, "a code with a character that cannot be printed", "Type it again.")
     rows = rows.with_columns(
         concept=_parsed(rows, rows["concept"], entry_name, path),
         code=_parsed(rows, _with_system(rows), parse_entry, path),
@@ -60,9 +63,15 @@ def concepts_in(rows: pl.DataFrame, path: Path) -> list[ListedConcept]:
         threshold=_thresholds(rows, path),
         unit=_units(rows, path),
     )
-    spellings = pl.col("concept").first().over(pl.col("concept").str.to_lowercase())
+    plain = pl.col("concept").str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".,;:")
+    spellings = pl.col("concept").first().over(plain)
     fix = "Spell each concept's name in one way."
-    refuse_rows(path, rows.filter(pl.col("concept") != spellings), "a name in another case", fix)
+    refuse_rows(
+        path,
+        rows.filter(pl.col("concept") != spellings),
+        "a name that differs only in case or punctuation",
+        fix,
+    )
     return [_concept(group, path) for group in rows.partition_by("concept", maintain_order=True)]
 
 

@@ -3,7 +3,7 @@
 import re
 import sys
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -51,10 +51,12 @@ class KnownCodes:
         terms = (term for entry in entries for term in entry.provenance.terms.items())
         return {code: name for code, name in terms if code in wanted} | names
 
-    def products(self, codes: Iterable[str]) -> list[str]:
-        """The drug codes that match nothing here, because their events count as ingredients."""
+    def products(self, codes: Collection[str]) -> list[str]:
+        """The drug codes whose events count as ingredients that are not among the codes."""
+        listed = set(codes)
         rolled = self.vocabulary.ingredients(codes)
-        return sorted(rolled.keys() - set(self.in_data)) if rolled else []
+        lost = {code for code, ingredients in rolled.items() if listed.isdisjoint(ingredients)}
+        return sorted(lost - set(self.in_data)) if lost else []
 
     def absent_systems(self, systems: Iterable[str]) -> list[str]:
         """Those that no dataset has. Without any data, nothing can be said."""

@@ -75,7 +75,9 @@ def test_optional_columns(cli, written):
         ("b,ICD9CM:311,0", "threshold"),
         ("b,ICD9CM:311,1.5", "threshold"),
         ("a,ICD9CM:300.02,3", "a second threshold"),
-        ("A,ICD9CM:300.02,", "another case"),
+        ("A,ICD9CM:300.02,", "only in case"),
+        ("a.,ICD9CM:300.02,", "or punctuation"),
+        ("b,lab:a\tb,", "cannot be printed"),
         ("b@2,ICD9CM:311,", "means a version"),
         ("patient_id,ICD9CM:311,", "patient_id"),
     ],
@@ -101,11 +103,13 @@ def test_wildcards_are_frozen_at_approval_and_kept_beside_the_list(cli, workspac
 
 
 def test_import_names_what_will_match_nothing(cli, written):
-    text = "concept,code\nx,ICD9CM:250\nx,ICD9CM:311.9\ny,lab:Z*"
+    text = "concept,code,treshold\nx,ICD9CM:250,2\nx,ICD9CM:311.9,\ny,lab:Z*,\nz,ICD9:311,"
     notices = "\n".join(cli.json("library import", written(text))["notices"])
     assert "a heading does not match the codes under it: ICD9CM:250." in notices
     assert "neither the vocabulary nor your data has ICD9CM:311.9" in notices
     assert "no known code matches lab:Z*" in notices
+    assert "ICD9 is read as a local system, and not as ICD9CM or ICD9Proc." in notices
+    assert "Columns that are not imported: treshold." in notices
     assert "has no codes" in cli.error("library approve y")
 
 
