@@ -26,10 +26,11 @@ from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.hashing import content_hash
 from phenotype_lib.tables import parse_day
 from phenotype_lib.vocabulary import load_vocabulary
-from phenotype_lib.workspace import Workspace, artefacts
+from phenotype_lib.workspace import Workspace, artefacts, locks
 
 # Raise it when the same spec and data would give another cohort, so that no old one is reused.
 METHOD = 1
+WAIT_SECONDS = 3600
 INDEX_DATES = "index_dates.parquet"
 Day = datetime.date | str | None
 
@@ -97,7 +98,9 @@ class _Build:
         spec, dataset = self.spec, self.dataset
         kind = KIND if self.labelled else SCORING_KIND
         name = spec.name if dataset.name == spec.dataset else f"{spec.name}\ton\t{dataset.name}"
-        with artefacts.staging(self.workspace, KIND) as folder:
+        busy = f"Another command is still building the cohort {spec.name!r}. Wait for it."
+        alone = locks.hold(self.workspace, f"{kind} {name}", busy=busy, wait=WAIT_SECONDS)
+        with alone, artefacts.staging(self.workspace, KIND) as folder:
             latest = artefacts.latest(self.workspace, kind, name)
             earlier = latest and cohort_of(self.workspace, latest)
             if earlier and self._is_done_by(earlier):
@@ -136,6 +139,7 @@ class _Build:
     def _make(self, folder: str, earlier: Cohort | None, executor: Executor) -> dict[str, Any]:
         spec, dataset, codes = self.spec, self.dataset, self.dataset.codes()
         require_both_eras(spec, codes, load_vocabulary(self.workspace, dataset))
+        checks.require_stored_drugs(spec, dataset)
         finder = FactFinder(spec, dataset, codes, self.as_of)
         selection = Selection(spec, dataset, self.as_of, labelled=self.labelled)
         facts_key = content_hash([self.meaning, finder.dates_that_matter])

@@ -5,13 +5,14 @@ from typing import Any
 
 import polars as pl
 
-from phenotype_lib.codes import expand
+from phenotype_lib.codes import expand, system_of
 from phenotype_lib.cohort.listed import Listed
 from phenotype_lib.cohort.spec import Spec
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.features import ALWAYS
 from phenotype_lib.features.conditions import Age, Condition, Count, Sex, counts_in, leaves
+from phenotype_lib.vocabulary.layer import DRUG_SYSTEMS
 
 
 def code_lists(spec: Spec) -> Iterator[tuple[str, Condition]]:
@@ -37,6 +38,27 @@ def unmatched(spec: Spec, codes: pl.DataFrame) -> dict[str, list[str]]:
         for key, each in code_lists(spec)
     }
     return {key: entries for key, entries in found.items() if entries}
+
+
+def require_stored_drugs(spec: Spec, dataset: Dataset) -> None:
+    """A list of products alone would miss the events that ingest stored as their ingredients."""
+    drugs = [
+        (key, count)
+        for key, condition in code_lists(spec)
+        for count in counts_in(condition)
+        if any(system_of(entry) in DRUG_SYSTEMS for entry in count.entries)
+    ]
+    rolled_up = dataset.rolled_up() if drugs else {}
+    for key, count in drugs if rolled_up else ():
+        products = {code: rolled_up[code] for code in expand(count.entries, rolled_up).codes}
+        listed = expand(count.entries, {code for each in products.values() for code in each}).codes
+        if blind := [code for code, each in products.items() if not set(each) & set(listed)]:
+            ingredients = sorted({code for product in blind for code in products[product]})
+            raise PhenoloopError(
+                f"{key} lists {some(blind)}, which the dataset {dataset.name!r} stores as "
+                f"{some(ingredients)}. List the ingredients that you mean, or ingest with "
+                "--keep-drug-codes."
+            )
 
 
 def require_dates(spec: Spec, dataset: Dataset, *, as_of: bool) -> None:

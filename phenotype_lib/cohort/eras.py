@@ -65,7 +65,7 @@ def _counts(condition: Condition, alternatives: list[str]) -> Iterator[tuple[Cou
 
 
 def _entries(condition: Condition) -> list[str]:
-    return [entry for count in counts_in(condition) for entry in (*count.codes, *count.patterns)]
+    return [entry for count in counts_in(condition) for entry in count.entries]
 
 
 def _offer(linked: set[str], recorded: set[str]) -> str:

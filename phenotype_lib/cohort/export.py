@@ -100,11 +100,12 @@ def _indexed_subjects(cohort: Cohort, format: str) -> pl.DataFrame:
 
 
 def prediction_time(cohort: Cohort) -> pl.Expr:
-    """The last instant of the feature window. In MEDS, a model may use all events up to it."""
-    last = cohort.spec.days[1] or 0
-    return pl.col("index_date").cast(pl.Datetime("us")) + pl.duration(
-        days=last + 1, microseconds=-1
-    )
+    """The start of the index date, moved if need be to lie between the features and the outcome:
+    in MEDS, a model may use all events up to and at this time."""
+    day, outcome = max(cohort.spec.days[1] or 0, 0), cohort.spec.outcome
+    if outcome and outcome.days and outcome.days[0] is not None:
+        day = min(day, outcome.days[0] - 1)
+    return pl.col("index_date").cast(pl.Datetime("us")) + pl.duration(days=day)
 
 
 def _write_meds(cohort: Cohort, labels: Path, splits: Path) -> None:

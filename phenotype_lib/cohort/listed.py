@@ -73,7 +73,10 @@ def _read(table: Table, usual: tuple[str, ...], key: str) -> tuple[pl.DataFrame,
         tables.refuse_rows(path, rows.filter(pl.col(patient).is_null()), f"no {patient}", "Add it.")
         extra = {COHORT_ID} & set(rows.columns) - {column}
         parts.append(rows.select(ROW, pl.col(patient).alias("patient_id"), column, *extra))
-    return pl.concat(parts, how="diagonal_relaxed").with_row_index("place"), column
+    rows = pl.concat(parts, how="diagonal_relaxed").with_row_index("place")
+    if rows.is_empty():
+        raise PhenoloopError(f"{table.path.name} has no patients. Check {key}.table.")
+    return rows, column
 
 
 def _column(path: Path, rows: pl.DataFrame, names: tuple[str, ...], fix: str) -> str:

@@ -80,7 +80,7 @@ class Spec:
             return None
         rule: dict[str, Any] = {"kind": self.index.kind}
         if match := self.index.match:
-            rule["codes"] = sorted({*match.codes, *match.patterns})
+            rule["codes"] = sorted(match.entries)
             if match.least > 1:
                 rule |= {"threshold": match.least, "unit": match.unit}
         if self.index.date:

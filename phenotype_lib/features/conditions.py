@@ -18,6 +18,10 @@ class Count:
     most: int | None = None
     days: Days = ALWAYS
 
+    @property
+    def entries(self) -> tuple[str, ...]:
+        return self.codes + self.patterns
+
 
 @dataclass(frozen=True)
 class Age:

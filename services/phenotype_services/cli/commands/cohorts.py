@@ -27,13 +27,19 @@ def command(
 ) -> None:
     """List the built cohorts, show the attrition of one, or export it."""
     from phenotype_lib.cohort import export_cohort, list_cohorts, open_cohort
+    from phenotype_lib.dataset import list_datasets
     from phenotype_services.cli.cohort_text import cohort_text
 
     if (out or format) and not (out and name):
         raise click.UsageError("An export needs the cohort's NAME and --out FOLDER.")
     if not name:
-        cohorts = [cohort.summary() for cohort in list_cohorts(call.workspace)]
-        columns = ["name", "revision", "dataset", "patients", "outcome_kind", "built_at"]
+        latest = {dataset.artefact.hash for dataset in list_datasets(call.workspace)}
+        cohorts = [
+            cohort.summary()
+            | {"data": "current" if cohort.dataset.artefact.hash in latest else "changed"}
+            for cohort in list_cohorts(call.workspace)
+        ]
+        columns = ["name", "revision", "dataset", "data", "patients", "outcome_kind", "built_at"]
         rows = [[cohort[column] for column in columns] for cohort in cohorts]
         text = table(columns, rows) if rows else "No cohorts yet. Make one with `phenoloop build`."
         call.emit({"cohorts": cohorts}, text)
