@@ -16,7 +16,7 @@ from phenotype_lib.elicitation.features import Features, Material, load_material
 from phenotype_lib.elicitation.gaussian import column_variance
 from phenotype_lib.elicitation.methods import METHODS, ROUND
 from phenotype_lib.elicitation.posterior import Posterior
-from phenotype_lib.elicitation.preparation import pinned_concepts, require_outcome
+from phenotype_lib.elicitation.preparation import pinned_concepts, require_outcome, require_small
 from phenotype_lib.elicitation.reasons import reasons_for
 from phenotype_lib.elicitation.result import save_result
 from phenotype_lib.elicitation.study import Descriptors
@@ -59,6 +59,7 @@ class Elicitation:
         self.material, self.settings = material, Settings(**settings)
         self.method = METHODS[self.settings.method]
         training = material.labelled("train")
+        require_small(len(training))
         self.features = Features(
             material,
             concepts=[Input.from_json(each) for each in self.settings.pinned],

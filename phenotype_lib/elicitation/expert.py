@@ -21,11 +21,14 @@ def opinions(experience: Rows) -> list[Answer]:
     """An answer for each feature, from the mean outcome with and without it."""
     correlation, spread = experience.association, np.sqrt(column_variance(experience.x))
     effect = np.abs(correlation) / np.maximum(spread, 1e-12)
-    noticed = np.abs(correlation) * np.sqrt(len(experience)) > LEAST_Z
+    margin = LEAST_Z / np.maximum(spread * np.sqrt(len(experience)), 1e-12)
+    noticed = effect > margin
+    # To call a feature irrelevant, one must have seen enough to rule out a strong effect.
+    knows = (experience.holders >= LEAST_SEEN) & (noticed | (margin < EFFECTS[-1]))
     grades = np.digitize(effect, EFFECTS) * noticed
     answers = []
-    for seen, grade, direction in zip(experience.holders, grades, correlation, strict=True):
-        if seen < LEAST_SEEN:
+    for known, grade, direction in zip(knows, grades, correlation, strict=True):
+        if not known:
             answers.append(Answer("dont_know"))
         elif grade:
             answers.append(Answer("raises" if direction > 0 else "lowers", _STRENGTHS[grade - 1]))

@@ -8,6 +8,12 @@ import numpy as np
 from phenotype_lib.elicitation.simulation import Curves
 from phenotype_lib.plots import band, chart
 
+LABELS = {
+    "default": "chosen questions",
+    "paper": "the paper's method",
+    "random": "random questions",
+}
+
 
 def draw_errors(curves: Mapping[str, Curves], path: Path) -> None:
     """A line is the mean over resamples. Its band is two standard errors of the change since the
@@ -18,5 +24,5 @@ def draw_errors(curves: Mapping[str, Curves], path: Path) -> None:
             errors = 1 - arm.figures["r2"]
             mean = errors.mean(axis=0)
             reach = 2 * (errors - errors[:, :1]).std(axis=0) / np.sqrt(max(len(errors) - 1, 1))
-            band(axes, arm.answers, mean, reach, f"{name} questions")
+            band(axes, arm.answers, mean, reach, LABELS[name])
         axes.axhline(mean[0], color="grey", linestyle="--", label="no interaction")

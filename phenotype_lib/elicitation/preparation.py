@@ -9,6 +9,8 @@ from phenotype_lib.models.lookup import find_concepts
 from phenotype_lib.models.model import Input
 from phenotype_lib.workspace import Workspace
 
+MAX_TRAINING = 20_000
+
 
 def require_outcome(cohort: Cohort) -> Cohort:
     if cohort.outcome_kind is None:
@@ -17,6 +19,14 @@ def require_outcome(cohort: Cohort) -> Cohort:
             "Add `outcome` to its file and build it again."
         )
     return cohort
+
+
+def require_small(training_rows: int) -> None:
+    if training_rows > MAX_TRAINING:
+        raise PhenoloopError(
+            f"Elicitation trains on at most {MAX_TRAINING:,} patients, not {training_rows:,}: so "
+            "many outweigh any answer. Use `phenoloop curate` and `phenoloop fit`."
+        )
 
 
 def fewest_holders(cohort: Cohort) -> float:

@@ -11,9 +11,10 @@ from phenotype_lib.elicitation.features import Features, load_material
 from phenotype_lib.elicitation.figure import draw_errors
 from phenotype_lib.elicitation.gaussian import Indices
 from phenotype_lib.elicitation.methods import METHODS
-from phenotype_lib.elicitation.preparation import pinned_concepts, require_outcome
+from phenotype_lib.elicitation.preparation import pinned_concepts, require_outcome, require_small
 from phenotype_lib.elicitation.simulation import Arm, Experiment
 from phenotype_lib.elicitation.study import Descriptors
+from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.plots import checked_picture
 from phenotype_lib.workspace import Workspace
@@ -29,6 +30,7 @@ def experiment_on(
     rounds: int = 20,
     seed: int = 0,
 ) -> Experiment:
+    require_small(train_rows)
     material = load_material(workspace, require_outcome(open_cohort(workspace, cohort)))
     inputs = Features(
         material,
@@ -61,6 +63,10 @@ def simulate_elicitation(
     executor: Executor = SERIAL,
 ) -> dict[str, Any]:
     """Means over the resamples, with random questions beside them, and the paper's Figure 2."""
+    if method not in METHODS:
+        raise PhenoloopError(f"There is no method {method!r}. Use: {', '.join(METHODS)}.")
+    if min(rounds, resamples) < 1 or not 0 <= error_rate <= 1:
+        raise PhenoloopError("A simulation needs a round, a resample and an error rate of 0 to 1.")
     experiment = experiment_on(
         workspace,
         cohort=cohort,
@@ -74,7 +80,7 @@ def simulate_elicitation(
     arms = {name: Arm(METHODS[name], error_rate) for name in (method, "random")}
     curves = experiment.run(arms, resamples, executor)
     draw_errors(curves, figure)
-    chosen = curves[method]
+    chosen, split = curves[method], experiment.split(0)
     return {
         **chosen.means(0, "before"),
         **chosen.means(-1, "after"),
@@ -85,6 +91,8 @@ def simulate_elicitation(
         ],
         "method": method,
         "train_rows": train_rows,
+        "test_rows": len(split.test),
+        "expert_rows": len(split.expert),
         "features": experiment.rows.x.shape[1],
         "answers": int(chosen.answers[-1]),
         "resamples": resamples,

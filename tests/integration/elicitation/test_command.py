@@ -46,7 +46,9 @@ def test_a_simulation_is_seeded_draws_figure_2_and_stores_nothing(cli, workspace
     [
         ("--train-rows 50", "goes with --simulate"),
         ("--simulate --name x", "stores nothing"),
-        ("--simulate --train-rows 5000", "at most"),
+        ("--simulate --train-rows 5000", "can be at most 50"),
+        ("--simulate --train-rows 20001", "at most 20,000"),
+        ("--simulate --error-rate nan", "error rate"),
         ("--simulate --train-rows 20 --figure figure.txt", ".png"),
         ("--simulate --concepts missing", "missing"),
         ("--concepts a --no-concepts", "not both"),

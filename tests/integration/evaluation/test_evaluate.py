@@ -63,7 +63,7 @@ def test_ray_gives_the_serial_figures_and_those_of_simulate(
     ],
 )
 def test_what_cannot_be_evaluated_is_refused(
-    cli, workspace, truth, tmp_path, ray_runtime, cohort, options, message
+    cli, workspace, truth, tmp_path, cohort, options, message
 ):
     hospital_cohort(workspace, 40, **cohort)
     out = tmp_path / "out"

@@ -66,6 +66,10 @@ def test_the_expert_knows_the_planted_signs_and_not_a_rare_feature():
     assert replies[-1] == "dont_know"
 
 
+def test_an_expert_who_has_seen_little_calls_nothing_irrelevant():
+    assert "not_relevant" not in {answer.reply for answer in opinions(WORLD.take(np.arange(40)))}
+
+
 def test_a_wrong_answer_is_never_the_right_one():
     spoiled = with_errors([Answer("raises")] * 5000, 0.2, np.random.default_rng(0))
     assert np.mean([answer.reply != "raises" for answer in spoiled]) == pytest.approx(

@@ -2,11 +2,12 @@ from typing import Any
 
 import click
 
-from phenotype_services.cli.common import FILE, Invocation, invocation, table
+from phenotype_services.cli.common import FILE, Invocation, invocation, note, table
 from phenotype_services.cli.model_options import comma_list
 from phenotype_services.cli.terminal.options import session_options
 
 _SIMULATED = ("train_rows", "rounds", "resamples", "error_rate", "figure")
+_EXPERIENCED = 500
 
 
 @click.command("elicit")
@@ -83,16 +84,20 @@ def _simulate(call: Invocation, cohort: str, options: dict[str, Any]) -> None:
     from phenotype_lib.elicitation.rehearsal import simulate_elicitation
 
     result = simulate_elicitation(call.workspace, cohort=cohort, **options)
+    if result["expert_rows"] < _EXPERIENCED:
+        note("The simulated expert has seen few patients, and knows less than a real one would.")
     names = {"r2": "R²", "mse": "mean squared error", "auc": "AUC", "coverage": "in 95% interval"}
     rows = [
         (label, *(result[f"{key}_{when}"] for when in ("before", "after", "random")))
         for key, label in names.items()
         if f"{key}_before" in result
     ]
-    header = ("On the test part", "no answers", f"{result['answers']} answers", "asked at random")
+    header = ("On the test part", "no answers", "all answers", "asked at random")
     call.emit(
         result,
-        f"{result['train_rows']:,} training patients, {result['features']:,} features; means of "
-        f"{result['resamples']} resamples.\n\n{table(header, rows)}\n\n"
+        f"Patients: {result['train_rows']:,} for training, {result['test_rows']:,} for the test, "
+        f"{result['expert_rows']:,} for the expert's knowledge.\n"
+        f"Features: {result['features']:,}. Answers: {result['answers']:,}. "
+        f"Resamples: {result['resamples']}.\n\n{table(header, rows)}\n\n"
         f"Test error against answers given: {result['figure']}",
     )

@@ -1,10 +1,27 @@
-from pathlib import Path
+from functools import cached_property
+from typing import Any
 
 import click
 
 from phenotype_lib.evaluation.methods import METHODS
 from phenotype_services.cli.common import EXISTING_FILE, FOLDER, Invocation, invocation
 from phenotype_services.cli.model_options import comma_list
+
+
+class _OnRay:
+    """Starts Ray at the first restart, so that a mistake is refused at once."""
+
+    def __init__(self, call: Invocation) -> None:
+        self.call = call
+
+    @cached_property
+    def _executor(self) -> Any:
+        from phenotype_services.sessions.runtime import ray_executor
+
+        return self.call.resources.enter_context(ray_executor(self.call.workspace))
+
+    def map(self, step: Any, items: Any, label: str) -> Any:
+        return self._executor.map(step, items, label)
 
 
 @click.command("evaluate")
@@ -16,33 +33,12 @@ from phenotype_services.cli.model_options import comma_list
 @click.option("--restarts", type=click.IntRange(1, 1000), default=25, show_default=True)
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
 @invocation
-def command(
-    call: Invocation,
-    cohort: str,
-    truth: Path,
-    out: Path,
-    methods: list[str] | None,
-    proposals: int,
-    restarts: int,
-    seed: int,
-) -> None:
+def command(call: Invocation, cohort: str, **options: Any) -> None:
     """Compare curation with its baselines, in the concept paper's tables and figures."""
     from phenotype_lib.evaluation.report import evaluate
     from phenotype_lib.evaluation.tables import markdown
-    from phenotype_services.sessions.runtime import ray_executor
 
-    with ray_executor(call.workspace) as executor:
-        report = evaluate(
-            call.workspace,
-            cohort=cohort,
-            truth=truth,
-            out=out,
-            methods=methods,
-            proposals=proposals,
-            restarts=restarts,
-            seed=seed,
-            executor=executor,
-        )
+    report = evaluate(call.workspace, cohort=cohort, executor=_OnRay(call), **options)
     titles = {"table1": "Table 1: against the baselines", "table2": "Table 2: the strategies"}
     tables = [f"{title}\n\n{markdown(report[key])}" for key, title in titles.items() if report[key]]
     call.emit(report, "\n\n".join([*tables, "Wrote\n  " + "\n  ".join(report["files"])]))
