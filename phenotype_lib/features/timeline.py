@@ -92,14 +92,19 @@ class Timeline:
 
     def runs_of(self, code_ids: Integers) -> list[slice]:
         """Where the events with these codes lie. Stored events have one run a code and segment."""
-        codes, edges = self._runs
-        found = np.flatnonzero(np.isin(codes, code_ids, kind="table"))
-        return list(map(slice, edges.take(found).tolist(), edges.take(found + 1).tolist()))
+        codes, edges, size = self._runs
+        wanted = np.zeros(size, np.bool_)
+        wanted[code_ids[code_ids < size]] = True
+        # Neighbouring runs, such as those of a family of codes, become one.
+        turns = np.flatnonzero(np.diff(wanted.take(codes), prepend=False, append=False))
+        ends = edges.take(turns).tolist()
+        return list(map(slice, ends[::2], ends[1::2]))
 
     @cached_property
-    def _runs(self) -> tuple[Integers, Integers]:
+    def _runs(self) -> tuple[Integers, Integers, int]:
         starts = starts_of_runs(self.code)
-        return self.code.take(starts), np.append(starts, len(self.code))
+        codes = self.code.take(starts).astype(np.intp)
+        return codes, np.append(starts, len(self.code)), int(codes.max(initial=0)) + 1
 
 
 def _chunks(columns: list[pl.Series]) -> Iterator[list[Integers]]:

@@ -1,6 +1,6 @@
 """A model's card: what it is, what it is for, and how well it did."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from phenotype_lib import library
@@ -84,7 +84,7 @@ def _figures(
             for each, error, counts in zip(model.inputs, errors, training["inputs"], strict=True)
         ],
         "cautions": assessed["cautions"] + _scarce(model, training, gate),
-        "thin_inputs": _concepts_where(model, training, gate.hides),
+        "thin_inputs": _thin(model, training, gate),
         "training": gate.cover(sizes),
         "evaluated_on": part,
         "performance": performance.gated(assessed[part], gate),
@@ -93,24 +93,24 @@ def _figures(
     }
 
 
-def _concepts_where(
-    model: Model, training: Mapping[str, Any], applies: Callable[[int], bool]
-) -> list[str]:
-    """By their number of training patients."""
+def _thin(model: Model, training: Mapping[str, Any], gate: Gate) -> list[str]:
+    """The concepts and codes whose weights rest on a small cell of training patients."""
     counted = zip(model.inputs, training["inputs"], strict=True)
-    return [each.name for each, n in counted if each.kind == CONCEPT and applies(n["patients"])]
+    return [each.name for each, counts in counted if gate.hides(counts["patients"] or 0)]
 
 
 def _scarce(model: Model, training: Mapping[str, Any], gate: Gate) -> list[str]:
     """These cautions tell no more than the gated counts do."""
     few = gate if gate.minimum > 1 else Gate()
+    counted = zip(model.inputs, training["inputs"], strict=True)
     found = {
-        "No training patient has {}, so the data says nothing of it.": lambda n: n == 0,
+        "No training patient has {}, so the data says nothing of it.": [
+            each.name for each, counts in counted if each.kind == CONCEPT and not counts["patients"]
+        ],
         f"Fewer than {few.minimum} training patients have {{}}: such a weight is uncertain, and "
-        "tells of their outcomes.": few.hides,
+        "tells of their outcomes.": _thin(model, training, few),
     }
-    named = {text: _concepts_where(model, training, applies) for text, applies in found.items()}
-    return [text.format(some(names)) for text, names in named.items() if names]
+    return [text.format(some(names)) for text, names in found.items() if names]
 
 
 def _has_small_cell(having: dict[str, Any], everyone: dict[str, int], gate: Gate) -> bool:

@@ -13,15 +13,13 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 from phenotype_lib.codes import expand, is_pattern, parse_entry
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.features import ALWAYS
-from phenotype_lib.features.conditions import counts_in
-from phenotype_lib.features.definitions import condition_of
 from phenotype_lib.library import Concept, Rule
 from phenotype_lib.library.wording import some
 from phenotype_lib.models.c2y import Floats, sigmoid
 from phenotype_lib.models.covariates import covariate_inputs, known
 from phenotype_lib.models.lookup import find_concepts
 from phenotype_lib.models.model import BINARY, CONCEPT, Input, Model, attributes_needed
-from phenotype_lib.models.reading import Reader, Reading
+from phenotype_lib.models.reading import Reader, Reading, needs_dates
 from phenotype_lib.models.samples import Samples, histories
 from phenotype_lib.models.training import train
 from phenotype_lib.workspace import Workspace
@@ -66,18 +64,14 @@ class _OnConcepts(BaseEstimator):
             raise PhenoloopError(f"X lacks columns that `fit` saw: {some(lost)}.")
         if absent := [n for n in attributes_needed(inputs) if not known(samples.members, n)]:
             raise PhenoloopError(f"X needs a column {absent[0]!r}: years, or F and M.")
-        if not samples.dated and (needy := [e.name for e in inputs if self._needs_days(e)]):
+        phenotypes = {each.name: each.phenotype for each in inputs if each.phenotype}
+        needy = [n for n, each in phenotypes.items() if needs_dates(each, undated=self.undated)]
+        if needy and not samples.dated:
             raise PhenoloopError(
                 f"These count distinct days or have a window, and X has no days: {some(needy)}. "
                 "Pass `histories(cohort)` or, if the data has no dates, set undated=True."
             )
         return Reader(inputs, samples.codes, ALWAYS).read(samples.events, samples.members)
-
-    def _needs_days(self, each: Input) -> bool:
-        return any(
-            count.days != ALWAYS or (count.unit == "days" and count.least > 1 and not self.undated)
-            for count in (counts_in(condition_of(each.phenotype)) if each.phenotype else ())
-        )
 
 
 def _definition(given: Concept | Rule | Sequence[str], present: Sequence[str]) -> Concept | Rule:

@@ -10,9 +10,12 @@ import polars as pl
 from phenotype_lib.codes import system_of
 from phenotype_lib.cohort.cohort import Cohort
 from phenotype_lib.executor import Executor
-from phenotype_lib.features import Days, Evaluator
-from phenotype_lib.features.tally import Tally
+from phenotype_lib.features import ALWAYS, Days, Evaluator
+from phenotype_lib.features.conditions import counts_in
+from phenotype_lib.features.definitions import condition_of
+from phenotype_lib.features.tally import PRESENCE, Tally
 from phenotype_lib.features.timeline import Flags, Integers, Timeline
+from phenotype_lib.library import Concept, Rule
 from phenotype_lib.models.c2y import Floats
 from phenotype_lib.models.covariates import covariate_values
 from phenotype_lib.models.model import CODE, CONCEPT, COVARIATE, INPUT_KINDS, Input, Model
@@ -63,32 +66,51 @@ class Reader:
 
     def __init__(self, inputs: Sequence[Input], codes: pl.DataFrame, days: Days) -> None:
         phenotypes = {each.name: each.phenotype for each in inputs if each.phenotype}
-        used = list({code for each in inputs for code in each.codes})
-        used_codes = codes.filter(pl.col("code").is_in(used))
-        self.evaluator = Evaluator(phenotypes, used_codes, days)
+        self.names, self.days = list(phenotypes), days
         self.covariates = [each for each in inputs if each.kind == COVARIATE]
-        self.systems = systems_of(inputs)
-        self.ids: dict[str, int] = dict(used_codes.select("code", "code_id").iter_rows())
+        used = codes.filter(pl.col("code").is_in(list({c for e in inputs for c in e.codes})))
+        self.ids: dict[str, int] = dict(used.select("code", "code_id").iter_rows())
         self.code_ids = sorted(self.ids.values())
-        of_system: dict[str, list[int]] = {system: [] for system in self.systems}
+        by_day = {name: each for name, each in phenotypes.items() if needs_dates(each)}
+        by_total = {name: each for name, each in phenotypes.items() if name not in by_day}
+        self._by_day, self._by_total = (Evaluator(each, used, days) for each in (by_day, by_total))
+        of_system: dict[str, list[int]] = {system: [] for system in systems_of(inputs)}
         for code, number in self.ids.items():
             of_system[system_of(code)].append(number)
-        self._volume = Tally(list(of_system.values()), "events")
+        self._systems = Tally(list(of_system.values()), PRESENCE)
         self._raw = [each.name for each in inputs if each.kind == CODE]
 
     def read(self, events: pl.LazyFrame | pl.DataFrame, members: pl.DataFrame) -> Reading:
-        timeline = Timeline.of(events, members, self.evaluator.days)
-        volume = self._volume(timeline, members.height)
-        return Reading(
-            members,
-            self.evaluator.holds(timeline, members),
-            *self._present(timeline),
-            covariate_values(members, self.covariates),
-            np.column_stack([np.count_nonzero(volume, axis=1), volume.sum(axis=1)]),
-        )
+        timeline = Timeline.of(events, members, self.days)
+        return self._reading(members, timeline, timeline)
 
     def read_shard(self, cohort: Cohort, shard: int) -> Reading:
-        return self.read(cohort.events(shard, self.code_ids), cohort.members(shard))
+        """The count matrix is far smaller than the events, so they are read only for dates."""
+        members = cohort.members(shard)
+        if not cohort.has_matrix:
+            return self.read(cohort.events(shard, self.code_ids), members)
+        totals = dated = _totals(cohort.counts(shard).collect())
+        if self._by_day.names:
+            dated = Timeline.of(cohort.events(shard, self._by_day.code_ids), members, self.days)
+        return self._reading(members, totals, dated)
+
+    def _reading(self, members: pl.DataFrame, totals: Timeline, dated: Timeline) -> Reading:
+        flags = np.empty((len(self.names), members.height), np.bool_)
+        for evaluator, timeline in ((self._by_total, totals), (self._by_day, dated)):
+            places = list(map(self.names.index, evaluator.names))
+            flags[places] = evaluator.holds(timeline, members).T
+        covariates = covariate_values(members, self.covariates)
+        volume = self._volume(totals, members.height)
+        return Reading(members, flags.T, *self._present(totals), covariates, volume)
+
+    def _volume(self, timeline: Timeline, members: int) -> Integers:
+        counts = timeline.count
+        events = [
+            np.concatenate([counts[:0], *(counts[run] for run in timeline.runs_of(ids))]).sum()
+            for ids in self._systems.code_sets
+        ]
+        patients = list(map(np.count_nonzero, self._systems(timeline, members)))
+        return np.array([patients, events], np.int64).T
 
     def _present(self, timeline: Timeline) -> tuple[Integers, Integers]:
         if not self._raw:
@@ -100,6 +122,19 @@ class Reader:
         column = column_of.take(timeline.code, mode="clip")
         cells = (timeline.row.astype(np.int64) * len(self._raw) + column)[column >= 0]
         return np.divmod(np.unique(cells), len(self._raw))
+
+
+def needs_dates(phenotype: Concept | Rule, *, undated: bool = False) -> bool:
+    """Whether each code's total cannot decide it. In `undated` data, days are events."""
+    return any(
+        count.days != ALWAYS or (count.unit == "days" and count.least > 1 and not undated)
+        for count in counts_in(condition_of(phenotype))
+    )
+
+
+def _totals(counts: pl.DataFrame) -> Timeline:
+    row, code, count = (counts[name].to_numpy() for name in ("row", "code_id", "count"))
+    return Timeline(row, code, np.broadcast_to(0, len(row)), count, dated=False, counted=True)
 
 
 def systems_of(inputs: Sequence[Input]) -> list[str]:

@@ -66,7 +66,12 @@ def apply(
     stamp = {key: manifest[key] for key in ("as_of", "draft", "dataset", "cohort", "model")}
     with replacing(Path(out), FILES) as folder:
         for name, table in tables.items():
-            table.sink_parquet(folder / name, metadata={"phenoloop": json.dumps(stamp)})
+            table.sink_parquet(
+                folder / name,
+                compression="lz4",
+                statistics=False,
+                metadata={"phenoloop": json.dumps(stamp)},
+            )
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
         with workspace.db.begin() as db:
             used = [entry.ref for entry in scored.choice.entries]

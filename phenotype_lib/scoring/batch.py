@@ -112,7 +112,7 @@ def score_cohort(
 
 def _score_shard(cohort: Cohort, reader: Reader, model: Model | None, shard: int) -> _Part:
     reading = reader.read_shard(cohort, shard)
-    flags = pl.DataFrame(dict(zip(reader.evaluator.names, reading.concepts.T, strict=True)))
+    flags = pl.DataFrame(dict(zip(reader.names, reading.concepts.T, strict=True)))
     values = prediction_columns(model, reading.score(model)) if model else {}
     return _Part(reading.members, flags, pl.DataFrame(values), reading.volume)
 

@@ -83,7 +83,7 @@ def results(
                 }
             )
         flags = reading.concepts[row].astype(int).tolist()
-        result["features"] = dict(zip(reader.evaluator.names, flags, strict=True))
+        result["features"] = dict(zip(reader.names, flags, strict=True))
         result["reasons"] = sorted(reasons, key=lambda reason: -abs(reason["contribution"]))
     return found
 
@@ -121,7 +121,7 @@ def _evidence(
 ) -> dict[int, dict[int, list[Evidence]]]:
     """By the member's row and the input's number."""
     day = (pl.col("date") - pl.col("index_date")).dt.total_days()
-    start, end = reader.evaluator.days
+    start, end = reader.days
     first = pl.max_horizontal("start", pl.lit(start, pl.Int64))
     last = pl.min_horizontal("end", pl.lit(end, pl.Int64))
     found = (

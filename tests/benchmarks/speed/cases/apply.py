@@ -19,8 +19,14 @@ INDEX = generator.LAST_DAY - timedelta(365)
 
 
 def run(bench):
+    build_cohort(bench)
+    yield compare(bench, "apply, 50 concepts", lambda _: 1)
+    yield compare(bench, "apply, 10 of them on 2 days", lambda number: 1 if number % 5 else 2)
+
+
+def compare(bench, work, threshold):
     ours, theirs = bench.scratch / "our-scores", bench.scratch / "their-scores"
-    model = prepare(bench)
+    model = fit_model(bench, threshold)
     timing, peer = bench.phenoloop("apply", NAME, "--out", ours), None
     if bench.peers:
         theirs.mkdir()
@@ -29,13 +35,13 @@ def run(bench):
         duckdb.sql(f"COPY (SELECT DISTINCT patient_id FROM '{bench.parquet}') TO '{patients}'")
         peer = bench.duckdb(sql(model, bench.parquet, patients, theirs))
         assert_same(ours, theirs)
-    yield Comparison("apply, 50 concepts", timing, "DuckDB", peer, target=2)
     remove(ours, theirs)
+    return Comparison(work, timing, "DuckDB", peer, target=2)
 
 
-def concepts():
+def concepts(threshold):
     """Each has three ICD-9 categories, one of them common, and some drugs and procedures.
-    Every fifth needs two days."""
+    Together they match about 22% of the events."""
     draw, codes = random.Random(0), generator.ranked_codes()
     of = {s: [code for code in codes if code.startswith(s)] for s in generator.SYSTEM_SIZES}
     for number in range(50):
@@ -43,17 +49,21 @@ def concepts():
         categories = {code.partition(".")[0] for code in heads}
         listed = [code for code in of["ICD9CM"] if code.partition(".")[0] in categories]
         listed += draw.sample(of["RxNorm"], 6) + draw.sample(of["CPT4"], 3)
-        yield Draft(f"c{number:02}", Concept(tuple(listed), 1 if number % 5 else 2))
+        yield Draft(f"c{number:02}", Concept(tuple(listed), threshold(number)))
 
 
-def prepare(bench):
-    workspace, spec = bench.workspace, bench.scratch / "everyone.yaml"
+def build_cohort(bench):
+    spec = bench.scratch / "everyone.yaml"
     outcome = {"codes": generator.ranked_codes()[:1], "days": [1, 365], "prior": "keep"}
     cohort = {"index": {"date": INDEX}, "prior_observation": 0, "outcome": outcome}
     spec.write_text(yaml.safe_dump({"name": NAME, "dataset": DATASET} | cohort))
-    names = [entry.name for entry in library.save_drafts(workspace, list(concepts()), user="ann")]
+    timed(bench.command(bench.workspace.root, "build", spec))
+
+
+def fit_model(bench, threshold):
+    workspace, drafts = bench.workspace, list(concepts(threshold))
+    names = [entry.name for entry in library.save_drafts(workspace, drafts, user="ann")]
     library.approve_all(workspace, dict.fromkeys(names), user="ann")
-    timed(bench.command(workspace.root, "build", spec))
     timed(bench.command(workspace.root, "fit", NAME, "--concepts", ",".join(names)))
     return Model.of(library.approve(workspace, NAME, user="ann"))
 
@@ -72,6 +82,7 @@ def sql(model, events, patients, out):
     score = " + ".join(f"{each.weight!r}::DOUBLE * {each.name}" for each in model.inputs)
     return f"""
         SET preserve_insertion_order = false;
+        SET enable_progress_bar = false;
         CREATE TEMP TABLE listed AS FROM (VALUES {listed}) AS t(code, bit, threshold);
         CREATE TEMP TABLE features AS
         WITH found AS (
