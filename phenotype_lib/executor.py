@@ -1,9 +1,10 @@
 """How a step is run over shards. The caller chooses; the step is written once."""
 
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from types import SimpleNamespace
 from typing import Any, Protocol, TypeVar
-
-from tqdm import tqdm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -20,9 +21,13 @@ class Executor(Protocol):
         """
 
 
-def progress(total: int, label: str) -> "tqdm[Any]":
+def progress(total: int, label: str) -> AbstractContextManager[Any]:
     """A bar on standard error that appears only in a terminal, and only for long work."""
-    return tqdm(total=total, desc=label, delay=0.5, leave=False, disable=None)
+    if not sys.stderr.isatty():
+        return nullcontext(SimpleNamespace(update=lambda *_: None))
+    from tqdm import tqdm
+
+    return tqdm(total=total, desc=label, delay=0.5, leave=False)
 
 
 class SerialExecutor:

@@ -73,6 +73,8 @@ def ray_environment(home: Path) -> dict[str, str]:
         "HOME": str(home),
         _REAL_HOME: str(Path.home()),
         "PYTHONUSERBASE": site.getuserbase(),
+        # gRPC's fork handlers now and then kill the process that a head starts for a client.
+        "GRPC_ENABLE_FORK_SUPPORT": "0",
     }
 
 

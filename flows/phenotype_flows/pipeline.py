@@ -67,23 +67,24 @@ def _steps(
     *,
     if_dated: bool,
 ) -> Json:
+    """Each step is a task of this one flow: a flow of its own would cost a third of a second."""
     pipeline, root = read_pipeline(file), str(workspace.root)
     planned = plan(workspace, pipeline, versions)
     require_files(pipeline)
     loads = [
-        ingest_flow(root, load.path and str(load.path), load.name, load.format, load.options)
+        ingest_flow.fn(root, load.path and str(load.path), load.name, load.format, load.options)
         for load in pipeline.loads
     ]
     cohort = manifest = None
     if planned.dataset:
         if if_dated and not open_dataset(workspace, planned.dataset).dated:
             day = None
-        cohort = build_flow(root, str(pipeline.cohort), day)
+        cohort = build_flow.fn(root, str(pipeline.cohort), day)
     if cohort and pipeline.out:
         chosen: dict[str, Any] = {"concepts": planned.versions}
         if pipeline.model:
             chosen = {"model": planned.versions[0]}
-        manifest = apply_flow(
+        manifest = apply_flow.fn(
             root,
             cohort["artefact"],
             str(pipeline.out),
@@ -91,6 +92,6 @@ def _steps(
             **chosen,
         )
     if pipeline.publish:
-        publish_flow(root, str(pipeline.publish))
+        publish_flow.fn(root, str(pipeline.publish))
     last = previous.report if previous else None
     return run_report(workspace.gate, loads=loads, cohort=cohort, manifest=manifest, previous=last)

@@ -25,12 +25,7 @@ class Store:
 
     @property
     def filesystem(self) -> "AbstractFileSystem":
-        from fsspec.core import url_to_fs
-
-        try:
-            return url_to_fs(self.root)[0]
-        except ImportError:
-            raise PhenoloopError("S3 needs the extra: pip install '.[s3]'.") from None
+        return _filesystem(self.root)
 
     @contextlib.contextmanager
     def create(self, path: str) -> Iterator[IO[bytes]]:
@@ -60,7 +55,6 @@ class Store:
 
     def sizes(self, folder: str) -> dict[str, int]:
         filesystem = self.filesystem
-        filesystem.invalidate_cache()
         root = f"{filesystem._strip_protocol(self.root)}/"
         found = filesystem.find(self.uri(folder), detail=True).items()
         return {path.removeprefix(root): f["size"] for path, f in found if f["type"] == "file"}
@@ -68,6 +62,17 @@ class Store:
     def remove(self, path: str) -> None:
         with contextlib.suppress(FileNotFoundError):
             self.filesystem.rm(self.uri(path), recursive=True)
+
+
+@functools.cache
+def _filesystem(root: str) -> "AbstractFileSystem":
+    from fsspec.core import url_to_fs
+
+    try:
+        # Other machines write to the store, so a remembered listing would go stale.
+        return url_to_fs(root, use_listings_cache=False)[0]
+    except ImportError:
+        raise PhenoloopError("S3 needs the extra: pip install '.[s3]'.") from None
 
 
 def _s3_access() -> dict[str, str]:

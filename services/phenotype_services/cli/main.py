@@ -1,5 +1,6 @@
 """The entry point, and the list of commands."""
 
+import gc
 import io
 import sys
 
@@ -25,7 +26,12 @@ def phenoloop() -> None:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal without "≥" must not lose a result
         sys.stdout.reconfigure(errors="replace")
-    phenoloop(sys.argv[1:], prog_name="phenoloop")
+    # Collecting during imports, and again at exit, would take a fifth of a short command.
+    gc.set_threshold(200_000)
+    try:
+        phenoloop(sys.argv[1:], prog_name="phenoloop")
+    finally:
+        gc.freeze()
 
 
 if __name__ == "__main__":
