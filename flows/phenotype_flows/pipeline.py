@@ -2,6 +2,7 @@
 
 import os
 from datetime import date, datetime
+from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -72,7 +73,7 @@ def _steps(
     planned = plan(workspace, pipeline, versions)
     require_files(pipeline)
     loads = [
-        ingest_flow.fn(root, load.path and str(load.path), load.name, load.format, load.options)
+        ingest_flow.fn(root, _text(load.path), load.name, load.format, load.options)
         for load in pipeline.loads
     ]
     cohort = manifest = None
@@ -95,3 +96,7 @@ def _steps(
         publish_flow.fn(root, str(pipeline.publish))
     last = previous.report if previous else None
     return run_report(workspace.gate, loads=loads, cohort=cohort, manifest=manifest, previous=last)
+
+
+def _text(path: Path | None) -> str | None:
+    return str(path) if path else None

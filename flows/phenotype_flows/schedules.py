@@ -60,7 +60,8 @@ def add_schedule(
         # Left to itself, Prefect records the git remote and last commit of the current folder.
         ours = VersionInfo(type="prefect:simple", version=version("phenoloop"))
         with get_client(sync_client=True) as client:
-            registered = _schedule_of(client.read_deployment(deployment.apply(version_info=ours)))
+            deployment.apply(version_info=ours)
+            registered = _schedule_of(client.read_deployment_by_name(deployment.full_name))
     with workspace.db.begin() as db:
         audit.record(db, user, "schedule.add", str(pipeline.file), cron=cron, versions=versions)
     return registered
