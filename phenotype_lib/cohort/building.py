@@ -102,7 +102,7 @@ class _Build:
         alone = locks.hold(self.workspace, f"{kind} {name}", busy=busy, wait=WAIT_SECONDS)
         with alone, artefacts.staging(self.workspace, KIND) as folder:
             latest = artefacts.latest(self.workspace, kind, name)
-            earlier = latest and cohort_of(self.workspace, latest)
+            earlier = cohort_of(self.workspace, latest) if latest else None
             if earlier and self._is_done_by(earlier):
                 return earlier
             manifest = self._make(folder, earlier, executor)

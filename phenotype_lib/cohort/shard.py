@@ -103,7 +103,9 @@ class Job:
 
     def _write(self, part: str, shard: int, frame: pl.DataFrame) -> None:
         path = part_path(self.folder, part, shard)
-        self.dataset.store.write_parquet(path, frame, compression="lz4", statistics=False)
+        # A part is always read whole, and one row group arrives as one array.
+        options = {"compression": "lz4", "statistics": False, "row_group_size": frame.height + 1}
+        self.dataset.store.write_parquet(path, frame, **options)
 
 
 def _known_by(patients: pl.DataFrame, as_of: datetime.date | None) -> pl.DataFrame:

@@ -102,7 +102,9 @@ def _holds(condition: Condition, tallied: dict[Count, Integers], members: pl.Dat
             count = tallied[condition]
             return count >= least if most is None else (count >= least) & (count <= most)
         case Age(least, most):
-            fits = members["age"].is_between(least or 0, np.inf if most is None else most)
+            fits = members["age"].is_between(
+                -np.inf if least is None else least, np.inf if most is None else most
+            )
             return fits.fill_null(False).to_numpy()
         case Sex(sex):
             return members["sex"].cast(pl.String).eq_missing(sex).to_numpy()

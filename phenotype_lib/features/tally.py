@@ -20,7 +20,7 @@ class Tally:
     def __call__(self, timeline: Timeline, members: int) -> Integers:
         """An array of code sets × members."""
         kind = np.bool_ if self.unit == PRESENCE else np.int64
-        counts = np.zeros((len(self.code_sets), members), kind)
+        counts: Integers = np.zeros((len(self.code_sets), members), kind)
         for count, codes in zip(counts, self.code_sets, strict=True):
             if not (runs := timeline.runs_of(codes)):
                 continue
@@ -34,7 +34,8 @@ class Tally:
                 row, weight = self._read(timeline, runs, timeline.row, timeline.count)
                 count[:] = np.bincount(row, weight, members)
             else:
-                count[:] = np.bincount(*self._read(timeline, runs, timeline.row), minlength=members)
+                [row] = self._read(timeline, runs, timeline.row)
+                count[:] = np.bincount(row, minlength=members)
         return counts
 
     def _read(self, timeline: Timeline, runs: list[slice], *columns: Integers) -> list[Integers]:
@@ -56,7 +57,8 @@ def _row_of_each_day(row: Integers, day: Integers, members: int) -> Integers:
         return row
     day -= day.min()
     bits = int(day.max()).bit_length()
-    keys = row.astype(np.int32 if members << bits < 2**31 else np.int64) << bits  # sorts faster
+    keys: Integers = row.astype(np.int32 if members << bits < 2**31 else np.int64)  # sorts faster
+    keys <<= bits
     keys |= day
     keys.sort()
     return keys.take(starts_of_runs(keys)) >> bits

@@ -85,10 +85,9 @@ class Timeline:
         day += start
         count = counts[0] if counted else np.ones(len(day), np.uint32)
         row = roll.rows(patient)
-        arrays = [row, code, day, count]
         if row.min(initial=0) < 0:  # a patient of another shard had a member's slot
-            arrays = [array[row >= 0] for array in arrays]
-        return cls(*arrays, dated=not frame["date"].has_nulls(), counted=counted)
+            row, code, day, count = (array[row >= 0] for array in (row, code, day, count))
+        return cls(row, code, day, count, not frame["date"].has_nulls(), counted)
 
     def runs_of(self, code_ids: Integers) -> list[slice]:
         """Where the events with these codes lie. Stored events have one run a code and segment."""
