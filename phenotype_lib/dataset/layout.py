@@ -1,6 +1,6 @@
 """The files of a dataset, and their columns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
@@ -40,11 +40,11 @@ PATIENTS = pl.Schema(
 PERIODS = pl.Schema({"patient": pl.UInt32, "start": pl.Date, "end": pl.Date})
 CODES = pl.Schema(
     {
-        "code_id": pl.UInt32,
-        "code": pl.String,
-        "system": pl.String,
-        "events": pl.Int64,
-        "patients": pl.Int64,
+        "code_id": pl.UInt32(),
+        "code": pl.String(),
+        "system": pl.String(),
+        "events": pl.Int64(),
+        "patients": pl.Int64(),
         "ingredients": pl.List(pl.String),  # what it is rolled up to
     }
 )
@@ -76,7 +76,7 @@ class Shard:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Shard":
-        return cls(**stored | {"segments": [Segment(**s) for s in stored["segments"]]})
+        return replace(cls(**stored), segments=[Segment(**s) for s in stored["segments"]])
 
     @property
     def paths(self) -> list[str]:

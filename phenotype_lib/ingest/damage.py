@@ -12,6 +12,7 @@ from phenotype_lib.vocabulary import Vocabulary
 
 SYSTEMS = ("ICD9CM", "ICD9Proc")
 _PROOF = 2  # distinct damaged codes; one may be a typing error
+_ZERO_DUE = 60  # distinct diagnoses with two decimals, of which about one in six ends in a zero
 
 
 def damaged_codes(
@@ -27,7 +28,9 @@ def damaged_codes(
         # A number neither starts with a zero nor ends its decimals with one, bar a lone ".0".
         if own.is_empty() or own["text"].str.contains(r"^0\d|\.\d0$").any():
             continue
-        if not numeric and own["reason"].str.starts_with(DAMAGED).sum() < _PROOF:
+        damaged = own["reason"].str.starts_with(DAMAGED).sum() >= _PROOF
+        overdue = system == "ICD9CM" and own["text"].str.contains(r"\.\d\d$").sum() >= _ZERO_DUE
+        if not (numeric or damaged or overdue):
             continue
         valid = dict(own.drop_nulls("code").select("text", "code").iter_rows())
         dotted = any("." in text for text in valid)

@@ -43,7 +43,7 @@ class People:
         rows = self._checked(self.source.patients, ATTRIBUTES, "patients")
         sex = rows["sex"].str.strip_chars().str.to_lowercase()
         known = sex.replace_strict(_SEXES, default=None, return_dtype=pl.String)
-        self._count("sex other than female or male", (known.is_null() & sex.is_not_null()).sum())
+        self._count("sex other than female or male", sex.count() - known.count())
         return (
             rows.with_columns(sex=known)
             .group_by("patient_id", "origin")
@@ -58,9 +58,9 @@ class People:
         )
         return sound
 
-    def _count(self, reason: str, rows: float) -> None:
+    def _count(self, reason: str, rows: int) -> None:
         if rows:
-            self.left_out[reason] += int(rows)
+            self.left_out[reason] += rows
 
     def _checked(self, frame: pl.LazyFrame | None, schema: pl.Schema, what: str) -> pl.DataFrame:
         empty = pl.DataFrame(schema=schema)

@@ -77,7 +77,7 @@ def write_segment(store: Store, path: str, events: pl.DataFrame) -> Segment:
             use_dictionary=False,
             write_statistics=["code_id"],
         )
-    first, last = (day and str(day) for day in (events["date"].min(), events["date"].max()))
+    first, last = (str(d) if d else None for d in (events["date"].min(), events["date"].max()))
     return Segment(path, events.height, stored.columns, files, first, last)
 
 

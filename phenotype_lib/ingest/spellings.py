@@ -1,16 +1,20 @@
 """Turns the ways in which files spell their codes into codes, or reasons to reject them."""
 
+import re
 from contextlib import suppress
 
 import polars as pl
 
 from phenotype_lib.codes import CodeError, canonical, system_name
+from phenotype_lib.codes.systems import DAMAGED
 from phenotype_lib.dataset import stable_hash
 
 MAX_TEXT = 256
 NO_CODE = "no code"
 HEADER = "repeated header"
 SPELLINGS = pl.Schema(dict.fromkeys(("system", "text", "code", "reason"), pl.String))
+EXPONENT = r"\d+(?:[.,]\d+)?[eE]\+\d+"
+_EXPONENT = re.compile(EXPONENT)
 _WRITTEN = ("written_system", "text")
 _REMEMBERED = 500_000
 
@@ -60,6 +64,9 @@ def _judge(system: str, text: str) -> tuple[str, str, str | None, str | None]:
             raise CodeError(NO_CODE)
         if len(system) + len(text) > MAX_TEXT or "\n" in system + text:
             raise CodeError("code too long, or over several lines")
-        return system, text, canonical(system, text), None
+        code = canonical(system, text)
+        if _EXPONENT.fullmatch(text):  # a local code may be anything else
+            raise CodeError(f"{DAMAGED}: local code turned into a number")
+        return system, text, code, None
     except CodeError as error:
         return system, text, None, str(error)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from phenotype_lib.ingest.runs import Events
-from phenotype_lib.ingest.spellings import HEADER, MAX_TEXT, NO_CODE, SPELLINGS, spelled
+from phenotype_lib.ingest.spellings import EXPONENT, HEADER, MAX_TEXT, NO_CODE, SPELLINGS, spelled
 from phenotype_lib.tables.dates import Evidence, read_dates
 from phenotype_lib.tables.distinct import factorized_pairs, run_starts
 from phenotype_lib.tables.numbers import parse_numbers
@@ -16,7 +16,8 @@ from phenotype_lib.tables.typed import as_text
 SHOWN = ("patient_id", "date", "system", "code", "count")
 MAX_COUNT = 1_000_000
 LOST_ZEROS = "damaged code: {} code turned into a number (lost zeros?)"
-_NUMBER_ID = r"^\d+(?:[.,]\d+)?[eE]\+\d+$"
+# What spreadsheets and database dumps write for a missing value. NA and null may be real ids.
+_NO_ID = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "\\N"]
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,10 @@ def key_column(name: str) -> str:
 def patient_faults(ids: pl.Series) -> list[tuple[pl.Expr, str]]:
     patient = pl.col("patient_id")
     faults = [(patient.is_null(), "no patient id")] if ids.has_nulls() else []
-    if ids.str.contains("+", literal=True).any():
-        faults.append(
-            (patient.str.contains(_NUMBER_ID), "damaged patient id: turned into a number")
-        )
+    if ids.str.contains(r"[+#\\]").any():
+        is_number = patient.str.contains(f"^{EXPONENT}$")
+        faults.append((patient.is_in(_NO_ID), "no patient id"))
+        faults.append((is_number, "damaged patient id: turned into a number"))
     if (ids.str.len_bytes() > MAX_TEXT).any():
         faults.append((patient.str.len_bytes() > MAX_TEXT, "patient id too long"))
     return faults
@@ -88,11 +89,11 @@ def check(rows: pl.DataFrame, reading: Reading, edits: pl.DataFrame) -> Checked:
     rows, evidence = _with_values(rows, reading, faults)
     verdicts = _verdicts(rows, faults, codes, deleted, reading)
     tests = [applies for applies, _, _ in verdicts]
-    rejected = rows.select(pl.any_horizontal(tests)).to_series().arg_true() if tests else []
+    rejected = rows.select(pl.any_horizontal(tests) if tests else False).to_series().arg_true()
     shown = [pl.col(n).cast(pl.String) if n in rows.columns else _no_text(n) for n in SHOWN]
     rejects = rows[rejected].select(ROW, *_first_verdict(verdicts), *shown)
     runs = runs.select(renamed(edits), file=pl.lit(reading.file, pl.UInt32))
-    events = _events(rows, runs, starts, np.asarray(rejected, np.uint32), reading)
+    events = _events(rows, runs, starts, rejected.to_numpy(), reading)
     return Checked(events, rejects, codes.select(*SPELLINGS, "name"), evidence, "date" in rows)
 
 

@@ -137,7 +137,12 @@ def require_format(format: str) -> None:
 
 def _formatted(text: pl.Series, format: str) -> pl.Series:
     require_format(format)
-    return text.str.to_date(format, strict=False)
+    days = text.str.to_date(format, strict=False)
+    if "%y" not in format:
+        return days
+    day = pl.first()  # 55 would be 2055
+    past = pl.when(day.dt.year() > date.today().year).then(day.dt.offset_by("-100y")).otherwise(day)
+    return days.to_frame().select(past).to_series()
 
 
 def _assembled(year: pl.Series, month: pl.Series, day: pl.Series) -> pl.Series:

@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -33,6 +33,7 @@ MAX_ROW_BYTES = 16 << 20
 TOP_BYTES = 256 << 10
 GZIP_RATIO = 5
 _SCAN_BYTES = 256 << 10
+_QUOTES = 'Put quotes around such a cell, and double those within it: "5"" tape".'
 
 
 def is_gzip(path: Path) -> bool:
@@ -44,6 +45,11 @@ def open_bytes(path: Path) -> IO[bytes]:
     return cast(IO[bytes], gzip.open(path)) if is_gzip(path) else path.open("rb")
 
 
+def _chunks(file: IO[bytes], size: int) -> Iterator[bytes]:
+    """The next `size` bytes, in parts that stay in the processor's cache."""
+    return (file.read(min(_SCAN_BYTES, size - n)) for n in range(0, size, _SCAN_BYTES))
+
+
 @dataclass(frozen=True)
 class Delimited(Table):
     separator: str
@@ -51,6 +57,8 @@ class Delimited(Table):
     start: int
     """The byte at which the rows below the header begin."""
     row_bytes: float
+    cr_ends: bool
+    """Lines end with CR alone, as in Excel's CSV for Macintosh. Such a file is read whole."""
 
     def estimated_rows(self) -> int:
         size = self.path.stat().st_size * (GZIP_RATIO if is_gzip(self.path) else 1)
@@ -63,42 +71,77 @@ class Delimited(Table):
         with as_csv(self.path), self.path.open("rb") as file:
             file.seek(self.start)
             while file.peek(1):
-                steps = range(0, BLOCK_BYTES, _SCAN_BYTES)
-                chunks = (file.read(min(_SCAN_BYTES, BLOCK_BYTES - n)) for n in steps)
-                self._rest_of_row(file, sum(map(self._quotes, chunks)))
+                self._end_of_row(file, _chunks(file, BLOCK_BYTES))
                 edges.append(file.tell())
         return list(pairwise(edges))
 
     def batches(self, piece: Piece, columns: Sequence[str]) -> Iterator[Batch]:
         places = {name: self.place(name) for name in columns}
+        start = piece[0]
         with as_csv(self.path):
             for block in self._blocks(piece):
-                yield self._parse(block, places)
+                try:
+                    batch = self._parse(block, places)
+                except pl.exceptions.PolarsError:
+                    self._name_bad_line(block, start)
+                    raise
+                start += len(block)
+                del block
+                yield batch
 
     def _blocks(self, piece: Piece) -> Iterator[bytes]:
         start, end = piece
         with open_bytes(self.path) as file:
             file.seek(start)
-            if end >= 0:
+            if self.cr_ends:
+                yield file.read().replace(b"\r", b"\n")
+            elif end >= 0:
                 yield file.read(end - start)
-                return
-            while block := file.read(BLOCK_BYTES):
-                yield block + self._rest_of_row(file, self._quotes(block))
+            else:
+                while block := file.read(BLOCK_BYTES):
+                    yield block + self._end_of_row(file, [block])
 
-    def _quotes(self, text: bytes) -> int:
-        return text.count(b'"') if self.quoted and b'"' in text else 0
+    def _opens_quote(self, text: bytes) -> bool:
+        """Whether a cell begins with a quote. Where none does, one such as in 5" tape is text."""
+        if not (self.quoted and b'"' in text):
+            return False
+        return text.startswith(b'"') or f'{self.separator}"'.encode() in text or b'\n"' in text
 
-    def _rest_of_row(self, file: IO[bytes], quotes: int) -> bytes:
-        """A line break between quotes is part of a cell."""
-        rest = bytearray()
+    def _end_of_row(self, file: IO[bytes], before: Iterable[bytes]) -> bytes:
+        """Reads on, from the rows `before`, to a line break that is not between quotes."""
+        quotes, opened, rest = 0, False, bytearray()
+
+        def between_quotes(text: bytes) -> bool:
+            nonlocal quotes, opened
+            if b'"' in text:
+                quotes, opened = quotes + text.count(b'"'), opened or self._opens_quote(text)
+            return opened and quotes % 2 == 1
+
+        for text in before:
+            between_quotes(text)
         while line := file.readline(MAX_ROW_BYTES):
             rest += line
             if len(rest) >= MAX_ROW_BYTES:
                 raise csv.Error
-            quotes += self._quotes(line)
-            if quotes % 2 == 0:
+            if not between_quotes(line):
                 break
         return bytes(rest)
+
+    def _name_bad_line(self, block: bytes, start: int) -> None:
+        """Raises if it finds the line of a block that cannot be parsed."""
+        cell = rb'(?:"(?:[^"]|"")*+"|[^"\r\n%b]*+)' % re.escape(self.separator.encode())
+        rows = rb"(?:%b(?:%b%b)*+\r?\n)*+" % (cell, re.escape(self.separator.encode()), cell)
+        try:
+            block.decode()
+            sound = re.match(rows, block + b"\n")
+            place, fault, fix = sound.end() if sound else 0, "a stray quote or line break", _QUOTES
+        except UnicodeDecodeError as error:
+            place, fault, fix = error.start, "text that is not UTF-8", "Save it as CSV UTF-8."
+        if place < len(block):
+            with open_bytes(self.path) as file:
+                before = sum(chunk.count(b"\n") for chunk in _chunks(file, start))
+            line = 1 + before + block.count(b"\n", 0, place)
+            raise PhenoloopError(f"{self.path.name} has {fault} in line {line}. {fix}") from None
 
     def _parse(self, block: bytes, places: dict[str, int]) -> Batch:
         beyond = len(self.columns)
@@ -107,7 +150,7 @@ class Delimited(Table):
                 block,
                 has_header=False,
                 separator=self.separator,
-                quote_char='"' if self.quoted else None,
+                quote_char='"' if self._opens_quote(block) else None,
                 schema={f"column_{n}": pl.String for n in range(beyond + 1)},
                 missing_columns="insert",
                 extra_columns="ignore",
@@ -134,6 +177,8 @@ def open_delimited(
     with as_csv(path):
         with open_bytes(path) as file:
             top = file.read(TOP_BYTES) + file.readline(MAX_ROW_BYTES)
+        cr_ends = b"\n" not in top.rstrip() and len(top) < MAX_ROW_BYTES and b"\r" in top.rstrip()
+        top = top.replace(b"\r", b"\n") if cr_ends else top
         lines = io.StringIO(top.decode(), newline="\n").readlines()
         if not "".join(lines).strip("\ufeff \t\r\n"):
             raise PhenoloopError(f"{path.name} is empty. It needs a header and rows.")
@@ -153,7 +198,8 @@ def open_delimited(
     _, separator, place, header, end = max(readings, key=lambda reading: reading[0])
     start = len("".join(lines[:end]).encode())
     columns = tuple(names_in(header))
-    return Delimited(path, columns, place + 2, separator, quoted, start, len(top) / len(lines))
+    row_bytes = len(top) / len(lines)
+    return Delimited(path, columns, place + 2, separator, quoted, start, row_bytes, cr_ends)
 
 
 def _top_rows(lines: list[str], separator: str, quoted: bool) -> tuple[list[Cells], list[int]]:

@@ -23,7 +23,7 @@ def factorized_pairs(first: pl.Series, second: pl.Series) -> tuple[pl.Series, pl
     """The distinct pairs of cells that occur, and each row's place among them."""
     (firsts, first_places), (seconds, second_places) = factorized(first), factorized(second)
     wide = len(firsts) * len(seconds) >= 2**31
-    both = first_places.astype(np.int64 if wide else np.int32)
+    both: Places = first_places.astype(np.int64 if wide else np.int32)
     both *= len(seconds)
     both += second_places
     pairs, places = factorized(pl.Series(both))

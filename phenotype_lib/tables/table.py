@@ -81,11 +81,12 @@ def without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
 @contextmanager
 def readable(path: Path, kind: str, fix: str, *faults: type[BaseException]) -> Iterator[None]:
     """Turns a library's complaint, which may quote cells, into one that does not."""
+    caught = (pl.exceptions.PolarsError, *faults)
     try:
         yield
     except FileNotFoundError:
         raise PhenoloopError(f"Cannot find {path}. Check the path.") from None
-    except (pl.exceptions.PolarsError, *faults) as error:
+    except caught as error:
         if isinstance(error, UnicodeError) or "invalid utf" in str(error).lower():
             kind, fix = "UTF-8 text", "Save it as CSV UTF-8."
         raise PhenoloopError(f"{path.name} cannot be read as {kind}. {fix}") from None

@@ -21,7 +21,7 @@ from phenotype_lib.tables.table import (
 
 PIECE_ROWS = 1_500_000
 # Beyond these, a float has lost digits. It is then spelled with an exponent, as damage is.
-_EXACT_BELOW = {pl.Float32(): 2**24, pl.Float64(): 2**53}
+_EXACT_BELOW: dict[pl.DataType, int] = {pl.Float32(): 2**24, pl.Float64(): 2**53}
 
 
 def as_text(cell: pl.Expr, dtype: pl.DataType) -> pl.Expr:
@@ -102,16 +102,16 @@ def open_sheet(path: Path, wanted: Sequence[str], sheet: str | None) -> Sheet:
     """The named sheet, else the one whose header fits best."""
     import fastexcel
 
-    with readable(path, "a workbook", "Save it again as xlsx.", fastexcel.FastExcelError):
+    def load(name: str, as_: "fastexcel.DType") -> pl.DataFrame:
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=as_).to_polars()
+
+    with readable(path, "a workbook", "Unzip it, or save it as xlsx.", fastexcel.FastExcelError):
         book = fastexcel.read_excel(path)
         if sheet is not None and sheet not in book.sheet_names:
             raise PhenoloopError(
                 f"{path.name} has no sheet {sheet!r} (found: {', '.join(book.sheet_names)})."
             )
-        sheets = {
-            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-            for name in ([sheet] if sheet else book.sheet_names)
-        }
+        sheets = {name: load(name, "string") for name in ([sheet] if sheet else book.sheet_names)}
     headers = {
         name: find_header(cells.head(TOP_ROWS).rows(), wanted)
         for name, cells in sheets.items()
@@ -127,4 +127,16 @@ def open_sheet(path: Path, wanted: Sequence[str], sheet: str | None) -> Sheet:
             "Save each in a file of its own."
         )
     cells, place = sheets[best[0]], headers[best[0]][0]
-    return Sheet(path, tuple(names_in(cells.row(place))), place + 2, cells[place + 1 :])
+    columns = tuple(names_in(cells.row(place)))
+    # Read as booleans, cells of text are null and those that hold numbers are not.
+    numbers = load(best[0], "boolean")[place + 1 :].select(pl.all().is_not_null())
+    numeric = frozenset(name for name, held in zip(columns, numbers, strict=True) if held.any())
+    cells = cells[place + 1 :].with_columns(_marked_if_rounded(held) for held in numbers)
+    return Sheet(path, columns, place + 2, cells, numeric=numeric)
+
+
+def _marked_if_rounded(is_number: pl.Series) -> pl.Expr:
+    """A spreadsheet keeps 15 digits of a number."""
+    cell = pl.col(is_number.name)
+    rounded = cell.str.contains(r"^\d{16,}$") & is_number
+    return pl.when(rounded).then(cell + "E+0").otherwise(cell)

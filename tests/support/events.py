@@ -1,11 +1,16 @@
 """Tiny tables, and datasets made from them by the real ingest."""
 
 import uuid
+from pathlib import Path
 
 import polars as pl
+import pytest
 
 from phenotype_lib.dataset import open_dataset
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.ingest import ingest
 from phenotype_lib.ingest.source import Rows, Source
+from phenotype_lib.workspace import artefacts
 
 
 def table(text):
@@ -38,8 +43,6 @@ def make_dataset(
     events: patient_id | date | code (| count); patients: patient_id | birth_date | sex |
     death_date; observation: patient_id | start | end; names: code | name.
     """
-    from phenotype_lib.ingest import ingest
-
     frames = {"patients": patients, "observation": observation}
     frames = {key: table(frame) for key, frame in frames.items() if frame is not None}
     frames |= {"names": event_table(names)} if names is not None else {}
@@ -69,3 +72,52 @@ def stored_events(dataset):
         .select("patient_id", pl.col("date").cast(pl.String), "code", "count")
         .rows()
     )
+
+
+class Loader:
+    """Writes files into a folder, and ingests them as the dataset `hospital`."""
+
+    def __init__(self, workspace, folder):
+        self.workspace, self.folder = workspace, folder
+        folder.mkdir(exist_ok=True)
+
+    def write(self, name, rows):
+        """`rows` are a frame or a table between bars, else the file's own text."""
+        is_table = isinstance(rows, pl.DataFrame) or " | " in rows
+        frame = table(rows) if is_table else None
+        text = (event_table(frame) if "code" in frame else frame).write_csv() if is_table else rows
+        (self.folder / name).write_text(text, newline="")
+        return self.folder / name
+
+    def __call__(self, rows=None, name="events.csv", **options):
+        return self.path(None if rows is None else self.write(name, rows), **options)
+
+    def path(self, path, **options):
+        return ingest(self.workspace, path, name="hospital", **options)
+
+    def refused(self, *arguments, **options):
+        """The message of a load that fails, and that must leave the workspace as it was."""
+        before = stored_files(self.workspace)
+        with pytest.raises(PhenoloopError) as raised:
+            (self.path if arguments and isinstance(arguments[0], Path) else self)(
+                *arguments, **options
+            )
+        assert stored_files(self.workspace) == before
+        return str(raised.value)
+
+    @property
+    def dataset(self):
+        return open_dataset(self.workspace, "hospital")
+
+    @property
+    def events(self):
+        return stored_events(self.dataset)
+
+    def column(self, place):
+        return [event[place] for event in self.events]
+
+
+def stored_files(workspace):
+    """Every file of data in the workspace, and its revisions."""
+    rejects = sorted(workspace.root.glob("rejects/*"))
+    return workspace.store.sizes(""), rejects, artefacts.where(workspace)

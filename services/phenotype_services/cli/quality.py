@@ -36,7 +36,9 @@ def _years(report: Report) -> str:
     cells: Counter[tuple[int, str]] = Counter()
     for row in report["years"]:
         cells[row["year"] // step * step, row["system"]] += row["events"]
-    systems = sorted(s for s, _ in Counter(report["events_by_system"]).most_common(MAX_SYSTEMS))
+    systems = sorted(
+        s for s, _ in Counter[str](report["events_by_system"]).most_common(MAX_SYSTEMS)
+    )
     rows = [
         [
             f"{first}-{first + step - 1}" if step > 1 else str(first),

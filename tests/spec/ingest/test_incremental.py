@@ -1,0 +1,228 @@
+"""Appends, corrections, deletions and merges."""
+
+from datetime import date, timedelta
+
+import polars as pl
+import pytest
+
+from phenotype_lib.ingest.options import options_from
+from phenotype_lib.tables.documents import Node
+from phenotype_lib.vocabulary.releases import add_vocabulary
+from tests.support.events import make_dataset
+
+JANUARY = """
+    claim | patient_id | date       | code
+    1     | ann        | 2020-01-10 | dx:a
+    2     | ann        | 2020-01-30 | dx:b
+    2     | ann        | 2020-01-30 | rx:c
+    3     | bob        | 2020-01-31 | dx:a
+"""
+OVERLAPPING = """
+    claim | patient_id | date       | code
+    2     | cat        | 2020-01-30 | dx:b
+    4     | bob        | 2020-02-05 | dx:d
+"""
+
+
+def brief(load):
+    return [f"{patient} {day[5:]} {code}" for patient, day, code, _ in load.events]
+
+
+def changed(later, earlier):
+    """The ids that `changed_since` names, by either revision's table."""
+    ids = set()
+    for shard in range(later.shards):
+        known = pl.concat([later.patients(shard), earlier.patients(shard)])
+        ids.update(
+            known.filter(pl.col("patient").is_in(list(later.changed_since(earlier, shard))))[
+                "patient_id"
+            ]
+        )
+    return ids
+
+
+def daily(first, days, each, systems=("dx",)):
+    rows = [
+        (f"p{n}", str(date(2020, 1, 1) + timedelta(day)), f"{system}:a")
+        for day in range(first, first + days)
+        for n in range(each)
+        for system in systems
+    ]
+    return pl.DataFrame(rows, ["patient_id", "date", "code"], orient="row")
+
+
+def test_an_append_adds_segments_and_touches_only_its_patients(load):
+    load(JANUARY, shards=2)
+    before = load.dataset
+    report = load(OVERLAPPING, "next.csv", append=True)
+    assert (report["events"], report["added_events"], report["changed_patients"]) == (6, 2, 2)
+    assert "--key or --replace-dates" in report["notes"][0]
+    assert changed(load.dataset, before) == {"bob", "cat"}
+    assert changed(load.dataset, load.dataset) == set()
+    segments = {s.path for n in range(2) for s in before.shard(n).segments}
+    assert segments < set(load.dataset.manifest["paths"])
+    load(OVERLAPPING, "next.csv")
+    assert load.dataset.changed_since(before, 0) is None
+
+
+def test_a_row_key_replaces_all_rows_of_its_record_even_for_another_patient(load):
+    load(JANUARY, key="claim", shards=4)
+    before = load.dataset
+    assert load(OVERLAPPING, "next.csv", append=True)["replaced_events"] == 2
+    assert brief(load) == ["ann 01-10 dx:a", "bob 01-31 dx:a", "bob 02-05 dx:d", "cat 01-30 dx:b"]
+    assert changed(load.dataset, before) == {"ann", "bob", "cat"}
+
+
+def test_a_row_key_of_the_events_own_columns_ignores_their_spelling(load):
+    key = "patient_id,date,system,code"
+    load("patient_id,date,system,code\n1,2020-01-13,ICD9CM,296.20\n", key=key)
+    load("Patient ID;date;system;code\n1;13.01.2020;icd9cm;29620\n", "b.csv", append=True, key=key)
+    assert brief(load) == ["1 01-13 ICD9CM:296.20"]
+
+
+def test_a_row_key_must_be_the_datasets(load):
+    load(JANUARY)
+    assert "has no row key" in load.refused(OVERLAPPING, "next.csv", append=True, key="claim")
+    load(JANUARY, key="claim")
+    assert "no 'claim' column" in load.refused(daily(40, 1, 1), "next.csv", append=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "kept"),
+    [
+        ({"replace_dates": "2020-01-30..2020-02-29"}, []),
+        ({"replace_dates": "2020-01-11.."}, []),
+        ({"replace_dates": "covered"}, []),
+        ({"replace_dates": "covered", "replace_systems": "dx"}, ["ann 01-30 rx:c"]),
+    ],
+)
+def test_a_date_range_is_replaced_with_both_its_ends(load, options, kept):
+    load(JANUARY)
+    for _ in range(2):
+        load(OVERLAPPING, "next.csv", append=True, **options)
+        assert brief(load) == ["ann 01-10 dx:a", *kept, "bob 02-05 dx:d", "cat 01-30 dx:b"]
+
+
+def test_rows_beyond_what_is_replaced_are_refused(load):
+    load(JANUARY)
+    more = {"name": "next.csv", "append": True}
+    assert "outside" in load.refused(OVERLAPPING, replace_dates="2020-02-01..", **more)
+    narrow = {"replace_dates": "covered", "replace_systems": "rx"}
+    assert "has dx events" in load.refused(OVERLAPPING, **narrow, **more)
+
+
+def test_a_file_under_an_earlier_name_corrects_it_or_follows_it_or_asks(load):
+    load(JANUARY)
+    report = load(JANUARY.replace("rx:c", "rx:z"), append=True)
+    assert (report["events"], report["corrected_files"]) == (4, ["events.csv"])
+    assert "ann 01-30 rx:z" in brief(load)
+    assert load(daily(40, 1, 4), append=True)["events"] == 8
+    assert "--changed-files" in load.refused(daily(40, 2, 1), append=True)
+    assert load(daily(40, 2, 1), append=True, changed_files="correct")["events"] == 6
+
+
+def test_a_snapshot_of_a_folder_reads_only_what_changed(load):
+    load.write("1.csv", JANUARY)
+    extra = load.write("2.csv", daily(20, 1, 1))
+    load.path(load.folder)
+    before = load.dataset
+    load.write("3.csv", OVERLAPPING)
+    extra.unlink()
+    report = load.path(load.folder)
+    assert (report["events"], report["added_events"], report["patients"]) == (6, 2, 3)
+    assert changed(load.dataset, before) == {"bob", "cat", "p0"}
+
+
+def test_a_deleted_patient_stays_deleted(load):
+    load(JANUARY)
+    assert load(delete=load.write("gone.csv", "patient_id\nbob\n"))["removed_patients"] == 1
+    report = load(OVERLAPPING, "next.csv", append=True)
+    assert report["rejected_events"] == {"deleted patient": 1}
+    assert set(load.column(0)) == {"ann", "cat"}
+    assert "do not apply to a new snapshot" in load(JANUARY)["notes"][0]
+
+
+def test_a_merged_patient_brings_events_attributes_and_periods(load):
+    patients = """
+        patient_id | birth_date | sex | death_date
+        ann        | 1950-01-01 |     |
+        bob        | 1940-01-01 | f   | 2020-03-01
+    """
+    periods = """
+        patient_id | start      | end
+        ann        | 2019-01-01 | 2019-12-31
+        bob        | 2020-01-01 | 2020-03-01
+    """
+    merges = load.write("merges.csv", "patient_id,merged_into\nbob,ann\n")
+    tables = {"patients": patients, "observation": periods, "shards": 1}
+    at_once = make_dataset(load.workspace, JANUARY, name="at once", merge=merges, **tables)
+    make_dataset(load.workspace, JANUARY, **tables)
+    load(merge=merges)
+    for dataset in (at_once, load.dataset):
+        ann = ("ann", date(1950, 1, 1), "F", date(2020, 3, 1))
+        assert dataset.patients(0).drop("patient").rows() == [ann]
+        assert dataset.observation(0).drop("patient").rows() == [(date(2019, 1, 1), ann[3])]
+    load(OVERLAPPING, "next.csv", append=True)
+    assert load.column(0) == ["ann"] * 5 + ["cat"]
+    back = load.write("back.csv", "patient_id,merged_into\nann,bob\n")
+    assert "contradicts an earlier merge" in load.refused(merge=back)
+
+
+def test_a_later_table_of_patients_touches_only_those_who_changed(load):
+    patients = "patient_id | sex | death_date\nann | F |\nbob | M | {}"
+    before = make_dataset(load.workspace, JANUARY, patients=patients.format(""))
+    after = make_dataset(
+        load.workspace, JANUARY, patients=patients.format("2020-02-01"), append=True
+    )
+    assert changed(after, before) == {"bob"}
+    assert after.patients(0)["death_date"].to_list() == [None, date(2020, 2, 1)]
+
+
+def test_stored_drugs_roll_up_when_a_map_arrives(load):
+    drugs = "patient_id | date | code\nann | 2020-01-01 | NDC:00002143380"
+    assert load(drugs)["systems"]["NDC"]["unmapped_events"] == 1
+    mapping = load.write("drugs.csv", "ndc,rxcui\n00002143380,36437\n00002143380,4493\n")
+    add_vocabulary(load.workspace, mapping)
+    load(drugs, append=True)
+    assert brief(load) == ["ann 01-01 RxNorm:36437", "ann 01-01 RxNorm:4493"]
+    load(drugs, keep_drug_codes=True)
+    assert brief(load) == ["ann 01-01 NDC:00002143380"]
+
+
+BOTH = ("dx", "rx")
+NIGHTLY = {"name": "night.csv", "append": True, "replace_dates": "covered"}
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "short"),
+    [
+        (daily(30, 1, 40, BOTH), NIGHTLY, "dx 40 for 60; rx 40 for 60"),
+        (daily(30, 1, 80), NIGHTLY, "rx 0 for 60"),
+        (daily(32, 1, 80, BOTH), NIGHTLY, "dx 80 for 180"),
+        (daily(30, 1, 0), NIGHTLY, "dx 0 for 60"),
+        (daily(28, 2, 50, BOTH), NIGHTLY, "those that it replaces: dx 100 for 160"),
+        (daily(0, 20, 80, BOTH), {"max_drop": 0.25}, "snapshot before: dx 1,600 for 2,400"),
+    ],
+    ids=["cut off", "a system is missing", "nights are missing", "empty", "thinner", "snapshot"],
+)
+def test_a_drop_in_volume_stops_the_load(load, rows, options, short):
+    load(daily(0, 30, 80, BOTH))
+    rows = rows.cast(pl.String)
+    assert short in load.refused(rows, **options)
+    load(rows, **options | {"max_drop": 1})
+
+
+def test_feeds_that_come_apart_are_judged_apart(load):
+    for system in BOTH:
+        load.write(f"{system}.csv", daily(0, 30, 80, [system]))
+    load.path(load.folder)
+    load(daily(30, 1, 70, ["dx"]), "dx-1.csv", append=True, max_drop=0.25)
+    assert "rx 9 for" in load.refused(
+        daily(30, 1, 9, ["rx"]), "rx-1.csv", append=True, max_drop=0.25
+    )
+
+
+def test_by_hand_a_smaller_snapshot_is_noted_and_in_a_pipeline_it_stops(load):
+    load(daily(0, 30, 10))
+    assert "far fewer" in load.refused(daily(0, 3, 10), **options_from(Node({}, load.folder)))
+    assert "far fewer dx events" in load(daily(0, 3, 10))["notes"][0]
