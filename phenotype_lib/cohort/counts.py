@@ -31,7 +31,8 @@ def _summed(code: Integers, row: Integers, count: Integers) -> pl.DataFrame:
     key = (code.astype(np.int64) << 32) | row
     if (key[1:] < key[:-1]).any():
         order = np.argsort(key, kind="stable")
-        key, count = key.take(order), count.take(order)
+        key, code, row, count = (array.take(order) for array in (key, code, row, count))
     starts = starts_of_runs(key)
-    total = np.add.reduceat(count, starts, dtype=np.uint32)
-    return pl.DataFrame([key.take(starts) >> 32, key.take(starts) & 0xFFFFFFFF, total], SCHEMA)
+    before = np.concatenate([[0], count]).cumsum().take(np.append(starts, len(key)))
+    columns = code.take(starts), row.take(starts), np.diff(before)
+    return pl.DataFrame([column.astype(np.uint32) for column in columns], SCHEMA)

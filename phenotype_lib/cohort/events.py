@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import numpy as np
 import polars as pl
 
 from phenotype_lib.dataset import Dataset
@@ -32,8 +31,8 @@ class ShardEvents:
         if not self.all_needed and len(code_ids) <= FEW_CODES:
             return self.scan(code_ids).collect()
         # A segment is sorted by code, so each code's events are one slice of it.
-        ids = np.array(sorted(code_ids), np.uint32)
-        edges = pl.Series(np.setxor1d(ids, ids + 1, assume_unique=True))
+        ids = set(code_ids)
+        edges = pl.Series(sorted(ids ^ {n + 1 for n in ids}), dtype=pl.UInt32)
         parts, offset = [self._stored.clear()], 0
         for segment in self.dataset.shard(self.shard).segments:
             codes = self._stored["code_id"].slice(offset, segment.rows)

@@ -5,6 +5,7 @@ of the patients that no load has touched.
 """
 
 import datetime
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -38,7 +39,7 @@ class FactFinder:
             return self.as_of or self.dataset.data_end
         return (index.rolling and self.as_of) or index.date
 
-    @property
+    @cached_property
     def cut_off(self) -> datetime.date | None:
         """The as-of date, if it hides any event."""
         last = self.dataset.last_event

@@ -29,12 +29,15 @@ class Roll:
     """
 
     def __init__(self, members: pl.Series) -> None:
-        known = members.drop_nulls().to_numpy()
+        rows = np.arange(len(members))
+        if members.has_nulls():
+            rows, members = rows[members.is_not_null().to_numpy()], members.drop_nulls()
+        known = members.to_numpy()
         differing = int(np.bitwise_or.reduce(known ^ known[:1], initial=0))
         self._bits = max((differing & -differing).bit_length() - 1, 0)
         self._ending = int(known[0]) % (1 << self._bits) if len(known) else 0
         self._rows = np.full((int(known.max(initial=0)) >> self._bits) + 2, -1, np.int32)
-        self._rows[self.slots(known)] = np.flatnonzero(members.is_not_null().to_numpy())
+        self._rows[self.slots(known)] = rows
 
     def slots(self, patients: Integers) -> Integers:
         return (patients >> self._bits).astype(np.intp, copy=False)
@@ -73,7 +76,7 @@ class Timeline:
         # Everyone else's window opens after all events, so one comparison tests all three things.
         opens = roll.by_slot(day_numbers(members["index_date"]) + start, 4 * _FAR)
         counted = frame.select(pl.col("count").max()).item() not in (None, 1)
-        columns = [frame["patient"], frame["date"].to_physical().fill_null(0), frame["code_id"]]
+        columns = [frame["patient"], _numbered(frame["date"]), frame["code_id"]]
         parts = []
         for patient, date, *others in _chunks([*columns, frame["count"]] if counted else columns):
             day = opens.take(roll.slots(patient), mode="clip")
@@ -117,7 +120,11 @@ def _chunks(columns: list[pl.Series]) -> Iterator[list[Integers]]:
 
 
 def day_numbers(dates: pl.Series) -> Integers:
-    return dates.cast(pl.Int32).fill_null(0).to_numpy()
+    return _numbered(dates).to_numpy()
+
+
+def _numbered(dates: pl.Series) -> pl.Series:
+    return dates.cast(pl.Int32).fill_null(0) if dates.has_nulls() else dates.to_physical()
 
 
 def rows_of(members: pl.Series, patients: Integers) -> Integers:

@@ -123,3 +123,11 @@ def test_scoring_needs_no_label_file(workspace, built, tmp_path):
     (tmp_path / "file.csv").unlink()
     cohort = build(workspace, tmp_path / "cohort.yaml", as_of="2020-02-01")
     assert contents(cohort) == dict.fromkeys(["007", "7"], (None, None, {"x:a": 1}))
+
+
+def test_a_labelled_patient_whose_first_events_come_in_a_later_load(workspace, built):
+    lines = "patient_id,label 007,1 early,0 late,0 never,1"
+    built(LABELS, lines)
+    make_dataset(workspace, "patient_id | date | code \n late | 2020-05-01 | x:c", append=True)
+    counts = {key: row[2] for key, row in contents(built(LABELS, lines)).items()}
+    assert counts == {"007": {"x:a": 1}, "early": {}, "late": {"x:c": 1}, "never": {}}
