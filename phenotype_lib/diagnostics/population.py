@@ -43,7 +43,9 @@ class Everyone:
         return with_age(indexed.with_columns(pl.col("index_date").fill_null(end)))
 
     def events(self, shard: int, code_ids: list[int] | None = None) -> pl.LazyFrame:
-        events = self.dataset.events(shard, code_ids)
+        return self.during(self.dataset.events(shard, code_ids))
+
+    def during(self, events: pl.LazyFrame) -> pl.LazyFrame:
         return events.filter(pl.col("date").is_between(*self.period)) if self.period else events
 
 

@@ -18,6 +18,7 @@ The intercept is free, so the mean prediction equals the outcome's rate."""
 
 _MAX_STEPS = 100
 _TOLERANCE = 1e-9
+_BLOCK = 4096  # rows that stay in the processor's cache
 # With one class only, the best intercept is infinite. This stops it at a rate near 0 or 1.
 _ONE_CLASS_RIDGE = 1e-2
 
@@ -120,8 +121,11 @@ def _penalty(design: Floats) -> Floats:
 
 
 def _curvature(design: Floats, information: Floats, penalty: Floats) -> Floats:
-    scaled = design * np.sqrt(information)[..., None]
-    return scaled.T @ scaled + np.diag(penalty)
+    curvature, roots = np.diag(penalty), np.broadcast_to(np.sqrt(information), len(design))
+    for start in range(0, len(design), _BLOCK):
+        scaled = design[start : start + _BLOCK] * roots[start : start + _BLOCK, None]
+        curvature += scaled.T @ scaled
+    return curvature
 
 
 def _newton(design: Floats, cases: Floats, totals: Floats, penalty: Floats, beta: Floats) -> Floats:

@@ -70,7 +70,8 @@ class Input:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
         phenotype = data.get("phenotype") and phenotype_from_json(data["phenotype"])
-        return cls(**(data | {"phenotype": phenotype}))
+        fields: dict[str, Any] = data | {"phenotype": phenotype}
+        return cls(**fields)
 
 
 @dataclass(frozen=True)
@@ -134,8 +135,9 @@ class Model:
             if fields.pop("format") > FORMAT:
                 raise PhenoloopError("A newer Phenoloop made this model. Upgrade this one.")
             setting = data["setting"] | {"days": tuple(data["setting"]["days"])}
-            inputs = tuple(map(Input.from_json, data["inputs"]))
-            return cls(**(fields | {"inputs": inputs, "setting": Setting(**setting)}))
+            fields["inputs"] = tuple(map(Input.from_json, data["inputs"]))
+            fields["setting"] = Setting(**setting)
+            return cls(**fields)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise PhenoloopError("This is not a model that Phenoloop wrote.") from None
 

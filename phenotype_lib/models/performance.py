@@ -116,7 +116,7 @@ def coarse_interval(low: float, high: float, gate: Gate) -> list[float]:
 def gated_figures(figures: Figures, gate: Gate) -> Figures:
     """A group's figures as they may be shown. One with a small cell shows its size alone."""
     hidden = has_small_cell(figures, gate)
-    shown = {key: figures[key] for key in ("by", "group") if key in figures}
+    shown: Figures = {key: figures[key] for key in ("by", "group") if key in figures}
     shown["patients"] = gate.count(figures["patients"])
     shown |= {key: None if hidden else coarse(figures.get(key), gate) for key in MEASURES}
     if (cases := figures.get("positive_patients")) is not None:

@@ -38,8 +38,8 @@ class Reading:
     def score(self, model: Model) -> Floats:
         """Summed input by input, so that a score never depends on who else is scored."""
         weights = {k: np.array([each.weight for each in model.of_kind(k)]) for k in INPUT_KINDS}
-        score = np.bincount(self.rows, weights[CODE][self.codes], self.members.height)
-        score = score + model.intercept
+        score = np.full(self.members.height, model.intercept, np.float64)
+        score += np.bincount(self.rows, weights[CODE][self.codes], self.members.height)
         for kind, values in ((CONCEPT, self.concepts), (COVARIATE, self.covariates)):
             for weight, column in zip(weights[kind], values.T, strict=True):
                 score += weight * column
@@ -116,9 +116,9 @@ class Reader:
         if not self._raw:
             return np.zeros(0, np.int64), np.zeros(0, np.int64)
         column_of = np.full(max(self.code_ids, default=0) + 2, -1, np.int64)
-        for column, code in enumerate(self._raw):
+        for number, code in enumerate(self._raw):
             if code in self.ids:
-                column_of[self.ids[code]] = column
+                column_of[self.ids[code]] = number
         column = column_of.take(timeline.code, mode="clip")
         cells = (timeline.row.astype(np.int64) * len(self._raw) + column)[column >= 0]
         return np.divmod(np.unique(cells), len(self._raw))

@@ -50,10 +50,11 @@ def train(model: Model, reading: Reading, rows: Flags) -> tuple[Model, list[floa
     return model, errors.tolist()
 
 
-def _patterns(reading: Reading, rows: Flags, labels: c2y.Floats) -> tuple[c2y.Floats, ...]:
+def _patterns(reading: Reading, rows: Flags, labels: c2y.Floats) -> tuple[np.ndarray, ...]:
     """Collapsed as bits beside the covariates' bytes, so no patient's row is held as floats."""
     concepts, covariates = reading.concepts[rows], reading.covariates[rows]
     bits = np.packbits(concepts, axis=1)
     keys, sums, totals = c2y.collapse(np.hstack([bits, covariates.view(np.uint8)]), labels)
     flags = np.unpackbits(keys[:, : bits.shape[1]], axis=1, count=concepts.shape[1])
-    return np.hstack([flags, keys[:, bits.shape[1] :].copy().view(float)]), sums, totals
+    values = keys[:, bits.shape[1] :].copy().view(float)
+    return np.hstack([flags, values]) if values.size else flags, sums, totals

@@ -67,7 +67,7 @@ def explain(
     return Explanation(
         **result,
         model=choice.used,
-        as_of=scored.as_of and scored.as_of.isoformat(),
+        as_of=scored.as_of.isoformat() if scored.as_of else None,
         draft=choice.is_draft,
         warnings=[*choice.warnings, *allowed],
     )

@@ -70,7 +70,7 @@ def results(
     known = members.select(**{name: raw.is_not_null() for name, raw in RAW.items()})
     found: list[Any] = rows.to_dicts()
     for row, (result, values) in enumerate(zip(found, _values(model, reading), strict=True)):
-        reasons = []
+        reasons: list[dict[str, Any]] = []
         for number in sorted(values.keys() | evidence[row].keys()):
             each, value = model.inputs[number], values.get(number, 0.0)
             reasons.append(

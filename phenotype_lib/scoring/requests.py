@@ -70,7 +70,7 @@ def score_events(
     unscored = people.drop_nulls("reason").select("patient_id", "reason").iter_rows()
     return Scores(
         model=choice.used,
-        as_of=day and day.isoformat(),
+        as_of=day.isoformat() if day else None,
         draft=False,
         warnings=[*choice.warnings, *allowed, *_without_events(members, given)],
         results=scored,

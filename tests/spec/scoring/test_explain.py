@@ -9,9 +9,11 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library import Concept, Rule
 from phenotype_lib.models.model import Input
 from phenotype_lib.scoring import score_events
+from phenotype_lib.vocabulary.releases import add_vocabulary
 from phenotype_lib.workspace import audit
 from tests.support.cohorts import make_cohort
 from tests.support.events import event_table, make_dataset, table
+from tests.support.library import released
 from tests.support.models import released_model
 
 EVENTS = """
@@ -106,11 +108,22 @@ def test_a_given_index_date_takes_the_place_of_the_rule(workspace):
 
 
 def test_codes_are_spelled_and_rolled_up_as_ingest_would(workspace, tmp_path):
-    pl.DataFrame({"code": ["RxNorm:6470"]})
-    events = event_table(EVENTS).with_columns(
+    expected = scores(workspace)["results"]
+    (tmp_path / "drugs.csv").write_text("code,name,parent\nNDC:00002143380,a pack,RxNorm:6470\n")
+    add_vocabulary(workspace, tmp_path / "drugs.csv", name="drugs", user="ann")
+    events = event_table(EVENTS.replace("RxNorm:6470", "NDC:0002-1433-80")).with_columns(
         pl.col("system").str.to_lowercase(), pl.col("code").str.replace(".", "", literal=True)
     )
-    assert scores(workspace, events)["results"] == scores(workspace)["results"]
+    assert scores(workspace, events)["results"] == expected
+
+
+def test_a_package_code_that_is_stored_as_its_ingredient_stops_apply(cli, workspace, tmp_path):
+    (tmp_path / "drugs.csv").write_text("code,name,parent\nNDC:00002143380,a pack,RxNorm:6470\n")
+    add_vocabulary(workspace, tmp_path / "drugs.csv", name="drugs", user="ann")
+    make_dataset(workspace, EVENTS.replace("RxNorm:6470", "NDC:00002143380"))
+    make_cohort(workspace)
+    released(workspace, "calmed", ["NDC:00002143380", "ICD9CM:300.02"])
+    assert "Add the ingredients" in cli.error("apply psych --no-model --out", tmp_path / "out")
 
 
 @pytest.mark.parametrize(

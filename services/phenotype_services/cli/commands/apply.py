@@ -37,7 +37,7 @@ def command(
     )
     for warning in manifest["warnings"]:
         note(warning)
-    call.emit(manifest, _text(manifest, out))
+    call.emit(manifest, "" if call.as_json else _text(manifest, out))
 
 
 def _text(manifest: dict[str, Any], out: Path) -> str:
