@@ -32,4 +32,6 @@ def list_datasets(workspace: Space, _caller: Viewer) -> dict[str, list[JSON]]:
 @router.get("/datasets/{dataset:name}")
 def show_dataset(workspace: Space, _caller: Viewer, dataset: str) -> JSON:
     """A dataset's quality report: its events by system and year."""
-    return quality(datasets.open_dataset(workspace, dataset))
+    report = quality(datasets.open_dataset(workspace, dataset))
+    del report["events_by_system"]  # the gate would miss this key; `systems` has the same counts
+    return report

@@ -40,8 +40,9 @@ def show_entry(workspace: Space, caller: Viewer, ref: Ref) -> JSON:
     shown = describe(workspace, ref)
     entry = library.get(workspace, shown["ref"])
     del shown["baseline"]
+    origin = shown.pop("origin")  # may name the server's files
     return shown | {
-        "origin": {key: shown["origin"].get(key) for key in ("cohort", "session")},
+        "cohort": origin.get("cohort") or origin.get("curated_on"),
         "chart_review": chart_review.published(workspace, entry, callers_gate()),
         "needs_second_person": any(
             needs_second_person(workspace, author=author, approver=caller.name)

@@ -35,7 +35,7 @@ if (wanted) {
   try {
     const [page] = await Promise.all([import(`./pages/${document.body.dataset.page}.js`), signedIn()]);
     await page.default(main, subject());
-    main.querySelector("[autofocus]")?.focus();
+    if (matchMedia("(hover: hover)").matches) main.querySelector("[data-first]")?.focus({ preventScroll: true });
   } catch (error) {
     fill(main, failure(error));
     if (error.status === undefined) throw error;

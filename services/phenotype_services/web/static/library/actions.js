@@ -24,7 +24,7 @@ export function reviseButton(entry, cohorts) {
     dialog(
       { title: `Revise ${entry.name}`, confirm: "Start curating", submit },
       h("p", "A new session starts from these codes, and does not ask again about those that were rejected."),
-      h("label", "Cohort", cohortPicker(cohorts, entry.origin.cohort)),
+      h("label", "Cohort", cohortPicker(cohorts, entry.cohort)),
     );
   return may("curator") && entry.kind === "concept" && cohorts.length > 0 && opens("Revise", open);
 }

@@ -2,7 +2,7 @@
 
 import { get, path } from "../parts/api.js";
 import { h } from "../parts/dom.js";
-import { change, count, counted, words } from "../parts/format.js";
+import { change, count, counted, measure, words } from "../parts/format.js";
 import { badge, card, figures, table } from "../parts/widgets.js";
 import { codeTable } from "./definition.js";
 import { onCohort } from "./on-cohort.js";
@@ -22,11 +22,11 @@ export function changesCard({ before, same_meaning, added, removed, kept, change
 }
 
 export function impactCard(entry, cohorts) {
-  return onCohort("Its impact", cohorts, entry.origin.cohort, async (cohort) => impact(await get(path`library/${entry.ref}/impact`, { cohort }), entry));
+  return onCohort("Its impact", cohorts, entry.cohort, async (cohort) => impact(await get(path`library/${entry.ref}/impact`, { cohort }), entry));
 }
 
 function impact({ patients, before_patients, after_patients, gained_patients, lost_patients, models }, { kind, versions }) {
-  const line = ({ ref, metric, before, after }) => [METRICS[metric], change(before, after), ref ? `of ${ref}` : "of a model of all concepts"];
+  const line = ({ ref, metric, before, after }) => [METRICS[metric], change(before, after, measure), ref ? `of ${ref}` : "of a model of all concepts"];
   const moved = ({ raised_patients, lowered_patients }) => [["Score rises for", count(raised_patients), "patients"], ["Score falls for", count(lowered_patients), "patients"]];
   const whole = `of ${count(patients)} in the cohort`;
   const counts = versions.length

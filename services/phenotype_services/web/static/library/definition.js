@@ -53,7 +53,7 @@ export function aboutCard(entry, ...more) {
     facts([
       ["Written by", [entry.authors.join(", "), ", ", when(entry.saved_at)]],
       ["Approved by", entry.approver && [entry.approver, ", ", when(entry.approved_at)]],
-      ["Cohort", entry.origin.cohort],
+      ["Cohort", entry.cohort],
       ["Tuned for", entry.tuned_for],
       ["Uses", entry.uses.length > 0 && h("ul", entry.uses.map(pinned))],
       ["Patterns", entry.patterns.join(", ")],

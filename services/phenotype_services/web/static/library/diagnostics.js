@@ -9,7 +9,7 @@ import { onCohort } from "./on-cohort.js";
 const OVERLAPS = 5;
 
 export function diagnosticsCard(entry, cohorts) {
-  return onCohort("Whom it finds", cohorts, entry.origin.cohort, async (cohort) => {
+  return onCohort("Whom it finds", cohorts, entry.cohort, async (cohort) => {
     const { definitions } = await get(path`library/${entry.ref}/diagnostics`, { cohort });
     return diagnostics(definitions[0]);
   });

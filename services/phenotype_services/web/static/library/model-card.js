@@ -3,7 +3,7 @@
 import { interval, lineChart } from "../parts/charts.js";
 import { inWords, learnNames } from "../parts/code-names.js";
 import { h } from "../parts/dom.js";
-import { count, counted, fixed, named, percent, words } from "../parts/format.js";
+import { count, counted, fixed, measure, named, percent, words } from "../parts/format.js";
 import { card, facts, figures, table } from "../parts/widgets.js";
 import { pageOf } from "./links.js";
 
@@ -18,8 +18,8 @@ export async function modelCards(model) {
       model.cautions.map((text) => h("p.notice.warn", text)),
       facts([
         ["Outcome", inWords(model.predicts)],
-        ["Counted from", inWords(model.index)],
-        ["Looks at", model.feature_window],
+        ["Day 0", inWords(model.index)],
+        ["Codes count", model.feature_window],
         ["Trained on", model.training && counted(model.training.patients, "patient")],
       ]),
     ),
@@ -38,13 +38,13 @@ function weights({ inputs }, binary) {
     ["Input", label],
     ["Patients", (input) => (input.kind === "covariate" ? "" : count(input.patients)), "number"],
     [binary ? "Odds ratio" : "Weight", (input) => h("strong", fixed(binary ? input.odds_ratio : input.weight, 2)), "number"],
-    ["95% interval", (input) => input.interval?.map((end) => fixed(end, 2)).join(" to ") ?? "–", "number muted"],
+    ["95% interval", (input) => input.interval?.map((end) => measure(end, 2)).join(" to ") ?? "–", "number muted"],
     ["", (input) => interval(input.weight, ends(input)[0], ends(input)[1], reach)],
   ]);
 }
 
 function performance({ performance: { overall, calibration, groups }, evaluated_on, out_of_time }, binary) {
-  const two = (value) => fixed(value, 2);
+  const two = (value) => measure(value, 2);
   const [metric, name] = binary ? ["auroc", "AUROC"] : ["r2", "R²"];
   const mean = binary ? percent : two;
   return card(
@@ -66,7 +66,7 @@ function performance({ performance: { overall, calibration, groups }, evaluated_
         floor: binary ? 0 : undefined,
         span: 0.05,
         diagonal: true,
-        height: 130,
+        height: 200,
       }),
       groups.length > 0 &&
         table(groups, [

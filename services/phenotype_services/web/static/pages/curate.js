@@ -4,17 +4,18 @@ import { addCodes, finish, startConcept } from "../curate/dialogs.js";
 import { familyCard } from "../curate/family.js";
 import { proposalCard, reasonField } from "../curate/proposal.js";
 import { decisionsCard, progressCard, ruleCard } from "../curate/rule.js";
-import { inWords, learnNames } from "../parts/code-names.js";
 import { fill, h, setTitle } from "../parts/dom.js";
 import { counted } from "../parts/format.js";
 import { keyed } from "../parts/keys.js";
 import { Session } from "../parts/session.js";
+import { aboutLine, undoButton } from "../parts/session-page.js";
 import { empty } from "../parts/widgets.js";
 
 export default async function show(main, id) {
   const session = new Session(id, main, draw);
   const reason = reasonField();
   const [tabs, actions, body] = [h(".row.tabs"), h(".row"), h(".stack")];
+  const spoken = h("p.unseen", { "aria-live": "polite" });
   session.onSaved = reason.clear;
 
   function draw(view) {
@@ -23,17 +24,15 @@ export default async function show(main, id) {
     setTitle(view.focus ?? "Curate");
     fill(tabs, view.concepts.map((each, index) => tab(each, index, view)), keyed("button", "C", "+ New concept", () => startConcept(session)));
     fill(actions, concept && keyed("button", "D", "Done: send for review", () => finish(session)));
-    fill(body, concept ? workbench(view, concept) : nothingYet(view));
+    fill(body, concept ? workbench(view, concept) : nothingYet());
+    spoken.textContent = body.querySelector(".question, .empty").innerText;
+    body.querySelector(".rule ul")?.scrollTo(0, 1e6); // the newest feature is the last
   }
 
   function tab({ name }, index, view) {
     const onclick = () => name !== view.focus && session.decide({ action: "focus", concept: name }, `turned to ${name}`);
     const attributes = { "aria-pressed": name === view.focus, "data-key": `tab ${name}`, onclick };
     return h("button", { ...attributes, "aria-keyshortcuts": index < 9 ? index + 1 : null }, name);
-  }
-
-  function undo(view) {
-    return keyed("button.quiet", "U", "Undo", () => session.decide({ action: "undo" }, "undid the last step"), { disabled: !view.can_undo });
   }
 
   function workbench(view, concept) {
@@ -43,8 +42,8 @@ export default async function show(main, id) {
       h(
         ".stack",
         view.proposal
-          ? proposalCard(session, reason, undo(view))
-          : empty(`No more questions on ${concept.name}`, "Start another concept, add a code by hand, or send your work for review.", undo(view)),
+          ? proposalCard(session, reason, undoButton(session))
+          : empty(`No more questions on ${concept.name}`, "Start another concept, add a code by hand, or send your work for review.", undoButton(session)),
         notices(view, concept), // below the answers, which must not move under the hand
         view.proposal?.family && familyCard(session, reason),
       ),
@@ -67,15 +66,14 @@ export default async function show(main, id) {
     ];
   }
 
-  function nothingYet(view) {
+  function nothingYet() {
     const start = h("button.primary", { onclick: () => startConcept(session) }, "Start a concept");
-    return empty("No concept yet", "Name one and pick a code that belongs to it. Phenoloop proposes the rest.", start, undo(view));
+    return empty("No concept yet", "Name one and pick a code that belongs to it. Phenoloop proposes the rest.", start, undoButton(session));
   }
 
   fill(main, h("p.loading", { role: "status" }, "Opening the session…"));
   await session.open();
   const { cohort, patients, outcome } = session.view;
-  await learnNames([outcome]);
-  const about = h("p.muted.clipped.grow", h("strong", cohort), ` · ${counted(patients, "patient")}`, outcome && [" · Outcome: ", inWords(outcome)]);
-  fill(main, h(".stack.tight", h(".row.apart", about, session.status), h(".row.apart", tabs, actions)), session.alert, body);
+  const about = await aboutLine(cohort, counted(patients, "patient"), outcome);
+  fill(main, h(".stack.tight", h(".row.apart", about, session.status), h(".row.apart", tabs, actions)), session.alert, body, spoken);
 }

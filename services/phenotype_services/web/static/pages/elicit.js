@@ -10,30 +10,33 @@ import { dialog, field } from "../parts/forms.js";
 import { handIn, reviewChoice } from "../parts/hand-in.js";
 import { keyed } from "../parts/keys.js";
 import { Session } from "../parts/session.js";
+import { aboutLine } from "../parts/session-page.js";
 import { select } from "../parts/widgets.js";
 
 export default async function show(main, id) {
   const session = new Session(id, main, draw);
   const round = new Round(session);
-  const [about, side] = [h("p.muted"), h(".stack")];
+  const [title, side] = [h("span"), h(".stack")];
 
   function draw(view) {
     if (view.kind !== "elicitation") return location.replace(`/curate/${id}`);
-    setTitle(`Round ${view.round}`);
-    fill(about, h("strong", view.cohort), ` · ${counted(view.training_patients, "training patient")} · ${counted(view.features, "feature")}`);
+    setTitle((title.textContent = `Round ${view.round}`));
     round.draw();
-    fill(side, modelCards(session));
+    fill(side, modelCards(round, side.querySelector("details")?.open));
   }
 
   fill(main, h("p.loading", { role: "status" }, "Opening the session…"));
   await session.open();
+  round.send();
+  const { cohort, training_patients, predicts } = session.view;
+  const about = await aboutLine(cohort, counted(training_patients, "training patient"), predicts);
   const actions = h(
     ".row",
-    session.status,
+    h("h1.grow", title),
     keyed("button", "H", "Add what you know", () => volunteer(session)),
     keyed("button", "D", "Done: send for review", () => finish(session)),
   );
-  fill(main, h(".row.apart", about, actions), session.alert, h(".columns", round.element, side));
+  fill(main, h(".stack.tight", h(".row.apart", about, session.status), actions), session.alert, h(".columns", round.element, side));
 }
 
 function volunteer(session) {

@@ -41,7 +41,7 @@ export default async function show(main, ref) {
 async function approved(entry) {
   history.replaceState(null, "", location.pathname);
   const { entries } = await get("library", { state: "in_review" });
-  const next = may("approver") && entries.length > 0 && h("a.button.small", { href: pageOf(entries[0]), autofocus: true }, `Review the next (${entries.length} waiting)`);
+  const next = may("approver") && entries.length > 0 && h("a.button.small", { href: pageOf(entries[0]), "data-first": true }, `Review the next (${entries.length} waiting)`);
   return h(".notice.row", { role: "status" }, h("span.grow", `Approved as version ${entry.version}, which will never change.`), next);
 }
 

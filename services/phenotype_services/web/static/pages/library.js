@@ -17,7 +17,7 @@ export default async function show(main) {
 
   const byName = [...Map.groupBy(entries, ({ name }) => name).values()].map(([first, draft]) => ({ ...first, draft }));
   const list = h("");
-  const text = h("input.grow", { type: "search", "aria-label": "Filter by name", placeholder: "Filter by name", autofocus: true, oninput: draw });
+  const text = h("input.grow", { type: "search", "aria-label": "Filter by name", placeholder: "Filter by name", "data-first": true, oninput: draw });
   const kind = select({ "aria-label": "Kind", onchange: draw }, KINDS);
 
   function draw() {

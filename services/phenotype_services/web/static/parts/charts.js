@@ -2,38 +2,33 @@
 
 import { h } from "./dom.js";
 
-const [WIDTH, LEFT, TOP] = [220, 34, 6];
-
 function scale([low, high], from, to) {
   return (value) => from + ((value - low) / (high - low || 1)) * (to - from);
 }
 
 /** Points are `[x, y]`. `span` is the least range of y, so that noise does not look like news. */
-export function lineChart({ title, now, points, write, across, floor, span, diagonal, height = 56 }) {
+export function lineChart({ title, now, points, write, across, floor, span, diagonal, height = 64 }) {
   const known = points.filter(([, y]) => y != null);
   const caption = h("figcaption", title, h("strong", now));
-  if (!known.length) return h("figure", caption, h("p.muted.small", "Nothing to plot yet."));
+  if (!known.length) return h("figure", caption, h("p.muted.small", "Too few patients to plot."));
   const [xs, ys] = [known.map(([x]) => x), known.map(([, y]) => y)];
-  const low = floor ?? Math.min(...ys);
+  const low = floor ?? Math.min(...ys, ...(diagonal ? xs : []));
   const high = Math.max(...ys, low + span, ...(diagonal ? xs : []));
-  const range = diagonal ? [low, high] : [Math.min(...xs), Math.max(...xs)];
-  const [x, y] = [scale(range, LEFT, WIDTH - 4), scale([low, high], TOP + height, TOP)];
-  const level = (value) => [
-    h("line", { x1: LEFT, x2: WIDTH, y1: y(value), y2: y(value) }),
-    h("text", { x: LEFT - 5, y: y(value) + 3, "text-anchor": "end" }, write(value)),
-  ];
-  const label = `${title}: from ${write(ys[0])} to ${write(ys.at(-1))}`;
+  const along = scale(diagonal ? [low, high] : [Math.min(...xs), Math.max(...xs)], 0, 100);
+  const [x, y] = [(value) => `${along(value)}%`, scale([low, high], height, 0)]; // text keeps its size at any width
+  const segment = (kind, [x1, y1], [x2, y2]) => h(`line.${kind}`, { x1: x(x1), y1: y(y1), x2: x(x2), y2: y(y2) });
+  const level = (value) => [h("line", { x1: 0, x2: "100%", y1: y(value), y2: y(value) }), h("text", { x: -8, y: y(value) + 4 }, write(value))];
   return h(
-    "figure",
+    diagonal ? "figure.square" : "figure",
     caption,
     h(
       "svg.chart",
-      { viewBox: `0 0 ${WIDTH} ${height + 22}`, role: "img", "aria-label": label },
+      { height: height + 18, role: "img", "aria-label": `${title}: from ${write(ys[0])} to ${write(ys.at(-1))}` },
       [low, high].map(level),
-      diagonal && h("line.guide", { x1: x(low), y1: y(low), x2: x(high), y2: y(high) }),
-      h("polyline", { points: known.map(([a, b]) => `${x(a)},${y(b)}`).join(" ") }),
+      diagonal && segment("guide", [low, low], [high, high]),
+      known.slice(1).map((point, index) => segment("trace", known[index], point)),
       (diagonal ? known : known.slice(-1)).map(([a, b]) => h("circle", { cx: x(a), cy: y(b), r: 3 })),
-      h("text", { x: WIDTH, y: height + 20, "text-anchor": "end" }, across),
+      h("text", { x: "100%", y: height + 16 }, diagonal ? `${across}, up to ${write(high)}` : across),
     ),
   );
 }

@@ -1,6 +1,6 @@
 // Builds elements. Text only ever becomes text nodes, so nothing a user wrote is read as markup.
 
-const SVG = new Set(["svg", "line", "polyline", "circle", "text"]);
+const SVG = new Set(["svg", "line", "circle", "text"]);
 
 /** `h("a.button", {href}, "Go")`. The attributes are optional; absent children are dropped. */
 export function h(selector, ...children) {

@@ -16,8 +16,13 @@ export function fixed(value, digits = 3) {
   return value == null ? "–" : value.toFixed(digits).replace("-", "−");
 }
 
+/** A measure that the gate cuts to two significant digits is not padded to look exact. */
+export function measure(value, digits = 3) {
+  return me.min_cell > 1 && Math.abs(value) >= 0.1 ? fixed(value, Math.max(0, 1 - Math.floor(Math.log10(Math.abs(value))))) : fixed(value, digits);
+}
+
 export function percent(share) {
-  return share == null ? "–" : `${(share * 100).toFixed(share < 0.1 ? 1 : 0)}%`;
+  return share == null ? "–" : `${(share * 100).toFixed(share && share < 0.1 ? 1 : 0)}%`;
 }
 
 export function change(before, after, write = fixed) {

@@ -1,5 +1,6 @@
 // Choosing codes by hand, and naming a concept with its first codes.
 
+import { entryLink } from "../library/links.js";
 import { get } from "./api.js";
 import { fill, h } from "./dom.js";
 import { finder } from "./finder.js";
@@ -52,18 +53,26 @@ export function newConcept(address) {
   const picker = codePicker(address, "Find a code that belongs to it");
   const name = h("input", {
     required: true,
-    autofocus: true,
+    "data-first": true,
     autocomplete: "off",
     maxlength: 200,
     placeholder: "For example: Insomnia",
     onchange: () => picker.suggest(name.value),
+    oninput: checkName,
   });
+  const [library, taken] = [get("library").catch(() => ({ entries: [] })), h("p.notice.small", { role: "status" })];
+
+  async function checkName() {
+    const entry = (await library).entries.find((each) => each.name.toLowerCase() === name.value.trim().toLowerCase());
+    fill(taken, entry && ["The library already has ", entryLink(entry), ". To build on its codes, open it and choose Revise."]);
+  }
 
   function suggestion(seed) {
     const onclick = () => {
       name.value = seed.concept;
       picker.only(seed);
       name.focus();
+      checkName();
     };
     const detail = `${seed.code} · ${counted(seed.patients, "patient")}`;
     const lines = [detail, seed.reason].map((text) => h("span.muted.small", text));
@@ -74,7 +83,7 @@ export function newConcept(address) {
     ({ seeds }) => seeds.length > 0 && [h("h3.eyebrow", "Or take a suggestion"), h(".suggestions", seeds.map(suggestion))],
   );
   return {
-    fields: [h("label", "Name the concept", name), picker.element],
+    fields: [h("label", "Name the concept", name), taken, picker.element],
     suggestions: later(suggested, "Looking for suggestions…"),
     start: () => ({ action: "start", concept: name.value, codes: picker.codes() }),
   };

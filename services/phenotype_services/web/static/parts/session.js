@@ -61,13 +61,14 @@ export class Session {
     try {
       const view = await this.#insist(body);
       this.#settle();
-      this.onSaved?.();
       this.#show(view);
       this.#say("saved", `Saved: ${label}`);
+      this.onSaved?.();
     } catch (error) {
       if (error.status === 401) throw error; // kept, and sent once the user has signed in again
       this.#settle();
       this.#say("failed", `Not saved: ${label}`);
+      this.onRefused?.();
       if (error.status !== 409 && error.status !== 500) throw error;
       this.#show(await get(this.address));
       throw error.status === 409 ? new Error(STALE) : error;

@@ -1,0 +1,163 @@
+"""The other pages, their empty and error states, and how all of them fit a tablet."""
+
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from phenotype_lib import library
+from phenotype_lib.accounts import credentials, users
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.runs.record import record_run
+from phenotype_lib.workspace import Workspace
+from tests.support.browser import TABLET
+from tests.support.identity import identity_provider, use_provider
+from tests.support.library import drafted
+from tests.support.service import ApiSession, add_staff, serving
+
+MARKUP = "<img src=x onerror=alert(1)>/" + "w" * 120
+UNNAMED_CONTROL = re.compile(
+    r"- (button|link|textbox|combobox|checkbox|searchbox|spinbutton)(?! \")"
+)
+
+
+def test_an_empty_workspace_says_what_to_do_on_every_page(workspace, visit):
+    add_staff(workspace)
+    with serving(workspace) as service:
+        page = visit(service, "carl", "/")
+        for path, said in {
+            "/": "There is no cohort yet",
+            "/review": "Nothing is waiting for review",
+            "/library": "The library is empty",
+            "/runs": "No pipeline has run yet",
+            "/library/typo": "The library has nothing named 'typo'",
+            "/curate/typo": "There is no session 'typo'",
+            "/admin": "This needs the role admin",
+            "/typo": "No page has this address",
+        }.items():
+            page.goto(path)
+            expect(page.locator(".empty")).to_contain_text(said)
+        page.route("**/api/v1/runs", lambda route: route.abort())
+        page.goto("/runs")
+        expect(page.locator(".empty")).to_contain_text("Check your connection")
+        page.unroute_all()
+        page.get_by_role("button", name="Try again").click()
+        expect(page.locator(".empty")).to_contain_text("No pipeline has run yet")
+
+
+def test_every_page_fits_a_tablet_names_its_controls_and_keeps_text_as_text(service, visit):
+    drafted(service.workspace, MARKUP, ["ICD9CM:401.9"], notes=MARKUP)
+    client = service.client("adam")
+    curation, elicitation = ApiSession(client), ApiSession(client, kind="elicitation")
+    curation.decide(action="start", concept=MARKUP, codes=["ICD9CM:300.00"])
+    page = visit(service, "adam", "/review", viewport=TABLET, has_touch=True)
+    draft = page.get_by_role("link", name=MARKUP).get_attribute("href")
+    for path, said in {
+        "/": MARKUP,
+        f"/curate/{curation.id}": MARKUP,
+        f"/elicit/{elicitation.id}": "0 of 10 answered",
+        "/review": MARKUP,
+        draft: "of 400 in the cohort",
+        "/library": MARKUP,
+        "/library/anxiety": "By year",
+        "/library/psych": "Odds ratio",
+        "/account": "API tokens",
+        "/admin": MARKUP,
+        "/docs": "POST /api/v1/scores",
+    }.items():
+        page.goto(path)
+        expect(page.locator("main")).to_contain_text(said)
+        assert page.evaluate("document.documentElement.scrollWidth") <= TABLET["width"], path
+        assert not UNNAMED_CONTROL.search(page.locator("body").aria_snapshot()), path
+        assert page.locator("main img").count() == 0
+        assert not re.search(r"\b(undefined|NaN|object Object)\b", page.inner_text("main")), path
+
+
+def test_a_suggested_seed_starts_a_concept(service, visit):
+    page = visit(service, "anna", "/")
+    page.get_by_label("Name the concept").fill("ANXIETY")
+    expect(page.get_by_text("The library already has anxiety")).to_be_visible()
+    page.get_by_role("button", name="Start curating").click()
+    expect(page.get_by_text("Choose at least one code")).to_be_visible()
+    suggestion = page.locator(".suggestions button").first
+    code = suggestion.locator("span").first.inner_text().split()[0]
+    suggestion.click()
+    page.get_by_role("button", name="Start curating").click()
+    expect(page.get_by_role("list", name="Features")).to_contain_text(code)
+
+
+def test_a_file_is_imported_approved_fitted_downloaded_and_deprecated(service, visit):
+    curator = visit(service, "carl", "/library")
+    curator.get_by_role("button", name="Import").click()
+    file = {"name": "my list.csv", "mimeType": "text/csv", "buffer": b"code\n401.9\n272.4\n"}
+    curator.get_by_label("File", exact=True).set_input_files(file)
+    curator.get_by_label("Code system").fill("ICD9CM")
+    curator.keyboard.press("Enter")
+    expect(curator.get_by_role("heading", level=1)).to_have_text("my list Draft")
+
+    approver = visit(service, "anna", curator.url)
+    approver.get_by_role("button", name="Approve").click()
+    approver.get_by_role("button", name="Download").click()
+    approver.get_by_label("Format").select_option("fhir")
+    with approver.expect_download() as download:
+        approver.get_by_role("dialog").get_by_role("button", name="Download").click()
+    [included] = json.loads(download.value.path().read_text())["compose"]["include"]
+    assert [concept["code"] for concept in included["concept"]] == ["272.4", "401.9"]
+
+    curator.goto("/library")
+    curator.get_by_role("button", name="Fit a model").click()
+    curator.get_by_role("button", name="Fit", exact=True).click()
+    expect(curator.get_by_text("What changed since psych@1")).to_be_visible()
+    expect(curator.get_by_text("Score rises for")).to_be_visible()
+    assert "my list@1" in library.get(service.workspace, "psych@draft").provenance.uses
+
+    approver.reload()
+    approver.get_by_role("button", name="Deprecate").click()
+    approver.keyboard.type("Two illnesses.\n")
+    expect(approver.get_by_text("Deprecated by anna: Two illnesses.")).to_be_visible()
+
+
+def test_runs_show_their_state_and_a_failures_cause_only_with_the_permission(service, visit):
+    def fail(_previous):
+        expect(visit(service, "vera", "/runs").locator(".badge").first).to_have_text("Running")
+        raise PhenoloopError("Only 3 patients came.")
+
+    with pytest.raises(PhenoloopError):
+        record_run(service.workspace, "nightly.yaml", None, fail)
+    expect(visit(service, "paul", "/runs").locator("main")).to_contain_text("Only 3 patients came.")
+    expect(visit(service, "vera", "/runs").locator("main .notice.bad")).to_contain_text("It failed")
+
+
+def test_an_admin_adds_an_account_whose_holder_signs_in_and_makes_a_token(service, visit):
+    admin = visit(service, "adam", "/admin")
+    admin.get_by_role("button", name="Add an account").click()
+    admin.keyboard.type("nora\t\ta few plain words\n")
+    expect(admin.get_by_role("row").filter(has_text="user.add").first).to_contain_text("nora")
+
+    page = visit(service, None, "/account")
+    page.get_by_label("Name").fill("nora")
+    page.get_by_label("Password").press_sequentially("wrong\n")
+    expect(page.get_by_role("alert")).to_contain_text("do not match")
+    page.keyboard.type("a few plain words\n")
+    page.get_by_label("What is it for?").press_sequentially("scripts\n")
+    token = page.get_by_label("Token", exact=True).input_value()
+    assert credentials.holder(service.workspace, "token", token).role == "curator"
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Revoke scripts").click()
+    expect(page.get_by_role("table")).to_have_count(0)
+    assert credentials.holder(service.workspace, "token", token) is None
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+
+
+def test_single_sign_on_returns_to_the_page_that_was_asked_for(tmp_path, monkeypatch, visit):
+    with identity_provider() as provider:
+        use_provider(monkeypatch, provider.url)
+        provider.claims, workspace = {"sub": "1", "email": "ada@x.invalid"}, Workspace(tmp_path)
+        users.add_account(workspace, "ada@x.invalid", role="viewer", sso=True, user="owner")
+        with serving(workspace) as service:
+            page = visit(service, None, "/runs")
+            page.get_by_role("link", name="Use your hospital account").click()
+            expect(page.get_by_role("heading", level=1)).to_have_text("Runs")
+            expect(page.get_by_role("link", name="ada@x.invalid")).to_be_visible()
