@@ -197,3 +197,11 @@ def test_a_cohort_that_cannot_work_is_refused_at_the_start(workspace, keys, mess
     numeric_cohort(workspace, **keys)
     with pytest.raises(PhenoloopError, match=message):
         start(workspace)
+
+
+def test_weights_that_rest_on_few_patients_are_not_published_unasked(cli, workspace, tmp_path):
+    numeric_cohort(workspace, patients=40, others=200, features={"min_patients": 1})
+    start(workspace).save()
+    cli.json("library approve psych")
+    assert "rests on fewer than 11" in cli.run("library publish", tmp_path / "site").output
+    assert not (tmp_path / "site/entries/psych").exists()
