@@ -50,13 +50,13 @@ class Export:
         return [file for file in self.files if is_table(file)]
 
     def named(self, name: str) -> list[Path]:
-        """A table's files: `name.csv`, `name_1.csv` and so on, or all in a folder `name`."""
+        """A table's files: `name.csv`, `name_1.csv`, `cdm.name.csv`, or all in a folder `name`."""
         return [file for file in self.tables if self._belongs(file, name)]
 
     def parts(self, name: str) -> list[Path]:
         """The same, provided that none is a copy of another."""
         parts = self.named(name)
-        self.refuse_copies(file for file in parts if stem(file).startswith(name))
+        self.refuse_copies(file for file in parts if name in stem(file))
         return parts
 
     def frame(
@@ -87,4 +87,5 @@ class Export:
 
     def _belongs(self, file: Path, name: str) -> bool:
         folders = file.relative_to(self.path).parents
-        return bool(re.fullmatch(rf"{name}([._-]\d+)?", stem(file))) or name in map(stem, folders)
+        named = re.fullmatch(rf"(\w+\.)?{name}([._-]?\d+)?", stem(file))
+        return bool(named) or name in map(stem, folders)

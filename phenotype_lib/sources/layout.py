@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
 from phenotype_lib.ingest.source import Rows
 from phenotype_lib.tables import ROW, Table
+from phenotype_lib.tables.distinct import places_in
 
 NO_TEXT = pl.lit(None, pl.String)
 
@@ -83,6 +85,16 @@ class Layout:
 
 def columns_in(cells: Iterable[pl.Expr]) -> list[str]:
     return list(dict.fromkeys(name for cell in cells for name in cell.meta.root_names()))
+
+
+def looked_up(cell: pl.Expr, keys: pl.Series, values: pl.Series) -> pl.Expr:
+    """The value beside the cell's text among the distinct keys, or null."""
+    # Polars' `replace_strict` would index the keys anew for every few thousand rows.
+    return cell.cast(pl.String).map_batches(partial(_values_of, keys, values), values.dtype)
+
+
+def _values_of(keys: pl.Series, values: pl.Series, cells: pl.Series) -> pl.Series:
+    return values.gather(places_in(keys, cells))
 
 
 def first_filled(*columns: str | pl.Expr) -> pl.Expr:

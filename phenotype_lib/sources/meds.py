@@ -30,7 +30,7 @@ def read_meds(export: Export) -> Source:
         raise export.lacking("Parquet file", "MEDS")
     metadata = _metadata(export)
     spellings = {
-        code: split_code(code, parents or ())
+        code: split_code(code, tuple(parents or ()))
         for code, parents in metadata.select("code", _PARENTS).iter_rows()
     }
     tables = [open_table(path, required=MEDS_COLUMNS) for path in paths]
@@ -103,7 +103,7 @@ class Shard(Table):
         texts, ids = distinct.cast(pl.String), distinct.cat.physical().to_numpy()
         places = pl.zeros(int(ids.max(initial=0)) + 1, pl.UInt32, eager=True)
         places.scatter(ids, range(len(ids)))
-        pairs = [self.spellings.get(text) or split_code(text) for text in texts]
+        pairs = [self.spellings.get(text) or split_code(text) for text in texts.to_list()]
 
         def by_row(values: pl.Series) -> pl.Series:
             return values.gather(places.gather(rows["code"].cat.physical()))
@@ -122,7 +122,8 @@ class Shard(Table):
 
 
 def _enum(values: list[str]) -> pl.Series:
-    return pl.Series(values, dtype=pl.Enum(list(dict.fromkeys(values))))
+    texts = pl.Series(values, dtype=pl.String)
+    return texts.cast(pl.Enum(texts.unique()))
 
 
 def _metadata(export: Export) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """MEDS leaves the spelling of codes free. Only the clear cases are taken for standard codes."""
 
 import re
-from collections.abc import Iterable
+from functools import lru_cache
 
 from phenotype_lib.codes import SYSTEMS, system_name
 from phenotype_lib.sources.mimic import DIAGNOSES, PROCEDURES
@@ -15,7 +15,8 @@ _STANDARD = re.compile(
 )
 
 
-def split_code(code: str, parents: Iterable[str | None] = ()) -> tuple[str, str]:
+@lru_cache(maxsize=1 << 17)
+def split_code(code: str, parents: tuple[str | None, ...] = ()) -> tuple[str, str]:
     """The system and the code; for a local code with one standard parent, those of the parent.
 
     >>> split_code("ICD10CM/M25.511"), split_code("DIAGNOSIS//ICD//9//496"), split_code("ICD9/496")

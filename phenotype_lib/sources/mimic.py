@@ -7,7 +7,7 @@ import polars as pl
 
 from phenotype_lib.ingest.source import Rows, Source
 from phenotype_lib.sources.folder import Export
-from phenotype_lib.sources.layout import Cell, Layout, first_filled, new_year
+from phenotype_lib.sources.layout import Cell, Layout, first_filled, looked_up, new_year
 from phenotype_lib.tables import Table, open_table, parse_dates
 
 DIAGNOSES = {"9": "ICD9CM", "10": "ICD10CM"}
@@ -62,9 +62,7 @@ def _icd_table(path: Path, systems: dict[str, str]) -> tuple[Table, Cell]:
 
 def _events(table: Table, cell: Cell, discharges: pl.DataFrame, *, part: str) -> Rows:
     # Codes are assigned at discharge. Any earlier date would leak them into an earlier window.
-    discharged = pl.col("hadm_id").replace_strict(
-        discharges["hadm_id"], discharges["dischtime"], default=None, return_dtype=pl.String
-    )
+    discharged = looked_up(pl.col("hadm_id"), *discharges)
     date = first_filled(*filter(table.has, _OWN_DATES), discharged)
     return Layout({"patient_id": pl.col("subject_id"), "date": date}, [cell]).rows(table, part=part)
 

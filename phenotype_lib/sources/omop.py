@@ -6,7 +6,7 @@ import polars as pl
 
 from phenotype_lib.ingest.source import Rows, Source
 from phenotype_lib.sources.folder import Export
-from phenotype_lib.sources.layout import Cell, Layout, date_from_parts, first_filled
+from phenotype_lib.sources.layout import Cell, Layout, date_from_parts, first_filled, looked_up
 from phenotype_lib.sources.scanning import batches, whole_number
 from phenotype_lib.tables import Table, open_table
 from phenotype_lib.vocabulary import load_vocabulary
@@ -55,7 +55,7 @@ def _read(export: Export, preference: Sequence[str]) -> Source:
     used = pl.concat(
         rows.select(concept.alias("id")).unique()
         for _, table, concept in tables
-        for rows in batches(table, concept.meta.root_names())
+        for rows in batches(table, concept.meta.root_names(), checked_later=True)
     )
     concepts = _concepts(export, used.drop_nulls().unique())
     people = _people(export)
@@ -92,10 +92,7 @@ def _concepts(export: Export, used: pl.DataFrame) -> pl.DataFrame:
 
 def _events(name: str, table: Table, concept: pl.Expr, concepts: pl.DataFrame) -> Rows:
     prefix, date = TABLES[name]
-    system, code = (
-        concept.replace_strict(concepts["id"], concepts[part], default=None, return_dtype=pl.String)
-        for part in ("system", "code")
-    )
+    system, code = (looked_up(concept, concepts["id"], concepts[n]) for n in ("system", "code"))
     if table.has(text := f"{prefix}_source_value"):
         # Its vocabulary is unstated, so it is kept as a local code.
         system, code = system.fill_null(text), code.fill_null(pl.col(text))

@@ -1,14 +1,18 @@
 """Tells an export's format from its files."""
 
+import zlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.sources.folder import Export
 from phenotype_lib.tables import open_table
+from phenotype_lib.tables.delimited import open_bytes
 
 MEDS_COLUMNS = ("subject_id", "time", "code")
 _HEADERS_READ = 20
+_TOP_BYTES = 1 << 16
 
 
 def recognise(export: Export) -> str | None:
@@ -51,6 +55,12 @@ def _any_with(files: Sequence[Path], columns: Sequence[str]) -> bool:
     return False
 
 
+def _holds_resources(file: Path) -> bool:
+    with suppress(EOFError, OSError, zlib.error), open_bytes(file) as lines:
+        return b'"resourceType"' in lines.read(_TOP_BYTES)
+    return True  # the reader will say what is wrong with it
+
+
 def _has_table(export: Export, names: Sequence[str], columns: Sequence[str]) -> bool:
     return any(_any_with(export.named(name), columns) for name in names)
 
@@ -65,8 +75,10 @@ _SIGNS: dict[str, Callable[[Export], bool]] = {
         ["person_id"],
     ),
     "meds": lambda export: _any_with(meds_files(export), MEDS_COLUMNS),
-    "fhir": lambda export: bool(ndjson_files(export)),
-    "synpuf": lambda export: _any_with(export.tables, ["desynpuf_id"]),
+    "fhir": lambda export: any(map(_holds_resources, ndjson_files(export)[:_HEADERS_READ])),
+    "synpuf": lambda export: _any_with(
+        [file for file in export.tables if file.suffix.lower() != ".xlsx"], ["desynpuf_id"]
+    ),
     "synthea": lambda export: _has_table(
         export, ["conditions", "procedures", "medications"], ["patient", "encounter", "code"]
     ),

@@ -4,14 +4,26 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from phenotype_lib.tables import Table
+from phenotype_lib.tables import ROW, Table, refuse_rows
+from phenotype_lib.tables.table import RAGGED
 
 
-def batches(table: Table, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
-    """The columns as text. The first batch is empty, so that there is always one."""
+def batches(
+    table: Table, columns: Sequence[str], *, checked_later: bool = False
+) -> Iterator[pl.DataFrame]:
+    """The columns as text. The first batch is empty, so that there is always one.
+
+    A row whose cells may have shifted is refused, unless ingest will reject it later.
+    """
     yield pl.DataFrame(schema=dict.fromkeys(columns, pl.String))
+    first = table.first_row
     for piece in table.pieces():
         for batch in table.batches(piece, columns):
+            if not checked_later:
+                ragged = batch.rows.filter(RAGGED).select(pl.col(ROW) + first)
+                fix = "Put quotes around a cell that contains the separator."
+                refuse_rows(table.path, ragged, "more cells than the header", fix)
+            first += batch.length
             yield batch.rows.select(pl.col(columns).cast(pl.String))
 
 

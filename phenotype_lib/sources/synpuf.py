@@ -73,7 +73,7 @@ def _diagnoses_among_procedures(claims: Sequence[Table]) -> bool:
     cells = diagnoses = 0
     for table in claims:
         if columns := _columns(table, _LATER_PROCEDURE):
-            for rows in batches(table, columns):
+            for rows in batches(table, columns, checked_later=True):
                 codes = rows.unpivot()["value"].drop_nulls()
                 cells += len(codes)
                 diagnoses += int(codes.str.contains(r"^(\d{5}|[EV]\d+)$").sum())

@@ -1,7 +1,9 @@
 """Small exports written by hand, and what ingest makes of them."""
 
+import pickle
 import textwrap
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
@@ -57,6 +59,13 @@ class Loaded:
         return pl.concat(map(read, range(self.dataset.shards)))
 
 
+class Pickling:
+    """Sends each step the way that it would travel to a worker."""
+
+    def map(self, step, items, label):
+        return [pickle.loads(pickle.dumps(partial(step, item)))() for item in items]
+
+
 def load(workspace, path, name="export", **options):
-    report = ingest(workspace, path, name=name, **options)
+    report = ingest(workspace, path, name=name, executor=Pickling(), **options)
     return Loaded(report, open_dataset(workspace, name), workspace)

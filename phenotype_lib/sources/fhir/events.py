@@ -88,7 +88,7 @@ class Events(Table):
                         rows.append(_fault(number, "not a FHIR R4 resource"))
             if number < 0:
                 return
-            frame = pl.DataFrame(rows, _SCHEMA, orient="row")
+            frame = pl.DataFrame(list(zip(*rows, strict=True)), _SCHEMA, orient="col")
             texts = (trimmed(pl.col(name)).alias(name) for name in ("patient_id", "code"))
             yield Batch(frame.with_columns(texts), number + 1)
 

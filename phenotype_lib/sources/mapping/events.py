@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 
 import polars as pl
 
@@ -96,12 +97,10 @@ def _cells(fields: Fields, group: Node) -> list[Cell]:
 
 
 def _refuse_overlap(entry: Node, cells: list[Cell]) -> None:
-    seen = set()
-    for cell in cells:
-        if (code := str(cell.code)) in seen:
+    for cell, other in combinations(cells, 2):
+        if cell.code.meta.eq(other.code):
             column = cell.code.meta.root_names()[0]
             entry.fail(f"reads the column {column!r} twice, which would double its codes.")
-        seen.add(code)
 
 
 def _excuse(fields: Fields, entry: Node) -> pl.Expr | None:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 import polars as pl
 
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.sources.layout import first_filled
+from phenotype_lib.sources.layout import first_filled, looked_up
 from phenotype_lib.sources.mapping.origins import ORIGIN_KEYS, Origins
 from phenotype_lib.tables import Table, column_name
 from phenotype_lib.tables.documents import Node
@@ -95,9 +95,7 @@ class Fields:
         ).items()
         if node.key not in self.origins.lookups:
             self.origins.lookups[node.key] = _pairs(self.origins, node, theirs)
-        keys, values = self.origins.lookups[node.key]
-        key = self.column(ours, by).cast(pl.String)
-        return key.replace_strict(keys, values, default=None, return_dtype=pl.String)
+        return looked_up(self.column(ours, by), *self.origins.lookups[node.key])
 
     def _fail_without(self, name: str, node: Node) -> None:
         # A name that is found shows that the header is one, and no patient's row, so it is listed.

@@ -105,6 +105,12 @@ def test_omop_in_parquet_parts(workspace, folder, tmp_path):
     assert loaded.patients == {"9007199254740993": ("1950-03-01", "F", "2021-01-01")}
 
 
+def test_tables_may_be_named_with_a_schema_or_a_number(workspace, folder):
+    files = {f"cdm.{name}".replace(".csv", "000.csv"): text for name, text in OMOP.items()}
+    files |= {"concept.csv": CONCEPT, "export.jsonl": '{"log": 1}'}
+    assert in_order(load(workspace, write_files(folder, files))) == SOURCE_CODES
+
+
 def test_omop_takes_codes_from_a_vocabulary_added_later(workspace, folder, tmp_path):
     loaded = load(workspace, write_files(folder, OMOP))
     assert in_order(loaded)[:2] == ["OMOP:2", "OMOP:1"]

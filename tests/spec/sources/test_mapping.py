@@ -265,6 +265,14 @@ def test_a_mistake_names_its_key(mapped, change, message):
         mapped(mapping, {"dx.csv": DIAGNOSES, "dx.tsv": DIAGNOSES, "visits.csv": visits})
 
 
+def test_a_shifted_row_of_patients_is_refused(mapped):
+    mapping = MAPPING.replace("{", "{file: dx.csv, patients: {file: people.csv, sex: sex}, ")
+    with pytest.raises(
+        PhenoloopError, match=r"people\.csv has more cells than the header in row 3"
+    ):
+        mapped(mapping, {"dx.csv": DIAGNOSES, "people.csv": "MRN,name,sex\n007,A,F\n7,B,M,F\n"})
+
+
 def test_a_file_without_a_header_is_not_quoted(mapped):
     with pytest.raises(PhenoloopError) as raised:
         mapped(MAPPING.replace("{", "{file: dx.csv, "), {"dx.csv": "mrn4711,2020-01-02,0389\n"})

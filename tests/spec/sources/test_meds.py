@@ -105,4 +105,4 @@ def test_times_that_are_numbers_are_refused(workspace, tmp_path):
     ],
 )
 def test_only_clear_spellings_are_standard(code, parents, expected):
-    assert split_code(code, parents) == (expected or ("MEDS", code))
+    assert split_code(code, tuple(parents)) == (expected or ("MEDS", code))
