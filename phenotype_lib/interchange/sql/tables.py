@@ -117,7 +117,8 @@ class OmopTables:
     def cohort(self) -> list[str]:
         return [
             "SELECT subject_id AS patient_id, CAST(MIN(cohort_start_date) AS DATE) AS index_date",
-            f"FROM cohort WHERE cohort_definition_id = {self.target.cohort_id} GROUP BY subject_id",
+            f"FROM cohort WHERE cohort_definition_id = {self.target.cohort_id:d}",
+            "GROUP BY subject_id",
         ]
 
     def people(self) -> list[str]:

@@ -46,7 +46,7 @@ def listed(items: Sequence[str]) -> list[str]:
 def between(value: str, least: int | None, most: int | None) -> list[str]:
     """The comparisons that hold for a value in a range, whose ends may be open."""
     ends = ((">=", least), ("<=", most))
-    return [f"{value} {sign} {end}" for sign, end in ends if end is not None]
+    return [f"{value} {sign} {end:d}" for sign, end in ends if end is not None]
 
 
 def date_digits(date: str) -> str:
