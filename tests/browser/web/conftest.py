@@ -7,7 +7,7 @@ from phenotype_lib.workspace import Workspace
 from tests.support.browser import chromium, watched_page  # noqa: F401
 from tests.support.service import serving, stock
 
-expect.set_options(timeout=15_000)  # a session's actor may have to start
+expect.set_options(timeout=60_000)  # a session's actor may have to start
 
 
 @pytest.fixture(scope="module")

@@ -52,8 +52,8 @@ def curate(page):
     rejected = answer(page, "r", "rejected")
     answer(page, "s", "skipped")
     page.keyboard.press("g")
-    page.keyboard.type("Other\n")
-    expect(page.get_by_role("button", name="Other", exact=True)).to_be_visible()
+    page.keyboard.type("Panic\n")
+    expect(page.get_by_role("button", name="Panic", exact=True)).to_be_visible()
     expect(page.get_by_role("img", name="Patients covered")).to_be_visible()
     expect(page.get_by_role("img", name="Validation AUC")).to_be_visible()
     return mistake, rejected
@@ -72,7 +72,7 @@ def test_a_concept_is_curated_sent_back_mended_and_approved(service, visit):
     curator = visit(service, "carl", "/")
     expect(curator.get_by_role("list", name="Attrition")).to_contain_text("400")
     accepted, rejected = curate(curator)
-    hand_in(curator, "Other")
+    hand_in(curator, "Panic")
     expect(curator.get_by_role("button", name="Approve")).to_have_count(0)
 
     approver = visit(service, "anna", "/review")

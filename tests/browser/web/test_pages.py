@@ -6,10 +6,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from phenotype_lib import library
+from phenotype_lib import library, scoring
 from phenotype_lib.accounts import credentials, users
+from phenotype_lib.cohort import open_cohort
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.runs.record import record_run
+from phenotype_lib.runs.report import run_report
 from phenotype_lib.workspace import Workspace
 from tests.support.browser import TABLET
 from tests.support.identity import identity_provider, use_provider
@@ -129,10 +131,26 @@ def test_runs_show_their_state_and_a_failures_cause_only_with_the_permission(ser
     expect(visit(service, "vera", "/runs").locator("main .notice.bad")).to_contain_text("It failed")
 
 
+def test_a_completed_run_shows_its_report(service, visit, tmp_path):
+    workspace = service.workspace
+    manifest = scoring.apply(workspace, cohort="psych", out=tmp_path)
+    load = {"name": "hospital", "patients": 400, "events": 6012, "added_events": 7}
+    load |= {"replaced_events": 0, "rejected_events": {"no code": 24}}
+    parts = {"loads": [load], "cohort": open_cohort(workspace, "psych").summary()}
+    report = run_report(workspace.gate, manifest=manifest, previous=None, **parts)
+    record_run(workspace, "weekly.yaml", None, lambda _previous: report)
+    newest = visit(service, "vera", "/runs").locator(".run").first
+    expect(newest.locator("summary")).to_contain_text("Completed weekly.yaml")
+    expect(newest.get_by_role("row", name="hospital")).to_have_text("hospital6,010<11020 no code")
+    expect(newest.get_by_role("row", name="anxiety")).to_contain_text("%")
+    expect(newest).to_contain_text("psych@1")
+
+
 def test_an_admin_adds_an_account_whose_holder_signs_in_and_makes_a_token(service, visit):
     admin = visit(service, "adam", "/admin")
     admin.get_by_role("button", name="Add an account").click()
-    admin.keyboard.type("nora\t\ta few plain words\n")
+    admin.keyboard.type("nora")
+    admin.get_by_label("First password").press_sequentially("a few plain words\n")
     expect(admin.get_by_role("row").filter(has_text="user.add").first).to_contain_text("nora")
 
     page = visit(service, None, "/account")

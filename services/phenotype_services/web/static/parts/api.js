@@ -38,7 +38,7 @@ export async function send(method, address, body) {
       body: isFile ? body : JSON.stringify(body),
       signal: AbortSignal.timeout(PATIENCE_MS),
     });
-    answer = response.headers.get("Content-Type")?.includes("json") ? await response.json() : null;
+    answer = response.status !== 204 && response.headers.get("Content-Type")?.includes("json") ? await response.json() : null;
   } catch {
     throw failure(0, "Phenoloop does not answer. Check your connection.");
   }
