@@ -139,9 +139,9 @@ def test_a_completed_run_shows_its_report(service, visit, tmp_path):
     parts = {"loads": [load], "cohort": open_cohort(workspace, "psych").summary()}
     report = run_report(workspace.gate, manifest=manifest, previous=None, **parts)
     record_run(workspace, "weekly.yaml", None, lambda _previous: report)
-    newest = visit(service, "vera", "/runs").locator(".run").first
+    newest = visit(service, "paul", "/runs").locator(".run").first
     expect(newest.locator("summary")).to_contain_text("Completed weekly.yaml")
-    expect(newest.get_by_role("row", name="hospital")).to_have_text("hospital6,010<11020 no code")
+    expect(newest.get_by_role("row", name="hospital")).to_have_text("hospital6,010<110no code: 20")
     expect(newest.get_by_role("row", name="anxiety")).to_contain_text("%")
     expect(newest).to_contain_text("psych@1")
 

@@ -9,7 +9,6 @@ from pydantic import Field
 from phenotype_lib.accounts import ForbiddenError, credentials, users
 from phenotype_lib.accounts.credentials import MAX_TOKEN_DAYS, TOKEN_DAYS, Credential
 from phenotype_services.web.access import Person, Space, Viewer
-from phenotype_services.web.covering import callers_gate
 from phenotype_services.web.fields import PREFIX, Body, Name, Password
 from phenotype_services.web.guard import csrf_token
 from phenotype_services.web.sign_in import admit
@@ -42,11 +41,11 @@ class NewPassword(Body):
 
 @router.get("")
 def who_am_i(request: Request, workspace: Space, caller: Viewer) -> Me:
-    """Your role and permission. Counts under `min_cell` reach you as null."""
+    """Your role and permission. A count that is null is under `min_cell`."""
     cookie = request.state.cookie
     return Me(
         **asdict(caller),
-        min_cell=callers_gate().minimum,
+        min_cell=workspace.gate.minimum,
         has_password=users.has_password(workspace, caller.name),
         csrf_token=cookie and csrf_token(cookie),
     )

@@ -2,6 +2,7 @@
 
 import { get } from "../parts/api.js";
 import { attrition } from "../parts/attrition.js";
+import { learnNames } from "../parts/code-names.js";
 import { fill, h } from "../parts/dom.js";
 import { change, count, fixed, percent, when } from "../parts/format.js";
 import { badge, empty, figures, heading, table } from "../parts/widgets.js";
@@ -17,15 +18,16 @@ export default async function show(main) {
   const list = h(".stack.tight");
   let shown;
 
-  function draw({ runs }) {
+  async function draw({ runs }) {
     if (JSON.stringify(runs) === shown) return;
+    await learnNames(runs.flatMap(({ report }) => report?.cohort?.attrition.map(({ step }) => step) ?? []));
     const open = shown ? [...list.querySelectorAll("details[open]")].map(({ id }) => id) : [`run-${runs[0]?.id}`];
     shown = JSON.stringify(runs);
     const how = "Your data team starts one with “phenoloop run”, or each night with “phenoloop schedule”.";
     fill(list, runs.length ? runs.map((run) => runCard(run, open.includes(`run-${run.id}`))) : empty("No pipeline has run yet", how));
   }
 
-  draw(await get("runs"));
+  await draw(await get("runs"));
   fill(main, heading("Runs", "Pipelines load new data, rebuild a cohort and score it with an approved model."), list);
   const lost = h("p.notice.warn", { role: "status" });
   list.before(lost);
@@ -47,14 +49,14 @@ function runCard({ id, pipeline, state, as_of, started_at, finished_at, report, 
 
 function reportOf({ loads, cohort, model, concepts, scores, warnings }) {
   const moved = (before, after, write) => (before == null ? write(after) : change(before, after, write));
-  const rejected = ({ rejected_events }) => Object.entries(rejected_events).map(([reason, events]) => h("p", `${count(events)} ${reason}`));
+  const rejected = ({ rejected_events }) => Object.entries(rejected_events).map(([reason, events]) => h("p", `${reason}: ${count(events)}`));
   return h(
     ".stack",
     warnings.map((text) => h("p.notice.warn", text)),
     figures(
       cohort && [`Patients in ${cohort.name}`, count(cohort.patients)],
       model && ["Model", model.ref],
-      scores && ["Mean score", moved(scores.previous_mean, scores.mean, fixed)],
+      scores && ["Mean score", moved(scores.previous_mean, scores.mean, (mean) => mean?.toPrecision(2) ?? "–")],
       scores?.stability_index != null && ["Shift in scores", fixed(scores.stability_index), "population stability index"],
     ),
     h(
