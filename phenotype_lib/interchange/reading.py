@@ -7,6 +7,8 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_json
+
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.entries import MAX_TEXT, Draft
 from phenotype_lib.library.wildcards import KnownCodes
@@ -87,7 +89,7 @@ def parse_json(content: bytes, name: str) -> Any:
 
 def json_text(value: Any) -> str:
     """One value a line, so that versions diff well."""
-    return json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+    return to_json(value, indent=1).decode() + "\n"
 
 
 def first_fault(error: Any) -> str:

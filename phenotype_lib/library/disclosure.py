@@ -21,6 +21,7 @@ from phenotype_lib.workspace import Workspace
 REMOVED = "[removed]"
 SHORTEST_ID = 5
 """Shorter ids cannot be told from years, doses and thresholds."""
+_DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"\w+(?:[-./:]\w+)*")
 # "7 patients" and "n = 7", and not "type 2 patients".
 _COUNT = re.compile(
@@ -37,19 +38,22 @@ class Disclosure:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.known = workspace, KnownCodes(workspace)
         self._is_id: dict[str, bool] = {}
+        self._studied: dict[int, Entry] = {}
         self._name: dict[str, str | None] = {}
 
     def study(self, entries: Sequence[Entry]) -> None:
         """Look up many entries' codes and words in one go."""
+        entries = [entry for entry in entries if id(entry) not in self._studied]
+        self._studied |= {id(entry): entry for entry in entries}
         codes = {
             code for entry in entries for code in (*all_codes(entry), *entry.provenance.rejected)
         }
-        if new := codes - self._name.keys():
+        if new := {code for code in codes if code not in self._name}:
             self._name |= dict.fromkeys(new) | self.known.vocabulary.names(new)
         texts = (text for e in entries for _, text in (*free_text(e), *fixed_text(e)))
         terms = (term for entry in entries for term in entry.provenance.terms.values())
         words = {word for text in {*texts, *terms} for word in _possible_ids(text)}
-        if new := words - self._is_id.keys():
+        if new := {word for word in words if word not in self._is_id}:
             found = self._patient_ids(new)
             self._is_id |= {word: word in found for word in new}
 
@@ -243,6 +247,8 @@ def _counts_alone(baseline: dict[str, Any]) -> dict[str, Any]:
 
 def _possible_ids(text: str) -> set[str]:
     """Words with a digit, whole (`A-1002`) and in their parts (`MRN:10023`)."""
-    words = _WORD.findall(text)
+    if not _DIGIT.search(text):
+        return set()
+    words = list(filter(_DIGIT.search, _WORD.findall(text)))
     parts = [p for word in words for marks in ("[:/]", "[-./:]") for p in re.split(marks, word)]
-    return {w for w in (*words, *parts) if len(w) >= SHORTEST_ID and re.search(r"\d", w)}
+    return {w for w in (*words, *parts) if len(w) >= SHORTEST_ID and _DIGIT.search(w)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import product
 
 from phenotype_lib.codes import SYSTEMS, CodeError, canonical
@@ -22,6 +23,7 @@ def code_key(system: str, code: str) -> list[str]:
     ]
 
 
+@lru_cache(maxsize=1 << 16)
 def spellings(code: str) -> list[str]:
     """
     >>> spellings("ICD9CM:038.9"), spellings("ICD9CM:311")

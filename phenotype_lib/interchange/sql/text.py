@@ -17,12 +17,12 @@ def literal(value: str | int | float | datetime.date) -> str:
         return f"CAST('{value!r}' AS DOUBLE PRECISION)"
     if isinstance(value, int):
         return str(value)
+    if value.isprintable() and "\\" not in value:
+        return "'" + value.replace("'", "''") + "'"
     # A server may take a backslash for an escape, and a client may rewrite a line's end.
-    characters = (
-        c if c.isprintable() and c != "\\" else f"' || CHR({ord(c)}) || '"
-        for c in value.replace("'", "''")
+    return " || ".join(
+        literal(c) if c.isprintable() and c != "\\" else f"CHR({ord(c)})" for c in value
     )
-    return f"'{''.join(characters)}'"
 
 
 def name(text: str) -> str:
@@ -31,7 +31,8 @@ def name(text: str) -> str:
 
 def comment(text: str) -> str:
     """One line, whatever the text holds."""
-    return f"-- {''.join(c if c.isprintable() else ' ' for c in text)}".rstrip()
+    plain = text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+    return f"-- {plain}".rstrip()
 
 
 def indented(lines: Iterable[str]) -> list[str]:

@@ -116,7 +116,7 @@ def _require_index(entry: Entry, conditions: list[Condition], *, indexed: bool) 
 def _notices(entry: Entry, target: Target, tables: list[str]) -> Iterator[str]:
     yield f"The query reads {'; '.join(tables)}."
     if any(table.startswith("cohort") for table in tables):
-        made = "--out DIR" if target.schema == "events" else "--out DIR --format ohdsi"
-        yield f"`phenoloop build {made}` writes the table cohort."
+        ohdsi = "" if target.schema == "events" else " --format ohdsi"
+        yield f"`phenoloop cohorts NAME --out DIR{ohdsi}` writes the table cohort."
     elif entry.kind != "model":
         yield "It counts all events of all patients. To match `apply`, pass --cohort."
