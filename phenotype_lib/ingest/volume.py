@@ -34,9 +34,11 @@ class Volume:
             stops = options.max_drop is not None
             return self._compare(self.previous.volume(), days.all, "the snapshot before", stops)
         self._compare(days.replaced, days.new, "those that it replaces", stops=True)
+        if not end:
+            return []
         stored = self.previous.volume().filter(pl.col("system").is_in(self._systems()))
         last = stored.filter(pl.col("date") <= self.previous.data_end).select(pl.max("date")).item()
-        if not (end and last):
+        if not last:
             return []
         end = max(end, last + timedelta(1)) if days.new.is_empty() else end
         stops = options.max_drop is not None or bool(options.key or options.replace_dates)

@@ -10,7 +10,13 @@ if TYPE_CHECKING:
     from phenotype_lib.tables.dates import date_column, parse_dates, parse_day
     from phenotype_lib.tables.header import column_name
     from phenotype_lib.tables.numbers import number_column, parse_numbers
-    from phenotype_lib.tables.reader import is_table, open_table, read_table, refuse_rows
+    from phenotype_lib.tables.reader import (
+        is_table,
+        open_table,
+        read_table,
+        refuse_rows,
+        text_batches,
+    )
     from phenotype_lib.tables.table import ROW, Table
     from phenotype_lib.tables.writer import csv_text, write_csv
 
@@ -18,14 +24,14 @@ _MODULES = {
     "dates": ("date_column", "parse_dates", "parse_day"),
     "header": ("column_name",),
     "numbers": ("number_column", "parse_numbers"),
-    "reader": ("is_table", "open_table", "read_table", "refuse_rows"),
+    "reader": ("is_table", "open_table", "read_table", "refuse_rows", "text_batches"),
     "table": ("ROW", "Table"),
     "writer": ("csv_text", "write_csv"),
 }
 __all__ = [
     "ROW", "Table", "column_name", "csv_text", "date_column", "is_table", "number_column",
     "open_table", "parse_dates", "parse_day", "parse_numbers", "read_table", "refuse_rows",
-    "write_csv",
+    "text_batches", "write_csv",
 ]  # fmt: skip
 
 

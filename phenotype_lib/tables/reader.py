@@ -1,7 +1,7 @@
 """Opens any table that a user hands in."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -71,17 +71,26 @@ def read_table(
     if others or not (required or optional):
         taken = {table.columns[table.place(name)] for name in names} | {"", ROW}
         names += [name for name in dict.fromkeys(table.columns) if name not in taken]
-    schema = {ROW: pl.Int64, RAGGED: pl.Boolean} | dict.fromkeys(names, pl.String)
-    parts, first = [pl.DataFrame(schema=schema)], table.first_row
+    return pl.concat(text_batches(table, names))
+
+
+def text_batches(
+    table: Table, columns: Sequence[str], *, checked_later: bool = False
+) -> Iterator[pl.DataFrame]:
+    """`row` and the columns as text. The first batch is empty, so that there is always one.
+
+    A row whose cells may have shifted is refused, unless ingest will reject it later.
+    """
+    yield pl.DataFrame(schema={ROW: pl.Int64} | dict.fromkeys(columns, pl.String))
+    first = table.first_row
     for piece in table.pieces():
-        for batch in table.batches(piece, names):
-            numbers = pl.col(ROW).cast(pl.Int64) + first
-            parts.append(batch.rows.select(numbers, RAGGED, pl.col(names).cast(pl.String)))
+        for batch in table.batches(piece, columns):
+            rows = batch.rows.with_columns(pl.col(ROW).cast(pl.Int64) + first)
+            if not checked_later:
+                fix = "Put quotes around a cell that contains the separator."
+                refuse_rows(table.path, rows.filter(RAGGED), "more cells than the header", fix)
             first += batch.length
-    rows = pl.concat(parts)
-    fix = "Put quotes around a cell that contains the separator."
-    refuse_rows(table.path, rows.filter(RAGGED), "more cells than the header", fix)
-    return rows.drop(RAGGED)
+            yield rows.select(ROW, pl.col(columns).cast(pl.String))
 
 
 def refuse_rows(path: str | os.PathLike[str], rows: pl.DataFrame, fault: str, fix: str) -> None:
