@@ -41,6 +41,12 @@ class Company:
         shared = np.minimum(shared * (len(theirs) / max(len(read), 1)), self.events)
         return shared / np.maximum(self.events + self.events[column] - shared, 1)
 
+    def counts_of(self, patients: Array) -> sparse.csr_array:
+        """Those training patients × codes."""
+        if self.thinning == 1:
+            return self.rows[self.row_of[patients]]
+        return self.counts[patients].tocsr()
+
     def context(self, column: int) -> Array:
         return np.clip(self.vectors @ self.vectors[column], 0, 1)
 

@@ -7,12 +7,13 @@ candidate, so only a batch's non-zeros are read.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from scipy import sparse
 from scipy.special import expit
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.optim.adam import adam
 
 from phenotype_lib.curation.company import Company
 from phenotype_lib.curation.patterns import Model, Models
@@ -20,6 +21,8 @@ from phenotype_lib.curation.problem import TRAIN, Array, Problem
 
 STEPS, BATCH, RATE = 200, 32, 0.1
 SHARPNESS, OFFSET = 10.0, -0.5
+_ADAM: dict[str, Any] = {"lr": RATE, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
+_ADAM |= {"amsgrad": False, "maximize": False, "fused": True}
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,8 @@ def draw_lesson(
 ) -> Lesson:
     """Batches hold both classes equally often, as the paper's subsampled data does."""
     assert problem.labels is not None
-    usable = (problem.split == TRAIN) & (company.row_of >= 0)
-    classes = [np.flatnonzero(usable & (problem.labels == label)) for label in (0, 1)]
+    training = problem.split == TRAIN
+    classes = [np.flatnonzero(training & (problem.labels == label)) for label in (0, 1)]
     drawn = [random.choice(rows, STEPS * BATCH // 2) for rows in classes]
     patients = random.permutation(np.concatenate(drawn))
     weights = model.fit.weights
@@ -64,7 +67,7 @@ def draw_lesson(
             rest += weights[other] * expit(SHARPNESS * (sums - (rule.threshold - 1) + OFFSET))
     rule = model.rules[index]
     return Lesson(
-        counts=company.rows[company.row_of[patients]][:, candidates],
+        counts=company.counts_of(patients)[:, candidates],
         sums=models.totals(rule.columns, rule.unit)[patients],
         rest=rest,
         labels=problem.labels[patients],
@@ -74,31 +77,59 @@ def draw_lesson(
     )
 
 
+class _Batch(NamedTuple):
+    rest: torch.Tensor
+    labels: torch.Tensor
+    rows: torch.Tensor
+    """The patient of each non-zero count."""
+    candidates: torch.Tensor
+    levels: torch.Tensor
+    """What g is taken of, but for the threshold: for each patient s, then each s + xₘ."""
+
+
+@torch.inference_mode()
 def relaxed_scores(lesson: Lesson) -> Array:
     """The softmax over the candidates and, last, over no change."""
     size = lesson.counts.shape[1] + 1
-    start = np.concatenate([np.zeros(size), [lesson.threshold, lesson.weight, lesson.bias]])
-    parameters = torch.tensor(start, requires_grad=True)
-    optimiser = torch.optim.Adam([parameters], lr=RATE, fused=True)
-    for rows, candidates, sums, grown, rest, labels in _batches(lesson):
-        logits, threshold, weight, bias = parameters.split([size, 1, 1, 1])
-        now = torch.sigmoid(sums - SHARPNESS * threshold)
-        after = torch.sigmoid(grown - SHARPNESS * threshold)
-        change = logits.softmax(0)[candidates] * (after - now[rows])
-        concept = now.index_add(0, rows, change)
-        optimiser.zero_grad()
-        binary_cross_entropy_with_logits(weight * concept + bias + rest, labels).backward()
-        optimiser.step()
-    return parameters.detach()[:size].softmax(0).numpy()
+    parameters = torch.zeros(size + 3, dtype=torch.float64)
+    parameters[size:] = parameters.new_tensor([lesson.threshold, lesson.weight, lesson.bias])
+    logits, scalars = parameters[:size], parameters[size:]
+    moments = [torch.zeros_like(parameters)], [torch.zeros_like(parameters)]
+    steps = [torch.zeros(())]
+    for batch in _batches(lesson):
+        gradient = _gradient(batch, logits.softmax(0), *scalars.tolist())
+        adam([parameters], [gradient], *moments, [], steps, **_ADAM)
+    return logits.softmax(0).numpy()
 
 
-def _batches(lesson: Lesson) -> Iterator[tuple[torch.Tensor, ...]]:
+def _gradient(
+    batch: _Batch, shares: torch.Tensor, threshold: float, weight: float, bias: float
+) -> torch.Tensor:
+    """Of the mean cross-entropy. Written out, because on tensors this small autograd's own
+    bookkeeping takes several times as long as the arithmetic."""
+    rest, labels, rows, candidates, levels = batch
+    g = torch.sigmoid(levels - SHARPNESS * threshold)
+    both = torch.stack([g, torch.addcmul(g, g, g, value=-1)])  # g and its slope
+    now, after = both[:, :BATCH], both[:, BATCH:]
+    change = (after - now.index_select(1, rows)).mul_(shares.take(candidates))
+    relaxed = now.index_add(1, rows, change)
+    error = torch.add(rest, relaxed[0], alpha=weight).add_(bias).sigmoid_().sub_(labels)
+    by_weight, by_level = (relaxed @ error).tolist()
+    pulls = error.take(rows).mul_(change[0])
+    by_logit = (shares * -pulls.sum()).index_add_(0, candidates, pulls).mul_(weight)
+    by_scalars = [-SHARPNESS * weight * by_level, by_weight, error.sum().item()]
+    return torch.cat([by_logit, shares.new_tensor(by_scalars)]).div_(BATCH)
+
+
+def _batches(lesson: Lesson) -> Iterator[_Batch]:
     counts = lesson.counts
     rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-    sums = SHARPNESS * (lesson.sums + 1 + OFFSET)
-    cells = np.diff(counts.indptr[::BATCH]).tolist()
-    by_cell = rows % BATCH, counts.indices.astype(np.int64), sums[rows] + SHARPNESS * counts.data
-    row, candidate, grown = (torch.from_numpy(each).split(cells) for each in by_cell)
-    by_row = sums, lesson.rest, lesson.labels.astype(float)
-    own, rest, labels = (torch.from_numpy(each).split(BATCH) for each in by_row)
-    return zip(row, candidate, own, grown, rest, labels, strict=True)
+    levels = SHARPNESS * (lesson.sums + 1 + OFFSET)
+    grown, candidates = levels[rows] + SHARPNESS * counts.data, counts.indices.astype(np.int64)
+    labels, rows = lesson.labels.astype(float), rows % BATCH
+    for first in range(0, counts.shape[0], BATCH):
+        own = slice(first, first + BATCH)
+        cells = slice(counts.indptr[first], counts.indptr[first + BATCH])
+        all_levels = np.concatenate([levels[own], grown[cells]])
+        arrays = lesson.rest[own], labels[own], rows[cells], candidates[cells], all_levels
+        yield _Batch(*map(torch.from_numpy, arrays))
