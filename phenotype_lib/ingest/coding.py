@@ -35,6 +35,10 @@ class Coding:
         )
 
 
+def systems_of(codes: pl.Series) -> pl.Series:
+    return codes.str.splitn(":", 2).struct[0]
+
+
 def extend_codes(
     stored: pl.DataFrame, found: pl.Series, vocabulary: Vocabulary | None
 ) -> tuple[pl.DataFrame, Coding]:
@@ -48,7 +52,7 @@ def extend_codes(
     codes = pl.concat([stored, pl.DataFrame({"code": code[len(old) :]})], how="diagonal").select(
         code_id=pl.int_range(pl.len(), dtype=pl.UInt32),
         code="code",
-        system=pl.col("code").str.extract("^([^:]*)"),
+        system=systems_of(code),
         events=pl.col("events").fill_null(0),
         patients=pl.col("patients").fill_null(0),
     )

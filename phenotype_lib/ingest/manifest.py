@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from phenotype_lib.codes import system_of
 from phenotype_lib.dataset import layout
 from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.ingest.coding import systems_of
 from phenotype_lib.ingest.dictionary import dictionary
 from phenotype_lib.ingest.intake import Intake
 from phenotype_lib.ingest.period import Period, period_of
@@ -104,7 +104,9 @@ class Revision:
         feeds = dict(intake.stored.get("feeds", {}))
         for read in self.reads:
             feed = intake.first_file if intake.appends else read.input.extract
-            feeds |= dict.fromkeys(map(system_of, read.codes["code"].drop_nulls()), feed)
+            feeds |= dict.fromkeys(
+                systems_of(read.codes["code"]).drop_nulls().unique().sort(), feed
+            )
         return feeds
 
     def _load(self) -> dict[str, Any]:

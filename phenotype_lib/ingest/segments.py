@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from pyarrow.parquet import write_table
 
 from phenotype_lib.dataset.layout import EVENT_ORDER, EVENTS, USUAL, Segment
@@ -32,7 +33,7 @@ def sort_events(events: pl.DataFrame) -> pl.DataFrame:
     varying = [name for name in names if not _is_constant(events[name])]
     if any(events[name].has_nulls() or name == "key" for name in varying):
         return events.sort(EVENT_ORDER)
-    arrays = {name: events[name].to_physical().to_numpy() for name in varying}
+    arrays = {name: _integers(events[name]) for name in varying}
     lowest = {name: int(array.min()) for name, array in arrays.items()}
     bits = {name: (int(array.max()) - lowest[name]).bit_length() for name, array in arrays.items()}
     if sum(bits.values()) > 63:
@@ -43,16 +44,24 @@ def sort_events(events: pl.DataFrame) -> pl.DataFrame:
         part = packed[block]
         for name in varying:
             part <<= bits[name]
-            part += arrays[name][block]
-            part -= lowest[name]
+            part += arrays[name][block] - lowest[name]
     packed.sort()
     arrays = {name: np.empty_like(array) for name, array in arrays.items()}
     for block in blocks:
         part = packed[block]
         for name in reversed(varying):
-            arrays[name][block] = (part & ((1 << bits[name]) - 1)) + lowest[name]
+            values = arrays[name][block]
+            values[:] = part  # its low 32 bits
+            values &= (1 << bits[name]) - 1
+            values += lowest[name]
             part >>= bits[name]
     return events.with_columns(pl.Series(n, array).cast(EVENTS[n]) for n, array in arrays.items())
+
+
+def _integers(column: pl.Series) -> NDArray[np.integer]:
+    return (
+        column.cast(pl.UInt8) if column.dtype == pl.Boolean else column.to_physical()
+    ).to_numpy()
 
 
 def _is_constant(column: pl.Series) -> bool:
