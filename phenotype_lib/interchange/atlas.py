@@ -1,7 +1,7 @@
 """OHDSI ATLAS concept sets, alone or inside a cohort definition."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
@@ -13,7 +13,7 @@ from phenotype_lib.interchange.writing import Export, Subject
 from phenotype_lib.library.definitions import Concept
 from phenotype_lib.library.entries import CodeDecision, Draft, Provenance
 from phenotype_lib.library.wording import counted, some
-from phenotype_lib.vocabulary.omop import Omop
+from phenotype_lib.vocabulary.omop import UNRESOLVED, Omop
 
 _ADD_ATHENA = "Add an OMOP Athena download with `phenoloop vocab add`."
 _STANDARD = {"S": "Standard", "C": "Classification", "N": "Non-Standard"}
@@ -25,9 +25,24 @@ class _Concept(BaseModel):
     code: str | None = Field(None, alias="CONCEPT_CODE")
     vocabulary: str | None = Field(None, alias="VOCABULARY_ID")
     standard: str | None = Field(None, alias="STANDARD_CONCEPT")
+    invalid: str | None = Field(None, alias="INVALID_REASON")
+    domain: str | None = Field(None, alias="DOMAIN_ID")
+    concept_class: str | None = Field(None, alias="CONCEPT_CLASS_ID")
 
     def __str__(self) -> str:
         return f"{self.name} ({self.id})" if self.name else f"concept {self.id}"
+
+    def row(self) -> dict[str, Any]:
+        """As CONCEPT has it, where a blank means non-standard and valid."""
+        return {
+            "concept_id": self.id,
+            "concept_code": self.code,
+            "vocabulary_id": self.vocabulary,
+            "domain_id": self.domain,
+            "concept_class_id": self.concept_class,
+            "standard_concept": None if self.standard == "N" else self.standard,
+            "invalid_reason": None if self.invalid == "V" else self.invalid,
+        }
 
     def stated_code(self) -> str | None:
         try:
@@ -97,10 +112,13 @@ def _draft(concept_set: _ConceptSet, reading: Reading) -> Draft:
     for decision, _ in sorted(rows, key=lambda row: (not row[0].accepted, row[1])):
         decisions[decision.code] = decision
     codes = tuple(code for code, decision in decisions.items() if decision.accepted)
-    terms = {
-        code: name for i in items if (code := i.concept.stated_code()) and (name := i.concept.name)
-    }
-    provenance = Provenance(notes=notes, decisions=tuple(decisions.values()), terms=terms)
+    stated = {code: item.concept for item in items if (code := item.concept.stated_code())}
+    provenance = Provenance(
+        notes=notes,
+        decisions=tuple(decisions.values()),
+        terms={code: concept.name for code, concept in stated.items() if concept.name},
+        omop={code: concept.row() for code, concept in stated.items()},
+    )
     return Draft(concept_set.name, Concept(codes), provenance)
 
 
@@ -132,32 +150,43 @@ def _decisions(item: _Item, is_known: bool, omop: Omop) -> Iterator[tuple[CodeDe
 def write_atlas(subject: Subject, omop: Omop, *, partial: bool = False) -> Export:
     """Every code as an item of its own, so that the set means the same under any vocabulary."""
     concept = subject.concept("An ATLAS concept set")
-    ids = omop.concept_ids(concept.codes)
-    lacking = [code for code in concept.codes if code not in ids]
-    if lacking and not (partial and ids):
+    given = subject.entry.provenance
+    known = _rows(concept.codes, omop) if omop.loaded or UNRESOLVED in subject.entry.systems else {}
+    rows = {code: row for code in concept.codes if (row := known.get(code, given.omop.get(code)))}
+    lacking = [code for code in concept.codes if code not in rows]
+    if lacking and not (partial and rows):
         raise PhenoloopError(
             f"ATLAS knows codes by their OMOP concept ids, and this workspace has none for "
-            f"{some(lacking)}. {_ADD_ATHENA}{' Or pass --partial.' if ids else ''}"
+            f"{some(lacking)}. {_ADD_ATHENA}{' Or pass --partial.' if rows else ''}"
         )
-    rows = omop.concepts(ids.values()).sort("code").to_dicts()
-    notices = [f"Left out, for want of a concept id: {some(lacking)}."] if lacking else []
+    left_out = some(lacking, limit=len(lacking))
+    notices = [f"Left out, for want of a concept id: {left_out}."] if lacking else []
     if concept.threshold > 1:
         times = counted(concept.threshold, concept.unit.removesuffix("s"))
         notices.append(f"A concept set has no threshold. Ask for {times} in the cohort's criteria.")
-    if not all(row["standard_concept"] for row in rows):
+    if not all(row["standard_concept"] for row in rows.values()):
         notices.append("The set has source codes. Use it in a criterion's Source Concept field.")
-    given = subject.entry.provenance
     if given.notes or given.rejected or not all(each.is_stock for each in given.decisions):
         notices.append("A concept set has no place for notes, reasons or rejected codes.")
-    items = [_item(row, subject.names.get(row["code"])) for row in rows]
+    items = [_item(row, subject.names.get(code)) for code, row in rows.items()]
     return Export(json_text({"items": items}), tuple(notices))
+
+
+def _rows(codes: Sequence[str], omop: Omop) -> dict[str, dict[str, Any]]:
+    """A code that is a bare concept id needs no vocabulary."""
+    ids = omop.concept_ids(codes)
+    found = {row["concept_id"]: row for row in omop.concepts(ids.values()).to_dicts()}
+    return {
+        code: found.get(id) or _Concept.model_validate({"CONCEPT_ID": id}).row()
+        for code, id in ids.items()
+    }
 
 
 def _item(row: dict[str, Any], name: str | None) -> dict[str, Any]:
     standard, invalid = row["standard_concept"] or "N", row["invalid_reason"]
     concept = {
         "CONCEPT_ID": row["concept_id"],
-        "CONCEPT_NAME": name or row["concept_code"],
+        "CONCEPT_NAME": name or row["concept_code"] or str(row["concept_id"]),
         "STANDARD_CONCEPT": standard,
         "STANDARD_CONCEPT_CAPTION": _STANDARD.get(standard, "Unknown"),
         "INVALID_REASON": invalid or "V",

@@ -65,6 +65,7 @@ class _Version(BaseModel):
     definition: dict[str, Any]
     decisions: tuple[CodeDecision, ...]
     terms: dict[str, str]
+    omop: dict[str, dict[str, str | int | None]]
     baseline: dict[str, Any]
     evidence: dict[str, dict[str, Any]]
 

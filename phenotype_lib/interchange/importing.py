@@ -188,6 +188,7 @@ def _remembering(draft: Draft, earlier: Entry) -> Draft:
         notes=new.notes or ("" if INCOMPLETE in old.notes else old.notes),
         references=new.references or old.references,
         terms=old.terms | new.terms,
+        omop=old.omop | new.omop,
     )
     return replace(draft, provenance=provenance)
 

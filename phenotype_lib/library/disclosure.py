@@ -73,6 +73,7 @@ class Disclosure:
             ),
             patterns=given.patterns,
             terms={code: name for code, name in self._terms(entry).items() if code not in hidden},
+            omop={code: given.omop[code] for code in entry.codes if code in given.omop},
             vocabulary=given.vocabulary,
             tuned_for=clean(given.tuned_for),
             uses=given.uses,

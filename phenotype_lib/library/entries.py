@@ -42,6 +42,8 @@ class Provenance:
     """The wildcards that the codes were first written as."""
     terms: dict[str, str] = field(default_factory=dict)
     """The names that its source gave the codes, for those that no vocabulary here has."""
+    omop: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """The rows of OMOP's CONCEPT that an ATLAS file gave its codes, to write them out again."""
     vocabulary: str = ""
     """The release of the vocabulary. Saving a draft fills it in."""
     tuned_for: str = ""

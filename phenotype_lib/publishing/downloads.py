@@ -28,10 +28,11 @@ def downloads_of(version: Version, omop: Omop, *, dated: bool) -> Iterator[Downl
     yield Download(VERSION_FILE, "Definition (JSON)", Export(version_text(version.published)))
     if version.entry.kind == "concept":
         yield Download("codes.csv", "Code list (CSV)", write_codelist(subject))
-        yield Download("valueset.json", "FHIR ValueSet", write_fhir(subject))
-        if omop.loaded:
-            with suppress(PhenoloopError):  # a code without a concept id: no set, not half of one
-                yield Download("atlas.json", "ATLAS concept set", write_atlas(subject, omop))
+        # A format that cannot hold every code gives no file, and never half of one.
+        with suppress(PhenoloopError):
+            yield Download("valueset.json", "FHIR ValueSet", write_fhir(subject))
+        with suppress(PhenoloopError):
+            yield Download("atlas.json", "ATLAS concept set", write_atlas(subject, omop))
     for target, label in ((Target(dated=dated), "an event table"), (Target("omop"), "OMOP")):
         query = Export(write_sql(subject, target).text)
         yield Download(f"{target.schema}.sql", f"SQL over {label}", query)

@@ -215,13 +215,17 @@ def test_atlas_export_needs_concept_ids_and_names_what_it_cannot_carry(cli, athe
         2,
     ]
     assert imported(cli, out)[0].codes == entry.codes
-    released(cli.workspace, "y", ["SNOMED:100002", "ICD9CM:311"])
+    released(cli.workspace, "y", ["OMOP:77", "ICD9CM:311"])
     assert "ICD9CM:311" in cli.error("library export y --format atlas --out", out)
     assert "ICD9CM:311" in exported(cli, "y", "atlas --partial", out)
+    assert json.loads(out.read_text())["items"][0]["concept"]["CONCEPT_ID"] == 77
 
 
-def test_published_atlas_sets(cli, formats):
-    entry, _ = imported(cli, formats / "atlas_conceptset_dupixentExpression.json")
+def test_published_atlas_sets_without_a_vocabulary(cli, formats, tmp_path):
+    path = formats / "atlas_conceptset_dupixentExpression.json"
+    entry, _ = imported(cli, path)
+    exported(cli, entry.name, "atlas", tmp_path / "out.json")
+    assert json.loads((tmp_path / "out.json").read_text()) == json.loads(path.read_text())
     assert entry.provenance.terms == {"RxNorm:1876402": "Dupixent"}
     refusal = cli.error("library import", formats / "atlas_conceptset_dupilumabExpression.json")
     assert "the descendants of dupilumab" in refusal and "vocab add" in refusal

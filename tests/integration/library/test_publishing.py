@@ -16,6 +16,8 @@ from phenotype_lib.interchange.importing import import_path
 from phenotype_lib.library import CodeDecision, Concept, Rule
 from phenotype_lib.models.card import card
 from phenotype_lib.models.fitting import fit
+from phenotype_lib.models.model import CODE, Input, Model
+from phenotype_lib.models.saving import save_model
 from phenotype_lib.publishing import preview, publish
 from phenotype_lib.scoring import score_cohort
 from phenotype_lib.workspace import Workspace
@@ -303,3 +305,26 @@ def test_publishing_harms_nothing_that_is_there(cli, workspace, other, site):
     released(other, "x", ["ICD9CM:300.4"])
     publish(other, site, user="cy")
     assert "never changed or removed" in cli.error("library publish", site)
+
+
+def test_odd_text_and_a_numeric_model_go_round(workspace, other, site):
+    events = hospital_tables(200)["events"]
+    make_dataset(workspace, events)
+    ids = events["patient_id"].unique().sort()
+    cohort = make_cohort(workspace, labels=pl.DataFrame({"patient_id": ids, "label": range(200)}))
+    inputs = (Input(CODE, "ICD9CM:311", 0.0), Input(CODE, "ICD9CM:300.02", -1e-7, note="agreed"))
+    model = Model("elicited", "numeric", 99.5, inputs, residual_sd=3.0)
+    save_model(
+        workspace, name="stay", model=model, cohort=cohort, user="ann", standard_errors=[1, 2]
+    )
+    library.approve(workspace, "stay", user="bob")
+    odd = "\xa0no\xa0break\u2028line \x0b \u202e 😀"
+    decisions = (CodeDecision("ICD9CM:311", True, odd),)
+    released(workspace, "抑郁 / ../x", ["ICD9CM:311"], notes=odd, decisions=decisions)
+    released(workspace, "spaced", ["lab:a  b"], origin={"file": "list.csv"})
+    assert publish(workspace, site, user="ann")["versions"] == 3
+    assert "R²" in (site / "entries/stay/index.html").read_text()
+    assert len(list(site.rglob("valueset.json"))) == 1  # FHIR has no code with two spaces
+    back = import_path(other, site, user="cy").entries
+    assert [e.hash for e in back] == [e.hash for e in library.all_versions(workspace)]
+    assert back[-1].provenance.notes == odd
