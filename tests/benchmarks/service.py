@@ -2,15 +2,18 @@
 
 python -m tests.benchmarks.service curators
 python -m tests.benchmarks.service kills
+python -m tests.benchmarks.service calls --patients 12500
 """
 
 import contextlib
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import click
 import numpy as np
+import polars as pl
 import psutil
 
 from phenotype_lib.accounts import users
@@ -20,7 +23,7 @@ from phenotype_lib.library.concept_files import read_concepts
 from phenotype_lib.workspace import Workspace
 from tests.conftest import PUBLIC_DATA
 from tests.support.kills import under_fire
-from tests.support.service import ApiSession, Service, serve_command
+from tests.support.service import ApiSession, Service, as_batch, demo_library, serve_command
 
 NHDS = PUBLIC_DATA / "nhds2010" / "benchmark"
 PROPOSALS = 10
@@ -105,6 +108,58 @@ def kills(count):
     print(f"{victims.count('actor')} kills of an actor, {victims.count('server')} of the server")
     print(", ".join(f"{name} {number:,}" for name, number in result.items()))
     raise SystemExit(int(any(result[key] for key in ("lost", "doubled", "diverged"))))
+
+
+@main.command()
+@click.option("--patients", default=12_500)
+def calls(patients):
+    """Each call that the pages make, and scoring, on the demo's cohort at a given size."""
+    with tempfile.TemporaryDirectory() as folder:
+        workspace = Workspace(folder)
+        batch = as_batch(
+            demo_library(workspace, Path(folder, "demo"), patients=patients).filter(
+                pl.col("patient_id") < "S005000"
+            )
+        )
+        users.add_account(workspace, "timer", role="curator", patient_level=True, user="benchmark")
+        with (
+            serve_command(workspace) as (server, printed),
+            contextlib.closing(Service(workspace, printed["url"])) as service,
+        ):
+            session = ApiSession(service.client("timer"))
+            session.decide(action="start", concept="anxiety", codes=["ICD9CM:300.00"])
+            print(f"{'call':58}{'first':>8}{'median':>8}{'server CPU':>12}  (ms)")
+            for label, request in _requests(session, batch):
+                _time(label, session.client, request, psutil.Process(server.pid))
+
+
+def _requests(session, batch):
+    get, anxiety = session.client.build_request, "library/anxiety@1"
+    for path in (
+        *("me", "cohorts", "sessions", "library", "runs", "vocabulary/names?code=ICD9CM:296.2*"),
+        *(f"sessions/{session.id}{end}" for end in ("", "/search?text=pain", "/seeds")),
+        *(f"{anxiety}{end}" for end in ("", "/diff", "/preview", "/export?format=fhir")),
+        *(f"{anxiety}/{end}?cohort=psych" for end in ("impact", "diagnostics")),
+        "library/psych@1/card",
+    ):
+        yield path, get("GET", f"/api/v1/{path}")
+    pinned = {"model": "psych@1"}
+    for size in (1, 100, len(batch)):
+        label = f"scores: {size:,} patients, {sum(len(p['events']) for p in batch[:size]):,} events"
+        yield label, get("POST", "/api/v1/scores", json=pinned | {"patients": batch[:size]})
+    yield "predictions", get("POST", "/api/v1/cohorts/psych/predictions", json=pinned)
+
+
+def _time(label, client, request, server, repeats=3):
+    def once():
+        began = time.perf_counter()
+        assert (answer := client.send(request)).is_success, answer.text
+        return 1000 * (time.perf_counter() - began)
+
+    first, used = once(), sum(server.cpu_times()[:2])
+    median = np.median([once() for _ in range(repeats)])
+    cpu = 1000 * (sum(server.cpu_times()[:2]) - used) / repeats
+    print(f"{label:58}{first:8.0f}{median:8.0f}{cpu:12.0f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,11 @@ import uuid
 from urllib.parse import quote
 
 import httpx
+import polars as pl
 
+from phenotype_lib import Phenoloop
 from phenotype_lib.accounts import credentials, users
+from phenotype_lib.demo.generate import write_demo
 from phenotype_services.sessions.host import SessionHost, open_host
 from phenotype_services.web.app import create_app
 from phenotype_services.web.oidc import provider_of
@@ -41,6 +44,25 @@ def stock(workspace):
     hospital_library(workspace)
     add_staff(workspace)
     return workspace
+
+
+def demo_library(workspace, folder, **size):
+    """The demo's cohort `psych` with its true concepts and its model approved, and its events."""
+    write_demo(folder, **size)
+    loop = Phenoloop(workspace.root)
+    loop.add_vocabulary(folder / "drugs.csv", name="drugs")
+    loop.ingest(folder / "events.csv", name="psych")
+    loop.build(folder / "cohort.yaml")
+    loop.approve(*loop.import_concepts(folder / "concepts.csv"))
+    loop.fit("psych")
+    loop.approve("psych")
+    return pl.read_csv(folder / "events.csv", infer_schema=False)
+
+
+def as_batch(events):
+    """The plain event table as the `patients` of a request to score."""
+    nested = events.group_by("patient_id", maintain_order=True).agg(events=pl.struct(pl.all()))
+    return nested.to_dicts()
 
 
 def entry_path(ref):

@@ -2,8 +2,11 @@
 
 import asyncio
 import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 
+import anyio.to_thread
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
@@ -29,6 +32,13 @@ DESCRIPTION = (
 )
 
 
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    """A request holds a thread while its actor starts, so each live session brings two."""
+    anyio.to_thread.current_default_thread_limiter().total_tokens += 2 * app.state.sessions.capacity
+    yield
+
+
 def create_app(
     workspace: Workspace, sessions: SessionHost, site: Site, provider: Provider | None = None
 ) -> FastAPI:
@@ -40,6 +50,7 @@ def create_app(
         default_response_class=CoveredJSON,
         responses=PROBLEMS,
         generate_unique_id_function=lambda route: route.name,
+        lifespan=_lifespan,
         redirect_slashes=False,
         telemetry={"tracing": False, "logs": False, "metrics": False, "auto_configure": False},
     )

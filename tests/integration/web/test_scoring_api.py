@@ -10,7 +10,7 @@ from phenotype_lib import scoring
 from phenotype_lib.workspace import audit
 from tests.support.cohorts import hospital_tables
 from tests.support.events import event_table
-from tests.support.service import ok, refusal
+from tests.support.service import as_batch, ok, refusal
 
 SCORES = "/api/v1/scores"
 
@@ -26,9 +26,8 @@ def applied(stocked, tmp_path_factory):
 def patients():
     """The hospital's raw rows, as another program would send them."""
     tables = hospital_tables()
-    events = event_table(tables["events"]).group_by("patient_id")
-    nested = events.agg(events=pl.struct("date", "system", "code"))
-    return tables["patients"].join(nested, on="patient_id", maintain_order="left").to_dicts()
+    known = tables["patients"].rows_by_key("patient_id", named=True, unique=True)
+    return [each | known[each["patient_id"]] for each in as_batch(event_table(tables["events"]))]
 
 
 def test_a_batch_scores_as_apply_does_to_the_last_bit(service, applied, patients):

@@ -2,11 +2,12 @@
 
 import datetime
 import io
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NotRequired
 
 import polars as pl
 from fastapi import APIRouter, Response
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, Field, with_config
+from typing_extensions import TypedDict
 
 from phenotype_lib import scoring
 from phenotype_lib.library.entries import DRAFT, parse_reference
@@ -29,11 +30,12 @@ def _pinned(ref: str) -> str:
     return ref
 
 
-class Event(Body):
-    date: Day | None = None
+@with_config(extra="forbid")
+class Event(TypedDict):  # a dict is checked several times faster than a model is made
+    date: NotRequired[Day | None]
     system: Name
     code: Text
-    count: Annotated[int, Field(ge=1, le=1_000_000)] = 1
+    count: NotRequired[Annotated[int, Field(ge=1, le=1_000_000)]]
 
 
 class Patient(Body):
@@ -66,14 +68,14 @@ class StoredPatient(Scoring):
 @router.post("/scores", max_body_size=MAX_UPLOAD)
 def score_events(workspace: Space, caller: PatientReader, _turn: Workers, batch: Batch) -> Scores:
     """Score one patient's events or a batch's, with the reasons. No event is stored."""
-    events = [(each.patient_id, event) for each in batch.patients for event in each.events]
     return scoring.score_events(
         workspace,
         model=batch.model,
-        events=_frame([event for _, event in events], Event).with_columns(
-            patient_id=pl.Series([patient for patient, _ in events], dtype=pl.String)
+        events=_event_table(batch.patients),
+        patients=pl.from_dicts(
+            [patient.model_dump(exclude={"events"}) for patient in batch.patients],
+            infer_schema_length=None,
         ),
-        patients=_frame(batch.patients, Patient),
         as_of=batch.as_of,
         allow_missing=batch.allow_missing,
         user=caller.name,
@@ -108,6 +110,11 @@ def predict_cohort(
     return Response(file.getvalue(), media_type=PARQUET)
 
 
-def _frame(rows: list[Event] | list[Patient], shape: type[BaseModel]) -> pl.DataFrame:
-    names = [name for name in shape.model_fields if name != "events"]
-    return pl.DataFrame({name: [getattr(row, name) for row in rows] for name in names})
+def _event_table(patients: list[Patient]) -> pl.DataFrame:
+    rows = [
+        (patient.patient_id, each.get("date"), each["system"], each["code"], each.get("count", 1))
+        for patient in patients
+        for each in patient.events
+    ]
+    texts = dict.fromkeys(("patient_id", "date", "system", "code"), pl.String)
+    return pl.DataFrame(rows, {**texts, "count": pl.Int64}, orient="row")
