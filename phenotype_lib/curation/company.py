@@ -1,7 +1,7 @@
 """Which codes are recorded for the same training patients, and which keep the same company."""
 
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from phenotype_lib.curation.problem import TRAIN, Array, Problem
 
@@ -10,8 +10,9 @@ MOST_CELLS = 10_000_000
 ROW_CELLS = 600_000
 """And the patients of one very common code, to this many."""
 CONTEXT_CELLS = 2_000_000
-LANDMARKS = 1000
-DIMENSIONS = 48
+LANDMARKS, LANDMARK_CELLS = 1000, 20_000_000
+FINE, COARSE = 48, 12
+"""Dimensions of a code's context, and of its setting: a maternity ward, a cancer clinic."""
 
 
 class Company:
@@ -26,10 +27,12 @@ class Company:
         self.row_of[kept] = np.arange(len(kept))
         self.events = self.rows.sum(axis=0).astype(float)
         self.patients = np.bincount(self.rows.indices, minlength=len(problem.codes))
-        self.vectors = _context_vectors(self.rows, self.patients)
+        association, share = _association(self.rows, self.patients)
+        self._contexts = _unit_vectors(association, FINE)
+        self._settings = _unit_vectors(association * share**0.25, COARSE)
 
-    def jaccard(self, column: int) -> Array:
-        """Σ min / Σ max of patients' counts, between one code and each."""
+    def overlap(self, column: int) -> tuple[Array, Array]:
+        """Between one code and each: Σ min / Σ max of patients' counts, and patients in common."""
         run = slice(*self.counts.indptr[column : column + 2])
         rows = self.row_of[self.counts.indices[run]]
         theirs = np.flatnonzero(rows >= 0)
@@ -37,9 +40,11 @@ class Company:
         read = _thinned(theirs, cells / ROW_CELLS)
         block = self.rows[rows[read]]
         own = np.repeat(self.counts.data[run][read], np.diff(block.indptr))
-        shared = np.bincount(block.indices, np.minimum(block.data, own), len(self.events))
-        shared = np.minimum(shared * (len(theirs) / max(len(read), 1)), self.events)
-        return shared / np.maximum(self.events + self.events[column] - shared, 1)
+        scale, size = len(theirs) / max(len(read), 1), len(self.events)
+        least = np.bincount(block.indices, np.minimum(block.data, own), size) * scale
+        least = np.minimum(least, self.events)
+        both = np.minimum(np.bincount(block.indices, minlength=size) * scale, self.patients)
+        return least / np.maximum(self.events + self.events[column] - least, 1), both
 
     def counts_of(self, patients: Array) -> sparse.csr_array:
         """Those training patients × codes."""
@@ -48,7 +53,10 @@ class Company:
         return self.counts[patients].tocsr()
 
     def context(self, column: int) -> Array:
-        return np.clip(self.vectors @ self.vectors[column], 0, 1)
+        return np.clip(self._contexts @ self._contexts[column], 0, 1)
+
+    def setting(self, column: int) -> Array:
+        return np.clip(self._settings @ self._settings[column], 0, 1)
 
 
 def _thinned(items: Array, excess: float) -> Array:
@@ -58,24 +66,30 @@ def _thinned(items: Array, excess: float) -> Array:
     return items[np.arange(0, len(items), excess).astype(int).clip(max=len(items) - 1)]
 
 
-def _context_vectors(rows: sparse.csr_array, patients: Array) -> Array:
-    """Unit vectors from the SVD of each code's positive PMI with the commonest codes."""
+def _association(rows: sparse.csr_array, patients: Array) -> tuple[Array, Array]:
+    """Each code's positive PMI with the commonest codes, and those codes' shares of all pairs."""
     seen = rows[_thinned(np.arange(rows.shape[0]), rows.nnz / CONTEXT_CELLS)].sign()
     seen = seen.astype(np.float32)
-    landmarks = np.argsort(-patients, kind="stable")[:LANDMARKS]
+    most = max(min(LANDMARKS, LANDMARK_CELLS // max(len(patients), 1)), COARSE)
+    landmarks = np.argsort(-patients, kind="stable")[:most]
     together = (seen.T.tocsr() @ seen[:, landmarks]).toarray()
     together[landmarks, np.arange(len(landmarks))] = 0
-    if not together.any():
-        return np.zeros((len(patients), 1), np.float32)
-    share = together.sum(axis=0) / together.sum()
+    share = together.sum(axis=0) / max(together.sum(), 1)
     expected = np.outer(together.sum(axis=1), share)
     # The added one keeps a single chance meeting of rare codes from looking like a strong tie.
     together += 1
     expected += 1
     together /= expected
-    association = np.log(together, out=together).clip(min=0, out=together)
-    strengths, axes = np.linalg.eigh(association.T @ association)
-    strengths, axes = strengths[-DIMENSIONS:], axes[:, -DIMENSIONS:]
-    vectors = association @ (axes * np.maximum(strengths, 1e-3 * strengths[-1] + 1e-9) ** -0.25)
+    return np.log(together, out=together).clip(min=0, out=together), share
+
+
+def _unit_vectors(association: Array, dimensions: int) -> Array:
+    """The rows' directions in the leading singular vectors, each weighed by its value's root."""
+    if not association.any():
+        return np.zeros((len(association), 1), np.float32)
+    size = association.shape[1]
+    leading = [max(size - dimensions, 0), size - 1]
+    strengths, axes = linalg.eigh(association.T @ association, subset_by_index=leading)
+    vectors = association @ (axes * np.maximum(strengths, 1e-3 * strengths[-1]) ** -0.25)
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
     return vectors.astype(np.float32)

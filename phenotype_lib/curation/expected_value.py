@@ -8,14 +8,13 @@ from phenotype_lib.curation.gains import Gains, guarded
 from phenotype_lib.curation.intuition import Intuition
 from phenotype_lib.curation.patterns import Models
 from phenotype_lib.curation.problem import Array
+from phenotype_lib.curation.reasons import reason_for
 from phenotype_lib.curation.similarity import Similarities
 from phenotype_lib.curation.state import State
 from phenotype_lib.curation.strategy import Choice, Strategy
 from phenotype_lib.curation.thresholds import better_threshold
 
-REACH = 0.5
-"""The power of the share of new patients in a code's worth. Below 1, it favours sure answers."""
-LISTING = 0.02
+LISTING = 0.003
 """What a right code is worth even if it adds nobody here."""
 PREDICTION = 0.5
 """The most by which a gain in prediction raises a code's worth."""
@@ -23,9 +22,9 @@ HALF_GAIN = 5.0
 """The gain, in nats, that raises it by half of that."""
 SHORTLIST, SHORTLIST_CELLS = 100, 600_000
 REFITS, REFIT_PATTERNS = 2, 10_000
-UNLIKELY, LITTLE_MISSING = 0.3, 0.03
-OFFER_AFTER = 10
-"""Questions after which a threshold is offered, if likely codes have not run out sooner."""
+UNLIKELY, LITTLE_MISSING = 0.3, 0.1
+OFFER_EVERY = 10
+"""Questions between looks for a better threshold, while likely codes last."""
 
 
 class ExpectedValue(Strategy):
@@ -51,13 +50,13 @@ class ExpectedValue(Strategy):
         complete = bool(
             concept.asked
             and chance.max() < UNLIKELY
-            and (chance * added).max() < LITTLE_MISSING * gains.covered
+            and chance @ added < LITTLE_MISSING * gains.covered
         )
-        is_due = chance[best] < UNLIKELY or concept.asked >= OFFER_AFTER
+        is_due = chance[best] < UNLIKELY or concept.asked % OFFER_EVERY == 0
         if is_due and concept.asked and (offer := self._threshold(concept, gains, complete)):
             return offer
         column = int(columns[best])
-        reason = self.intuition.reason(concept, column)
+        reason = reason_for(self.intuition.field, concept.evidence, column)
         if guarded(gain, added)[best] > 1:
             reason += " It also helps to predict the outcome."
         code = self.problem.codes[column]
@@ -111,7 +110,7 @@ class ExpectedValue(Strategy):
 
 
 def _worth(added: Array, covered: int) -> Array:
-    return LISTING + (added / np.maximum(added + covered, 1)) ** REACH
+    return LISTING + added / np.maximum(added + covered, 1)
 
 
 def _bonus(gain: Array, added: Array) -> Array:

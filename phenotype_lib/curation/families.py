@@ -6,12 +6,14 @@ from collections import defaultdict
 import numpy as np
 
 from phenotype_lib.codes import system_of
+from phenotype_lib.cohort.eras import ERAS
 from phenotype_lib.curation.problem import Array, Problem
 from phenotype_lib.vocabulary.hierarchy import is_group
 
 LARGEST_FAMILY = 300
 _UNORDERED = ("RxNorm", "SNOMED", "LOINC", "ICD10PCS")
 """Close numbers say nothing in these systems."""
+_SUCCESSORS = dict(ERAS)
 _NUMBERED = re.compile(r"(\D*)([0-9]{1,15})")
 
 
@@ -27,7 +29,8 @@ class Families:
         lines = [self._close_line(code) for code in problem.codes]
         self.parent = _numbered([line[min(1, len(line) - 1)] for line in lines])
         self.category = _numbered([line[-1] for line in lines])
-        self.system = _numbered([system_of(code) for code in problem.codes])
+        self.system = _numbered([_SUCCESSORS.get(s, s) for s in map(system_of, problem.codes)])
+        """An ICD system and its successor count as one."""
         self.charted = np.array([code in problem.parents for code in problem.codes], bool)
         places = [_place(code) for code in problem.codes]
         self.series = _numbered([series for series, _ in places])

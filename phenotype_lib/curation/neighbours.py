@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from phenotype_lib.curation.concept import Concept, Judgement
 from phenotype_lib.curation.intuition import Intuition
 from phenotype_lib.curation.problem import Problem
+from phenotype_lib.curation.reasons import reason_for
 from phenotype_lib.curation.similarity import Similarities
 from phenotype_lib.curation.state import State
 
@@ -46,7 +47,7 @@ def likely_members(
             name=problem.names.get(problem.codes[column]),
             patients=int(problem.patients_per_code[column]),
             chance=round(float(chances[column]), 3),
-            reason=intuition.reason(concept, column),
+            reason=reason_for(intuition.field, concept.evidence, column),
         )
         for column in candidates[np.argsort(-chances[candidates], kind="stable")[:limit]].tolist()
     ]

@@ -12,6 +12,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from phenotype_lib.curation.concept import Rule
+from phenotype_lib.curation.growing import Growing
 from phenotype_lib.curation.problem import TRAIN, Array, Problem
 from phenotype_lib.models import c2y, metrics
 
@@ -90,10 +91,15 @@ class Models:
     """Gives the model of any rules, by changing the nearest one that it has made."""
 
     def __init__(self, problem: Problem) -> None:
-        self.holds = lru_cache(16)(lambda rule: problem.holds(*rule))
         self.totals = lru_cache(max(4, _KEPT_TOTALS // max(problem.size, 10_000)))(problem.totals)
         self._nobody = np.zeros(problem.size, bool)
+        self._with_any = Growing(self._nobody, lambda had, more: had | problem.holds(more), 12)
         self._made: OrderedDict[Rules, Model] = OrderedDict({(): _without_concepts(problem)})
+
+    def holds(self, rule: Rule) -> Array:
+        if rule.threshold == 1:
+            return self._with_any(rule.columns)
+        return self.totals(rule.columns, rule.unit) >= rule.threshold
 
     def of(self, rules: Rules) -> Model:
         if rules not in self._made:

@@ -8,7 +8,7 @@ from phenotype_lib.curation.material import Material
 from phenotype_lib.curation.patterns import CASES, OTHERS, Model
 from phenotype_lib.curation.problem import TRAIN, Array, Problem, runs_of
 from phenotype_lib.curation.session import Curation
-from phenotype_lib.curation.similarity import CATEGORY, JACCARD, WORDS
+from phenotype_lib.curation.similarity import CATEGORY, JACCARD, WORDS, text_of
 from phenotype_lib.curation.view import Seed
 from phenotype_lib.models.c2y import sigmoid
 from phenotype_lib.names import MAX_NAME
@@ -29,7 +29,9 @@ def suggest_seeds(material: Material, session: Curation, limit: int) -> list[See
         free[list(concept.rule.columns)] = False
     seeds: list[Seed] = []
     names = {name.casefold() for name in state.concepts}
-    for column, reason in _ranked(problem, model, np.flatnonzero(free)):
+    ranked = _ranked(problem, model, np.flatnonzero(free))
+    # A curator cannot judge a bare number, so codes with a name come first.
+    for column, reason in sorted(ranked, key=lambda r: not text_of(problem, problem.codes[r[0]])):
         if len(seeds) == limit:
             break
         (shown,) = material.shown([problem.codes[column]])
@@ -78,6 +80,6 @@ def _sums(problem: Problem, by_patient: Array, columns: Array) -> Array:
 
 def _concept_name(material: Material, code: str) -> str:
     """The first clause of the code's name."""
-    name = material.problem.names.get(code) or code.partition(":")[2]
+    name = text_of(material.problem, code) or code
     name = name.partition(", ")[0].removeprefix("Unspecified ").replace("@", " at ")
     return (name[:1].upper() + name[1:])[:MAX_NAME].strip() or code

@@ -11,19 +11,24 @@ from phenotype_lib.curation.families import Families
 from phenotype_lib.curation.loading import DESCRIBED_COUNTERPARTS
 from phenotype_lib.curation.problem import Array, Problem
 from phenotype_lib.curation.tokens import TokenSpace, letters, stems
+from phenotype_lib.vocabulary.hierarchy import is_group
 
 KINDS = (
     "jaccard",  # recorded for the same patients
     "context",  # recorded beside the same other codes
     "parent",
     "category",
+    "block",  # headings between category and chapter, in either ICD era
+    "chapter",
     "lineage",  # ancestors in common, in either ICD era
     "nearby",  # numbered alike
     "words",
     "letters",
     "gloss",  # words in common, with those of their headings and GEM counterparts
 )
-JACCARD, CONTEXT, PARENT, CATEGORY, LINEAGE, NEARBY, WORDS, LETTERS, GLOSS = range(len(KINDS))
+JACCARD, CONTEXT, PARENT, CATEGORY, BLOCK, CHAPTER, LINEAGE, NEARBY, WORDS, LETTERS, GLOSS = range(
+    len(KINDS)
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,8 @@ class Similarities:
     problem: Problem
     company: Company
     families: Families
+    blocks: TokenSpace
+    chapters: TokenSpace
     lineage: TokenSpace
     words: TokenSpace
     letters: TokenSpace
@@ -40,14 +47,19 @@ class Similarities:
 
     @classmethod
     def of(cls, problem: Problem) -> "Similarities":
-        texts = [_text(problem, code) for code in problem.codes]
+        texts = [text_of(problem, code) for code in problem.codes]
         relatives = [_relatives(problem, code) for code in problem.codes]
         named = {node: stems(name) for node, name in problem.names.items()}
         own = [stems(text) for text in texts]
+        parents = problem.parents
         return cls(
             problem,
             Company(problem),
             Families(problem),
+            blocks=TokenSpace(
+                [n for n in nodes if is_group(n) and n in parents] for nodes in relatives
+            ),
+            chapters=TokenSpace([n for n in nodes if n not in parents] for nodes in relatives),
             lineage=TokenSpace(relatives),
             words=TokenSpace(own),
             letters=TokenSpace(map(letters, texts)),
@@ -58,23 +70,29 @@ class Similarities:
         )
 
     def jaccard(self, column: int) -> Array:
-        return self.company.jaccard(column)
+        return self.company.overlap(column)[0]
 
     def rows(self, column: int) -> Array:
         """KINDS × codes: how alike each code is to this one, from 0 to 1."""
-        families = self.families
+        return self.compare(column)[0]
+
+    def compare(self, column: int) -> tuple[Array, Array]:
+        """The `rows`, and the patients whom each code has in common with this one."""
+        families, (jaccard, both) = self.families, self.company.overlap(column)
         rows = [
-            self.company.jaccard(column),
+            jaccard,
             self.company.context(column),
             families.parent == families.parent[column],
             families.category == families.category[column],
+            self.blocks.like(column),
+            self.chapters.like(column),
             self.lineage.like(column),
             families.nearby(column),
             self.words.like(column),
             self.letters.like(column),
             self.gloss.like(column),
         ]
-        return np.array(rows, np.float32).clip(max=1)
+        return np.array(rows, np.float32).clip(max=1), both
 
     def to_title(self, title: str) -> Array:
         """Words, letters and gloss × codes: how alike each code is to a concept's name."""
@@ -83,7 +101,7 @@ class Similarities:
         return np.array([space.like_tokens(tokens) for space, tokens in spaces])
 
 
-def _text(problem: Problem, code: str) -> str:
+def text_of(problem: Problem, code: str) -> str:
     """A local code such as `word:crispy` or `LAB:serum_sodium` is its own name."""
     text = code.partition(":")[2]
     is_wordy = system_of(code) not in SYSTEMS and re.search(r"[^\W\d_]{3}", text)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from phenotype_lib.codes import expand, is_pattern, parse_entry
 from phenotype_lib.curation.concept import Concept, Evidence, Judgement, Rule
 from phenotype_lib.curation.decisions import (
@@ -18,6 +20,7 @@ from phenotype_lib.curation.decisions import (
     Turn,
 )
 from phenotype_lib.curation.families import Families
+from phenotype_lib.curation.problem import Array
 from phenotype_lib.curation.view import Origin, Verdict
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.entries import entry_name
@@ -59,10 +62,13 @@ class State:
         wanted = entry_name(name).casefold()
         return next((c for c in self.concepts.values() if c.name.casefold() == wanted), None)
 
-    def taken(self, name: str) -> list[int]:
-        """The columns that other concepts have accepted."""
-        others = (concept for concept in self.concepts.values() if concept.name != name)
-        return [column for concept in others for column in concept.rule.columns]
+    def taken(self, name: str, codes: int) -> Array:
+        """For each of that many columns, whether another concept has accepted it."""
+        taken = np.zeros(codes, bool)
+        taken[
+            [c for key, other in self.concepts.items() if key != name for c in other.rule.columns]
+        ] = True
+        return taken
 
     def storing(self, concept: Concept) -> "State":
         return replace(self, concepts={**self.concepts, concept.name: concept})
@@ -171,7 +177,8 @@ class Transitions:
                 return state.storing(replace(concept, judgements=kept))
             return state.storing(concept.judging(self._judged([code], verdict, "hand", reason)))
         if (column := self.problem.columns.get(code)) is not None:
-            question = Question(concept.evidence, column, column in state.taken(concept.name))
+            taken = state.taken(concept.name, len(self.problem.codes))[column]
+            question = Question(concept.evidence, column, bool(taken))
             state = replace(state, questions={**state.questions, (concept.name, code): question})
         judged = concept.judging(self._judged([code], verdict, "proposal", reason))
         return state.turning_to(_counted(judged), held=False)

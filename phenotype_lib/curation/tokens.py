@@ -14,6 +14,7 @@ _FILLER = frozenset(
     "a an and as at by classified due elsewhere for from in mention nec nos not of on or other "  # noqa: SIM905
     "specified the to unspecified with".split()
 )
+_DENIAL = re.compile(r"(?i)\b(?:without|w/o|except|excluding|not stated as)\b")
 
 
 class TokenSpace:
@@ -57,12 +58,22 @@ def words(text: str) -> list[str]:
     return [word for word in re.findall(r"[^\W_]+", plain) if word not in _FILLER]
 
 
+def stem_of(word: str) -> str:
+    return word.removesuffix("s")[:STEM]
+
+
 def stems(text: str) -> list[str]:
     """
     >>> stems("Other depressive disorders"), stems("Depression")
     (['depres', 'disord'], ['depres'])
+    >>> stems("Hypertensive, without heart failure, with kidney disease")
+    ['hypert', '-heart', '-failur', 'kidney', 'diseas']
     """
-    return [word.removesuffix("s")[:STEM] for word in words(text)]
+    found = []
+    for clause in re.split(r"(?i)[,;()\[\]]|\bwith\b", text):
+        for n, part in enumerate(_DENIAL.split(clause, maxsplit=1)):
+            found += ["-" * n + stem_of(word) for word in words(part)]
+    return found
 
 
 def letters(text: str) -> list[str]:

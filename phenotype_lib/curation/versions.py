@@ -98,6 +98,8 @@ def _inherited(workspace: Workspace, concept: Concept) -> Provenance:
                 notes=old.notes,
                 references=old.references,
                 patterns=old.patterns,
+                terms=old.terms,
+                omop=old.omop,
                 tuned_for=old.tuned_for if same else "",
             )
     return Provenance()

@@ -1,0 +1,99 @@
+"""Fits the default proposer's prior weights on the TUNING sets, and writes prior.json.
+
+    python -m tests.benchmarks.curation.tune
+
+Each round curates with the weights so far, and then fits them to every state met until now.
+"""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from phenotype_lib.curation import intuition
+from phenotype_lib.curation.decisions import Answer, Settings, Start
+from phenotype_lib.curation.field import STANDINGS, TERMS
+from phenotype_lib.curation.session import Curation
+from phenotype_lib.curation.similarity import Similarities
+from phenotype_lib.curation.simulate import draw_seeds
+from tests.benchmarks.curation.sets import TUNING, Sets
+
+ROUNDS, QUESTIONS, ERROR_RATE = 4, 10, 0.03
+LIKELIEST, OTHERS = 30, 20
+STRENGTH = 0.1
+
+
+def examples(similarities, truth, restart):
+    """For each state: terms, standings, answers and weights of a sample of the untried codes."""
+    problem, random = similarities.problem, np.random.default_rng(restart)
+    seeds = draw_seeds(truth, seed=1000, restart=restart)
+    starts = [
+        Start(concept=t.name, codes=[problem.codes[s]]) for t, s in zip(truth, seeds, strict=True)
+    ]
+    session = Curation(similarities, Settings(concepts=starts))
+    proposer = session.strategy.intuition
+    for true in truth:
+        for _ in range(QUESTIONS):
+            state, choice = session.state, session.choice(true.name)
+            concept = state.concepts[true.name]
+            terms, standing = proposer.field.terms(
+                concept.evidence, state.taken(true.name, len(problem.codes))
+            )
+            untried = session.strategy.untried(concept)
+            belongs = np.isin(untried, true.columns)
+            # Common codes are asked about more, so the chances must be right for them above all.
+            size = problem.patients_per_code[untried]
+            weight = 0.05 + (size / (size + problem.holds(concept.rule.columns).sum()))
+            sure = belongs.copy()
+            sure[np.argsort(-choice.chances[untried] * weight)[:LIKELIEST]] = True
+            share = OTHERS / np.count_nonzero(~sure)
+            kept = sure | (random.random(len(untried)) < share)
+            weight = np.where(sure, weight, weight / share)[kept]
+            yield terms[:, untried[kept]].T, standing[untried[kept]], belongs[kept], weight
+            accepts = (problem.columns[choice.code] in true.columns) != (
+                random.random() < ERROR_RATE
+            )
+            action = "accept" if accepts else "reject"
+            session.apply(Answer(action=action, concept=true.name, code=choice.code))
+
+
+def fitted(rows):
+    """Each standing's weights are shrunk towards those that all share."""
+    terms, standing, belongs, weight = map(np.concatenate, zip(*rows, strict=True))
+    own = [terms * (standing == n)[:, None] for n in range(len(STANDINGS))]
+    design = np.hstack([terms, *own], dtype=float)
+    design[:, len(TERMS) - 1 :: len(TERMS)] *= 10  # hardly any penalty on the constants
+    model = LogisticRegression(C=STRENGTH, fit_intercept=False, solver="newton-cholesky")
+    shared, *extra = model.fit(design, belongs, weight).coef_.reshape(-1, len(TERMS))
+    weights = shared + np.array(extra)
+    weights[:, -1] *= 10
+    return weights
+
+
+def write_prior(weights):
+    lines = [
+        f'  "{t}": {json.dumps(w.round(2).tolist())}'
+        for t, w in zip(TERMS, weights.T.astype(float), strict=True)
+    ]
+    Path(intuition.__file__).with_name("prior.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    intuition.prior.cache_clear()
+
+
+def tune(sets):
+    prepared = [(Similarities.of(replace(problem, labels=None)), truth) for problem, truth in sets]
+    untuned = [
+        0.7 * term.startswith("closest accepted") - 5 * (term == "constant") for term in TERMS
+    ]
+    write_prior(np.array([untuned] * len(STANDINGS)))
+    rows = []
+    for restart in range(ROUNDS):
+        for similarities, truth in prepared:
+            rows += examples(similarities, truth, restart)
+        write_prior(fitted(rows))
+
+
+if __name__ == "__main__":
+    sets = Sets()
+    tune([getattr(sets, name) for name in TUNING])
