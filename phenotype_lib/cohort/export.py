@@ -138,6 +138,6 @@ def _write_scipy(cohort: Cohort, counts: Path, rows: Path, columns: Path) -> Non
     from scipy.sparse import save_npz
 
     matrix = cohort.matrix()
-    save_npz(counts, matrix.counts.tocsr())
+    save_npz(counts, matrix.counts.tocsr(), compressed=False)
     member_table(cohort).write_parquet(rows)
     pl.DataFrame({"code": matrix.codes}, {"code": pl.String}).write_parquet(columns)

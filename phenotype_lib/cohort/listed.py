@@ -18,6 +18,8 @@ COHORT_ID = "cohort_definition_id"
 FLAGS = dict.fromkeys(("true", "t", "yes", "y"), "1") | dict.fromkeys(
     ("false", "f", "no", "n"), "0"
 )
+# A labelled patient needs no events, so such a line would pass for one.
+NO_PATIENT = r"(?i)^\W+$|^(grand |sub)?(totals?|sum|mean|average)\W*$"
 MISSING = ("na", "n/a", "nan", "null", "#n/a")
 
 
@@ -129,6 +131,8 @@ def _refuse_conflicts(table: Table, rows: pl.DataFrame, column: str, what: str, 
 
 
 def _labels(table: Table, rows: pl.DataFrame, column: str) -> pl.DataFrame:
+    strays = rows.filter(pl.col("patient_id").str.contains(NO_PATIENT))
+    tables.refuse_rows(table.path, strays, "a total or a mark in place of a patient", "Remove it.")
     text = pl.col(column).str.to_lowercase()
     rows = rows.with_columns(pl.when(~text.is_in(MISSING)).then(text.replace(FLAGS)).alias(column))
     rows = rows.with_columns(listed_label=tables.number_column(rows, column, table.path))
