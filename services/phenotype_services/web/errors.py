@@ -59,6 +59,8 @@ def _mistake(mistake: dict[str, Any]) -> str:
     place, rule = list(mistake["loc"]), mistake["msg"]
     if mistake["type"] in ("extra_forbidden", "invalid_key"):
         place, rule = place[:-1], "It has an unknown key; see /docs for the valid ones"
+    elif place == ["body"]:
+        rule = "Send a JSON object, with Content-Type: application/json"
     elif mistake["type"] == "union_tag_invalid":
         rule = "{discriminator} must be one of {expected_tags}".format(**mistake["ctx"])
     return f"{'.'.join(map(str, place))}: {rule.removeprefix('Value error, ').rstrip('.')}."

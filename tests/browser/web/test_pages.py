@@ -40,6 +40,7 @@ def test_an_empty_workspace_says_what_to_do_on_every_page(workspace, visit):
         }.items():
             page.goto(path)
             expect(page.locator(".empty")).to_contain_text(said)
+            expect(page.locator(".empty")).not_to_contain_text("`")
         page.route("**/api/v1/runs", lambda route: route.abort())
         page.goto("/runs")
         expect(page.locator(".empty")).to_contain_text("Check your connection")

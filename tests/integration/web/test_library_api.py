@@ -1,5 +1,7 @@
 """From a file or an edit to an approved version, and out again."""
 
+import json
+
 import pytest
 
 from phenotype_lib.workspace import audit
@@ -85,6 +87,14 @@ def test_an_export_is_the_commands_file_and_is_audited(service, cli_of, tmp_path
     assert (last["user"], last["action"]) == ("vera", "library.export")
     cli_of.json("library export insomnia@1 --format csv --out", tmp_path / "list.csv")
     assert exported["text"].encode() == (tmp_path / "list.csv").read_bytes()
+
+
+def test_an_exported_value_set_comes_back_with_the_same_hash_when_sent_as_json(service):
+    client, original = service.client("carl"), entry_path("diabetes@1")
+    exported = ok(client.get(f"{original}/export", params={"format": "fhir"}))
+    query = {"filename": "set.json", "name": "copy"}
+    imported = ok(client.post("/api/v1/library", params=query, json=json.loads(exported["text"])))
+    assert imported["entries"][0]["hash"] == ok(client.get(original))["hash"]
 
 
 def test_a_fitted_model_is_a_draft_with_validation_figures(service):

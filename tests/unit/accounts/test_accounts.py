@@ -68,7 +68,8 @@ def test_enabling_an_account_again_does_not_bring_its_tokens_back(cli, workspace
     assert credentials.holder(workspace, "token", token) is None
 
 
-def test_a_link_admits_one_of_many_callers_and_none_once_expired(workspace, monkeypatch):
+def test_a_link_admits_one_of_many_callers_and_none_once_expired(any_workspace, monkeypatch):
+    workspace = any_workspace
     users.add_account(workspace, "ada", role="viewer", user="owner")
     link = credentials.create_link(workspace, "ada", user="owner")
     with ThreadPoolExecutor(8) as pool:

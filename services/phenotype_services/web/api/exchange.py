@@ -2,8 +2,7 @@
 
 from typing import Annotated, Literal
 
-import fastapi
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Depends, Query, Request
 from pydantic import Field
 
 from phenotype_lib.errors import PhenoloopError
@@ -17,7 +16,7 @@ router = APIRouter(prefix=f"{PREFIX}/library", tags=["Import and export"])
 
 
 class Importing(Body):
-    filename: Annotated[str, Field(pattern=r"^[^/\\\x00-\x1f]{1,60}\.[A-Za-z]{3,7}$")]
+    filename: Annotated[str, Field(pattern=r"^[^/\\\x00-\x1f]{1,60}\.[A-Za-z]{2,7}$")]
     """Its ending tells the format, and its stem names a list that has no name of its own."""
     name: Name | None = None
     """For a file with one definition."""
@@ -42,12 +41,25 @@ class Exporting(Body):
     """ATLAS: leave out codes that have no concept id."""
 
 
-@router.post("", status_code=201, max_body_size=MAX_UPLOAD)
+async def _file(request: Request) -> bytes:
+    """Whatever its media type: FastAPI would parse a file that is sent as JSON."""
+    return await request.body()
+
+
+_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+
+
+@router.post(
+    "",
+    status_code=201,
+    max_body_size=MAX_UPLOAD,
+    openapi_extra={"requestBody": {"required": True, "content": _FILE}},
+)
 def import_file(
     workspace: Space,
     caller: Curator,
     options: Annotated[Importing, Query()],
-    content: Annotated[bytes, fastapi.Body(media_type="application/octet-stream")],
+    content: Annotated[bytes, Depends(_file)],
 ) -> JSON:
     """Import a concepts file, rules, a FHIR ValueSet, an ATLAS set or a code list as drafts."""
     if options.filename == "bundle.json":

@@ -1,5 +1,6 @@
 """The names of codes. Nothing here comes from patients' rows."""
 
+import re
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -33,6 +34,6 @@ def name_codes(
     """The name of each `code`, or null. A prefix that ends in `*` gets its family's name."""
     vocabulary = load_vocabulary(workspace)
     names = vocabulary.names(code)
-    prefixes = [each for each in code if each.endswith("*")][:MAX_FAMILIES]
+    prefixes = [each for each in code if re.fullmatch(r"\w+:\w[\w.]*\*", each)][:MAX_FAMILIES]
     names |= {prefix: vocabulary.family_name(prefix.rstrip("*.")) for prefix in prefixes}
     return {"names": [{"code": each, "name": names.get(each)} for each in code]}

@@ -14,6 +14,13 @@ const FORMATS = {
   sql: ["SQL over the event table", "sql"],
 };
 
+const IMPORT_OPTIONS = {
+  children: "Take each code of a list with the codes under it",
+  source_codes: "Add the codes that map to an ATLAS set",
+  partial: "Go on without what cannot be resolved",
+  replace: "Overwrite drafts that were worked on here",
+};
+
 function opens(label, open, kind = "button") {
   return h(kind, { onclick: open, "data-key": label }, label);
 }
@@ -59,19 +66,21 @@ export function discardButton(entry) {
 }
 
 export function importButton() {
-  const submit = async ({ file, system }) => {
-    const query = new URLSearchParams({ filename: file.name.slice(-60), ...(system && { system }) });
+  const submit = async ({ file, system, ...ticked }) => {
+    const query = new URLSearchParams({ filename: file.name.slice(-60), ...(system && { system }), ...ticked });
     const { entries, notices } = await post(`library?${query}`, file);
     const next = () => location.assign(entries.length === 1 ? path`/review/${entries[0].ref}` : "/review");
     if (!notices.length) return next();
     dialog({ title: "Imported as drafts" }, notices.map((notice) => h("p.notice.warn", notice))).addEventListener("close", next);
   };
+  const option = ([name, label]) => h("label.inline", h("input", { type: "checkbox", name }), label, h("code", `--${name.replace("_", "-")}`));
   const open = () =>
     dialog(
       { title: "Import definitions", confirm: "Import", submit },
       h("p.muted", "A table with the columns concept and code, an OpenCodelists CSV, a FHIR ValueSet, an ATLAS concept set, or rules in YAML. Each becomes a draft."),
       field("File", "file", { type: "file", required: true }),
       field("Code system, if the file does not say (optional)", "system", { placeholder: "For example: ICD10CM" }),
+      h("details", h("summary.muted", "More options"), Object.entries(IMPORT_OPTIONS).map(option)),
     );
   return may("curator") && opens("Import", open);
 }

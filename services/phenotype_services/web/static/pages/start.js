@@ -54,10 +54,11 @@ function cohortFacts({ patients, outcome, attrition: steps, built_at, dataset })
 function conceptCard({ name: cohort }) {
   const blank = () => post("sessions", { cohort });
   const concept = newConcept(blank().then(({ id }) => path`sessions/${id}`));
+  const attempts = {}; // pressed again after a lost answer, it is the same request
   const begin = async () => {
     const decision = concept.start();
-    const session = await blank(); // the first may have been used in another tab by now
-    await post(path`sessions/${session.id}/decisions`, { decision, step: 0, request_id: newRequestId() });
+    const { session, request_id } = (attempts[JSON.stringify(decision)] ??= { session: await blank(), request_id: newRequestId() });
+    await post(path`sessions/${session.id}/decisions`, { decision, step: 0, request_id });
     location.assign(sessionPage(session));
   };
   return card(step(2, "Start a concept"), form(begin, concept.fields, h(".row", h("button.primary", "Start curating")), concept.suggestions));

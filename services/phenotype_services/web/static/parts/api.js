@@ -1,6 +1,7 @@
 // Calls the API. A failure is an Error with the server's sentence and a `status` (0: no answer).
 
 export const ROLES = ["viewer", "curator", "approver", "admin"];
+const COMMAND_HINT = /(?<=[.?]) [^.?]*`phenoloop [^`]*`[^.]*\./g; // of no use without a terminal
 const PATIENCE_MS = 120_000;
 
 export const me = {};
@@ -45,7 +46,7 @@ export async function send(method, address, body) {
   if (response.ok) return answer;
   if (response.status === 401) location.reload();
   if (response.status === 403 && (await hasNewCookie(address))) return send(method, address, body);
-  throw failure(response.status, answer?.error ?? `The request was refused (${response.status}).`);
+  throw failure(response.status, answer?.error?.replace(COMMAND_HINT, "") ?? `The request was refused (${response.status}).`);
 }
 
 /** Signing in again in another tab replaces the cookie, and with it the CSRF token. */
