@@ -26,7 +26,7 @@ def reasons_of(read: Read) -> pl.DataFrame:
 
 def rejected_by_reason(reads: Sequence[Read]) -> dict[str, int]:
     counts: Counter[str] = Counter()
-    for read in reads:
+    for read in (read for read in reads if read.rejected):
         for reason, rows in reasons_of(read).select("reason", "rows").iter_rows():
             counts[reason] += rows
     return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
@@ -34,6 +34,8 @@ def rejected_by_reason(reads: Sequence[Read]) -> dict[str, int]:
 
 def unreadable_by_system(read: Read) -> dict[str, int]:
     """Only for systems of which a code was read: in a broken row, any value may stand there."""
+    if not read.rejected:
+        return {}
     known = set(SYSTEMS).union(read.codes.drop_nulls("code")["system"].unique())
     counts: Counter[str] = Counter()
     faults = reasons_of(read).filter(~pl.col("excused"))
@@ -49,6 +51,8 @@ def require_readable(reads: Sequence[Read], options: Options) -> None:
     for read in reads:
         files.setdefault(read.input.rows.path, []).append(read)
     for path, parts in files.items():
+        if not any(part.rejected for part in parts):
+            continue
         faults = pl.concat(map(reasons_of, parts)).filter(~pl.col("excused"))
         bad, total = int(faults["rows"].sum()), sum(p.accepted + p.rejected for p in parts)
         if bad / total > options.max_rejected:

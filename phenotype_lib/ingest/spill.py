@@ -1,6 +1,5 @@
 """Rows on their way to their shards. Each step writes one file, and each shard reads its range."""
 
-import io
 import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,21 +7,22 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from phenotype_lib.dataset.hashes import shard_of
 from phenotype_lib.ingest.runs import ROWS, RUNS, Events
 from phenotype_lib.workspace.store import Store
 
-Part = tuple[str, list[int]]
-"""A file, and the bytes at which one shard's frames in it begin and the last one ends."""
+Part = tuple[str, int, int]
+"""A file, and the range of bytes that holds one shard's tables, each an Arrow stream."""
 
 
 @dataclass(frozen=True)
 class Spill:
     path: str
     edges: NDArray[np.int64]
-    """For each shard, the bytes of its `Part`."""
+    """Shard n lies between bytes `edges[n]` and `edges[n + 1]`."""
 
 
 @dataclass(frozen=True)
@@ -48,33 +48,31 @@ class Workplace:
             [self._divided(events.runs, numbers), self._divided(events.rows, per_row)]
         )
 
-    def _divided(self, rows: pl.DataFrame, numbers: NDArray[np.uint16]) -> list[pl.DataFrame]:
+    def _divided(self, rows: pl.DataFrame, numbers: NDArray[np.uint16]) -> list[pa.Table]:
+        """As Arrow tables, which take far less time than frames to write when they are small."""
         if self.shards == 1:
-            return [rows]
+            return [rows.to_arrow()]
         order = np.argsort(numbers.astype(np.min_scalar_type(self.shards - 1)), kind="stable")
         ends = np.searchsorted(numbers, np.arange(self.shards + 1, dtype=np.uint16), sorter=order)
-        rows = rows.rechunk()[pl.Series(order.astype(np.uint32))]
-        return [rows[start:end] for start, end in pairwise(ends)]
+        table = rows.rechunk()[pl.Series(order.astype(np.uint32))].to_arrow()
+        return [table.slice(start, end - start) for start, end in pairwise(ends)]
 
-    def _write(self, tables: Sequence[list[pl.DataFrame]]) -> Spill:
-        edges = np.zeros((self.shards, len(tables) + 1), np.int64)
-        if not any(frame.height for frame in tables[0]):
+    def _write(self, kinds: Sequence[list[pa.Table]]) -> Spill:
+        edges = np.zeros(self.shards + 1, np.int64)
+        if not any(map(len, kinds[0])):
             return Spill("", edges)
-        path, written = self.new_path(), 0
-        with self.store.create(path) as file:
-            for shard, frames in enumerate(zip(*tables, strict=True)):
-                edges[shard] = written
-                for n, frame in enumerate(frames if frames[0].height else (), 1):
-                    # Polars would hide a full disk behind an error of its own.
-                    frame.write_ipc(blob := io.BytesIO())
-                    written += file.write(blob.getbuffer())
-                    edges[shard, n] = written
+        with self.store.create(path := self.new_path()) as file:
+            for shard, tables in enumerate(zip(*kinds, strict=True)):
+                for table in tables if len(tables[0]) else ():
+                    with pa.ipc.new_stream(file, table.schema) as stream:
+                        stream.write_table(table)
+                edges[shard + 1] = file.tell()
         return Spill(path, edges)
 
 
 def parts_for(spills: Iterable[Spill], shard: int) -> list[Part]:
-    parts = ((spill.path, spill.edges[shard].tolist()) for spill in spills)
-    return [(path, edges) for path, edges in parts if edges[-1] > edges[0]]
+    parts = ((s.path, int(s.edges[shard]), int(s.edges[shard + 1])) for s in spills)
+    return [(path, start, end) for path, start, end in parts if end > start]
 
 
 def read_parts(store: Store, parts: Iterable[Part], schema: pl.Schema) -> pl.DataFrame:
@@ -88,8 +86,10 @@ def read_events(store: Store, parts: Iterable[Part]) -> Events:
 def _read(store: Store, parts: Iterable[Part], schemas: list[pl.Schema]) -> list[pl.DataFrame]:
     """A column that a part leaves out is null."""
     filesystem = store.filesystem
-    tables = [[pl.DataFrame(schema=schema)] for schema in schemas]
-    for path, edges in parts:
-        for frames, (start, end) in zip(tables, pairwise(edges), strict=True):
-            frames.append(pl.read_ipc(filesystem.cat_file(store.uri(path), start=start, end=end)))
-    return [pl.concat(frames, how="diagonal") for frames in tables]
+    kinds = [[schema.to_frame().to_arrow()] for schema in schemas]
+    for path, start, end in parts:
+        streams = pa.BufferReader(filesystem.cat_file(store.uri(path), start=start, end=end))
+        for tables in kinds:
+            tables.append(pa.ipc.open_stream(streams).read_all())
+    joined = (pa.concat_tables(tables, promote_options="default") for tables in kinds)
+    return [pl.DataFrame(table.combine_chunks()) for table in joined]

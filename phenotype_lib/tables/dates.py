@@ -53,7 +53,8 @@ class Evidence:
 
     @property
     def order(self) -> str | None:
-        """The order that the dates prove. Three in five would, so a stray typing error does not."""
+        """The order that the dates prove. Three days in five prove theirs, so a stray typing
+        error among many does not count as proof."""
         most, least = sorted((self.day_first, self.month_first), reverse=True)
         if most == 0 or least * 20 > most or most * 10 < self.either:
             return None
@@ -99,30 +100,38 @@ def _read_distinct(
         days = _formatted(text, format).fill_null(days)
     if days.null_count() == text.null_count():
         return days, Evidence(total=days.count())
-    bare = text.str.strip_chars().str.replace(_TIME, "").str.to_lowercase()
+    bare, places = factorized(text.str.strip_chars().str.replace(_TIME, ""))
+    more, evidence = _read_bare(bare.str.to_lowercase(), format, order)
+    return days.fill_null(more[places]), evidence
+
+
+def _read_bare(
+    bare: pl.Series, format: str | None, order: str | None
+) -> tuple[pl.Series, Evidence]:
+    """Dates in lower case, without a time."""
+    days = _iso(bare)
     if format:
         # Spreadsheets change the separator and add a time, but keep the order.
-        loose = format.split(" %H")[0].replace("-", "/").replace(".", "/")
-        days = days.fill_null(_formatted(bare.str.replace_all("[-.]", "/"), loose))
-        return days, Evidence()
+        loose = re.split(r"[ T]%-?[HIT]", format)[0].replace("-", "/").replace(".", "/")
+        loose = loose.replace("%/", "%-")
+        return days.fill_null(_formatted(bare.str.replace_all("[-.]", "/"), loose)), Evidence()
     for shape in _PLAIN_SHAPES:
         if days.has_nulls():
             parts = bare.str.extract_groups(shape).struct.unnest()
             days = days.fill_null(_assembled(parts["y"], parts["m"], parts["d"]))
-    evidence = _evidence(bare.unique().drop_nulls())
-    if order := order or evidence.order:
+    evidence = _evidence(bare.drop_nulls())
+    order = order or evidence.order
+    if order or not evidence.needs_order:  # 05/05/2024 reads the same either way
         first, second, year = bare.str.extract_groups(_YEAR_LAST).struct.unnest()
         day, month = (first, second) if order == DAY_FIRST else (second, first)
-        days = days.fill_null(_assembled(year, month, day))
-    elif not evidence.needs_order:  # 05/05/2024 reads the same either way
-        month, day, year = bare.str.extract_groups(_YEAR_LAST).struct.unnest()
         days = days.fill_null(_assembled(year, month, day))
     return days, evidence
 
 
 def _iso(text: pl.Series) -> pl.Series:
-    day = text.str.extract(r"^(\d{4}-\d{2}-\d{2})(?:$|[T ]\d)")
-    return day.str.to_date("%Y-%m-%d", strict=False)
+    days = text.str.head(10).str.to_date("%Y-%m-%d", strict=False)
+    fits = text.str.contains(r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:$|[T ][0-9])")
+    return days if fits.all() else days.set(~fits.fill_null(False), None)
 
 
 def require_format(format: str) -> None:
