@@ -21,7 +21,7 @@ PREDICTION = 0.5
 HALF_GAIN = 5.0
 """The gain, in nats, that raises it by half of that."""
 SHORTLIST, SHORTLIST_CELLS = 100, 600_000
-REFITS, REFIT_PATTERNS = 2, 10_000
+REFITS, REFIT_PATTERNS, MOVES_WEIGHT = 2, 10_000, 0.5
 UNLIKELY, LITTLE_MISSING = 0.3, 0.1
 OFFER_EVERY = 10
 """Questions between looks for a better threshold, while likely codes last."""
@@ -85,10 +85,12 @@ class ExpectedValue(Strategy):
     def _refitted(
         self, gains: Gains, columns: Array, value: Array, gain: Array, added: Array
     ) -> Array:
-        """The gains, with a refit for the leading codes if it could change their order."""
+        """The gains, with a refit for the leading codes if it could change their order. A code
+        that adds little to the concept hardly moves its weight."""
         leaders = np.argsort(-value, kind="stable")[:REFITS]
         leaders = leaders[value[leaders] * (1 + PREDICTION) > value.max()]
-        if len(leaders) > 1 and len(gains.model.tally) <= REFIT_PATTERNS:
+        moves_weight = added[leaders].max() > MOVES_WEIGHT * gains.covered
+        if len(leaders) > 1 and moves_weight and len(gains.model.tally) <= REFIT_PATTERNS:
             gain = gain.copy()
             gain[leaders] = [gains.refitted(int(column)) for column in columns[leaders]]
         return gain

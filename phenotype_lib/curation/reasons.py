@@ -53,7 +53,7 @@ def _grounds(field: Field, evidence: Evidence, column: int) -> Iterator[str]:
         if not accepted or ties[tie].max() < least:
             continue
         nearest = problem.codes[accepted[np.argmax(ties[tie])]]
-        shared = _shared(text, text_of(problem, nearest))
+        shared = _shared(text, text_of(problem, nearest), whole=True)
         repeats = (
             (tie in (WORDS, LETTERS) and (in_title or WORDS in said))
             or (tie in (BLOCK, NEARBY) and said & {CATEGORY, BLOCK})
@@ -65,10 +65,11 @@ def _grounds(field: Field, evidence: Evidence, column: int) -> Iterator[str]:
             yield wording.format(named, shared=shared)
 
 
-def _shared(text: str, other: str) -> str:
-    """The first few words of the text that the other has too."""
+def _shared(text: str, other: str, *, whole: bool = False) -> str:
+    """The first few words of the text that the other has too, whole or by their stems."""
     both = set(stems(text)) & set(stems(other))
-    return " ".join(islice(dict.fromkeys(w for w in words(text) if stem_of(w) in both), 4))
+    found = (w for w in words(text) if stem_of(w) in both and (not whole or w in words(other)))
+    return " ".join(islice(dict.fromkeys(found), 4))
 
 
 def _quoted(name: str, code: str) -> str:

@@ -1,5 +1,6 @@
 """The concepts that a simulated curator has in mind."""
 
+import logging
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,21 +22,23 @@ class TrueConcept:
 
 
 def read_truth(path: str | os.PathLike[str], problem: Problem) -> list[TrueConcept]:
-    """A concept with no marked seed in the cohort starts from any code that could be proposed."""
+    """Concepts that no patient has a code of are left out, with a warning. One with no marked seed
+    in the cohort starts from any code that could be proposed."""
     present = [code for code, n in zip(problem.codes, problem.patients_per_code, strict=True) if n]
     truth, absent = [], []
     for listed in read_concepts(path):
-        columns = problem.columns_of(expand(listed.entries, present).codes)
+        if not (columns := problem.columns_of(expand(listed.entries, present).codes)):
+            absent.append(listed.name)
+            continue
         marked = problem.columns_of(expand(listed.seeds, present).codes)
         seeds = marked or [column for column in columns if problem.proposable[column]] or columns
         truth.append(
             TrueConcept(listed.name, tuple(columns), tuple(seeds), listed.threshold, listed.unit)
         )
-        absent += [] if columns else [listed.name]
+    names = ", ".join(map(repr, absent[:10])) + (" and others" if absent[10:] else "")
+    fault = f"{Path(path).name}: no patient of the cohort has any code of {names}."
+    if not truth:
+        raise PhenoloopError(f"{fault} Check the codes' systems against the dataset's.")
     if absent:
-        raise PhenoloopError(
-            f"{Path(path).name}: no patient of the cohort has any code of "
-            f"{', '.join(map(repr, absent[:10]))}{' and others' if absent[10:] else ''}. "
-            "Check the codes' systems, or take those concepts out."
-        )
+        logging.getLogger(__name__).warning("%s The simulation leaves them out.", fault)
     return truth

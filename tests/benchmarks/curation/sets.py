@@ -21,6 +21,7 @@ from tests.conftest import PUBLIC_DATA
 from tests.support import corpora
 
 TUNING = ("nhds", "comorbidities", "treated", "unnamed", "scrambled", "papers", "everyday")
+TUNING += ("few", "shuffled", "catalogued")
 HELD_OUT = ("demo", "ccs", "ccs_procedures", "ccs_unnamed", "ccs_scrambled", "clothing")
 
 # Model-labelled: conditions with the procedures that treat them, as ICD9CM and ICD9Proc entries.
@@ -83,6 +84,35 @@ class Sets:
     @cached_property
     def scrambled(self):
         return _scrambled(*self.nhds)
+
+    @cached_property
+    def few(self):
+        """600 stays: too few to show which codes go together."""
+        problem = self.nhds[0]
+        rows = np.sort(np.random.default_rng(0).choice(problem.size, 600, replace=False))
+        few = replace(problem, counts=problem.counts[rows], split=problem.split[rows], labels=None)
+        lists = {t.name: [problem.codes[c] for c in t.columns] for t in self.nhds[1]}
+        return few, _truth(few, lists, fewest=5)
+
+    @cached_property
+    def shuffled(self):
+        """Each code is given to random patients, so only the vocabulary says anything."""
+        (problem, truth), random = self.nhds, np.random.default_rng(0)
+        counts = problem.counts.copy()
+        drawn = [random.choice(problem.size, n, replace=False) for n in problem.patients_per_code]
+        counts.indices[:] = np.concatenate([np.sort(patients) for patients in drawn])
+        return replace(problem, counts=counts), truth
+
+    @cached_property
+    def catalogued(self):
+        """Local codes with names and parents from a plain table, and no order."""
+        problem, truth = self.few
+        local = dict(zip(problem.codes, _scrambled(problem, truth)[0].codes, strict=True))
+        names = {local[code]: problem.names[code] for code in local if code in problem.names}
+        parents = {local[code]: f"local:{code.partition('.')[0]}" for code in local}
+        return replace(
+            problem, codes=list(local.values()), names=names, parents=parents, counterparts={}
+        ), truth
 
     @cached_property
     def papers(self):

@@ -21,7 +21,7 @@ from phenotype_lib.curation.simulate import draw_seeds
 from tests.benchmarks.curation.sets import TUNING, Sets
 
 ROUNDS, QUESTIONS, ERROR_RATE = 4, 10, 0.03
-LIKELIEST, OTHERS = 30, 20
+LIKELIEST, OTHERS = 25, 12
 STRENGTH = 0.1
 
 

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,8 @@ _SHOWN = {
     "auc": "test AUC",
     "ms_per_proposal": "ms per proposal",
 }
-_WORTH_RAY = 20_000
-"""Proposals in all, of the default strategy, from which parallel restarts repay Ray's start."""
-_TORCH_COST = 30
+_RAY_COST, _TORCH_COST = 3000, 8
+"""Of starting Ray, and of a proposal that trains in torch, in proposals of the default strategy."""
 
 
 @click.command("simulate")
@@ -55,7 +55,7 @@ def command(call: Invocation, cohort: str, truth: Path, **options: Any) -> None:
     work = len(concepts) * options["proposals"] * options["restarts"]
     work *= _TORCH_COST if SIMULATED[options["strategy"]].needs_outcome else 1
     executor: Executor = SERIAL
-    if work >= _WORTH_RAY and options["restarts"] > 1:
+    if work - work / min(os.cpu_count() or 1, options["restarts"]) > _RAY_COST:
         executor = call.resources.enter_context(ray_executor(call.workspace))
     summary = simulate(problem, concepts, executor=executor, **options).summary()
     rows = [
