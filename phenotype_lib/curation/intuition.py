@@ -40,7 +40,8 @@ class Intuition:
         )
 
     def weights(self, state: State, concept: Concept) -> Array:
-        own, others = [], []
+        own: list[tuple[Question, bool]] = []
+        others: list[tuple[Question, bool]] = []
         for (name, code), question in state.questions.items():
             if (verdict := state.concepts[name].judgements[code].verdict) != "skipped":
                 (own if name == concept.name else others).append((question, verdict == "accepted"))

@@ -26,7 +26,7 @@ class Presenter:
     def __init__(self, material: Material, session: Curation) -> None:
         self.material, self.session, self.problem = material, session, material.problem
         self._figures = lru_cache(10_000)(self._figures_of)
-        self._decided = lru_cache(1000)(self._decided_in)
+        self._decided = lru_cache(100)(self._decided_in)
         self._family_name = lru_cache(1000)(material.family_name)
         self._history: list[tuple[Step, shapes.Point]] = []
 

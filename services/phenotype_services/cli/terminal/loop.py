@@ -15,6 +15,7 @@ import click
 from phenotype_lib.errors import ConflictError, PhenoloopError
 from phenotype_lib.names import checked_name
 from phenotype_lib.session import log
+from phenotype_lib.workspace import artefacts
 from phenotype_services.cli.common import Invocation, note, printable
 from phenotype_services.sessions.host import HostedSession, open_host
 
@@ -87,6 +88,9 @@ def run_session(
     last one on the cohort has the same. `saving` holds the options for storing drafts.
     """
     record = _chosen_session(call, kind, checked_name(cohort, "cohort"), settings, resume, new)
+    latest = artefacts.latest(call.workspace, "cohort", record.cohort)
+    if latest and latest.id != record.cohort_artefact:
+        note("The cohort has been rebuilt since. This session keeps the build that it began on.")
     with open_host(call.workspace) as host:
         terminal = Terminal(host.session(record.id), call.user)
         try:
@@ -123,7 +127,7 @@ def _chosen_session(
         note(f"Resuming session {own[0].id} where it was. --new begins another.")
         return own[0]
     return log.create_session(
-        call.workspace, kind=kind, cohort=cohort, settings=settings, owner=call.user
+        call.workspace, kind=kind, cohort=cohort, settings=settings, owner=call.user, reuse=True
     )
 
 
