@@ -9,7 +9,14 @@ from phenotype_lib.sources.scanning import batches, whole_number
 from phenotype_lib.tables import open_table
 from phenotype_lib.tables.delimited import Delimited
 from phenotype_lib.vocabulary.hierarchy import GROUP
-from phenotype_lib.vocabulary.layer import DRUG_SYSTEMS, RETIRED, Layer, conform, sole_parents
+from phenotype_lib.vocabulary.layer import (
+    DRUG_SYSTEMS,
+    RETIRED,
+    Layer,
+    conform,
+    on_disk,
+    sole_parents,
+)
 from phenotype_lib.vocabulary.spelling import spelled
 
 CONCEPT_FILES = ("concept", "concept_cpt4", "2b_concept")
@@ -55,7 +62,7 @@ def read_athena(files: Mapping[str, Path], scratch: Path) -> Layer:
     # Brand names, salts and replaced products have no ancestors, but map to something that has.
     outdated = _is_drug("RxNorm") & pl.col("standard_concept").is_null()
     drugs.append(_between(maps, concepts, outdated, _is_drug(*DRUG_SYSTEMS[1:])))
-    layer["drugs"] = pl.concat(drugs).unique().collect().lazy()
+    layer["drugs"] = on_disk(pl.concat(drugs).unique(), scratch)
     return layer | {"codes": _codes(concepts, is_a, layer["drugs"])}
 
 
@@ -121,6 +128,8 @@ def _codes(concepts: pl.LazyFrame, is_a: pl.LazyFrame, drugs: pl.LazyFrame) -> p
     broader = _between(is_a, concepts, other, pl.lit(True)).group_by("code")
     parents = pl.concat([sole_parents(drugs), broader.agg(parent=pl.col("target").min())])
     # A code that was reused has an invalid concept beside its valid one.
-    valid_first = concepts.sort(pl.col("invalid_reason").is_not_null()).unique("code", keep="first")
-    retired = pl.when(pl.col("invalid_reason").is_not_null()).then(pl.lit(RETIRED))
-    return valid_first.select("code", "name", status=retired).join(parents, on="code", how="left")
+    invalid = pl.col("invalid_reason").is_not_null()
+    valid = concepts.filter(~invalid).select("code", "name")
+    retired = concepts.filter(invalid).select("code", "name", status=pl.lit(RETIRED))
+    retired = retired.join(valid.select("code"), on="code", how="anti")
+    return pl.concat([valid, retired, parents], how="diagonal")

@@ -1,6 +1,8 @@
 """The tables that every source of vocabulary is reduced to."""
 
+import uuid
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import polars as pl
 
@@ -45,6 +47,13 @@ def conform(table: str, frame: pl.LazyFrame) -> pl.LazyFrame:
         (pl.col(name) if name in present else pl.repeat(None, pl.len())).cast(kind).alias(name)
         for name, kind in SCHEMAS[table].items()
     )
+
+
+def on_disk(rows: pl.LazyFrame, scratch: Path) -> pl.LazyFrame:
+    """Computed once, and not held in memory."""
+    path = scratch / f"{uuid.uuid4().hex}.parquet"
+    rows.sink_parquet(path, compression="lz4")
+    return pl.scan_parquet(path, glob=False)
 
 
 def stacked(layers: Sequence[Layer], table: str) -> pl.LazyFrame:

@@ -20,6 +20,7 @@ from phenotype_lib.vocabulary.layer import (
     Layer,
     conform,
     named_codes,
+    on_disk,
     with_families,
 )
 from phenotype_lib.vocabulary.vocabulary import KIND, added_releases
@@ -28,6 +29,7 @@ from phenotype_lib.workspace.artefacts import Artefact
 from phenotype_lib.workspace.workspace import local_user
 
 Summary = dict[str, Any]
+_MERGE_ROWS = 1_000_000
 
 
 def add_vocabulary(
@@ -53,7 +55,7 @@ def add_vocabulary(
         hash_ = content_hash([system, sorted(map(_digest, contents.files))])
         if latest and latest.hash == hash_:
             return _summary(latest) | {"changed": False, "notes": contents.notes}
-        added = _store(workspace, name, hash_, contents, latest)
+        added = _store(workspace, name, hash_, contents, latest, scratch)
     _record(workspace, user, "vocabulary.add", added)
     return _summary(added) | {"changed": True, "notes": contents.notes}
 
@@ -78,20 +80,25 @@ def list_vocabularies(workspace: Workspace) -> list[Summary]:
 
 
 def _store(
-    workspace: Workspace, name: str, hash_: str, contents: Contents, latest: Artefact | None
+    workspace: Workspace,
+    name: str,
+    hash_: str,
+    contents: Contents,
+    latest: Artefact | None,
+    scratch: Path,
 ) -> Artefact:
     store = workspace.store
     with artefacts.staging(workspace, KIND) as folder:
         stored = {}
         for table in SCHEMAS:
             parts = [conform(table, layer[table]) for layer in contents.layers if table in layer]
-            if not parts or pl.concat(parts).head(1).collect().is_empty():
+            if not parts:
                 continue
-            rows = pl.concat(parts)
+            rows = _merged(pl.concat(parts), scratch) if table == "codes" else pl.concat(parts)
+            if rows.head(1).collect().is_empty():
+                continue
             with store.create(file := f"{folder}/{table}.parquet") as out:
-                (with_families(rows.collect()).lazy() if table == "codes" else rows).sink_parquet(
-                    out
-                )
+                rows.sink_parquet(out)
             stored[table] = store.scan(file)
         if not stored:
             raise PhenoloopError(f"{contents.files[0].name} holds no codes. Check the file.")
@@ -100,6 +107,19 @@ def _store(
         return artefacts.commit(
             workspace, KIND, name, hash=hash_, folders=[folder], manifest=manifest, replaces=latest
         )
+
+
+def _merged(codes: pl.LazyFrame, scratch: Path) -> pl.LazyFrame:
+    """One row for each code, sorted. Athena has millions, so they go a few systems at a time."""
+    rows = on_disk(codes.with_columns(CODE_SYSTEM), scratch)
+    sizes = rows.group_by("system").len().sort("system")
+    groups = sizes.group_by(pl.col("len").cum_sum() // _MERGE_ROWS, maintain_order=True)
+    parts = (
+        with_families(rows.filter(pl.col("system").is_in(systems)).collect())
+        for systems in groups.agg("system").collect()["system"].to_list()
+    )
+    none = SCHEMAS["codes"].to_frame().lazy()
+    return pl.concat([none, *(on_disk(part.lazy(), scratch) for part in parts)])
 
 
 def _counts(layer: Layer) -> Summary:

@@ -142,9 +142,9 @@ class Vocabulary:
 
     def ingredients(self, codes: Iterable[str]) -> dict[str, list[str]]:
         """What each NDC or RxNorm product rolls up to; its product, if no ingredient is known."""
-        if not any("drugs" in layer for layer in self._added_layers):
-            return {}
         drugs = [code for code in codes if system_of(code) in DRUG_SYSTEMS]
+        if not (drugs and any("drugs" in layer for layer in self._added_layers)):
+            return {}
         reached = pl.DataFrame({"code": drugs, "target": drugs}, schema=SCHEMAS["drugs"])
         for _ in range(_DRUG_STEPS):
             rows = stacked(self._added_layers, "drugs")
