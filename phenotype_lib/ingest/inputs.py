@@ -28,6 +28,9 @@ class Loaded:
     digest: str
     stamp: str | None
     """While it stays the same, the file need not be hashed again."""
+    events: int = 0
+    span: list[str] = field(default_factory=list)
+    """Its first and last date, if it has any."""
     unreadable: dict[str, int] = field(default_factory=dict)
     """The rows that were rejected as faulty, by system."""
 

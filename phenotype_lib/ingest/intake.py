@@ -1,7 +1,7 @@
 """Works out what a load has to do before it reads a row."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, replace
-from functools import cached_property
 from typing import Any
 
 import polars as pl
@@ -67,10 +67,28 @@ class Intake:
         self.stored: dict[str, Any] = self.base.manifest if self.base else {}
         self.appends = bool(self.base and options.append)
         self.known = loaded if self.base else []
-        self.dropped = self._dropped()
         self.first_file: int = self.stored.get("next_file", 0)
-        staying = [file for file in self.known if file.id not in self.dropped]
-        self.inputs, self.repeats = new_inputs(source, self.digests, staying, self.first_file)
+        self._drop(self._dropped())
+        self.shards = self.shards_for(sum(_estimated_rows(input.rows) for input in self.inputs))
+
+    def _drop(self, files: frozenset[int]) -> None:
+        self.dropped = files
+        staying = [file for file in self.known if file.id not in files]
+        self.inputs, self.repeats = new_inputs(self.source, self.digests, staying, self.first_file)
+
+    def replay(self, corrected: Iterable[int]) -> bool:
+        """Makes the load read its known files again, if it has any.
+
+        Where extracts replace each other, a correction changes which rows of the others stand.
+        """
+        if replays := bool(self.present() - self.dropped):
+            self._drop(self.present() | frozenset(corrected))
+        return replays
+
+    def present(self) -> frozenset[int]:
+        """The known files that this source has too."""
+        contents = set(self.contents)
+        return frozenset(file.id for file in self.known if (file.digest, file.part) in contents)
 
     def table(self, name: str, schema: pl.Schema) -> pl.DataFrame:
         """One of the base's small tables."""
@@ -108,11 +126,9 @@ class Intake:
 
     def _dropped(self) -> frozenset[int]:
         """The stored files that a snapshot no longer has, or that a named range loads again."""
-        contents = set(self.contents)
-        present = {file.id for file in self.known if (file.digest, file.part) in contents}
         if not self.options.append:
-            return frozenset(file.id for file in self.known) - present
-        return frozenset(present if self.options.replaced_range() else ())
+            return frozenset(file.id for file in self.known) - self.present()
+        return self.present() if self.options.replaced_range() else frozenset()
 
     @property
     def changes_nothing(self) -> bool:
@@ -130,9 +146,8 @@ class Intake:
             and stored["vocabulary"] == self.vocabulary.release
         )
 
-    @cached_property
-    def shards(self) -> int:
-        rows = sum(_estimated_rows(input.rows) for input in self.inputs)
+    def shards_for(self, rows: int) -> int:
+        """The number of shards, if the load brings so many rows."""
         least = self.base.shards if self.base else 1
         if self.options.shards:
             if self.options.shards % least:
@@ -154,7 +169,7 @@ class Intake:
         appended_to = self.base.artefact.hash if self.base and self.appends else None
         return content_hash([appended_to, self.fingerprint, self.options.changed_files])
 
-    def record(self, kept: list[Loaded], unreadable: dict[int, dict[str, int]]) -> dict[str, Any]:
+    def record(self, kept: list[Loaded], read: dict[int, Loaded]) -> dict[str, Any]:
         """What the manifest must hold for the next load's intake."""
         now = {(str(r.path), self.digests.of[r.path], r.part): r for r in self.source.events}
         files = [
@@ -163,7 +178,7 @@ class Intake:
             else file
             for file in kept
         ]
-        files += [replace(i.file, unreadable=unreadable.get(i.file.id, {})) for i in self.inputs]
+        files += [read.get(input.file.id, input.file) for input in self.inputs]
         others = self.stored.get("others", [])
         return {
             "files": [asdict(file) for file in files],

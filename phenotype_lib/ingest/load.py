@@ -1,7 +1,7 @@
 """One load, from a source's files to the files and manifest of the dataset's next revision."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -13,9 +13,9 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import Executor
 from phenotype_lib.ingest.carrying import Cargo, carry
 from phenotype_lib.ingest.coding import Coding, extend_codes
-from phenotype_lib.ingest.corrections import corrected_files
+from phenotype_lib.ingest.corrections import Corrections
 from phenotype_lib.ingest.edits import updated_edits
-from phenotype_lib.ingest.intake import Intake
+from phenotype_lib.ingest.intake import GROWTH, Intake
 from phenotype_lib.ingest.manifest import Revision
 from phenotype_lib.ingest.people import People
 from phenotype_lib.ingest.rejects import require_readable, write_rejects
@@ -34,6 +34,8 @@ class Load:
     folder: str
     executor: Executor
     reads: list[Read] = field(default_factory=list)
+    corrected: dict[int, str] = field(default_factory=dict)
+    """The stored files that a new version replaces, with their names."""
 
     def __post_init__(self) -> None:
         self.options, self.base = self.intake.options, self.intake.base
@@ -54,10 +56,13 @@ class Load:
         found = pl.concat([pl.Series(dtype=pl.String), *(r.codes["code"] for r in self.reads)])
         drugs = None if options.keep_drug_codes else intake.vocabulary
         codes, coding = extend_codes(intake.table("codes", layout.CODES), found.drop_nulls(), drugs)
-        replaced, corrected = self._replaced(codes, found, coding)
+        if self._starts_again(coding):
+            return self.run()
+        replaced = self._replaced(codes, found)
         cargo.events += [survey.events for read in self.reads for survey in read.surveys]
         self._carry(cargo, coding, edits)
         outcomes = self._update_shards(cargo, coding, replaced, edits)
+        corrected = list(dict.fromkeys(self.corrected.values()))
         revision = Revision(
             intake, self.reads, outcomes, codes, edits, dated, replaced.files, corrected, left_out
         )
@@ -77,22 +82,30 @@ class Load:
             raise PhenoloopError("These events have no dates, so no date option applies to them.")
         return True in kinds
 
-    def _replaced(
-        self, codes: pl.DataFrame, found: pl.Series, coding: Coding
-    ) -> tuple[Replaced, list[str]]:
+    def _starts_again(self, coding: Coding) -> bool:
+        """Whether the rows showed that the load must be made in another way."""
+        intake, options = self.intake, self.options
+        if not self.corrected:
+            # A wide or well-compressed file may hold many times the events that its size suggests.
+            needed = intake.shards_for(sum(read.accepted for read in self.reads))
+            if needed > intake.shards * GROWTH:
+                intake.shards, self.place = needed, replace(self.place, shards=needed)
+                return True
+        if self.corrected or not (self.base and options.append):
+            return False
+        corrections = Corrections(intake, self.base, self.place, coding, self.executor)
+        self.corrected = corrections.among(self.reads)
+        overlap = options.key or options.replace_dates
+        return bool(self.corrected and overlap) and intake.replay(self.corrected)
+
+    def _replaced(self, codes: pl.DataFrame, found: pl.Series) -> Replaced:
         intake, reads, options = self.intake, self.reads, self.options
-        corrected: dict[int, str] = {}
-        if self.base and options.append:
-            corrected = corrected_files(
-                reads, self.base, intake.known, self.place, coding, options, self.executor
-            )
-        replaced = Replaced(
-            files=frozenset(corrected) | intake.dropped,
+        return Replaced(
+            files=frozenset(self.corrected) | intake.dropped,
             ranges=replaced_ranges(reads, options, intake.first_file),
             codes=replaced_codes(codes, found, options),
             key_paths=contested_keys(reads, self.place, self.executor, has_stored=bool(self.base)),
         )
-        return replaced, list(dict.fromkeys(corrected.values()))
 
     def _carry(self, cargo: Cargo, coding: Coding, edits: pl.DataFrame) -> None:
         everything = not self.intake.keeps_integers

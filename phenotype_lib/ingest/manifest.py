@@ -1,7 +1,7 @@
 """Adds up what the shards report, checks it, and describes the dataset's next revision."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,7 @@ from phenotype_lib.dataset import layout
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.coding import systems_of
 from phenotype_lib.ingest.dictionary import dictionary
+from phenotype_lib.ingest.inputs import Loaded
 from phenotype_lib.ingest.intake import Intake
 from phenotype_lib.ingest.period import Period, period_of
 from phenotype_lib.ingest.rejects import rejected_by_reason, unreadable_by_system
@@ -48,8 +49,7 @@ class Revision:
         for name, path in paths.items():
             store.write_parquet(path, tables[name], compression="lz4")
         kept = [file for file in intake.known if file.id not in self.replaced_files]
-        unreadable = {read.input.file.id: unreadable_by_system(read) for read in self.reads}
-        record = intake.record(kept, unreadable)
+        record = intake.record(kept, {read.input.file.id: _loaded(read) for read in self.reads})
         rejected = sum((Counter(file["unreadable"]) for file in record["files"]), Counter[str]())
         return {
             **dict.fromkeys(tables),
@@ -134,6 +134,12 @@ class Revision:
                 "Earlier deletions and merges of patients do not apply to a new snapshot. "
                 "Give --delete or --merge again if the export still holds those patients."
             )
+        listed = self.edits.height - intake.table("edits", layout.EDITS).height
+        if intake.appends and listed > sum(outcome.left_patients for outcome in self.outcomes):
+            notes.append(
+                "Some ids to delete or merge were not in the dataset. Check their spelling; "
+                "later loads will look out for them."
+            )
         says_overlap = options.key or options.replace_dates or options.changed_files
         if intake.appends and not (says_overlap or self.corrected):
             again = self.days.new.join(previous.volume(), on=["system", "date"], how="semi")
@@ -149,6 +155,11 @@ class Revision:
             return None
         last = self.days.new.select(pl.max("date")).item() or self.period.start
         return self.intake.options.data_end or min(last, self.period.end)
+
+
+def _loaded(read: Read) -> Loaded:
+    unreadable = unreadable_by_system(read)
+    return replace(read.input.file, events=read.accepted, span=read.iso_span, unreadable=unreadable)
 
 
 def _events(days: pl.DataFrame) -> int:

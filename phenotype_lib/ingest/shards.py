@@ -69,6 +69,10 @@ class _Update:
         plan, roster = self.plan, self.roster
         kept, removed = self._remove()
         added = self._arrivals()
+        carried = added.filter(pl.col("file") < plan.first_file) if plan.first_file else added[:0]
+        going = plan.replaced.among(added.lazy(), self.store)
+        passed_days = self._daily(added.filter(going))
+        added = added.filter(~going)
         roster.count(added, +1)
         roster.count(removed, -1)
         roster.describe(read_parts(self.store, self.work.attributes, ATTRIBUTES))
@@ -78,14 +82,13 @@ class _Update:
             for segment in (kept if added.height or removed.height else ())
         )
         added_days = self._daily(added)
-        carried = added.filter(pl.col("file") < plan.first_file) if plan.first_file else added[:0]
         return Outcome(
             code_changes=tally.code_changes(added, removed, held, len(plan.coding.keys)),
             shard=self._shard(self._add(kept, added), periods_path),
             days=tally.Days(
                 all=tally.combined([added_days], [self._daily(removed)]),
-                new=tally.combined([added_days], [self._daily(carried)]),
-                replaced=tally.combined(self.replaced_days),
+                new=tally.combined([added_days, passed_days], [self._daily(carried)]),
+                replaced=tally.combined([*self.replaced_days, passed_days]),
             ),
             changed_patients=int(roster.touched.sum()),
             left_patients=len(self.left),
@@ -130,12 +133,7 @@ class _Update:
             file=pl.lit(files[0], pl.UInt32) if files.n_unique() == 1 else spilled.spread(files),
         )
         del spilled
-        events = sort_events(complete(self.plan.coding.coded(events)))
-        going = self.plan.replaced.among(events.lazy(), self.store)
-        if not going.any():
-            return events
-        self.replaced_days.append(self._daily(events.filter(going)))
-        return events.filter(~going)
+        return sort_events(complete(self.plan.coding.coded(events)))
 
     def _add(self, segments: list[Segment], events: pl.DataFrame) -> list[Segment]:
         if events.is_empty():

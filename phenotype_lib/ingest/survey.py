@@ -39,6 +39,10 @@ class Read:
         days = [day for s in self.surveys for day in (s.first, s.last) if day]
         return (min(days), max(days)) if days else None
 
+    @property
+    def iso_span(self) -> list[str]:
+        return [day.isoformat() for day in self.span or ()]
+
     @cached_property
     def codes(self) -> pl.DataFrame:
         codes = self.surveys[0].codes

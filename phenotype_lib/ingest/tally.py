@@ -22,7 +22,7 @@ class Days:
     all: pl.DataFrame
     """Of a dataset, its events; of a shard, how they changed."""
     new: pl.DataFrame
-    """The events of this load's files."""
+    """The events of this load's files, even those that a later one of them replaces."""
     replaced: pl.DataFrame
 
 

@@ -121,6 +121,35 @@ def test_a_file_under_an_earlier_name_corrects_it_or_follows_it_or_asks(load):
     assert load(daily(40, 2, 1), append=True, changed_files="correct")["events"] == 6
 
 
+def test_a_window_that_has_moved_on_is_not_taken_for_a_correction(load):
+    load(daily(0, 30, 1))
+    assert "--replace-dates if they overlap" in load.refused(daily(1, 30, 1), append=True)
+    assert load(daily(1, 30, 1), append=True, replace_dates="covered")["events"] == 31
+
+
+def test_several_overlapping_extracts_can_be_caught_up_at_once(load):
+    load(daily(0, 30, 5), "0.csv")
+    for night in (1, 2, 3):
+        load.write(f"{night}.csv", daily(night, 30, 5))
+    report = load.path(load.folder, append=True, replace_dates="covered")
+    assert (report["events"], report["added_events"], report["replaced_events"]) == (165, 450, 435)
+
+
+@pytest.mark.parametrize("options", [{"key": "claim"}, {"replace_dates": "covered"}])
+def test_a_corrected_earlier_extract_does_not_undo_later_ones(load, options):
+    load.write("1.csv", JANUARY)
+    load.write("2.csv", OVERLAPPING)
+    load.path(load.folder, append=True, **options)
+    before = brief(load)
+    load.write("1.csv", JANUARY.replace("1     | ann ", "9     | dan "))
+    assert load.path(load.folder, append=True, **options)["corrected_files"] == ["1.csv"]
+    assert brief(load) == [*before[1:], "dan 01-10 dx:a"]
+    load.write("1.csv", JANUARY.replace("01-10", "01-09"))
+    assert "--changed-files" in load.refused(load.folder, append=True, **options)
+    load.path(load.folder, append=True, changed_files="correct", **options)
+    assert brief(load) == ["ann 01-09 dx:a", *before[1:]]
+
+
 def test_a_snapshot_of_a_folder_reads_only_what_changed(load):
     load.write("1.csv", JANUARY)
     extra = load.write("2.csv", daily(20, 1, 1))
@@ -136,6 +165,9 @@ def test_a_snapshot_of_a_folder_reads_only_what_changed(load):
 def test_a_deleted_patient_stays_deleted(load):
     load(JANUARY)
     assert load(delete=load.write("gone.csv", "patient_id\nbob\n"))["removed_patients"] == 1
+    assert (
+        "not in the dataset" in load(delete=load.write("gone.csv", "patient_id\nBob\n"))["notes"][0]
+    )
     report = load(OVERLAPPING, "next.csv", append=True)
     assert report["rejected_events"] == {"deleted patient": 1}
     assert set(load.column(0)) == {"ann", "cat"}
