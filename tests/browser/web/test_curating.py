@@ -81,7 +81,7 @@ def test_an_answer_outlasts_the_end_of_a_sign_in(page, session, service):
     assert actions_since(session, before) == ["skip"]
 
 
-def test_a_past_decision_can_be_changed(page):
+def test_a_past_decision_can_be_changed_and_the_next_question_comes_back_into_sight(page):
     features, seed = page.get_by_role("list", name="Features"), "Anxiety state, unspecified"
     page.keyboard.press("a")
     expect(page.locator(".status")).to_contain_text("Saved: accepted")
@@ -89,6 +89,11 @@ def test_a_past_decision_can_be_changed(page):
     expect(features).not_to_contain_text(seed)
     page.get_by_role("button", name=f"Accept {seed}").click()
     expect(features).to_contain_text(seed)
+    page.set_viewport_size({"width": 1366, "height": 600})
+    page.evaluate("scrollTo(0, 9999)")
+    page.keyboard.press("s")
+    expect(page.locator(".status")).to_contain_text("Saved: skipped")
+    expect(page.locator("h1")).to_be_in_viewport()
 
 
 def test_a_threshold_change_is_shown_and_can_be_pinned(page, session):

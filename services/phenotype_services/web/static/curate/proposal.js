@@ -25,7 +25,12 @@ export function reasonField() {
 }
 
 export function answer(session, action, subject, reason, name) {
-  return () => session.decide({ action, ...subject, ...reason.said() }, `${PAST[action]} ${name}`);
+  return () => {
+    // The next question must be in sight, whatever was last scrolled to or clicked.
+    if (!document.activeElement.closest(".proposal")) document.activeElement.blur();
+    document.querySelector(".proposal").scrollIntoView({ block: "nearest" });
+    session.decide({ action, ...subject, ...reason.said() }, `${PAST[action]} ${name}`);
+  };
 }
 
 export function proposalCard(session, reason, undo) {

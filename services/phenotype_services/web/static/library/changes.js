@@ -30,7 +30,7 @@ function impact({ patients, before_patients, after_patients, gained_patients, lo
   const moved = ({ raised_patients, lowered_patients }) => [["Score rises for", count(raised_patients), "patients"], ["Score falls for", count(lowered_patients), "patients"]];
   const whole = `of ${count(patients)} in the cohort`;
   const counts = versions.length
-    ? [["Patients", change(before_patients, after_patients, count), whole], ["Gained", count(gained_patients)], ["Lost", count(lost_patients)]]
+    ? [["Patients", count(after_patients), `${count(before_patients)} before, ${whole}`], ["Gained", count(gained_patients)], ["Lost", count(lost_patients)]]
     : [["Patients", count(after_patients), whole]];
   return figures(...(kind === "model" ? models.flatMap(moved) : counts), ...models.map(line));
 }

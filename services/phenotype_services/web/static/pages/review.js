@@ -24,7 +24,7 @@ export default async function show(main, ref) {
     warnings(entry),
     h(
       ".columns",
-      h(".stack", definitionCards(entry), impactCard(entry, cohorts), changesCard(changes), folded("Considered and rejected", entry.rejected)),
+      h(".stack", definitionCards(entry), impactCard(entry, cohorts), changesCard(changes), changes.before && folded("The whole list", entry.accepted), folded("Considered and rejected", entry.rejected)),
       h(".stack", decisionCard(entry, preview, refresh), discussionCard(entry, refresh), aboutCard(entry)),
     ),
   );
