@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import io
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -39,8 +40,10 @@ class Store:
         return self.filesystem.open(self.uri(path), "rb")
 
     def write_parquet(self, path: str, frame: "pl.DataFrame", **options: Any) -> None:
+        # Polars would hide a full disk behind an error of its own.
+        frame.write_parquet(buffer := io.BytesIO(), **options)
         with self.create(path) as file:
-            frame.write_parquet(file, **options)
+            file.write(buffer.getbuffer())
 
     def scan(self, paths: str | Sequence[str]) -> "pl.LazyFrame":
         import polars as pl
