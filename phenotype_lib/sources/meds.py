@@ -21,7 +21,9 @@ _ATTRIBUTE = rf"^(?:{_BIRTH}|{_DEATH}|{_SEX})"
 _STATIC = "static measurement, without a time"
 _EVENT = ("patient_id", "date", "system", "code")
 _PARENTS = "parent_codes"
-_METADATA = pl.Schema({"code": pl.String, "description": pl.String, _PARENTS: pl.List(pl.String)})
+_METADATA = pl.Schema(
+    {"code": pl.String(), "description": pl.String(), _PARENTS: pl.List(pl.String)}
+)
 
 
 def read_meds(export: Export) -> Source:

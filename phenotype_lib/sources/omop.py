@@ -7,12 +7,11 @@ import polars as pl
 from phenotype_lib.ingest.source import Rows, Source
 from phenotype_lib.sources.folder import Export
 from phenotype_lib.sources.layout import Cell, Layout, date_from_parts, first_filled, looked_up
-from phenotype_lib.sources.scanning import batches, whole_number
-from phenotype_lib.tables import Table, open_table
+from phenotype_lib.tables import Table, open_table, text_batches
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.vocabulary.athena import read_concepts
 from phenotype_lib.vocabulary.omop import UNRESOLVED
-from phenotype_lib.vocabulary.spelling import spelled
+from phenotype_lib.vocabulary.spelling import spelled, whole_number
 
 # Each table's prefix and date. A code's domain picks its table, so ICD codes reach most of them.
 TABLES = {
@@ -55,7 +54,7 @@ def _read(export: Export, preference: Sequence[str]) -> Source:
     used = pl.concat(
         rows.select(concept.alias("id")).unique()
         for _, table, concept in tables
-        for rows in batches(table, concept.meta.root_names(), checked_later=True)
+        for rows in text_batches(table, concept.meta.root_names(), checked_later=True)
     )
     concepts = _concepts(export, used.drop_nulls().unique())
     people = _people(export)

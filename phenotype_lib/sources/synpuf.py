@@ -9,8 +9,7 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.source import Rows, Source
 from phenotype_lib.sources.folder import Export
 from phenotype_lib.sources.layout import Cell, Layout, first_filled, new_year
-from phenotype_lib.sources.scanning import batches
-from phenotype_lib.tables import Table, open_table, read_table
+from phenotype_lib.tables import Table, open_table, read_table, text_batches
 
 PATIENT = "desynpuf_id"
 _CODES = {
@@ -73,8 +72,8 @@ def _diagnoses_among_procedures(claims: Sequence[Table]) -> bool:
     cells = diagnoses = 0
     for table in claims:
         if columns := _columns(table, _LATER_PROCEDURE):
-            for rows in batches(table, columns, checked_later=True):
-                codes = rows.unpivot()["value"].drop_nulls()
+            for rows in text_batches(table, columns, checked_later=True):
+                codes = rows.unpivot(columns)["value"].drop_nulls()
                 cells += len(codes)
                 diagnoses += int(codes.str.contains(r"^(\d{5}|[EV]\d+)$").sum())
     return diagnoses > _MISFILED_SHARE * cells

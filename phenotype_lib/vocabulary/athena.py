@@ -5,8 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from phenotype_lib.sources.scanning import batches, whole_number
-from phenotype_lib.tables import open_table
+from phenotype_lib.tables import open_table, text_batches
 from phenotype_lib.tables.delimited import Delimited
 from phenotype_lib.vocabulary.hierarchy import GROUP
 from phenotype_lib.vocabulary.layer import (
@@ -17,7 +16,7 @@ from phenotype_lib.vocabulary.layer import (
     on_disk,
     sole_parents,
 )
-from phenotype_lib.vocabulary.spelling import spelled
+from phenotype_lib.vocabulary.spelling import spelled, whole_number
 
 CONCEPT_FILES = ("concept", "concept_cpt4", "2b_concept")
 RELATIONSHIP_FILES = ("concept_relationship", "2b_concept_relationship")
@@ -76,7 +75,7 @@ def _batches(path: Path, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
     table = open_table(path, required=columns)
     if isinstance(table, Delimited) and table.separator == "\t":
         table = open_table(path, required=columns, quoted=False)  # names hold inch marks
-    return batches(table, columns)
+    return text_batches(table, columns)
 
 
 def _id(column: str) -> pl.Expr:

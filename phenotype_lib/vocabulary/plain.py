@@ -7,11 +7,10 @@ import polars as pl
 
 from phenotype_lib.codes import SYSTEMS, system_name
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.sources.scanning import whole_number
 from phenotype_lib.tables import Table, open_table, read_table, refuse_rows
 from phenotype_lib.vocabulary.hierarchy import GROUP
 from phenotype_lib.vocabulary.layer import CODE_SYSTEM, DRUG_SYSTEMS, Layer, sole_parents
-from phenotype_lib.vocabulary.spelling import spelled
+from phenotype_lib.vocabulary.spelling import spelled, whole_number
 
 # Published tables name the column after its system. Of `ndc` and `rxcui`, the first is the code.
 _SYSTEM_COLUMNS = {"ndc": "NDC", "rxcui": "RxNorm"} | {name.lower(): name for name in SYSTEMS}

@@ -24,3 +24,8 @@ def _canonical(text: str) -> str | None:
         return canonical(system, code)
     except CodeError:
         return None
+
+
+def whole_number(cell: pl.Expr) -> pl.Expr:
+    """An integer's text. Exports that went through floats write 4180628 as 4180628.0."""
+    return cell.str.strip_suffix(".0")

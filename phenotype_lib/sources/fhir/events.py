@@ -102,6 +102,7 @@ class Events(Table):
                 return [_fault(number, "its Medication is not in the export")]
             codings = self.references.medications[drug]
         codes = codes_of(codings, procedure=self.kind is Procedure)
+        excuse: str | None
         if status := event.void():
             excuse = f"marked {status}"
         elif not patient and target(subject, "Group"):

@@ -206,7 +206,5 @@ class MedicationDispense(Drug, frozen=True):
         return self.when_handed_over, self.when_prepared
 
 
-EVENT_TYPES: dict[str, type[Event]] = {
-    kind.__name__: kind
-    for kind in (Condition, Procedure, Observation, Immunization, *Drug.__subclasses__())
-}
+_KINDS: list[type[Event]] = [Condition, Procedure, Observation, Immunization]
+EVENT_TYPES = {kind.__name__: kind for kind in _KINDS + list(Drug.__subclasses__())}

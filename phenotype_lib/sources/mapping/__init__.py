@@ -14,8 +14,8 @@ from phenotype_lib.sources.mapping.events import EVENT_KEYS, events_of, system_i
 from phenotype_lib.sources.mapping.fields import Fields, fields_of
 from phenotype_lib.sources.mapping.origins import ORIGIN_KEYS, SHARED_KEYS, Origins
 from phenotype_lib.sources.recognition import is_mapping
-from phenotype_lib.sources.scanning import whole_number
 from phenotype_lib.tables.documents import Node, load_yaml
+from phenotype_lib.vocabulary.spelling import whole_number
 
 _SECTIONS = ("events", "patients", "observation", "names")
 _PERSON_KEYS = (*ORIGIN_KEYS, "patient_id", "date_format")

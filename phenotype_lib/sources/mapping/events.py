@@ -14,10 +14,9 @@ from phenotype_lib.ingest.source import Rows
 from phenotype_lib.sources.layout import Cell, Layout
 from phenotype_lib.sources.mapping.fields import Fields, fields_of, folded
 from phenotype_lib.sources.mapping.origins import ORIGIN_KEYS, Origins
-from phenotype_lib.sources.scanning import whole_number
 from phenotype_lib.tables import column_name
 from phenotype_lib.tables.documents import Node
-from phenotype_lib.vocabulary.spelling import spelled
+from phenotype_lib.vocabulary.spelling import spelled, whole_number
 
 _CODE_KEYS = ("code", "system", "split", "name", "map")
 _ROW_KEYS = ("patient_id", "date", "date_format", "count", "key", "keep", "leave_out", "codes")

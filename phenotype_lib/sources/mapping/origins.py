@@ -10,8 +10,7 @@ import polars as pl
 
 from phenotype_lib.sources.folder import Export, natural_order, stem
 from phenotype_lib.sources.layout import columns_in
-from phenotype_lib.sources.scanning import batches
-from phenotype_lib.tables import Table, open_table
+from phenotype_lib.tables import Table, open_table, text_batches
 from phenotype_lib.tables.documents import Node
 
 ORIGIN_KEYS = ("file", "sheet", "separator", "query", "database", "missing")
@@ -52,7 +51,7 @@ class Origins:
         self.read.append(table.path)
         parts = (
             rows.with_columns(**columns).select(list(columns)).unique(maintain_order=True)
-            for rows in batches(table, columns_in(columns.values()))
+            for rows in text_batches(table, columns_in(columns.values()))
         )
         return pl.concat(parts).unique(maintain_order=True)
 

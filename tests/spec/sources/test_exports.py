@@ -93,6 +93,17 @@ def test_omop_source_and_standard_codes(workspace, folder):
     assert in_order(standard) == ["SNOMED:44054006", *SOURCE_CODES[1:]]
 
 
+def test_omop_rows_are_replaced_by_their_id(workspace, folder):
+    header = "condition_occurrence_id,person_id,condition_start_date,condition_concept_id\n"
+    for rows, append in (
+        ("1,1,2020-01-01,5\n2,1,2020-01-02,6\n", False),
+        ("2,1,2020-01-02,7\n", True),
+    ):
+        write_files(folder, {"condition_occurrence.csv": header + rows})
+        loaded = load(workspace, folder, key="key", append=append)
+    assert in_order(loaded) == ["OMOP:5", "OMOP:7"]
+
+
 def test_omop_in_parquet_parts(workspace, folder, tmp_path):
     for path in write_files(tmp_path / "csv", OMOP | {"concept.csv": CONCEPT}).iterdir():
         (table := folder / path.stem).mkdir(parents=True)

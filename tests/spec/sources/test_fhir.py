@@ -64,6 +64,14 @@ def test_records_of_what_did_not_happen_are_left_out_and_counted(export):
     }
 
 
+def test_a_later_export_retracts_and_corrects_by_id(export, tmp_path):
+    export(*(condition(f"ICD10CM:A0{n}", id=str(n)) for n in (1, 2, 3)), key="key")
+    (tmp_path / "export").rename(tmp_path / "earlier")
+    refuted = condition("ICD10CM:A01", id="1", verificationStatus=concept("x:refuted"))
+    loaded = export(refuted, condition("ICD10CM:B02", id="2"), append=True)
+    assert loaded.codes == ["ICD10CM:A03", "ICD10CM:B02"]
+
+
 def test_icd9_procedures_and_diagnoses_share_a_uri(export):
     loaded = export(
         condition("ICD9CM:002.9"),
