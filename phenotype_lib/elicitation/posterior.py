@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, logit, stdtrit
 
+from phenotype_lib.elicitation.acceleration import Anderson
 from phenotype_lib.elicitation.gaussian import Array, Design, Precision, column_variance
 from phenotype_lib.elicitation.sites import half_normal_site, logistic_site
 
@@ -22,6 +23,8 @@ EXPLAINED = 0.25
 """The share of the outcome's variance that the features are first expected to explain."""
 LOG_WIDTHS = np.array([1.0, 0.5])
 """The standard deviations of the normal priors on log σ0 and log σ."""
+LEAST_LOGS = np.log([1e-4, 0.05])
+"""Floors under both, for an outcome that the features determine exactly."""
 LOGISTIC_VARIANCE = np.pi**2 / 3
 MAX_SWEEPS = 200
 TOLERANCE = 2e-3
@@ -92,14 +95,14 @@ def fit_posterior(
 ) -> Posterior:
     """`x` is rows × features; `y` must vary. `scales` fixes (σ0, σ) instead of inferring them."""
     state = _Propagation(x, y, prior, binary, scales)
-    step, last = 1.0, np.inf
+    accelerator, calm = Anderson(_reach), 0
     for _ in range(MAX_SWEEPS):
-        change = state.sweep(step)
-        if change < TOLERANCE:
+        before, logs = state.mean[:-1], state.logs
+        state.move_to(accelerator.next(state.place(), state.proposal()))
+        moved = np.abs(state.mean[:-1] - before).max() / max(np.abs(before).max(), 1e-9)
+        calm = calm + 1 if max(moved, *np.abs(state.logs - logs)) < TOLERANCE else 0
+        if calm == 2:  # one short step may be chance
             break
-        # Sites are updated together, which can overshoot when they pull against each other.
-        step = max(step * 0.6, 0.1) if change > last else min(step * 1.1, 1.0)
-        last = change
     return state.posterior()
 
 
@@ -134,6 +137,7 @@ class _Propagation:
         self.weight_sites = half_normal_site(self.sign, self.width, nothing, nothing)
         rate = y.mean()
         self.base_odds = logit(rate) if binary else 0.0
+        self.row_sites = np.zeros((2, 0))
         if binary:
             curvature = np.full(len(y), rate * (1 - rate))
             self.row_sites = np.array([curvature, curvature * self.base_odds + y - rate])
@@ -159,19 +163,26 @@ class _Propagation:
         self.diagonal = self.precision.diagonal()
         self.mean = self.prior_mean + self.prior_variance * self.pull
 
-    def sweep(self, step: float) -> float:
-        """Move every site and both scales; return how far they were from a fixed point."""
-        before = self.mean[:-1]
-        seen = self.precision.of_columns(self.design.free)
-        move = self._scale_step(seen[-1]) if self.infer else np.zeros(2)
-        self.weight_sites += step * (self._weight_sites(seen[:-1]) - self.weight_sites)
+    def place(self) -> Array:
+        """All sites and both scales, as one vector."""
+        return _packed(self.weight_sites, self.row_sites, self.logs)
+
+    def proposal(self) -> Array:
+        """Where one sweep, over everything at once, would move them."""
+        seen, rows = self.precision.of_columns(self.design.free), self.row_sites
         if self.binary:
             left_out = self.target - self.residual / self.diagonal, self._left_out_variance()
-            self.row_sites += step * (logistic_site(self.y, *left_out) - self.row_sites)
-        self.logs = self.logs + step * move
+            rows = logistic_site(self.y, *left_out)
+        logs = self.logs
+        if self.infer:
+            logs = np.maximum(logs + self._scale_step(seen[-1]), LEAST_LOGS)
+        return _packed(self._weight_sites(seen[:-1]), rows, logs)
+
+    def move_to(self, place: Array) -> None:
+        sites = place[:-2].reshape(2, -1)
+        self.weight_sites, self.row_sites = np.hsplit(sites, [len(self.sign)])
+        self.logs = place[-2:]
         self._solve()
-        moved = np.abs(self.mean[:-1] - before).max() / max(np.abs(before).max(), 1e-9)
-        return max(moved / step, np.abs(move).max())
 
     def _weight_sites(self, seen: Array) -> Array:
         signed, scale = self.design.free[:-1], np.exp(self.logs[0])
@@ -222,6 +233,16 @@ class _Propagation:
             _precision=self.precision,
             _unit=float(self.unit),
         )
+
+
+def _packed(weight_sites: Array, row_sites: Array, logs: Array) -> Array:
+    return np.append(np.hstack([weight_sites, row_sites]), logs)
+
+
+def _reach(place: Array) -> Array:
+    """How far each entry may be extrapolated. It keeps precisions positive."""
+    precision, shift = place[:-2].reshape(2, -1)
+    return np.concatenate([precision, np.abs(shift) + np.sqrt(precision), [1, 1]]) / 2
 
 
 def _with_intercept(x: sparse.csr_array) -> sparse.csr_array:

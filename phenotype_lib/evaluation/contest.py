@@ -112,7 +112,7 @@ class Contest:
         return topic_model(*self._parts, seeds, members, self.proposals, random, jaccard)
 
     def _jaccard(self, company: Company, code: int) -> Array:
-        return company.jaccard(self._columns[code])[self._columns]
+        return company.overlap(self._columns[code])[0][self._columns]
 
     def _seeds(self, restart: int) -> list[int]:
         return np.searchsorted(self._columns, draw_seeds(self.truth, self.seed, restart)).tolist()

@@ -167,3 +167,19 @@ def test_copies_of_a_feature_with_opposite_answers_and_a_perfect_fit_stay_finite
     fitted = fit_posterior(x, y, prior, binary=binary)
     assert (np.sign(fitted.mean) == prior.sign).all()
     assert fitted.predict(x) == pytest.approx(y, abs=0.15)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_degenerate_data_and_arbitrary_answers_never_break_the_fit(binary):
+    """Copied columns, no noise, separable and rare outcomes."""
+    random = np.random.default_rng(9)
+    for trial in range(45):
+        rows, features = random.choice([10, 30, 200]), random.choice([1, 5, 60])
+        x = (random.random((rows, features)) < random.choice([0.05, 0.5, 0.95])).astype(float)
+        x = x[:, [0] * features] if trial % 3 == 0 else x
+        noise = random.choice([1e-6, 1]) * random.standard_normal(rows)
+        y = x @ random.standard_normal(features) + noise
+        y = (y >= np.quantile(y, random.choice([0.5, 0.97]))).astype(float) if binary else y
+        prior = Prior(random.choice([1.0, -1, 0], features), random.choice([0.1, 16], features))
+        fitted = fit_posterior(sparse.csr_array(x), y, prior, binary=binary)
+        assert np.mean((fitted.predict(sparse.csr_array(x)) - y) ** 2) < 1.5 * y.var()
