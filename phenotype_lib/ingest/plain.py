@@ -7,6 +7,7 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.source import Rows, Source
 from phenotype_lib.sources.folder import Export
 from phenotype_lib.tables import open_table
+from phenotype_lib.tables.header import require_columns
 
 REQUIRED = ("patient_id", "system", "code")
 OPTIONAL = ("date", "count")
@@ -27,7 +28,8 @@ def plain_source(export: Export) -> Source:
 
 
 def _rows(path: Path) -> Rows:
-    table = open_table(path, required=REQUIRED, optional=OPTIONAL)
+    table = open_table(path, optional=[*REQUIRED, *OPTIONAL])
+    require_columns(path, table.columns, REQUIRED, ", or a --mapping file must describe it")
     alike = [name for name in table.columns if re.search(r"date|time|(^|_)(dt|day)$", name)]
     if alike and not table.has("date"):
         raise PhenoloopError(

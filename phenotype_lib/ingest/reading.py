@@ -71,7 +71,8 @@ def _spilled(place: Workplace, task: Task, batches: list[Checked], length: int) 
     rejects = pl.concat(batch.rejects for batch in batches)
     keys = rejects_path = None
     if task.reading.key:
-        claims = events.rows.select("key", extract=pl.lit(task.input.extract, pl.UInt32))
+        claims = pl.concat([events.rows["key"], *(batch.retracted for batch in batches)]).to_frame()
+        claims = claims.with_columns(extract=pl.lit(task.input.extract, pl.UInt32))
         keys = place.spill(claims.drop_nulls(), by="key")
     if rejects.height:
         place.store.write_parquet(rejects_path := place.new_path(), rejects, compression="lz4")

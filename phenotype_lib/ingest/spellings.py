@@ -8,6 +8,7 @@ import polars as pl
 from phenotype_lib.codes import CodeError, canonical, system_name
 from phenotype_lib.codes.systems import DAMAGED
 from phenotype_lib.dataset import stable_hash
+from phenotype_lib.tables.table import NO_VALUE
 
 MAX_TEXT = 256
 NO_CODE = "no code"
@@ -15,6 +16,7 @@ HEADER = "repeated header"
 SPELLINGS = pl.Schema(dict.fromkeys(("system", "text", "code", "reason"), pl.String))
 EXPONENT = r"\d+(?:[.,]\d+)?[eE]\+\d+"
 _EXPONENT = re.compile(EXPONENT)
+_CONTROL = re.compile(r"[\x00-\x1f]")
 _WRITTEN = ("written_system", "text")
 _REMEMBERED = 500_000
 
@@ -62,8 +64,12 @@ def _judge(system: str, text: str) -> tuple[str, str, str | None, str | None]:
     try:
         if not text.strip():
             raise CodeError(NO_CODE)
-        if len(system) + len(text) > MAX_TEXT or "\n" in system + text:
-            raise CodeError("code too long, or over several lines")
+        if text in NO_VALUE:
+            raise CodeError("an error value in place of the code")
+        if len(system) + len(text) > MAX_TEXT:
+            raise CodeError("code too long")
+        if _CONTROL.search(system + text.strip()):
+            raise CodeError("line break or control character in the code")
         code = canonical(system, text)
         if _EXPONENT.fullmatch(text):  # a local code may be anything else
             raise CodeError(f"{DAMAGED}: local code turned into a number")

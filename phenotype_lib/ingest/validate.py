@@ -10,14 +10,13 @@ from phenotype_lib.ingest.spellings import EXPONENT, HEADER, MAX_TEXT, NO_CODE, 
 from phenotype_lib.tables.dates import Evidence, read_dates
 from phenotype_lib.tables.distinct import factorized_pairs, run_starts
 from phenotype_lib.tables.numbers import parse_numbers
-from phenotype_lib.tables.table import RAGGED, ROW
+from phenotype_lib.tables.table import NO_VALUE, RAGGED, ROW
 from phenotype_lib.tables.typed import as_text
 
 SHOWN = ("patient_id", "date", "system", "code", "count")
 MAX_COUNT = 1_000_000
 LOST_ZEROS = "damaged code: {} code turned into a number (lost zeros?)"
-# What spreadsheets and database dumps write for a missing value. NA and null may be real ids.
-_NO_ID = ["#N/A", "#REF!", "#VALUE!", "#NAME?", "\\N"]
+_NUMBER_ID = "damaged patient id: turned into a number"
 
 
 @dataclass(frozen=True)
@@ -43,6 +42,8 @@ class Checked:
     """`SPELLINGS` and the source's `name`, for each distinct spelling."""
     evidence: Evidence
     dated: bool
+    retracted: pl.Series
+    """The row keys of records that say that they did not happen. They replace earlier rows too."""
 
 
 def key_column(name: str) -> str:
@@ -55,8 +56,10 @@ def patient_faults(ids: pl.Series) -> list[tuple[pl.Expr, str]]:
     faults = [(patient.is_null(), "no patient id")] if ids.has_nulls() else []
     if ids.str.contains(r"[+#\\]").any():
         is_number = patient.str.contains(f"^{EXPONENT}$")
-        faults.append((patient.is_in(_NO_ID), "no patient id"))
-        faults.append((is_number, "damaged patient id: turned into a number"))
+        faults.append((patient.is_in(NO_VALUE), "no patient id"))
+        faults.append((is_number, _NUMBER_ID))
+    if ids.count() and ids.str.ends_with(".0").all():  # a column that went through floats
+        faults.append((patient.str.contains(r"^\d+\.0$"), _NUMBER_ID))
     if (ids.str.len_bytes() > MAX_TEXT).any():
         faults.append((patient.str.len_bytes() > MAX_TEXT, "patient id too long"))
     return faults
@@ -94,7 +97,17 @@ def check(rows: pl.DataFrame, reading: Reading, edits: pl.DataFrame) -> Checked:
     rejects = rows[rejected].select(ROW, *_first_verdict(verdicts), *shown)
     runs = runs.select(renamed(edits), file=pl.lit(reading.file, pl.UInt32))
     events = _events(rows, runs, starts, rejected.to_numpy(), reading)
-    return Checked(events, rejects, codes.select(*SPELLINGS, "name"), evidence, "date" in rows)
+    retracted = _retracted(rows[rejected], reading)
+    codes = codes.select(*SPELLINGS, "name")
+    return Checked(events, rejects, codes, evidence, "date" in rows, retracted)
+
+
+def _retracted(rejected: pl.DataFrame, reading: Reading) -> pl.Series:
+    signs = {"excused": pl.col("excused"), "times": pl.col("times") == 0}
+    tests = [test for name, test in signs.items() if name in rejected.columns]
+    if not (reading.key and tests):
+        return pl.Series("key", dtype=pl.String)
+    return rejected.filter(pl.any_horizontal(tests)).select(_row_key(reading)).to_series()
 
 
 def _no_text(name: str) -> pl.Expr:
@@ -143,10 +156,10 @@ def _with_values(
 
 def _counts(cells: pl.Series, name: str) -> pl.Series:
     distinct = cells.unique().drop_nulls()
-    # Counts are whole, so 1,000 cannot be one.
-    numbers = parse_numbers(
-        distinct.str.replace(r"^([1-9]\d?\d?),(\d{3})$", "${1}${2}"), where=name
-    )
+    # Counts are whole, so 1,200 and 1.200 are thousands, unless all are written as 2.000 is.
+    decimals = distinct.str.contains(r"[.,]000$").all()
+    plain = distinct.str.replace(r"^([1-9]\d?\d?)[.,](\d{3})$", "${1}" if decimals else "${1}${2}")
+    numbers = parse_numbers(plain, where=name)
     whole = (numbers == numbers.floor()) & numbers.is_between(0, MAX_COUNT)
     counts = pl.select(pl.when(whole).then(numbers).cast(pl.UInt32, strict=False)).to_series()
     return cells.replace_strict(distinct, counts, default=1, return_dtype=pl.UInt32)

@@ -36,7 +36,9 @@ def find_header(rows: Sequence[Cells], wanted: Sequence[str]) -> tuple[int, tupl
     return place, (hits[place], len(found[place]))
 
 
-def require_columns(path: Path, columns: Sequence[str], required: Sequence[str]) -> None:
+def require_columns(
+    path: Path, columns: Sequence[str], required: Sequence[str], or_else: str = ""
+) -> None:
     missing = [name for name in required if column_name(name) not in columns]
     if not missing:
         return
@@ -48,5 +50,5 @@ def require_columns(path: Path, columns: Sequence[str], required: Sequence[str])
     found = f"found: {', '.join(named[:40])}" if is_header else "its first row is not a header"
     raise PhenoloopError(
         f"{path.name} has no {' or '.join(map(repr, missing))} column ({found}). "
-        f"Its header must name {', '.join(required)}."
+        f"Its header must name {', '.join(required)}{or_else}."
     )

@@ -15,6 +15,9 @@ ROW = "row"
 """The column of row numbers, as a spreadsheet shows them."""
 RAGGED = "__ragged"
 """True where a row has more cells than the header, so that its cells may have shifted."""
+FAILED_FORMULA = "#VALUE!"
+NO_VALUE = (FAILED_FORMULA, "#N/A", "#REF!", "#NAME?", "#DIV/0!", "\\N")
+"""What spreadsheets and database dumps write in place of a value. NA and null may be real ones."""
 
 Piece = tuple[int, int]
 """A part of a file that can be read on its own: a range of bytes or of rows."""

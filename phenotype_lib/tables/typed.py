@@ -4,12 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.tables.header import TOP_ROWS, find_header, names_in
 from phenotype_lib.tables.table import (
+    FAILED_FORMULA,
     RAGGED,
     Batch,
     Piece,
@@ -18,6 +20,9 @@ from phenotype_lib.tables.table import (
     trimmed,
     without_empty_rows,
 )
+
+if TYPE_CHECKING:
+    import fastexcel
 
 PIECE_ROWS = 1_500_000
 # Beyond these, a float has lost digits. It is then spelled with an exponent, as damage is.
@@ -102,8 +107,8 @@ def open_sheet(path: Path, wanted: Sequence[str], sheet: str | None) -> Sheet:
     """The named sheet, else the one whose header fits best."""
     import fastexcel
 
-    def load(name: str, as_: "fastexcel.DType") -> pl.DataFrame:
-        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=as_).to_polars()
+    def load(name: str, as_: "fastexcel.DType") -> "fastexcel.ExcelSheet":
+        return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=as_)
 
     with readable(path, "a workbook", "Unzip it, or save it as xlsx.", fastexcel.FastExcelError):
         book = fastexcel.read_excel(path)
@@ -111,7 +116,7 @@ def open_sheet(path: Path, wanted: Sequence[str], sheet: str | None) -> Sheet:
             raise PhenoloopError(
                 f"{path.name} has no sheet {sheet!r} (found: {', '.join(book.sheet_names)})."
             )
-        sheets = {name: load(name, "string") for name in ([sheet] if sheet else book.sheet_names)}
+        sheets = {n: _texts(load(n, "string")) for n in ([sheet] if sheet else book.sheet_names)}
     headers = {
         name: find_header(cells.head(TOP_ROWS).rows(), wanted)
         for name, cells in sheets.items()
@@ -129,10 +134,22 @@ def open_sheet(path: Path, wanted: Sequence[str], sheet: str | None) -> Sheet:
     cells, place = sheets[best[0]], headers[best[0]][0]
     columns = tuple(names_in(cells.row(place)))
     # Read as booleans, cells of text are null and those that hold numbers are not.
-    numbers = load(best[0], "boolean")[place + 1 :].select(pl.all().is_not_null())
+    numbers = load(best[0], "boolean").to_polars()[place + 1 :].select(pl.all().is_not_null())
     numeric = frozenset(name for name, held in zip(columns, numbers, strict=True) if held.any())
     cells = cells[place + 1 :].with_columns(_marked_if_rounded(held) for held in numbers)
     return Sheet(path, columns, place + 2, cells, numeric=numeric)
+
+
+def _texts(sheet: "fastexcel.ExcelSheet") -> pl.DataFrame:
+    """A formula that failed must not pass for an empty cell."""
+    batch, errors = sheet.to_arrow_with_errors()
+    failed: dict[int, list[int]] = {}
+    for row, column in (error.offset_position for error in (errors.errors if errors else ())):
+        failed.setdefault(column, []).append(row)
+    cells = pl.DataFrame(batch)
+    return cells.with_columns(
+        cells[:, n].scatter(rows, FAILED_FORMULA) for n, rows in failed.items()
+    )
 
 
 def _marked_if_rounded(is_number: pl.Series) -> pl.Expr:

@@ -1,5 +1,6 @@
 """A dataset's quality report as text."""
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -54,6 +55,11 @@ def _remarks(report: Report) -> str:
     for name, of in report["systems"].items():
         if of["commonest_unknown"] and of["unknown_codes"] < of["codes"]:
             lines.append(f"Commonest unknown codes: {', '.join(of['commonest_unknown'])}.")
+        if re.fullmatch(r"icd[-_ ]?(9|10)", name, re.IGNORECASE):
+            known = "ICD9CM or ICD9Proc" if name.endswith("9") else "ICD10CM or ICD10PCS"
+            lines.append(
+                f"{name} is stored as a local system. Write {known} if it is one of these."
+            )
         if of["unmapped_events"]:
             lines.append(f"{of['unmapped_events']:,} events keep their {name}, with no ingredient.")
     if any(of["unknown_codes"] for of in report["systems"].values()):

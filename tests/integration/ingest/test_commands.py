@@ -36,6 +36,12 @@ def test_the_fixed_output_and_the_list(cli, tmp_path):
     ]
 
 
+def test_a_system_that_could_be_two_is_not_guessed(cli, tmp_path):
+    (tmp_path / "events.csv").write_text("patient_id,system,code\n1,ICD-9,0117\n")
+    text = cli.run("ingest --name hospital", tmp_path / "events.csv").stdout
+    assert "ICD-9 is stored as a local system. Write ICD9CM or ICD9Proc" in text
+
+
 def test_mistakes(cli, tmp_path):
     assert "Missing argument 'PATH'" in cli.error("ingest --name hospital")
     assert "no dataset named" in cli.error("ingest --name hospital --delete", events(tmp_path))

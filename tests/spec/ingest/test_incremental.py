@@ -80,6 +80,12 @@ def test_a_row_key_of_the_events_own_columns_ignores_their_spelling(load):
     assert brief(load) == ["1 01-13 ICD9CM:296.20"]
 
 
+def test_a_count_of_zero_retracts_its_record(load):
+    load(JANUARY, key="claim")
+    load("claim,patient_id,date,system,code,count\n2,ann,2020-01-30,dx,b,0\n", "b.csv", append=True)
+    assert brief(load) == ["ann 01-10 dx:a", "bob 01-31 dx:a"]
+
+
 def test_a_row_key_must_be_the_datasets(load):
     load(JANUARY)
     assert "has no row key" in load.refused(OVERLAPPING, "next.csv", append=True, key="claim")

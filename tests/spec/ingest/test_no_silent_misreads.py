@@ -87,7 +87,8 @@ def test_large_ids_survive_as_integers_and_are_refused_as_floats(load):
     assert load.column(PATIENT) == ["9007199254740993", "9007199254740994"]
     rows.cast({"patient_id": pl.Float64}).write_parquet(path)
     assert "damaged patient id" in load.refused(path)
-    assert "damaged patient id" in load.refused(HEADER + "9.0072E+15,2020-01-01,x,1\n")
+    for damaged in ("9.0072E+15", "1001.0"):
+        assert "damaged patient id" in load.refused(f"{HEADER}{damaged},2020-01-01,x,1\n")
 
 
 def test_a_long_id_in_a_workbooks_number_cell_is_refused(load):
@@ -97,6 +98,15 @@ def test_a_long_id_in_a_workbooks_number_cell_is_refused(load):
     rows.cast(pl.String).write_excel(path)
     load.path(path)
     assert load.column(PATIENT) == ["1234567890123456789"]
+
+
+@pytest.mark.parametrize(
+    ("counts", "expected"),
+    [(["1.000", "1,200", "3"], [3, 1000, 1200]), (["1,000", "2,000"], [1, 2]), (["2.0"], [2])],
+)
+def test_the_column_of_counts_shows_what_three_final_digits_mean(load, counts, expected):
+    load("patient_id;system;code;count\n" + "".join(f"1;x;1;{count}\n" for count in counts))
+    assert load.column(3) == expected
 
 
 def test_a_time_zone_never_moves_the_day(load):

@@ -80,9 +80,12 @@ def test_a_workbook_with_a_cover_sheet_and_a_title(tmp_path):
         sheet = book.add_worksheet("Data")
         for number, row in enumerate([["Labels"], [], COLUMNS, ["007", 1], [123456789012, 0.5]]):
             sheet.write_row(number, 1, row)
+        sheet.write_row(5, 1, ["8"])
+        sheet.write_formula(5, 2, "=1/0", value="#DIV/0!")
     assert read_table(path, required=COLUMNS).rows() == [
         (4, "007", "1"),
         (5, "123456789012", "0.5"),
+        (6, "8", "#VALUE!"),
     ]
 
 
