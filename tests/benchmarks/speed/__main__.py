@@ -2,6 +2,7 @@
 
     python -m tests.benchmarks.speed [CASE...] [--events 20M --events 100M] [--repeats 3]
 
+Without --events, each case runs at the size for which its target is stated.
 A case is a module in `cases/` whose `run(bench)` checks that the results agree and yields a
 `Comparison` for each piece of work.
 """
@@ -19,6 +20,7 @@ from tests.benchmarks.speed.harness import Bench
 
 CASES = [module.name for module in pkgutil.iter_modules(cases.__path__)]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "phenoloop-speed"
+SIZES = dict.fromkeys(CASES, 100_000_000) | {"meds": 20_000_000, "sources": 2_000_000}
 HEADER = [
     "work",
     "events",
@@ -56,16 +58,17 @@ def row(events, comparison):
 
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice(CASES))
-@click.option("--events", "sizes", type=size, multiple=True, default=["20M"], show_default=True)
+@click.option("--events", "sizes", type=size, multiple=True, help="Such as 500K or 20M.")
 @click.option("--repeats", default=1, help="Run each side this often, and take its fastest.")
 @click.option("--folder", type=Path, default=CACHE, help="Keeps the generated data between runs.")
 @click.option("--no-peers", is_flag=True, help="Only our time and memory.")
 def main(names, sizes, repeats, folder, no_peers):
     rows = []
-    for events in sizes:
+    # The others use the dataset that ingest leaves.
+    names = sorted(names or CASES, key=lambda name: name != "ingest")
+    for events in sizes or sorted({SIZES[name] for name in names}):
         with Bench(folder.absolute(), events, repeats, peers=not no_peers) as bench:
-            # The others use the dataset that ingest leaves.
-            for name in sorted(names or CASES, key=lambda name: name != "ingest"):
+            for name in (name for name in names if sizes or SIZES[name] == events):
                 for comparison in import_module(f"{cases.__name__}.{name}").run(bench):
                     rows.append(row(events, comparison))
                     click.echo(table(HEADER, rows[-1:]).splitlines()[-1], err=True)
