@@ -84,7 +84,7 @@ def without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
 @contextmanager
 def readable(path: Path, kind: str, fix: str, *faults: type[BaseException]) -> Iterator[None]:
     """Turns a library's complaint, which may quote cells, into one that does not."""
-    caught = (pl.exceptions.PolarsError, *faults)
+    caught: tuple[type[BaseException], ...] = (pl.exceptions.PolarsError, *faults)
     try:
         yield
     except FileNotFoundError:
