@@ -30,14 +30,14 @@ def main(out):
     with tempfile.TemporaryDirectory() as folder:
         workspace = Workspace(folder)
         demo_library(workspace, Path(folder, "demo"))
-        users.add_account(workspace, "Dr Okafor", role="curator", user="owner")
+        users.add_account(workspace, "demo", role="curator", user="owner")
         with serving(workspace, actors=True) as service, launched() as browser:
-            session = ApiSession(service.client("Dr Okafor"))
+            session = ApiSession(service.client("demo"))
             for decision in ANSWERS:
                 session.decide(**decision)
             size = {"viewport": {"width": 1280, "height": 960}, "device_scale_factor": 1.5}
             with watched_page(browser, **size) as page:
-                page.goto(service.link("Dr Okafor"))
+                page.goto(service.link("demo"))
                 page.goto(f"{service.url}/curate/{session.id}", wait_until="networkidle")
                 page.get_by_role("region", name="Proposal").wait_for()
                 page.screenshot(path=out)

@@ -3,6 +3,7 @@
 import json
 import re
 
+import polars as pl
 import pytest
 from playwright.sync_api import expect
 
@@ -14,10 +15,12 @@ from phenotype_lib.runs.record import record_run
 from phenotype_lib.runs.report import run_report
 from phenotype_lib.workspace import Workspace
 from tests.support.browser import TABLET
+from tests.support.cohorts import make_cohort
 from tests.support.identity import identity_provider, use_provider
 from tests.support.library import drafted
-from tests.support.service import ApiSession, add_staff, serving
+from tests.support.service import ApiSession, add_staff, ok, serving
 
+UNWRITTEN = re.compile(r"\b(undefined|null|NaN|object Object)\b")
 MARKUP = "<img src=x onerror=alert(1)>/" + "w" * 120
 UNNAMED_CONTROL = re.compile(
     r"- (button|link|textbox|combobox|checkbox|searchbox|spinbutton)(?! \")"
@@ -74,7 +77,34 @@ def test_every_page_fits_a_tablet_names_its_controls_and_keeps_text_as_text(serv
         assert page.evaluate("document.documentElement.scrollWidth") <= TABLET["width"], path
         assert not UNNAMED_CONTROL.search(page.locator("body").aria_snapshot()), path
         assert page.locator("main img").count() == 0
-        assert not re.search(r"\b(undefined|NaN|object Object)\b", page.inner_text("main")), path
+        assert not UNWRITTEN.search(page.inner_text("main")), path
+
+
+def test_cohorts_with_no_outcome_or_a_numeric_one_have_their_pages(service, visit):
+    make_cohort(service.workspace, name="unlabelled")
+    stays = {
+        "patient_id": [f"p{n}" for n in range(400)],
+        "label": [n % 7 + 0.5 for n in range(400)],
+    }
+    make_cohort(service.workspace, name="with stays", labels=pl.DataFrame(stays))
+    client = service.client("cleo")
+    session = ApiSession(client, "unlabelled")
+    session.decide(action="start", concept="Worry", codes=["ICD9CM:300.00"])
+    ok(client.post("/api/v1/cohorts/with stays/models", json={}))
+
+    page = visit(service, "cleo", f"/curate/{session.id}")
+    expect(page.get_by_text("Patients it would add")).to_be_visible()
+    expect(page.get_by_text("AUC")).to_have_count(0)
+    texts = [page.inner_text("main")]
+    page.goto("/")
+    expect(page.get_by_text("by meaning and coverage alone")).to_be_visible()
+    texts.append(page.inner_text("main"))
+    page.get_by_label("Cohort", exact=True).select_option("with stays")
+    texts.append(page.inner_text("main"))
+    page.goto("/review/with stays")
+    expect(page.get_by_text("Typical error")).to_be_visible()
+    expect(page.get_by_text("Validation R²")).to_be_visible()
+    assert not UNWRITTEN.search(" ".join([*texts, page.inner_text("main")]))
 
 
 def test_a_suggested_seed_starts_a_concept(service, visit):
@@ -110,6 +140,7 @@ def test_a_file_is_imported_approved_fitted_downloaded_and_deprecated(service, v
 
     curator.goto("/library")
     curator.get_by_role("button", name="Fit a model").click()
+    curator.get_by_label("Cohort").select_option("psych")
     curator.get_by_role("button", name="Fit", exact=True).click()
     expect(curator.get_by_text("What changed since psych@1")).to_be_visible()
     expect(curator.get_by_text("Score rises for")).to_be_visible()

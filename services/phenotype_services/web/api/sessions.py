@@ -1,18 +1,18 @@
 """Curation and elicitation sessions. Each is its owner's alone, so that a draft's author is
 the one who decided."""
 
-from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from phenotype_lib.accounts import ForbiddenError
 from phenotype_lib.accounts.users import Account
 from phenotype_lib.curation import decisions as curation
-from phenotype_lib.curation.view import View as CurationView
+from phenotype_lib.curation import view as curation_view
 from phenotype_lib.elicitation import decisions as elicitation
-from phenotype_lib.elicitation.shapes import View as ElicitationView
+from phenotype_lib.elicitation import shapes
 from phenotype_lib.session import log
 from phenotype_lib.vocabulary.search import MAX_QUERY
 from phenotype_lib.workspace import Workspace
@@ -55,13 +55,33 @@ class Saving(Body):
     notes: Text | None = None
 
 
-VIEW: dict[int | str, dict[str, Any]] = {
-    200: {
-        "model": CurationView | ElicitationView,
-        "description": "The session's state and next question, with its `session` id, `kind`, "
-        "`cohort`, `step` and `can_undo`.",
-    }
-}
+class Position(TypedDict):
+    session: str
+    kind: str
+    cohort: str
+    step: int
+    can_undo: bool
+
+
+class CurationView(Position, curation_view.View):
+    """A curation session's state, and its next `proposal`."""
+
+
+class ElicitationView(Position, shapes.View):
+    """An elicitation's state, and its round of `questions`."""
+
+
+class SessionSummary(TypedDict):
+    id: str
+    kind: str
+    cohort: str
+    step: int
+    used_at: str
+    concepts: list[str]
+
+
+# Only for the document: checking a view again would slow every answer.
+VIEW: dict[int | str, dict[str, Any]] = {200: {"model": CurationView | ElicitationView}}
 
 
 def _own(workspace: Workspace, caller: Account, session: str) -> log.SessionRecord:
@@ -81,14 +101,14 @@ def _hosted(workspace: Space, host: Sessions, caller: Account, session: str) -> 
 @router.get("")
 def list_sessions(
     workspace: Space, caller: Curator, limit: Annotated[int, Query(ge=1, le=200)] = 20
-) -> dict[str, list[JSON]]:
+) -> dict[str, list[SessionSummary]]:
     """Your sessions, the last used first."""
     found = log.find_sessions(workspace, owner=caller.name)[:limit]
     return {"sessions": [_summary(workspace, record) for record in found]}
 
 
 @router.post("", status_code=201)
-def start_session(workspace: Space, caller: Curator, new: NewSession) -> JSON:
+def start_session(workspace: Space, caller: Curator, new: NewSession) -> SessionSummary:
     """Start a session. If you have one just like it with no decision yet, that one is returned."""
     record = log.create_session(workspace, **new.model_dump(), owner=caller.name, reuse=True)
     return _summary(workspace, record)
@@ -154,14 +174,16 @@ def save_drafts(
     return {"drafts": hosted.save(user=caller.name, options=saving.model_dump(exclude_none=True))}
 
 
-def _summary(workspace: Workspace, record: log.SessionRecord) -> JSON:
+def _summary(workspace: Workspace, record: log.SessionRecord) -> SessionSummary:
     """From the log alone, so that a list wakes no actor."""
     entries = log.read_log(workspace, record.id)
     decided = [*(record.settings.get("concepts") or ()), *(entry.decision for entry in entries)]
     named = [each.get("concept") for each in decided] if record.kind == "curation" else []
-    shown = {key: value for key, value in asdict(record).items() if key != "settings"}
-    return shown | {
-        "step": len(entries),
-        "used_at": entries[-1].at if entries else record.created_at,
-        "concepts": list(dict.fromkeys(filter(None, named))),
-    }
+    return SessionSummary(
+        id=record.id,
+        kind=record.kind,
+        cohort=record.cohort,
+        step=len(entries),
+        used_at=entries[-1].at if entries else record.created_at,
+        concepts=list(dict.fromkeys(filter(None, named))),
+    )

@@ -33,9 +33,13 @@ if (wanted) {
   location.replace(wanted);
 } else {
   try {
-    const [page] = await Promise.all([import(`./pages/${document.body.dataset.page}.js`), signedIn()]);
+    const [page] = await Promise.all([
+      import(`./pages/${document.body.dataset.page}.js`),
+      signedIn(),
+    ]);
     await page.default(main, subject());
-    if (matchMedia("(hover: hover)").matches) main.querySelector("[data-first]")?.focus({ preventScroll: true });
+    if (matchMedia("(hover: hover)").matches)
+      main.querySelector("[data-first]")?.focus({ preventScroll: true });
   } catch (error) {
     fill(main, failure(error));
     if (error.status === undefined) throw error;

@@ -19,16 +19,27 @@ export function addCodes(session, { name }) {
   const picker = codePicker(session.address, "Find codes");
   const submit = ({ reason }) => {
     const codes = picker.codes();
-    return session.submit({ action: "add", concept: name, codes, reason: reason || null }, `added ${counted(codes.length, "code")}`);
+    return session.submit(
+      { action: "add", concept: name, codes, reason: reason || null },
+      `added ${counted(codes.length, "code")}`,
+    );
   };
-  dialog({ title: `Add codes to ${name}`, confirm: "Add", submit }, picker.element, field("Reason (optional)", "reason", { maxlength: 2000 }));
+  dialog(
+    { title: `Add codes to ${name}`, confirm: "Add", submit },
+    picker.element,
+    field("Reason (optional)", "reason", { maxlength: 2000 }),
+  );
 }
 
 export function give(session, reason) {
   const { proposal, concepts } = session.view;
   const name = proposal.name ?? proposal.code;
   const others = concepts.filter((concept) => concept.name !== proposal.concept);
-  const submit = ({ to }) => session.submit({ action: "give", ...proposal.subject, to, ...reason.said() }, `gave ${name} to ${to}`);
+  const submit = ({ to }) =>
+    session.submit(
+      { action: "give", ...proposal.subject, to, ...reason.said() },
+      `gave ${name} to ${to}`,
+    );
   const existing = (concept) => {
     const onclick = ({ target }) => {
       target.form.elements.to.value = concept.name;
@@ -39,40 +50,62 @@ export function give(session, reason) {
   dialog(
     { title: `Give “${name}” to another concept`, confirm: "Give", submit },
     others.length > 0 && h(".row", others.map(existing)),
-    field(others.length ? "Or name a new concept" : "Name the new concept", "to", { required: true, maxlength: 200 }),
+    field(others.length ? "Or name a new concept" : "Name the new concept", "to", {
+      required: true,
+      maxlength: 200,
+    }),
   );
 }
 
 export function explain(session, concept, { code, name, verdict, reason }) {
   const action = verdict === "accepted" ? "accept" : "reject";
-  const submit = (values) => session.submit({ action, concept: concept.name, code, reason: values.reason }, "your reason");
+  const submit = (values) =>
+    session.submit({ action, concept: concept.name, code, reason: values.reason }, "your reason");
   dialog(
     { title: `Why is “${name ?? code}” ${verdict}?`, confirm: "Save", submit },
     field("Reason", "reason", { value: reason, maxlength: 2000 }),
-    h("p.muted.small", "Reviewers read it, and it is published with the definition. Name no patient."),
+    h(
+      "p.muted.small",
+      "Reviewers read it, and it is published with the definition. Name no patient.",
+    ),
   );
 }
 
 export function dropConcept(session, { name }) {
   const submit = () => session.submit({ action: "drop", concept: name }, `removed ${name}`);
-  dialog({ title: `Remove ${name} from this session?`, confirm: "Remove", submit }, h("p", "The library is not changed, and Undo brings it back."));
+  dialog(
+    { title: `Remove ${name} from this session?`, confirm: "Remove", submit },
+    h("p", "The library is not changed, and Undo brings it back."),
+  );
 }
 
 export function finish(session) {
   const choice = ({ name, codes, patients }, index) => {
     const size = counted(codes.filter(({ verdict }) => verdict === "accepted").length, "code");
     const box = h("input", { type: "checkbox", name: `concept ${index}`, checked: true });
-    return h("label.inline", box, name, h("span.muted.small", `${size}, ${counted(patients, "patient")}`));
+    return h(
+      "label.inline",
+      box,
+      name,
+      h("span.muted.small", `${size}, ${counted(patients, "patient")}`),
+    );
   };
   const submit = async (values) => {
-    const concepts = session.view.concepts.filter((_, index) => values[`concept ${index}`]).map(({ name }) => name);
+    const concepts = session.view.concepts
+      .filter((_, index) => values[`concept ${index}`])
+      .map(({ name }) => name);
     if (!concepts.length) throw new Error("Tick at least one concept.");
     await handIn(session, { concepts, notes: values.notes || null }, values.review);
   };
   dialog(
     { title: "Send for review", confirm: "Save to the library", submit },
     h(".stack.tight", session.view.concepts.map(choice)),
-    field("Notes, published with the definition (optional)", "notes", { rows: 3, maxlength: 10_000 }, "textarea"),
+    field(
+      "Notes, published with the definition (optional)",
+      "notes",
+      { rows: 3, maxlength: 10_000 },
+      "textarea",
+    ),
     reviewChoice(),
   );
 }

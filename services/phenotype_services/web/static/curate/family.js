@@ -8,7 +8,8 @@ import { answer } from "./proposal.js";
 
 export function familyCard(session, reason) {
   const { family, code } = session.view.proposal;
-  const reply = (action) => answer(session, action, family.subject, reason, `the family ${family.name}`);
+  const reply = (action) =>
+    answer(session, action, family.subject, reason, `the family ${family.name}`);
   const relative = (member) =>
     h(
       "li",
@@ -23,7 +24,10 @@ export function familyCard(session, reason) {
       h(
         ".row",
         { class: family.offered && "notice" },
-        h("span.grow.small", `Its ${family.open_codes} undecided codes would add ${counted(family.added_patients, "patient")}.`),
+        h(
+          "span.grow.small",
+          `Its ${family.open_codes} undecided codes would add ${counted(family.added_patients, "patient")}.`,
+        ),
         keyed("button.small", "F", "Accept the family", reply("accept")),
         keyed("button.small", "X", "Reject the family", reply("reject")),
       ),

@@ -18,7 +18,11 @@ export function reasonField() {
     onkeydown: leave,
   });
   return {
-    element: h(".row", keyed("button.quiet.small", "W", "Why?", () => input.focus(), { tabindex: -1 }), input),
+    element: h(
+      ".row",
+      keyed("button.quiet.small", "W", "Why?", () => input.focus(), { tabindex: -1 }),
+      input,
+    ),
     said: () => (input.value.trim() ? { reason: input.value.trim() } : {}),
     clear: () => (input.value = ""),
   };
@@ -43,7 +47,12 @@ export function proposalCard(session, reason, undo) {
     { "aria-label": "Proposal" },
     h(
       ".question",
-      h("p.muted", isCode ? "Does this belong to " : "Change the threshold of ", h("strong", proposal.concept), "?"),
+      h(
+        "p.muted",
+        isCode ? "Does this belong to " : "Change the threshold of ",
+        h("strong", proposal.concept),
+        "?",
+      ),
       h("h1", name),
       isCode && proposal.name && h("code", proposal.code),
       h("p", proposal.reason),
@@ -63,10 +72,23 @@ export function proposalCard(session, reason, undo) {
 
 function effects({ kind, patients, added_patients, lost_patients, effect }) {
   const ratio = (value) => fixed(value, 2);
-  const reach = kind === "code" ? `of ${count(patients)} who have this code` : `${counted(patients, "patient")} would meet it`;
+  const reach =
+    kind === "code"
+      ? `of ${count(patients)} who have this code`
+      : `${counted(patients, "patient")} would meet it`;
   return figures(
-    lost_patients === 0 ? ["Patients it would add", count(added_patients), reach] : ["Patients it would drop", count(lost_patients), reach],
-    effect && ["Odds ratio of the concept", change(effect.odds_ratio_before, effect.odds_ratio_after, ratio), "above 1 raises the risk"],
-    effect && ["Validation AUC", change(effect.auc_before, effect.auc_after), "0.5 is chance, 1 is perfect"],
+    lost_patients === 0
+      ? ["Patients it would add", count(added_patients), reach]
+      : ["Patients it would drop", count(lost_patients), reach],
+    effect && [
+      "Odds ratio of the concept",
+      change(effect.odds_ratio_before, effect.odds_ratio_after, ratio),
+      "above 1 raises the risk",
+    ],
+    effect && [
+      "Validation AUC",
+      change(effect.auc_before, effect.auc_after),
+      "0.5 is chance, 1 is perfect",
+    ],
   );
 }

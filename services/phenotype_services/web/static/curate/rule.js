@@ -11,7 +11,11 @@ const UNITS = { days: "days with a code", events: "coded events" };
 export function ruleCard(session, concept) {
   const features = concept.codes.filter(({ verdict }) => verdict === "accepted");
   const feature = ({ name, code }) => h("li", h("span", name ?? code), name && h("code", code));
-  const carry = () => session.decide({ action: "carry_over", concept: concept.name }, "asked for the other ICD version");
+  const carry = () =>
+    session.decide(
+      { action: "carry_over", concept: concept.name },
+      "asked for the other ICD version",
+    );
   return h(
     "section.card",
     h(
@@ -19,15 +23,31 @@ export function ruleCard(session, concept) {
       h("h2", "The rule", concept.based_on && h("span.muted.small", ` from ${concept.based_on}`)),
       h("button.quiet.small", { onclick: () => dropConcept(session, concept) }, "Remove concept"),
     ),
-    h(".rule", h("strong", concept.rule), h("ul.scrolls", { "aria-label": "Features" }, features.map(feature))),
+    h(
+      ".rule",
+      h("strong", concept.rule),
+      h("ul.scrolls", { "aria-label": "Features" }, features.map(feature)),
+    ),
     thresholdControl(session, concept),
-    session.view.can_carry_over && h("button.small.quiet", { onclick: carry }, "Propose its codes in the other ICD version"),
+    session.view.can_carry_over &&
+      h("button.small.quiet", { onclick: carry }, "Propose its codes in the other ICD version"),
   );
 }
 
 function thresholdControl(session, { name, threshold, unit, pinned }) {
-  const input = h("input.small", { type: "number", min: 1, max: 1_000_000, required: true, value: threshold, "aria-label": "Threshold" });
-  const pin = (value) => session.decide({ action: "pin", concept: name, threshold: value }, value ? `pinned the threshold at ${value}` : "freed the threshold");
+  const input = h("input.small", {
+    type: "number",
+    min: 1,
+    max: 1_000_000,
+    required: true,
+    value: threshold,
+    "aria-label": "Threshold",
+  });
+  const pin = (value) =>
+    session.decide(
+      { action: "pin", concept: name, threshold: value },
+      value ? `pinned the threshold at ${value}` : "freed the threshold",
+    );
   const onsubmit = (event) => {
     event.preventDefault();
     pin(input.valueAsNumber);
@@ -39,7 +59,8 @@ function thresholdControl(session, { name, threshold, unit, pinned }) {
     input,
     h("span.grow", UNITS[unit], " ", pinned && badge("pinned")),
     h("button.small", { "data-key": "pin" }, "Pin"),
-    pinned && h("button.small", { type: "button", "data-key": "pin", onclick: () => pin(null) }, "Unpin"),
+    pinned &&
+      h("button.small", { type: "button", "data-key": "pin", onclick: () => pin(null) }, "Unpin"),
   );
 }
 
@@ -54,7 +75,8 @@ export function progressCard(view, concept) {
         title: "Patients covered",
         now: count(concept.patients),
         points: own.map((point, index) => [index, point.patients]),
-        write: (value) => value.toLocaleString("en", { notation: value > 9999 ? "compact" : "standard" }),
+        write: (value) =>
+          value.toLocaleString("en", { notation: value > 9999 ? "compact" : "standard" }),
         across: "decisions on this concept",
         floor: 0,
         span: 10,
@@ -76,9 +98,18 @@ export function decisionsCard(session, concept, add) {
   function line(item) {
     const name = item.name ?? item.code;
     const button = (label, onclick, key = label) =>
-      h("button.quiet.small", { "aria-label": `${label} ${name}`, "data-key": `${key} ${item.code}`, onclick }, label);
+      h(
+        "button.quiet.small",
+        { "aria-label": `${label} ${name}`, "data-key": `${key} ${item.code}`, onclick },
+        label,
+      );
     const turn = (action, label) =>
-      button(label, () => session.decide({ action, concept: concept.name, code: item.code }, `${action}ed ${name}`), "change");
+      button(
+        label,
+        () =>
+          session.decide({ action, concept: concept.name, code: item.code }, `${action}ed ${name}`),
+        "change",
+      );
     return h(
       "li",
       badge(item.verdict),
@@ -92,7 +123,11 @@ export function decisionsCard(session, concept, add) {
   const shown = concept.codes.toReversed();
   return h(
     "section.card",
-    h(".row.apart", h("h2", "Decisions ", h("span.muted.small", counted(shown.length, "code"))), add),
+    h(
+      ".row.apart",
+      h("h2", "Decisions ", h("span.muted.small", counted(shown.length, "code"))),
+      add,
+    ),
     h("ul.lines.decided.scrolls", { "aria-label": "Decisions" }, shown.map(line)),
   );
 }

@@ -12,7 +12,12 @@ export function modelCards(round, showWeights) {
   const { validation, history, weights, answered } = round.session.view;
   const reach = Math.max(...weights.flatMap(({ low, high }) => [-low, high]));
   const weight = (item) =>
-    h("li", h("span.grow", featureName(item)), h("span.number", fixed(item.weight, 2)), interval(item.weight, item.low, item.high, reach));
+    h(
+      "li",
+      h("span.grow", featureName(item)),
+      h("span.number", fixed(item.weight, 2)),
+      interval(item.weight, item.low, item.high, reach),
+    );
   return [
     card(
       "How well it predicts",
@@ -24,26 +29,48 @@ export function modelCards(round, showWeights) {
         across: "answers given",
         span: 0.02,
       }),
-      h("p.muted.small", `Measured after each round, on ${counted(validation.patients, "patient")} whom the model has not seen.`),
+      h(
+        "p.muted.small",
+        `Measured after each round, on ${counted(validation.patients, "patient")} whom the model has not seen.`,
+      ),
     ),
-    answered.length > 0 && card("Your answers", h("ul.lines.decided.scrolls", answered.map((item) => pastAnswer(round, item)))),
+    answered.length > 0 &&
+      card(
+        "Your answers",
+        h(
+          "ul.lines.decided.scrolls",
+          answered.map((item) => pastAnswer(round, item)),
+        ),
+      ),
     h(
       "details.card",
       { open: showWeights },
-      h("summary", h("strong", "What moves its predictions most"), h("p.muted.small", "Folded away, so that the data does not lead your answers.")),
+      h(
+        "summary",
+        h("strong", "What moves its predictions most"),
+        h("p.muted.small", "Folded away, so that the data does not lead your answers."),
+      ),
       h("ul.lines.decided.scrolls", weights.map(weight)),
     ),
   ];
 }
 
 function pastAnswer(round, item) {
-  const graded = ([answer, label]) => STRENGTHS.map(([strength, how]) => [`${answer} ${strength}`, `${label} ${how}`]);
+  const graded = ([answer, label]) =>
+    STRENGTHS.map(([strength, how]) => [`${answer} ${strength}`, `${label} ${how}`]);
   const options = [...ANSWERS.slice(0, 2).flatMap(graded), ...ANSWERS.slice(2)];
-  const now = options.find(([value]) => value === item.answer || value === `${item.answer} ${item.strength}`)?.[0];
+  const now = options.find(
+    ([value]) => value === item.answer || value === `${item.answer} ${item.strength}`,
+  )?.[0];
   const onchange = ({ target }) => {
     const [answer, strength] = target.value.split(" ");
     round.reply(item, answer, Number(strength));
   };
-  const attributes = { class: "small", "aria-label": item.name, "data-key": item.feature, onchange };
+  const attributes = {
+    class: "small",
+    "aria-label": item.name,
+    "data-key": item.feature,
+    onchange,
+  };
   return h("li", h("span.grow", featureName(item)), select(attributes, options, now));
 }

@@ -15,7 +15,11 @@ export const ANSWERS = [
   ["not_relevant", "Not relevant", "N"],
   ["dont_know", "Don’t know", "S"],
 ];
-export const STRENGTHS = [[1, "a little"], [2, "moderately"], [3, "strongly"]];
+export const STRENGTHS = [
+  [1, "a little"],
+  [2, "moderately"],
+  [3, "strongly"],
+];
 
 export function featureName({ name, feature, kind }) {
   return kind === "code" && name !== feature ? named({ name, code: feature }) : name;
@@ -37,7 +41,10 @@ export class Round {
       const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
       if (!step || !isPlainKey(event)) return;
       event.preventDefault();
-      this.marked = Math.min(Math.max(this.#marked(this.#questions()) + step, 0), session.view.questions.length - 1);
+      this.marked = Math.min(
+        Math.max(this.#marked(this.#questions()) + step, 0),
+        session.view.questions.length - 1,
+      );
       this.draw();
     });
   }
@@ -48,7 +55,10 @@ export class Round {
 
   reply({ feature }, answer, strength) {
     const graded = strength && ["raises", "lowers"].includes(answer) ? { strength } : {};
-    sessionStorage.setItem(this.slot, JSON.stringify([...this.#waiting, { feature, answer, ...graded }]));
+    sessionStorage.setItem(
+      this.slot,
+      JSON.stringify([...this.#waiting, { feature, answer, ...graded }]),
+    );
     [this.marked, this.strength] = [undefined, 2];
     this.send();
   }
@@ -64,17 +74,33 @@ export class Round {
 
   draw() {
     const [questions, undo] = [this.#questions(), undoButton(this.session)];
-    if (!questions.length) return fill(this.element, empty("Every feature has an answer", "Send the model for review when you are content with it.", undo));
+    if (!questions.length)
+      return fill(
+        this.element,
+        empty(
+          "Every feature has an answer",
+          "Send the model for review when you are content with it.",
+          undo,
+        ),
+      );
     const marked = this.#marked(questions);
     const answered = questions.filter(({ answer }) => answer).length;
-    const target = this.session.view.outcome === "binary" ? "the chance of the outcome" : "the outcome";
+    const target =
+      this.session.view.outcome === "binary" ? "the chance of the outcome" : "the outcome";
     fill(
       this.element,
       h(
         "section.card",
-        h(".row.apart", h("h2", `Does each of these raise or lower ${target}?`), h("span.muted.small", `${answered} of ${questions.length} answered`)),
+        h(
+          ".row.apart",
+          h("h2", `Does each of these raise or lower ${target}?`),
+          h("span.muted.small", `${answered} of ${questions.length} answered`),
+        ),
         bar(answered / questions.length),
-        h("ol.round", questions.map((question, index) => this.#line(question, index === marked))),
+        h(
+          "ol.round",
+          questions.map((question, index) => this.#line(question, index === marked)),
+        ),
         h(".keys", this.#keys(questions[marked]), undo),
       ),
     );
@@ -85,7 +111,11 @@ export class Round {
   #questions() {
     const unsaved = [...(this.session.pending?.body.decision.answers ?? []), ...this.#waiting];
     const latest = (feature) => unsaved.findLast((each) => each.feature === feature);
-    return this.session.view.questions.map((question) => ({ ...question, ...latest(question.feature), unsaved: Boolean(latest(question.feature)) }));
+    return this.session.view.questions.map((question) => ({
+      ...question,
+      ...latest(question.feature),
+      unsaved: Boolean(latest(question.feature)),
+    }));
   }
 
   /** None once all are answered: a key would answer a question of the next round, unseen. */
@@ -94,29 +124,56 @@ export class Round {
   }
 
   #keys(question) {
-    const answer = ([value, label, key]) => keyed("button.small", key, label, () => this.reply(question, value, this.strength), { disabled: !question });
+    const answer = ([value, label, key]) =>
+      keyed("button.small", key, label, () => this.reply(question, value, this.strength), {
+        disabled: !question,
+      });
     const grade = ([value, label]) => {
       const onclick = () => {
         this.strength = value;
         this.draw();
       };
-      return keyed("button.small", String(value), label, onclick, { "aria-pressed": value === this.strength });
+      return keyed("button.small", String(value), label, onclick, {
+        "aria-pressed": value === this.strength,
+      });
     };
     return [
-      h(".row.tabs.small", { role: "group", "aria-label": "Strength of the next answer" }, h("span.muted", "How much:"), STRENGTHS.map(grade)),
-      h(".row.tabs.small.marked", { role: "group", "aria-label": `Answer on ${question?.name}` }, h("span.muted", "The marked one:"), ANSWERS.map(answer)),
+      h(
+        ".row.tabs.small",
+        { role: "group", "aria-label": "Strength of the next answer" },
+        h("span.muted", "How much:"),
+        STRENGTHS.map(grade),
+      ),
+      h(
+        ".row.tabs.small.marked",
+        { role: "group", "aria-label": `Answer on ${question?.name}` },
+        h("span.muted", "The marked one:"),
+        ANSWERS.map(answer),
+      ),
     ];
   }
 
   #line(question, isMarked) {
     const button = ([answer, label]) => {
       const onclick = () => this.reply(question, answer, this.strength);
-      return h("button.small", { "aria-pressed": question.answer === answer, "data-key": `${question.feature} ${answer}`, onclick }, label);
+      return h(
+        "button.small",
+        {
+          "aria-pressed": question.answer === answer,
+          "data-key": `${question.feature} ${answer}`,
+          onclick,
+        },
+        label,
+      );
     };
     return h(
       "li",
       { "aria-current": isMarked, class: question.unsaved && "unsaved" },
-      h(".grow", h("p.sentence", featureName(question)), h("p.muted.small", `${counted(question.patients, "patient")}. ${question.reason}`)),
+      h(
+        ".grow",
+        h("p.sentence", featureName(question)),
+        h("p.muted.small", `${counted(question.patients, "patient")}. ${question.reason}`),
+      ),
       h(".row", { role: "group", "aria-label": question.name }, ANSWERS.map(button)),
     );
   }

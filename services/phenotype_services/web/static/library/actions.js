@@ -30,21 +30,41 @@ export function reviseButton(entry, cohorts) {
   const open = () =>
     dialog(
       { title: `Revise ${entry.name}`, confirm: "Start curating", submit },
-      h("p", "A new session starts from these codes, and does not ask again about those that were rejected."),
+      h(
+        "p",
+        "A new session starts from these codes, and does not ask again about those that were rejected.",
+      ),
       h("label", "Cohort", cohortPicker(cohorts, entry.cohort)),
     );
   return may("curator") && entry.kind === "concept" && cohorts.length > 0 && opens("Revise", open);
 }
 
 export function exportButton(entry) {
-  const offered = Object.entries(FORMATS).filter(([format]) => entry.kind === "concept" || format === "sql");
+  const offered = Object.entries(FORMATS).filter(
+    ([format]) => entry.kind === "concept" || format === "sql",
+  );
   const submit = async ({ format }) => {
     const { text, notices } = await get(path`library/${entry.ref}/export`, { format });
     const href = URL.createObjectURL(new Blob([text]));
     h("a", { href, download: `${entry.name}-v${entry.version}.${FORMATS[format][1]}` }).click();
-    if (notices.length) dialog({ title: "About this file" }, notices.map((notice) => h("p", notice)));
+    if (notices.length)
+      dialog(
+        { title: "About this file" },
+        notices.map((notice) => h("p", notice)),
+      );
   };
-  const open = () => dialog({ title: `Download ${entry.ref}`, confirm: "Download", submit }, h("label", "Format", select({ name: "format" }, offered.map(([format, [label]]) => [format, label]))));
+  const open = () =>
+    dialog(
+      { title: `Download ${entry.ref}`, confirm: "Download", submit },
+      h(
+        "label",
+        "Format",
+        select(
+          { name: "format" },
+          offered.map(([format, [label]]) => [format, label]),
+        ),
+      ),
+    );
   return entry.kind !== "model" && opens("Download", open);
 }
 
@@ -60,26 +80,50 @@ export function deprecateButton(entry, refresh) {
 }
 
 export function discardButton(entry) {
-  const submit = () => send("DELETE", path`library/${entry.ref}`).then(() => location.assign("/review"));
-  const open = () => dialog({ title: `Discard the draft of ${entry.name}?`, confirm: "Discard", submit }, h("p", "Approved versions stay, and so does the session that it came from."));
+  const submit = () =>
+    send("DELETE", path`library/${entry.ref}`).then(() => location.assign("/review"));
+  const open = () =>
+    dialog(
+      { title: `Discard the draft of ${entry.name}?`, confirm: "Discard", submit },
+      h("p", "Approved versions stay, and so does the session that it came from."),
+    );
   return may("curator") && opens("Discard", open, "button.quiet");
 }
 
 export function importButton() {
   const submit = async ({ file, system, ...ticked }) => {
-    const query = new URLSearchParams({ filename: file.name.slice(-60), ...(system && { system }), ...ticked });
+    const query = new URLSearchParams({
+      filename: file.name.slice(-60),
+      ...(system && { system }),
+      ...ticked,
+    });
     const { entries, notices } = await post(`library?${query}`, file);
-    const next = () => location.assign(entries.length === 1 ? path`/review/${entries[0].ref}` : "/review");
+    const next = () =>
+      location.assign(entries.length === 1 ? path`/review/${entries[0].ref}` : "/review");
     if (!notices.length) return next();
-    dialog({ title: "Imported as drafts" }, notices.map((notice) => h("p.notice.warn", notice))).addEventListener("close", next);
+    dialog(
+      { title: "Imported as drafts" },
+      notices.map((notice) => h("p.notice.warn", notice)),
+    ).addEventListener("close", next);
   };
-  const option = ([name, label]) => h("label.inline", h("input", { type: "checkbox", name }), label, h("code", `--${name.replace("_", "-")}`));
+  const option = ([name, label]) =>
+    h(
+      "label.inline",
+      h("input", { type: "checkbox", name }),
+      label,
+      h("code", `--${name.replace("_", "-")}`),
+    );
   const open = () =>
     dialog(
       { title: "Import definitions", confirm: "Import", submit },
-      h("p.muted", "A table with the columns concept and code, an OpenCodelists CSV, a FHIR ValueSet, an ATLAS concept set, or rules in YAML. Each becomes a draft."),
+      h(
+        "p.muted",
+        "A table with the columns concept and code, an OpenCodelists CSV, a FHIR ValueSet, an ATLAS concept set, or rules in YAML. Each becomes a draft.",
+      ),
       field("File", "file", { type: "file", required: true }),
-      field("Code system, if the file does not say (optional)", "system", { placeholder: "For example: ICD10CM" }),
+      field("Code system, if the file does not say (optional)", "system", {
+        placeholder: "For example: ICD10CM",
+      }),
       h("details", h("summary.muted", "More options"), Object.entries(IMPORT_OPTIONS).map(option)),
     );
   return may("curator") && opens("Import", open);
@@ -89,11 +133,24 @@ export function fitButton(concepts, cohorts) {
   const labelled = cohorts.filter(({ outcome }) => outcome);
   const submit = async ({ cohort, name, ...ticked }) => {
     if (!Object.keys(ticked).length) throw new Error("Tick at least one concept.");
-    const model = await post(path`cohorts/${cohort}/models`, { name: name || null, concepts: Object.values(ticked) });
+    const model = await post(path`cohorts/${cohort}/models`, {
+      name: name || null,
+      concepts: Object.values(ticked),
+    });
     location.assign(path`/review/${model.ref}`);
   };
   const choice = ({ name, version, kind }, index) =>
-    h("label.inline", h("input", { type: "checkbox", name: `concept ${index}`, value: `${name}@${version}`, checked: kind === "concept" }), name, h("span.muted.small", `version ${version}`));
+    h(
+      "label.inline",
+      h("input", {
+        type: "checkbox",
+        name: `concept ${index}`,
+        value: `${name}@${version}`,
+        checked: kind === "concept",
+      }),
+      name,
+      h("span.muted.small", `version ${version}`),
+    );
   const open = () =>
     dialog(
       { title: "Fit a model", confirm: "Fit", submit },

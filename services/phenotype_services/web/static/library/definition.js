@@ -28,19 +28,38 @@ export function codeTable(rows, ...more) {
 }
 
 export function definitionCards(entry) {
-  if (entry.kind === "model") return later(get(path`library/${entry.ref}/card`).then(modelCards), "Reading the model’s card…");
+  if (entry.kind === "model")
+    return later(
+      get(path`library/${entry.ref}/card`).then(modelCards),
+      "Reading the model’s card…",
+    );
   return card("The rule", h("p.rule.prose.sentence", entry.outline.join("\n")));
 }
 
 export function folded(title, rows) {
-  return rows.length > 0 && h("details.card", h("summary", h("strong", title), h("span.muted.small", ` ${counted(rows.length, "code")}`)), codeTable(rows));
+  return (
+    rows.length > 0 &&
+    h(
+      "details.card",
+      h("summary", h("strong", title), h("span.muted.small", ` ${counted(rows.length, "code")}`)),
+      codeTable(rows),
+    )
+  );
 }
 
 export function warnings({ deprecation, absent_systems, products, outdated }) {
   return [
     deprecation && h("p.notice.bad", `Deprecated by ${deprecation.by}: ${deprecation.reason}`),
-    absent_systems.length > 0 && h("p.notice.warn", `No dataset here has codes of ${absent_systems.join(", ")}, so it would miss patients.`),
-    products.length > 0 && h("p.notice.warn", `${counted(products.length, "drug code")}, such as ${products[0]}, can match nothing here: the data holds ingredients, not products.`),
+    absent_systems.length > 0 &&
+      h(
+        "p.notice.warn",
+        `No dataset here has codes of ${absent_systems.join(", ")}, so it would miss patients.`,
+      ),
+    products.length > 0 &&
+      h(
+        "p.notice.warn",
+        `${counted(products.length, "drug code")}, such as ${products[0]}, can match nothing here: the data holds ingredients, not products.`,
+      ),
     outdated.map((text) => h("p.notice.warn", text)),
   ];
 }
@@ -67,7 +86,17 @@ export function aboutCard(entry, ...more) {
 
 export function discussionCard(entry, refresh) {
   const line = ({ action, user, at, text, version }) =>
-    h("li", h("p.small", h("strong", user), ` ${DEEDS[action]}`, version && ` (version ${version})`, h("span.muted", " · ", when(at))), text && h("p.prose", text));
+    h(
+      "li",
+      h(
+        "p.small",
+        h("strong", user),
+        ` ${DEEDS[action]}`,
+        version && ` (version ${version})`,
+        h("span.muted", " · ", when(at)),
+      ),
+      text && h("p.prose", text),
+    );
   const comment = async (values) => {
     await post(path`library/${entry.ref}/comments`, values);
     await refresh();
@@ -76,6 +105,20 @@ export function discussionCard(entry, refresh) {
     "History and comments",
     h("ol.history", entry.history.filter(({ action }) => action in DEEDS).map(line)),
     may("curator") &&
-      form(comment, field("Add a comment", "comment", { rows: 2, required: true, maxlength: 10_000, placeholder: "Comments are never published." }, "textarea"), h(".row", h("button", { "data-key": "comment" }, "Comment"))),
+      form(
+        comment,
+        field(
+          "Add a comment",
+          "comment",
+          {
+            rows: 2,
+            required: true,
+            maxlength: 10_000,
+            placeholder: "Comments are never published.",
+          },
+          "textarea",
+        ),
+        h(".row", h("button", { "data-key": "comment" }, "Comment")),
+      ),
   );
 }

@@ -17,11 +17,19 @@ export function diagnosticsCard(entry, cohorts) {
 
 function diagnostics({ patients, found_patients, prevalence, groups, codes, overlaps }) {
   const most = Math.max(...groups.map((group) => group.prevalence), 0.001);
-  const line = ({ group, prevalence }) => h("li", h("span.grow", group), h("span.number", percent(prevalence)), bar(prevalence / most));
-  const by = ([key, some]) => h(".stack.tight", h("h3.eyebrow", `By ${key}`), h("ul.bars", some.map(line)));
-  const fold = (title, rows, columns) => rows.length > 0 && h("details", h("summary", title), table(rows, columns));
+  const line = ({ group, prevalence }) =>
+    h("li", h("span.grow", group), h("span.number", percent(prevalence)), bar(prevalence / most));
+  const by = ([key, some]) =>
+    h(".stack.tight", h("h3.eyebrow", `By ${key}`), h("ul.bars", some.map(line)));
+  const fold = (title, rows, columns) =>
+    rows.length > 0 && h("details", h("summary", title), table(rows, columns));
   return [
-    h("p", h("strong", counted(found_patients, "patient")), ` of ${count(patients)}`, prevalence != null && `, or ${percent(prevalence)}`),
+    h(
+      "p",
+      h("strong", counted(found_patients, "patient")),
+      ` of ${count(patients)}`,
+      prevalence != null && `, or ${percent(prevalence)}`,
+    ),
     h(".halves", [...Map.groupBy(groups, (group) => group.by)].map(by)),
     fold("What each code adds", codes, [
       ["Code", named],
@@ -44,5 +52,7 @@ export function chartReview(published) {
 
 function ppv({ ppv, interval, ppv_at_least }) {
   if (ppv != null) return `PPV ${percent(ppv)} (${interval.map(percent).join(" to ")})`;
-  return ppv_at_least == null ? "Too few charts to show the PPV" : `PPV at least ${percent(ppv_at_least)}`;
+  return ppv_at_least == null
+    ? "Too few charts to show the PPV"
+    : `PPV at least ${percent(ppv_at_least)}`;
 }

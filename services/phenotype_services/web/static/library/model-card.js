@@ -23,7 +23,10 @@ export async function modelCards(model) {
         ["Trained on", model.training && counted(model.training.patients, "patient")],
       ]),
     ),
-    card(binary ? "What raises and lowers the odds" : "What raises and lowers it", weights(model, binary)),
+    card(
+      binary ? "What raises and lowers the odds" : "What raises and lowers it",
+      weights(model, binary),
+    ),
     model.performance && performance(model, binary),
     rules(model.inputs.filter(({ rule }) => rule)),
   ];
@@ -32,35 +35,71 @@ export async function modelCards(model) {
 function weights({ inputs }, binary) {
   const sorted = inputs.toSorted((a, b) => Math.abs(b.weight) - Math.abs(a.weight));
   const ends = (input) => (input.interval ?? []).map((end) => (binary ? Math.log(end) : end));
-  const reach = 1.1 * Math.max(...sorted.flatMap((input) => [input.weight, ...ends(input)].map(Math.abs)).filter(Number.isFinite));
-  const label = (input) => [input.version ? h("a", { href: pageOf(input) }, input.label) : input.label, input.note && h("p.muted.small", input.note)];
+  const reach =
+    1.1 *
+    Math.max(
+      ...sorted
+        .flatMap((input) => [input.weight, ...ends(input)].map(Math.abs))
+        .filter(Number.isFinite),
+    );
+  const label = (input) => [
+    input.version ? h("a", { href: pageOf(input) }, input.label) : input.label,
+    input.note && h("p.muted.small", input.note),
+  ];
   return table(sorted, [
     ["Input", label],
     ["Patients", (input) => (input.kind === "covariate" ? "" : count(input.patients)), "number"],
-    [binary ? "Odds ratio" : "Weight", (input) => h("strong", fixed(binary ? input.odds_ratio : input.weight, 2)), "number"],
-    ["95% interval", (input) => input.interval?.map((end) => measure(end, 2)).join(" to ") ?? "–", "number muted"],
+    [
+      binary ? "Odds ratio" : "Weight",
+      (input) => h("strong", fixed(binary ? input.odds_ratio : input.weight, 2)),
+      "number",
+    ],
+    [
+      "95% interval",
+      (input) => input.interval?.map((end) => measure(end, 2)).join(" to ") ?? "–",
+      "number muted",
+    ],
     ["", (input) => interval(input.weight, ends(input)[0], ends(input)[1], reach)],
   ]);
 }
 
-function performance({ performance: { overall, calibration, groups }, evaluated_on, out_of_time }, binary) {
+function performance(
+  { performance: { overall, calibration, groups }, evaluated_on, out_of_time },
+  binary,
+) {
   const two = (value) => measure(value, 2);
   const [metric, name] = binary ? ["auroc", "AUROC"] : ["r2", "R²"];
   const mean = binary ? percent : two;
   return card(
     "How well it predicts",
-    h("p.muted", `On ${counted(overall.patients, `${PARTS[evaluated_on]} patient`)}, whom it was not trained on.`, evaluated_on === "valid" && " Test figures appear once it is approved."),
+    h(
+      "p.muted",
+      `On ${counted(overall.patients, `${PARTS[evaluated_on]} patient`)}, whom it was not trained on.`,
+      evaluated_on === "valid" && " Test figures appear once it is approved.",
+    ),
     figures(
-      [name, two(overall[metric]), overall.auroc_low != null && `${two(overall.auroc_low)} to ${two(overall.auroc_high)}`],
-      binary ? ["AUPRC", two(overall.auprc), `chance is ${two(overall.mean_observed)}`] : ["Typical error", two(overall.rmse), "root mean square"],
+      [
+        name,
+        two(overall[metric]),
+        overall.auroc_low != null && `${two(overall.auroc_low)} to ${two(overall.auroc_high)}`,
+      ],
+      binary
+        ? ["AUPRC", two(overall.auprc), `chance is ${two(overall.mean_observed)}`]
+        : ["Typical error", two(overall.rmse), "root mean square"],
       binary && ["Calibration slope", two(overall.calibration_slope), "1 is ideal"],
-      out_of_time && [`${name} from ${out_of_time.from_year}`, two(out_of_time[metric]), "fitted on earlier years"],
+      out_of_time && [
+        `${name} from ${out_of_time.from_year}`,
+        two(out_of_time[metric]),
+        "fitted on earlier years",
+      ],
     ),
     h(
       ".halves",
       lineChart({
         title: "Observed against predicted",
-        points: calibration.filter((bin) => bin.mean_predicted != null).map((bin) => [bin.mean_predicted, bin.mean_observed]),
+        points: calibration
+          .filter((bin) => bin.mean_predicted != null)
+          .map((bin) => [bin.mean_predicted, bin.mean_observed]),
         write: mean,
         across: "predicted",
         floor: binary ? 0 : undefined,
@@ -82,6 +121,18 @@ function performance({ performance: { overall, calibration, groups }, evaluated_
 
 function rules(concepts) {
   const rule = ({ name, rule, codes }) =>
-    h("details", h("summary", `If ${rule} → `, h("strong", name), h("span.muted.small", ` ${counted(codes.length, "code")}`)), h("ul.lines.small", codes.map((code) => h("li", h("span", named(code))))));
+    h(
+      "details",
+      h(
+        "summary",
+        `If ${rule} → `,
+        h("strong", name),
+        h("span.muted.small", ` ${counted(codes.length, "code")}`),
+      ),
+      h(
+        "ul.lines.small",
+        codes.map((code) => h("li", h("span", named(code)))),
+      ),
+    );
   return concepts.length > 0 && card("Its rules", concepts.map(rule));
 }

@@ -15,24 +15,52 @@ const MAY = {
 
 export default async function show(main) {
   const { tokens } = await get("me/tokens");
-  const sees = me.patient_level ? "You see exact counts, and may score single patients." : `You see counts rounded to tens, and none under ${me.min_cell}.`;
+  const sees = me.patient_level
+    ? "You see exact counts, and may score single patients."
+    : `You see counts rounded to tens, and none under ${me.min_cell}.`;
   fill(
     main,
     heading(me.name, "Your account"),
-    h(".columns.even", h(".stack", card("What you may do", facts([["Role", `${words(me.role)}: ${MAY[me.role]}`], ["Patient data", sees]])), !me.sso && passwordCard()), tokensCard(tokens, () => show(main))),
+    h(
+      ".columns.even",
+      h(
+        ".stack",
+        card(
+          "What you may do",
+          facts([
+            ["Role", `${words(me.role)}: ${MAY[me.role]}`],
+            ["Patient data", sees],
+          ]),
+        ),
+        !me.sso && passwordCard(),
+      ),
+      tokensCard(tokens, () => show(main)),
+    ),
   );
 }
 
 function passwordCard() {
   const done = h("p.notice", { role: "status" });
-  const secret = (label, name, more) => field(label, name, { type: "password", required: true, autocomplete: `${name}-password`, ...more });
+  const secret = (label, name, more) =>
+    field(label, name, {
+      type: "password",
+      required: true,
+      autocomplete: `${name}-password`,
+      ...more,
+    });
   const submit = async (values) => {
     await send("PUT", "me/password", values);
     await signedIn();
     element.reset();
     done.textContent = "Your password is set, and your other browsers are signed out.";
   };
-  const element = form(submit, me.has_password && secret("Current password", "current"), secret("New password, of 12 characters or more", "new", { minlength: 12 }), h(".row", h("button", "Set the password")), done);
+  const element = form(
+    submit,
+    me.has_password && secret("Current password", "current"),
+    secret("New password, of 12 characters or more", "new", { minlength: 12 }),
+    h(".row", h("button", "Set the password")),
+    done,
+  );
   return card("Password", element);
 }
 
@@ -40,13 +68,43 @@ function tokensCard(tokens, refresh) {
   const create = async (values) => {
     const { token } = await post("me/tokens", values);
     await refresh();
-    dialog({ title: "Your new token" }, h("p", "Copy it now. It cannot be shown again."), h("input", { readonly: true, value: token, "aria-label": "Token", onfocus: ({ target }) => target.select() }));
+    dialog(
+      { title: "Your new token" },
+      h("p", "Copy it now. It cannot be shown again."),
+      h("input", {
+        readonly: true,
+        value: token,
+        "aria-label": "Token",
+        onfocus: ({ target }) => target.select(),
+      }),
+    );
   };
-  const revoke = ({ id, label }) => form(() => send("DELETE", path`me/tokens/${id}`).then(refresh), h("button.small", { "aria-label": `Revoke ${label}` }, "Revoke"));
+  const revoke = ({ id, label }) =>
+    form(
+      () => send("DELETE", path`me/tokens/${id}`).then(refresh),
+      h("button.small", { "aria-label": `Revoke ${label}` }, "Revoke"),
+    );
   return card(
     "API tokens",
-    h("p.muted", "A token lets a program act as you for 90 days. See ", h("a", { href: "/docs" }, "the API’s reference"), "."),
-    tokens.length > 0 && table(tokens, [["For", ({ label }) => label], ["Expires", ({ expires_at }) => when(expires_at), "muted"], ["", revoke]]),
-    form(create, h(".row.fields", h(".grow", field("What is it for?", "label", { required: true, maxlength: 200 })), h("button", "Make a token"))),
+    h(
+      "p.muted",
+      "A token lets a program act as you for 90 days. See ",
+      h("a", { href: "/docs" }, "the API’s reference"),
+      ".",
+    ),
+    tokens.length > 0 &&
+      table(tokens, [
+        ["For", ({ label }) => label],
+        ["Expires", ({ expires_at }) => when(expires_at), "muted"],
+        ["", revoke],
+      ]),
+    form(
+      create,
+      h(
+        ".row.fields",
+        h(".grow", field("What is it for?", "label", { required: true, maxlength: 200 })),
+        h("button", "Make a token"),
+      ),
+    ),
   );
 }

@@ -9,12 +9,22 @@ import { badge, card, heading, select, table } from "../parts/widgets.js";
 const PAGE = 50;
 
 export default async function show(main, _subject, before) {
-  const [{ users }, { entries }] = await Promise.all([get("users"), get("audit", { limit: PAGE, before })]);
+  const [{ users }, { entries }] = await Promise.all([
+    get("users"),
+    get("audit", { limit: PAGE, before }),
+  ]);
   const refresh = () => show(main);
-  const detail = ({ detail }) => Object.entries(detail).map(([key, value]) => `${key}: ${key === "hash" ? value.slice(0, 12) : value}`).join(", ");
+  const detail = ({ detail }) =>
+    Object.entries(detail)
+      .map(([key, value]) => `${key}: ${key === "hash" ? value.slice(0, 12) : value}`)
+      .join(", ");
   fill(
     main,
-    heading("Admin", "Accounts are disabled and never deleted, because the audit trail names them.", h("button", { "data-key": "add", onclick: () => addUser(refresh) }, "Add an account")),
+    heading(
+      "Admin",
+      "Accounts are disabled and never deleted, because the audit trail names them.",
+      h("button", { "data-key": "add", onclick: () => addUser(refresh) }, "Add an account"),
+    ),
     card(
       "Accounts",
       table(users, [
@@ -22,37 +32,90 @@ export default async function show(main, _subject, before) {
         ["Role", ({ role }) => words(role)],
         ["Patient-level data", ({ patient_level }) => (patient_level ? "Yes" : "No")],
         ["Signs in", ({ sso }) => (sso ? "With single sign-on" : "Here")],
-        ["", (user) => user.name !== me.name && h("button.small", { "aria-label": `Change ${user.name}`, "data-key": user.name, onclick: () => changeUser(user, refresh) }, "Change"), "number"],
+        [
+          "",
+          (user) =>
+            user.name !== me.name &&
+            h(
+              "button.small",
+              {
+                "aria-label": `Change ${user.name}`,
+                "data-key": user.name,
+                onclick: () => changeUser(user, refresh),
+              },
+              "Change",
+            ),
+          "number",
+        ],
       ]),
-      h("p.muted.small", "Only the workspace’s owner grants patient-level data, with “phenoloop users set NAME --patient-level”."),
+      h(
+        "p.muted.small",
+        "Only the workspace’s owner grants patient-level data, with “phenoloop users set NAME --patient-level”.",
+      ),
     ),
     card(
       "Audit trail",
-      table(entries, [["When", ({ at }) => when(at), "muted"], ["Who", ({ user }) => user], ["Did", ({ action }) => action], ["To", ({ subject }) => subject], ["Detail", detail, "muted small"]]),
+      table(entries, [
+        ["When", ({ at }) => when(at), "muted"],
+        ["Who", ({ user }) => user],
+        ["Did", ({ action }) => action],
+        ["To", ({ subject }) => subject],
+        ["Detail", detail, "muted small"],
+      ]),
       h(
         ".row",
         before && h("button.small", { onclick: refresh }, "Newest"),
-        entries.length === PAGE && h("button.small", { "data-key": "older", onclick: () => show(main, null, entries.at(-1).id) }, "Older"),
+        entries.length === PAGE &&
+          h(
+            "button.small",
+            { "data-key": "older", onclick: () => show(main, null, entries.at(-1).id) },
+            "Older",
+          ),
       ),
     ),
   );
 }
 
 function roleField(chosen) {
-  return h("label", "Role", select({ name: "role" }, ROLES.map((role) => [role, words(role)]), chosen));
+  return h(
+    "label",
+    "Role",
+    select(
+      { name: "role" },
+      ROLES.map((role) => [role, words(role)]),
+      chosen,
+    ),
+  );
 }
 
 function addUser(refresh) {
-  const submit = ({ name, role, password }) => post("users", { name, role, ...(password ? { password } : { sso: true }) }).then(refresh);
+  const submit = ({ name, role, password }) =>
+    post("users", { name, role, ...(password ? { password } : { sso: true }) }).then(refresh);
   dialog(
     { title: "Add an account", confirm: "Add", submit },
     field("Name", "name", { required: true, maxlength: 200 }),
     roleField("curator"),
-    field("First password", "password", { type: "password", autocomplete: "new-password", minlength: 12, placeholder: "Leave empty for single sign-on" }),
+    field("First password", "password", {
+      type: "password",
+      autocomplete: "new-password",
+      minlength: 12,
+      placeholder: "Leave empty for single sign-on",
+    }),
   );
 }
 
 function changeUser({ name, role, enabled }, refresh) {
-  const submit = (values) => send("PATCH", path`users/${name}`, { role: values.role, enabled: "enabled" in values }).then(refresh);
-  dialog({ title: name, confirm: "Save", submit }, roleField(role), h("label.inline", h("input", { type: "checkbox", name: "enabled", checked: enabled }), "May sign in"));
+  const submit = (values) =>
+    send("PATCH", path`users/${name}`, { role: values.role, enabled: "enabled" in values }).then(
+      refresh,
+    );
+  dialog(
+    { title: name, confirm: "Save", submit },
+    roleField(role),
+    h(
+      "label.inline",
+      h("input", { type: "checkbox", name: "enabled", checked: enabled }),
+      "May sign in",
+    ),
+  );
 }

@@ -22,7 +22,11 @@ export default async function show(main, id) {
     if (view.kind !== "curation") return location.replace(`/elicit/${id}`);
     const concept = view.concepts.find(({ name }) => name === view.focus);
     setTitle(view.focus ?? "Curate");
-    fill(tabs, view.concepts.map((each, index) => tab(each, index, view)), keyed("button", "C", "+ New concept", () => startConcept(session)));
+    fill(
+      tabs,
+      view.concepts.map((each, index) => tab(each, index, view)),
+      keyed("button", "C", "+ New concept", () => startConcept(session)),
+    );
     fill(actions, concept && keyed("button", "D", "Done: send for review", () => finish(session)));
     fill(body, concept ? workbench(view, concept) : nothingYet());
     spoken.textContent = body.querySelector(".question, .empty").innerText;
@@ -30,7 +34,9 @@ export default async function show(main, id) {
   }
 
   function tab({ name }, index, view) {
-    const onclick = () => name !== view.focus && session.decide({ action: "focus", concept: name }, `turned to ${name}`);
+    const onclick = () =>
+      name !== view.focus &&
+      session.decide({ action: "focus", concept: name }, `turned to ${name}`);
     const attributes = { "aria-pressed": name === view.focus, "data-key": `tab ${name}`, onclick };
     return h("button", { ...attributes, "aria-keyshortcuts": index < 9 ? index + 1 : null }, name);
   }
@@ -43,37 +49,71 @@ export default async function show(main, id) {
         ".stack",
         view.proposal
           ? proposalCard(session, reason, undoButton(session))
-          : empty(`No more questions on ${concept.name}`, "Start another concept, add a code by hand, or send your work for review.", undoButton(session)),
+          : empty(
+              `No more questions on ${concept.name}`,
+              "Start another concept, add a code by hand, or send your work for review.",
+              undoButton(session),
+            ),
         notices(view, concept), // below the answers, which must not move under the hand
         view.proposal?.family && familyCard(session, reason),
       ),
-      h(".stack", ruleCard(session, concept), progressCard(view, concept), decisionsCard(session, concept, add)),
+      h(
+        ".stack",
+        ruleCard(session, concept),
+        progressCard(view, concept),
+        decisionsCard(session, concept, add),
+      ),
     );
   }
 
   function notices(view, concept) {
     const moved = view.threshold_change;
-    const pin = (threshold) => () => session.decide({ action: "pin", concept: moved.concept, threshold }, `pinned the threshold at ${threshold}`);
+    const pin = (threshold) => () =>
+      session.decide(
+        { action: "pin", concept: moved.concept, threshold },
+        `pinned the threshold at ${threshold}`,
+      );
     return [
       moved &&
         h(
           ".notice.warn.row",
           { role: "status" },
-          h("span.grow", `The threshold of ${moved.concept} went from ${moved.before} to ${moved.after}.`),
-          [moved.before, moved.after].map((value) => h("button.small", { onclick: pin(value) }, `Pin at ${value}`)),
+          h(
+            "span.grow",
+            `The threshold of ${moved.concept} went from ${moved.before} to ${moved.after}.`,
+          ),
+          [moved.before, moved.after].map((value) =>
+            h("button.small", { onclick: pin(value) }, `Pin at ${value}`),
+          ),
         ),
-      view.complete && view.proposal && h("p.notice", `${concept.name} looks complete. You can go on, start another concept, or send it for review.`),
+      view.complete &&
+        view.proposal &&
+        h(
+          "p.notice",
+          `${concept.name} looks complete. You can go on, start another concept, or send it for review.`,
+        ),
     ];
   }
 
   function nothingYet() {
     const start = h("button.primary", { onclick: () => startConcept(session) }, "Start a concept");
-    return empty("No concept yet", "Name one and pick a code that belongs to it. Phenoloop proposes the rest.", start, undoButton(session));
+    return empty(
+      "No concept yet",
+      "Name one and pick a code that belongs to it. Phenoloop proposes the rest.",
+      start,
+      undoButton(session),
+    );
   }
 
   fill(main, h("p.loading", { role: "status" }, "Opening the session…"));
   await session.open();
   const { cohort, patients, outcome } = session.view;
   const about = await aboutLine(cohort, counted(patients, "patient"), outcome);
-  fill(main, h(".stack.tight", h(".row.apart", about, session.status), h(".row.apart", tabs, actions)), session.alert, body, spoken);
+  fill(
+    main,
+    h(".stack.tight", h(".row.apart", about, session.status), h(".row.apart", tabs, actions)),
+    session.alert,
+    body,
+    spoken,
+  );
 }

@@ -36,17 +36,29 @@ export default async function show(main, id) {
     keyed("button", "H", "Add what you know", () => volunteer(session)),
     keyed("button", "D", "Done: send for review", () => finish(session)),
   );
-  fill(main, h(".stack.tight", h(".row.apart", about, session.status), actions), session.alert, h(".columns", round.element, side));
+  fill(
+    main,
+    h(".stack.tight", h(".row.apart", about, session.status), actions),
+    session.alert,
+    h(".columns", round.element, side),
+  );
 }
 
 function volunteer(session) {
   let chosen;
   const picked = h("p.notice");
-  const search = async (text) => (await get(`${session.address}/search`, { text })).matches.map((item) => ({ ...item, code: item.feature }));
+  const search = async (text) =>
+    (await get(`${session.address}/search`, { text })).matches.map((item) => ({
+      ...item,
+      code: item.feature,
+    }));
   const choose = (item) => (picked.textContent = (chosen = item).name);
   const submit = ({ answer }) => {
     if (!chosen) throw new Error("Type a word, then pick a match.");
-    return session.submit({ action: "volunteer", answers: [{ feature: chosen.feature, answer }] }, chosen.name);
+    return session.submit(
+      { action: "volunteer", answers: [{ feature: chosen.feature, answer }] },
+      chosen.name,
+    );
   };
   dialog(
     { title: "Add what you know", confirm: "Add", submit },
@@ -58,8 +70,16 @@ function volunteer(session) {
 
 function finish(session) {
   dialog(
-    { title: "Send for review", confirm: "Save to the library", submit: ({ name, review }) => handIn(session, { name }, review) },
-    field("Name of the model", "name", { value: session.view.cohort, required: true, maxlength: 200 }),
+    {
+      title: "Send for review",
+      confirm: "Save to the library",
+      submit: ({ name, review }) => handIn(session, { name }, review),
+    },
+    field("Name of the model", "name", {
+      value: session.view.cohort,
+      required: true,
+      maxlength: 200,
+    }),
     reviewChoice(),
   );
 }

@@ -2,7 +2,14 @@
 
 import { deprecateButton, exportButton, reviseButton } from "../library/actions.js";
 import { changesCard } from "../library/changes.js";
-import { aboutCard, codeTable, definitionCards, discussionCard, folded, warnings } from "../library/definition.js";
+import {
+  aboutCard,
+  codeTable,
+  definitionCards,
+  discussionCard,
+  folded,
+  warnings,
+} from "../library/definition.js";
 import { chartReview, diagnosticsCard } from "../library/diagnostics.js";
 import { pageOf } from "../library/links.js";
 import { get, may, path } from "../parts/api.js";
@@ -15,10 +22,21 @@ export default async function show(main, ref) {
   if (!entry.version) return location.replace(pageOf(entry));
   const changes = entry.version > 1 && (await get(path`library/${entry.ref}/diff`));
   const refresh = () => show(main, entry.ref);
-  const version = ({ version }) => h("a", { href: pageOf({ ...entry, version }), "aria-current": version === entry.version }, version);
+  const version = ({ version }) =>
+    h(
+      "a",
+      { href: pageOf({ ...entry, version }), "aria-current": version === entry.version },
+      version,
+    );
   fill(
     main,
-    heading([entry.name, " ", badge(entry.state)], `${words(entry.kind)}, version ${entry.version}`, reviseButton(entry, cohorts), exportButton(entry), deprecateButton(entry, refresh)),
+    heading(
+      [entry.name, " ", badge(entry.state)],
+      `${words(entry.kind)}, version ${entry.version}`,
+      reviseButton(entry, cohorts),
+      exportButton(entry),
+      deprecateButton(entry, refresh),
+    ),
     location.search === "?approved" && (await approved(entry)),
     warnings(entry),
     newer(entry),
@@ -27,13 +45,28 @@ export default async function show(main, ref) {
       h(
         ".stack",
         definitionCards(entry),
-        entry.accepted.length > 0 && card(["Its codes ", h("span.muted.small", entry.accepted.length)], codeTable(entry.accepted)),
+        entry.accepted.length > 0 &&
+          card(
+            ["Its codes ", h("span.muted.small", entry.accepted.length)],
+            codeTable(entry.accepted),
+          ),
         folded("Considered and rejected", entry.rejected),
         folded("In your data and matching its patterns, but not on the list", entry.unlisted),
         changes && changesCard(changes),
         entry.kind !== "model" && diagnosticsCard(entry, cohorts),
       ),
-      h(".stack", aboutCard(entry, ["Chart review", chartReview(entry.chart_review)], ["Versions", entry.versions.length > 1 && h(".row.versions", entry.versions.map(version))]), discussionCard(entry, refresh)),
+      h(
+        ".stack",
+        aboutCard(
+          entry,
+          ["Chart review", chartReview(entry.chart_review)],
+          [
+            "Versions",
+            entry.versions.length > 1 && h(".row.versions", entry.versions.map(version)),
+          ],
+        ),
+        discussionCard(entry, refresh),
+      ),
     ),
   );
 }
@@ -41,11 +74,35 @@ export default async function show(main, ref) {
 async function approved(entry) {
   history.replaceState(null, "", location.pathname);
   const { entries } = await get("library", { state: "in_review" });
-  const next = may("approver") && entries.length > 0 && h("a.button.small", { href: pageOf(entries[0]), "data-first": true }, `Review the next (${entries.length} waiting)`);
-  return h(".notice.row", { role: "status" }, h("span.grow", `Approved as version ${entry.version}, which will never change.`), next);
+  const next =
+    may("approver") &&
+    entries.length > 0 &&
+    h(
+      "a.button.small",
+      { href: pageOf(entries[0]), "data-first": true },
+      `Review the next (${entries.length} waiting)`,
+    );
+  return h(
+    ".notice.row",
+    { role: "status" },
+    h("span.grow", `Approved as version ${entry.version}, which will never change.`),
+    next,
+  );
 }
 
 function newer({ name, version, versions, has_draft }) {
   const later = versions.findLast((other) => other.version > version && other.state === "approved");
-  return (later || has_draft) && h("p.notice", "There is ", h("a", { href: pageOf({ name, ...later }) }, later ? `a newer version, ${later.version}` : "a newer draft"), ".");
+  return (
+    (later || has_draft) &&
+    h(
+      "p.notice",
+      "There is ",
+      h(
+        "a",
+        { href: pageOf({ name, ...later }) },
+        later ? `a newer version, ${later.version}` : "a newer draft",
+      ),
+      ".",
+    )
+  );
 }

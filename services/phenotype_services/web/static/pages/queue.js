@@ -9,7 +9,9 @@ import { card, empty, heading, table } from "../parts/widgets.js";
 export default async function show(main) {
   const { entries } = await get("library");
   const list = (title, state) => {
-    const rows = entries.filter((entry) => entry.state === state).sort((a, b) => a.changed_at.localeCompare(b.changed_at));
+    const rows = entries
+      .filter((entry) => entry.state === state)
+      .sort((a, b) => a.changed_at.localeCompare(b.changed_at));
     const columns = [
       ["Name", entryLink, "half"],
       ["Kind", ({ kind }) => words(kind)],
@@ -22,7 +24,12 @@ export default async function show(main) {
   fill(
     main,
     heading("Review", "A definition is used only once it is approved."),
-    list("Waiting for review", "in_review") || empty("Nothing is waiting for review", "Work arrives here when a curator sends it.", h("a.button", { href: "/" }, "Go to Start")),
+    list("Waiting for review", "in_review") ||
+      empty(
+        "Nothing is waiting for review",
+        "Work arrives here when a curator sends it.",
+        h("a.button", { href: "/" }, "Go to Start"),
+      ),
     list("Drafts", "draft"),
   );
 }

@@ -2,7 +2,13 @@
 
 import { discardButton, reviseButton } from "../library/actions.js";
 import { changesCard, impactCard } from "../library/changes.js";
-import { aboutCard, definitionCards, discussionCard, folded, warnings } from "../library/definition.js";
+import {
+  aboutCard,
+  definitionCards,
+  discussionCard,
+  folded,
+  warnings,
+} from "../library/definition.js";
 import { pageOf } from "../library/links.js";
 import { get, may, path, post } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
@@ -13,19 +19,42 @@ import { badge, card, heading } from "../parts/widgets.js";
 export default async function show(main, ref) {
   const name = ref.replace(/@draft$/, "");
   const address = path`library/${name}@draft`;
-  const entry = await get(address).catch((error) => (error.status === 404 ? get(path`library/${name}`) : Promise.reject(error)));
+  const entry = await get(address).catch((error) =>
+    error.status === 404 ? get(path`library/${name}`) : Promise.reject(error),
+  );
   if (entry.version) return location.replace(pageOf(entry)); // it has been approved since
-  const [changes, preview, { cohorts }] = await Promise.all([get(`${address}/diff`), get(`${address}/preview`), get("cohorts")]);
+  const [changes, preview, { cohorts }] = await Promise.all([
+    get(`${address}/diff`),
+    get(`${address}/preview`),
+    get("cohorts"),
+  ]);
   const refresh = () => show(main, ref);
   const next = (entry.versions.at(-1)?.version ?? 0) + 1;
   fill(
     main,
-    heading([entry.name, " ", badge(entry.state)], `${words(entry.kind)} by ${entry.authors.join(", ")}. Once approved, it is version ${next}.`, reviseButton(entry, cohorts), discardButton(entry)),
+    heading(
+      [entry.name, " ", badge(entry.state)],
+      `${words(entry.kind)} by ${entry.authors.join(", ")}. Once approved, it is version ${next}.`,
+      reviseButton(entry, cohorts),
+      discardButton(entry),
+    ),
     warnings(entry),
     h(
       ".columns",
-      h(".stack", definitionCards(entry), impactCard(entry, cohorts), changesCard(changes), changes.before && folded("The whole list", entry.accepted), folded("Considered and rejected", entry.rejected)),
-      h(".stack", decisionCard(entry, preview, refresh), discussionCard(entry, refresh), aboutCard(entry)),
+      h(
+        ".stack",
+        definitionCards(entry),
+        impactCard(entry, cohorts),
+        changesCard(changes),
+        changes.before && folded("The whole list", entry.accepted),
+        folded("Considered and rejected", entry.rejected),
+      ),
+      h(
+        ".stack",
+        decisionCard(entry, preview, refresh),
+        discussionCard(entry, refresh),
+        aboutCard(entry),
+      ),
     ),
   );
 }
@@ -36,7 +65,9 @@ function decisionCard(entry, preview, refresh) {
   const buttons = [
     mayApprove && h("button.primary", { value: "approve" }, "Approve"),
     may("approver") && inReview && h("button", { value: "send-back" }, "Send back"),
-    may("curator") && !inReview && h("button", { value: "submit", class: !mayApprove && "primary" }, "Ask for a review"),
+    may("curator") &&
+      !inReview &&
+      h("button", { value: "submit", class: !mayApprove && "primary" }, "Ask for a review"),
   ].filter(Boolean);
   const act = async ({ comment }, action) => {
     const read = action === "submit" ? {} : { hash: entry.review_hash };
@@ -44,23 +75,63 @@ function decisionCard(entry, preview, refresh) {
     if (result.version) location.assign(`${pageOf(result)}?approved`);
     else await refresh();
   };
-  const last = entry.history.findLast(({ action }) => ["save", "submit", "send_back"].includes(action));
+  const last = entry.history.findLast(({ action }) =>
+    ["save", "submit", "send_back"].includes(action),
+  );
   return card(
     mayApprove ? "Your decision" : "Review",
-    last?.action === "send_back" && h("p.notice.warn.prose", `${last.user} sent it back: ${last.text}`),
-    inReview && !mayApprove && h("p.notice", entry.needs_second_person ? "It is waiting for review. You wrote it, so another approver must approve it." : "It is waiting for an approver."),
+    last?.action === "send_back" &&
+      h("p.notice.warn.prose", `${last.user} sent it back: ${last.text}`),
+    inReview &&
+      !mayApprove &&
+      h(
+        "p.notice",
+        entry.needs_second_person
+          ? "It is waiting for review. You wrote it, so another approver must approve it."
+          : "It is waiting for an approver.",
+      ),
     disclosure(preview, mayApprove),
-    buttons.length > 0 && form(act, field(inReview ? "Comment (needed to send it back)" : "Comment (optional)", "comment", { rows: 2, maxlength: 10_000 }, "textarea"), h(".row", buttons)),
+    buttons.length > 0 &&
+      form(
+        act,
+        field(
+          inReview ? "Comment (needed to send it back)" : "Comment (optional)",
+          "comment",
+          { rows: 2, maxlength: 10_000 },
+          "textarea",
+        ),
+        h(".row", buttons),
+      ),
   );
 }
 
 function disclosure({ texts, data_codes, held_back }, open) {
   const text = ({ fields, text, cleaned }) =>
-    h("li", h("span.prose", `“${text}” `), h("span.muted", fields[0], fields.length > 1 && ` and ${fields.length - 1} more`, cleaned && " (an id or a small count was taken out)"));
-  const code = ({ code, patients }) => h("li", h("code", code), h("span.muted", ` comes from your data (${counted(patients, "patient")})`));
+    h(
+      "li",
+      h("span.prose", `“${text}” `),
+      h(
+        "span.muted",
+        fields[0],
+        fields.length > 1 && ` and ${fields.length - 1} more`,
+        cleaned && " (an id or a small count was taken out)",
+      ),
+    );
+  const code = ({ code, patients }) =>
+    h(
+      "li",
+      h("code", code),
+      h("span.muted", ` comes from your data (${counted(patients, "patient")})`),
+    );
   const lines = [...texts.map(text), ...data_codes.filter(({ published }) => published).map(code)];
   return [
     held_back.map((reason) => h("p.notice.warn", `It cannot be published: ${reason}`)),
-    lines.length > 0 && h("details.small", { open }, h("summary", "This can be published. Check that it names no patient."), h("ul.decided.scrolls", lines)),
+    lines.length > 0 &&
+      h(
+        "details.small",
+        { open },
+        h("summary", "This can be published. Check that it names no patient."),
+        h("ul.decided.scrolls", lines),
+      ),
   ];
 }

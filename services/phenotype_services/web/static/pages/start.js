@@ -13,25 +13,49 @@ import { card, empty, figures, heading, select } from "../parts/widgets.js";
 const RECENT = 4;
 
 export default async function show(main) {
-  const [{ cohorts }, { sessions }] = await Promise.all([get("cohorts"), may("curator") ? get("sessions", { limit: 40 }) : { sessions: [] }]);
-  const title = heading("Start", "Name a condition and one code for it. Phenoloop proposes the rest, and you decide.");
+  const [{ cohorts }, { sessions }] = await Promise.all([
+    get("cohorts"),
+    may("curator") ? get("sessions", { limit: 40 }) : { sessions: [] },
+  ]);
+  const title = heading(
+    "Start",
+    "Name a condition and one code for it. Phenoloop proposes the rest, and you decide.",
+  );
   if (!cohorts.length) {
-    const how = "Your data team makes one with “phenoloop ingest” and “phenoloop build”. To try these pages on synthetic patients, they can run “phenoloop demo”.";
+    const how =
+      "Your data team makes one with “phenoloop ingest” and “phenoloop build”. To try these pages on synthetic patients, they can run “phenoloop demo”.";
     return fill(main, title, empty("There is no cohort yet", how));
   }
-  await learnNames(cohorts.flatMap(({ outcome, attrition }) => [outcome?.text, ...attrition.map(({ step }) => step)]));
+  await learnNames(
+    cohorts.flatMap(({ outcome, attrition }) => [
+      outcome?.text,
+      ...attrition.map(({ step }) => step),
+    ]),
+  );
   const [about, work] = [h(".stack"), h(".stack")];
   const choose = (name) => {
     const cohort = cohorts.find((each) => each.name === name);
     fill(about, cohortFacts(cohort));
-    fill(work, may("curator") ? [conceptCard(cohort), cohort.outcome && elicitCard(cohort)] : viewerCard());
+    fill(
+      work,
+      may("curator") ? [conceptCard(cohort), cohort.outcome && elicitCard(cohort)] : viewerCard(),
+    );
   };
   const names = cohorts.map(({ name }) => name);
   const first = names.find((name) => name === sessions[0]?.cohort) ?? names[0];
-  const picker = select({ "aria-label": "Cohort", onchange: ({ target }) => choose(target.value) }, names.map((name) => [name, name]), first);
+  const picker = select(
+    { "aria-label": "Cohort", onchange: ({ target }) => choose(target.value) },
+    names.map((name) => [name, name]),
+    first,
+  );
   choose(first);
   const begun = sessions.filter(({ step, concepts }) => step || concepts.length);
-  fill(main, title, begun.length > 0 && carryOn(begun), h(".columns.even", card(step(1, "Choose a cohort"), picker, about), work));
+  fill(
+    main,
+    title,
+    begun.length > 0 && carryOn(begun),
+    h(".columns.even", card(step(1, "Choose a cohort"), picker, about), work),
+  );
 }
 
 function step(number, title) {
@@ -43,9 +67,19 @@ function cohortFacts({ patients, outcome, attrition: steps, built_at, dataset })
   return [
     figures(
       ["Patients", count(patients)],
-      cases !== undefined && ["With the outcome", count(cases), cases && outcome.labelled_patients && `${percent(cases / outcome.labelled_patients)} of those followed up`],
+      cases !== undefined && [
+        "With the outcome",
+        count(cases),
+        cases &&
+          outcome.labelled_patients &&
+          `${percent(cases / outcome.labelled_patients)} of those followed up`,
+      ],
     ),
-    h("p", h("span.muted", "Outcome: "), inWords(outcome?.text ?? "none, so proposals go by meaning and coverage alone")),
+    h(
+      "p",
+      h("span.muted", "Outcome: "),
+      inWords(outcome?.text ?? "none, so proposals go by meaning and coverage alone"),
+    ),
     h(".stack.tight", h("h3.eyebrow", "Who is in it"), attrition(steps)),
     h("p.muted.small", `Built from ${dataset} on `, when(built_at)),
   ];
@@ -57,21 +91,40 @@ function conceptCard({ name: cohort }) {
   const attempts = {}; // pressed again after a lost answer, it is the same request
   const begin = async () => {
     const decision = concept.start();
-    const { session, request_id } = (attempts[JSON.stringify(decision)] ??= { session: await blank(), request_id: newRequestId() });
+    const { session, request_id } = (attempts[JSON.stringify(decision)] ??= {
+      session: await blank(),
+      request_id: newRequestId(),
+    });
     await post(path`sessions/${session.id}/decisions`, { decision, step: 0, request_id });
     location.assign(sessionPage(session));
   };
-  return card(step(2, "Start a concept"), form(begin, concept.fields, h(".row", h("button.primary", "Start curating")), concept.suggestions));
+  return card(
+    step(2, "Start a concept"),
+    form(
+      begin,
+      concept.fields,
+      h(".row", h("button.primary", "Start curating")),
+      concept.suggestions,
+    ),
+  );
 }
 
 function elicitCard({ name: cohort }) {
-  const why = "For small cohorts, where the data alone cannot tell which codes matter. You answer in rounds of ten.";
+  const why =
+    "For small cohorts, where the data alone cannot tell which codes matter. You answer in rounds of ten.";
   const begin = () => openSession({ cohort, kind: "elicitation" });
-  return card("Or teach a model what you know", form(begin, h(".row", h("p.muted.grow", why), h("button", "Start the questions"))));
+  return card(
+    "Or teach a model what you know",
+    form(begin, h(".row", h("p.muted.grow", why), h("button", "Start the questions"))),
+  );
 }
 
 function viewerCard() {
-  return empty("You can read, but not curate", "An admin can give you the role of curator.", h("a.button", { href: "/library" }, "Browse the library"));
+  return empty(
+    "You can read, but not curate",
+    "An admin can give you the role of curator.",
+    h("a.button", { href: "/library" }, "Browse the library"),
+  );
 }
 
 function carryOn(sessions) {
@@ -79,11 +132,19 @@ function carryOn(sessions) {
     h(
       "a.button",
       { href: sessionPage(session) },
-      h("span.clipped", session.kind === "curation" ? session.concepts.join(", ") : "Questions on the outcome"),
+      h(
+        "span.clipped",
+        session.kind === "curation" ? session.concepts.join(", ") : "Questions on the outcome",
+      ),
       h("span.muted.small", `${session.cohort} · ${counted(session.step, "decision")}`),
       h("span.muted.small", when(session.used_at)),
     );
   const tiles = (some) => h(".suggestions", some.map(tile));
   const older = sessions.slice(RECENT);
-  return card("Carry on", tiles(sessions.slice(0, RECENT)), older.length > 0 && h("details", h("summary.muted.small", counted(older.length, "older session")), tiles(older)));
+  return card(
+    "Carry on",
+    tiles(sessions.slice(0, RECENT)),
+    older.length > 0 &&
+      h("details", h("summary.muted.small", counted(older.length, "older session")), tiles(older)),
+  );
 }

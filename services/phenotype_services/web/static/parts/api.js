@@ -39,14 +39,20 @@ export async function send(method, address, body) {
       body: isFile ? body : JSON.stringify(body),
       signal: AbortSignal.timeout(PATIENCE_MS),
     });
-    answer = response.status !== 204 && response.headers.get("Content-Type")?.includes("json") ? await response.json() : null;
+    answer =
+      response.status !== 204 && response.headers.get("Content-Type")?.includes("json")
+        ? await response.json()
+        : null;
   } catch {
     throw failure(0, "Phenoloop does not answer. Check your connection.");
   }
   if (response.ok) return answer;
   if (response.status === 401) location.reload();
   if (response.status === 403 && (await hasNewCookie(address))) return send(method, address, body);
-  throw failure(response.status, answer?.error?.replace(COMMAND_HINT, "") ?? `The request was refused (${response.status}).`);
+  throw failure(
+    response.status,
+    answer?.error?.replace(COMMAND_HINT, "") ?? `The request was refused (${response.status}).`,
+  );
 }
 
 /** Signing in again in another tab replaces the cookie, and with it the CSRF token. */

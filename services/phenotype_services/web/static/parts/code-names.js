@@ -11,11 +11,15 @@ export async function learnNames(texts) {
   const codes = texts.flatMap((text) => text?.split(CODE).filter((_, index) => index % 2) ?? []);
   const fresh = [...new Set(codes)].filter((code) => !known.has(code)).slice(0, MOST);
   if (!fresh.length) return;
-  const { names } = await get(`vocabulary/names?${new URLSearchParams(fresh.map((code) => ["code", code]))}`);
+  const { names } = await get(
+    `vocabulary/names?${new URLSearchParams(fresh.map((code) => ["code", code]))}`,
+  );
   for (const { code, name } of names) known.set(code, name);
 }
 
 /** The text, with each code that `learnNames` could name replaced by that name. */
 export function inWords(text) {
-  return text.split(CODE).map((part) => (known.get(part) ? h("abbr", { title: part }, known.get(part)) : part));
+  return text
+    .split(CODE)
+    .map((part) => (known.get(part) ? h("abbr", { title: part }, known.get(part)) : part));
 }

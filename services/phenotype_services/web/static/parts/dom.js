@@ -19,11 +19,14 @@ function set(element, name, value) {
   if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
   else if (name === "style") Object.assign(element.style, value);
   else if (name.startsWith("aria-") && value != null) element.setAttribute(name, value);
-  else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+  else if (value != null && value !== false)
+    element.setAttribute(name, value === true ? "" : value);
 }
 
 function present(children) {
-  return children.flat(Infinity).filter((child) => child != null && child !== false && child !== "");
+  return children
+    .flat(Infinity)
+    .filter((child) => child != null && child !== false && child !== "");
 }
 
 /** Replace an element's content. The keyboard's focus stays on the control of the same `data-key`. */

@@ -30,7 +30,15 @@ export function finder({ label, search, choose }) {
     clearTimeout(timer);
     const text = input.value.trim();
     const mine = (text ? search(text) : Promise.resolve([])).then(
-      (items) => mine === latest && show(items, text && (items.length ? "Pick one with a click, or with ↓ and Enter." : "Nothing in this cohort matches. Try another word.")),
+      (items) =>
+        mine === latest &&
+        show(
+          items,
+          text &&
+            (items.length
+              ? "Pick one with a click, or with ↓ and Enter."
+              : "Nothing in this cohort matches. Try another word."),
+        ),
       (error) => mine === latest && show([], error.message),
     );
     return (latest = mine);
@@ -45,7 +53,12 @@ export function finder({ label, search, choose }) {
     const option = (item, index) =>
       h(
         "li",
-        { id: `${id}-${index}`, role: "option", "aria-selected": index === active, onclick: () => take(item) },
+        {
+          id: `${id}-${index}`,
+          role: "option",
+          "aria-selected": index === active,
+          onclick: () => take(item),
+        },
         h("span.grow", named(item)),
         h("span.number", counted(item.patients, "patient")),
       );

@@ -18,7 +18,9 @@ export function fixed(value, digits = 3) {
 
 /** A measure that the gate cuts to two significant digits is not padded to look exact. */
 export function measure(value, digits = 3) {
-  return !me.patient_level && me.min_cell > 1 && Math.abs(value) >= 0.1 ? fixed(value, Math.max(0, 1 - Math.floor(Math.log10(Math.abs(value))))) : fixed(value, digits);
+  return !me.patient_level && me.min_cell > 1 && Math.abs(value) >= 0.1
+    ? fixed(value, Math.max(0, 1 - Math.floor(Math.log10(Math.abs(value)))))
+    : fixed(value, digits);
 }
 
 export function percent(share) {

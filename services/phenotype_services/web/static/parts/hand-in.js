@@ -5,7 +5,12 @@ import { h } from "./dom.js";
 
 export function reviewChoice() {
   const box = h("input", { type: "checkbox", name: "review", checked: true });
-  return h("label.inline", box, "Ask for a review now", h("span.muted.small", "Otherwise it stays a draft."));
+  return h(
+    "label.inline",
+    box,
+    "Ask for a review now",
+    h("span.muted.small", "Otherwise it stays a draft."),
+  );
 }
 
 export async function handIn(session, options, wantsReview) {

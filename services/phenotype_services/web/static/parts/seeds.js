@@ -26,7 +26,11 @@ export function codePicker(address, label) {
         draw();
         element.querySelector("input").focus();
       };
-      const attributes = { type: "button", "aria-label": `Remove ${item.name ?? item.code}`, onclick };
+      const attributes = {
+        type: "button",
+        "aria-label": `Remove ${item.name ?? item.code}`,
+        onclick,
+      };
       return h("button.chip.small", attributes, h("span", named(item)), "×");
     };
     fill(chips, [...chosen.values()].map(chip)).hidden = !chosen.size;
@@ -42,7 +46,8 @@ export function codePicker(address, label) {
       choose(item);
     },
     codes() {
-      if (!chosen.size) throw new Error("Choose at least one code: type a word, then pick a match.");
+      if (!chosen.size)
+        throw new Error("Choose at least one code: type a word, then pick a match.");
       return [...chosen.keys()];
     },
   };
@@ -60,11 +65,23 @@ export function newConcept(address) {
     onchange: () => picker.suggest(name.value),
     oninput: checkName,
   });
-  const [library, taken] = [get("library").catch(() => ({ entries: [] })), h("p.notice.small", { role: "status" })];
+  const [library, taken] = [
+    get("library").catch(() => ({ entries: [] })),
+    h("p.notice.small", { role: "status" }),
+  ];
 
   async function checkName() {
-    const entry = (await library).entries.find((each) => each.name.toLowerCase() === name.value.trim().toLowerCase());
-    fill(taken, entry && ["The library already has ", entryLink(entry), ". To build on its codes, open it and choose Revise."]);
+    const entry = (await library).entries.find(
+      (each) => each.name.toLowerCase() === name.value.trim().toLowerCase(),
+    );
+    fill(
+      taken,
+      entry && [
+        "The library already has ",
+        entryLink(entry),
+        ". To build on its codes, open it and choose Revise.",
+      ],
+    );
   }
 
   function suggestion(seed) {
@@ -79,9 +96,15 @@ export function newConcept(address) {
     return h("button", { type: "button", onclick }, seed.concept, lines);
   }
 
-  const suggested = Promise.resolve(address).then((session) => get(`${session}/seeds`, { limit: 4 })).then(
-    ({ seeds }) => seeds.length > 0 && [h("h3.eyebrow", "Or take a suggestion"), h(".suggestions", seeds.map(suggestion))],
-  );
+  const suggested = Promise.resolve(address)
+    .then((session) => get(`${session}/seeds`, { limit: 4 }))
+    .then(
+      ({ seeds }) =>
+        seeds.length > 0 && [
+          h("h3.eyebrow", "Or take a suggestion"),
+          h(".suggestions", seeds.map(suggestion)),
+        ],
+    );
   return {
     fields: [h("label", "Name the concept", name), taken, picker.element],
     suggestions: later(suggested, "Looking for suggestions…"),

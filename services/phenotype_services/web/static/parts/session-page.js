@@ -6,7 +6,12 @@ import { keyed } from "./keys.js";
 
 export async function aboutLine(cohort, size, outcome) {
   await learnNames([outcome]);
-  return h("p.muted.clipped.grow", h("strong", cohort), ` · ${size}`, outcome && [" · Outcome: ", inWords(outcome)]);
+  return h(
+    "p.muted.clipped.grow",
+    h("strong", cohort),
+    ` · ${size}`,
+    outcome && [" · Outcome: ", inWords(outcome)],
+  );
 }
 
 export function undoButton(session) {

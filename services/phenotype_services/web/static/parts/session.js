@@ -8,7 +8,8 @@ import { get, me, newRequestId, path, post } from "./api.js";
 import { h } from "./dom.js";
 
 const LONGEST_PAUSE_MS = 5000;
-const STALE = "This session moved on in another window, so that answer was not saved. Here is where it stands now.";
+const STALE =
+  "This session moved on in another window, so that answer was not saved. Here is where it stands now.";
 
 export function sessionPage({ id, kind }) {
   return `/${kind === "curation" ? "curate" : "elicit"}/${id}`;

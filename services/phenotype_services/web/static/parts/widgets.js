@@ -17,7 +17,11 @@ export function badge(state) {
 
 export function heading(title, lead, ...aside) {
   setTitle([title].flat()[0]);
-  return h("header.row.apart", h(".grow", h("h1", title), lead && h("p.muted", lead)), h(".row", aside));
+  return h(
+    "header.row.apart",
+    h(".grow", h("h1", title), lead && h("p.muted", lead)),
+    h(".row", aside),
+  );
 }
 
 export function card(title, ...content) {
@@ -30,7 +34,11 @@ export function empty(title, text, ...actions) {
 
 /** Columns are `[title, cell(row), class]`. A long table shows its rest on request. */
 export function table(rows, columns) {
-  const line = (row) => h("tr", columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row))));
+  const line = (row) =>
+    h(
+      "tr",
+      columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row))),
+    );
   const head = columns.map(([title, , kind]) => h("th", { scope: "col", class: kind }, title));
   const body = h("tbody", rows.slice(0, FIRST_ROWS).map(line));
   const showAll = ({ target }) => {
@@ -54,7 +62,10 @@ export function figures(...items) {
 /** Pairs of label and value; those without a value are left out. */
 export function facts(pairs) {
   const given = pairs.filter(([, value]) => value && value.length !== 0);
-  return h("dl.facts", given.map(([label, value]) => [h("dt", label), h("dd", value)]));
+  return h(
+    "dl.facts",
+    given.map(([label, value]) => [h("dt", label), h("dd", value)]),
+  );
 }
 
 export function bar(share) {
