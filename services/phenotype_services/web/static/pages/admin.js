@@ -3,7 +3,7 @@
 import { ROLES, get, me, path, post, send } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
 import { when, words } from "../parts/format.js";
-import { dialog, field, form } from "../parts/forms.js";
+import { dialog, field } from "../parts/forms.js";
 import { badge, card, heading, select, table } from "../parts/widgets.js";
 
 const PAGE = 50;
