@@ -52,10 +52,13 @@ class Disclosure:
             self._name |= dict.fromkeys(new) | self.known.vocabulary.names(new)
         texts = (text for e in entries for _, text in (*free_text(e), *fixed_text(e)))
         terms = (term for entry in entries for term in entry.provenance.terms.values())
-        words = {word for text in {*texts, *terms} for word in _possible_ids(text)}
+        self._ids_among({word for text in {*texts, *terms} for word in _possible_ids(text)})
+
+    def _ids_among(self, words: set[str]) -> set[str]:
         if new := {word for word in words if word not in self._is_id}:
             found = self._patient_ids(new)
             self._is_id |= {word: word in found for word in new}
+        return {word for word in words if self._is_id[word]}
 
     def public(self, entry: Entry) -> Entry:
         """The entry with the same hash, and nothing else that could point to a patient."""
@@ -94,7 +97,7 @@ class Disclosure:
 
         @cache
         def clean(text: str) -> str:
-            ids = [w for w in _possible_ids(text) if self._is_id[w] and w not in own]
+            ids = self._ids_among(_possible_ids(text)) - own
             for word in sorted(ids, key=len, reverse=True):
                 text = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", REMOVED, text)
             return _COUNT.sub(covered, text)
@@ -124,7 +127,12 @@ class Disclosure:
             return []
         from phenotype_lib.models.card import card_of
 
-        return card_of(self.workspace, entry, self.workspace.gate, names={})["thin_inputs"]
+        thin = card_of(self.workspace, entry, self.workspace.gate, names={})["thin_inputs"]
+        # A rare code may be a patient's own text, so it stays out of messages.
+        codes = set(all_codes(entry)).intersection(thin)
+        return [name for name in thin if name not in codes] + (
+            [counted(len(codes), "code")] if codes else []
+        )
 
     def _terms(self, entry: Entry) -> dict[str, str]:
         """The vocabulary's, else its source's. A dataset's own never leave, nor do CPT's, which
