@@ -128,7 +128,6 @@ class ModelDefinition:
 
 
 Definition = Concept | Rule | ModelDefinition
-KINDS = (Concept.kind, Rule.kind, ModelDefinition.kind)
 
 
 def definition_from_json(data: dict[str, Any]) -> Definition:

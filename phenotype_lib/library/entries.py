@@ -10,7 +10,7 @@ from phenotype_lib.hashing import content_hash
 from phenotype_lib.library.definitions import Concept, Definition, ModelDefinition, Rule
 from phenotype_lib.names import checked_name
 
-DRAFT, IN_REVIEW, APPROVED, DEPRECATED = STATES = ("draft", "in_review", "approved", "deprecated")
+DRAFT, IN_REVIEW, APPROVED, DEPRECATED = "draft", "in_review", "approved", "deprecated"
 MAX_TEXT = 20_000
 # The reasons that a code gets when nobody gave one.
 LISTED, EXCLUDED = "listed in the imported file", "excluded in the imported file"

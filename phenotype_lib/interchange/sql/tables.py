@@ -63,26 +63,27 @@ class EventTable:
 
 
 class OmopTables:
-    """The OMOP CDM, read as the ingest format of the same name reads it."""
+    """The OMOP CDM, read as the dataset was; without one, as the ingest format of that name."""
 
     def __init__(self, target: Target) -> None:
         self.target = target
-        self.preference = ["source_concept_id", "concept_id"]
-        if target.schema == "omop-standard":
-            self.preference.reverse()
+        ending = "concept_id" if target.schema == "omop-standard" else "source_concept_id"
+        usual = {table: f"{prefix}_{ending}" for table, (prefix, _) in TABLES.items()}
+        self.first_column = target.omop_tables or usual
 
     def described(self, *, people: bool, cohort: bool) -> list[str]:
         members = f"cohort, with cohort_definition_id {self.target.cohort_id}"
         return [
-            f"OMOP's person, concept, {', '.join(self.target.omop_tables)}",
+            f"OMOP's person, concept, {', '.join(self.first_column)}",
             *([members] if cohort else []),
         ]
 
     def events(self) -> dict[str, list[str]]:
         rows: list[str] = []
-        for table in self.target.omop_tables:
+        for table, first in self.first_column.items():
             prefix, date = TABLES[table]
-            ids = ", ".join(f"NULLIF({prefix}_{ending}, 0)" for ending in self.preference)
+            columns = [f"{prefix}_source_concept_id", f"{prefix}_concept_id"]
+            ids = ", ".join(f"NULLIF({c}, 0)" for c in sorted(columns, key=lambda c: c != first))
             local = f"'{prefix}_source_value:' || {_text(f'{prefix}_source_value')}"
             rows += [
                 f"{'UNION ALL ' if rows else ''}SELECT person_id, {date},",

@@ -27,8 +27,8 @@ class Target:
     """The day of the ages of patients who have no index date. Default: that of the last event."""
     rolled_up: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The drug codes that count as their ingredients."""
-    omop_tables: tuple[str, ...] = tuple(TABLES)
-    """Those that the dataset was read from: an extract seldom has all."""
+    omop_tables: Mapping[str, str] = field(default_factory=dict)
+    """Those that the dataset was read from, each with the column that had the first say."""
 
 
 def target_of(
@@ -47,10 +47,10 @@ def target_of(
         [dataset] = known.datasets
     else:
         return target
-    parts = {file["part"] for file in dataset.manifest["files"]}
+    parts = [file["part"].partition(" by ") for file in dataset.manifest["files"]]
     return replace(
         target,
-        omop_tables=tuple(table for table in TABLES if table in parts) or target.omop_tables,
+        omop_tables={table: column for table, _, column in parts if table in TABLES},
         dated=dataset.dated or schema != "events",
         today=target.as_of or dataset.data_end,
         rolled_up=dataset.rolled_up(),

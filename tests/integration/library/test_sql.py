@@ -18,6 +18,7 @@ from phenotype_lib.interchange.exporting import export
 from phenotype_lib.library import Concept, ModelDefinition, Rule
 from phenotype_lib.models.model import CODE, Input, Model
 from phenotype_lib.scoring import score_cohort
+from phenotype_lib.sources.omop import TABLES
 from phenotype_lib.vocabulary.releases import add_vocabulary
 from tests.support.cohorts import CONDITIONS, NOISE, hospital_tables, make_cohort
 from tests.support.events import event_table, make_dataset, table
@@ -239,7 +240,7 @@ def omop_table(path):
 
 
 @pytest.mark.parametrize(
-    ("export_name", "schema", "concepts"),
+    ("export_name", "format", "concepts"),
     [
         ("eunomia_gibleed", "omop", "concept"),
         ("eunomia_gibleed", "omop-standard", "concept"),
@@ -247,10 +248,10 @@ def omop_table(path):
     ],
 )
 def test_omop_gives_the_patients_of_apply(
-    workspace, databases, public_data, tmp_path, export_name, schema, concepts
+    workspace, databases, public_data, tmp_path, export_name, format, concepts
 ):
     folder = public_data / export_name
-    ingest(workspace, folder, name="hospital", format=schema, data_start=datetime.date(1900, 1, 1))
+    ingest(workspace, folder, name="hospital", format=format, data_start=datetime.date(1900, 1, 1))
     counted = open_dataset(workspace, "hospital").codes().sort("patients", "code", descending=True)
     codes = counted.group_by("system", maintain_order=True).head(6)["code"].to_list()
     spec = {"index": {"last": codes}, "prior_observation": 0, "features": {"days": [None, 0]}}
@@ -265,5 +266,23 @@ def test_omop_gives_the_patients_of_apply(
     definitions = {f"rule {number}": generated(draw, codes) for number in range(4)}
     for system, some in counted.group_by("system"):
         definitions[system[0]] = Concept(tuple(some["code"].head(4)), 3, "events")
-    sizes = assert_selects_as_apply(workspace, databases, definitions, schema=schema, cohort_id=7)
+    sizes = assert_selects_as_apply(workspace, databases, definitions, schema="omop", cohort_id=7)
     assert sum(size > 0 for size in sizes.values()) >= 4
+
+
+@pytest.mark.parametrize(("schema", "found"), [("omop", ["2"]), ("omop-standard", ["1", "2"])])
+def test_without_a_dataset_all_six_omop_tables_are_read(workspace, databases, schema, found):
+    """Both have the standard concept 5, and the first was recorded under another code."""
+    for name, (prefix, date) in TABLES.items():
+        rows = {
+            "person_id": [1, 2],
+            date: [datetime.date(2020, 1, 1)] * 2,
+            f"{prefix}_concept_id": [5, 5],
+            f"{prefix}_source_concept_id": [6, 0],
+            f"{prefix}_source_value": ["a", "b"],
+        }
+        databases.load(**{name: pl.DataFrame(rows)})
+    concept = {"concept_id": [5], "vocabulary_id": ["SNOMED"], "concept_code": ["100005"]}
+    databases.load(person=pl.DataFrame({"person_id": [1, 2]}), concept=pl.DataFrame(concept))
+    released(workspace, "x", Concept(("SNOMED:100005",), 6, "events"))
+    assert databases.patients(sql(workspace, "x", schema=schema)) == found
