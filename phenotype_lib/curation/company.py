@@ -11,6 +11,7 @@ ROW_CELLS = 600_000
 """And the patients of one very common code, to this many."""
 CONTEXT_CELLS = 2_000_000
 LANDMARKS, LANDMARK_CELLS = 1000, 20_000_000
+HALF_CLEAR = 3.0
 FINE, COARSE = 48, 12
 """Dimensions of a code's context, and of its setting: a maternity ward, a cancer clinic."""
 
@@ -27,7 +28,8 @@ class Company:
         self.row_of[kept] = np.arange(len(kept))
         self.events = self.rows.sum(axis=0).astype(float)
         self.patients = np.bincount(self.rows.indices, minlength=len(problem.codes))
-        association, share = _association(self.rows, self.patients)
+        association, share, self.clarity = _association(self.rows, self.patients)
+        """From 0 to 1: how surely each code's company differs from chance."""
         self._contexts = _unit_vectors(association, FINE)
         self._settings = _unit_vectors(association * share**0.25, COARSE)
 
@@ -66,8 +68,8 @@ def _thinned(items: Array, excess: float) -> Array:
     return items[np.arange(0, len(items), excess).astype(int).clip(max=len(items) - 1)]
 
 
-def _association(rows: sparse.csr_array, patients: Array) -> tuple[Array, Array]:
-    """Each code's positive PMI with the commonest codes, and those codes' shares of all pairs."""
+def _association(rows: sparse.csr_array, patients: Array) -> tuple[Array, Array, Array]:
+    """Each code's positive PMI with the commonest codes, their shares, and its clarity."""
     seen = rows[_thinned(np.arange(rows.shape[0]), rows.nnz / CONTEXT_CELLS)].sign()
     seen = seen.astype(np.float32)
     most = max(min(LANDMARKS, LANDMARK_CELLS // max(len(patients), 1)), COARSE)
@@ -76,11 +78,25 @@ def _association(rows: sparse.csr_array, patients: Array) -> tuple[Array, Array]
     together[landmarks, np.arange(len(landmarks))] = 0
     share = together.sum(axis=0) / max(together.sum(), 1)
     expected = np.outer(together.sum(axis=1), share)
+    expected[landmarks, np.arange(len(landmarks))] = 0
+    clarity = np.concatenate(
+        [
+            _clarity(together[n : n + 1000], expected[n : n + 1000])
+            for n in range(0, len(patients) + 1, 1000)
+        ]
+    )
     # The added one keeps a single chance meeting of rare codes from looking like a strong tie.
     together += 1
     expected += 1
     together /= expected
-    return np.log(together, out=together).clip(min=0, out=together), share
+    return np.log(together, out=together).clip(min=0, out=together), share, clarity
+
+
+def _clarity(together: Array, expected: Array) -> Array:
+    """From a chi-square statistic whose mean is zero for Poisson counts, however small."""
+    excess = (((together - expected) ** 2 - together) / (expected + 1)).sum(axis=1)
+    z = excess.clip(min=0) / np.sqrt(2 * ((expected / (expected + 1)) ** 2).sum(axis=1) + 1)
+    return z**2 / (z**2 + HALF_CLEAR**2)
 
 
 def _unit_vectors(association: Array, dimensions: int) -> Array:

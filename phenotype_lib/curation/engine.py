@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from phenotype_lib.cohort import cohort_by_id
 from phenotype_lib.curation.decisions import DECISION, Saving, Search, Seeds, Settings
 from phenotype_lib.curation.families import Families
@@ -33,7 +35,11 @@ def check_settings(
 
 def load_shared(workspace: Workspace, cohort_artefact: int) -> Material:
     cohort = cohort_by_id(workspace, cohort_artefact)
-    similarities = Similarities.of(load_problem(workspace, cohort))
+    problem = load_problem(workspace, cohort)
+    # Counts are small, and the matrix is held twice while it is copied to the sessions' store.
+    counts = problem.counts
+    counts.data = counts.data.astype(np.min_scalar_type(counts.data.max(initial=0)))
+    similarities = Similarities.of(problem)
     return Material(cohort.name, similarities, load_vocabulary(workspace, cohort.dataset))
 
 

@@ -1,5 +1,7 @@
 """The default strategy: ask what is worth most, times the chance that it is accepted."""
 
+from itertools import takewhile
+
 import numpy as np
 
 from phenotype_lib.curation.concept import Concept
@@ -14,7 +16,7 @@ from phenotype_lib.curation.state import State
 from phenotype_lib.curation.strategy import Choice, Strategy
 from phenotype_lib.curation.thresholds import better_threshold
 
-LISTING = 0.003
+LISTING = 0.01
 """What a right code is worth even if it adds nobody here."""
 PREDICTION = 0.5
 """The most by which a gain in prediction raises a code's worth."""
@@ -47,11 +49,7 @@ class ExpectedValue(Strategy):
             gain = self._refitted(gains, columns, value * _bonus(gain, added), gain, added)
             value *= _bonus(gain, added)
         best = int(np.argmax(value))
-        complete = bool(
-            concept.asked
-            and chance.max() < UNLIKELY
-            and chance @ added < LITTLE_MISSING * gains.covered
-        )
+        complete = _looks_complete(concept, chance, added / max(gains.covered, 1))
         is_due = chance[best] < UNLIKELY or concept.asked % OFFER_EVERY == 0
         if is_due and concept.asked and (offer := self._threshold(concept, gains, complete)):
             return offer
@@ -109,6 +107,13 @@ class ExpectedValue(Strategy):
             "so the definition will say that it was tuned for this outcome."
         )
         return Choice(reason, threshold=self._better[0], complete=complete)
+
+
+def _looks_complete(concept: Concept, chance: Array, growth: Array) -> bool:
+    """No code is likely, and all together would add little. Each miss in a row is more evidence."""
+    verdicts = (each.verdict for each in reversed(list(concept.judgements.values())))
+    misses = min(len(list(takewhile("accepted".__ne__, verdicts))), concept.asked)
+    return bool(chance.max() < UNLIKELY and chance @ growth < LITTLE_MISSING * misses)
 
 
 def _worth(added: Array, covered: int) -> Array:

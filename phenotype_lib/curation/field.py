@@ -39,6 +39,7 @@ TERMS = (
     *(f"{form} by {tie}" for form in FORMS for tie in TIES),
     *(f"{side} votes by {TIES[tie]}" for side in ("accepted", "rejected") for tie in _VOTED),
     *(f"{form} by {kind}" for form in ("title", "root of title") for kind in _TITLED),
+    "clear context",
     "commonness",
     "commoner than the concept",
     "in another concept",
@@ -95,6 +96,7 @@ class Field:
         mean = yes.total[:, of] / max(yes.size, 1)
         voters = votes[0] + votes[1] + 1
         title, patients = self.to_title(evidence.title)[:, of], self._patients[of]
+        clarity = self.similarities.company.clarity
         commonest = self._patients[accepted].max(initial=1)
         constants = [np.log1p(yes.size) / 2, np.log1p(no.size) / 2, systems.sum() > 1, 1]
         terms = [
@@ -107,6 +109,7 @@ class Field:
             votes[1] / voters,
             title,
             np.sqrt(title),
+            np.sqrt(clarity[of] * clarity[accepted].max(initial=0)),
             patients / (patients + commonest / 10 + 1),
             np.log1p(patients / commonest),
             taken,
@@ -132,7 +135,9 @@ class Field:
         patients, size = self._patients, max(self.similarities.company.rows.shape[0], 1)
         expected = patients * (patients[column] / size)
         spread = np.sqrt(patients * (1 - patients / size)) + 3
-        association = ((both - expected - np.sqrt(expected)) / (spread * spread[column])).clip(0, 1)
+        association = ((both - expected - 2 * np.sqrt(expected)) / (spread * spread[column])).clip(
+            0, 1
+        )
         substitution = ((expected - both) / (expected + 1)).clip(min=0) * rows[CONTEXT]
         containment = ((both - expected) / (patients - expected + 5)).clip(0, 1)
         setting = self.similarities.company.setting(column) ** 2
@@ -142,4 +147,7 @@ class Field:
         # What counts as much overlap differs tenfold between one stay and years of history.
         for tie in (JACCARD, ASSOCIATION):
             ties[tie] /= ties[tie].max() + 0.03
+        # In a small cohort, or for a rare code, a likeness of context is mostly chance.
+        clarity = self.similarities.company.clarity
+        ties[[JACCARD, CONTEXT, SETTING, SUBSTITUTION]] *= np.sqrt(clarity * clarity[column])
         return ties
