@@ -146,32 +146,30 @@ class Bench(contextlib.AbstractContextManager):
         return f"{self.kept('parquet', self.duckdb_ingest)}/*.parquet"
 
     def duckdb_ingest(self, folder):
+        """Through a table in memory, which is faster than one sorted, partitioned COPY or two
+        passes over Parquet."""
         shards = open_dataset(self.workspace, DATASET).shards
-        parts = self.scratch / "parts"
         columns = "{patient_id: 'BIGINT', date: 'DATE', system: 'VARCHAR', code: 'VARCHAR'}"
         sql = f"""
             SET preserve_insertion_order = false;
-            COPY (
+            CREATE TABLE events AS
                 SELECT patient_id, date, system || ':' || code AS code,
-                    hash(patient_id) % {shards} AS shard
-                FROM read_csv('{self.csv}/*.csv', header = true, columns = {columns})
-            ) TO '{parts}' (FORMAT parquet, PARTITION_BY shard, COMPRESSION lz4);
+                    (hash(patient_id) % {shards})::USMALLINT AS shard
+                FROM read_csv('{self.csv}/*.csv', header = true, columns = {columns});
             SET preserve_insertion_order = true;
         """ + "".join(
             f"""COPY (
-                SELECT patient_id, date, code FROM '{parts}/shard={n}/*.parquet'
+                SELECT patient_id, date, code FROM events WHERE shard = {n}
                 ORDER BY code, patient_id, date
             ) TO '{folder}/{n}.parquet' (COMPRESSION lz4);"""
             for n in range(shards)
         )
 
         def clear():
-            remove(parts, folder)
+            remove(folder)
             folder.mkdir()
 
-        timing = self.duckdb(sql, before=clear)
-        remove(parts)
-        return timing
+        return self.duckdb(sql, before=clear)
 
 
 def remove(*folders):
