@@ -55,7 +55,7 @@ class ExpectedValue(Strategy):
             return offer
         column = int(columns[best])
         reason = reason_for(self.intuition.field, concept.evidence, column)
-        if guarded(gain, added)[best] > 1:
+        if guarded(gain, added)[best] > HALF_GAIN:
             reason += " It also helps to predict the outcome."
         code = self.problem.codes[column]
         return Choice(reason, code, chance=float(chance[best]), chances=chances, complete=complete)
