@@ -181,7 +181,7 @@ def test_the_saved_model_predicts_what_the_session_did(cli, workspace, tmp_path,
     if column == "prediction":
         inside = scores.select(pl.col("label").is_between("lower", "upper").mean()).item()
         assert 0.9 < inside <= 1
-    cli.json("library publish", tmp_path / "site")
+    cli.json("library publish --allow expert@1", tmp_path / "site")
     page = (tmp_path / "site/entries/expert/1/index.html").read_text()
     assert "raises moderately" in page
 
