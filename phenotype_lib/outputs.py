@@ -8,6 +8,7 @@ then take their links' places. Wherever a kill lands, the names show one whole s
 import errno
 import fcntl
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -37,6 +38,11 @@ def replacing(out: Path, names: Sequence[str]) -> Iterator[Path]:
                 path.chmod(0o600)
                 _flush(path)
             _switch(out, names)
+        except Exception as error:
+            # Polars hides a full disk in an error of its own, whose text may not be shown.
+            if not (found := re.search(r"\(os error (\d+)\)", str(error))):
+                raise
+            raise OSError(int(found[1]), os.strerror(int(found[1])), str(out)) from None
         finally:
             _settle(out)
 

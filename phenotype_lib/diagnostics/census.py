@@ -9,14 +9,13 @@ import numpy as np
 import polars as pl
 
 from phenotype_lib.cohort.counts import count_codes
-from phenotype_lib.diagnostics.periods import Periods
+from phenotype_lib.diagnostics.periods import LAST_DAYS, Periods
 from phenotype_lib.diagnostics.population import Everyone
 from phenotype_lib.executor import Executor
 from phenotype_lib.features import Evaluator
 from phenotype_lib.features.timeline import Integers, Timeline
 from phenotype_lib.library import Entry
 
-LAST_DAYS = 120
 SPELL_DAYS = 30
 """A patient's events of one code within this many days are one chance to see it."""
 

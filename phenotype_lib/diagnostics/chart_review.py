@@ -129,8 +129,8 @@ def _sample_of(
     drawn = library.attachments(workspace, entry, kind=SAMPLE)
     samples = {each.content["sample"]: each.content for each in drawn}
     charts = rows["chart"].str.to_uppercase()
-    names = charts.str.extract("^([^-]+)-").drop_nulls()
-    if not (sample := samples.get(names[0]) if len(names) else None):
+    names = charts.str.extract("^([^-]+)-")
+    if not (sample := next((samples[name] for name in names if name in samples), None)):
         raise PhenoloopError(
             f"{Path(path).name} is no sample of {entry.ref}. Name the version that it was drawn "
             "for, or draw one with `phenoloop library chart-review NAME --out FILE`."

@@ -51,7 +51,8 @@ def diagnose(
     codes, days = population.dataset.codes(), window(population)
     everything = Evaluator({e.ref: e.phenotype for e in (*entries, *others)}, codes, days)
     singly = [Evaluator({entry.ref: entry.phenotype}, codes, days) for entry in entries]
-    step = partial(_tally, population, everything, singly)
+    chosen = Evaluator({entry.ref: entry.phenotype for entry in entries}, codes, days)
+    step = partial(_tally, population, everything, chosen, singly)
     parts = executor.map(step, range(population.dataset.shards), "Diagnosing")
     patients = sum(part.patients for part in parts)
     together = np.sum([part.together for part in parts], axis=0)
@@ -84,17 +85,22 @@ def found_among(found: int, patients: int, gate: Gate) -> dict[str, Any]:
 
 
 def _tally(
-    population: Population, everything: Evaluator, singly: Sequence[Evaluator], shard: int
+    population: Population,
+    everything: Evaluator,
+    chosen: Evaluator,
+    singly: Sequence[Evaluator],
+    shard: int,
 ) -> _Tallies:
     members = population.members(shard)
     events = population.events(shard, everything.code_ids).collect()
     flags = everything.holds(events, members)
+    own = events.filter(pl.col("code_id").is_in(chosen.code_ids))
     ones = flags.astype(np.float64)  # exact, and multiplied by BLAS where integers are not
     return _Tallies(
         members.height,
         (ones.T @ ones).astype(np.int64),
-        groups_in(population, shard, everything, events, members, flags),
-        [contributions(evaluator, events, members) for evaluator in singly],
+        groups_in(population, shard, chosen, own, members, flags[:, : len(singly)]),
+        [contributions(evaluator, own, members) for evaluator in singly],
     )
 
 

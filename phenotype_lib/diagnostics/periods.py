@@ -13,6 +13,8 @@ from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.schema.core import artefacts as stored
 
 YEAR, DAY = datetime.timedelta(365), datetime.timedelta(1)
+LAST_DAYS = 120
+"""The shortest stretch in which a code's absence says something."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def periods_for(
         raise PhenoloopError(f"--since must lie after {was[0]}, and no later than {now[1]}.")
     if not since and same:
         since = now[1] + DAY - min(YEAR, (now[1] - now[0] + DAY) // 2)
-    elif not since and was[1] < now[1]:
+    elif not since and (now[1] - was[1]).days >= LAST_DAYS:
         since = was[1] + DAY
     if since:
         was, now = (was[0], min(was[1], since - DAY)), (max(now[0], since), now[1])

@@ -2,14 +2,16 @@
 
 import datetime
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import polars as pl
 
 from phenotype_lib.cohort import Cohort, open_cohort
+from phenotype_lib.cohort.facts import match_dates
 from phenotype_lib.dataset import Dataset, list_datasets, open_dataset
 from phenotype_lib.errors import NotFoundError, PhenoloopError
 from phenotype_lib.features import ALWAYS, Days, age_at
+from phenotype_lib.features.conditions import Count
 from phenotype_lib.workspace import Workspace
 
 
@@ -35,10 +37,13 @@ class Everyone:
     period: tuple[datetime.date, datetime.date] | None = None
 
     def members(self, shard: int) -> pl.DataFrame:
-        last = self.events(shard).group_by("patient").agg(index_date=pl.col("date").max())
-        how: Literal["inner", "left"] = "inner" if self.period else "left"
-        patients = self.dataset.patients(shard).lazy()
-        indexed = patients.join(last, on="patient", how=how, maintain_order="left").collect()
+        patients = self.dataset.patients(shard)
+        last = last_days(
+            self.events(shard).select("patient", "date").collect(), patients["patient"]
+        )
+        indexed = patients.with_columns(index_date=last)
+        if self.period:
+            return with_age(indexed.drop_nulls("index_date"))
         end = pl.lit(self.dataset.data_end, pl.Date)
         return with_age(indexed.with_columns(pl.col("index_date").fill_null(end)))
 
@@ -47,6 +52,12 @@ class Everyone:
 
     def during(self, events: pl.LazyFrame) -> pl.LazyFrame:
         return events.filter(pl.col("date").is_between(*self.period)) if self.period else events
+
+
+def last_days(events: pl.DataFrame, patients: pl.Series) -> pl.Series:
+    """Each patient's, or null."""
+    dated = events.drop_nulls("date") if events["date"].has_nulls() else events
+    return match_dates(dated, patients, "last", Count())
 
 
 def with_age(members: pl.DataFrame) -> pl.DataFrame:

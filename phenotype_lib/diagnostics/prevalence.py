@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from phenotype_lib.diagnostics.population import Everyone, Population, with_age
+from phenotype_lib.diagnostics.population import Everyone, Population, last_days, with_age
 from phenotype_lib.features import Evaluator
-from phenotype_lib.features.timeline import Flags
+from phenotype_lib.features.timeline import Flags, day_numbers, rows_of
 from phenotype_lib.models.groups import BANDS
 
 YEAR = pl.col("index_date").dt.year()
@@ -49,14 +49,22 @@ def _patient_years(
     all_events: pl.LazyFrame, members: pl.DataFrame, events: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Each year of a patient as a member of its own, so that one pass evaluates all years."""
-    year = pl.col("date").dt.year().alias("year")
-    years = (
-        all_events.group_by("patient", year)
-        .agg(index_date=pl.col("date").max())
-        .join(members.lazy().select("patient", "birth_date", "sex"), on="patient")
-        .collect()
+    everything = all_events.select("patient", "date").collect()
+    days = day_numbers(everything["date"])
+    first = int(days.min()) if len(days) else 0
+    calendar = pl.Series(np.arange(first, days.max(initial=first) + 1, dtype=np.int32))
+    year_of_day = calendar.cast(pl.Date).dt.year().to_numpy()
+    year_of_day = year_of_day - year_of_day[0]
+    years = int(year_of_day[-1]) + 1
+
+    def moved(events: pl.DataFrame) -> pl.DataFrame:
+        row = rows_of(members["patient"], events["patient"].to_numpy())
+        year = year_of_day.take(day_numbers(events["date"]) - first)
+        return events.with_columns(patient=(row * years + year).astype(np.uint32))
+
+    last = last_days(
+        moved(everything), pl.int_range(members.height * years, dtype=pl.UInt32, eager=True)
     )
-    years = years.with_columns(own=np.arange(years.height, dtype=np.uint32))
-    keys = years.select("patient", "year", "own")
-    moved = events.with_columns(year).join(keys, on=["patient", "year"], maintain_order="left")
-    return with_age(years.with_columns(patient="own")), moved.with_columns(patient="own")
+    seen = last.is_not_null().arg_true()
+    copies = members[seen // years].with_columns(patient=seen, index_date=last[seen])
+    return with_age(copies), moved(events)

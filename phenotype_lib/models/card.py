@@ -96,7 +96,12 @@ def _figures(
 def _thin(model: Model, training: Mapping[str, Any], gate: Gate) -> list[str]:
     """The concepts and codes whose weights rest on a small cell of training patients."""
     counted = zip(model.inputs, training["inputs"], strict=True)
-    return [each.name for each, counts in counted if gate.hides(counts["patients"] or 0)]
+    return [
+        each.name
+        for each, counts in counted
+        if (having := counts["patients"]) is not None
+        and (gate.hides(having) or gate.hides(training["patients"] - having))
+    ]
 
 
 def _scarce(model: Model, training: Mapping[str, Any], gate: Gate) -> list[str]:
@@ -107,8 +112,8 @@ def _scarce(model: Model, training: Mapping[str, Any], gate: Gate) -> list[str]:
         "No training patient has {}, so the data says nothing of it.": [
             each.name for each, counts in counted if each.kind == CONCEPT and not counts["patients"]
         ],
-        f"Fewer than {few.minimum} training patients have {{}}: such a weight is uncertain, and "
-        "tells of their outcomes.": _thin(model, training, few),
+        f"Fewer than {few.minimum} training patients have or lack {{}}: such a weight is "
+        "uncertain, and tells of their outcomes.": _thin(model, training, few),
     }
     return [text.format(some(names)) for text, names in found.items() if names]
 

@@ -95,6 +95,7 @@ class ConceptFeatures(TransformerMixin, _OnConcepts):
     Counts cannot tell distinct days, so a concept that needs several is refused on them, unless
     `undated` says that the data has no dates. A frame may also have `age` and `sex`.
 
+    >>> import polars as pl
     >>> counts = pl.DataFrame({"ICD9CM:250.00": [1, 0, 0], "ICD9CM:250.02": [0, 2, 0]})
     >>> ConceptFeatures({"diabetes": ["ICD9CM:250*"]}).fit_transform(counts).tolist()
     [[1], [1], [0]]

@@ -107,6 +107,6 @@ def _weight_lines(shown: Mapping[str, Any]) -> Iterator[str]:
         ratio = f"  odds ratio {each['odds_ratio']:.2f}" if binary else ""
         if interval := each.get("interval"):
             ratio += "  (95%: {:.2f} to {:.2f})".format(*interval)
-        yield f"  {each['weight']:+7.2f}  {each['label']:{width}}{ratio}".rstrip()
+        yield f"  {each['weight']:+7.2f}  {each['label']:{width}}{ratio}  {each['note']}".rstrip()
     if rest := len(shown["inputs"]) - len(inputs):
         yield f"           and {rest:,} smaller weights"

@@ -28,8 +28,8 @@ def train(model: Model, reading: Reading, rows: Flags) -> tuple[Model, list[floa
     """The model with new weights, and their standard errors. It has no code inputs."""
     if not can_train(reading, rows):
         raise PhenoloopError(
-            f"The {rows.sum():,} labelled training patients all have the same outcome, so there is "
-            "nothing to fit. Widen the cohort or its outcome."
+            "The labelled training patients all have the same outcome, so there is nothing to "
+            "fit. Widen the cohort or its outcome."
         )
     labels = reading.members["label"].filter(rows).to_numpy().astype(float)
     patterns, sums, totals = _patterns(reading, rows, labels)

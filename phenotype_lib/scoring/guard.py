@@ -81,8 +81,7 @@ def against_baseline(
             needing = some([each.name for each in inputs if system in each.systems])
             yield Breach(system, f"{system} {fault}. It is needed by {needing}.")
     for name in attributes_needed(inputs):
-        was_known, is_known = (_known_share(profile, name) for profile in (baseline, now))
-        if was_known and is_known is not None and is_known < was_known * LEAST_VOLUME:
+        if _too_few_known(_known_share(baseline, name), _known_share(now, name), now["patients"]):
             yield Breach(name, f"The {name} of far fewer patients is known than in training.")
 
 
@@ -131,6 +130,13 @@ def _too_few(was: dict[str, int], now: dict[str, int], least: float) -> str | No
     if volume >= min(least, by_chance) or was["patients"] * scale < 2 * _CHANCE:
         return None
     return f"has {_percent(volume)} as many of the model's events per patient as in training"
+
+
+def _too_few_known(was: float | None, now: float | None, patients: int) -> bool:
+    """Among a few patients, only knowing it of none is more than chance."""
+    if not was or now is None:
+        return False
+    return now < was * LEAST_VOLUME if was * patients >= _CHANCE**2 else now == 0 and was >= 0.5
 
 
 def _known_share(profile: Profile, name: str) -> float | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from phenotype_services.cli.common import table
 
-_PARTS = {"valid": "the validation part (test figures follow approval)", "test": "the test part"}
+_PARTS = {"valid": "the validation part", "test": "the test part", "all": "all labelled patients"}
 _MEANS = {"mean_predicted": "predicted", "mean_observed": "observed"}
 _COLUMNS = {
     "binary": {
@@ -46,7 +46,9 @@ def _performance(card: Mapping[str, Any], brief: bool) -> Iterator[str]:
     rows = [("all", measured["overall"])]
     if not brief:
         rows += [(f"{group['by']} {group['group']}", group) for group in measured["groups"]]
-    yield f"\nOn {_PARTS[card['evaluated_on']]}\n"
+    cohort = f" of {card['measured_on']}" if "measured_on" in card else ""
+    pending = " (test figures follow approval)" if card["version"] is None else ""
+    yield f"\nOn {_PARTS[card['evaluated_on']]}{cohort}{pending}\n"
     yield _table(rows, columns)
     if later := card["out_of_time"]:
         yield f"\nOut of time: fitted again on index dates before {later['from_year']}\n"

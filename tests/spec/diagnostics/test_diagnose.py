@@ -1,10 +1,13 @@
 """Five patients, counted by hand."""
 
+import pickle
 from random import Random
 
 import pytest
 
+from phenotype_lib.diagnostics.chart_review import draw
 from phenotype_lib.diagnostics.diagnose import diagnose
+from phenotype_lib.diagnostics.drift import drift
 from phenotype_lib.library import Concept, Rule
 from phenotype_lib.small_cells import EXACT, Gate
 from tests.support.cohorts import make_cohort
@@ -121,6 +124,20 @@ def test_generated_definitions_equal_the_reference(workspace):
         for code, (_, lost, gained) in codes(found).items():
             pairs = list(zip(whole, verdicts(definition, code), strict=True))
             assert (lost, gained) == (pairs.count((True, False)), pairs.count((False, True)))
+
+
+class Travelling:
+    """Sends each step and its result through pickle, as a cluster does."""
+
+    def map(self, step, items, label):
+        return [pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(step))(n))) for n in items]
+
+
+def test_every_step_can_travel_to_a_worker(workspace, ward, tmp_path):
+    for check in (diagnose, drift):
+        assert check(workspace, gate=EXACT, executor=Travelling()) == check(workspace, gate=EXACT)
+    drawn = draw(workspace, "diabetes", out=tmp_path / "s.csv", user="ann", executor=Travelling())
+    assert drawn["found_patients"] == 3
 
 
 def test_a_model_stands_for_its_concepts_and_the_gate_covers_every_count(workspace):

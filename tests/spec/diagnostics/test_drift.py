@@ -59,6 +59,18 @@ def test_the_move_to_icd_10_is_found_and_its_codes_are_offered(cli, workspace, h
     assert prevalences(found) == [0.5, 0.25] and found["stale"]
 
 
+def test_data_that_has_hardly_grown_is_compared_whole(cli, workspace):
+    make_dataset(workspace, clinic(until="2016-12"))
+    released(workspace, "anxiety", ANXIETY)
+    make_dataset(workspace, clinic({ANXIETY[1]: "ICD9CM:300.09"}, since="2013"))
+    found = drift(cli)
+    assert found["periods"]["after"]["from"] == MONTHS[0]
+    assert (listed(found, "died_out"), listed(found, "new_codes")) == (
+        ANXIETY[1:],
+        ["ICD9CM:300.09"],
+    )
+
+
 def test_a_new_code_is_offered_by_likeness_or_pattern_unless_it_was_rejected(cli, workspace):
     make_dataset(workspace, clinic(until="2016"))
     released(workspace, "anxiety", [*ANXIETY, "local:anx*"])

@@ -13,12 +13,15 @@ from phenotype_lib.models.card import card
 from phenotype_lib.models.fitting import fit
 from phenotype_lib.models.groups import BANDS
 from phenotype_lib.models.performance import coarse_interval
+from phenotype_lib.models.validation import card_on
+from phenotype_lib.publishing import publish
 from phenotype_lib.scoring import score_cohort
 from phenotype_lib.small_cells import EXACT, Gate
 from phenotype_lib.workspace import Workspace
-from tests.support.cohorts import CONDITIONS, make_cohort
+from tests.support.cohorts import CONDITIONS, NOISE, hospital_cohort, hospital_tables, make_cohort
 from tests.support.events import make_dataset
 from tests.support.library import hospital_library, released
+from tests.support.models import written
 
 NAMES = sorted(CONDITIONS)
 
@@ -117,6 +120,40 @@ def test_a_gated_card_has_only_round_counts_and_no_measure_of_a_small_group(work
     small = [gated for group, gated in pairs if 0 < group["positive_patients"] < 11]
     assert small and all(g["auroc"] is g["mean_observed"] is g["brier"] is None for g in small)
     assert '"p1' not in json.dumps(shown)
+
+
+def test_another_site_measures_an_imported_model_on_all_its_patients(cli, hospital, tmp_path):
+    publish(hospital[0], tmp_path / "site", user="ann")
+    cohort = hospital_cohort(cli.workspace, seed=1)
+    cli.json("library import", tmp_path / "site")
+    published = cli.json("library card psych")
+    assert published["performance"] == card(hospital[0], "psych", gate=Gate())["performance"]
+    cli.json("apply psych --out", tmp_path / "out")
+    table = written(tmp_path / "out").join(cohort.patients(), on="patient_id").drop_nulls("label")
+    assert_measures(cli.json("library card psych --cohort psych")["performance"]["overall"], table)
+    assert (
+        "On all labelled patients of psych" in cli.run("library card psych --cohort psych").stdout
+    )
+    events = hospital_tables(seed=1)["events"]
+    make_dataset(cli.workspace, events.filter(~pl.col("code").str.contains("ICD9")), name="thin")
+    assert "ICD9CM has no events" in cli.error("apply psych --dataset thin --out", tmp_path / "out")
+
+
+def test_a_model_of_this_site_is_never_measured_on_its_training_patients(hospital):
+    workspace, table = hospital
+    shown = card_on(workspace, "psych", "psych", gate=EXACT)
+    assert_measures(shown["performance"]["overall"], table.filter(split="test"))
+
+
+def test_an_input_that_nearly_everyone_has_is_thin_too(workspace):
+    hospital_library(workspace, 300)
+    released(workspace, "common", NOISE)
+    released(workspace, "usual", [*NOISE[:5], *(c for each in CONDITIONS.values() for c in each)])
+    fit(workspace, cohort="psych", concepts=["common", "usual"], user="ann")
+    shown = card(workspace, "psych@draft", gate=EXACT)
+    lacking = [shown["training"]["patients"] - each["patients"] for each in shown["inputs"]]
+    assert lacking[0] == 0 < lacking[1] < 11
+    assert card(workspace, "psych@draft", gate=Gate())["thin_inputs"] == ["usual"]
 
 
 def test_a_gated_interval_is_rounded_outwards():

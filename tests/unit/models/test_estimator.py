@@ -1,4 +1,5 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -61,6 +62,14 @@ def test_it_works_in_pipelines_and_searches(workspace):
     choices = [{name: CONDITIONS[name]} for name in ("diabetes", "anxiety")]
     search = GridSearchCV(ConceptClassifier({}), {"concepts": choices}, scoring="roc_auc", cv=3)
     assert list(search.fit(histories(cohort), labels).best_params_["concepts"]) == ["anxiety"]
+
+
+def test_the_manuals_example_runs(workspace, monkeypatch):
+    hospital_library(workspace)
+    monkeypatch.setenv("PHENOLOOP_WORKSPACE", str(workspace.root))
+    page, names = (Path(__file__).parents[3] / "docs" / "models.md").read_text(), {}
+    exec(page.split("```python")[1].split("```")[0], names)
+    assert names["scores"].mean() > 0.6 and names["own"].coef_[0, 0] > 0
 
 
 def test_labels_and_names_come_back_as_given():

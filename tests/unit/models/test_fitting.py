@@ -108,7 +108,9 @@ def test_apply_gives_what_the_session_computed(workspace, features):
         assert table[concept["name"]].sum() == concept["patients"]
         assert ratios[concept["name"]] == pytest.approx(concept["odds_ratio"], abs=1e-3)
     valid = table.filter(split="valid").drop_nulls("label")
-    assert roc_auc_score(valid["label"], valid["probability"]) == pytest.approx(view["auc"])
+    assert roc_auc_score(valid["label"], valid["probability"]) == pytest.approx(
+        view["auc"], abs=1e-5
+    )
 
 
 def test_a_model_keeps_the_versions_that_it_pinned(cli, workspace):

@@ -1,6 +1,7 @@
 """What `apply` writes, and when it refuses to."""
 
 import json
+import resource
 import stat
 
 import polars as pl
@@ -45,6 +46,19 @@ def test_the_manifest_names_what_made_the_files(cli, workspace, cohort, out):
     shown = gated(printed, Gate())
     assert all((each["patients"] or 0) % 10 == 0 for each in shown["scores"]["histogram"])
     assert {stat.S_IMODE(path.stat().st_mode) for path in out.iterdir()} == {0o600}
+
+
+def test_a_disk_that_fills_up_is_named_and_the_last_outputs_stand(cli, workspace, cohort, out):
+    cli.json("apply psych --no-model --out", out)
+    before = {path.name: path.read_bytes() for path in out.iterdir()}
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        error = cli.error("apply psych --out", out)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "File too large" in error
+    assert {path.name: path.read_bytes() for path in out.iterdir()} == before
 
 
 def test_a_draft_is_applied_only_when_asked_for_and_is_stamped(cli, cohort, out):

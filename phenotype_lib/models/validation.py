@@ -1,0 +1,51 @@
+"""Measures a stored model on a labelled cohort: another site's, or a later one."""
+
+from typing import Any
+
+import polars as pl
+
+from phenotype_lib import library
+from phenotype_lib.cohort import open_cohort
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.models import assessment, performance
+from phenotype_lib.models.blind_spots import blind_spots
+from phenotype_lib.models.card import card_of
+from phenotype_lib.models.model import Model
+from phenotype_lib.models.reading import read_cohort
+from phenotype_lib.models.setting import outcome_text, require_same_setting, setting_of
+from phenotype_lib.models.training import LABELLED
+from phenotype_lib.small_cells import Gate
+from phenotype_lib.workspace import Workspace
+
+
+def card_on(
+    workspace: Workspace, ref: str, cohort: str, *, gate: Gate, executor: Executor = SERIAL
+) -> dict[str, Any]:
+    """The model's card with this cohort's figures. Nothing is fitted or stored.
+
+    A model that was fitted here may have seen the cohort's training patients, so only its test
+    part counts (for a draft, its validation part). An imported one is measured on all.
+    """
+    entry, built = library.get(workspace, ref, or_draft=True), open_cohort(workspace, cohort)
+    model = Model.of(entry)
+    require_same_setting(model, entry.ref, built.spec)
+    if built.outcome_kind != model.outcome:
+        raise PhenoloopError(f"The cohort {built.name!r} needs a {model.outcome} `outcome`.")
+    shown = card_of(workspace, entry, gate)
+    is_own = library.attachments(workspace, entry, kind=assessment.KIND)
+    part = shown["evaluated_on"] if is_own else "all"
+    reading = read_cohort(built, model.inputs, executor)
+    scored = reading.members.with_columns(score=reading.score(model)).filter(LABELLED)
+    unseen = scored.filter(pl.col("split") == part) if is_own else scored
+    cautions = blind_spots(built, model.inputs)
+    if (outcome := setting_of(built.spec).outcome) != model.setting.outcome:
+        cautions.append(f"This cohort has another outcome: {outcome_text(outcome)}.")
+    return shown | {
+        "measured_on": built.name,
+        "evaluated_on": part,
+        "performance": performance.gated(performance.measure(unseen, model.outcome), gate),
+        "out_of_time": None,
+        "rounded": gate.minimum > 1,
+        "cautions": list(dict.fromkeys(shown["cautions"] + cautions)),
+    }
