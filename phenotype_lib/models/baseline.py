@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from phenotype_lib.cohort import Cohort
 from phenotype_lib.features.timeline import Integers
 from phenotype_lib.models.covariates import known
 from phenotype_lib.models.model import COVARIATES, Input
@@ -31,6 +32,27 @@ def profile(
             for system, (patients, events) in zip(systems_of(inputs), volume, strict=True)
         ],
     }
+
+
+def history_of(cohort: Cohort, members: pl.DataFrame) -> dict[str, Any] | None:
+    """The data's `start`, and the mean `days` of the members' feature windows that lie in it."""
+    start, today = cohort.dataset.data_start, cohort.as_of or cohort.dataset.data_end
+    if start is None or members.is_empty():
+        return None
+    first, last = (
+        pl.col("index_date") + pl.duration(days=pl.lit(d, pl.Int64)) for d in cohort.spec.days
+    )
+    seen = pl.min_horizontal(last, pl.lit(today)) - pl.max_horizontal(first, pl.lit(start))
+    days = members.select((seen.dt.total_days() + 1).clip(0).mean()).item()
+    return {"start": start.isoformat(), "days": days}
+
+
+def history_share(was: Mapping[str, Any] | None, now: Mapping[str, Any] | None) -> float:
+    """Near the start of the data that a model was fitted on, patients have a shorter history and
+    nothing is missing. Data that starts later than it did has no such excuse."""
+    if not (was and now and was["days"]) or now["start"] > was["start"]:
+        return 1.0
+    return min(now["days"] / was["days"], 1.0)
 
 
 def _mapping(systems: Systems, system: str) -> dict[str, int]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from phenotype_lib import library
 from phenotype_lib.features.windows import days_text
+from phenotype_lib.library.evidence import PUBLISHED
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.library.wording import some
 from phenotype_lib.models import assessment, performance
@@ -15,7 +16,6 @@ from phenotype_lib.models.setting import index_text, outcome_text
 from phenotype_lib.small_cells import Gate
 from phenotype_lib.workspace import Workspace
 
-PUBLISHED = "published_card"
 _FIGURES = ("training", "evaluated_on", "performance", "out_of_time")
 
 
@@ -41,7 +41,7 @@ def card_of(
     if assessed := attached.get(assessment.KIND):
         figures = _figures(model, assessed, gate, approved=entry.version is not None)
     else:  # from another site, which has gated them
-        figures = attached.get(PUBLISHED, {})
+        figures = attached.get(f"{PUBLISHED}card", {})
     per_input = figures.get("inputs") or [{} for _ in model.inputs]
     for each, measured in zip(shown["inputs"], per_input, strict=True):
         each |= {key: measured.get(key) for key in ("patients", "interval")}

@@ -8,7 +8,7 @@ from phenotype_lib import library
 from phenotype_lib.cohort.cohort import Cohort
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.models import assessment
-from phenotype_lib.models.baseline import profile
+from phenotype_lib.models.baseline import history_of, profile
 from phenotype_lib.models.blind_spots import blind_spots
 from phenotype_lib.models.model import CONCEPT, Model
 from phenotype_lib.models.reading import Reading, read_cohort
@@ -35,12 +35,17 @@ def save_model(
     assessed = assessment.assess(model, reading, standard_errors)
     assessed["cautions"] = blind_spots(cohort, model.inputs)
     systems = cohort.dataset.manifest["systems"]
-    source = {"cohort": cohort.name, "dataset_hash": cohort.dataset.artefact.hash}
+    source = {
+        "cohort": cohort.name,
+        "cohort_hash": cohort.artefact.hash,
+        "dataset_hash": cohort.dataset.artefact.hash,
+        "history": history_of(cohort, reading.members),
+    }
     provenance = library.Provenance(
         notes=notes,
         uses=tuple(each.ref for each in model.of_kind(CONCEPT) if each.version),
         baseline=profile(systems, model.inputs, reading.members, reading.volume),
-        origin=(origin or {}) | source | {"cohort_hash": cohort.artefact.hash},
+        origin=(origin or {}) | source,
     )
     definition = library.ModelDefinition(model.to_json())
     entry = library.save_draft(workspace, name, definition, user=user, provenance=provenance)

@@ -12,7 +12,7 @@ from phenotype_lib.cohort import Cohort
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.features.timeline import Integers
-from phenotype_lib.models.baseline import profile
+from phenotype_lib.models.baseline import history_of, history_share, profile
 from phenotype_lib.models.blind_spots import blind_spots, outgrown
 from phenotype_lib.models.model import Model
 from phenotype_lib.models.reading import Reader
@@ -124,8 +124,12 @@ def _breaches(
         yield from guard.without_baseline(cohort.dataset, seen, choice.inputs)
         return
     provenance = choice.entry.provenance
+    history = 1.0
+    if cohort.as_of:
+        history = history_share(provenance.origin.get("history"), history_of(cohort, members))
+    systems = cohort.dataset.manifest["systems"]
     yield from guard.against_baseline(
-        provenance.baseline, seen, choice.inputs, cohort.dataset.manifest["systems"]
+        provenance.baseline, seen, choice.inputs, systems, history=history
     )
     if cohort.as_of or provenance.origin.get("dataset_hash") != cohort.dataset.artefact.hash:
         needed = [s["system"] for s in provenance.baseline.get("systems", ()) if s["events"] != 0]

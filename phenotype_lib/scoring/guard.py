@@ -59,11 +59,18 @@ def feed(system: str, inputs: Sequence[Input]) -> tuple[str, ...]:
 
 
 def against_baseline(
-    baseline: Profile, now: Profile, inputs: Sequence[Input], data: Systems, *, sample: bool = False
+    baseline: Profile,
+    now: Profile,
+    inputs: Sequence[Input],
+    data: Systems,
+    *,
+    sample: bool = False,
+    history: float = 1.0,
 ) -> Iterator[Breach]:
     """A count that a published baseline hides is None, and checks nothing.
 
     A `sample` is a few patients' events and no whole dataset, so it may lack a system by chance.
+    `history` is the share of the baseline's days per patient that these patients can have.
     """
     for recorded in baseline.get("systems", ()):
         system = recorded["system"]
@@ -72,10 +79,11 @@ def against_baseline(
         systems = feed(system, inputs)
         was, found = _pooled(baseline, systems), _pooled(now, systems)
         unread = OTHER_ERA.get(system) in systems_in(data) - set(systems)
+        least = LEAST_VOLUME_BESIDE_OTHER_ERA if unread else LEAST_VOLUME
         fault = (
             _unmapped(was, found)
             or (not sample and _absence(found))
-            or _too_few(was, found, LEAST_VOLUME_BESIDE_OTHER_ERA if unread else LEAST_VOLUME)
+            or _too_few(was, found, least, history)
         )
         if fault:
             needing = some([each.name for each in inputs if system in each.systems])
@@ -120,10 +128,10 @@ def _unmapped(was: dict[str, int], now: dict[str, int]) -> str | None:
     return f"is mapped for {_percent(after)} of its events, against {_percent(before)} in training"
 
 
-def _too_few(was: dict[str, int], now: dict[str, int], least: float) -> str | None:
-    if not (was["members"] and was["patients"] and now["members"]):
+def _too_few(was: dict[str, int], now: dict[str, int], least: float, history: float) -> str | None:
+    if not (was["members"] and was["patients"] and now["members"] and history):
         return None
-    scale = now["members"] / was["members"]
+    scale = history * now["members"] / was["members"]
     volume = now["events"] / (was["events"] * scale)
     by_chance = math.exp(-_CHANCE * math.sqrt((1 + 1 / scale) / was["patients"]))
     # With very few patients, even none at all may be chance.

@@ -5,13 +5,14 @@ import uuid
 import polars as pl
 import pytest
 
+from phenotype_lib.library import Concept
 from phenotype_lib.scoring import apply
 from phenotype_lib.scoring.guard import MissingDataError
 from phenotype_lib.workspace import Workspace
-from tests.support.cohorts import INDEX_CODE, PSYCH, hospital_tables
+from tests.support.cohorts import INDEX_CODE, PSYCH, hospital_tables, make_cohort
 from tests.support.events import make_dataset
 from tests.support.library import hospital_library, released
-from tests.support.models import written
+from tests.support.models import released_model, written
 
 CODE = pl.col("code")
 DIAGNOSIS = CODE.str.starts_with("ICD9CM")
@@ -91,6 +92,20 @@ def test_a_feed_that_stopped_lately_is_found_although_the_volume_hides_it(hospit
     lost = DIAGNOSIS & (pl.col("date") > "2012-05-25")
     with pytest.raises(MissingDataError, match="ICD9CM has all but stopped"):
         apply_to(hospital, tmp_path, tables, lambda events: events.filter(~lost), as_of=as_of)
+
+
+def test_an_early_day_is_no_breach_and_an_extract_cut_short_is(workspace, tmp_path):
+    months = [f"{year}-{month:02}-01" for year in range(2010, 2015) for month in range(1, 13)]
+    rows = [(f"p{n}", day, "ICD9CM:311") for n in range(200) for day in months]
+    rows += [(f"p{n}", months[n % 48 + 6], INDEX_CODE) for n in range(200)]
+    events = pl.DataFrame(rows, ["patient_id", "date", "code"], orient="row")
+    make_dataset(workspace, events)
+    cohort = make_cohort(workspace, index=PSYCH["index"], prior_observation=0)
+    released_model(workspace, cohort, [("depression", Concept(("ICD9CM:311",)), 1.0)])
+    assert apply(workspace, cohort="psych", as_of="2011-06-01", out=tmp_path)["patients"] > 40
+    make_dataset(workspace, events.filter(pl.col("date") >= "2013"), name="short")
+    with pytest.raises(MissingDataError, match="as many of the model's events"):
+        apply(workspace, cohort="psych", dataset="short", as_of="2014-06-01", out=tmp_path)
 
 
 def test_a_concept_alone_needs_one_of_its_systems(hospital, tmp_path):
