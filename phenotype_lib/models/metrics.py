@@ -47,14 +47,6 @@ def auprc(score: ArrayLike, cases: ArrayLike, totals: ArrayLike = 1.0) -> float 
     return float(precision @ positive[steps] / positive.sum())
 
 
-def log_loss(probability: ArrayLike, cases: ArrayLike, totals: ArrayLike = 1.0) -> float | None:
-    positive, negative = _classes(cases, totals)
-    chance = np.clip(np.asarray(probability, float), 1e-15, 1 - 1e-15)
-    everyone = positive.sum() + negative.sum()
-    loss = -positive @ np.log(chance) - negative @ np.log1p(-chance)
-    return float(loss / everyone) if everyone else None
-
-
 def brier(probability: ArrayLike, cases: ArrayLike, totals: ArrayLike = 1.0) -> float | None:
     positive, negative = _classes(cases, totals)
     chance = np.asarray(probability, float)

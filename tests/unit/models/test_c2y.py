@@ -75,7 +75,6 @@ def test_the_standard_error_of_a_large_table_is_woolfs():
     [
         (metrics.auroc, theirs.roc_auc_score),
         (metrics.auprc, theirs.average_precision_score),
-        (metrics.log_loss, theirs.log_loss),
         (metrics.brier, theirs.brier_score_loss),
     ],
 )
