@@ -1,7 +1,14 @@
 """Codes (`SYSTEM:code`) and the patterns that code lists are written in."""
 
 from phenotype_lib.codes.patterns import Expansion, expand, is_pattern, parse_entry
-from phenotype_lib.codes.systems import SYSTEMS, CodeError, canonical, system_name, system_of
+from phenotype_lib.codes.systems import (
+    SYSTEMS,
+    CodeError,
+    canonical,
+    require_one_case,
+    system_name,
+    system_of,
+)
 
 __all__ = [
     "SYSTEMS",
@@ -11,6 +18,7 @@ __all__ = [
     "expand",
     "is_pattern",
     "parse_entry",
+    "require_one_case",
     "system_name",
     "system_of",
 ]

@@ -1,6 +1,7 @@
 """The one spelling of each code."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from phenotype_lib.errors import PhenoloopError
@@ -40,6 +41,17 @@ def system_name(text: str) -> str:
     if ":" in name:
         raise CodeError("system name contains a colon")
     return _SPELLINGS.get(re.sub(r"[-_ ]", "", name).upper(), name)
+
+
+def require_one_case(systems: Iterable[str], where: str) -> None:
+    """Refuse `LAB` beside `lab`: as two local systems, each would miss the other's events."""
+    first: dict[str, str] = {}
+    for system in sorted(set(systems)):
+        if (other := first.setdefault(system.casefold(), system)) != system:
+            raise PhenoloopError(
+                f"One code system is spelled both {other} and {system} in {where}. A local "
+                "system's name is kept as it is written, so write it in one letter case."
+            )
 
 
 def system_of(code: str) -> str:

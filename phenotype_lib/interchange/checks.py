@@ -23,6 +23,9 @@ def notices_on(entries: Sequence[Entry], known: KnownCodes) -> list[str]:
     for system in known.absent_systems(systems):
         needing = [repr(name) for name, entry in newest.items() if system in entry.systems]
         notices.append(f"No dataset here has {system} codes. They are used by {some(needing)}.")
+        here = set(map(system_of, known.in_data))
+        if alike := sorted(name for name in here if name.casefold() == system.casefold()):
+            notices.append(f"Your data writes {system} as {alike[0]}. Use the same letter case.")
     for system in sorted(systems - set(SYSTEMS)):
         plain = re.sub(r"[-_ ]", "", system).upper()
         alike = [

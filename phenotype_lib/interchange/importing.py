@@ -78,7 +78,7 @@ def _recognise(path: Path) -> str:
         return "bundle"
     if path.suffix.lower() in (".yaml", ".yml"):
         return "rules"
-    if path.suffix.lower() != ".json":
+    if path.suffix.lower() not in (".json", ".fhir", ".atlas"):
         return "csv"
     data = parse_json(read_bytes(path), path.name)
     keys = data.keys() if isinstance(data, dict) else set()

@@ -1,6 +1,6 @@
 import pytest
 
-from phenotype_lib.codes import CodeError, canonical, expand, parse_entry
+from phenotype_lib.codes import CodeError, canonical, expand, parse_entry, require_one_case
 from phenotype_lib.errors import PhenoloopError
 
 
@@ -53,3 +53,9 @@ def test_patterns_match_with_or_without_their_dot():
 def test_a_system_is_never_guessed_and_a_star_only_ends(entry):
     with pytest.raises(PhenoloopError, match="Write SYSTEM:code"):
         parse_entry(entry)
+
+
+def test_two_systems_may_not_differ_in_letter_case_alone():
+    require_one_case(["LAB", "LAB", "word", "ICD9CM"], "the events")
+    with pytest.raises(PhenoloopError, match="both LAB and lab in the events"):
+        require_one_case(["lab", "word", "LAB"], "the events")

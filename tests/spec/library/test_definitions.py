@@ -102,6 +102,20 @@ def test_wildcards_are_frozen_at_approval_and_kept_beside_the_list(cli, workspac
     assert shown["absent_systems"] == ["ICD9CM"]
 
 
+def test_import_names_a_local_system_in_another_letter_case(cli, written):
+    cli.json("ingest --name hospital", written("patient_id,system,code\n1,LAB,a1c"))
+    notices = cli.json("library import", written("concept,code\nx,lab:a1c"))["notices"]
+    assert "Your data writes lab as LAB. Use the same letter case." in notices
+
+
+@pytest.mark.parametrize("name", ["x.json", "x.fhir"])
+def test_an_export_that_is_named_after_its_format_is_imported(cli, written, tmp_path, name):
+    cli.json("library import", written("concept,code\nx,ICD9CM:311"))
+    cli.json("library approve x")
+    cli.json("library export x --format fhir --out", tmp_path / name)
+    assert cli.json("library import", tmp_path / name)["format"] == "fhir"
+
+
 def test_import_names_what_will_match_nothing(cli, written):
     text = "concept,code,treshold\nx,ICD9CM:250,2\nx,ICD9CM:311.9,\ny,lab:Z*,\nz,ICD9:311,"
     notices = "\n".join(cli.json("library import", written(text))["notices"])
