@@ -23,10 +23,16 @@ SHORTEST_ID = 5
 """Shorter ids cannot be told from years, doses and thresholds."""
 _DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"\w+(?:[-./:]\w+)*")
-# "7 patients" and "n = 7", and not "type 2 patients".
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_PEOPLE = (
+    "patients?|pts?|people|persons?|cases?|subjects?|individuals?|participants?|members?"
+    "|wom[ae]n|m[ae]n|males?|females?|child|children|adults?|deaths?"
+)
+# "7 patients", "seven women" and "n = 7", and not "type 2 patients" or "at least one case".
 _COUNT = re.compile(
     r"(?<![\w.,<-])(?<!type )(?<!stage )(?<!grade )(?<!class )(?<!phase )"
-    r"\d{1,4}(?= (?:of (?:the |our )?(?:[\d,]+ )?)?(?:patients?|people|persons?|cases?)\b)"
+    rf"(?:\d{{1,4}}|(?<!least )(?:{'|'.join(_NUMBERS)}))"
+    rf"(?=(?:/[\d,]+)? (?:(?:out )?of (?:the |our )?(?:[\d,]+ )?)?(?:{_PEOPLE})\b(?!-))"
     r"|(?:(?<=\bn=)|(?<=\bn = ))\d{1,4}(?![.,]?\d)",
     re.IGNORECASE,
 )
@@ -93,7 +99,9 @@ class Disclosure:
         own = {code.partition(":")[2] for code in (*all_codes(entry), *entry.provenance.rejected)}
 
         def covered(count: re.Match[str]) -> str:
-            return gate.text(1) if gate.hides(int(count[0])) else count[0]
+            word = count[0].casefold()
+            number = _NUMBERS.index(word) + 1 if word in _NUMBERS else int(word)
+            return gate.text(1) if gate.hides(number) else count[0]
 
         @cache
         def clean(text: str) -> str:
@@ -190,13 +198,15 @@ class Disclosure:
         return written
 
     def _patient_ids(self, words: set[str]) -> set[str]:
-        candidates = pl.Series(list(words), dtype=pl.String)
+        """Those of the words that are an id as they stand, in capitals, or in lower case."""
+        spellings = {word: {word, word.upper(), word.lower()} for word in words}
+        candidates = pl.Series(list(set().union(*spellings.values())), dtype=pl.String)
         found: set[str] = set()
         for dataset in self.known.datasets:
             for shard in set(dataset.shard_of(candidates).tolist()):
                 ids = dataset.patients(shard)["patient_id"]
                 found.update(ids.filter(ids.is_in(candidates.implode())))
-        return found
+        return {word for word in words if spellings[word] & found}
 
 
 def all_codes(entry: Entry) -> Sequence[str]:

@@ -253,6 +253,21 @@ def test_ids_and_small_counts_in_free_text_are_taken_out(workspace, site):
     assert json.loads((site / "entries/x/1/version.json").read_text())["notes"] == shown[0][0]
 
 
+@pytest.mark.parametrize(
+    ("notes", "published"),
+    [
+        ("Checked on mrn700013.", "Checked on [removed]."),
+        ("Seven patients, 4 women, 5 pts", "<11 patients, <11 women, <11 pts"),
+        ("3 out of 600 subjects; 2/600 cases", "<11 out of 600 subjects; <11/600 cases"),
+        ("at least one case, one patient-year, twenty-one men, 40 women", None),
+    ],
+)
+def test_ids_and_small_counts_are_found_as_people_write_them(workspace, notes, published):
+    make_dataset(workspace, "patient_id|code\nMRN700013|ICD9CM:311")
+    released(workspace, "x", ["ICD9CM:311"], notes=notes)
+    assert preview(workspace, "x")["texts"][0]["text"] == (published or notes)
+
+
 def test_rare_local_codes_and_datasets_names_stay_in(cli, workspace, site):
     codes = ["note:common"] * 11 + ["note:call Jo Smith", "note:ask Al Jones", "CPT4:99213"]
     events = pl.DataFrame({"patient_id": [f"{n + 70000}" for n in range(14)], "code": codes})
