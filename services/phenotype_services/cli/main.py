@@ -2,15 +2,29 @@
 
 import gc
 import io
+import json
 import sys
+from typing import Any
 
 import click
 
 from phenotype_services.cli.common import PackageGroup, shared_options
 
 
+class _Program(PackageGroup):
+    def invoke(self, ctx: click.Context) -> Any:
+        """Under `--json`, a mistake in the arguments is an object too, like any other failure."""
+        as_json = "--json" in ctx.args or "phenoloop.json" in ctx.meta
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            if as_json:
+                click.echo(json.dumps({"error": error.format_message()}))
+            raise
+
+
 @click.group(
-    cls=PackageGroup,
+    cls=_Program,
     package="phenotype_services.cli.commands",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
