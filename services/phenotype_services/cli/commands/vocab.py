@@ -25,8 +25,10 @@ def add(call: Invocation, path: Path, name: str | None, system: str | None) -> N
     for text in added["notes"]:
         note(text)
     verb = "Added" if added["changed"] else "Unchanged:"
-    counts = table(("System", "Codes"), added["codes_by_system"].items())
-    call.emit(added, f"{verb} {added['name']}@{added['version']}, {_contents(added)}.\n\n{counts}")
+    text = f"{verb} {added['name']}@{added['version']}, {_contents(added)}."
+    if counts := added["codes_by_system"]:
+        text += "\n\n" + table(("System", "Codes"), counts.items())
+    call.emit(added, text)
 
 
 @command.command("list")
