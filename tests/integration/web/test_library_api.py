@@ -78,6 +78,7 @@ def test_a_diff_and_its_impact_are_those_of_the_command(service, cli_of):
     impact = ok(client.get(entry_path("anxiety") + "/impact", params={"cohort": "psych"}))
     assert impact == printed["impact"]
     assert impact["lost_patients"] > 0
+    refusal(client.get(entry_path("anxiety") + "/impact?cohort="), 422)
 
 
 def test_an_export_is_the_commands_file_and_is_audited(service, cli_of, tmp_path):

@@ -15,7 +15,7 @@ from phenotype_lib.library.diff import diff
 from phenotype_lib.models.card import card
 from phenotype_services.web.access import Space, Viewer, Workers
 from phenotype_services.web.covering import callers_gate
-from phenotype_services.web.fields import JSON, PREFIX, Ref
+from phenotype_services.web.fields import JSON, PREFIX, Name, Ref
 
 router = APIRouter(prefix=f"{PREFIX}/library", tags=["Library"])
 
@@ -74,7 +74,7 @@ def show_impact(
     _caller: Viewer,
     workers: Workers,
     ref: Ref,
-    cohort: str,
+    cohort: Name,
     since: Annotated[str | None, Query(description="Default: the version before.")] = None,
 ) -> JSON:
     """The patients of a cohort whom that change gains and loses, and its effect on models."""
