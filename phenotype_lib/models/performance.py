@@ -126,10 +126,13 @@ def gated_figures(figures: Figures, gate: Gate) -> Figures:
 
 
 def gated(measured: Figures, gate: Gate) -> Figures:
+    """A few patients fill a bin each, so even the number of hidden rows would count them."""
     kept = ("patients", "positive_patients", "mean_predicted", "mean_observed")
-    bins = [gated_figures(figures, gate) for figures in measured["calibration"]]
+    large = (each for each in measured["calibration"] if not gate.hides(each["patients"]))
+    bins = [gated_figures(figures, gate) for figures in large]
+    groups = [] if gate.hides(measured["overall"]["patients"]) else measured["groups"]
     return {
         "overall": gated_figures(measured["overall"], gate),
         "calibration": [{key: figures.get(key) for key in kept} for figures in bins],
-        "groups": [gated_figures(figures, gate) for figures in measured["groups"]],
+        "groups": [gated_figures(figures, gate) for figures in groups],
     }

@@ -53,7 +53,7 @@ def _performance(card: Mapping[str, Any], brief: bool) -> Iterator[str]:
     if later := card["out_of_time"]:
         yield f"\nOut of time: fitted again on index dates before {later['from_year']}\n"
         yield _table([(f"{later['from_year']} on", later)], columns)
-    if not brief:
+    if measured["calibration"] and not brief:
         yield "\nCalibration, from the lowest scores to the highest\n"
         yield _table([(str(n), row) for n, row in enumerate(measured["calibration"], 1)], _MEANS)
 

@@ -12,7 +12,7 @@ from phenotype_lib import library
 from phenotype_lib.models.card import card
 from phenotype_lib.models.fitting import fit
 from phenotype_lib.models.groups import BANDS
-from phenotype_lib.models.performance import coarse_interval
+from phenotype_lib.models.performance import coarse_interval, gated, measure
 from phenotype_lib.models.validation import card_on
 from phenotype_lib.publishing import publish
 from phenotype_lib.scoring import score_cohort
@@ -120,6 +120,16 @@ def test_a_gated_card_has_only_round_counts_and_no_measure_of_a_small_group(work
     small = [gated for group, gated in pairs if 0 < group["positive_patients"] < 11]
     assert small and all(g["auroc"] is g["mean_observed"] is g["brier"] is None for g in small)
     assert '"p1' not in json.dumps(shown)
+
+
+@pytest.mark.parametrize("patients", [1, 7, 10])
+def test_the_rows_of_a_gated_card_do_not_count_a_few_patients(patients):
+    n = pl.int_range(patients)
+    few = pl.select(score=n / 10, label=n % 2, age=n * 9, sex=pl.lit("F"))
+    measured = measure(few, "binary")
+    assert len(gated(measured, EXACT)["calibration"]) == patients
+    shown = gated(measured, Gate())
+    assert (shown["overall"]["patients"], shown["calibration"], shown["groups"]) == (None, [], [])
 
 
 def test_another_site_measures_an_imported_model_on_all_its_patients(cli, hospital, tmp_path):
