@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from phenotype_lib.codes import require_one_case
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.features.timeline import Integers
 from phenotype_lib.models.baseline import history_of, history_share, profile
-from phenotype_lib.models.blind_spots import blind_spots, outgrown
+from phenotype_lib.models.blind_spots import blind_spots, outgrown, systems_in
 from phenotype_lib.models.model import Model
 from phenotype_lib.models.reading import Reader
 from phenotype_lib.scoring import guard
@@ -85,6 +86,9 @@ def score_cohort(
     )
     weights = choice.model if isinstance(choice, ModelChoice) else None
     scored = population(workspace, named, as_of=as_of, dataset=dataset, executor=executor)
+    listed = (system for each in choice.inputs for system in each.systems)
+    present = systems_in(scored.dataset.manifest["systems"])
+    require_one_case([*listed, *present], "the definitions and the dataset")
     codes = scored.dataset.codes()
     reader = Reader(choice.inputs, codes, scored.spec.days)
     step = partial(_score_shard, scored, reader, weights)

@@ -5,6 +5,7 @@ import uuid
 import polars as pl
 import pytest
 
+from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library import Concept
 from phenotype_lib.scoring import apply
 from phenotype_lib.scoring.guard import MissingDataError
@@ -112,3 +113,11 @@ def test_a_concept_alone_needs_one_of_its_systems(hospital, tmp_path):
     released(hospital, "snomed", ["SNOMED:44054006"])
     with pytest.raises(MissingDataError, match="no SNOMED events, so snomed finds nobody"):
         apply(hospital, cohort="psych", concepts=["snomed"], out=tmp_path)
+
+
+def test_a_local_system_in_another_letter_case_stops_it(workspace, tmp_path):
+    make_dataset(workspace, "patient_id|code\na|LAB:a1c\nb|ICD9CM:250.00", name="hospital")
+    make_cohort(workspace, "name: all\ndataset: hospital")
+    released(workspace, "diabetes", ["ICD9CM:250.00", "lab:a1c"])
+    with pytest.raises(PhenoloopError, match="both LAB and lab"):
+        apply(workspace, cohort="all", concepts=[], out=tmp_path)
