@@ -139,6 +139,7 @@ class _Build:
     def _make(self, folder: str, earlier: Cohort | None, executor: Executor) -> dict[str, Any]:
         spec, dataset, codes = self.spec, self.dataset, self.dataset.codes()
         require_both_eras(spec, codes, load_vocabulary(self.workspace, dataset))
+        checks.require_same_systems(spec, codes)
         checks.require_stored_drugs(spec, dataset)
         finder = FactFinder(spec, dataset, codes, self.as_of)
         selection = Selection(spec, dataset, self.as_of, labelled=self.labelled)

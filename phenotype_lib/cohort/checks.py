@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from phenotype_lib.codes import expand, system_of
+from phenotype_lib.codes import expand, require_one_case, system_of
 from phenotype_lib.cohort.listed import Listed
 from phenotype_lib.cohort.spec import Spec
 from phenotype_lib.dataset import Dataset
@@ -38,6 +38,12 @@ def unmatched(spec: Spec, codes: pl.DataFrame) -> dict[str, list[str]]:
         for key, each in code_lists(spec)
     }
     return {key: entries for key, entries in found.items() if entries}
+
+
+def require_same_systems(spec: Spec, codes: pl.DataFrame) -> None:
+    counts = [count for _, condition in code_lists(spec) for count in counts_in(condition)]
+    listed = [system_of(entry) for count in counts for entry in count.entries]
+    require_one_case([*listed, *codes["system"].unique()], "the cohort's lists and the dataset")
 
 
 def require_stored_drugs(spec: Spec, dataset: Dataset) -> None:

@@ -28,7 +28,7 @@ def carry_over(
 
 def _summed(code: Integers, row: Integers, count: Integers) -> pl.DataFrame:
     # A segment's events arrive in this order already, so most builds sort nothing.
-    key = (code.astype(np.int64) << 32) | row
+    key: Integers = (code.astype(np.int64) << 32) | row
     if (key[1:] < key[:-1]).any():
         order = np.argsort(key, kind="stable")
         key, code, row, count = (array.take(order) for array in (key, code, row, count))

@@ -39,5 +39,5 @@ def _warnings(summary: dict[str, Any]) -> list[str]:
         f"In {key}, no event has {some(codes)}." for key, codes in summary["unmatched"].items()
     ]
     if unknown := summary["unknown_patients"]:
-        lines.append(f"{unknown:,} listed patients are not in the dataset {summary['dataset']}.")
+        lines.append(f"Listed patients with no events in {summary['dataset']}: {unknown:,}.")
     return lines

@@ -73,6 +73,7 @@ def test_what_the_data_cannot_answer(workspace):
         ("features: {days: [-9, 0]}", "undated, so `days` in features"),
         ("include: [{codes: [x:a], days: [null, 0]}]", r"undated, so `days` in include\[1\]"),
         ("include: [{age: [18, null]}]", "undated, so `age`"),
+        ("exclude: [{codes: [X:a]}]", "spelled both X and x"),
         ("exclude: [{sex: F}]", "needs the patients' sex"),
     ]:
         with pytest.raises(PhenoloopError, match=message):
