@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from phenotype_lib.codes import require_one_case
 from phenotype_lib.dataset import layout
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.coding import systems_of
@@ -43,6 +44,7 @@ class Revision:
         self._require_events()
         load = self._load()
         codes = self._counted_codes()
+        require_one_case(codes.filter(pl.col("events") > 0)["system"].unique(), "the events")
         names = dictionary(intake.source, self.reads, intake.table("names", layout.NAMES))
         tables = {"codes": codes, "days": self.days.all, "names": names, "edits": self.edits}
         paths = {name: f"{folder}/{name}.parquet" for name, rows in tables.items() if rows.height}

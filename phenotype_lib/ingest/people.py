@@ -93,7 +93,7 @@ class People:
     def _unreadable(self, reason: str, bad: int, total: int, what: str) -> None:
         if bad and bad / total > self.options.max_rejected:
             raise PhenoloopError(
-                f"The table of {what} has {bad:,} rows of {total:,} with this fault: {reason}. "
+                f"The table of {what} has this fault in {bad:,} of {total:,} rows: {reason}. "
                 "Nothing was stored. Mend them, or raise --max-rejected."
             )
         self._count(reason, bad)

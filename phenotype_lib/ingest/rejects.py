@@ -57,7 +57,8 @@ def require_readable(reads: Sequence[Read], options: Options) -> None:
         bad, total = int(faults["rows"].sum()), sum(p.accepted + p.rejected for p in parts)
         if bad / total > options.max_rejected:
             raise PhenoloopError(
-                f"{path.name} has {bad:,} unreadable rows of {total:,} ({bad / total:.1%}), over "
+                f"{path.name} has {bad:,} unreadable row{'s' * (bad > 1)} of {total:,} "
+                f"({bad / total:.1%}), over "
                 f"the limit of {options.max_rejected * 100:g}%:\n{_listed(faults)}\n"
                 f"Nothing was stored. {_advice(faults, options)}"
             )

@@ -66,7 +66,8 @@ class Volume:
         if short and stops:
             raise PhenoloopError(
                 f"This load has far fewer events than {what}: {'; '.join(short.values())}. Nothing "
-                "was stored. Check that the export is whole, or allow the drop with --max-drop 1."
+                "was stored. Check that the export is whole, or allow the drop with --max-drop 1 "
+                "(in a pipeline, max_drop: 1)."
             )
         note = f"This load has far fewer {', '.join(short)} events than {what}. Is it whole?"
         return [note] if short else []

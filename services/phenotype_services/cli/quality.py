@@ -61,7 +61,9 @@ def _remarks(report: Report) -> str:
                 f"{name} is stored as a local system. Write {known} if it is one of these."
             )
         if of["unmapped_events"]:
-            lines.append(f"{of['unmapped_events']:,} events keep their {name}, with no ingredient.")
+            lines.append(
+                f"Events that keep their {name}, with no ingredient: {of['unmapped_events']:,}."
+            )
     if any(of["unknown_codes"] for of in report["systems"].values()):
         lines.append("Unknown codes are stored. `phenoloop vocab add` adds names and drug maps.")
     return "\n".join(lines)

@@ -74,6 +74,11 @@ def test_hyphenated_ndcs_are_padded_and_ten_bare_digits_are_ambiguous(load):
     assert "ambiguous" in load.refused(coded("NDC:0002143380"))
 
 
+def test_a_local_system_cannot_be_split_by_letter_case(load):
+    load(coded("lab:a1c"))
+    assert "both LAB and lab" in load.refused(coded("LAB:a1c"), "next.csv", append=True)
+
+
 def test_ids_are_kept_exactly(load):
     ids = ["007", "7", "7.0", "9007199254740992", "9007199254740993", "NA", "null", "a", "A", "é"]
     load(HEADER + "".join(f"{id},2020-01-01,x,1\n" for id in ids), shards=3)
