@@ -16,7 +16,7 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.features import Evaluator
 from phenotype_lib.features.definitions import Definition
-from phenotype_lib.features.timeline import Flags, Integers, Timeline
+from phenotype_lib.features.timeline import Flags, Timeline
 from phenotype_lib.workspace.artefacts import Artefact
 from phenotype_lib.workspace.store import Store
 
@@ -71,7 +71,18 @@ class Cohort:
         return self.artefact.manifest["matrix"]
 
     def summary(self) -> dict[str, Any]:
-        return summarise(self.artefact)
+        """As JSON, with exact counts under the keys that the small-cell gate covers."""
+        shown = ("dataset", "as_of", "outcome_kind", "outcome", "attrition", "unmatched")
+        return {
+            "name": self.name,
+            "revision": self.artefact.revision,
+            "hash": self.artefact.hash,
+            "built_at": self.artefact.created_at,
+            "patients": self.size,
+        } | {
+            key: self.artefact.manifest[key]
+            for key in ("unknown_patients", "redone_patients", *shown)
+        }
 
     def patients(self) -> pl.DataFrame:
         """`patient`, `patient_id`, `index_date`, `label`, `split`, `age` and `sex`.
@@ -113,41 +124,13 @@ class Cohort:
 
         return day_matrix(self) if self.dataset.dated else None
 
-    def evaluator(self, definitions: Mapping[str, Definition]) -> Evaluator:
-        """For definitions inside the feature window."""
-        return Evaluator(definitions, self.dataset.codes(), self.spec.days)
-
-    def concept_counts(
-        self, concepts: Mapping[str, Definition], *, executor: Executor = SERIAL
-    ) -> Integers:
-        """Patients × concepts, each counted in its own unit."""
-        step = partial(self._evaluate, "counts", self.evaluator(concepts))
-        return np.concatenate(executor.map(step, self.shards, "Counting concepts"))
-
     def holds(self, definitions: Mapping[str, Definition], *, executor: Executor = SERIAL) -> Flags:
-        """Patients × concepts or rules."""
-        step = partial(self._evaluate, "holds", self.evaluator(definitions))
+        """Patients × concepts or rules, inside the feature window."""
+        step = partial(self._holds, Evaluator(definitions, self.dataset.codes(), self.spec.days))
         return np.concatenate(executor.map(step, self.shards, "Evaluating definitions"))
 
     def path(self, part: str, shard: int) -> str:
         return part_path(self.artefact.folders[0], part, shard)
 
-    def _evaluate(self, question: str, evaluator: Evaluator, shard: int) -> Any:
-        events = self.events(shard, evaluator.code_ids)
-        return getattr(evaluator, question)(events, self.members(shard))
-
-
-def summarise(artefact: Artefact) -> dict[str, Any]:
-    """A cohort as JSON, with exact counts under the keys that the small-cell gate covers."""
-    manifest = artefact.manifest
-    shown = ("dataset", "as_of", "outcome_kind", "outcome", "attrition", "unmatched")
-    return {
-        "name": manifest["name"],
-        "revision": artefact.revision,
-        "hash": artefact.hash,
-        "built_at": artefact.created_at,
-        "patients": sum(manifest["sizes"]),
-        "unknown_patients": manifest["unknown_patients"],
-        "redone_patients": manifest["redone_patients"],
-        **{key: manifest[key] for key in shown},
-    }
+    def _holds(self, evaluator: Evaluator, shard: int) -> Flags:
+        return evaluator.holds(self.events(shard, evaluator.code_ids), self.members(shard))

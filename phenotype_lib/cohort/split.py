@@ -5,7 +5,6 @@ import polars as pl
 
 from phenotype_lib.dataset import stable_hash
 
-SPLITS = ("train", "valid", "test")
 _FIFTHS = pl.Series("split", ["train", "train", "train", "valid", "test"])
 
 

@@ -47,27 +47,15 @@ class Evaluator:
         }
         self.code_ids = sorted({code for ids in self._ids.values() for code in ids})
 
-    def counts(self, events: Events, members: pl.DataFrame) -> Integers:
-        """Members × concepts: each concept's count in its own unit."""
-        tallied = self._tally(events, members, exact=True)
-        counts = np.empty((len(self.names), members.height), np.int64)
-        for number, condition in enumerate(self._conditions):
-            if not isinstance(condition, Count):
-                raise PhenoloopError(f"{self.names[number]!r} is a rule, and has no count.")
-            counts[number] = tallied[condition]
-        return counts.T
-
     def holds(self, events: Events, members: pl.DataFrame) -> Flags:
         """Members × definitions."""
-        tallied = self._tally(events, members, exact=False)
+        tallied = self._tally(events, members)
         flags = np.empty((len(self.names), members.height), np.bool_)
         for number, condition in enumerate(self._conditions):
             flags[number] = _holds(condition, tallied, members)
         return flags.T
 
-    def _tally(
-        self, events: Events, members: pl.DataFrame, *, exact: bool
-    ) -> dict[Count, Integers]:
+    def _tally(self, events: Events, members: pl.DataFrame) -> dict[Count, Integers]:
         self._require_index(members)
         timeline = (
             events if isinstance(events, Timeline) else Timeline.of(events, members, self.days)
@@ -75,7 +63,7 @@ class Evaluator:
         passes: dict[tuple[Days, str], list[Count]] = {}
         for count in self._ids:
             unit = count.unit if timeline.dated else "events"
-            if not exact and count.least <= 1 and count.most in (None, 0):
+            if count.least <= 1 and count.most in (None, 0):
                 unit = PRESENCE
             passes.setdefault((count.days, unit), []).append(count)
         tallied: dict[Count, Integers] = {}

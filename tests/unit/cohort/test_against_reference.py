@@ -8,7 +8,6 @@ import pytest
 
 from phenotype_lib.cohort import scoring_cohort
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.library import Concept
 from tests.support.cohorts import contents, make_cohort
 from tests.support.reference import (
     CODES,
@@ -60,7 +59,7 @@ def test_members_labels_counts_and_definitions(workspace, seed):
     assert compared > 50
 
 
-def test_matrices_and_concept_counts(workspace):
+def test_the_count_and_day_matrices(workspace):
     world = random_world(Random(1))
     store_world(workspace, world, shards=3)
     spec = {"index": {"last": CODES[:2]}, "prior_observation": 0, "features": {"days": [-9, 0]}}
@@ -69,12 +68,10 @@ def test_matrices_and_concept_counts(workspace):
     assert matrix.codes == days.codes == sorted(CODES)
     dense = [[member.counts.get(code, 0) for code in matrix.codes] for member in members]
     assert matrix.counts.toarray().tolist() == dense
-    concepts = {unit: Concept(tuple(matrix.codes[:4]), unit=unit) for unit in ("days", "events")}
     events = [[event for event in m.events if event[1] in matrix.codes[:4]] for m in members]
-    expected = np.array([[count_of(own, unit) for unit in concepts] for own in events])
-    assert (cohort.concept_counts(concepts) == expected).all()
+    expected = [count_of(own, "days") for own in events]
     with_code = days.counts.toarray()[:, :4].any(axis=1)
-    assert (np.bincount(days.rows, with_code, len(members)) == expected[:, 0]).all()
+    assert (np.bincount(days.rows, with_code, len(members)) == expected).all()
 
 
 @pytest.mark.parametrize("seed", range(3))
