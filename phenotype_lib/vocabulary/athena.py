@@ -66,9 +66,10 @@ def read_athena(files: Mapping[str, Path], scratch: Path) -> Layer:
 
 
 def read_concepts(path: Path, ids: pl.Series) -> pl.LazyFrame:
-    """The rows of one CONCEPT file that have these ids."""
+    """The codes and names that one CONCEPT file has for these ids. It may lack other columns."""
     wanted = _id("concept_id").is_in(ids.implode())
-    return pl.concat(_concepts(rows.filter(wanted)) for rows in _batches(path, _CONCEPT)).lazy()
+    batches = _batches(path, ["concept_id", "concept_name", "vocabulary_id", "concept_code"])
+    return pl.concat(_concepts(rows.filter(wanted)) for rows in batches).lazy()
 
 
 def _batches(path: Path, columns: Sequence[str]) -> Iterator[pl.DataFrame]:

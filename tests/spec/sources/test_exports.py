@@ -93,6 +93,13 @@ def test_omop_source_and_standard_codes(workspace, folder):
     assert in_order(standard) == ["SNOMED:44054006", *SOURCE_CODES[1:]]
 
 
+def test_omop_with_a_concept_table_cut_down_to_codes_and_names(workspace, folder):
+    concept = write_files(folder, OMOP | {"concept.csv": CONCEPT}) / "concept.csv"
+    columns = ["concept_id", "concept_name", "vocabulary_id", "concept_code"]
+    pl.read_csv(concept, columns=columns, infer_schema=False).write_csv(concept)
+    assert in_order(load(workspace, folder)) == SOURCE_CODES
+
+
 def test_omop_rows_are_replaced_by_their_id(workspace, folder):
     header = "condition_occurrence_id,person_id,condition_start_date,condition_concept_id\n"
     for rows, append in (
