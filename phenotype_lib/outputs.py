@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from phenotype_lib.disk import flush, opened
 from phenotype_lib.errors import BusyError, PhenoloopError
 
 WORK = ".phenoloop-writing"
@@ -36,7 +37,7 @@ def replacing(out: Path, names: Sequence[str]) -> Iterator[Path]:
             yield work / "new"
             for path in (work / "new").iterdir():
                 path.chmod(0o600)
-                _flush(path)
+                flush(path)
             _switch(out, names)
         except Exception as error:
             # Polars hides a full disk in an error of its own, whose text may not be shown.
@@ -64,9 +65,9 @@ def _switch(out: Path, names: Sequence[str]) -> None:
         return
     for name in names:
         _point(out / name, f"{WORK}/current/{name}", work)
-    _flush(out)
+    flush(out)
     _point(work / "current", "new", work)
-    _flush(work)
+    flush(work)
 
 
 def _point(link: Path, target: str, work: Path) -> None:
@@ -81,7 +82,7 @@ def _settle(out: Path) -> None:
     for path in list(out.iterdir()):
         if path.is_symlink() and path.readlink().parts[0] == WORK:
             _move_or_remove(out / path.readlink(), path)
-    _flush(out)
+    flush(out)
     shutil.rmtree(out / WORK)
 
 
@@ -93,22 +94,8 @@ def _move_or_remove(source: Path, target: Path) -> None:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-def _flush(path: Path) -> None:
-    with _opened(path) as descriptor:
-        os.fsync(descriptor)
-
-
-@contextmanager
 def _alone_in(out: Path) -> Iterator[None]:
-    with _opened(out) as descriptor:
+    with opened(out) as descriptor:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -60,12 +60,6 @@ class Dataset:
         return any(shard["periods_path"] for shard in self.manifest["shards"])
 
     @property
-    def has_counts(self) -> bool:
-        """False if every `count` is 1."""
-        shards = self.manifest["shards"]
-        return any("count" in part["columns"] for shard in shards for part in shard["segments"])
-
-    @property
     def last_event(self) -> date | None:
         """It may lie past a declared `data_end`."""
         days = (part["last"] for shard in self.manifest["shards"] for part in shard["segments"])

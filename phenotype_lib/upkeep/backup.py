@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, func, select
 
+from phenotype_lib.disk import flush, flush_tree
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import progress
 from phenotype_lib.workspace import Workspace, audit, locks
@@ -43,7 +44,9 @@ def back_up(workspace: Workspace, folder: Path, *, user: str) -> int:
         "min_cell": workspace.gate.minimum,
         "sha256": {path: _digest(folder / path) for path in written},
     }
+    flush_tree(folder)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))  # last, so it marks a whole one
+    flush(folder / MANIFEST)
     return len(written)
 
 
@@ -56,6 +59,7 @@ def restore(workspace: Workspace, folder: Path, *, user: str) -> int:
     paths = [path.removeprefix(f"{FILES}/") for path in manifest["sha256"] if path != DATABASE]
     with locks.using_store(workspace), workspace.scratch() as scratch:
         _copy_files(Store(str(folder / FILES)), workspace.store, paths)
+        workspace.store.flush("")
         # Opening a database migrates it, and the backup must stay as it is.
         _copy_files(Store(str(folder)), Store(str(scratch)), [DATABASE])
         with _database_in(scratch) as copy, workspace.db.begin() as db:

@@ -66,6 +66,8 @@ def commit(
     replaces: Artefact | None,
 ) -> Artefact:
     """Make the next revision of `name`, provided that `replaces` is still its latest."""
+    for folder in set(folders).difference(replaces.folders if replaces else ()):
+        workspace.store.flush(folder)
     values: dict[str, Any] = {
         "kind": kind,
         "name": name,

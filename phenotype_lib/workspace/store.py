@@ -6,8 +6,10 @@ import io
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
+from phenotype_lib.disk import flush_tree
 from phenotype_lib.errors import PhenoloopError
 
 if TYPE_CHECKING:
@@ -61,6 +63,11 @@ class Store:
         root = f"{filesystem._strip_protocol(self.root)}/"
         found = filesystem.find(self.uri(folder), detail=True).items()
         return {path.removeprefix(root): f["size"] for path, f in found if f["type"] == "file"}
+
+    def flush(self, folder: str) -> None:
+        """S3 has stored a file by the time it is closed. A local disk has not."""
+        if "://" not in self.root and (path := Path(self.root, folder)).exists():
+            flush_tree(path)
 
     def remove(self, path: str) -> None:
         with contextlib.suppress(FileNotFoundError):
