@@ -1,5 +1,6 @@
 """Errors that are safe to show, and the way to describe those that are not."""
 
+import sqlite3
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,6 +31,21 @@ class UnexpectedError(Exception):
     """A fault of the program or the machine, described without its original message."""
 
 
+# By SQLite's primary result code.
+_DATABASE_FAULTS = {
+    sqlite3.SQLITE_BUSY: "is locked by another program. Try again when that has finished.",
+    sqlite3.SQLITE_READONLY: "is read-only. Check who owns the workspace's files.",
+    sqlite3.SQLITE_IOERR: "cannot be read or written. Check the disk, its free space and quotas.",
+    sqlite3.SQLITE_FULL: "cannot grow, because the disk is full. Free some space.",
+    sqlite3.SQLITE_CORRUPT: "is damaged. Restore a backup.",
+    sqlite3.SQLITE_NOTADB: "is damaged. Restore a backup.",
+}
+
+
+def _sqlite_code(error: BaseException) -> int:
+    return getattr(getattr(error, "orig", error), "sqlite_errorcode", 0) & 0xFF
+
+
 def is_passing(error: object) -> bool:
     """Whether trying again may help."""
     return isinstance(error, BusyError | ConflictError) or not isinstance(error, PhenoloopError)
@@ -41,6 +57,8 @@ def describe(error: BaseException) -> str:
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    if mend := _DATABASE_FAULTS.get(_sqlite_code(error)):
+        return f"The workspace's database {mend}"
     frames = traceback.extract_tb(error.__traceback__)
     ours = [frame for frame in frames if "phenotype_" in frame.filename] or frames
     where = " > ".join(f"{Path(frame.filename).name}:{frame.lineno}" for frame in ours[-4:])

@@ -59,8 +59,11 @@ def client_environment(workspace: Workspace) -> dict[str, str]:
 
 
 @contextmanager
-def connected(workspace: Workspace) -> Iterator[None]:
-    """Call flows in this block. Where no server is there, one runs for its length."""
+def connected(workspace: Workspace, *, quiet: bool = True) -> Iterator[None]:
+    """Call flows in this block. Where no server is there, one runs for its length.
+
+    Prefect's log stays off the terminal in child processes and, if `quiet`, in this one.
+    """
     with ExitStack() as stack:
         variables = client_environment(workspace)
         if temporary := "PREFECT_API_URL" not in variables:
@@ -70,11 +73,14 @@ def connected(workspace: Workspace) -> Iterator[None]:
         stack.enter_context(privacy.environment(variables))
 
         from prefect.context import SettingsContext
+        from prefect.logging.configuration import setup_logging
         from prefect.settings import Profile, Settings
 
         # Prefect read its settings when it was first imported, perhaps for another workspace.
         profile = Profile(name="phenoloop", settings={})
         stack.enter_context(SettingsContext(profile=profile, settings=Settings()))
+        if quiet:
+            setup_logging()
         _check(variables["PREFECT_API_URL"])
         stack.callback(_flush, temporary)
         yield

@@ -61,10 +61,10 @@ def add_schedule(
         ours = VersionInfo(type="prefect:simple", version=version("phenoloop"))
         with get_client(sync_client=True) as client:
             deployment.apply(version_info=ours)
-            registered = _schedule_of(client.read_deployment_by_name(deployment.full_name))
+            added = _schedule_of(client.read_deployment_by_name(deployment.full_name))
     with workspace.db.begin() as db:
         audit.record(db, user, "schedule.add", str(pipeline.file), cron=cron, versions=versions)
-    return registered
+    return added
 
 
 def remove_schedule(workspace: Workspace, path: str | os.PathLike[str], *, user: str) -> None:
@@ -80,7 +80,12 @@ def remove_schedule(workspace: Workspace, path: str | os.PathLike[str], *, user:
 
 def list_schedules(workspace: Workspace) -> list[Schedule]:
     with connected(workspace):
-        return [_schedule_of(deployment) for deployment in _deployments(workspace)]
+        return registered(workspace)
+
+
+def registered(workspace: Workspace) -> list[Schedule]:
+    """The schedules on the server that is connected."""
+    return [_schedule_of(deployment) for deployment in _deployments(workspace)]
 
 
 def work_pool(workspace: Workspace) -> str:

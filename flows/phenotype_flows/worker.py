@@ -8,15 +8,15 @@ from contextlib import suppress
 from prefect.workers.process import ProcessWorker
 
 from phenotype_flows.connection import connected, standing_server
-from phenotype_flows.schedules import Schedule, list_schedules, work_pool
+from phenotype_flows.schedules import Schedule, registered, work_pool
 from phenotype_lib.workspace import Workspace
 
 
 def work(workspace: Workspace, *, port: int, ready: Callable[[list[Schedule]], None]) -> None:
     """Run scheduled pipelines, one at a time, until interrupted or terminated."""
-    with standing_server(workspace, port), connected(workspace):
+    with standing_server(workspace, port), connected(workspace, quiet=False):
         pool = work_pool(workspace)
-        ready(list_schedules(workspace))
+        ready(registered(workspace))
         with suppress(asyncio.CancelledError, KeyboardInterrupt):
             asyncio.run(_poll(pool))
 

@@ -46,7 +46,8 @@ def enforce(breaches: Iterable[Breach], allowed: Sequence[str]) -> list[str]:
         raise MissingDataError(
             "Nothing was scored, because missing data would score as healthy.\n"
             + "".join(f"- {breach.text}\n" for breach in stopping)
-            + f"Mend the load or, if this is expected, add --allow-missing {subjects}."
+            + f"Mend the load or, if this is expected, add --allow-missing {subjects} "
+            + f"(in a pipeline, allow_missing: [{subjects}])."
         )
     return [f"Allowed: {breach.text}" for breach in found]
 

@@ -1,6 +1,7 @@
 """Pipelines through a real Prefect server, which the workspaces reach by URL."""
 
 import json
+import subprocess
 import threading
 
 import polars as pl
@@ -13,6 +14,7 @@ from phenotype_flows.connection import connected
 from phenotype_flows.server import local_server
 from phenotype_lib import Phenoloop, privacy
 from phenotype_lib.workspace import Workspace, locks
+from tests.support.clusters import PHENOLOOP
 from tests.support.pipelines import ID_PREFIX, Hospital, files_that_hold, webhook
 
 
@@ -142,3 +144,11 @@ def test_a_schedule_is_replaced_listed_and_removed(cli, hospital):
     assert listed["versions"] == ["psych@1"]
     cli.json("schedule --remove", pipeline)
     assert cli.json("schedule") == {"schedules": []}
+
+
+def test_a_mistake_prints_its_cause_and_no_log(cli, hospital):
+    command = [*PHENOLOOP, "--workspace", cli.workspace.root, "run", hospital.pipeline(model="x")]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.startswith("Error: ")
+    assert done.stderr.count("\n") == 1

@@ -3,9 +3,16 @@ import stat
 
 import polars as pl
 import pytest
+from sqlalchemy.exc import OperationalError
 
 from phenotype_flows.executor import ThreadExecutor
-from phenotype_lib.errors import ConflictError, NotFoundError, PhenoloopError, UnexpectedError
+from phenotype_lib.errors import (
+    ConflictError,
+    NotFoundError,
+    PhenoloopError,
+    UnexpectedError,
+    describe,
+)
 from phenotype_lib.workspace import Workspace, artefacts
 
 
@@ -59,3 +66,11 @@ def test_a_failing_step_does_not_quote_the_data():
         ThreadExecutor().map(step, ["1", "secret-id"], "cast")
     assert "secret" not in str(caught.value)
     assert caught.value.__context__ is None
+
+
+def test_a_full_database_is_named_without_its_values(workspace):
+    with workspace.db.connect() as db, pytest.raises(OperationalError) as raised:
+        db.exec_driver_sql("PRAGMA max_page_count = 1")
+        db.exec_driver_sql("CREATE TABLE filler AS SELECT 'MRN1', zeroblob(10000000)")
+    assert "the disk is full" in describe(raised.value)
+    assert "MRN1" not in describe(raised.value)
