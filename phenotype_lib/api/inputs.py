@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,21 @@ import polars as pl
 import yaml
 
 from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.tables import read_table
 from phenotype_lib.workspace import Workspace
 
 File = str | os.PathLike[str]
 Table = pl.DataFrame | pl.LazyFrame | File
+
+
+def listed(names: str | Iterable[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def table_frame(table: Table) -> pl.DataFrame:
+    if isinstance(table, str | os.PathLike):
+        return read_table(Path(table).expanduser())
+    return _lazy(table).collect()
 
 
 @contextmanager
@@ -55,12 +66,16 @@ def _plain(value: Any, folder: Path) -> Any:
 def _path(table: Table, folder: Path) -> Path:
     if isinstance(table, str | os.PathLike):
         return Path(table).expanduser().absolute()
+    # A name of its own, since a known name with new content counts as a corrected file.
+    path = folder / f"frame-{uuid.uuid4().hex[:8]}.parquet"
+    _lazy(table).sink_parquet(path, compression="lz4", statistics=False)
+    return path
+
+
+def _lazy(table: object) -> pl.LazyFrame:
     if not isinstance(table, pl.DataFrame | pl.LazyFrame):
         raise PhenoloopError(
             f"A table is a Polars frame or a path, not a {type(table).__name__}. "
             "`polars.from_pandas` converts a pandas frame."
         )
-    # A name of its own, since a known name with new content counts as a corrected file.
-    path = folder / f"frame-{uuid.uuid4().hex[:8]}.parquet"
-    table.lazy().sink_parquet(path, compression="lz4", statistics=False)
-    return path
+    return table.lazy()

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import asdict, fields
 from datetime import date
 from typing import TYPE_CHECKING, Any
@@ -9,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from phenotype_lib import library
-from phenotype_lib.api.inputs import File, Table, cohort_file, table_file
-from phenotype_lib.api.results import CohortTables, Scores
+from phenotype_lib.api.inputs import File, Table, cohort_file, listed, table_file, table_frame
+from phenotype_lib.api.results import CohortTables, Scores, score_table
 from phenotype_lib.cohort import Cohort, build, open_cohort
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.workspace import Workspace, audit
@@ -40,15 +41,23 @@ class Phenoloop:
         self.user = user or local_user()
         self.executor = executor
 
-    def ingest(self, events: Table, *, name: str, **options: Any) -> Json:
+    def ingest(self, events: Table | None, *, name: str, **options: Any) -> Json:
         """Load events into the dataset `name`, and return the quality report.
 
         A frame has `patient_id`, `date`, `system` and `code`. `options` are the command's.
+        `delete` and `merge` are tables too, and with either of them `events` may be None.
         """
         from phenotype_lib.ingest import ingest
 
-        with table_file(self.workspace, events) as path:
-            return ingest(self.workspace, path, name=name, **self._acting, **options)
+        tables = {"path": events} | {key: options.get(key) for key in ("delete", "merge")}
+        with ExitStack() as files:
+            for key, table in tables.items():
+                options[key] = (
+                    None
+                    if table is None
+                    else files.enter_context(table_file(self.workspace, table))
+                )
+            return ingest(self.workspace, name=name, **self._acting, **options)
 
     def add_vocabulary(self, source: Table, *, name: str, system: str | None = None) -> Json:
         """Add a download, or a frame of `code`, `name` and optionally `parent`."""
@@ -106,13 +115,13 @@ class Phenoloop:
 
         with table_file(self.workspace, concepts) as path:
             imported = import_path(self.workspace, path, user=self.user, **options)
-        for notice in imported.notices:
-            warnings.warn(notice, stacklevel=2)
+        _warn(imported.notices)
         return [entry.name for entry in imported.entries]
 
-    def approve(self, *names: str) -> list[str]:
+    def approve(self, *names: str | Sequence[str]) -> list[str]:
         """Make the drafts numbered versions, all or none. Returns their `NAME@V`."""
-        approved = library.approve_all(self.workspace, dict.fromkeys(names), user=self.user)
+        drafts = dict.fromkeys(name for each in names for name in listed(each))
+        approved = library.approve_all(self.workspace, drafts, user=self.user)
         return [entry.ref for entry in approved]
 
     def library(self) -> pl.DataFrame:
@@ -134,7 +143,8 @@ class Phenoloop:
         from phenotype_lib.models.fitting import fit
         from phenotype_lib.small_cells import EXACT
 
-        entry = fit(self.workspace, cohort=cohort, concepts=concepts, name=name, **self._acting)
+        chosen = None if concepts is None else listed(concepts)
+        entry = fit(self.workspace, cohort=cohort, concepts=chosen, name=name, **self._acting)
         return card_of(self.workspace, entry, EXACT)
 
     def apply(self, cohort: str, **options: Any) -> Scores:
@@ -144,27 +154,36 @@ class Phenoloop:
         """
         from phenotype_lib.scoring import score_cohort
 
+        options = _with_lists(options)
         scored = score_cohort(self.workspace, cohort=cohort, executor=self.executor, **options)
+        _warn(scored.manifest["warnings"])
         self._record("apply", cohort, used=[entry.ref for entry in scored.choice.entries])
         return Scores(scored.features.collect(), scored.predictions, scored.manifest)
 
     def score(
         self,
-        events: pl.DataFrame,
+        events: Table,
         *,
         model: str,
-        patients: pl.DataFrame | None = None,
+        patients: Table | None = None,
         **options: Any,
     ) -> pl.DataFrame:
-        """Score events that are in no dataset. Returns a row for each patient, with reasons."""
+        """Score events that are in no dataset. Returns a row for each patient, with reasons.
+
+        Where the model cannot score a patient, `unscored` says why.
+        """
         from phenotype_lib.scoring import score_events
 
         scored = score_events(
-            self.workspace, model=model, events=events, patients=patients, user=self.user, **options
+            self.workspace,
+            model=model,
+            events=table_frame(events),
+            patients=None if patients is None else table_frame(patients),
+            user=self.user,
+            **_with_lists(options),
         )
-        for warning in scored["warnings"]:
-            warnings.warn(warning, stacklevel=2)
-        return pl.DataFrame(scored["results"], infer_schema_length=None)
+        _warn(scored["warnings"])
+        return score_table(scored["results"], scored["unscored"])
 
     @property
     def _acting(self) -> Json:
@@ -185,3 +204,13 @@ class Phenoloop:
     def _record(self, action: str, subject: str, **detail: Any) -> None:
         with self.workspace.db.begin() as db:
             audit.record(db, self.user, action, subject, **detail)
+
+
+def _with_lists(options: Json) -> Json:
+    given = [key for key in ("concepts", "allow_missing") if options.get(key) is not None]
+    return options | {key: listed(options[key]) for key in given}
+
+
+def _warn(messages: Sequence[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)

@@ -1,5 +1,6 @@
 """What the API's steps return."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -45,3 +46,18 @@ class Scores:
     features: pl.DataFrame = field(repr=False)
     predictions: pl.DataFrame | None = field(repr=False)
     manifest: dict[str, Any]
+
+
+def score_table(
+    results: Sequence[Mapping[str, Any]], unscored: Sequence[Mapping[str, Any]]
+) -> pl.DataFrame:
+    """The scored patients and then the others, whose only value is the reason, in `unscored`."""
+    left_out = pl.DataFrame(
+        [(each["patient_id"], None, each["reason"]) for each in unscored],
+        schema={"patient_id": pl.String, "index_date": pl.String, "unscored": pl.String},
+        orient="row",
+    )
+    parts = [pl.DataFrame(results, infer_schema_length=None), left_out]
+    return pl.concat(parts, how="diagonal_relaxed").with_columns(
+        pl.col("index_date").str.to_date("%F")
+    )
