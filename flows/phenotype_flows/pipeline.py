@@ -1,6 +1,7 @@
 """A pipeline's file as one flow: ingest, build, apply and publish."""
 
 import os
+import sys
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
+from prefect.client.schemas.objects import FlowRun, State
 
 from phenotype_flows.connection import connected
 from phenotype_flows.steps import Json, apply_flow, build_flow, ingest_flow, publish_flow
@@ -34,7 +36,20 @@ def run_pipeline(
         return pipeline_flow(str(workspace.root), str(file), day)
 
 
-@flow(name="phenoloop-pipeline", persist_result=False, on_failure=[notify], on_crashed=[notify])
+def _tell_worker(flow: Any, flow_run: FlowRun, state: State) -> None:
+    """A scheduled run's line in the worker's log, which others may read: it gives no cause."""
+    if flow_run.deployment_id:
+        pipeline, outcome = flow_run.parameters["pipeline"], state.type.value.lower()
+        print(f"A run of {pipeline} has {outcome}. See `phenoloop runs`.", file=sys.stderr)
+
+
+@flow(
+    name="phenoloop-pipeline",
+    persist_result=False,
+    on_completion=[_tell_worker],
+    on_failure=[_tell_worker, notify],
+    on_crashed=[_tell_worker, notify],
+)
 def pipeline_flow(
     workspace: str,
     pipeline: str,

@@ -38,9 +38,23 @@ def run_report(
     for concept, exact in zip(report["concepts"], manifest["concepts"], strict=True):
         concept["prevalence"] = gate.share(exact["patients"], manifest["patients"])
         concept["previous_prevalence"] = earlier.get(concept["name"])
+    report["warnings"] = [*report["warnings"], *_other_versions(report, previous)]
     if report["scores"]:
         report["scores"] |= _score_drift(report, previous)
     return report
+
+
+def _other_versions(report: Json, previous: Mapping[str, Any] | None) -> list[str]:
+    """A change of definition must not pass for drift in the data."""
+    then, now = _versions(previous) if previous else {}, _versions(report)
+    other = [f"{name}@{then[name]}" for name in then if now.get(name, then[name]) != then[name]]
+    cause = "so the changes since then are not due to the data alone"
+    return [f"The last run applied {', '.join(other)}, {cause}."] if other else []
+
+
+def _versions(report: Mapping[str, Any]) -> dict[str, int]:
+    applied = filter(None, [report["model"], *report["concepts"]])
+    return {each["name"]: each["version"] for each in applied}
 
 
 def _score_drift(report: Json, previous: Mapping[str, Any] | None) -> Json:

@@ -26,6 +26,11 @@ CHUNK = 1 << 22
 
 def back_up(workspace: Workspace, folder: Path, *, user: str) -> int:
     """Copy one consistent moment, while the workspace stays in use. Returns the file count."""
+    if _is_empty(workspace):  # as when cron starts the command in another folder
+        raise PhenoloopError(
+            f"The workspace {workspace.root} is empty, so there is nothing to back up. "
+            "Name the right one with --workspace or $PHENOLOOP_WORKSPACE."
+        )
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise PhenoloopError(f"{folder} is not empty. Give each backup a new folder.")
@@ -53,9 +58,8 @@ def back_up(workspace: Workspace, folder: Path, *, user: str) -> int:
 def restore(workspace: Workspace, folder: Path, *, user: str) -> int:
     """Fill an empty workspace from a backup. Returns the file count."""
     manifest = _verified(folder)
-    with workspace.db.connect() as db:
-        if any(db.execute(select(table).limit(1)).first() for table in all_tables().sorted_tables):
-            raise PhenoloopError("This workspace is in use. Restore into a new one (--workspace).")
+    if not _is_empty(workspace):
+        raise PhenoloopError("This workspace is in use. Restore into a new one (--workspace).")
     paths = [path.removeprefix(f"{FILES}/") for path in manifest["sha256"] if path != DATABASE]
     with locks.using_store(workspace), workspace.scratch() as scratch:
         _copy_files(Store(str(folder / FILES)), workspace.store, paths)
@@ -71,10 +75,16 @@ def restore(workspace: Workspace, folder: Path, *, user: str) -> int:
     return len(manifest["sha256"])
 
 
+def _is_empty(workspace: Workspace) -> bool:
+    tables = all_tables().sorted_tables
+    with workspace.db.connect() as db:
+        return not any(db.execute(select(table).limit(1)).first() for table in tables)
+
+
 def _verified(folder: Path) -> dict[str, Any]:
     try:
         manifest = json.loads((folder / MANIFEST).read_text())
-    except (FileNotFoundError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, ValueError):
         raise PhenoloopError(f"{folder} is not a finished backup: see its {MANIFEST}.") from None
     for path, digest in manifest["sha256"].items():
         if ".." in path or not (folder / path).is_file() or _digest(folder / path) != digest:

@@ -152,3 +152,11 @@ def test_a_mistake_prints_its_cause_and_no_log(cli, hospital):
     assert done.returncode == 1
     assert done.stderr.startswith("Error: ")
     assert done.stderr.count("\n") == 1
+
+
+def test_the_report_warns_of_drift_between_two_versions(cli, hospital):
+    assert cli.json("run", hospital.pipeline())["report"]["warnings"] == []
+    cli.json("fit psych --concepts anxiety")
+    cli.json("library approve psych")
+    [warning] = cli.json("run", hospital.pipeline())["report"]["warnings"]
+    assert warning.startswith("The last run applied psych@1, so")

@@ -55,6 +55,7 @@ def test_a_schedule_keeps_its_model_and_outlives_a_kill(cli, tmp_path):
                     process.kill()
         done = wait_until(lambda: in_state(workspace, "completed"), "the next run")[-1]
         assert [message["state"] for message in received] == ["crashed"]
+        wait_until(lambda: "nightly.yaml has completed" in log.read_text(), "the worker's log")
         family = psutil.Process(worker.pid).children(recursive=True)
     assert worker.returncode == 0
     assert not psutil.wait_procs(family, timeout=20)[1]

@@ -102,3 +102,8 @@ def test_a_damaged_backup_is_refused(cli, hospital, tmp_path):
     other = Command(Workspace(tmp_path / "restored"))
     assert "damaged" in other.error("restore", tmp_path / "backup")
     assert other.workspace.store.files("") == []
+
+
+def test_a_mistyped_workspace_gives_no_backup(cli, tmp_path):
+    assert "nothing to back up" in cli.error("backup", tmp_path / "backup")
+    assert not (tmp_path / "backup").exists()
