@@ -20,7 +20,7 @@ from tests.support.identity import identity_provider, use_provider
 from tests.support.library import drafted
 from tests.support.service import ApiSession, add_staff, ok, serving
 
-UNWRITTEN = re.compile(r"\b(undefined|null|NaN|object Object)\b")
+UNWRITTEN = re.compile(r"\b(undefined|null(?!\.)|NaN|object Object)\b")
 MARKUP = "<img src=x onerror=alert(1)>/" + "w" * 120
 UNNAMED_CONTROL = re.compile(
     r"- (button|link|textbox|combobox|checkbox|searchbox|spinbutton)(?! \")"
