@@ -18,7 +18,7 @@ from phenotype_lib.ingest.intake import Intake
 from phenotype_lib.ingest.spill import Part, Workplace, parts_for, read_events
 from phenotype_lib.ingest.survey import Read
 
-_EVENT = ["patient_id", "code_key", "date"]
+EVENT = ["patient_id", "code_key", "date"]
 
 
 @dataclass(frozen=True)
@@ -84,18 +84,25 @@ def _compare(
     earlier: Dataset, shards: int, keys: pl.Series, file: int, task: tuple[int, list[Part]]
 ) -> tuple[int, int]:
     shard, parts = task
+    old = stored_events(earlier, shards, keys, file, shard)
+    new = read_events(earlier.store, parts).frame()
+    repeated = old.join(new, on=EVENT, how="semi", nulls_equal=True)
+    return old.height, repeated.height
+
+
+def stored_events(
+    earlier: Dataset, shards: int, keys: pl.Series, file: int, shard: int
+) -> pl.DataFrame:
+    """The `EVENT` columns of one file's rows in one of the load's `shards`."""
     # When the shards are being split, the new shard n takes its patients from n modulo the old.
     stored = shard % earlier.shards
     patients = earlier.patients(stored)
     patients = patients.filter(shard_of(patients["patient_id"], shards) == shard)
     segments = [segment for segment in earlier.shard(stored).segments if file in segment.files]
-    old = (
+    return (
         scan_events(earlier.store, segments, list(EVENTS))
         .filter(pl.col("file") == file, ~pl.col("extra"))
         .join(patients.lazy(), on="patient")
         .select("patient_id", "date", code_key=pl.lit(keys).gather(WRITTEN))
         .collect()
     )
-    new = read_events(earlier.store, parts).frame()
-    repeated = old.join(new, on=_EVENT, how="semi", nulls_equal=True)
-    return old.height, repeated.height

@@ -23,6 +23,7 @@ from phenotype_lib.ingest.replacing import Replaced, contested_keys, replaced_co
 from phenotype_lib.ingest.shards import Outcome, Plan, Work, update_shard
 from phenotype_lib.ingest.spill import Workplace, parts_for
 from phenotype_lib.ingest.survey import Read, read_inputs
+from phenotype_lib.ingest.twins import require_no_twins
 
 
 @dataclass
@@ -59,6 +60,7 @@ class Load:
         if self._starts_again(coding):
             return self.run()
         replaced = self._replaced(codes, found)
+        require_no_twins(intake, self.reads, replaced.files, self.place, coding, self.executor)
         cargo.events += [survey.events for read in self.reads for survey in read.surveys]
         self._carry(cargo, coding, edits)
         outcomes = self._update_shards(cargo, coding, replaced, edits)

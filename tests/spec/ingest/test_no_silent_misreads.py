@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import polars as pl
 import pytest
 
+from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.tables import delimited
 from phenotype_lib.vocabulary import load_vocabulary
 
@@ -156,3 +157,16 @@ def test_the_same_file_counts_once_and_its_identical_rows_all_count(load, append
     assert load(text, "copy.csv", append=append)["events"] == 2
     (load.folder / "events.csv.gz").write_bytes(gzip.compress(text.encode()))
     assert load.path(load.folder, append=append)["events"] == 2
+
+
+@pytest.mark.parametrize("append", [False, True])
+def test_the_same_events_saved_in_another_way_do_not_count_twice(load, append):
+    load(coded("ICD9CM:311", "ICD9CM:300.00"))
+    resaved = coded("icd9cm:30000", "ICD9CM:311").replace(",", ";").replace("\n", "\r\n")
+    (load.folder / "resaved.csv").write_text(resaved)
+    with pytest.raises(PhenoloopError, match=r"resaved\.csv holds the same events as events\.csv"):
+        load.path(load.folder, append=append)
+    with pytest.raises(PhenoloopError, match="holds the same events"):
+        load.path(load.folder, shards=2)
+    assert load(coded("ICD9CM:311", "ICD9CM:300.02"), "alike.csv", append=True)["events"] == 4
+    assert load(resaved, "resaved.csv", append=True, changed_files="add")["events"] == 6
