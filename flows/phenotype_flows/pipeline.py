@@ -85,8 +85,8 @@ def _steps(
 ) -> Json:
     """Each step is a task of this one flow: a flow of its own would cost a third of a second."""
     pipeline, root = read_pipeline(file), str(workspace.root)
-    planned = plan(workspace, pipeline, versions)
     require_files(pipeline)
+    planned = plan(workspace, pipeline, versions)
     loads = [
         ingest_flow.fn(root, _text(load.path), load.name, load.format, load.options)
         for load in pipeline.loads

@@ -24,6 +24,12 @@ class Plan:
 def plan(workspace: Workspace, pipeline: Pipeline, pinned: Sequence[str] | None = None) -> Plan:
     """`pinned` are the versions of an earlier plan, which stand even if newer ones are approved."""
     spec = read_spec(workspace, pipeline.cohort) if pipeline.cohort else None
+    loaded = dict.fromkeys(load.name for load in pipeline.loads)
+    if spec and loaded and spec.dataset not in loaded:
+        raise PhenoloopError(
+            f"{pipeline.file.name} loads {', '.join(map(repr, loaded))}, but its cohort reads the "
+            f"dataset {spec.dataset!r}, so it would never see the new data. Make the names agree."
+        )
     named = [pipeline.model] if pipeline.model else pipeline.concepts
     if pinned is not None:
         _require_same(pipeline, named, pinned)

@@ -46,15 +46,16 @@ def read_pipeline(path: str | os.PathLike[str]) -> Pipeline:
             document[key].fail(f"needs the key {needed!r} too.")
     if document["model"] and document["concepts"]:
         document["concepts"].fail("cannot stand beside `model`, which brings its own concepts.")
+    loads = [_load(entry) for entry in document["ingest"].items()]
     return Pipeline(
         file=document.file,
-        loads=[_load(entry) for entry in document["ingest"].items()],
+        loads=loads,
         cohort=_path(document["cohort"]),
         model=document["model"].text("") or None,
         concepts=document["concepts"].texts(),
         allow_missing=document["allow_missing"].texts(),
-        out=_path(document["out"]),
-        publish=_path(document["publish"]),
+        out=_folder(document["out"], loads),
+        publish=_folder(document["publish"], loads),
         webhook=_webhook(document["webhook"]),
     )
 
@@ -69,6 +70,18 @@ def _load(entry: Node) -> Load:
 
 def _path(node: Node) -> Path | None:
     return node.path() if node else None
+
+
+def _folder(node: Node, loads: list[Load]) -> Path | None:
+    if not (folder := _path(node)):
+        return None
+    if folder.is_file():
+        node.fail("is a file. Name a folder.")
+    # A named format or a mapping picks its own files out of a folder.
+    whole = [load.path for load in loads if not (load.format or load.options.get("mapping"))]
+    if any(path and folder.is_relative_to(path) for path in whole):
+        node.fail("lies in a folder that the next run would load. Put it elsewhere.")
+    return folder
 
 
 def _webhook(node: Node) -> str:
