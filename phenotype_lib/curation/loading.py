@@ -1,6 +1,7 @@
 """Reads a cohort, and what the vocabulary says of its codes, into a `Problem`."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -17,6 +18,7 @@ from phenotype_lib.workspace import Workspace
 
 DESCRIBED_COUNTERPARTS = 4
 """A GEM links some injuries to hundreds of codes, and a few of them say as much as all."""
+_CODE = re.compile(r"\w+:[^\s,]+")
 
 
 def load_problem(workspace: Workspace, cohort: Cohort) -> Problem:
@@ -36,7 +38,7 @@ def load_problem(workspace: Workspace, cohort: Cohort) -> Problem:
         problem,
         labels=patients["label"].cast(pl.Int8).fill_null(-1).to_numpy(),
         covariates=covariate_values(patients, inputs) if inputs else None,
-        outcome=spec.outcome.text,
+        outcome=with_names(vocabulary, spec.outcome.text),
     )
 
 
@@ -65,6 +67,12 @@ def described(vocabulary: Vocabulary, *, counts: sparse.csc_array, codes: Sequen
         parents=parents,
         counterparts=counterparts,
     )
+
+
+def with_names(vocabulary: Vocabulary, text: str) -> str:
+    """The text with each code that has a name replaced by it."""
+    names = vocabulary.names(_CODE.findall(text))
+    return _CODE.sub(lambda found: names.get(found[0]) or found[0], text)
 
 
 def _training(patients: pl.DataFrame) -> pl.DataFrame:

@@ -98,10 +98,11 @@ class Presenter:
         return float(f"{odds_ratio(model.fit.weights[index]):.4g}")
 
     def _concept(self, concept: Concept, patients: int, ratio: float | None) -> shapes.ConceptView:
-        counted = "days" if concept.unit == "days" and self.problem.days is not None else "sum"
+        by_day = concept.unit == "days" and self.problem.days is not None
+        counted = "days with any of these codes" if by_day else "sum(Features)"
         return shapes.ConceptView(
             name=concept.name,
-            rule=f"If {counted}(Features) ≥ {concept.threshold} → {concept.name}",
+            rule=f"If {counted} ≥ {concept.threshold} → {concept.name}",
             threshold=concept.threshold,
             unit=concept.unit,
             pinned=concept.pinned,

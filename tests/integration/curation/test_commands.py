@@ -59,6 +59,9 @@ def test_the_command_resumes_unless_it_is_given_other_settings(workspace, cli, r
     assert cli.json("curate psych", input="") == first
     other = cli.json("curate psych --from diabetes", input=typed("q"))
     assert other["concepts"][0]["based_on"] == "diabetes@1"
+    shown = cli.run("curate psych --new", input=typed("c diabetes", "", "c diabetes@1")).stdout
+    assert "The library has diabetes@1" in shown
+    assert "Does this belong to diabetes?" in shown
     assert "keeps its settings" in cli.error("curate psych --k 9 --resume", first["session"])
 
 
@@ -67,7 +70,9 @@ def test_a_closed_terminal_loses_no_answer(workspace):
     ours, theirs = pty.openpty()
     command = [sys.executable, "-m", "phenotype_services.cli.main", "curate", "psych"]
     streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
-    with subprocess.Popen([*command, "--workspace", workspace.root], **streams) as process:
+    with subprocess.Popen(
+        [*command, "--workspace", workspace.root], **streams, env=os.environ | {"COLUMNS": "80"}
+    ) as process:
         os.close(theirs)
         try:
             for awaited, line in [
@@ -79,6 +84,7 @@ def test_a_closed_terminal_loses_no_answer(workspace):
                 seen = b""
                 while awaited.encode() not in seen:
                     seen += os.read(ours, 4096)
+                assert max(map(len, seen.decode(errors="ignore").splitlines())) <= 80
                 os.write(ours, typed(line).encode())
         finally:
             process.send_signal(signal.SIGHUP)

@@ -143,8 +143,8 @@ def test_only_a_tuned_threshold_records_its_outcome(workspace, loop, session):
 
     assert saved(session) == ""
     session.decide({"action": "accept", "concept": "anxiety", "threshold": 2})
-    assert "RxNorm:51272" in saved(session)
-    assert "RxNorm:51272" in saved(loop.curate("psych", versions=["anxiety"]))
+    assert "days 1 to 365" in saved(session)
+    assert "days 1 to 365" in saved(loop.curate("psych", versions=["anxiety"]))
     session.decide({"action": "pin", "concept": "anxiety", "threshold": 4})
     assert saved(session) == ""
 

@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib import library
+from phenotype_lib.curation.versions import start_from
+from phenotype_lib.errors import NotFoundError, PhenoloopError
+from phenotype_lib.library.entries import parse_reference
 from phenotype_services.cli.terminal.curation_text import named, numbered, session_text, view_text
 from phenotype_services.cli.terminal.loop import Action, Terminal, View
 
@@ -70,7 +74,17 @@ class _Dialogues:
     def start(self, name: str) -> None:
         if not (name := name or self.terminal.ask("Name the concept (Enter for suggestions):")):
             self._start_suggested()
-        elif codes := self._find(name):
+            return
+        workspace = self.terminal.session.host.workspace
+        if parse_reference(name)[1]:
+            self.decide(**start_from(workspace, name).model_dump())
+            return
+        with suppress(NotFoundError):
+            known = library.get(workspace, name, or_draft=True).ref
+            self.terminal.say(
+                f"The library has {known}. To build on it, cancel and type: c {known}"
+            )
+        if codes := self._find(name):
             self.decide("start", concept=name, codes=codes)
 
     def turn(self, text: str) -> None:
@@ -112,10 +126,11 @@ class _Dialogues:
                 return [word.rstrip(",") for word in text.split()]
             found = self.terminal.query("search", text=text, limit=MATCHES)
             self.terminal.say(numbered(found) or f"No code in this cohort matches {text!r}.")
-            picks = "Numbers (1 3), other" if found else "Other"
-            text = self.terminal.ask(f"{picks} words, or SYSTEM:code (Enter to cancel):")
+            picks = "Pick by number, or type other" if found else "Type other"
+            text = self.terminal.ask(f"{picks} words or a code (Enter cancels):")
             if found and (picked := _picked(text, found, strict=False)):
                 return [code["code"] for code in picked]
+        self.terminal.say("Cancelled.")
         return []
 
     def _list(self, lines: Sequence[str]) -> None:

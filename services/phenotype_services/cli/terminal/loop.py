@@ -5,7 +5,9 @@ whatever a person can.
 """
 
 import shlex
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -58,7 +60,8 @@ class Terminal:
         return self.session.query(name, arguments)
 
     def say(self, text: str) -> None:
-        click.echo(printable(text))
+        lines = printable(text).split("\n")
+        click.echo("\n".join(map(_wrapped, lines) if sys.stdout.isatty() else lines))
 
     def ask(self, prompt: str) -> str:
         """One line. The end of the input, or Ctrl-C, leaves the session."""
@@ -149,7 +152,7 @@ def _converse(terminal: Terminal, screen: Screen, saving: dict[str, Any]) -> Non
             if action:
                 action.run(text.strip())
             else:
-                terminal.say(f"Type a key, then Enter.\n{_menu(actions)}")
+                terminal.say(f"Type a key, then Enter. These work here:\n{_menu(actions)}")
         except PhenoloopError as error:
             terminal.say(str(error))
 
@@ -168,7 +171,14 @@ def _common_actions(terminal: Terminal, saving: dict[str, Any]) -> list[Action]:
     return [undo, *always] if terminal.view["can_undo"] else always
 
 
-def _menu(actions: Sequence[Action], width: int = 96) -> str:
+def _wrapped(line: str) -> str:
+    indent = " " * (len(line) - len(line.lstrip()) + 2)
+    width = max(shutil.get_terminal_size().columns, 40)
+    return textwrap.fill(line, width, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def _menu(actions: Sequence[Action]) -> str:
+    width = min(shutil.get_terminal_size().columns, 100)
     lines = [""]
     for item in (f"[{action.key}] {action.label}" for action in actions):
         if len(lines[-1]) + len(item) > width:
