@@ -104,7 +104,7 @@ class Elicitation:
         ]
         view = shapes.View(
             outcome="binary" if self.training.binary else "numeric",
-            predicts=outcome.text if (outcome := self.material.cohort.spec.outcome) else "",
+            predicts=self.material.outcome,
             training_patients=len(self.training),
             features=len(self.columns),
             rare_codes=self.material.rare_codes,

@@ -1,5 +1,6 @@
 """A cohort's codes, concepts and covariates as the columns of one matrix."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -17,7 +18,7 @@ from phenotype_lib.elicitation.study import Descriptors, Rows
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.covariates import covariate_inputs, covariate_values
 from phenotype_lib.models.model import BINARY, CODE, CONCEPT, Input
-from phenotype_lib.vocabulary import load_vocabulary
+from phenotype_lib.vocabulary import Vocabulary, load_vocabulary
 from phenotype_lib.workspace import Workspace
 
 CONTEXT_PATIENTS = 20_000
@@ -25,6 +26,7 @@ CONTEXT_PATIENTS = 20_000
 MAX_SIDE = 1500
 """A fit costs min(rows, features)³, so only one of them may be larger."""
 COVARIATE_NAMES = {"age": "Ten years older", "sex": "Female"}
+_CODE = re.compile(r"\w+:[^\s,]+")
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Material:
     """The codes that may be asked about, the commonest first. Its rows are the cohort's patients
     and then, if those are few, other patients of the dataset."""
     rare_codes: int
+    outcome: str
+    """In words, with names for the codes that have one."""
 
     def labelled(self, split: str | None = None) -> Indices:
         chosen = self.patients["label"].is_not_null()
@@ -54,9 +58,17 @@ def load_material(workspace: Workspace, cohort: Cohort) -> Material:
     others = _other_patients(cohort, patients["patient"], codes)
     counts = sparse.vstack([matrix.counts[:, kept], others], format="csc")
     counts.sum_duplicates()
-    problem = described(load_vocabulary(workspace, cohort.dataset), counts=counts, codes=codes)
+    vocabulary = load_vocabulary(workspace, cohort.dataset)
+    problem = described(vocabulary, counts=counts, codes=codes)
     rare = np.count_nonzero((holders > 0) & (holders < least))
-    return Material(cohort, patients.select("label", "split", "age", "sex"), problem, int(rare))
+    people = patients.select("label", "split", "age", "sex")
+    outcome = with_names(vocabulary, cohort.spec.outcome.text) if cohort.spec.outcome else ""
+    return Material(cohort, people, problem, int(rare), outcome)
+
+
+def with_names(vocabulary: Vocabulary, text: str) -> str:
+    names = vocabulary.names(_CODE.findall(text))
+    return _CODE.sub(lambda found: names.get(found[0]) or found[0], text)
 
 
 def _other_patients(cohort: Cohort, members: pl.Series, codes: Sequence[str]) -> sparse.csc_array:

@@ -11,7 +11,7 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.model import Model
 from phenotype_lib.session.live import LiveSession
 from phenotype_lib.session.log import create_session
-from tests.support.cohorts import CONDITIONS, PSYCH, hospital_cohort, make_cohort
+from tests.support.cohorts import CONDITIONS, OUTCOME_CODE, PSYCH, hospital_cohort, make_cohort
 from tests.support.events import make_dataset
 from tests.support.library import drafted, released
 
@@ -205,3 +205,12 @@ def test_weights_that_rest_on_few_patients_are_not_published_unasked(cli, worksp
     cli.json("library approve psych")
     assert "rests on fewer than 11" in cli.run("library publish", tmp_path / "site").output
     assert not (tmp_path / "site/entries/psych").exists()
+
+
+def test_the_outcome_is_named_for_the_expert(workspace):
+    hospital_cohort(
+        workspace, 100, outcome={"codes": [OUTCOME_CODE, "ICD9CM:486"], "days": [1, 365]}
+    )
+    predicts = start(workspace).view()["predicts"]
+    assert "Pneumonia, organism unspecified" in predicts
+    assert OUTCOME_CODE in predicts

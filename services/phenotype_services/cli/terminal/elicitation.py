@@ -43,8 +43,8 @@ def _lines(view: View) -> Iterator[str]:
         yield f"{view['training_patients']:,} training patients, {view['features']:,} features."
         if view["rare_codes"]:
             yield f"{view['rare_codes']:,} codes are below min_patients, and left out."
-        yield f"After r or l you may add a strength ({_GRADES}), as in: r 3\n"
-    yield f"Round {view['round']}. Answers so far: {len(view['answered'])}. {_validation(view)}"
+        yield f"r and l take a strength ({_GRADES}), as in: r 3\n"
+    yield f"Round {view['round']}. Answers so far: {len(view['answered'])}.\n{_validation(view)}"
     if question is None:
         yield "Every feature has an answer."
         return
@@ -52,7 +52,7 @@ def _lines(view: View) -> Iterator[str]:
         yield f"  {'→' if each is question else ' '} {_named(each)}  {_said(each)}".rstrip()
     target = "the chance of the outcome" if view["outcome"] == "binary" else "the outcome"
     yield f"\n{_named(question)}: does it raise or lower {target}?"
-    yield f"  Training patients who have it: {question['patients']:,}. {question['reason']}"
+    yield f"  Training patients who have it: {question['patients']:,}.\n  {question['reason']}"
 
 
 def _validation(view: View) -> str:
@@ -67,6 +67,8 @@ def _validation(view: View) -> str:
 
 def _named(feature: Feature) -> str:
     name, key = feature["name"], feature["feature"]
+    if feature["kind"] != "code":
+        return f"{name} ({feature['kind']})"
     return key if key.partition(":")[2] == name or key == name else f"{name} ({key})"
 
 
