@@ -1,6 +1,5 @@
 """A cohort's codes, concepts and covariates as the columns of one matrix."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +8,7 @@ import polars as pl
 from scipy import sparse
 
 from phenotype_lib.cohort import Cohort
-from phenotype_lib.curation.loading import described
+from phenotype_lib.curation.loading import described, with_names
 from phenotype_lib.curation.problem import TRAIN, Problem
 from phenotype_lib.elicitation.decisions import MAX_FEATURES
 from phenotype_lib.elicitation.gaussian import Indices
@@ -18,7 +17,7 @@ from phenotype_lib.elicitation.study import Descriptors, Rows
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.covariates import covariate_inputs, covariate_values
 from phenotype_lib.models.model import BINARY, CODE, CONCEPT, Input
-from phenotype_lib.vocabulary import Vocabulary, load_vocabulary
+from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace
 
 CONTEXT_PATIENTS = 20_000
@@ -26,7 +25,6 @@ CONTEXT_PATIENTS = 20_000
 MAX_SIDE = 1500
 """A fit costs min(rows, features)³, so only one of them may be larger."""
 COVARIATE_NAMES = {"age": "Ten years older", "sex": "Female"}
-_CODE = re.compile(r"\w+:[^\s,]+")
 
 
 @dataclass(frozen=True)
@@ -64,11 +62,6 @@ def load_material(workspace: Workspace, cohort: Cohort) -> Material:
     people = patients.select("label", "split", "age", "sex")
     outcome = with_names(vocabulary, cohort.spec.outcome.text) if cohort.spec.outcome else ""
     return Material(cohort, people, problem, int(rare), outcome)
-
-
-def with_names(vocabulary: Vocabulary, text: str) -> str:
-    names = vocabulary.names(_CODE.findall(text))
-    return _CODE.sub(lambda found: names.get(found[0]) or found[0], text)
 
 
 def _other_patients(cohort: Cohort, members: pl.Series, codes: Sequence[str]) -> sparse.csc_array:
