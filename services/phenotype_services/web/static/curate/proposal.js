@@ -6,6 +6,7 @@ import { keyed } from "../parts/keys.js";
 import { figures } from "../parts/widgets.js";
 import { give } from "./dialogs.js";
 
+const UNNAMED = "No vocabulary here names this code. Your data team can add one.";
 const PAST = { accept: "accepted", reject: "rejected", skip: "skipped" };
 
 /** The optional reason. It outlives redrawing, and goes with the next answer. */
@@ -54,7 +55,7 @@ export function proposalCard(session, reason, undo) {
         "?",
       ),
       h("h1", name),
-      isCode && proposal.name && h("code", proposal.code),
+      isCode && (proposal.name ? h("code", proposal.code) : h("p.muted.small", UNNAMED)),
       h("p", proposal.reason),
     ),
     effects(proposal),

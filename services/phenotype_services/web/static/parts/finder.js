@@ -10,6 +10,7 @@ let made = 0;
 export function finder({ label, search, choose }) {
   const id = `options-${++made}`;
   let [found, active, timer, latest] = [[], 0, null, null];
+  let suggested = ""; // searched for while the box is empty, so that typing starts afresh
   const list = h("ul.options", { id, role: "listbox", "aria-label": "Matches", tabindex: -1 });
   const hint = h("p.muted.small", { role: "status" });
   const input = h("input", {
@@ -28,7 +29,7 @@ export function finder({ label, search, choose }) {
 
   function look() {
     clearTimeout(timer);
-    const text = input.value.trim();
+    const text = input.value.trim() || suggested;
     const mine = (text ? search(text) : Promise.resolve([])).then(
       (items) =>
         mine === latest &&
@@ -68,7 +69,7 @@ export function finder({ label, search, choose }) {
   }
 
   function take(item) {
-    input.value = "";
+    input.value = suggested = "";
     latest = null;
     show([], "");
     input.focus();
@@ -82,7 +83,7 @@ export function finder({ label, search, choose }) {
       active = (active + step + found.length) % found.length;
       draw();
       list.children[active].scrollIntoView({ block: "nearest" });
-    } else if (event.key === "Enter" && input.value.trim()) {
+    } else if (event.key === "Enter" && (input.value.trim() || suggested)) {
       event.preventDefault();
       await (latest ?? look()); // never take a match of what was typed before
       if (found.length) take(found[active]);
@@ -93,7 +94,7 @@ export function finder({ label, search, choose }) {
   return {
     element: h(".stack.tight", h("label", label, input), list, hint),
     suggest(text) {
-      input.value = text;
+      suggested = text.trim();
       look();
     },
   };
