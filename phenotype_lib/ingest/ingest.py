@@ -80,6 +80,8 @@ def _opened(
         raise PhenoloopError(f"Cannot find {path}. Check the path.")
     if options.rejects and options.rejects.resolve().is_relative_to(path):
         raise PhenoloopError("--rejects would be written among the input. Put it elsewhere.")
+    if format in ("csv", "tsv", "parquet", "xlsx"):  # the file itself shows which it is
+        format = PLAIN
     if format not in (None, PLAIN, *FORMATS):
         valid = ", ".join([PLAIN, *FORMATS])
         raise PhenoloopError(f"Unknown format {format!r}. Valid formats: {valid}.")

@@ -41,7 +41,9 @@ def record_run(
     with locks.hold(workspace, pipeline, busy=busy, wait=1), locks.using_store(workspace):
         same = runs.c.pipeline == pipeline
         _update(workspace, same & (runs.c.state == RUNNING), state=CRASHED)
-        previous = _newest(workspace, 1, same, runs.c.state == COMPLETED)
+        # With a day, a run scores those still at risk; without one, everybody ever selected.
+        comparable = runs.c.as_of.is_not(None) if as_of else runs.c.as_of.is_(None)
+        previous = _newest(workspace, 1, same, comparable, runs.c.state == COMPLETED)
         start = runs.insert().values(
             pipeline=pipeline, state=RUNNING, as_of=as_of and str(as_of), started_at=now()
         )

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from datetime import date
 
 import pytest
 
@@ -40,3 +41,12 @@ def test_a_run_sees_the_last_good_one_after_a_failure_and_a_kill(any_workspace):
     rerun = record_run(any_workspace, "nightly", None, lambda last: {"n": last.report["n"] + 1})
     assert rerun.report == {"n": 2}
     assert states(any_workspace) == ["completed", "crashed", "failed", "completed"]
+
+
+def test_a_run_as_of_a_day_is_compared_with_its_like(workspace):
+    def seen(day):
+        run = record_run(workspace, "nightly", day, lambda last: {"last": last and last.id})
+        return run.report["last"]
+
+    days = [date(2020, 1, 1), None, date(2020, 1, 2), None]
+    assert [seen(day) for day in days] == [None, None, 1, 2]
