@@ -10,7 +10,9 @@ export function keyed(selector, key, label, onclick, attributes = {}) {
 }
 
 export function isPlainKey(event) {
-  return !(event.ctrlKey || event.metaKey || event.altKey || event.target.closest(TYPING));
+  // A dialog that has just closed keeps the focus until the next frame.
+  const typing = event.target.closest(TYPING) && !event.target.closest("dialog:not([open])");
+  return !(event.ctrlKey || event.metaKey || event.altKey || typing);
 }
 
 document.addEventListener("keydown", (event) => {
