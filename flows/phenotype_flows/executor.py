@@ -35,7 +35,7 @@ class ThreadExecutor:
         from dask.threaded import get
 
         graph = {(label, n): (partial(_privately, step, item),) for n, item in enumerate(items)}
-        threads = min(os.cpu_count() or 1, MAX_THREADS)
+        threads = min((os.cpu_count() or 1) + 1, MAX_THREADS)  # one works while another waits
         # Leaving the pool waits for running steps, so that none writes after a failure's clean-up.
         with progress(len(items), label) as bar, ThreadPoolExecutor(threads) as pool:
             hooks = (None, None, None, lambda *_: bar.update(), None)
