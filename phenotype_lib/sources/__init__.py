@@ -34,12 +34,8 @@ def open_source(
     from phenotype_lib.sources.folder import Export
     from phenotype_lib.sources.recognition import recognise
 
-    if format is not None and format.lower() not in FORMATS:
-        raise PhenoloopError(
-            f"Unknown format {format!r}. Valid formats: plain, {', '.join(FORMATS)}."
-        )
     export = Export(workspace, Path(path).absolute())
-    format = format.lower() if format else "mapping" if mapping else recognise(export)
+    format = format or ("mapping" if mapping else recognise(export))
     if format == "mapping":
         from phenotype_lib.sources.mapping import read_mapping
 
