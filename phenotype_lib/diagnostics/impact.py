@@ -128,7 +128,7 @@ def _with_each(
         concepts = reading.concepts.copy()
         concepts[:, column] = flags
         readings.append(replace(reading, concepts=concepts))
-        models.append(train(model, readings[-1], training)[0] if refitted else model)
+        models.append(train(model, readings[-1], training).model if refitted else model)
     was, now = (each.of_kind(CONCEPT)[column].weight for each in models)
     weights = {"weight_before": was, "weight_after": now, "refitted": refitted}
     return _compared(cohort, models, readings) | weights

@@ -61,7 +61,7 @@ def _out_of_time(model: Model, reading: Reading) -> dict[str, Any] | None:
     earlier = rows_where(reading, TRAINING & (year < first_latest))
     if not can_train(reading, earlier):
         return None
-    scored = reading.members.with_columns(score=reading.score(train(model, reading, earlier)[0]))
+    scored = reading.members.with_columns(score=reading.score(train(model, reading, earlier).model))
     # The latest years' training patients shaped the concepts, so they are no fair test.
     latest = scored.filter(LABELLED & ~TRAINING & (year >= first_latest))
     return {"from_year": first_latest, "figures": measure(latest, model.outcome)["overall"]}

@@ -27,6 +27,8 @@ _ONE_CLASS_RIDGE = 1e-2
 class Fit:
     intercept: float
     weights: Floats
+    converged: bool = True
+    """False if the steps ran out before the optimum was reached."""
 
     def score(self, inputs: ArrayLike) -> Floats:
         """The log-odds of each row, or its prediction for a numeric outcome."""
@@ -84,8 +86,7 @@ def fit_logistic(
         penalty[0] = _ONE_CLASS_RIDGE
     if start is not None:
         beta = np.concatenate([[start.intercept], start.weights])
-    beta = _newton(design, cases, cases + others, penalty, beta)
-    return Fit(float(beta[0]), beta[1:])
+    return _newton(design, cases, cases + others, penalty, beta)
 
 
 def fit_linear(patterns: ArrayLike, sums: ArrayLike, totals: ArrayLike = 1.0) -> Fit:
@@ -128,7 +129,7 @@ def _curvature(design: Floats, information: Floats, penalty: Floats) -> Floats:
     return curvature
 
 
-def _newton(design: Floats, cases: Floats, totals: Floats, penalty: Floats, beta: Floats) -> Floats:
+def _newton(design: Floats, cases: Floats, totals: Floats, penalty: Floats, beta: Floats) -> Fit:
     def evaluate(beta: Floats) -> tuple[float, Floats]:
         score = design @ beta
         softplus = np.maximum(score, 0) + np.log1p(np.exp(-np.abs(score)))
@@ -142,9 +143,10 @@ def _newton(design: Floats, cases: Floats, totals: Floats, penalty: Floats, beta
         information = totals * np.maximum(chance * (1 - chance), 1e-10)
         step = np.linalg.solve(_curvature(design, information, penalty), gradient)
         if gradient @ step < _TOLERANCE:
-            return beta - step
+            beta = beta - step
+            return Fit(float(beta[0]), beta[1:])
         # Next to the optimum, a full step gains less than the loss's rounding error.
         while (trial := evaluate(beta - step))[0] > loss + 1e-12 * abs(loss):
             step = step / 2
         beta, (loss, chance) = beta - step, trial
-    return beta
+    return Fit(float(beta[0]), beta[1:], converged=False)

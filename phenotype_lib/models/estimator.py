@@ -1,5 +1,6 @@
 """f2c and c2y as scikit-learn estimators. They compute what `fit` and `apply` do."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -7,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
@@ -144,7 +146,10 @@ class ConceptClassifier(ClassifierMixin, _OnConcepts):
         reading = self._read(samples, inputs)
         reading = replace(reading, members=reading.members.with_columns(label=labels))
         blank = Model("c2y", BINARY, 0.0, inputs, calibrated=not self.balanced)
-        self.model_ = train(blank, reading, np.ones(len(labels), bool))[0]
+        trained = train(blank, reading, np.ones(len(labels), bool))
+        for caution in trained.cautions:
+            warnings.warn(caution, ConvergenceWarning, stacklevel=2)
+        self.model_ = trained.model
         self.coef_ = np.array([[each.weight for each in self.model_.inputs]])
         self.intercept_ = np.array([self.model_.intercept])
         return self

@@ -32,14 +32,15 @@ def fit(
     inputs = [Input.pinning(entry) for entry in find_concepts(workspace, concepts)]
     untrained = blank_model(built, inputs, balanced=balanced)
     reading = read_cohort(built, untrained.inputs, executor)
-    model, errors = train(untrained, reading, rows_where(reading, TRAINING))
+    trained = train(untrained, reading, rows_where(reading, TRAINING))
     return save_model(
         workspace,
         name=name or built.name,
-        model=model,
+        model=trained.model,
         cohort=built,
         user=user,
-        standard_errors=errors,
+        standard_errors=trained.errors,
+        cautions=trained.cautions,
         notes=notes,
         reading=reading,
     )

@@ -25,15 +25,19 @@ def save_model(
     user: str,
     standard_errors: Sequence[float] | None = None,
     notes: str = "",
+    cautions: Sequence[str] = (),
     origin: dict[str, Any] | None = None,
     executor: Executor = SERIAL,
     reading: Reading | None = None,
 ) -> library.Entry:
-    """`model` was fitted on the cohort's training part. `reading` saves reading it again."""
+    """`model` was fitted on the cohort's training part. `reading` saves reading it again.
+
+    `cautions` are for the card, which is published: the product's own sentences, with no count.
+    """
     model = replace(model, setting=setting_of(cohort.spec))
     reading = reading or read_cohort(cohort, model.inputs, executor)
     assessed = assessment.assess(model, reading, standard_errors)
-    assessed["cautions"] = blind_spots(cohort, model.inputs)
+    assessed["cautions"] = [*cautions, *blind_spots(cohort, model.inputs)]
     systems = cohort.dataset.manifest["systems"]
     source = {
         "cohort": cohort.name,

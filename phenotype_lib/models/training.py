@@ -1,6 +1,6 @@
 """Fits the weights of concepts and covariates on chosen patients."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,17 @@ from phenotype_lib.models.reading import Reading
 LABELLED = pl.col("label").is_not_null()
 TRAINING = LABELLED & (pl.col("split") == "train")
 VALIDATION = LABELLED & (pl.col("split") == "valid")
+UNFINISHED = (
+    "The fit ran out of iterations before it converged, so its weights and intervals may be off."
+)
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    errors: list[float]
+    """The weights' standard errors."""
+    cautions: tuple[str, ...]
 
 
 def rows_where(reading: Reading, condition: pl.Expr) -> Flags:
@@ -24,8 +35,8 @@ def can_train(reading: Reading, rows: Flags) -> bool:
     return reading.members["label"].filter(rows).n_unique() > 1
 
 
-def train(model: Model, reading: Reading, rows: Flags) -> tuple[Model, list[float]]:
-    """The model with new weights, and their standard errors. It has no code inputs."""
+def train(model: Model, reading: Reading, rows: Flags) -> Trained:
+    """The model with new weights. It has no code inputs."""
     if not can_train(reading, rows):
         raise PhenoloopError(
             "The labelled training patients all have the same outcome, so there is nothing to "
@@ -47,7 +58,7 @@ def train(model: Model, reading: Reading, rows: Flags) -> tuple[Model, list[floa
         residuals = reading.score(model)[rows] - labels
         spread = float(np.sqrt(residuals @ residuals / max(len(labels) - len(inputs) - 1, 1)))
         model, errors = replace(model, residual_sd=spread), errors * spread
-    return model, errors.tolist()
+    return Trained(model, errors.tolist(), () if fit.converged else (UNFINISHED,))
 
 
 def _patterns(reading: Reading, rows: Flags, labels: c2y.Floats) -> tuple[np.ndarray, ...]:
