@@ -1,0 +1,86 @@
+"""Who can be studied or scored at all, whatever a cohort's own rules say.
+
+Cohorts and scoring requests both ask here. The steps read `index_date`, `birth_date` and
+`death_date`, and an unknown date fails none of them.
+"""
+
+import datetime
+from dataclasses import dataclass
+
+import polars as pl
+
+from phenotype_lib.features.windows import Days
+
+# Dates as day numbers, to which a window's ends can be added.
+INDEX, BIRTH, DEATH = (
+    pl.col(f"{name}_date").cast(pl.Int32) for name in ("index", "birth", "death")
+)
+ALIVE_AT_WINDOW = "alive when the outcome window opens"
+
+
+@dataclass(frozen=True)
+class Step:
+    text: str
+    """Says who remains."""
+    keeps: pl.Expr
+    failure: str = ""
+    """Says why one patient does not."""
+    always_shown: bool = True
+    """False if the attrition table has it only where it removes someone."""
+
+
+def day_number(date: datetime.date | None) -> pl.Expr:
+    return pl.lit(date, pl.Date).cast(pl.Int32)
+
+
+def _step(text: str, failure: str, keeps: pl.Expr, *, always_shown: bool = True) -> Step:
+    return Step(text, keeps.fill_null(True), failure, always_shown)
+
+
+def at_index() -> list[Step]:
+    """The days of birth and of death are both days of life."""
+    return [
+        _step(
+            "born by the index date",
+            "born after the index date",
+            BIRTH <= INDEX,
+            always_shown=False,
+        ),
+        _step(
+            "alive on the index date",
+            "died before the index date",
+            DEATH >= INDEX,
+            always_shown=False,
+        ),
+    ]
+
+
+def at_window(kind: str | None, days: Days | None, as_of: datetime.date | None) -> list[Step]:
+    """Whoever has died before a death outcome's window is neither a case nor a survivor."""
+    if kind != "death" or not days:
+        return []
+    alive = (days[0] or 0) <= DEATH - INDEX
+    if as_of:
+        alive |= day_number(as_of) < DEATH
+    return [_step(ALIVE_AT_WINDOW, "died before the outcome window opens", alive)]
+
+
+def at_scoring(days: Days | None, as_of: datetime.date | None) -> list[Step]:
+    if not as_of:
+        return []
+    today = day_number(as_of)
+    steps = [_step(f"alive on {as_of}", f"not alive on {as_of}", today < DEATH)]
+    if days and days[1] is not None:
+        texts = f"outcome window open on {as_of}", f"outcome window closed by {as_of}"
+        steps.append(_step(*texts, INDEX + days[1] >= today))
+    return steps
+
+
+def ineligible(kind: str | None, days: Days | None, as_of: datetime.date | None) -> pl.Expr:
+    """Why a patient cannot be scored for an outcome of this kind and window, or null."""
+    steps = [*at_index(), *at_window(kind, days, as_of), *at_scoring(days, as_of)]
+    if as_of:
+        today = day_number(as_of)
+        steps.insert(0, _step("", f"index date after {as_of}", today >= INDEX))
+        steps.append(_step("", f"born after {as_of}", today >= BIRTH))
+    return pl.coalesce(pl.when(~step.keeps).then(pl.lit(step.failure)) for step in steps)
