@@ -21,6 +21,7 @@ from phenotype_lib.ingest.spill import Workplace
 from phenotype_lib.names import checked_name
 from phenotype_lib.sources import FORMATS, open_source
 from phenotype_lib.sources.folder import Export
+from phenotype_lib.tables.encoding import text_encoding
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace, artefacts, audit, locks
 from phenotype_lib.workspace.workspace import local_user
@@ -53,6 +54,7 @@ def ingest(
     chosen = Options(**options).checked()
     busy = f"Another command is loading the dataset {name!r}. Try again when it has finished."
     with (
+        text_encoding(chosen.encoding),
         _opened(workspace, path, format, chosen) as source,
         locks.hold(workspace, f"{KIND} {name}", busy=busy),
     ):

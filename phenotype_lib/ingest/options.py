@@ -11,6 +11,7 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.tables import column_name, parse_day
 from phenotype_lib.tables.dates import require_format
 from phenotype_lib.tables.documents import Node
+from phenotype_lib.tables.encoding import checked_encoding
 
 COVERED = "covered"
 CHANGED_FILES = ("correct", "add")
@@ -24,6 +25,8 @@ class Options:
     append: bool = False
     mapping: Path | None = None
     """A YAML file that describes the tables."""
+    encoding: str | None = None
+    """Of text files that are not UTF-8, UTF-16 or Windows-1252."""
     date_format: str | None = None
     data_start: date | None = None
     data_end: date | None = None
@@ -66,6 +69,7 @@ class Options:
             require_format(self.date_format)
         return replace(
             self,
+            encoding=self.encoding and checked_encoding(self.encoding),
             data_start=start,
             data_end=end,
             key=tuple(map(column_name, _listed(self.key))),
@@ -110,6 +114,7 @@ def _listed(names: str | tuple[str, ...]) -> tuple[str, ...]:
 _READERS: dict[str, Callable[[Node], Any]] = {
     "append": Node.flag,
     "mapping": Node.path,
+    "encoding": Node.text,
     "date_format": Node.text,
     "data_start": Node.day,
     "data_end": Node.day,

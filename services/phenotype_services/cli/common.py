@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phenotype_lib.errors import describe
+from phenotype_lib.errors import PhenoloopError, describe
+from phenotype_lib.tables.encoding import text_encoding
 
 if TYPE_CHECKING:
     from phenotype_lib.executor import Executor
@@ -113,6 +114,22 @@ def shared_options(function: Callback) -> Callback:
     workspace = shared("--workspace", type=FOLDER, help="Default: $PHENOLOOP_WORKSPACE.")
     as_json = shared("--json", is_flag=True, help="Print the result as one JSON object.")
     return workspace(as_json(function))
+
+
+def encoding_option(function: Callback) -> Callback:
+    """`--encoding`, for a command that reads users' files."""
+
+    def state(context: click.Context, option: click.Parameter, name: str | None) -> None:
+        try:
+            context.with_resource(text_encoding(name))
+        except PhenoloopError as error:
+            raise click.BadParameter(str(error)) from None
+
+    help = "Of files that are not UTF-8, UTF-16 or Windows-1252, such as cp1250."
+    option = click.option(
+        "--encoding", metavar="NAME", expose_value=False, callback=state, help=help
+    )
+    return option(function)
 
 
 def invocation(function: Callback) -> Callback:

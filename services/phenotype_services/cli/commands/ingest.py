@@ -5,7 +5,14 @@ from typing import Any
 
 import click
 
-from phenotype_services.cli.common import EXISTING_FILE, EXISTING_PATH, FILE, Invocation, invocation
+from phenotype_services.cli.common import (
+    EXISTING_FILE,
+    EXISTING_PATH,
+    FILE,
+    Invocation,
+    encoding_option,
+    invocation,
+)
 
 
 @click.command()
@@ -20,6 +27,7 @@ from phenotype_services.cli.common import EXISTING_FILE, EXISTING_PATH, FILE, In
     "--mapping", type=EXISTING_FILE, help="A YAML file that describes the tables in PATH."
 )
 @click.option("--append", is_flag=True, help="Add to the dataset instead of replacing it.")
+@encoding_option
 @click.option("--date-format", metavar="FORMAT", help="For ambiguous dates, such as %d/%m/%Y.")
 @click.option("--data-start", metavar="DATE", help="The first day that the data covers.")
 @click.option("--data-end", metavar="DATE", help="The last day that the data covers.")
