@@ -58,3 +58,14 @@ class Gate:
 
 
 EXACT = Gate(minimum=1)
+
+
+def smallest_cell(patients: int, cases: int, having: int, having_cases: int) -> int:
+    """Of the table of a feature against the outcome. An empty cell is nobody, and does not count.
+
+    >>> smallest_cell(200, 60, 40, 37), smallest_cell(200, 60, 40, 0)
+    (3, 40)
+    """
+    lacking_cases = cases - having_cases
+    cells = (having_cases, having - having_cases, lacking_cases, patients - having - lacking_cases)
+    return min(filter(None, cells), default=0)

@@ -1,6 +1,6 @@
 """Turns a curation into the JSON of `view`."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,11 @@ from phenotype_lib.curation.concept import Concept, Rule
 from phenotype_lib.curation.material import Material
 from phenotype_lib.curation.offers import FamilyOffer, family_offer
 from phenotype_lib.curation.patterns import Model, Rules
-from phenotype_lib.curation.problem import VALID
+from phenotype_lib.curation.problem import TRAIN, VALID
 from phenotype_lib.curation.session import Curation, Step
 from phenotype_lib.curation.strategy import Choice
 from phenotype_lib.models.figure import odds_ratio
-from phenotype_lib.small_cells import Gate
+from phenotype_lib.small_cells import Gate, smallest_cell
 
 RELATIVES_SHOWN = 12
 
@@ -47,7 +47,7 @@ class Presenter:
                 concept and concept.carrying is None and open_counterparts(self.material, concept)
             ),
             concepts=[
-                self._concept(each, patients[index], self._odds_ratio(model, index))
+                self._concept(each, patients[index], model, index)
                 for index, each in enumerate(state.concepts.values())
             ],
             auc=auc,
@@ -97,7 +97,24 @@ class Presenter:
             return None
         return float(f"{odds_ratio(model.fit.weights[index]):.4g}")
 
-    def _concept(self, concept: Concept, patients: int, ratio: float | None) -> shapes.ConceptView:
+    @cached_property
+    def _training(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Who is a labelled training patient, and who of those has the outcome."""
+        if (labels := self.problem.labels) is None:
+            return None
+        training = self.problem.split == TRAIN
+        return training & (labels >= 0), training & (labels == 1)
+
+    def _smallest_cell(self, *flags: np.ndarray) -> int | None:
+        if not (groups := self._training):
+            return None
+        sizes = [int(np.count_nonzero(group)) for group in groups]
+        having = ([int(np.count_nonzero(group & each)) for group in groups] for each in flags)
+        return min(filter(None, (smallest_cell(*sizes, *each) for each in having)), default=0)
+
+    def _concept(
+        self, concept: Concept, patients: int, model: Model, index: int
+    ) -> shapes.ConceptView:
         by_day = concept.unit == "days" and self.problem.days is not None
         counted = "days with any of these codes" if by_day else "sum(Features)"
         return shapes.ConceptView(
@@ -108,7 +125,8 @@ class Presenter:
             pinned=concept.pinned,
             based_on=concept.based_on,
             patients=patients,
-            odds_ratio=ratio,
+            odds_ratio=self._odds_ratio(model, index),
+            cell_patients=self._smallest_cell(model.holds[index]),
             asked=concept.asked,
             codes=self._decided(concept),
         )
@@ -160,6 +178,7 @@ class Presenter:
             auc_after=self._figures(after.rules)[2],
             odds_ratio_before=ratio,
             odds_ratio_after=ratio_after,
+            cell_patients=self._smallest_cell(before.holds[index], after.holds[index]),
         )
 
     def _family(

@@ -32,6 +32,8 @@ class Effect(TypedDict):
     auc_after: float | None
     odds_ratio_before: float
     odds_ratio_after: float
+    cell_patients: int | None
+    """The smallest cell of the concept's table against the outcome, before or after."""
 
 
 class Relative(Code):
@@ -87,6 +89,8 @@ class ConceptView(TypedDict):
     """NAME@V, if it began as a library version."""
     patients: int
     odds_ratio: float | None
+    cell_patients: int | None
+    """The smallest cell of its table against the outcome, among training patients."""
     asked: int
     codes: list[Decided]
     """In the order decided. The accepted ones are the rule's features."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from phenotype_lib import library
 from phenotype_lib.cohort import Cohort, open_cohort
@@ -18,7 +19,7 @@ from phenotype_lib.models.model import BINARY, CONCEPT, Input, Model
 from phenotype_lib.models.reading import Reading, read_cohort
 from phenotype_lib.models.setting import require_same_setting, suits
 from phenotype_lib.models.training import TRAINING, VALIDATION, can_train, rows_where, train
-from phenotype_lib.small_cells import Gate
+from phenotype_lib.small_cells import Gate, smallest_cell
 from phenotype_lib.workspace import Workspace
 
 Phenotype = Concept | Rule
@@ -66,14 +67,14 @@ def impact(
 
 
 def gated(result: Mapping[str, Any], gate: Gate) -> dict[str, Any]:
-    """A weight is hidden with the count of its patients, and a measure with a small class."""
+    """A weight is hidden with a small cell of its table, and a measure with a small class."""
     shown = gate.cover(dict(result))
     for exact, line in zip(result["models"], shown["models"], strict=True):
         line |= {key: performance.coarse(line[key], gate) for key in _MEASURES}
         if performance.has_small_cell(exact["valid"], gate):
             line |= {"before": None, "after": None}
         for side in ("before", "after"):
-            if shown[f"{side}_patients"] is None:
+            if shown[f"{side}_patients"] is None or gate.hides(exact.get("cell_patients", 0)):
                 line[f"weight_{side}"] = None
     return shown
 
@@ -131,6 +132,10 @@ def _with_each(
         models.append(train(model, readings[-1], training).model if refitted else model)
     was, now = (each.of_kind(CONCEPT)[column].weight for each in models)
     weights = {"weight_before": was, "weight_after": now, "refitted": refitted}
+    cases = training & rows_where(reading, pl.col("label") == 1) & (model.outcome == BINARY)
+    tables = ((training, cases, training & flags, cases & flags) for flags in holds)
+    cells = (smallest_cell(*(int(group.sum()) for group in table)) for table in tables)
+    weights["cell_patients"] = min(filter(None, cells), default=0)
     return _compared(cohort, models, readings) | weights
 
 

@@ -24,7 +24,7 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.metrics import Z95
 from phenotype_lib.models.model import Input
 from phenotype_lib.session.parsing import parsed
-from phenotype_lib.small_cells import Gate
+from phenotype_lib.small_cells import Gate, smallest_cell
 from phenotype_lib.vocabulary.search import Searcher
 from phenotype_lib.workspace import Workspace
 
@@ -160,6 +160,14 @@ class Elicitation:
     def _searcher(self) -> Searcher:
         return Searcher(pl.DataFrame({"code": self.features.keys, "name": self.features.names}))
 
+    @cached_property
+    def _smallest_cells(self) -> list[int]:
+        rows = self.training
+        cases = (rows.y == 1) & rows.binary
+        having = (rows.x > 0).astype(np.int64)
+        tables = zip(having.sum(axis=0).tolist(), (cases @ having).tolist(), strict=True)
+        return [smallest_cell(len(rows), int(cases.sum()), *table) for table in tables]
+
     def _column(self, feature: str) -> int:
         if feature not in self.columns:
             raise PhenoloopError(f"{feature!r} is not a feature of this session. Search for it.")
@@ -214,6 +222,7 @@ class Elicitation:
         return [
             shapes.Weight(
                 **self._shown(column),
+                cell_patients=self._smallest_cells[column],
                 weight=float(mean[column]),
                 low=float(mean[column] - Z95 * sd[column]),
                 high=float(mean[column] + Z95 * sd[column]),

@@ -39,6 +39,8 @@ class Question(TypedDict):
 
 
 class Weight(Question):
+    cell_patients: int
+    """The smallest cell of its table against the outcome, among training patients."""
     weight: float
     """The posterior mean: outcome units, or log odds for a binary outcome."""
     low: float

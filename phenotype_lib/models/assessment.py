@@ -34,12 +34,14 @@ def _training(model: Model, reading: Reading) -> dict[str, Any]:
     chosen = {"patients": rows}
     if model.outcome == BINARY:
         chosen["positive_patients"] = rows & rows_where(reading, pl.col("label") == 1)
+    female = rows_where(reading, pl.col("sex") == "F")
     having = {key: _having(model, reading, among) for key, among in chosen.items()}
     return {key: int(among.sum()) for key, among in chosen.items()} | {
+        "female": {key: int((among & female).sum()) for key, among in chosen.items()},
         "inputs": [
             {key: counts.get((each.kind, each.name)) for key, counts in having.items()}
             for each in model.inputs
-        ]
+        ],
     }
 
 

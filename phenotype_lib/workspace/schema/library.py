@@ -1,4 +1,4 @@
-"""The library. Rows of versions, deprecations, history and attachments are only ever added."""
+"""The library. Only rows of names and drafts are ever changed or deleted."""
 
 from sqlalchemy import JSON, Column, ForeignKey, ForeignKeyConstraint, Integer, String, Table
 
@@ -52,6 +52,19 @@ deprecations = Table(
     Column("by", String, nullable=False),
     Column("at", String, nullable=False),
     Column("reason", String, nullable=False),
+    ForeignKeyConstraint(["name", "version"], [versions.c.name, versions.c.version]),
+)
+
+releases = Table(
+    "library_releases",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", String, nullable=False, index=True),
+    Column("version", Integer, nullable=False),
+    Column("by", String, nullable=False),
+    Column("at", String, nullable=False),
+    # Whether each text, by its id, may leave. A later row overrules an earlier one.
+    Column("decided", JSON, nullable=False),
     ForeignKeyConstraint(["name", "version"], [versions.c.name, versions.c.version]),
 )
 

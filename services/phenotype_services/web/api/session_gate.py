@@ -8,6 +8,7 @@ from phenotype_services.web.covering import callers_gate
 from phenotype_services.web.fields import JSON
 
 DECIMALS = 3
+_ESTIMATES = {"odds_ratio", "weight", "low", "high"}
 
 
 def covered_view(view: JSON) -> JSON:
@@ -26,14 +27,15 @@ def _covered(value: Any, gate: Gate) -> Any:
 
 def _withheld(item: JSON, gate: Gate) -> JSON:
     """The way in which a few patients move the model tells their outcome."""
-    if "effect" in item and gate.hides(item["added_patients"] + item["lost_patients"]):
-        return {"effect": None}
-    if "odds_ratio" in item and gate.hides(item["patients"]):
-        return {"odds_ratio": None}
-    return {}
+    if effect := item.get("effect"):
+        counts = (item["added_patients"] + item["lost_patients"], effect["cell_patients"])
+        return {"effect": None} if any(map(gate.hides, counts)) else {}
+    counts = (item.get("patients") or 0, item.get("cell_patients") or 0)
+    return dict.fromkeys(item.keys() & _ESTIMATES) if any(map(gate.hides, counts)) else {}
 
 
 def _is_rare_local_code(item: Any, gate: Gate) -> bool:
     """A local code may be any text that a clerk typed, such as a patient's name."""
-    code = isinstance(item, dict) and "patients" in item and item.get("code")
-    return bool(code and gate.hides(item["patients"]) and code.partition(":")[0] not in SYSTEMS)
+    code = isinstance(item, dict) and "patients" in item and item.get("code", item.get("feature"))
+    is_local = code and item.get("kind", "code") == "code" and code.partition(":")[0] not in SYSTEMS
+    return bool(is_local and gate.hides(item["patients"]))

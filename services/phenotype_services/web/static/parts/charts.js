@@ -59,6 +59,7 @@ export function lineChart({
 
 /** An estimate and its interval, on an axis from `-reach` to `reach`. */
 export function interval(value, low, high, reach) {
+  if (value === null) return null; // it rests on too few patients
   const place = scale([-reach, reach], 0, 100);
   const x = (number) => `${Math.min(100, Math.max(0, place(number)))}%`;
   return h(
