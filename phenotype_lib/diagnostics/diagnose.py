@@ -15,6 +15,7 @@ from phenotype_lib.diagnostics.prevalence import groups_in
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.features import Evaluator
 from phenotype_lib.features.timeline import Integers
+from phenotype_lib.library.wording import with_roles
 from phenotype_lib.models.groups import UNKNOWN
 from phenotype_lib.models.lookup import find_definitions
 from phenotype_lib.small_cells import Gate
@@ -124,7 +125,7 @@ def _codes(
         | {key: gate.count(counts[code][key]) if code in counts else 0 for key in COUNTS}
         for code in entry.codes
     ]
-    return sorted(rows, key=lambda row: -_rank(row["patients"]))
+    return with_roles(sorted(rows, key=lambda row: -_rank(row["patients"])), entry.definition)
 
 
 def _overlaps(

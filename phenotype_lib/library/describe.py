@@ -9,7 +9,7 @@ from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.evidence import attachments
 from phenotype_lib.library.records import history
 from phenotype_lib.library.wildcards import KnownCodes, unlisted_matches
-from phenotype_lib.library.wording import outline
+from phenotype_lib.library.wording import outline, with_roles
 from phenotype_lib.workspace import Workspace
 
 
@@ -17,7 +17,7 @@ def describe(workspace: Workspace, ref: str) -> dict[str, Any]:
     """`Entry.to_json`, and:
 
     - `outline`: the definition in words, as indented lines;
-    - `accepted`, `rejected`: each a list of `code`, `name` and `reason`;
+    - `accepted`, `rejected`: each a list of `code`, `name`, `reason` and, in a rule, `role`;
     - `unlisted`: codes in this workspace's data that match a pattern and are not on the list;
     - `absent_systems`: required code systems that no dataset here has;
     - `products`: drug codes that match nothing here, since ingest stores their ingredients;
@@ -55,7 +55,8 @@ def code_rows(
     entry: Entry, codes: tuple[str, ...] | list[str], names: Mapping[str, str]
 ) -> list[dict[str, Any]]:
     reasons = {decision.code: decision.reason for decision in entry.provenance.decisions}
-    return [{"code": c, "name": names.get(c), "reason": reasons.get(c, "")} for c in codes]
+    rows = ({"code": c, "name": names.get(c), "reason": reasons.get(c, "")} for c in codes)
+    return with_roles(rows, entry.definition)
 
 
 def outdated_pins(workspace: Workspace, entry: Entry) -> list[str]:

@@ -1,8 +1,11 @@
 """Definitions in words."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from phenotype_lib.library.definitions import GROUPS, OPEN, Concept, Definition, Range, Rule
+
+Row = dict[str, Any]
 
 _GROUP_WORDS = {"all": "all of", "any": "any of", "none": "none of"}
 _SEX_WORDS = {"F": "female", "M": "male"}
@@ -41,6 +44,42 @@ def outline(definition: Definition) -> list[str]:
     if isinstance(definition, Concept):
         return [_concept(definition)]
     return _rule(definition) if isinstance(definition, Rule) else []
+
+
+def code_roles(definition: Definition | None) -> dict[str, str]:
+    """What each code of a rule does in it: concept by concept, and the exclusions last.
+
+    >>> type_2, type_1 = (Concept((f"local:{n}",), label=f"type {n}@1") for n in (2, 1))
+    >>> code_roles(Rule(all=(type_2,), none=(type_1,)))
+    {'local:2': 'type 2@1', 'local:1': 'exclusion: type 1@1'}
+    """
+    if not isinstance(definition, Rule):
+        return {}
+    roles: dict[str, list[str]] = {}
+    concepts = sorted(_concepts_in(definition, excluded=False), key=lambda pair: pair[1])
+    for number, (concept, excluded) in enumerate(concepts, 1):
+        name = concept.label or f"list {number}"
+        for code in concept.codes:
+            roles.setdefault(code, []).append(f"exclusion: {name}" if excluded else name)
+    return {code: "; ".join(dict.fromkeys(each)) for code, each in roles.items()}
+
+
+def with_roles(rows: Iterable[Row], definition: Definition | None) -> list[Row]:
+    """Rows with a `code`. Those of a rule get their `role`, and are grouped by it."""
+    roles = code_roles(definition)
+    places = {role: place for place, role in enumerate(dict.fromkeys(roles.values()))}
+    marked = (row | {"role": roles[row["code"]]} if row["code"] in roles else row for row in rows)
+    return sorted(marked, key=lambda row: places.get(row.get("role", ""), len(places)))
+
+
+def _concepts_in(part: Concept | Rule, *, excluded: bool) -> Iterator[tuple[Concept, bool]]:
+    """An exclusion from an exclusion counts for the rule."""
+    if isinstance(part, Concept):
+        yield part, excluded
+        return
+    for group in GROUPS:
+        for inner in getattr(part, group):
+            yield from _concepts_in(inner, excluded=excluded != (group == "none"))
 
 
 def _concept(concept: Concept) -> str:

@@ -1,11 +1,13 @@
 """A model as a clinician reads it: the rules (f2c), then their weights (c2y)."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from phenotype_lib.features.windows import ALWAYS, days_text
 from phenotype_lib.library.definitions import OPEN, Concept, Rule
+from phenotype_lib.library.wording import with_roles
 from phenotype_lib.models.model import BINARY, CODE, COVARIATE, Input, Model
 
 MOST_CODES = 12
@@ -27,7 +29,9 @@ def figure(model: Model, names: Mapping[str, str]) -> dict[str, Any]:
                 "label": label(each, names),
                 "version": each.version,
                 "rule": each.phenotype and rule_text(each.phenotype),
-                "codes": [{"code": code, "name": names.get(code)} for code in each.codes],
+                "codes": with_roles(
+                    ({"code": code, "name": names.get(code)} for code in each.codes), each.phenotype
+                ),
                 "weight": each.weight,
                 "odds_ratio": odds_ratio(each.weight) if binary else None,
                 "note": each.note,
@@ -87,11 +91,18 @@ def figure_text(shown: Mapping[str, Any], *, most_codes: int | None = MOST_CODES
 
 def _concept_lines(concept: Mapping[str, Any], most: int | None) -> Iterator[str]:
     yield f"  If {concept['rule']} → {concept['name']}"
-    codes = concept["codes"][:most]
+    for role, codes in groupby(concept["codes"], lambda code: code.get("role")):
+        if role:
+            yield f"    {role}"
+        yield from _code_lines(list(codes), most)
+
+
+def _code_lines(listed: Sequence[Mapping[str, Any]], most: int | None) -> Iterator[str]:
+    codes = listed[:most]
     width = max((len(code["code"]) for code in codes), default=0)
     for code in codes:
         yield f"      {code['code']:{width}}  {code['name'] or ''}".rstrip()
-    if rest := len(concept["codes"]) - len(codes):
+    if rest := len(listed) - len(codes):
         yield f"      and {rest:,} more"
 
 

@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 
 from phenotype_lib.features.conditions import Count, counts_in
 from phenotype_lib.features.definitions import condition_of
+from phenotype_lib.library.wording import code_roles
 from phenotype_lib.models.covariates import RAW
 from phenotype_lib.models.figure import label, rule_text
 from phenotype_lib.models.model import CODE, CONCEPT, COVARIATE, Input, Model
@@ -25,6 +26,8 @@ class Evidence(TypedDict):
     events: int
     first: str | None
     last: str | None
+    role: NotRequired[str]
+    """In a rule: the concept that lists it, marked if it is an exclusion."""
 
 
 class Reason(TypedDict):
@@ -140,10 +143,12 @@ def _evidence(
         .sort("events", "code", descending=[True, False])
     )
     evidence: dict[int, dict[int, list[Evidence]]] = defaultdict(dict)
+    roles = [code_roles(each.phenotype) for each in model.inputs]
     for row, number, code, count, earliest, latest in found.collect().iter_rows():
-        evidence[row].setdefault(number, []).append(
-            Evidence(code=code, name=names.get(code), events=count, first=earliest, last=latest)
-        )
+        seen = Evidence(code=code, name=names.get(code), events=count, first=earliest, last=latest)
+        if code in roles[number]:
+            seen["role"] = roles[number][code]
+        evidence[row].setdefault(number, []).append(seen)
     return evidence
 
 

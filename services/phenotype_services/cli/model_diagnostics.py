@@ -36,8 +36,9 @@ def _diagnosis(each: Json, where: str) -> Iterator[str]:
     if any(code["gained_patients"] != 0 for code in used):
         columns["gained_patients"] = "gained without it"
     if used:
-        rows = [(c["code"], _short(c["name"]), *_counts(c, *columns)) for c in used]
-        yield table(("code", "name", *columns.values()), rows)
+        keys = ("role", "code") if each["kind"] == "rule" else ("code",)
+        rows = [(*map(c.get, keys), _short(c["name"]), *_counts(c, *columns)) for c in used]
+        yield table((*keys, "name", *columns.values()), rows)
     if unused := len(each["codes"]) - len(used):
         yield f"No patient has {unused:,} of its {len(each['codes']):,} codes."
     if overlaps := [o for o in each["overlaps"] if o["patients"] != 0][:MOST_OVERLAPS]:

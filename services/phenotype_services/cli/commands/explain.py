@@ -59,4 +59,4 @@ def _remark(reason: Mapping[str, Any]) -> str:
 def _evidence(code: Mapping[str, Any]) -> str:
     days = " to ".join(dict.fromkeys(filter(None, (code["first"], code["last"]))))
     what = " ".join(filter(None, (code["code"], code["name"])))
-    return ", ".join(filter(None, (f"{what} × {code['events']:,}", days)))
+    return ", ".join(filter(None, (f"{what} × {code['events']:,}", days, code.get("role"))))

@@ -23,8 +23,8 @@ def state(entry: Mapping[str, Any]) -> str:
 
 def code_table(title: str, rows: Sequence[Mapping[str, Any]]) -> str:
     """Nothing if there are no rows. A column that is empty throughout is left out."""
-    keys = [key for key in ("code", "name", "reason") if any(row.get(key) for row in rows)]
-    body = [[row[key] for key in keys] for row in rows]
+    keys = [key for key in ("role", "code", "name", "reason") if any(row.get(key) for row in rows)]
+    body = [[row.get(key) for key in keys] for row in rows]
     return f"{title} ({len(rows):,})\n{table(keys, body)}" if rows else ""
 
 

@@ -6,6 +6,7 @@ import { counted, when } from "../parts/format.js";
 import { field, form } from "../parts/forms.js";
 import { card, facts, later, table } from "../parts/widgets.js";
 import { modelCards } from "./model-card.js";
+import { roleColumn } from "./roles.js";
 
 const DEEDS = {
   save: "saved the draft",
@@ -20,6 +21,7 @@ const DEEDS = {
 
 export function codeTable(rows, ...more) {
   return table(rows, [
+    ...roleColumn(rows),
     ["Name", ({ name }) => name ?? h("span.muted", "No name known")],
     ["Code", ({ code }) => h("code", code)],
     ...(rows.some(({ reason }) => reason) ? [["Reason", ({ reason }) => reason, "muted"]] : []),

@@ -5,6 +5,7 @@ import { h } from "../parts/dom.js";
 import { count, counted, named, percent } from "../parts/format.js";
 import { bar, table } from "../parts/widgets.js";
 import { onCohort } from "./on-cohort.js";
+import { roleColumn } from "./roles.js";
 
 const OVERLAPS = 5;
 
@@ -32,9 +33,13 @@ function diagnostics({ patients, found_patients, prevalence, groups, codes, over
     ),
     h(".halves", [...Map.groupBy(groups, (group) => group.by)].map(by)),
     fold("What each code adds", codes, [
+      ...roleColumn(codes),
       ["Code", named],
       ["Patients", (code) => count(code.patients), "number"],
       ["Lost without it", (code) => count(code.lost_patients), "number"],
+      ...(codes.some((code) => code.gained_patients !== 0)
+        ? [["Gained without it", (code) => count(code.gained_patients), "number"]]
+        : []),
     ]),
     fold("Who also has another concept", overlaps.slice(0, OVERLAPS), [
       ["Concept", ({ ref }) => h("a", { href: path`/library/${ref}` }, ref)],

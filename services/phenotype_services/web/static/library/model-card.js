@@ -120,6 +120,12 @@ function performance(
 }
 
 function rules(concepts) {
+  const part = ([role, codes]) =>
+    h(
+      "ul.lines.small",
+      role && h("li", h("strong", role)),
+      codes.map((code) => h("li", h("span", named(code)))),
+    );
   const rule = ({ name, rule, codes }) =>
     h(
       "details",
@@ -129,10 +135,7 @@ function rules(concepts) {
         h("strong", name),
         h("span.muted.small", ` ${counted(codes.length, "code")}`),
       ),
-      h(
-        "ul.lines.small",
-        codes.map((code) => h("li", h("span", named(code)))),
-      ),
+      [...Map.groupBy(codes, ({ role }) => role)].map(part),
     );
   return concepts.length > 0 && card("Its rules", concepts.map(rule));
 }

@@ -1,0 +1,5 @@
+// In a rule, each code belongs to a concept, which counts for the rule or excludes from it.
+
+export function roleColumn(rows) {
+  return rows.some(({ role }) => role) ? [["Part of the rule", ({ role }) => role]] : [];
+}
