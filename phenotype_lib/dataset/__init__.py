@@ -2,5 +2,13 @@
 
 from phenotype_lib.dataset.dataset import Dataset, dataset_by_id, list_datasets, open_dataset
 from phenotype_lib.dataset.hashes import stable_hash
+from phenotype_lib.dataset.ids import all_patient_ids
 
-__all__ = ["Dataset", "dataset_by_id", "list_datasets", "open_dataset", "stable_hash"]
+__all__ = [
+    "Dataset",
+    "all_patient_ids",
+    "dataset_by_id",
+    "list_datasets",
+    "open_dataset",
+    "stable_hash",
+]

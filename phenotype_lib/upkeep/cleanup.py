@@ -2,11 +2,13 @@
 
 import re
 import time
+import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sqlalchemy import select
 
+from phenotype_lib.dataset.ids import FORMER, keep_former_ids
 from phenotype_lib.workspace import Workspace, artefacts, audit, locks
 from phenotype_lib.workspace.artefacts import Artefact
 from phenotype_lib.workspace.schema import all_tables
@@ -14,7 +16,7 @@ from phenotype_lib.workspace.schema.core import artefacts as artefact_table
 from phenotype_lib.workspace.store import Store
 
 # Library versions name the vocabulary release that they were approved under.
-KEPT_KINDS = ("vocabulary",)
+KEPT_KINDS = ("vocabulary", FORMER)
 SCRATCH_SECONDS = 24 * 3600  # a younger scratch folder may belong to a running command
 # The store may share a bucket with other files. Only what `artefacts.staging` names is ours.
 _STAGED = re.compile(r"[a-z_-]+/[0-9a-f]{32}(?=/)")
@@ -41,6 +43,8 @@ def clean_up(workspace: Workspace, *, user: str, dry_run: bool = False) -> Clean
             *((local, *each) for each in _unused_locally(workspace, local, kept)),
         ]
         if not dry_run:
+            going = [artefact for artefact in everything if artefact.id not in needed]
+            keep_former_ids(workspace, f"{FORMER}/{uuid.uuid4().hex}", going, kept)
             # Rows go first: a file without a row is harmless, and the next cleanup finds it.
             with workspace.db.begin() as db:
                 db.execute(artefact_table.delete().where(artefact_table.c.id.in_(dropped)))
