@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.privacy import silence
+from phenotype_lib.tables.encoding import text_encoding
 
 if TYPE_CHECKING:
     from phenotype_lib.api import Phenoloop
 
-__all__ = ["Phenoloop", "PhenoloopError"]
+__all__ = ["Phenoloop", "PhenoloopError", "text_encoding"]
 
 silence()
 

@@ -10,7 +10,8 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.hashing import content_hash
 from phenotype_lib.ingest.source import Rows, Source
-from phenotype_lib.tables.delimited import as_csv, is_gzip, open_bytes
+from phenotype_lib.tables.delimited import as_csv
+from phenotype_lib.tables.streams import is_gzip, open_bytes
 
 _SPAN_BYTES = 256 << 20
 _READ_BYTES = 1 << 20

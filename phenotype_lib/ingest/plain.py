@@ -12,18 +12,17 @@ from phenotype_lib.tables.header import require_columns
 REQUIRED = ("patient_id", "system", "code")
 OPTIONAL = ("date", "count")
 _NAMED = 3
+_KINDS = "CSV, TSV, Parquet, xlsx, SAS or Stata"
 
 
 def plain_source(export: Export) -> Source:
     """Each file is an extract of its own. In a folder, later names are later extracts."""
     files = export.tables if export.path.is_dir() else [export.path]
     if not files:
-        raise PhenoloopError(
-            f"{export.path} holds no CSV, TSV, Parquet or xlsx file. Check the path."
-        )
+        raise PhenoloopError(f"{export.path} holds no {_KINDS} file. Check the path.")
     others = [file.name for file in sorted(set(export.files).difference(files))]
     more = f" and {len(others) - _NAMED} more" if len(others) > _NAMED else ""
-    note = f"Not read, as not CSV, TSV, Parquet or xlsx: {', '.join(others[:_NAMED])}{more}."
+    note = f"Not read, as not {_KINDS}: {', '.join(others[:_NAMED])}{more}."
     return Source(list(map(_rows, files)), notes=[note] if others else [], separate_extracts=True)
 
 

@@ -13,6 +13,7 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.entries import MAX_TEXT, Draft
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.library.wording import some
+from phenotype_lib.tables.encoding import document_bytes
 
 MAX_BYTES = 100_000_000
 INCOMPLETE = "Incomplete import."
@@ -80,11 +81,11 @@ def read_bytes(path: Path) -> bytes:
 
 def parse_json(content: bytes, name: str) -> Any:
     try:
-        return json.loads(content)
+        return json.loads(document_bytes(content, name))
     except json.JSONDecodeError as error:
         raise PhenoloopError(f"{name} is not JSON: {error.msg} at line {error.lineno}.") from None
     except (ValueError, RecursionError):
-        raise PhenoloopError(f"{name} is not plain JSON in UTF-8. Save it as that.") from None
+        raise PhenoloopError(f"{name} is not plain JSON. Save it as that.") from None
 
 
 def json_text(value: Any) -> str:

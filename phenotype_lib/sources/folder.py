@@ -14,7 +14,11 @@ from phenotype_lib.workspace import Workspace
 
 
 def stem(path: Path) -> str:
-    return re.sub(r"(\.(csv|tsv|txt|rrf|parquet|xlsx|ndjson|jsonl|gz))+$", "", path.name.lower())
+    return re.sub(
+        r"(\.(csv|tsv|txt|rrf|parquet|xlsx|sas7bdat|xpt|dta|ndjson|jsonl|gz))+$",
+        "",
+        path.name.lower(),
+    )
 
 
 def natural_order(path: Path) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.sources.folder import Export
 from phenotype_lib.tables import open_table
-from phenotype_lib.tables.delimited import open_bytes
+from phenotype_lib.tables.streams import encoding_mark, open_lines
 
 MEDS_COLUMNS = ("subject_id", "time", "code")
 _HEADERS_READ = 20
@@ -56,7 +56,8 @@ def _any_with(files: Sequence[Path], columns: Sequence[str]) -> bool:
 
 
 def _holds_resources(file: Path) -> bool:
-    with suppress(EOFError, OSError, zlib.error), open_bytes(file) as lines:
+    faults = (EOFError, OSError, UnicodeError, zlib.error)
+    with suppress(*faults), open_lines(file, encoding_mark(file)) as lines:
         return b'"resourceType"' in lines.read(_TOP_BYTES)
     return True  # the reader will say what is wrong with it
 

@@ -6,16 +6,20 @@ import io
 import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
+import numpy as np
 import polars as pl
 
 from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.tables.encoding import FIX, as_utf8, stated_encoding
 from phenotype_lib.tables.header import TOP_ROWS, Cells, find_header, names_in
+from phenotype_lib.tables.quotes import StrayQuoteError, escaped, require_separate_rows
+from phenotype_lib.tables.streams import encoding_mark, is_gzip, is_recoded, open_lines
 from phenotype_lib.tables.table import (
     RAGGED,
     ROW,
@@ -29,20 +33,14 @@ from phenotype_lib.tables.table import (
 
 SEPARATORS = ",\t;|"
 BLOCK_BYTES = 48 << 20
+BLOCK_LINES = 3_000_000
+"""Memory goes by rows, and a block of blank lines would have 50 million."""
 MAX_ROW_BYTES = 16 << 20
 TOP_BYTES = 256 << 10
 GZIP_RATIO = 5
 _SCAN_BYTES = 256 << 10
 _QUOTES = 'Put quotes around such a cell, and double those within it: "5"" tape".'
-
-
-def is_gzip(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) == b"\x1f\x8b"
-
-
-def open_bytes(path: Path) -> IO[bytes]:
-    return cast(IO[bytes], gzip.open(path)) if is_gzip(path) else path.open("rb")
+_JOINS_ROWS = "If those lines are one cell, save the table as xlsx or Parquet."
 
 
 def _chunks(file: IO[bytes], size: int) -> Iterator[bytes]:
@@ -50,22 +48,34 @@ def _chunks(file: IO[bytes], size: int) -> Iterator[bytes]:
     return (file.read(min(_SCAN_BYTES, size - n)) for n in range(0, size, _SCAN_BYTES))
 
 
+def _line_ends(block: bytes) -> int:
+    """Several times as fast as `bytes.count`."""
+    values = np.frombuffer(block, np.uint8)
+    parts = (values[n : n + _SCAN_BYTES] for n in range(0, len(values), _SCAN_BYTES))
+    return sum(int(np.count_nonzero(part == ord("\n"))) for part in parts)
+
+
 @dataclass(frozen=True)
 class Delimited(Table):
     separator: str
     quoted: bool
     start: int
-    """The byte at which the rows below the header begin."""
+    """The byte of `open_lines` at which the rows below the header begin."""
     row_bytes: float
     cr_ends: bool
-    """Lines end with CR alone, as in Excel's CSV for Macintosh. Such a file is read whole."""
+    """Lines end with CR alone, as in Excel's CSV for Macintosh."""
+    encoding: str | None
+    """As the file's byte-order mark or the user states it. Without either, `as_utf8` decides."""
+    padded: bool
+    """A space follows each separator of the header."""
 
     def estimated_rows(self) -> int:
         size = self.path.stat().st_size * (GZIP_RATIO if is_gzip(self.path) else 1)
         return int(size / self.row_bytes)
 
     def pieces(self) -> list[Piece]:
-        if is_gzip(self.path) or self.path.stat().st_size <= BLOCK_BYTES:
+        streamed = self.cr_ends or is_recoded(self.encoding) or is_gzip(self.path)
+        if streamed or self.path.stat().st_size <= BLOCK_BYTES:
             return [(self.start, -1)]
         edges = [self.start]
         with as_csv(self.path), self.path.open("rb") as file:
@@ -79,33 +89,44 @@ class Delimited(Table):
         places = {name: self.place(name) for name in columns}
         start = piece[0]
         with as_csv(self.path):
-            for block in self._blocks(piece):
+            for block, ends in self._blocks(piece):
                 try:
-                    batch = self._parse(block, places)
-                except pl.exceptions.PolarsError:
-                    self._name_bad_line(block, start)
+                    batch = self._batch(block, ends, places)
+                except (pl.exceptions.PolarsError, StrayQuoteError, UnicodeError) as error:
+                    self._name_bad_line(error, block, start)
                     raise
                 start += len(block)
                 del block
                 yield batch
 
-    def _blocks(self, piece: Piece) -> Iterator[bytes]:
+    def _open(self) -> AbstractContextManager[IO[bytes]]:
+        return open_lines(self.path, self.encoding, self.cr_ends)
+
+    def _blocks(self, piece: Piece) -> Iterator[tuple[bytes, int]]:
+        """Each with its number of line ends."""
         start, end = piece
-        with open_bytes(self.path) as file:
-            file.seek(start)
-            if self.cr_ends:
-                yield file.read().replace(b"\r", b"\n")
-            elif end >= 0:
-                yield file.read(end - start)
+        with self._open() as file:
+            if end >= 0:
+                file.seek(start)
             else:
-                while block := file.read(BLOCK_BYTES):
-                    yield block + self._end_of_row(file, [block])
+                file.read(start)
+            for block in [file.read(end - start)] if end >= 0 else self._cut(file, BLOCK_BYTES):
+                if (ends := _line_ends(block)) <= BLOCK_LINES:
+                    yield block, ends
+                else:
+                    parts = self._cut(io.BytesIO(block), BLOCK_LINES)
+                    yield from ((part, _line_ends(part)) for part in parts)
+
+    def _cut(self, file: IO[bytes], size: int) -> Iterator[bytes]:
+        while block := file.read(size):
+            yield block + self._end_of_row(file, [block])
 
     def _opens_quote(self, text: bytes) -> bool:
         """Whether a cell begins with a quote. Where none does, one such as in 5" tape is text."""
         if not (self.quoted and b'"' in text):
             return False
-        return text.startswith(b'"') or f'{self.separator}"'.encode() in text or b'\n"' in text
+        before = ["\n", self.separator, *([f"{self.separator} "] if self.padded else [])]
+        return text.startswith(b'"') or any(f'{sign}"'.encode() in text for sign in before)
 
     def _end_of_row(self, file: IO[bytes], before: Iterable[bytes]) -> bytes:
         """Reads on, from the rows `before`, to a line break that is not between quotes."""
@@ -127,30 +148,48 @@ class Delimited(Table):
                 break
         return bytes(rest)
 
-    def _name_bad_line(self, block: bytes, start: int) -> None:
+    def _name_bad_line(self, error: Exception, block: bytes, start: int) -> None:
         """Raises if it finds the line of a block that cannot be parsed."""
-        cell = rb'(?:"(?:[^"]|"")*+"|[^"\r\n%b]*+)' % re.escape(self.separator.encode())
-        rows = rb"(?:%b(?:%b%b)*+\r?\n)*+" % (cell, re.escape(self.separator.encode()), cell)
-        try:
-            block.decode()
-            sound = re.match(rows, block + b"\n")
-            place, fault, fix = sound.end() if sound else 0, "a stray quote or line break", _QUOTES
-        except UnicodeDecodeError as error:
-            place, fault, fix = error.start, "text that is not UTF-8", "Save it as CSV UTF-8."
-        if place < len(block):
-            with open_bytes(self.path) as file:
-                before = sum(chunk.count(b"\n") for chunk in _chunks(file, start))
-            line = 1 + before + block.count(b"\n", 0, place)
-            raise PhenoloopError(f"{self.path.name} has {fault} in line {line}. {fix}") from None
+        if isinstance(error, StrayQuoteError):
+            line, fault, fix = error.line, "a stray quote or line break", _QUOTES
+            if error.joins_rows:
+                fault, fix = "a quote that would join several rows", f"{_QUOTES} {_JOINS_ROWS}"
+        else:
+            try:
+                block.decode()
+                return
+            except UnicodeDecodeError as bad:
+                line, fault, fix = block.count(b"\n", 0, bad.start), "text that is not UTF-8", FIX
+        with self._open() as file:
+            line += 1 + sum(chunk.count(b"\n") for chunk in _chunks(file, start))
+        raise PhenoloopError(f"{self.path.name} has {fault} in line {line}. {fix}") from None
 
-    def _parse(self, block: bytes, places: dict[str, int]) -> Batch:
+    def _batch(self, block: bytes, ends: int, places: dict[str, int]) -> Batch:
+        if ends == len(block):
+            return Batch(self._parse(b"", places, quoted=False).rows, ends)
+        if not self.encoding:
+            block = as_utf8(block)
+        if not self._opens_quote(block):
+            return self._parse(block, places, quoted=False)
+        batch = None
+        with suppress(pl.exceptions.PolarsError):
+            batch = self._parse(block, places, quoted=True)
+        # Where each line gives a row, no quote has hidden one.
+        if batch and batch.length == ends + (not block.endswith(b"\n")) and not self.padded:
+            return batch
+        strict = escaped(block, self.separator)
+        cells = len(self.columns) - (not self.columns[-1])
+        require_separate_rows(strict, self.separator, cells, self.padded)
+        return batch if batch and strict is block else self._parse(strict, places, quoted=True)
+
+    def _parse(self, block: bytes, places: dict[str, int], *, quoted: bool) -> Batch:
         beyond = len(self.columns)
         frame = (
             pl.scan_csv(
                 block,
                 has_header=False,
                 separator=self.separator,
-                quote_char='"' if self._opens_quote(block) else None,
+                quote_char='"' if quoted else None,
                 schema={f"column_{n}": pl.String for n in range(beyond + 1)},
                 missing_columns="insert",
                 extra_columns="ignore",
@@ -175,11 +214,15 @@ def open_delimited(
     path: Path, wanted: Sequence[str], separator: str | None, quoted: bool
 ) -> Delimited:
     with as_csv(path):
-        with open_bytes(path) as file:
+        encoding = encoding_mark(path) or stated_encoding()
+        with open_lines(path, encoding) as file:
             top = file.read(TOP_BYTES) + file.readline(MAX_ROW_BYTES)
-        cr_ends = b"\n" not in top.rstrip() and len(top) < MAX_ROW_BYTES and b"\r" in top.rstrip()
-        top = top.replace(b"\r", b"\n") if cr_ends else top
-        lines = io.StringIO(top.decode(), newline="\n").readlines()
+        cr_ends = b"\n" not in top.rstrip() and b"\r" in top.rstrip()
+        if cr_ends:
+            with open_lines(path, encoding, cr_ends) as file:
+                top = file.read(TOP_BYTES) + file.readline(MAX_ROW_BYTES)
+        text = (top if encoding else as_utf8(top)).decode()
+        lines = io.StringIO(text, newline="\n").readlines()
         if not "".join(lines).strip("\ufeff \t\r\n"):
             raise PhenoloopError(f"{path.name} is empty. It needs a header and rows.")
         if "\0" in lines[0]:
@@ -196,10 +239,13 @@ def open_delimited(
             place, score = find_header(rows, wanted)
             readings.append((score, candidate, place, rows[place], ends[place]))
     _, separator, place, header, end = max(readings, key=lambda reading: reading[0])
-    start = len("".join(lines[:end]).encode())
+    start = sum(map(len, islice(io.BytesIO(top), end)))
+    padded = lines[end - 1].count(separator) == lines[end - 1].count(f"{separator} ") > 0
     columns = tuple(names_in(header))
     row_bytes = len(top) / len(lines)
-    return Delimited(path, columns, place + 2, separator, quoted, start, row_bytes, cr_ends)
+    return Delimited(
+        path, columns, place + 2, separator, quoted, start, row_bytes, cr_ends, encoding, padded
+    )
 
 
 def _top_rows(lines: list[str], separator: str, quoted: bool) -> tuple[list[Cells], list[int]]:

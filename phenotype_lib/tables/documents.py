@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 import yaml
 
 from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.tables.encoding import document_bytes
 
 MAX_BYTES = 5 << 20
 MAX_VALUES = 500_000
@@ -123,13 +124,13 @@ def load_yaml(path: str | os.PathLike[str]) -> Node:
     if file.stat().st_size > MAX_BYTES:
         raise PhenoloopError(f"{file.name} is over {MAX_BYTES >> 20} MB. Is it the YAML file?")
     try:
-        root = yaml.compose(file.read_bytes(), Loader=yaml.SafeLoader)
+        root = yaml.compose(document_bytes(file.read_bytes(), file.name), Loader=yaml.SafeLoader)
         return Node(_Plain(file).of(root) if root else None, file)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         raise PhenoloopError(
-            f"{file.name} is not valid UTF-8 YAML{where}. Indent with spaces, close every "
+            f"{file.name} is not valid YAML{where}. Indent with spaces, close every "
             "bracket, and put quotes around text that holds any of * ? % # or a colon."
         ) from None
 

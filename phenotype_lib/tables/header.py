@@ -42,13 +42,15 @@ def require_columns(
     missing = [name for name in required if column_name(name) not in columns]
     if not missing:
         return
-    named = [name for name in columns if name]
-    # A file without a header has a patient's row in its place, which must not be shown.
-    is_header = len(missing) < len(required) or all(
-        re.fullmatch(r"[^\W\d]+\d{0,2}[^\d]*", name) for name in named
-    )
-    found = f"found: {', '.join(named[:40])}" if is_header else "its first row is not a header"
     raise PhenoloopError(
-        f"{path.name} has no {' or '.join(map(repr, missing))} column ({found}). "
+        f"{path.name} has no {' or '.join(map(repr, missing))} column "
+        f"({found_columns(columns, required)}). "
         f"Its header must name {', '.join(required)}{or_else}."
     )
+
+
+def found_columns(columns: Sequence[str], known: Sequence[str]) -> str:
+    """For a message. Without one known name, the row may be a patient's, and is not shown."""
+    if not any(column_name(name) in columns for name in known):
+        return "its first row is not a header, or has other names"
+    return f"found: {', '.join([name for name in columns if name][:40])}"

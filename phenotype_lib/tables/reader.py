@@ -9,10 +9,11 @@ import polars as pl
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.tables.delimited import open_delimited
 from phenotype_lib.tables.header import require_columns
+from phenotype_lib.tables.statistical import READERS, open_statistical
 from phenotype_lib.tables.table import RAGGED, ROW, Table
 from phenotype_lib.tables.typed import open_parquet, open_sheet
 
-_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx")
+_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", *READERS)
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -31,7 +32,7 @@ def open_table(
     separator: str | None = None,
     quoted: bool = True,
 ) -> Table:
-    """Read the header of a CSV, TSV, gzip, Parquet or xlsx file. The names help to find it."""
+    """Read the header of a table file of any kind. The names help to find it."""
     path = Path(path).absolute()
     if not path.is_file():
         raise PhenoloopError(f"Cannot find the file {path}. Check the path.")
@@ -43,6 +44,8 @@ def open_table(
         table = open_parquet(path)
     elif magic in _WORKBOOKS:
         table = open_sheet(path, wanted, sheet)
+    elif path.suffix.lower() in READERS:
+        table = open_statistical(path)
     else:
         table = open_delimited(path, wanted, separator, quoted)
     require_columns(path, table.columns, required)

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.tables.encoding import FIX
 from phenotype_lib.tables.header import column_name
 
 ROW = "row"
@@ -17,7 +18,11 @@ RAGGED = "__ragged"
 """True where a row has more cells than the header, so that its cells may have shifted."""
 FAILED_FORMULA = "#VALUE!"
 NO_VALUE = (FAILED_FORMULA, "#N/A", "#REF!", "#NAME?", "#DIV/0!", "\\N")
-"""What spreadsheets and database dumps write in place of a value. NA and null may be real ones."""
+"""What spreadsheets and database dumps write in place of a value."""
+NULLS = ("NULL", "null", "Null", "(null)", "NaN", "nan", "NaT", "N/A", "n/a", "<NA>", ".", "\\N")
+"""What SQL, pandas and SAS write for an empty cell."""
+NULLS_OR_WORDS = (*NULLS, "NA", "na", "None", "none", "NONE")
+"""With those of R and Python. A local code may be one of these: NA is sodium."""
 
 Piece = tuple[int, int]
 """A part of a file that can be read on its own: a range of bytes or of rows."""
@@ -73,6 +78,11 @@ def trimmed(cell: pl.Expr) -> pl.Expr:
     return pl.when(text != "").then(text)
 
 
+def filled(cell: pl.Expr, nulls: Sequence[str] = NULLS_OR_WORDS) -> pl.Expr:
+    """Null where the cell only says that it is empty."""
+    return pl.when(~cell.cast(pl.String).is_in(nulls)).then(cell)
+
+
 def without_empty_rows(frame: pl.DataFrame) -> pl.DataFrame:
     """Numbers the rows, and drops those whose cells are all null."""
     numbered = frame.with_row_index(ROW)
@@ -91,5 +101,5 @@ def readable(path: Path, kind: str, fix: str, *faults: type[BaseException]) -> I
         raise PhenoloopError(f"Cannot find {path}. Check the path.") from None
     except caught as error:
         if isinstance(error, UnicodeError) or "invalid utf" in str(error).lower():
-            kind, fix = "UTF-8 text", "Save it as CSV UTF-8."
+            kind, fix = "text", FIX
         raise PhenoloopError(f"{path.name} cannot be read as {kind}. {fix}") from None

@@ -50,7 +50,7 @@ def as_text(cell: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     return cell if dtype.is_nested() else trimmed(cell.cast(pl.String))
 
 
-def _batch(frame: pl.LazyFrame, places: dict[str, int]) -> Batch:
+def typed_batch(frame: pl.LazyFrame, places: dict[str, int]) -> Batch:
     types = frame.collect_schema().dtypes()
     cells = frame.select(as_text(pl.nth(n), types[n]).alias(name) for name, n in places.items())
     rows = cells.collect()
@@ -70,7 +70,7 @@ class Parquet(Table):
     def batches(self, piece: Piece, columns: Sequence[str]) -> Iterator[Batch]:
         places = {name: self.place(name) for name in columns}
         with _as_parquet(self.path):
-            yield _batch(_scan(self.path).slice(piece[0], piece[1] - piece[0]), places)
+            yield typed_batch(_scan(self.path).slice(piece[0], piece[1] - piece[0]), places)
 
 
 def open_parquet(path: Path) -> Parquet:
@@ -100,7 +100,7 @@ class Sheet(Table):
         return [(0, self.cells.height)]
 
     def batches(self, piece: Piece, columns: Sequence[str]) -> Iterator[Batch]:
-        yield _batch(self.cells.lazy(), {name: self.place(name) for name in columns})
+        yield typed_batch(self.cells.lazy(), {name: self.place(name) for name in columns})
 
 
 def open_sheet(path: Path, wanted: Sequence[str], sheet: str | None) -> Sheet:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from phenotype_lib.tables.delimited import open_bytes
+from phenotype_lib.tables.encoding import document_bytes
+from phenotype_lib.tables.streams import open_bytes
 from phenotype_lib.vocabulary.layer import CURRENT, HEADING, Layer
 from phenotype_lib.vocabulary.spelling import spelled
 
@@ -31,7 +32,8 @@ def is_cms_file(path: Path) -> bool:
 
 def read_cms(path: Path) -> Layer:
     with open_bytes(path) as file:
-        lines = pl.LazyFrame({"line": file.read().decode("latin-1").split("\n")})
+        text = document_bytes(file.read(), path.name).decode("utf-8-sig")
+    lines = pl.LazyFrame({"line": text.split("\n")})
     lines = lines.filter(_LINE.str.strip_chars() != "")
     for pattern, systems in _GEMS.items():
         if _named(path, pattern):

@@ -19,7 +19,7 @@ from phenotype_lib.sources.fhir.resources import (
     Procedure,
 )
 from phenotype_lib.tables import ROW, Table
-from phenotype_lib.tables.delimited import is_gzip
+from phenotype_lib.tables.streams import is_gzip
 from phenotype_lib.tables.table import Batch, Piece, trimmed
 
 COLUMNS = ("patient_id", "date", "key", "system", "code", "name")

@@ -13,7 +13,7 @@ import msgspec
 
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.sources.fhir.resources import Resource
-from phenotype_lib.tables.delimited import is_gzip, open_bytes
+from phenotype_lib.tables.streams import encoding_mark, is_gzip, is_recoded, open_lines
 from phenotype_lib.tables.table import Piece, readable
 
 PIECE_BYTES = 128 << 20
@@ -25,15 +25,19 @@ _FIX = "A bulk export has one whole resource on each line, and one type in each 
 
 
 def pieces_of(path: Path) -> list[Piece]:
-    edges = [0] if is_gzip(path) else range(0, path.stat().st_size, PIECE_BYTES)
+    streamed = is_gzip(path) or is_recoded(encoding_mark(path))
+    edges = [0] if streamed else range(0, path.stat().st_size, PIECE_BYTES)
     return list(pairwise([*edges, -1]))
 
 
 def lines_of(path: Path, piece: Piece = WHOLE) -> Iterator[bytes]:
     """The lines that begin within the piece."""
     start, end = piece
-    cut = (EOFError, gzip.BadGzipFile, zlib.error)
-    with readable(path, "NDJSON", "It may have been cut short.", *cut), open_bytes(path) as file:
+    cut = (EOFError, gzip.BadGzipFile, zlib.error, UnicodeError)
+    with (
+        readable(path, "NDJSON", "It may have been cut short.", *cut),
+        open_lines(path, encoding_mark(path)) as file,
+    ):
         if start:
             file.seek(start - 1)
             start += len(file.readline(MAX_LINE_BYTES)) - 1

@@ -18,6 +18,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from phenotype_lib.hashing import content_hash
 from phenotype_lib.tables import Table, column_name, open_table
 from phenotype_lib.tables.documents import Node
+from phenotype_lib.tables.encoding import UTF8, text_encoding
 from phenotype_lib.workspace import Workspace, locks
 
 _FETCH_ROWS = 50_000
@@ -45,7 +46,8 @@ def query_result(workspace: Workspace, database: Node, query: Node) -> Iterator[
             whole = pl.col(list(numeric)).str.replace(r"\.0+$", "")
             rows.with_columns(whole).sort(pl.all()).sink_csv(path)
             unsorted.unlink()
-            table = open_table(path, optional=rows.collect_schema().names(), separator=",")
+            with text_encoding(UTF8):
+                table = open_table(path, optional=rows.collect_schema().names(), separator=",")
             yield replace(table, numeric=frozenset(map(column_name, numeric)))
         finally:
             rmtree(folder)

@@ -12,9 +12,10 @@ from phenotype_lib.sources.folder import Export, natural_order, stem
 from phenotype_lib.sources.layout import columns_in
 from phenotype_lib.tables import Table, open_table, text_batches
 from phenotype_lib.tables.documents import Node
+from phenotype_lib.tables.encoding import text_encoding
 
-ORIGIN_KEYS = ("file", "sheet", "separator", "query", "database", "missing")
-SHARED_KEYS = ("patient_id", "date_format", "separator", "database", "missing")
+ORIGIN_KEYS = ("file", "sheet", "separator", "encoding", "query", "database", "missing")
+SHARED_KEYS = ("patient_id", "date_format", "separator", "encoding", "database", "missing")
 """At the top of a mapping, these hold for every entry that does not give its own."""
 
 
@@ -41,10 +42,11 @@ class Origins:
         if len(sign.encode()) > 1:
             separator.fail('must be one character, such as ";", or tab.')
         sheet = entry["sheet"].text("") or None
-        return [
-            open_table(path, optional=columns, sheet=sheet, separator=sign or None)
-            for path in self._files(entry)
-        ]
+        with text_encoding(self.setting(entry, "encoding").text("")):
+            return [
+                open_table(path, optional=columns, sheet=sheet, separator=sign or None)
+                for path in self._files(entry)
+            ]
 
     def frame(self, table: Table, columns: dict[str, pl.Expr]) -> pl.DataFrame:
         """The distinct rows of the expressions, as text."""

@@ -43,9 +43,9 @@ def test_a_table_as_people_save_it(tmp_path, text, rows):
     [
         ("patient_id,label\nSECRET,a,b\n", "more cells than the header in row 2"),
         ('patient_id,label\n1,a\n"SECRET,a\n2,b\n', "stray quote or line break in line 3"),
-        ("patient_id,label\nSECRET,é\n".encode("cp1252"), "CSV UTF-8"),
-        (b"patient_id,label\n" + b"1,a\n" * 70_000 + b"SECRET,\xe9\n", "UTF-8 in line 70002"),
-        ("patient_id,label\nSECRET,a\n".encode("utf-16"), "CSV UTF-8"),
+        ('patient_id,label\n1,"SECRET\n2,b\n3,5\'6"\n', "join several rows in line 2"),
+        (b"patient_id,label\n" + b"1,a\n" * 70_000 + b"SECRET,\x81\n", "UTF-8 in line 70002"),
+        ("patient_id,label\nSECRET,a\n".encode("utf-16-le"), "--encoding"),
         (gzip.compress(b"patient_id,label\nSECRET,a\n")[:-9], "cut short"),
         (b"PAR1 SECRET", "cannot be read as Parquet"),
         (b"PK\x03\x04 SECRET", "Unzip it"),

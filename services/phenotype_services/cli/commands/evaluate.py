@@ -4,7 +4,13 @@ from typing import Any
 import click
 
 from phenotype_lib.evaluation.methods import METHODS
-from phenotype_services.cli.common import EXISTING_FILE, FOLDER, Invocation, invocation
+from phenotype_services.cli.common import (
+    EXISTING_FILE,
+    FOLDER,
+    Invocation,
+    encoding_option,
+    invocation,
+)
 from phenotype_services.cli.model_options import comma_list
 
 
@@ -32,6 +38,7 @@ class _OnRay:
 @click.option("--proposals", type=click.IntRange(1, 1000), default=10, show_default=True)
 @click.option("--restarts", type=click.IntRange(1, 1000), default=25, show_default=True)
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, show_default=True)
+@encoding_option
 @invocation
 def command(call: Invocation, cohort: str, **options: Any) -> None:
     """Compare curation with its baselines, in the concept paper's tables and figures."""

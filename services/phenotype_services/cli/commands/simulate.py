@@ -4,7 +4,13 @@ from typing import Any
 
 import click
 
-from phenotype_services.cli.common import EXISTING_FILE, Invocation, invocation, table
+from phenotype_services.cli.common import (
+    EXISTING_FILE,
+    Invocation,
+    encoding_option,
+    invocation,
+    table,
+)
 
 _SHOWN = {
     "concept_recall": "concept recall",
@@ -38,6 +44,7 @@ _RAY_COST, _TORCH_COST = 3000, 8
 @click.option("--error-rate", type=click.FloatRange(0, 1), default=0.0, help="Of wrong answers.")
 @click.option("--families", is_flag=True, help="Also answer questions on whole families.")
 @click.option("--k", type=click.IntRange(1), help="The shortlist of top-pred and top-intuit.")
+@encoding_option
 @invocation
 def command(call: Invocation, cohort: str, truth: Path, **options: Any) -> None:
     """Curate with a simulated curator, and measure the concepts and their model."""

@@ -4,7 +4,14 @@ from pathlib import Path
 
 import click
 
-from phenotype_services.cli.common import EXISTING_PATH, Invocation, invocation, note, table
+from phenotype_services.cli.common import (
+    EXISTING_PATH,
+    Invocation,
+    encoding_option,
+    invocation,
+    note,
+    table,
+)
 
 
 @click.group("vocab")
@@ -16,6 +23,7 @@ def command() -> None:
 @click.argument("path", type=EXISTING_PATH)
 @click.option("--name", help="Adding under a name again makes its next version. Default: PATH's.")
 @click.option("--system", help="The code system of a plain table whose codes do not say.")
+@encoding_option
 @invocation
 def add(call: Invocation, path: Path, name: str | None, system: str | None) -> None:
     """Add an Athena download, CMS's ICD files, RxNorm RRF, or a table of code, name and parent."""

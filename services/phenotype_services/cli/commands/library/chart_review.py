@@ -6,7 +6,13 @@ from typing import Any
 
 import click
 
-from phenotype_services.cli.common import EXISTING_FILE, FILE, Invocation, invocation
+from phenotype_services.cli.common import (
+    EXISTING_FILE,
+    FILE,
+    Invocation,
+    encoding_option,
+    invocation,
+)
 from phenotype_services.cli.model_diagnostics import review_text
 from phenotype_services.cli.model_options import population_options
 
@@ -18,6 +24,7 @@ from phenotype_services.cli.model_options import population_options
 @click.option("--seed", type=int, default=0, show_default=True)
 @population_options
 @click.option("--verdicts", type=EXISTING_FILE, help="Read a filled-in sample, and keep its PPV.")
+@encoding_option
 @invocation
 def command(
     call: Invocation, ref: str, out: Path | None, verdicts: Path | None, **sampling: Any

@@ -7,7 +7,7 @@ import click
 
 from phenotype_lib.interchange.formats import IMPORT_FORMATS
 from phenotype_services.cli.commands.library._shown import entry_table, note_all, sections
-from phenotype_services.cli.common import EXISTING_PATH, Invocation, invocation
+from phenotype_services.cli.common import EXISTING_PATH, Invocation, encoding_option, invocation
 
 
 @click.command("import")
@@ -23,6 +23,7 @@ from phenotype_services.cli.common import EXISTING_PATH, Invocation, invocation
 @click.option("--notes", default="", help="Notes for every draft.")
 @click.option("--reference", "references", multiple=True, help="A source to cite. May be repeated.")
 @click.option("--fingerprint", help="Refuse a bundle unless it has this fingerprint.")
+@encoding_option
 @invocation
 def command(call: Invocation, path: Path, **options: Any) -> None:
     """Import definitions as drafts, or a published folder as versions.
