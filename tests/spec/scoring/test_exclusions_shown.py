@@ -37,7 +37,7 @@ def test_commands_and_the_site_mark_exclusions(cli, stocked, tmp_path):
         text = cli.run(line).stdout
         assert text.index("780.52") < text.index("exclusion: anxiety@1") < text.index("300.02")
 
-    cli.json("library publish --out", tmp_path / "site")
+    cli.json("library publish", tmp_path / "site")
     pages = [page.read_text() for page in (tmp_path / "site").rglob("index.html")]
     for name in ("alone", "ruled"):
         page = next(text for text in pages if f"<h1>{name}</h1>" in text)
