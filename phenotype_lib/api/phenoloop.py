@@ -136,15 +136,30 @@ class Phenoloop:
         return describe(self.workspace, ref)
 
     def fit(
-        self, cohort: str, *, concepts: Sequence[str] | None = None, name: str | None = None
+        self,
+        cohort: str,
+        *,
+        concepts: Sequence[str] | None = None,
+        name: str | None = None,
+        replace: bool = False,
     ) -> Json:
-        """Fit a draft model on approved concepts (default: all), and return its card."""
+        """Fit a draft model on approved concepts (default: all), and return its card.
+
+        `replace` overwrites a draft of that name which is not your own last fit.
+        """
         from phenotype_lib.models.card import card_of
         from phenotype_lib.models.fitting import fit
         from phenotype_lib.small_cells import EXACT
 
         chosen = None if concepts is None else listed(concepts)
-        entry = fit(self.workspace, cohort=cohort, concepts=chosen, name=name, **self._acting)
+        entry = fit(
+            self.workspace,
+            cohort=cohort,
+            concepts=chosen,
+            name=name,
+            on_conflict=library.OnConflict(replace=replace),
+            **self._acting,
+        )
         return card_of(self.workspace, entry, EXACT)
 
     def apply(self, cohort: str, **options: Any) -> Scores:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from phenotype_lib.curation.decisions import Start
 from phenotype_lib.curation.view import Origin, Verdict
 
 
@@ -47,7 +48,8 @@ class Concept:
     pinned: bool = False
     tuned: bool = False
     """Whether the outcome chose the threshold."""
-    based_on: str | None = None
+    start: Start | None = None
+    """The decision that began it, if that took it from the library."""
     patterns: tuple[str, ...] = ()
     asked: int = 0
     turn: int = 0
@@ -57,9 +59,18 @@ class Concept:
     threshold_declined: bool = False
     threshold_skipped: Rule | None = None
 
+    @property
+    def based_on(self) -> str | None:
+        return self.start.based_on if self.start else None
+
     def judging(self, judgements: Mapping[str, Judgement]) -> "Concept":
+        """A verdict that is only repeated keeps its reason."""
         kept = {code: old for code, old in self.judgements.items() if code not in judgements}
-        return replace(self, judgements=kept | dict(judgements))
+        for code, new in judgements.items():
+            old = self.judgements.get(code, new)
+            repeated = old.verdict == new.verdict and not new.reason
+            kept[code] = new._replace(reason=old.reason) if repeated else new
+        return replace(self, judgements=kept)
 
     def codes(self, verdict: Verdict) -> list[str]:
         return [code for code, each in self.judgements.items() if each.verdict == verdict]

@@ -30,6 +30,10 @@ class Start(Strict):
     unit: Unit | None = None
     based_on: Text | None = None
     """The library entry that the codes were taken from."""
+    base: Text | None = None
+    """The `review_hash` of what the library held under the name at that time."""
+    absent: Codes = Field(default=[])
+    """The vocabulary's codes that its patterns cover and the dataset lacks. Filled in for you."""
 
 
 class Answer(Strict):
@@ -41,6 +45,8 @@ class Answer(Strict):
     family: Text | None = None
     codes: Codes = Field(default=[])
     """The family's codes as they were shown. Without them, all that have no verdict."""
+    absent: Codes = Field(default=[])
+    """The family's codes that the dataset lacks. Filled in for you."""
     threshold: Count | None = None
     reason: Text | None = None
 
@@ -62,6 +68,16 @@ class Add(Strict):
     concept: Text
     codes: Codes
     reason: Text | None = None
+    absent: Codes = Field(default=[])
+    """As in `start`."""
+
+
+class Rename(Strict):
+    """Save the concept under another name."""
+
+    action: Literal["rename"]
+    concept: Text
+    to: Text
 
 
 class Pin(Strict):
@@ -80,7 +96,9 @@ class Turn(Strict):
     concept: Text
 
 
-Decision = Annotated[Start | Answer | Give | Add | Pin | Turn, Field(discriminator="action")]
+Decision = Annotated[
+    Start | Answer | Give | Add | Rename | Pin | Turn, Field(discriminator="action")
+]
 
 
 class Settings(Strict):

@@ -5,10 +5,19 @@ from typing import Any
 import numpy as np
 
 from phenotype_lib.cohort import cohort_by_id
-from phenotype_lib.curation.decisions import DECISION, Saving, Search, Seeds, Settings
+from phenotype_lib.curation.decisions import (
+    DECISION,
+    Add,
+    Answer,
+    Saving,
+    Search,
+    Seeds,
+    Settings,
+    Start,
+)
 from phenotype_lib.curation.families import Families
 from phenotype_lib.curation.loading import has_outcome, load_problem, problem_without_patients
-from phenotype_lib.curation.material import Material
+from phenotype_lib.curation.material import Material, absent_matches
 from phenotype_lib.curation.presenting import Presenter
 from phenotype_lib.curation.seeds import suggest_seeds
 from phenotype_lib.curation.session import STRATEGIES, Curation, check_strategy
@@ -16,6 +25,7 @@ from phenotype_lib.curation.similarity import Similarities
 from phenotype_lib.curation.state import Transitions
 from phenotype_lib.curation.versions import save_concepts, start_from
 from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.session.engine import Saver
 from phenotype_lib.session.parsing import parsed
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace
@@ -28,8 +38,15 @@ def check_settings(
     cohort = cohort_by_id(workspace, cohort_artefact)
     cohort.counts(0)  # refuses a cohort that was built for scoring alone
     check_strategy(chosen.strategy, STRATEGIES, has_outcome=has_outcome(cohort))
-    starts = [*(start_from(workspace, name) for name in chosen.versions), *chosen.concepts]
-    Transitions(Families(problem_without_patients(cohort)), chosen.unit).first(starts)
+    starts = [start_from(workspace, name) for name in chosen.versions]
+    problem, vocabulary = (
+        problem_without_patients(cohort),
+        load_vocabulary(workspace, cohort.dataset),
+    )
+    for start in chosen.concepts:
+        absent = start.absent or absent_matches(problem, vocabulary, start.codes)
+        starts.append(start.model_copy(update={"absent": absent}))
+    Transitions(Families(problem), chosen.unit).first(starts)
     return chosen.model_copy(update={"concepts": starts}).model_dump()
 
 
@@ -56,6 +73,14 @@ class CurationEngine:
     def reset(self) -> None:
         self.session.reset()
 
+    def completed(self, decision: dict[str, Any]) -> dict[str, Any]:
+        given, material, absent = parsed(DECISION, decision, "decision"), self.material, []
+        if isinstance(given, Start | Add):
+            absent = absent_matches(material.problem, material.vocabulary, given.codes)
+        elif isinstance(given, Answer) and given.family and given.action != "skip":
+            absent = material.absent_relatives(given.family)
+        return decision | {"absent": absent} if absent and not decision.get("absent") else decision
+
     def apply(self, decision: dict[str, Any]) -> None:
         self.session.apply(parsed(DECISION, decision, "decision"))
 
@@ -71,8 +96,8 @@ class CurationEngine:
             return suggest_seeds(self.material, self.session, limit)
         raise PhenoloopError(f"A curation has no query {name!r}. It has: search, seeds.")
 
-    def save(self, workspace: Workspace, user: str, options: dict[str, Any]) -> list[str]:
+    def save(self, workspace: Workspace, saver: Saver, options: dict[str, Any]) -> list[str]:
         saving, state = parsed(Saving, options, "options"), self.session.state
         names = state.concepts if saving.concepts is None else saving.concepts
         concepts = list(dict.fromkeys(map(state.concept, names)))
-        return save_concepts(workspace, self.material, concepts, user, saving.notes)
+        return save_concepts(workspace, self.material, concepts, saver, saving.notes)

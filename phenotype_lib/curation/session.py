@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from phenotype_lib.curation.concept import Concept, Rule
-from phenotype_lib.curation.decisions import Decision, Settings
+from phenotype_lib.curation.decisions import Decision, Rename, Settings
 from phenotype_lib.curation.expected_value import ExpectedValue
 from phenotype_lib.curation.paper import IntuitOnly, PredOnly, TopIntuit, TopPred
 from phenotype_lib.curation.patterns import Models, Rules
@@ -80,9 +80,16 @@ class Curation:
                 self.change = ThresholdChange(
                     concept=name, before=old.threshold, after=new.threshold
                 )
-        self.state = state
-        subject = state.concepts.get(decision.concept) or state.find(decision.concept)
+        before, self.state = self.state, state
+        named = decision.to if isinstance(decision, Rename) else decision.concept
+        subject = state.concepts.get(named) or state.find(named)
         index = state.index(subject.name) if subject else None
+        if subject and isinstance(decision, Rename):
+            was = before.concept(decision.concept).name
+            self.steps = [
+                step._replace(concept=subject.name) if step.concept == was else step
+                for step in self.steps
+            ]
         self.steps.append(Step(subject.name if subject else decision.concept, index, state.rules))
 
     def choice(self, name: str) -> Choice | None:

@@ -16,6 +16,7 @@ from phenotype_lib.curation.decisions import (
     Decision,
     Give,
     Pin,
+    Rename,
     Start,
     Turn,
 )
@@ -99,8 +100,12 @@ class Transitions:
             case Give():
                 return self._given(state, concept, decision)
             case Add():
-                added = self._adding(concept, decision.codes, "hand", decision.reason)
+                added = self._adding(
+                    concept, decision.codes, "hand", decision.reason, decision.absent
+                )
                 return state.turning_to(added, held=True)
+            case Rename():
+                return _renamed(state, concept, entry_name(decision.to))
             case Pin(threshold=None):
                 return state.storing(replace(concept, pinned=False, threshold_declined=False))
             case Pin(threshold=int(threshold)):
@@ -125,18 +130,23 @@ class Transitions:
             start.unit or self.unit,
             threshold=start.threshold or 1,
             pinned=start.threshold is not None,
-            based_on=start.based_on,
+            start=start if start.based_on else None,
         )
         concept = concept.judging(
             self._judged(map(self._entry, start.rejected), "rejected", origin)
         )
-        concept = self._adding(concept, start.codes, origin)
+        concept = self._adding(concept, start.codes, origin, None, start.absent)
         reasons = start.reasons
         explained = {c: j._replace(reason=reasons.get(c)) for c, j in concept.judgements.items()}
         return replace(concept, judgements=explained)
 
     def _adding(
-        self, concept: Concept, written: list[str], origin: Origin, reason: str | None = None
+        self,
+        concept: Concept,
+        written: list[str],
+        origin: Origin,
+        reason: str | None,
+        absent: list[str],
     ) -> Concept:
         entries = [self._entry(text) for text in written]
         if not entries:
@@ -147,13 +157,13 @@ class Transitions:
         for pattern in patterns:
             if not (matches := expand([pattern], self.problem.codes).codes):
                 raise PhenoloopError(f"No code in this dataset matches {pattern}.")
-            matched = filter(concept.is_open, matches)
+            matched = filter(concept.is_open, (*matches, *expand([pattern], absent).codes))
             concept = concept.judging(self._judged(matched, "accepted", origin, reason, pattern))
         return replace(concept, patterns=tuple(dict.fromkeys([*concept.patterns, *patterns])))
 
     def _answered(self, state: State, concept: Concept, answer: Answer) -> State:
         subjects = [answer.code, answer.family, answer.threshold]
-        if subjects.count(None) != 2 or (answer.codes and answer.family is None):
+        if subjects.count(None) != 2 or ((answer.codes or answer.absent) and answer.family is None):
             raise PhenoloopError("An answer is about one of: code, family, threshold.")
         verdict = VERDICTS[answer.action]
         if answer.code is not None:
@@ -164,6 +174,7 @@ class Transitions:
         codes = map(self._code, answer.codes) if answer.codes else self._members(answer.family)
         if not (codes := list(filter(concept.is_open, codes))):
             raise PhenoloopError(f"Every code of {answer.family} has a verdict already.")
+        codes += filter(concept.is_open, map(self._code, answer.absent))
         judged = self._judged(codes, verdict, "family", answer.reason, answer.family)
         return state.turning_to(_counted(concept.judging(judged)), held=False)
 
@@ -173,7 +184,8 @@ class Transitions:
         code = self._code(text)
         if earlier := concept.judgements.get(code):
             if earlier.verdict == verdict:  # only the reason is new, so the code keeps its place
-                kept = {**concept.judgements, code: earlier._replace(reason=reason or None)}
+                said = earlier.reason if reason is None else reason or None
+                kept = {**concept.judgements, code: earlier._replace(reason=said)}
                 return state.storing(replace(concept, judgements=kept))
             return state.storing(concept.judging(self._judged([code], verdict, "hand", reason)))
         if (column := self.problem.columns.get(code)) is not None:
@@ -231,6 +243,16 @@ def _on_threshold(concept: Concept, threshold: int, verdict: Verdict) -> Concept
     if verdict == "rejected":
         return replace(concept, threshold_declined=True)
     return replace(concept, threshold_skipped=concept.rule)
+
+
+def _renamed(state: State, concept: Concept, name: str) -> State:
+    if state.find(name) not in (None, concept):
+        raise PhenoloopError(f"This session has a concept {name!r} already.")
+    new = {concept.name: name}
+    concepts = [replace(c, name=name) if c is concept else c for c in state.concepts.values()]
+    questions = {(new.get(key, key), code): q for (key, code), q in state.questions.items()}
+    focus = name if state.focus == concept.name else state.focus
+    return State({each.name: each for each in concepts}, focus, state.held, questions)
 
 
 def _dropped(state: State, name: str) -> State:

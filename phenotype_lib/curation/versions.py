@@ -8,10 +8,12 @@ from phenotype_lib.codes import is_pattern
 from phenotype_lib.curation.concept import Concept, Judgement
 from phenotype_lib.curation.decisions import Start
 from phenotype_lib.curation.material import Material
-from phenotype_lib.errors import ConflictError, NotFoundError, PhenoloopError
-from phenotype_lib.library import CodeDecision, Draft, Provenance
+from phenotype_lib.errors import NotFoundError, PhenoloopError
+from phenotype_lib.library import Base, CodeDecision, Draft, Entry, Provenance
+from phenotype_lib.library.catalogue import base_hash
+from phenotype_lib.library.entries import parse_reference
+from phenotype_lib.session.engine import Saver
 from phenotype_lib.session.parsing import parsed
-from phenotype_lib.vocabulary import is_group
 from phenotype_lib.workspace import Workspace
 
 _LONGEST_REASON = 2000
@@ -36,92 +38,98 @@ def start_from(workspace: Workspace, reference: str) -> Start:
         "threshold": concept.threshold if concept.threshold > 1 else None,
         "unit": concept.unit,
         "based_on": entry.ref,
+        "base": base_hash(workspace, entry),
     }
     return parsed(Start, start, f"entry {entry.ref}")
 
 
 def save_concepts(
-    workspace: Workspace, material: Material, concepts: list[Concept], user: str, notes: str | None
+    workspace: Workspace,
+    material: Material,
+    concepts: list[Concept],
+    saver: Saver,
+    notes: str | None,
 ) -> list[str]:
-    """All of them as drafts, or none."""
+    """All of them as drafts, or none. A draft has the codes that the session shows, and no more."""
     if not concepts:
         raise PhenoloopError("There is no concept to save yet.")
+    drafts, bases = [], {}
+    origin = {"session": saver.session, "curated_on": material.cohort}
     for concept in concepts:
-        _refuse_overwriting(workspace, concept, user)
-    drafts = [_draft(workspace, material, concept, notes) for concept in concepts]
-    return [entry.name for entry in library.save_drafts(workspace, drafts, user=user)]
-
-
-def _refuse_overwriting(workspace: Workspace, concept: Concept, user: str) -> None:
-    with suppress(NotFoundError):
-        draft = library.get(workspace, f"{concept.name}@draft")
-        if user not in draft.authors and concept.based_on != draft.ref:
-            raise ConflictError(
-                f"{draft.author} has a draft of {concept.name!r}, and saving would replace it. "
-                "Have it approved or discarded first, or start a session from it."
-            )
-
-
-def _draft(workspace: Workspace, material: Material, concept: Concept, notes: str | None) -> Draft:
-    judgements = _unrecorded_relatives(material, concept) | dict(concept.judgements)
-    codes = [code for code, each in judgements.items() if each.verdict == "accepted"]
-    if not codes:
-        raise PhenoloopError(f"{concept.name!r} has no accepted code. Add one, or remove it.")
-    # The library adds the codes that a pattern matches and this dataset lacks.
-    problem = material.problem
-    definition = library.Concept((*codes, *concept.patterns), concept.threshold, concept.unit)
-    inherited = _inherited(workspace, concept)
-    tuned_for = f"{problem.outcome}, in the cohort {material.cohort}" if concept.tuned else ""
-    provenance = replace(
-        inherited,
-        notes=inherited.notes if notes is None else notes,
-        decisions=tuple(
-            CodeDecision(code, each.verdict == "accepted", _reason(each))
-            for code, each in judgements.items()
-            if each.verdict != "skipped"
-        ),
-        tuned_for=tuned_for or inherited.tuned_for,
-        origin={"curated_on": material.cohort, "based_on": concept.based_on},
+        source = _source(workspace, concept)
+        inherited = _inherited(concept, source)
+        provenance = replace(
+            inherited,
+            notes=inherited.notes if notes is None else notes,
+            origin=origin | {"based_on": concept.based_on},
+        )
+        drafts.append(_draft(material, concept, provenance))
+        bases[concept.name] = _base(concept, source, inherited)
+    saved = library.save_drafts(
+        workspace, drafts, user=saver.user, bases=bases, on_conflict=saver.on_conflict
     )
+    return [entry.name for entry in saved]
+
+
+def _source(workspace: Workspace, concept: Concept) -> Entry | None:
+    """The entry that it began as. A draft may have become a version since, or be gone."""
+    if concept.based_on:
+        for reference in (concept.based_on, parse_reference(concept.based_on)[0]):
+            with suppress(NotFoundError):
+                return library.get(workspace, reference)
+    return None
+
+
+def _base(concept: Concept, source: Entry | None, inherited: Provenance) -> Base:
+    start = concept.start
+    if not start or not start.based_on or parse_reference(start.based_on)[0] != concept.name:
+        return Base(None)
+    verdicts = dict.fromkeys(start.rejected, False) | dict.fromkeys(start.codes, True)
+    decisions = (CodeDecision(c, kept, start.reasons.get(c, "")) for c, kept in verdicts.items())
+    begun = Draft(
+        concept.name,
+        library.Concept(tuple(start.codes), start.threshold or 1, concept.unit),
+        replace(inherited, decisions=(*inherited.decisions, *decisions)),
+    )
+    version = source if source and source.version and source.ref == start.based_on else None
+    return Base(start.base or (version.review_hash if version else None), begun, bool(version))
+
+
+def _draft(material: Material, concept: Concept, given: Provenance) -> Draft:
+    if not (codes := concept.codes("accepted")):
+        raise PhenoloopError(f"{concept.name!r} has no accepted code. Add one, or remove it.")
+    outcome = material.problem.outcome
+    decisions = (
+        CodeDecision(code, each.verdict == "accepted", _reason(each))
+        for code, each in concept.judgements.items()
+        if each.verdict != "skipped"
+    )
+    provenance = replace(
+        given,
+        decisions=(*given.decisions, *decisions),
+        patterns=(*given.patterns, *concept.patterns),
+        tuned_for=f"{outcome}, in the cohort {material.cohort}"
+        if concept.tuned
+        else given.tuned_for,
+    )
+    definition = library.Concept(tuple(codes), concept.threshold, concept.unit)
     return Draft(concept.name, definition, provenance)
 
 
-def _inherited(workspace: Workspace, concept: Concept) -> Provenance:
-    with suppress(NotFoundError):  # a draft may be gone by now
-        if concept.based_on:
-            entry = library.get(workspace, concept.based_on)
-            old, same = (
-                entry.provenance,
-                getattr(entry.definition, "threshold", 1) == concept.threshold,
-            )
-            return Provenance(
-                notes=old.notes,
-                references=old.references,
-                patterns=old.patterns,
-                terms=old.terms,
-                omop=old.omop,
-                tuned_for=old.tuned_for if same else "",
-            )
-    return Provenance()
-
-
-def _unrecorded_relatives(material: Material, concept: Concept) -> dict[str, Judgement]:
-    """A verdict on a whole family covers its codes that this dataset lacks, so that the concept
-    means the same at another site."""
-    families = {
-        each.through: each
-        for each in concept.judgements.values()
-        if each.origin == "family" and each.through
-    }
-    return {
-        code: judgement._replace(column=None)
-        # The narrower family has the last word.
-        for family, judgement in sorted(
-            families.items(), key=lambda f: len(material.problem.ancestors(f[0]))
-        )
-        for code in material.vocabulary.descendants([family])
-        if code not in material.problem.columns and not is_group(code)
-    }
+def _inherited(concept: Concept, source: Entry | None) -> Provenance:
+    """What a session neither shows nor changes."""
+    if source is None:
+        return Provenance()
+    old, same = source.provenance, getattr(source.definition, "threshold", 1) == concept.threshold
+    return Provenance(
+        notes=old.notes,
+        references=old.references,
+        decisions=tuple(decision for decision in old.decisions if is_pattern(decision.code)),
+        patterns=old.patterns,
+        terms=old.terms,
+        omop=old.omop,
+        tuned_for=old.tuned_for if same else "",
+    )
 
 
 def _reason(judgement: Judgement) -> str:

@@ -51,6 +51,8 @@ class Family(TypedDict):
     """The commonest few, the proposed code among them."""
     open_codes: int
     """How many of its codes in the cohort have no verdict yet."""
+    absent_codes: int
+    """How many more, which the dataset lacks, a verdict on the family would cover."""
     added_patients: int
     offered: bool
     """Whether to put the whole family to the curator as one question."""
@@ -92,6 +94,8 @@ class ConceptView(TypedDict):
     cell_patients: int | None
     """The smallest cell of its table against the outcome, among training patients."""
     asked: int
+    accepted_codes: int
+    """How many codes its draft will have."""
     codes: list[Decided]
     """In the order decided. The accepted ones are the rule's features."""
 

@@ -23,6 +23,7 @@ from phenotype_lib.elicitation.study import Descriptors
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.metrics import Z95
 from phenotype_lib.models.model import Input
+from phenotype_lib.session.engine import Saver
 from phenotype_lib.session.parsing import parsed
 from phenotype_lib.small_cells import Gate, smallest_cell
 from phenotype_lib.vocabulary.search import Searcher
@@ -130,7 +131,10 @@ class Elicitation:
         found = self._searcher.search(search.text, search.limit)
         return [self._shown(self.columns[key]) for key in found["code"]]
 
-    def save(self, workspace: Workspace, user: str, options: dict[str, Any]) -> list[str]:
+    def completed(self, decision: dict[str, Any]) -> dict[str, Any]:
+        return decision
+
+    def save(self, workspace: Workspace, saver: Saver, options: dict[str, Any]) -> list[str]:
         saving = parsed(Saving, options, "options")
         cohort = self.material.cohort
         inputs = list(self.features.inputs)
@@ -142,9 +146,14 @@ class Elicitation:
             cohort=cohort,
             inputs=inputs,
             posterior=self.posterior,
-            user=user,
+            user=saver.user,
             notes=saving.notes,
-            origin={"method": self.settings.method, "answers": len(self.answers)},
+            origin={
+                "session": saver.session,
+                "method": self.settings.method,
+                "answers": len(self.answers),
+            },
+            on_conflict=saver.on_conflict,
         )
         return [entry.name]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.elicitation.posterior import Posterior
-from phenotype_lib.library import Entry
+from phenotype_lib.library import Entry, OnConflict
 from phenotype_lib.models.model import BINARY, NUMERIC, Input, Model
 from phenotype_lib.models.saving import save_model
 from phenotype_lib.workspace import Workspace
@@ -22,6 +22,7 @@ def save_result(
     user: str,
     notes: str,
     origin: dict[str, Any],
+    on_conflict: OnConflict,
 ) -> Entry:
     """Leaves out the inputs that neither the data nor the expert said anything about."""
     mean, sd = posterior.weights
@@ -43,4 +44,5 @@ def save_result(
         standard_errors=errors,
         notes=notes,
         origin=origin,
+        on_conflict=on_conflict,
     )

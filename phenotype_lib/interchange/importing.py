@@ -1,12 +1,13 @@
 """Imports a file as drafts, or a bundle as versions."""
 
 import os
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from phenotype_lib.codes import expand, is_pattern
-from phenotype_lib.errors import ConflictError, PhenoloopError
+from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.interchange.checks import notices_on
 from phenotype_lib.interchange.formats import IMPORT_FORMATS
 from phenotype_lib.interchange.reading import (
@@ -20,11 +21,13 @@ from phenotype_lib.interchange.reading import (
 from phenotype_lib.library.adoption import adopt
 from phenotype_lib.library.catalogue import all_drafts, approved
 from phenotype_lib.library.concept_files import OPTIONAL, read_concepts
+from phenotype_lib.library.conflicts import OnConflict
 from phenotype_lib.library.definitions import Concept
 from phenotype_lib.library.drafts import save_drafts
-from phenotype_lib.library.entries import LISTED, CodeDecision, Draft, Entry, entry_name
+from phenotype_lib.library.entries import EXCLUDED, LISTED, CodeDecision, Draft, Entry, entry_name
 from phenotype_lib.library.rule_files import read_rules
 from phenotype_lib.library.wildcards import KnownCodes
+from phenotype_lib.library.wording import some
 from phenotype_lib.tables import open_table
 from phenotype_lib.workspace import Workspace
 
@@ -34,7 +37,7 @@ _ONLY_FOR = {
     "children": ("csv",),
     "source_codes": ("atlas",),
     "fingerprint": ("bundle",),
-} | dict.fromkeys(("name", "notes", "references"), ("csv", "fhir", "atlas", "rules"))
+} | dict.fromkeys(("name", "notes", "references", "merge"), ("csv", "fhir", "atlas", "rules"))
 
 
 @dataclass(frozen=True)
@@ -67,9 +70,16 @@ def import_path(
         entries = _import_bundle(workspace, reading, user)
     else:
         _read(workspace, format, reading)
+        earlier = {entry.name: entry for entry in (*approved(workspace), *all_drafts(workspace))}
         entries = save_drafts(
-            workspace, _finished(workspace, reading), user=user, known=reading.known
+            workspace,
+            _finished(reading, earlier),
+            user=user,
+            on_conflict=_on_conflict(reading.options),
+            known=reading.known,
         )
+        for entry in entries:
+            reading.notices += _losses(earlier.get(entry.name, entry), entry)
     return Imported(format, entries, reading.notices + notices_on(entries, reading.known))
 
 
@@ -135,22 +145,18 @@ def _read_table(reading: Reading) -> None:
         reading.skipped_columns(table.columns, read=("concept", "code", *OPTIONAL))
 
 
-def _finished(workspace: Workspace, reading: Reading) -> list[Draft]:
+def _finished(reading: Reading, earlier: Mapping[str, Entry]) -> list[Draft]:
     path, options = reading.path, reading.options
     if not 0 < len(reading.drafts) <= MAX_DEFINITIONS:
         raise PhenoloopError(f"{path.name} must hold from 1 to {MAX_DEFINITIONS:,} definitions.")
     if options.name and len(reading.drafts) > 1:
         raise PhenoloopError(f"{path.name} holds several definitions. Use --prefix, not --name.")
-    in_use = {entry.name: entry for entry in approved(workspace)}
-    drafts = {entry.name: entry for entry in all_drafts(workspace)}
     finished = []
     for draft in reading.drafts:
         name = entry_name(options.prefix + (options.name or draft.name))
         if isinstance(draft.definition, Concept) and not draft.definition.codes:
             reading.notices.append(f"{name!r} has no code, and is left out.")
             continue
-        if pending := drafts.get(name):
-            _check_replacing(pending, reading)
         provenance = replace(
             draft.provenance,
             notes=paragraphs(options.notes, draft.provenance.notes),
@@ -158,38 +164,58 @@ def _finished(workspace: Workspace, reading: Reading) -> list[Draft]:
             origin={"file": path.name},
         )
         draft = Draft(name, draft.definition, provenance)
-        earlier = pending or in_use.get(name)
-        finished.append(_with_reasons(_remembering(draft, earlier) if earlier else draft))
+        known = earlier.get(name)
+        merging = options.merge and known and _on_conflict(options).answers(known)
+        if known and (known.version or not merging):  # a merge keeps all of the draft
+            draft = _remembering(draft, known)
+        finished.append(_with_reasons(draft))
     if not finished:
         raise PhenoloopError(f"{path.name} has no code that can be resolved.")
     return finished
 
 
-def _check_replacing(pending: Entry, reading: Reading) -> None:
-    name, origin = pending.name, pending.provenance.origin
-    if origin.keys() != {"file"} and not reading.options.replace:
-        raise ConflictError(
-            f"{name!r} has a draft that was worked on here. Pass --replace to overwrite it."
-        )
-    if origin.get("file", reading.path.name) != reading.path.name:
-        reading.notices.append(f"{name!r} replaces the draft that came from {origin['file']}.")
+def _on_conflict(options: ImportOptions) -> OnConflict:
+    return OnConflict(options.merge, options.replace, options.seen)
+
+
+def _losses(earlier: Entry, saved: Entry) -> Iterator[str]:
+    if dropped := sorted(set(earlier.codes) - set(saved.codes)):
+        source = earlier.provenance.origin.get("file")
+        whence = f", which came from {source}," if source else ""
+        yield f"{earlier.ref}{whence} had codes that the new draft lacks: {some(dropped)}."
+    if restored := sorted(set(earlier.provenance.rejected) & set(saved.codes)):
+        yield f"{earlier.ref} rejected codes that the file lists by name: {some(restored)}."
 
 
 def _remembering(draft: Draft, earlier: Entry) -> Draft:
-    """The file decides the codes. Reasons, rejections and notes stay where it is silent."""
-    if not isinstance(draft.definition, Concept):
-        return draft
+    """The file decides the codes that it names. Reasons, rejections and notes stay otherwise."""
     new, old = draft.provenance, earlier.provenance
-    listed = set(expand(draft.definition.codes, [d.code for d in old.decisions]).codes)
-    kept = [d for d in old.decisions if d.accepted == (d.code in listed)]
     provenance = replace(
         new,
-        decisions=(*kept, *new.decisions),
         notes=new.notes or ("" if INCOMPLETE in old.notes else old.notes),
         references=new.references or old.references,
-        terms=old.terms | new.terms,
-        omop=old.omop | new.omop,
     )
+    if isinstance(draft.definition, Concept):
+        named = set(draft.definition.codes)
+        codes = [decision.code for decision in old.decisions]
+        covered = named.union(expand(draft.definition.codes, codes).codes)
+        kept = {
+            d.code: d
+            for d in old.decisions
+            if (d.code in covered if d.accepted else d.code not in named)
+            and not (d.reason == EXCLUDED and d.code in covered)  # the file took that back
+        }
+        said = (
+            d
+            for d in new.decisions
+            if not (d.is_stock and d.code in kept and kept[d.code].accepted == d.accepted)
+        )
+        provenance = replace(
+            provenance,
+            decisions=(*kept.values(), *said),
+            terms=old.terms | new.terms,
+            omop=old.omop | new.omop,
+        )
     return replace(draft, provenance=provenance)
 
 

@@ -34,7 +34,11 @@ class ImportOptions:
     partial: bool = False
     """Go on without what cannot be resolved, and record it in the notes."""
     replace: bool = False
-    """Overwrite a draft that did not come straight from a file."""
+    """Overwrite a draft that is in review, was edited or is somebody else's."""
+    merge: bool = False
+    """Add to such a draft instead."""
+    seen: Sequence[str] = ()
+    """The hashes of the only drafts that may be replaced or merged with. Default: any."""
     notes: str = ""
     references: Sequence[str] = ()
     fingerprint: str | None = None

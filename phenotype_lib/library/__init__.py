@@ -8,6 +8,7 @@ from phenotype_lib.library.catalogue import (
     get_draft,
     list_entries,
 )
+from phenotype_lib.library.conflicts import REFUSE, Base, DraftConflictError, OnConflict
 from phenotype_lib.library.definitions import Concept, Definition, ModelDefinition, Rule
 from phenotype_lib.library.drafts import discard_draft, save_draft, save_drafts
 from phenotype_lib.library.entries import CodeDecision, Draft, Entry, Provenance
@@ -23,13 +24,17 @@ from phenotype_lib.library.review import (
 )
 
 __all__ = [
+    "REFUSE",
     "Attachment",
+    "Base",
     "CodeDecision",
     "Concept",
     "Definition",
     "Draft",
+    "DraftConflictError",
     "Entry",
     "ModelDefinition",
+    "OnConflict",
     "Provenance",
     "Rule",
     "Summary",

@@ -19,7 +19,8 @@ def adopt(
 ) -> list[Entry]:
     """Add all of the versions, each with its evidence, or none. Returns those that were new."""
     added = []
-    with records.claiming(workspace, {entry.name: entry.kind for entry, _ in given}) as db:
+    kinds = {entry.name: entry.kind for entry, _ in given}
+    with records.claiming(workspace, kinds, from_one_library=True) as db:
         here = {entry.ref: entry for entry in read_versions(db)}
         for entry, evidence in given:
             own = here.get(entry.ref)

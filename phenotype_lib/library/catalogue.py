@@ -76,6 +76,16 @@ def get_working(workspace: Workspace, ref: str) -> Entry:
     return draft or get(workspace, ref, or_draft=True)
 
 
+def base_hash(workspace: Workspace, start: Entry) -> str:
+    """The state that a change to this entry builds on. Going back to an old version is a change
+    to the one in use, and no change to a version builds on a draft."""
+    if not start.version:
+        return start.review_hash
+    with workspace.db.connect() as db:
+        in_use = read_versions(db, versions.c.name == start.name, _is_current(start.name))
+    return (in_use[0] if in_use else start).review_hash
+
+
 def approved(workspace: Workspace, *, kinds: tuple[str, ...] | None = None) -> list[Entry]:
     """Each name's newest version that is not deprecated, by name."""
     chosen = select(names.c.name).where(*([names.c.kind.in_(kinds)] if kinds else []))
@@ -125,6 +135,12 @@ def read_versions(db: Connection, *conditions: ColumnElement[bool]) -> list[Entr
     return _entries(db, query.where(*conditions))
 
 
+def read_working(db: Connection, name: str) -> Entry | None:
+    """A name's state, as a write finds it: its draft or, without one, its version in use."""
+    found = read_drafts(db, drafts.c.name == name)
+    return next(iter(found or read_versions(db, versions.c.name == name, _is_current(name))), None)
+
+
 def missing(db: Connection, name: str, version: str | None) -> PhenoloopError:
     """The error that says what there is instead."""
     last = db.scalar(select(func.max(versions.c.version)).where(versions.c.name == name))
@@ -145,11 +161,11 @@ def missing(db: Connection, name: str, version: str | None) -> PhenoloopError:
     return NotFoundError(f"The library has nothing named {name!r}. {hint}")
 
 
-def _is_current() -> ColumnElement[bool]:
+def _is_current(name: str | None = None) -> ColumnElement[bool]:
     newest = (
         select(versions.c.name, func.max(versions.c.version))
         .outerjoin(deprecations)
-        .where(deprecations.c.by.is_(None))
+        .where(deprecations.c.by.is_(None), *([versions.c.name == name] if name else []))
         .group_by(versions.c.name)
         .correlate(None)
     )

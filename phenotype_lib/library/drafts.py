@@ -1,14 +1,25 @@
 """Saves, edits and discards drafts. A name has at most one."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, exists, select
 
-from phenotype_lib.codes import is_pattern
-from phenotype_lib.errors import ConflictError, PhenoloopError
+from phenotype_lib.codes import expand, is_pattern
+from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library import records
-from phenotype_lib.library.catalogue import NO_REVIEW, VOID, read_drafts
+from phenotype_lib.library.catalogue import NO_REVIEW, VOID, read_working
+from phenotype_lib.library.conflicts import (
+    MERGE,
+    REFUSE,
+    RENAME,
+    REPLACE,
+    Base,
+    Conflict,
+    DraftConflictError,
+    OnConflict,
+    has_hash,
+)
 from phenotype_lib.library.definitions import Concept, Definition, Rule
 from phenotype_lib.library.entries import (
     DRAFT,
@@ -18,11 +29,23 @@ from phenotype_lib.library.entries import (
     Provenance,
     checked_text,
     entry_name,
+    review_hash,
 )
+from phenotype_lib.library.merging import merged
 from phenotype_lib.library.wildcards import KnownCodes, expanded
 from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.schema.library import drafts, names, versions
+
+
+@dataclass(frozen=True)
+class Write:
+    name: str
+    draft: Draft | None
+    """Prepared. None discards the draft."""
+    base: Base | None
+    """None for what builds on no draft, and is meant to follow whichever version is in use."""
+    wildcards: Sequence[str] = ()
 
 
 def save_draft(
@@ -32,50 +55,114 @@ def save_draft(
     *,
     user: str,
     provenance: Provenance | None = None,
+    base: Base | None = None,
+    on_conflict: OnConflict = REFUSE,
 ) -> Entry:
-    """Make or replace a name's draft. A change voids a pending review."""
+    """Make or change a name's draft. A change voids a pending review."""
     draft = Draft(name, definition, provenance or Provenance())
-    return save_drafts(workspace, [draft], user=user)[0]
+    bases = {name: base} if base else None
+    return save_drafts(workspace, [draft], user=user, bases=bases, on_conflict=on_conflict)[0]
 
 
 def save_drafts(
-    workspace: Workspace, new: Sequence[Draft], *, user: str, known: KnownCodes | None = None
+    workspace: Workspace,
+    new: Sequence[Draft],
+    *,
+    user: str,
+    bases: Mapping[str, Base] | None = None,
+    on_conflict: OnConflict = REFUSE,
+    known: KnownCodes | None = None,
 ) -> list[Entry]:
     """Save all of the drafts or, if one is refused, none."""
     known = known or KnownCodes(workspace)
-    prepared = [prepare(draft, known) for draft in new]
-    kinds: dict[str, str] = {}
-    for draft, _ in prepared:
-        if draft.name in kinds:
+    writes: dict[str, Write] = {}
+    for given in new:
+        draft, wildcards = prepare(given, known)
+        if draft.name in writes:
             raise PhenoloopError(f"Two definitions are named {draft.name!r}. Rename one.")
-        kinds[draft.name] = draft.definition.kind
+        writes[draft.name] = Write(draft.name, draft, (bases or {}).get(given.name), wildcards)
+    return write_drafts(workspace, list(writes.values()), user, on_conflict)
+
+
+def discard_draft(
+    workspace: Workspace, name: str, *, user: str, expected_hash: str | None = None
+) -> Entry:
+    """A draft that others wrote goes only by its `hash` or `review_hash`, or the start of one."""
+    base = Base(expected_hash) if expected_hash else None
+    return write_drafts(workspace, [Write(records.draft_name(name), None, base)], user, REFUSE)[0]
+
+
+def write_drafts(
+    workspace: Workspace, writes: Sequence[Write], user: str, on_conflict: OnConflict
+) -> list[Entry]:
+    """Every write to a draft comes here, and overwrites only what its base or the user allows."""
+    kinds = {write.name: write.draft.definition.kind for write in writes if write.draft}
     with records.claiming(workspace, kinds) as db:
-        return [store(db, draft, wildcards, user) for draft, wildcards in prepared]
+        records.lock(db, {write.name for write in writes} - kinds.keys())
+        written, conflicts = [], []
+        for write in writes:
+            held = (
+                read_working(db, write.name)
+                if write.draft
+                else records.required_draft(db, write.name)
+            )
+            answer = on_conflict if held and on_conflict.answers(held) else REFUSE
+            if held is None or _follows(write, held, user, merge=answer.merge):
+                written.append(_apply(db, write, held, user, builds_on_it=True))
+            elif answer.merge and MERGE in _choices(write):
+                written.append(_apply(db, _merging(write, held), held, user, builds_on_it=True))
+            elif answer.replace or (write.draft and _review_hash(write.draft) == held.review_hash):
+                written.append(_apply(db, write, held, user, builds_on_it=False))
+            else:
+                changed = bool(on_conflict.seen) or _began_on(write, held)
+                conflicts.append(Conflict.over(held, _choices(write), changed=changed))
+        if conflicts:
+            raise DraftConflictError(conflicts)
+        return written
 
 
-def save_edit(workspace: Workspace, base: Entry, edited: Draft, *, user: str) -> Entry:
-    """Save a change to `base`, unless that would overwrite a draft that the editor did not see."""
-    draft, wildcards = prepare(edited, KnownCodes(workspace))
-    is_this = drafts.c.name == base.name
-    with records.changing(workspace, [base.name]) as db:
-        stored = read_drafts(db, is_this)
-        if stored and base.version:
-            raise ConflictError(f"{base.name!r} already has a draft. Edit that, or discard it.")
-        if not base.version and stored != [base]:
-            raise records.changed(base.name)
-        earlier = db.scalar(select(drafts.c.wildcards).where(is_this)) or []
-        return store(db, draft, sorted({*earlier, *wildcards}), user)
+def _follows(write: Write, held: Entry, user: str, *, merge: bool) -> bool:
+    """Whether the write loses nothing that its user has not seen."""
+    if write.base and write.base.hash and has_hash(held, write.base.hash):
+        return True
+    if write.draft is None:
+        return write.base is None and held.authors == (user,)
+    if held.version and write.base is None:
+        return True
+    old, new = held.provenance.origin, write.draft.provenance.origin
+    if "edited" in old or "edited" in new or _source(old) != _source(new):
+        return False
+    # A session knows what it last saved. An import or a fit may only repeat its user's own.
+    return "session" in new or (held.author == user and held.state == DRAFT and not merge)
 
 
-def discard_draft(workspace: Workspace, name: str, *, user: str) -> Entry:
-    name = records.draft_name(name)
-    with records.changing(workspace, [name]) as db:
-        draft = records.required_draft(db, name)
-        db.execute(drafts.delete().where(drafts.c.name == name))
-        has_versions = exists().where(versions.c.name == name)
-        db.execute(names.delete().where(names.c.name == name, ~has_versions))
-        records.record(db, user, "discard", draft)
-    return draft
+def _source(origin: Mapping[str, object]) -> tuple[object, ...]:
+    return "file" in origin, *map(origin.get, ("session", "curated_on", "cohort", "method"))
+
+
+def _began_on(write: Write, held: Entry) -> bool:
+    """Whether the writer read this very entry, as it was then."""
+    base = write.base
+    return bool(base and base.hash and (held.version or not base.from_version))
+
+
+def _choices(write: Write) -> tuple[str, ...]:
+    if write.draft is None:
+        return ()
+    mergeable = isinstance(write.draft.definition, Concept)
+    renamable = "edited" not in write.draft.provenance.origin
+    return (MERGE,) * mergeable + (RENAME,) * renamable + (REPLACE,)
+
+
+def _merging(write: Write, held: Entry) -> Write:
+    assert write.draft
+    draft = merged(held, write.draft, write.base.start if write.base else None)
+    checked_provenance(draft.provenance)
+    return replace(write, draft=draft)
+
+
+def _review_hash(draft: Draft) -> str:
+    return review_hash(draft.definition.hash, draft.provenance)
 
 
 def prepare(draft: Draft, known: KnownCodes) -> tuple[Draft, list[str]]:
@@ -90,7 +177,7 @@ def prepare(draft: Draft, known: KnownCodes) -> tuple[Draft, list[str]]:
         provenance = replace(
             provenance,
             patterns=tuple(sorted({*provenance.patterns, *wildcards})),
-            decisions=_decisions(exact, provenance.decisions),
+            decisions=_decisions(exact, wildcards, provenance.decisions),
         )
     elif isinstance(definition, Rule) and any(map(is_pattern, definition.codes)):
         raise PhenoloopError("A rule takes no wildcards. Put them in a concept, and use that.")
@@ -98,11 +185,21 @@ def prepare(draft: Draft, known: KnownCodes) -> tuple[Draft, list[str]]:
     return expanded(draft, wildcards, known), wildcards
 
 
-def store(db: Connection, draft: Draft, wildcards: Sequence[str], user: str) -> Entry:
-    """Write a prepared draft, in a transaction that holds its name."""
-    is_this = drafts.c.name == draft.name
-    before = next(iter(read_drafts(db, is_this)), None)
-    others = [author for author in before.authors if author != user] if before else []
+def _apply(
+    db: Connection, write: Write, held: Entry | None, user: str, *, builds_on_it: bool
+) -> Entry:
+    draft, is_this = write.draft, drafts.c.name == write.name
+    before = None if held is None or held.version else held
+    if draft is None:
+        assert before
+        db.execute(drafts.delete().where(is_this))
+        has_versions = exists().where(versions.c.name == write.name)
+        db.execute(names.delete().where(names.c.name == write.name, ~has_versions))
+        records.record(db, user, "discard", before)
+        return before
+    if before and before.review_hash == _review_hash(draft):
+        return before
+    credited = before.authors if before and (builds_on_it or _quotes(draft, before)) else ()
     entry = Entry(
         name=draft.name,
         version=None,
@@ -110,17 +207,28 @@ def store(db: Connection, draft: Draft, wildcards: Sequence[str], user: str) -> 
         definition=draft.definition,
         hash=draft.definition.hash,
         provenance=draft.provenance,
-        authors=(*others, user),
+        authors=(*(author for author in credited if author != user), user),
         saved_at=now(),
     )
-    if before and before.review_hash == entry.review_hash:
-        return before
-    review = db.scalar(select(drafts.c.review).where(is_this))
-    row = {"review": NO_REVIEW if review in (None, NO_REVIEW) else VOID, "wildcards": wildcards}
+    query = select(drafts.c.review, drafts.c.wildcards).where(is_this)
+    review, earlier = db.execute(query).first() or (NO_REVIEW, [])
+    still_open = earlier if builds_on_it and "edited" in draft.provenance.origin else []
+    row = {
+        "review": NO_REVIEW if review == NO_REVIEW else VOID,
+        "wildcards": sorted({*write.wildcards, *still_open}),
+    }
     db.execute(drafts.delete().where(is_this))
     db.execute(drafts.insert(), records.content_row(entry) | row)
     records.record(db, user, "save", entry)
     return entry
+
+
+def _quotes(draft: Draft, replaced: Entry) -> bool:
+    """Whether it keeps notes, reasons or rejections of the draft that it replaces."""
+    new, old = draft.provenance, replaced.provenance
+    shared = set(new.decisions) & set(old.decisions)
+    same_notes = bool(old.notes) and old.notes == new.notes
+    return same_notes or any(not (each.accepted and each.is_stock) for each in shared)
 
 
 def checked_provenance(provenance: Provenance) -> Provenance:
@@ -134,9 +242,18 @@ def checked_provenance(provenance: Provenance) -> Provenance:
     return provenance
 
 
-def _decisions(codes: Sequence[str], given: Sequence[CodeDecision]) -> tuple[CodeDecision, ...]:
-    """The last word on each code, where the list agrees with it."""
+def _decisions(
+    codes: Sequence[str], wildcards: Sequence[str], given: Sequence[CodeDecision]
+) -> tuple[CodeDecision, ...]:
+    """The last word on each code, where the list agrees with it. A rejection beats a wildcard."""
     listed = set(codes)
     last = {decision.code: decision for decision in given}
-    agreed = (d for d in last.values() if is_pattern(d.code) or d.accepted == (d.code in listed))
+    explained = [d.code for d in last.values() if d.accepted and not d.is_stock]
+    matched = expand(wildcards, explained).codes if wildcards else ()
+    belonging = listed.union(matched)
+    agreed = (
+        d
+        for d in last.values()
+        if is_pattern(d.code) or (d.code in belonging if d.accepted else d.code not in listed)
+    )
     return tuple(sorted(agreed, key=lambda decision: decision.code))

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from phenotype_lib.codes import expand, is_pattern, parse_entry
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.library.catalogue import get_working
+from phenotype_lib.library.catalogue import base_hash, get_working
+from phenotype_lib.library.conflicts import REFUSE, Base, OnConflict, has_hash
 from phenotype_lib.library.definitions import Concept
-from phenotype_lib.library.drafts import save_edit
+from phenotype_lib.library.drafts import save_draft
 from phenotype_lib.library.entries import ADDED, REJECTED, CodeDecision, Draft, Entry, Provenance
 from phenotype_lib.workspace import Workspace
 
@@ -24,8 +25,13 @@ def edit(
     unit: str | None = None,
     notes: str | None = None,
     references: Sequence[str] = (),
+    expected_hash: str | None = None,
+    on_conflict: OnConflict = REFUSE,
 ) -> Entry:
-    """Change `NAME@V`, or for `NAME` its draft if it has one, and save that as the draft."""
+    """Change `NAME@V`, or for `NAME` its draft if it has one, and save that as the draft.
+
+    `expected_hash` is the `hash` or `review_hash` of what the user read, or its start.
+    """
     base = get_working(workspace, ref)
     definition, provenance = base.definition, base.provenance
     if add or reject or threshold is not None or unit:
@@ -45,7 +51,26 @@ def edit(
         notes=provenance.notes if notes is None else notes,
         references=tuple(dict.fromkeys((*provenance.references, *references))),
     )
-    return save_edit(workspace, base, Draft(base.name, definition, provenance), user=user)
+    return save_draft(
+        workspace,
+        base.name,
+        definition,
+        user=user,
+        provenance=provenance,
+        base=_base(workspace, base, provenance.notes, user, expected_hash),
+        on_conflict=on_conflict,
+    )
+
+
+def _base(workspace: Workspace, entry: Entry, notes: str, user: str, read: str | None) -> Base:
+    start = Draft(entry.name, entry.definition, entry.provenance)
+    if read and not has_hash(entry, read):
+        return Base(read, start)
+    is_others = not entry.version and entry.authors != (user,)
+    if is_others and not read and entry.provenance.notes not in notes:
+        # Codes add to a draft, but notes take the place of what its authors wrote.
+        return Base(None, replace(start, provenance=replace(entry.provenance, notes="")))
+    return Base(base_hash(workspace, entry), start, from_version=bool(entry.version))
 
 
 def _decide(
@@ -58,6 +83,7 @@ def _decide(
     if idle := [entry for entry in listed.unmatched if is_pattern(entry)]:
         raise PhenoloopError(f"{idle[0]} matches none of the concept's codes. Check its spelling.")
     rejected = {*listed.codes, *listed.unmatched}
+    news = rejected if reason else rejected - set(provenance.rejected)
 
     def is_new(code: str) -> bool:
         return not is_pattern(code) and code not in concept.codes
@@ -65,7 +91,7 @@ def _decide(
     decisions = (
         *provenance.decisions,
         *(CodeDecision(code, True, reason or ADDED) for code in added if reason or is_new(code)),
-        *(CodeDecision(code, False, reason or REJECTED) for code in sorted(rejected)),
+        *(CodeDecision(code, False, reason or REJECTED) for code in sorted(news)),
     )
     codes = tuple({*concept.codes, *added} - rejected)
     return replace(concept, codes=codes), replace(provenance, decisions=decisions)

@@ -192,6 +192,15 @@ def entry_name(text: str) -> str:
     return name
 
 
+def name_key(name: str) -> str:
+    """Equal for names that a reader would take for one.
+
+    >>> name_key("Insomnia.") == name_key("insomnia"), name_key("HIV+") == name_key("HIV-")
+    (True, False)
+    """
+    return name.casefold().rstrip(" .,;:")
+
+
 def checked_text(text: str, what: str) -> str:
     if len(text) > MAX_TEXT or re.search("[\0\ud800-\udfff]", text):
         raise PhenoloopError(f"{what} must be plain text of at most {MAX_TEXT:,} characters.")

@@ -1,24 +1,33 @@
 """The writes that every change to the library shares: its lock, its rows and its history."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from phenotype_lib.errors import ConflictError, PhenoloopError
 from phenotype_lib.library.catalogue import missing, read_drafts
-from phenotype_lib.library.entries import DRAFT, Entry, checked_text, parse_reference
+from phenotype_lib.library.entries import DRAFT, Entry, checked_text, name_key, parse_reference
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.schema import library as tables
 
+_NAMES_LOCK = 0x6E616D6573
+
 
 @contextmanager
-def claiming(workspace: Workspace, kind_of_name: Mapping[str, str]) -> Iterator[Connection]:
-    """A transaction that has these names to itself, and creates those that are new."""
+def claiming(
+    workspace: Workspace, kind_of_name: Mapping[str, str], *, from_one_library: bool = False
+) -> Iterator[Connection]:
+    """A transaction that has these names to itself, and creates those that are new.
+
+    A new name must not look like another. Names `from_one_library` may look like each other.
+    """
     with workspace.db.begin() as db:
+        if db.dialect.name == "postgresql":  # no row stands for the names that look alike
+            db.execute(select(func.pg_advisory_xact_lock(_NAMES_LOCK)))
         insert = import_module(f"sqlalchemy.dialects.{db.dialect.name}").insert(tables.names)
         claim = insert.on_conflict_do_update(
             index_elements=["name"], set_={"kind": tables.names.c.kind}
@@ -28,17 +37,36 @@ def claiming(workspace: Workspace, kind_of_name: Mapping[str, str]) -> Iterator[
                 raise PhenoloopError(
                     f"The name {name!r} belongs to a {taken}. Give this {kind} another name."
                 )
+        _refuse_look_alikes(db, kind_of_name.keys(), from_one_library)
         yield db
+
+
+def _refuse_look_alikes(db: Connection, wanted: Set[str], from_one_library: bool) -> None:
+    used = set(db.scalars(select(tables.drafts.c.name).union(select(tables.versions.c.name))))
+    spellings = {name_key(name): name for name in used - (wanted if from_one_library else set())}
+    for name in sorted(wanted - used):
+        if other := spellings.get(name_key(name)):
+            raise PhenoloopError(
+                f"{name!r} and {other!r} differ only in case or closing punctuation. "
+                f"Write {other!r} if you mean that one, or choose another name."
+            )
+        if not from_one_library:
+            spellings[name_key(name)] = name
 
 
 @contextmanager
 def changing(workspace: Workspace, names: Iterable[str]) -> Iterator[Connection]:
-    """A transaction that has these names to itself: a write to its row locks a name."""
-    rows = tables.names
+    """A transaction that has these names to itself."""
     with workspace.db.begin() as db:
-        for name in sorted(names):
-            db.execute(rows.update().where(rows.c.name == name).values(kind=rows.c.kind))
+        lock(db, names)
         yield db
+
+
+def lock(db: Connection, names: Iterable[str]) -> None:
+    """A write to its row locks a name."""
+    rows = tables.names
+    for name in sorted(names):
+        db.execute(rows.update().where(rows.c.name == name).values(kind=rows.c.kind))
 
 
 def draft_name(ref: str) -> str:

@@ -26,6 +26,7 @@ def fit(
     balanced: bool = False,
     notes: str = "",
     executor: Executor = SERIAL,
+    on_conflict: library.OnConflict = library.REFUSE,
 ) -> library.Entry:
     """A draft model, pinned to approved versions of `concepts` (`NAME[@V]`; default: all)."""
     built = open_cohort(workspace, cohort)
@@ -43,6 +44,7 @@ def fit(
         cautions=trained.cautions,
         notes=notes,
         reading=reading,
+        on_conflict=on_conflict,
     )
 
 

@@ -29,6 +29,7 @@ def save_model(
     origin: dict[str, Any] | None = None,
     executor: Executor = SERIAL,
     reading: Reading | None = None,
+    on_conflict: library.OnConflict = library.REFUSE,
 ) -> library.Entry:
     """`model` was fitted on the cohort's training part. `reading` saves reading it again.
 
@@ -52,6 +53,8 @@ def save_model(
         origin=(origin or {}) | source,
     )
     definition = library.ModelDefinition(model.to_json())
-    entry = library.save_draft(workspace, name, definition, user=user, provenance=provenance)
+    entry = library.save_draft(
+        workspace, name, definition, user=user, provenance=provenance, on_conflict=on_conflict
+    )
     library.attach(workspace, entry, kind=assessment.KIND, content=assessed, user=user)
     return entry

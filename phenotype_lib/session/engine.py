@@ -1,8 +1,10 @@
 """What a kind of session must provide to be logged, resumed, undone and hosted."""
 
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Protocol
 
+from phenotype_lib.library.conflicts import OnConflict
 from phenotype_lib.workspace import Workspace
 
 Decision = dict[str, Any]
@@ -15,11 +17,22 @@ _MODULES = {
 KINDS = tuple(_MODULES)
 
 
+@dataclass(frozen=True)
+class Saver:
+    user: str
+    session: str
+    """Goes into a draft's origin, so that the session may later overwrite what it saved."""
+    on_conflict: OnConflict
+
+
 class Engine(Protocol):
     """A session's state: a function of the cohort, the settings and the decisions so far."""
 
     def reset(self) -> None:
         """Forget all decisions, but keep whatever is slow to compute and does not follow them."""
+
+    def completed(self, decision: Decision) -> Decision:
+        """A new decision as the log keeps it: with any keys that a replay must not look up."""
 
     def apply(self, decision: Decision) -> None:
         """Take one decision, or raise `PhenoloopError` and change nothing.
@@ -33,7 +46,7 @@ class Engine(Protocol):
     def query(self, name: str, arguments: dict[str, Any]) -> Any:
         """Answer a look-up that changes nothing, such as a search for codes."""
 
-    def save(self, workspace: Workspace, user: str, options: dict[str, Any]) -> list[str]:
+    def save(self, workspace: Workspace, saver: Saver, options: dict[str, Any]) -> list[str]:
         """Store the result as library drafts, and return their names."""
 
 

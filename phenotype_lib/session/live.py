@@ -4,13 +4,25 @@ import uuid
 from typing import Any
 
 from phenotype_lib.errors import ConflictError, PhenoloopError
+from phenotype_lib.library.conflicts import OnConflict
 from phenotype_lib.session import log
-from phenotype_lib.session.engine import Decision, kind_of_session
+from phenotype_lib.session.engine import Decision, Saver, kind_of_session
+from phenotype_lib.session.parsing import Strict, Text, parsed
 from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.workspace import local_user
 
 UNDO = "undo"
+
+
+class Handing(Strict):
+    """The options for saving that every kind of session has."""
+
+    step: int | None = None
+    """That of the view that the user saw. If the session has moved on, nothing is saved."""
+    merge: bool = False
+    replace: bool = False
+    seen: tuple[Text, ...] = ()
 
 
 class LiveSession:
@@ -48,12 +60,13 @@ class LiveSession:
         self._catch_up()
         for entry in self.entries:
             if entry.request_id == request_id:
-                if entry.decision != decision:
+                if entry.decision != decision and entry.decision != self._completed(decision):
                     raise ConflictError("That request id was used for another decision.")
                 return self._view()
         if step is not None and step != len(self.entries):
             raise ConflictError(log.STALE)
         undo = decision.get("action") == UNDO
+        decision = self._completed(decision)
         if not undo:
             self.engine.apply(decision)
         elif not self._standing():
@@ -75,9 +88,22 @@ class LiveSession:
         return self.engine.query(name, arguments)
 
     def save(self, *, user: str | None = None, options: dict[str, Any] | None = None) -> list[str]:
-        """Store the result as library drafts, and return their names."""
+        """Store the result as library drafts, and return their names.
+
+        Besides the engine's own, `options` may hold those of `Handing`.
+        """
         self._catch_up()
-        return self.engine.save(self.workspace, user or self.user, options or {})
+        own = dict(options or {})
+        shared = {key: own.pop(key) for key in Handing.model_fields if key in own}
+        handing = parsed(Handing, shared, "options")
+        if handing.step not in (None, len(self.entries)):
+            raise ConflictError(log.STALE)
+        on_conflict = OnConflict(handing.merge, handing.replace, handing.seen)
+        saver = Saver(user or self.user, self.record.id, on_conflict)
+        return self.engine.save(self.workspace, saver, own)
+
+    def _completed(self, decision: Decision) -> Decision:
+        return decision if decision.get("action") == UNDO else self.engine.completed(decision)
 
     def _view(self) -> dict[str, Any]:
         return self.engine.view() | {

@@ -7,11 +7,13 @@ from tests.support.cohorts import CONDITIONS, hospital_cohort
 
 
 def drafted(workspace, name, definition, *, user="ann", **provenance):
-    """Save a draft. A list of codes stands for a concept."""
+    """Save a draft, on top of the one that is there. A list of codes stands for a concept."""
     if isinstance(definition, list):
         definition = Concept(tuple(definition))
     given = Provenance(**provenance)
-    return library.save_draft(workspace, name, definition, user=user, provenance=given)
+    seen = library.get_draft(workspace, name)
+    base = library.Base(seen.review_hash) if seen else None
+    return library.save_draft(workspace, name, definition, user=user, provenance=given, base=base)
 
 
 def released(workspace, name, definition, **provenance):

@@ -1,6 +1,7 @@
 """Every failure as one JSON shape that quotes nothing from the request's body."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -11,6 +12,7 @@ from starlette.exceptions import HTTPException
 
 from phenotype_lib.accounts import ForbiddenError
 from phenotype_lib.errors import BusyError, ConflictError, NotFoundError, PhenoloopError
+from phenotype_lib.library.conflicts import Conflict, DraftConflictError
 from phenotype_services.web import pages
 
 RETRY_SECONDS = 5
@@ -21,6 +23,7 @@ _STATUS = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, BusyErro
 
 class Problem(BaseModel):
     error: str = Field(description="The cause, and what to do about it.")
+    conflicts: list[Conflict] | None = Field(None, description="The entries in a draft's way.")
 
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {
@@ -38,6 +41,9 @@ def handle_errors(app: FastAPI) -> None:
     async def refused(_request: Request, error: PhenoloopError) -> JSONResponse:
         status = next((s for kind, s in _STATUS.items() if isinstance(error, kind)), 422)
         retry = {"Retry-After": str(RETRY_SECONDS)} if status == 503 else None
+        if isinstance(error, DraftConflictError):
+            conflicts = [asdict(each) for each in error.conflicts]
+            return JSONResponse({"error": str(error), "conflicts": conflicts}, status)
         return problem(status, str(error), retry)
 
     @app.exception_handler(HTTPException)

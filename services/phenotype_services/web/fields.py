@@ -6,6 +6,7 @@ from fastapi import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from phenotype_lib.accounts.passwords import MAX_PASSWORD
+from phenotype_lib.library import OnConflict
 from phenotype_lib.names import MAX_NAME
 
 PREFIX = "/api/v1"
@@ -28,3 +29,24 @@ class Body(BaseModel):
     """A misspelt key is refused, lest a caller believe that it took effect."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+Hash = Annotated[str, Field(pattern="^[0-9a-f]{8,64}$")]
+
+
+class Overwriting(Body):
+    """The answer to a 409 that listed `conflicts`."""
+
+    merge: bool = False
+    """Apply your changes to the concept that is in the way."""
+    replace: bool = False
+    """Overwrite what is in the way."""
+    seen: Annotated[list[Hash], Field(max_length=10_000)] = []
+    """The `hash` of each conflict. One that has changed again is then refused again."""
+
+    @property
+    def on_conflict(self) -> OnConflict:
+        return OnConflict(self.merge, self.replace, self.seen)
+
+    def others(self) -> JSON:
+        return self.model_dump(exclude=set(Overwriting.model_fields))

@@ -11,6 +11,7 @@ from phenotype_services.cli.model_text import card_text
 @click.option("--name", help="The model's name. Default: the cohort's.")
 @click.option("--notes", default="", help="For the reviewer. They are published with the model.")
 @click.option("--balanced", is_flag=True, help="Weigh both classes alike. Gives up calibration.")
+@click.option("--replace", is_flag=True, help="Overwrite a draft that is not your last fit.")
 @invocation
 def command(
     call: Invocation,
@@ -19,10 +20,12 @@ def command(
     name: str | None,
     notes: str,
     balanced: bool,
+    replace: bool,
 ) -> None:
     """Fit a draft model on a cohort and approved concepts."""
     import shlex
 
+    from phenotype_lib.library import OnConflict
     from phenotype_lib.models.card import card_of
     from phenotype_lib.models.fitting import fit
     from phenotype_lib.small_cells import EXACT
@@ -36,6 +39,7 @@ def command(
         notes=notes,
         user=call.user,
         executor=call.executor,
+        on_conflict=OnConflict(replace=replace),
     )
     card = card_of(call.workspace, entry, EXACT)
     step = f"Saved as a draft. Next: phenoloop library approve {shlex.quote(entry.name)}"

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from phenotype_lib import library
 from phenotype_lib.curation.versions import start_from
 from phenotype_lib.errors import NotFoundError, PhenoloopError
+from phenotype_lib.library.catalogue import get_working
 from phenotype_lib.library.entries import parse_reference
 from phenotype_services.cli.terminal.curation_text import named, numbered, session_text, view_text
 from phenotype_services.cli.terminal.loop import Action, Terminal, View
@@ -40,6 +40,7 @@ class CurationScreen:
                 Action("p", "pin the threshold", do.pin),
                 Action("e", "change a decision", do.change),
                 Action("l", "list all", lambda _: terminal.say(session_text(view))),
+                Action("m", "rename", do.rename),
                 Action("k", "remove the concept", lambda _: do.decide("drop")),
             ]
         if view["can_carry_over"]:
@@ -68,8 +69,18 @@ class _Dialogues:
         if not text:
             self._list(others)
             text = self.terminal.ask("To which concept? A number, or a new name:")
-        if text:
-            self.decide("give", **self.view["proposal"]["subject"], to=_meant(text, others))
+        if not text:
+            return
+        to = _meant(text, others)
+        self.decide("give", **self.view["proposal"]["subject"], to=to)
+        if to.casefold() not in map(str.casefold, self.names) and (known := self._in_library(to)):
+            self.terminal.say(
+                f"The library has {known}. Saving will ask whether to merge, rename or replace."
+            )
+
+    def rename(self, text: str) -> None:
+        if text := text or self.terminal.ask("Its new name:"):
+            self.decide("rename", to=text)
 
     def start(self, name: str) -> None:
         if not (name := name or self.terminal.ask("Name the concept (Enter for suggestions):")):
@@ -79,8 +90,7 @@ class _Dialogues:
         if parse_reference(name)[1]:
             self.decide(**start_from(workspace, name).model_dump())
             return
-        with suppress(NotFoundError):
-            known = library.get(workspace, name, or_draft=True).ref
+        if known := self._in_library(name):
             self.terminal.say(
                 f"The library has {known}. To build on it, cancel and type: c {known}"
             )
@@ -110,6 +120,11 @@ class _Dialogues:
         for code in _picked(self.terminal.ask("Which should be the other way?"), codes):
             action = "reject" if code["verdict"] == "accepted" else "accept"
             self.decide(action, code=code["code"], reason=reason or None)
+
+    def _in_library(self, name: str) -> str | None:
+        with suppress(NotFoundError):
+            return get_working(self.terminal.session.host.workspace, name).ref
+        return None
 
     def _start_suggested(self) -> None:
         if not (seeds := self.terminal.query("seeds", limit=8)):

@@ -15,6 +15,7 @@ from typing import Any, Protocol
 import click
 
 from phenotype_lib.errors import ConflictError, PhenoloopError
+from phenotype_lib.library.conflicts import MERGE, RENAME, REPLACE, DraftConflictError
 from phenotype_lib.names import checked_name
 from phenotype_lib.session import log
 from phenotype_lib.workspace import artefacts
@@ -52,6 +53,17 @@ class Terminal:
     def decide(self, decision: dict[str, Any]) -> None:
         try:
             self.view = self.session.decide(decision, user=self.user, step=self.view["step"])
+        except ConflictError:
+            self.view = self.session.view()
+            raise
+
+    def save(self, options: dict[str, Any]) -> None:
+        """Store what is on the screen as drafts, and leave."""
+        try:
+            options = options | {"step": self.view["step"]}
+            self.drafts, self.open = self.session.save(user=self.user, options=options), False
+        except DraftConflictError:
+            raise
         except ConflictError:
             self.view = self.session.view()
             raise
@@ -163,12 +175,37 @@ def _common_actions(terminal: Terminal, saving: dict[str, Any]) -> list[Action]:
 
     def save(notes: str) -> None:
         options = saving | ({"notes": notes} if notes else {})
-        terminal.drafts = terminal.session.save(user=terminal.user, options=options)
-        terminal.open = False
+        while True:
+            try:
+                terminal.save(options)
+                return
+            except DraftConflictError as error:
+                if (answer := _settled(terminal, error)) is None:
+                    terminal.say("Nothing was saved.")
+                    return
+                options |= answer
 
     undo = Action("u", "undo", lambda _: terminal.decide({"action": "undo"}))
     always = [Action("d", "done: save drafts", save), Action("q", "quit", leave)]
     return [undo, *always] if terminal.view["can_undo"] else always
+
+
+def _settled(terminal: Terminal, error: DraftConflictError) -> dict[str, Any] | None:
+    """The options with which to save again. A choice is typed in full, never as a stray key."""
+    terminal.say("\n".join(conflict.text for conflict in error.conflicts))
+    choice = terminal.ask(f"Type {' or '.join(error.choices)} (Enter cancels):").lower()
+    if choice not in error.choices:
+        return None
+    if choice != RENAME:
+        seen = [conflict.hash for conflict in error.conflicts]
+        return {MERGE: choice == MERGE, REPLACE: choice == REPLACE, "seen": seen}
+    for conflict in error.conflicts:
+        if not (name := terminal.ask(f"A new name for {conflict.name}:")):
+            return None
+        if terminal.view["kind"] != "curation":
+            return {"name": name}
+        terminal.decide({"action": "rename", "concept": conflict.name, "to": name})
+    return {}
 
 
 def _wrapped(line: str) -> str:

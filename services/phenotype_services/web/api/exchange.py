@@ -9,17 +9,20 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.interchange.exporting import export
 from phenotype_lib.interchange.importing import import_path
 from phenotype_lib.interchange.writing import Export
+from phenotype_lib.library import DraftConflictError
 from phenotype_services.web.access import Curator, Space, Viewer
-from phenotype_services.web.fields import JSON, MAX_UPLOAD, PREFIX, Body, Name, Ref
+from phenotype_services.web.fields import JSON, MAX_UPLOAD, PREFIX, Body, Name, Overwriting, Ref
 
 router = APIRouter(prefix=f"{PREFIX}/library", tags=["Import and export"])
 
 
-class Importing(Body):
+class Importing(Overwriting):
     filename: Annotated[str, Field(pattern=r"^[^/\\\x00-\x1f]{1,60}\.[A-Za-z]{2,7}$")]
     """Its ending tells the format, and its stem names a list that has no name of its own."""
     name: Name | None = None
     """For a file with one definition."""
+    prefix: Annotated[str, Field(max_length=100)] = ""
+    """Goes before every name."""
     system: Name | None = None
     """The code system of a list that does not state it."""
     children: bool = False
@@ -28,8 +31,6 @@ class Importing(Body):
     """ATLAS: add the codes that map to the set."""
     partial: bool = False
     """Go on without what cannot be resolved."""
-    replace: bool = False
-    """Overwrite drafts that were worked on here."""
 
 
 class Exporting(Body):
@@ -72,6 +73,8 @@ def import_file(
         chosen = options.model_dump(exclude={"filename"})
         try:
             return import_path(workspace, path, user=caller.name, **chosen).to_json()
+        except DraftConflictError:
+            raise
         except PhenoloopError as error:
             raise type(error)(str(error).replace(f"{folder}/", "")) from None
 

@@ -10,14 +10,22 @@ from phenotype_lib.library.editing import edit
 from phenotype_lib.library.previewing import preview
 from phenotype_lib.models.fitting import fit
 from phenotype_services.web.access import Approver, Curator, Space, Viewer, Workers
-from phenotype_services.web.fields import JSON, PREFIX, Body, Name, Ref, Text, Texts
+from phenotype_services.web.fields import (
+    JSON,
+    PREFIX,
+    Body,
+    Hash,
+    Name,
+    Overwriting,
+    Ref,
+    Text,
+    Texts,
+)
 
 router = APIRouter(prefix=PREFIX, tags=["Review"])
 
-Hash = Annotated[str, Field(pattern="^[0-9a-f]{8,64}$")]
 
-
-class Edit(Body):
+class Edit(Overwriting):
     add: Texts = Field(default_factory=list)
     """Codes or patterns."""
     reject: Texts = Field(default_factory=list)
@@ -27,9 +35,11 @@ class Edit(Body):
     unit: Literal["days", "events"] | None = None
     notes: Text | None = None
     references: Texts = Field(default_factory=list)
+    hash: Hash | None = None
+    """The `review_hash` or `hash` of what you read. If it has changed since: 409."""
 
 
-class Fitting(Body):
+class Fitting(Overwriting):
     concepts: Texts | None = None
     """Approved concepts or rules, as NAME or NAME@V. Default: all concepts."""
     name: Name | None = None
@@ -53,13 +63,18 @@ class Deprecation(Body):
 @router.patch("/library/{ref:name}")
 def edit_entry(workspace: Space, caller: Curator, ref: Ref, changes: Edit) -> JSON:
     """Change a draft, or start one from a version. This voids a pending review."""
-    return edit(workspace, ref, user=caller.name, **changes.model_dump()).summary()
+    options = changes.others()
+    options |= {"expected_hash": options.pop("hash"), "on_conflict": changes.on_conflict}
+    return edit(workspace, ref, user=caller.name, **options).summary()
 
 
 @router.delete("/library/{ref:name}")
-def discard_draft(workspace: Space, caller: Curator, ref: Ref) -> JSON:
-    """Delete a draft. Versions are never deleted."""
-    return library.discard_draft(workspace, ref, user=caller.name).summary()
+def discard_draft(workspace: Space, caller: Curator, ref: Ref, hash: Hash | None = None) -> JSON:
+    """Delete a draft: the one with that `review_hash` or, without a hash, one that is yours alone.
+
+    Versions are never deleted.
+    """
+    return library.discard_draft(workspace, ref, user=caller.name, expected_hash=hash).summary()
 
 
 @router.post("/cohorts/{cohort:name}/models", status_code=201)
@@ -67,7 +82,7 @@ def fit_model(
     workspace: Space, caller: Curator, workers: Workers, cohort: str, fitting: Fitting
 ) -> JSON:
     """Fit a draft model on a cohort and approved concepts."""
-    options = fitting.model_dump()
+    options = fitting.others() | {"on_conflict": fitting.on_conflict}
     return fit(workspace, cohort=cohort, user=caller.name, executor=workers, **options).summary()
 
 

@@ -20,7 +20,7 @@ from phenotype_services.sessions.host import HostedSession
 from phenotype_services.web.access import Curator, Sessions, Space
 from phenotype_services.web.api.session_gate import covered_view
 from phenotype_services.web.covering import CoveredJSON
-from phenotype_services.web.fields import JSON, PREFIX, Body, Name, Text
+from phenotype_services.web.fields import JSON, PREFIX, Body, Name, Overwriting, Text
 
 router = APIRouter(prefix=f"{PREFIX}/sessions", tags=["Sessions"])
 
@@ -47,7 +47,9 @@ class Deciding(Body):
     """Of your choosing, such as a UUID. Sent again, it counts once."""
 
 
-class Saving(Body):
+class Saving(Overwriting):
+    step: Annotated[int, Field(ge=0)] | None = None
+    """The `step` of the view that you saw. If the session has moved on, the answer is 409."""
     concepts: Annotated[list[Name], Field(max_length=1000)] | None = None
     """Curation: which concepts to save. Default: all."""
     name: Name | None = None
@@ -179,6 +181,9 @@ def _summary(workspace: Workspace, record: log.SessionRecord) -> SessionSummary:
     entries = log.read_log(workspace, record.id)
     decided = [*(record.settings.get("concepts") or ()), *(entry.decision for entry in entries)]
     named = [each.get("concept") for each in decided] if record.kind == "curation" else []
+    for each in decided if record.kind == "curation" else ():
+        if each.get("action") == "rename":
+            named = [each["to"] if name == each["concept"] else name for name in named]
     return SessionSummary(
         id=record.id,
         kind=record.kind,

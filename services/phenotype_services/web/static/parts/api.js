@@ -52,6 +52,7 @@ export async function send(method, address, body) {
   throw failure(
     response.status,
     answer?.error?.replace(COMMAND_HINT, "") ?? `The request was refused (${response.status}).`,
+    answer?.conflicts,
   );
 }
 
@@ -64,8 +65,8 @@ async function hasNewCookie(address) {
   return true;
 }
 
-function failure(status, message) {
-  return Object.assign(new Error(message), { status });
+function failure(status, message, conflicts) {
+  return Object.assign(new Error(message), { status, conflicts });
 }
 
 export function newRequestId() {
