@@ -87,13 +87,15 @@ class LiveSession:
         self._catch_up()
         return self.engine.query(name, arguments)
 
-    def save(self, *, user: str | None = None, options: dict[str, Any] | None = None) -> list[str]:
+    def save(
+        self, *, user: str | None = None, options: dict[str, Any] | None = None, **more: Any
+    ) -> list[str]:
         """Store the result as library drafts, and return their names.
 
-        Besides the engine's own, `options` may hold those of `Handing`.
+        The options, in `options` or as keywords, are the engine's own and those of `Handing`.
         """
         self._catch_up()
-        own = dict(options or {})
+        own = (options or {}) | more
         shared = {key: own.pop(key) for key in Handing.model_fields if key in own}
         handing = parsed(Handing, shared, "options")
         if handing.step not in (None, len(self.entries)):

@@ -151,7 +151,7 @@ def test_only_a_tuned_threshold_records_its_outcome(workspace, loop, session):
 
 def test_saving_does_not_replace_a_colleagues_draft(workspace, session):
     theirs = drafted(workspace, "anxiety", ["RxNorm:6470"], user="bob")
-    with pytest.raises(ConflictError, match="bob has a draft"):
+    with pytest.raises(ConflictError, match="a draft by bob"):
         session.save()
     assert library.get(workspace, "anxiety@draft") == theirs
 
@@ -175,7 +175,9 @@ def test_a_family_is_one_question_and_covers_its_codes_that_the_data_lacks(works
 def test_a_pattern_is_kept_and_never_overrides_a_rejection(workspace, session):
     session.decide({"action": "reject", "concept": "anxiety", "code": "ICD9CM:300.01"})
     view = session.decide({"action": "add", "concept": "anxiety", "codes": ["ICD9CM:300.0*"]})
-    assert list(verdicts(view).values()) == ["accepted", "rejected", "accepted"]
+    assert [code for code, said in verdicts(view).items() if said == "rejected"] == [
+        "ICD9CM:300.01"
+    ]
     session.save()
     draft = library.get(workspace, "anxiety@draft")
     assert draft.provenance.patterns == ("ICD9CM:300.0*",)

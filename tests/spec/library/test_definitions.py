@@ -131,7 +131,7 @@ def test_a_new_file_keeps_the_reasons_and_spares_a_draft_in_work(cli, written):
     path = written("concept,code\nx,ICD9CM:311")
     cli.json("library import", path)
     cli.json("library edit x --add ICD9CM:311 --reject ICD9CM:309.0 --reason agreed")
-    assert "--replace" in cli.error("library import", path)
+    assert "--replace" in cli.error("library import", written("concept,code\nx,ICD9CM:300.4"))
     cli.json("library approve x")
     cli.json("library import", written("concept,code\nx,ICD9CM:311\nx,ICD9CM:300.4"))
     assert [tuple(each.values()) for each in cli.json("library show x@draft")["decisions"]] == [

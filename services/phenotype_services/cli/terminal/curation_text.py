@@ -98,6 +98,8 @@ def _proposal(proposal: Json) -> Iterator[str]:
             f"    {lead} {named(family)}: {family['open_codes']} undecided codes, "
             f"which would add {patients(family['added_patients'])}."
         )
+        if absent := family["absent_codes"]:
+            yield f"    A verdict on it also covers {absent:,} more that this dataset lacks."
         if family["offered"]:
             undecided = [each for each in family["members"] if not each["verdict"]]
             yield from (f"        {named(each)}" for each in undecided)
