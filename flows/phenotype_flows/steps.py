@@ -45,12 +45,14 @@ def ingest_flow(
     name: str,
     format: str | None = None,
     options: Json | None = None,
+    user: str | None = None,
 ) -> Json:
     """Load files into a dataset. Returns the quality report."""
     from phenotype_lib.ingest import ingest
 
     def work(opened: Workspace, executor: Executor) -> Json:
-        return ingest(opened, path, name=name, format=format, executor=executor, **options or {})
+        given = {"user": user} | (options or {})
+        return ingest(opened, path, name=name, format=format, executor=executor, **given)
 
     return _attempt("ingest", workspace, work)
 
@@ -78,6 +80,7 @@ def apply_flow(
     model: str | None = None,
     concepts: list[str] | None = None,
     allow_missing: list[str] | None = None,
+    user: str | None = None,
 ) -> Json:
     """Score a cohort, given by its name or the id of a build. Returns the manifest."""
     from phenotype_lib.cohort import cohort_by_id
@@ -91,6 +94,7 @@ def apply_flow(
             model=model,
             concepts=concepts,
             allow_missing=allow_missing or (),
+            user=user,
             executor=executor,
         )
 
@@ -98,11 +102,11 @@ def apply_flow(
 
 
 @flow(name="phenoloop-publish", persist_result=False)
-def publish_flow(workspace: str, folder: str) -> Json:
+def publish_flow(workspace: str, folder: str, user: str | None = None) -> Json:
     """Write the library's site and bundle."""
     from phenotype_lib.publishing import publish
 
     def work(opened: Workspace, _: Executor) -> Json:
-        return publish(opened, folder, user=local_user())
+        return publish(opened, folder, user=user or local_user())
 
     return _attempt("publish", workspace, work)

@@ -1,4 +1,4 @@
-"""Pipelines: their files, the record of their runs, and the report that a run leaves."""
+"""Pipelines: their files and schedules, the record of their runs, and a run's report."""
 
 from phenotype_lib.runs.record import Run, get_run, list_runs
 

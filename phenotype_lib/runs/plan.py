@@ -1,16 +1,22 @@
 """Checks a pipeline before its first step changes anything, and fixes the versions it applies."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from phenotype_lib.cohort.reading import read_spec
+from phenotype_lib.dataset import Dataset
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library import Entry
 from phenotype_lib.library.entries import parse_reference
 from phenotype_lib.models.lookup import find, find_concepts
 from phenotype_lib.models.model import Model
 from phenotype_lib.models.setting import require_same_setting
-from phenotype_lib.runs.spec import Pipeline
+from phenotype_lib.runs.spec import Pipeline, read_pipeline
+from phenotype_lib.runs.timetable import list_schedules
+from phenotype_lib.scoring.freshness import RECENT_DAYS
 from phenotype_lib.workspace import Workspace
 
 
@@ -19,6 +25,65 @@ class Plan:
     versions: list[str]
     """`NAME@V` of the model or, where the pipeline has none, of each concept."""
     dataset: str | None
+    cohort: str | None
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a run is asked for, beyond its file."""
+
+    day: date | None
+    if_dated: bool = False
+    """Undated data is scored whole, whatever the day."""
+    versions: list[str] | None = None
+    notes: Sequence[str] = ()
+
+
+def today_in(timezone: str) -> date:
+    return datetime.now(ZoneInfo(timezone)).date()
+
+
+def by_hand(workspace: Workspace, pipeline: Pipeline, day: date | None) -> Request:
+    """Whoever reads a schedule's folder expects today's scores by its versions, and gets those."""
+    require_own_folder(workspace, pipeline)
+    own = [each for each in list_schedules(workspace) if each.pipeline == str(pipeline.file)]
+    if not (own and pipeline.out and pipeline.out == read_pipeline(pipeline.file).out):
+        return Request(day)
+    today = today_in(own[0].timezone)
+    if day not in (None, today):
+        raise PhenoloopError(
+            f"{pipeline.file.name} is scheduled, so {pipeline.out} holds today's scores. "
+            f"To score as of {day}, name another folder with --out."
+        )
+    note = "The pipeline is scheduled, so this run does what a scheduled one would do today."
+    return Request(today, if_dated=not day, versions=own[0].versions, notes=[note])
+
+
+def require_own_folder(workspace: Workspace, pipeline: Pipeline) -> None:
+    for schedule in list_schedules(workspace):
+        if not pipeline.out or schedule.pipeline == str(pipeline.file):
+            continue
+        theirs = None
+        with suppress(PhenoloopError, OSError):  # its own next run reports that
+            theirs = read_pipeline(schedule.pipeline).out
+        if theirs and theirs.resolve() == pipeline.out.resolve():
+            raise PhenoloopError(
+                f"{pipeline.out} holds the scores of {schedule.pipeline}, which is scheduled. "
+                "Write to another folder."
+            )
+
+
+def empty_cohort_notes(pipeline: Pipeline, dataset: Dataset, day: date | None) -> list[str]:
+    """Nobody may be at risk tonight. But on a day that the data misses, nobody can be found."""
+    first, last = dataset.data_start, dataset.data_end
+    covered = not (day and first and last) or first <= day <= last + timedelta(RECENT_DAYS)
+    if not covered and "recent" not in map(str.casefold, pipeline.allow_missing):
+        raise PhenoloopError(
+            f"Nobody is in the cohort as of {day}, and the data runs from {first} to {last}. "
+            "Nothing was scored. Load newer data, choose another day or, to write empty files, "
+            "add allow_missing: [recent]."
+        )
+    return ["Nobody is in the cohort, so the files of scores have no rows."]
 
 
 def plan(workspace: Workspace, pipeline: Pipeline, pinned: Sequence[str] | None = None) -> Plan:
@@ -40,7 +105,8 @@ def plan(workspace: Workspace, pipeline: Pipeline, pinned: Sequence[str] | None 
         require_same_setting(Model.of(entries[0]), entries[0].ref, spec)
     elif pipeline.out:
         entries = find_concepts(workspace, named)
-    return Plan([entry.ref for entry in entries], spec.dataset if spec else None)
+    versions = [entry.ref for entry in entries]
+    return Plan(versions, spec.dataset, spec.name) if spec else Plan(versions, None, None)
 
 
 def require_files(pipeline: Pipeline) -> None:

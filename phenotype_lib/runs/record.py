@@ -1,18 +1,34 @@
-"""The record of each run, and the lock that keeps runs of one pipeline apart."""
+"""The record of each run."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import date
-from typing import Any
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, RowMapping, select
 
-from phenotype_lib.errors import BusyError, NotFoundError, describe
+from phenotype_lib.errors import BusyError, NotFoundError
 from phenotype_lib.workspace import Workspace, locks
-from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.schema.runs import runs
 
 RUNNING, COMPLETED, FAILED, CRASHED = "running", "completed", "failed", "crashed"
+Kind = Literal["dataset", "cohort", "scores", "site"]
+
+
+@dataclass(frozen=True)
+class Output:
+    """Something that a step of the run had begun to work on."""
+
+    kind: Kind
+    name: str
+    """Of the dataset or the cohort, or the path of the folder."""
+    changed: bool | None
+    """Null while its step runs, and if the process was killed during it."""
+
+
+@dataclass(frozen=True)
+class Note:
+    step: str
+    text: str | None
+    """It may hold exact counts, so it is null without the patient-level permission."""
 
 
 @dataclass(frozen=True)
@@ -25,47 +41,29 @@ class Run:
     started_at: str
     finished_at: str | None
     report: dict[str, Any] | None
-    """Has passed the small-cell gate."""
+    """Of the steps that finished. Has passed the small-cell gate."""
     error: str | None
+    user: str | None
+    """Who started it, or registered its schedule."""
+    scheduled: bool
+    flow_run: str | None
+    """Prefect's id for it."""
+    outputs: list[Output] | None
+    """Whatever is not listed was not touched. Null if the run kept no such account."""
+    notes: list[Note]
+
+    def without_exact_counts(self) -> "Run":
+        return replace(self, error=None, notes=[Note(note.step, None) for note in self.notes])
 
 
-def record_run(
-    workspace: Workspace,
-    pipeline: str,
-    as_of: date | None,
-    work: Callable[[Run | None], dict[str, Any]],
-) -> Run:
-    """Run `work`, which takes the last completed run and returns this run's report."""
-    busy = f"Another run of {pipeline} has not finished. See `phenoloop runs`."
-    # The wait outlasts a listing, which tries the lock to see whether a run is alive.
-    with locks.hold(workspace, pipeline, busy=busy, wait=1), locks.using_store(workspace):
-        same = runs.c.pipeline == pipeline
-        _update(workspace, same & (runs.c.state == RUNNING), state=CRASHED)
-        # With a day, a run scores those still at risk; without one, everybody ever selected.
-        comparable = runs.c.as_of.is_not(None) if as_of else runs.c.as_of.is_(None)
-        previous = _newest(workspace, 1, same, comparable, runs.c.state == COMPLETED)
-        start = runs.insert().values(
-            pipeline=pipeline, state=RUNNING, as_of=as_of and str(as_of), started_at=now()
-        )
-        with workspace.db.begin() as db:
-            this = runs.c.id == db.scalar(start.returning(runs.c.id))
-        try:
-            report = work(next(iter(previous), None))
-        except Exception as error:
-            _update(workspace, this, state=FAILED, finished_at=now(), error=describe(error))
-            raise
-        _update(workspace, this, state=COMPLETED, finished_at=now(), report=report)
-        return _newest(workspace, 1, this)[0]
-
-
-def list_runs(workspace: Workspace, *, limit: int = 50) -> list[Run]:
+def list_runs(workspace: Workspace, *conditions: ColumnElement[bool], limit: int = 50) -> list[Run]:
     """The newest first. A run whose process has gone is shown as crashed."""
-    return [_checked(workspace, run) for run in _newest(workspace, limit)]
+    return [_checked(workspace, run) for run in stored_runs(workspace, limit, *conditions)]
 
 
 def get_run(workspace: Workspace, run_id: int) -> Run:
-    if found := _newest(workspace, 1, runs.c.id == run_id):
-        return _checked(workspace, found[0])
+    if found := list_runs(workspace, runs.c.id == run_id, limit=1):
+        return found[0]
     raise NotFoundError(f"There is no run {run_id}. List them with `phenoloop runs`.")
 
 
@@ -74,18 +72,21 @@ def _checked(workspace: Workspace, run: Run) -> Run:
         return run
     try:
         with locks.hold(workspace, run.pipeline, busy="", shared=True):
-            (run,) = _newest(workspace, 1, runs.c.id == run.id)
+            (run,) = stored_runs(workspace, 1, runs.c.id == run.id)
     except BusyError:
         return run
     return replace(run, state=CRASHED) if run.state == RUNNING else run
 
 
-def _newest(workspace: Workspace, limit: int, *conditions: ColumnElement[bool]) -> list[Run]:
+def stored_runs(workspace: Workspace, limit: int, *conditions: ColumnElement[bool]) -> list[Run]:
     query = select(runs).where(*conditions).order_by(runs.c.id.desc()).limit(limit)
     with workspace.db.connect() as db:
-        return [Run(**row) for row in db.execute(query).mappings()]
+        return [_run_of(row) for row in db.execute(query).mappings()]
 
 
-def _update(workspace: Workspace, which: ColumnElement[bool], **values: Any) -> None:
-    with workspace.db.begin() as db:
-        db.execute(runs.update().where(which).values(values))
+def _run_of(row: RowMapping) -> Run:
+    values = {key: value for key, value in row.items() if key != "alerted"}
+    values["scheduled"] = bool(row["scheduled"])
+    values["outputs"] = row["outputs"] and [Output(**each) for each in row["outputs"]]
+    values["notes"] = [Note(**each) for each in row["notes"] or ()]
+    return Run(**values)

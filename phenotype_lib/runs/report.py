@@ -8,7 +8,15 @@ from phenotype_lib.scoring.report import gated
 from phenotype_lib.small_cells import Gate
 
 Json = dict[str, Any]
-_LOAD = ("name", "patients", "events", "added_events", "replaced_events", "rejected_events")
+_LOAD = (
+    "name",
+    "snapshot",
+    "patients",
+    "events",
+    "added_events",
+    "replaced_events",
+    "rejected_events",
+)
 _SCORING = ("model", "concepts", "scores", "warnings")
 
 

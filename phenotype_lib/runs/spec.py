@@ -37,7 +37,8 @@ class Pipeline:
     webhook: str
 
 
-def read_pipeline(path: str | os.PathLike[str]) -> Pipeline:
+def read_pipeline(path: str | os.PathLike[str], *, out: str | None = None) -> Pipeline:
+    """`out` takes the place of the folder that the file names."""
     document = load_yaml(Path(path).resolve()).keys(optional=_KEYS)
     if not (document["ingest"] or document["cohort"] or document["publish"]):
         document.fail("names no step. Give it `ingest`, `cohort` or `publish`.")
@@ -46,6 +47,8 @@ def read_pipeline(path: str | os.PathLike[str]) -> Pipeline:
             document[key].fail(f"needs the key {needed!r} too.")
     if document["model"] and document["concepts"]:
         document["concepts"].fail("cannot stand beside `model`, which brings its own concepts.")
+    if out and not document["out"]:
+        document.fail("has no `out`, so it scores nothing. Leave out --out.")
     loads = [_load(entry) for entry in document["ingest"].items()]
     return Pipeline(
         file=document.file,
@@ -54,10 +57,15 @@ def read_pipeline(path: str | os.PathLike[str]) -> Pipeline:
         model=document["model"].text("") or None,
         concepts=document["concepts"].texts(),
         allow_missing=document["allow_missing"].texts(),
-        out=_folder(document["out"], loads),
+        out=_folder(Node(out, document.file, "--out") if out else document["out"], loads),
         publish=_folder(document["publish"], loads),
         webhook=_webhook(document["webhook"]),
     )
+
+
+def webhook_of(path: str) -> str:
+    """Read by itself, so that a mistake elsewhere in the file can be told to it."""
+    return _webhook(load_yaml(Path(path))["webhook"])
 
 
 def _load(entry: Node) -> Load:

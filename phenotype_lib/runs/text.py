@@ -2,20 +2,60 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from tabulate import tabulate
 
-from phenotype_lib.runs.record import Run
+from phenotype_lib.runs.record import RUNNING, Run
+from phenotype_lib.runs.timetable import Schedule
+from phenotype_lib.small_cells import Gate
 
 Section = tuple[str, list[str], list[list[Any]]]
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~!#@:]")
+_OUTPUTS = {
+    "dataset": "the dataset",
+    "cohort": "the cohort",
+    "scores": "the scores in",
+    "site": "the site in",
+}
 
 
-def run_text(run: Run) -> str:
+def run_text(run: Run, gate: Gate) -> str:
     day = f" as of {run.as_of}" if run.as_of else ""
-    body = report_text(run.report) if run.report else run.error
-    return "\n\n".join(filter(None, [f"Run {run.id} of {run.pipeline}{day}: {run.state}.", body]))
+    who = f", started by {starter(run)}" if run.user else ""
+    parts = [f"Run {run.id} of {run.pipeline}{day}{who}: {run.state}.", run.error]
+    parts.append(outputs_text(run))
+    if run.report and (tables := report_text(run.report)):
+        parts.append(tables)
+        if gate.minimum > 1:
+            parts.append(f"The tables round counts to tens, and hide those under {gate.minimum}.")
+    parts.append("\n".join(f"Note from {note.step}: {note.text}" for note in run.notes))
+    return "\n\n".join(filter(None, parts))
+
+
+def starter(run: Run) -> str | None:
+    return f"the schedule of {run.user}" if run.scheduled else run.user
+
+
+def outputs_text(run: Run) -> str:
+    if run.outputs is None:
+        return "Which outputs it changed was not recorded."
+    unsure = "Working on" if run.state == RUNNING else "May have changed"
+    sentences = []
+    for changed, lead in ((True, "Changed"), (None, unsure)):
+        if named := [f"{_OUTPUTS[o.kind]} {o.name}" for o in run.outputs if o.changed is changed]:
+            sentences.append(f"{lead}: {', '.join(named)}.")
+    return " ".join([*sentences, f"No {'other ' if sentences else ''}output changed."])
+
+
+def overdue_text(schedule: Schedule) -> str:
+    due = datetime.fromisoformat(schedule.due_at).astimezone(ZoneInfo(schedule.timezone))
+    return (
+        f"{schedule.pipeline} is overdue: the run of {due:%Y-%m-%d %H:%M} {schedule.timezone} has "
+        "not started. Check that `phenoloop worker` is running, and that no run is stuck."
+    )
 
 
 def report_text(report: Mapping[str, Any], *, markdown: bool = False) -> str:
@@ -35,8 +75,8 @@ def report_text(report: Mapping[str, Any], *, markdown: bool = False) -> str:
 
 def _sections(report: Mapping[str, Any]) -> Iterator[Section]:
     loads, cohort, scores = report["loads"], report["cohort"], report["scores"]
-    keys = ("patients", "events", "added_events", "replaced_events")
-    rows = [[load["name"], *(_count(load[key]) for key in keys)] for load in loads]
+    keys = ("patients", "events", "added_events")
+    rows = [[load["name"], *(_count(load[key]) for key in keys), _replaced(load)] for load in loads]
     yield "Loaded", ["dataset", "patients", "events", "added", "replaced"], rows
     rows = [
         [f"{load['name']}: {reason}", _count(count)]
@@ -64,6 +104,10 @@ def _sections(report: Mapping[str, Any]) -> Iterator[Section]:
         if (index := scores["stability_index"]) is not None:
             rows.append(["population stability index", "", "", f"{index:.3f}"])
         yield f"Scores of {report['model']['ref']}", ["", "now", "last run", "change"], rows
+
+
+def _replaced(load: Mapping[str, Any]) -> str:
+    return "all" if load.get("snapshot") else _count(load["replaced_events"])
 
 
 def _count(count: int | None) -> str:

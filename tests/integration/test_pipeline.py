@@ -11,8 +11,10 @@ from prefect import get_client
 
 from phenotype_flows import steps
 from phenotype_flows.connection import connected
+from phenotype_flows.pipeline import pipeline_flow
 from phenotype_flows.server import local_server
 from phenotype_lib import Phenoloop, privacy
+from phenotype_lib.runs.timetable import drop_schedule
 from phenotype_lib.workspace import Workspace, locks
 from tests.support.clusters import PHENOLOOP
 from tests.support.pipelines import ID_PREFIX, Hospital, files_that_hold, webhook
@@ -134,14 +136,21 @@ def test_a_mistake_in_the_pipeline_stops_it_before_any_load(cli, hospital, keys,
     before = cli.json("datasets")
     assert cause in cli.error("run", hospital.pipeline(**keys))
     assert cli.json("datasets") == before
+    [run] = cli.json("runs")["runs"]
+    assert (run["state"], run["outputs"]) == ("failed", [])
+    assert cause in run["error"]
 
 
 def test_a_schedule_is_replaced_listed_and_removed(cli, hospital):
     pipeline = hospital.pipeline()
-    assert "not a cron" in cli.error("schedule --cron nightly", pipeline)
+    for cron in ("nightly", "30 2 * * * *", "0 30 2 * * * *", "30 25 * * *", "@sometimes"):
+        assert "not a cron" in cli.error("schedule --cron", cron, pipeline)
+    for cron in ("30 2 31 2 *", "0 0 31 4,6 *"):
+        assert "never comes" in cli.error("schedule --cron", cron, pipeline)
+    assert "-02-29T02:30" in cli.json("schedule --cron '30 2 29 2 *'", pipeline)["due_at"]
     assert "not a time zone" in cli.error("schedule --cron '0 2 * * *' --timezone Paris", pipeline)
-    cli.json("schedule --cron '0 2 * * *'", pipeline)
     cli.json("schedule --cron '30 3 * * 1' --timezone Europe/Paris", pipeline)
+    drop_schedule(cli.workspace, str(pipeline), user="x")  # one that only Prefect knows is taken in
     [listed] = cli.json("schedule")["schedules"]
     assert (listed["cron"], listed["timezone"]) == ("30 3 * * 1", "Europe/Paris")
     assert listed["versions"] == ["psych@1"]
@@ -163,3 +172,80 @@ def test_the_report_warns_of_drift_between_two_versions(cli, hospital):
     cli.json("library approve psych")
     [warning] = cli.json("run", hospital.pipeline())["report"]["warnings"]
     assert warning.startswith("The last run applied psych@1, so")
+
+
+def changed(run):
+    return [output["kind"] for output in run["outputs"] if output["changed"]]
+
+
+def test_a_late_failure_says_which_outputs_it_had_replaced(cli, hospital):
+    hospital.deliver_the_rest()
+    (hospital.folder / "site").mkdir()
+    (hospital.folder / "site" / "index.html").write_text("someone else's")
+    account = f"Changed: the dataset hospital, the cohort psych, the scores in {hospital.out}."
+    with webhook() as (url, received):
+        assert account in cli.error("run", hospital.pipeline(publish="site", webhook=url))
+    assert account in received[0]["text"]
+    assert account in cli.run("runs 1").stdout
+    assert cli.json("runs 1")["report"]["model"]["ref"] == "psych@1"
+
+    (hospital.folder / "site" / "index.html").unlink()
+    assert changed(cli.json("run", hospital.pipeline(publish="site"))) == ["scores", "site"]
+    assert changed(cli.json("run", hospital.pipeline(publish="site"))) == ["scores"]
+
+
+def test_a_run_whose_file_cannot_be_read_is_named_audited_and_told(cli, hospital, monkeypatch):
+    monkeypatch.setenv("PHENOLOOP_USER", "ada")
+    with webhook() as (url, received):
+        cli.error("run", hospital.pipeline(modle="psych", webhook=url))
+    cli.error("run", hospital.folder / "gone.yaml")
+    assert [message["state"] for message in received] == ["failed"]
+    assert [(r["user"], r["state"]) for r in cli.json("runs")["runs"]] == [("ada", "failed")] * 2
+    newest = cli.json("audit")["entries"][:2]
+    assert [(entry["user"], entry["action"]) for entry in newest] == [("ada", "run.start")] * 2
+
+
+def test_the_notes_of_a_load_reach_the_run_and_not_prefect(cli, hospital):
+    hospital.deliver_the_rest()
+    (hospital.incoming / "minutes.docx").write_text("not a table")
+    run = cli.json("run", hospital.pipeline())
+    assert any("minutes.docx" in note["text"] for note in run["notes"])
+    assert "minutes.docx" in cli.run("runs 1").stdout
+    assert "minutes.docx" not in newest_artifact(cli.workspace)
+
+
+def test_a_run_by_hand_cannot_spoil_a_schedules_folder(cli, hospital):
+    pipeline = hospital.pipeline(allow_missing=["recent"])
+    cli.json("schedule --cron '0 2 * * *'", pipeline)
+    cli.json("fit psych --concepts anxiety")
+    cli.json("library approve psych")
+    run = cli.json("run", pipeline)
+    assert (run["as_of"], run["report"]["model"]["ref"]) == (run["started_at"][:10], "psych@1")
+
+    nightly = (hospital.out / "manifest.json").read_text()
+    assert "--out" in cli.error("run --as-of 2013-06-30", pipeline)
+    copy = pipeline.with_name("copy.yaml")
+    copy.write_text(pipeline.read_text())
+    assert "which is scheduled" in cli.error("run", copy)
+    assert "which is scheduled" in cli.error("schedule --cron '0 3 * * *'", copy)
+    cli.json("run --as-of 2013-06-30 --out", hospital.folder / "past", pipeline)
+    assert pl.read_parquet(hospital.folder / "past" / "predictions.parquet").height > 50
+    assert (hospital.out / "manifest.json").read_text() == nightly
+
+
+@pytest.mark.parametrize("day", ["2021-01-01", "1990-01-01"])
+def test_a_day_that_the_data_misses_leaves_the_scores(cli, hospital, day):
+    cli.json("run", hospital.pipeline())
+    good = hospital.output("predictions")
+    assert "Nothing was scored" in cli.error("run --as-of", day, hospital.pipeline())
+    assert_frame_equal(hospital.output("predictions"), good)
+
+
+def test_a_scheduled_run_on_undated_data_has_no_day(cli, tmp_path):
+    (tmp_path / "events.csv").write_text("patient_id,system,code\na,L,x\nb,L,y\n")
+    (tmp_path / "cohort.yaml").write_text("name: all\ndataset: survey\n")
+    file = tmp_path / "nightly.yaml"
+    file.write_text("ingest: [{path: events.csv, name: survey}]\ncohort: cohort.yaml\n")
+    with connected(cli.workspace):
+        run = pipeline_flow(str(cli.workspace.root), str(file), timezone="UTC", versions=[])
+    assert (run.state, run.as_of, run.report["loads"][0]["snapshot"]) == ("completed", None, True)

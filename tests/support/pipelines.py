@@ -3,12 +3,14 @@
 import contextlib
 import json
 import threading
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import polars as pl
 import yaml
 
 from phenotype_lib import Phenoloop
+from phenotype_lib.runs.timetable import Schedule, keep_schedule, timestamp
 from tests.support.cohorts import CONDITIONS, PSYCH, hospital_tables, write_spec
 from tests.support.events import event_table
 
@@ -60,6 +62,14 @@ class Hospital:
 
     def output(self, name):
         return pl.read_parquet(self.out / f"{name}.parquet").sort("patient_id")
+
+
+def fall_due(workspace, pipeline, **ago):
+    """A nightly schedule, unknown to Prefect, that has been due for so long."""
+    due = timestamp(datetime.now(UTC) - timedelta(**ago))
+    schedule = Schedule(str(pipeline), "30 2 * * *", "America/Chicago", [], "ada", due)
+    keep_schedule(workspace, schedule)
+    return schedule
 
 
 @contextlib.contextmanager

@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING
 from phenotype_services.cli.common import table
 
 if TYPE_CHECKING:
-    from phenotype_flows.schedules import Schedule
+    from phenotype_lib.runs.timetable import Schedule
 
 
 def schedules_text(schedules: Sequence["Schedule"]) -> str:
     if not schedules:
         return "No schedules. Add one with `phenoloop schedule pipeline.yaml --cron '30 2 * * *'`."
-    rows = [(s.pipeline, s.cron, s.timezone, ", ".join(s.versions)) for s in schedules]
-    return table(["pipeline", "cron", "time zone", "applies"], rows)
+    rows = [
+        (s.pipeline, s.cron, s.timezone, ", ".join(s.versions), s.due_at + " (overdue)" * s.overdue)
+        for s in schedules
+    ]
+    return table(["pipeline", "cron", "time zone", "applies", "due"], rows)

@@ -13,6 +13,7 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 
+from phenotype_flows.webhook import watching
 from phenotype_lib.accounts import credentials, users
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.workspace import Workspace
@@ -63,7 +64,8 @@ def serve(
             threading.Thread(
                 target=webbrowser.open, args=[link or site.origin], daemon=True
             ).start()
-        server.run([listener])
+        with watching(workspace):
+            server.run([listener])
 
 
 def http_server(

@@ -11,7 +11,7 @@ from phenotype_lib import library, scoring
 from phenotype_lib.accounts import credentials, users
 from phenotype_lib.cohort import open_cohort
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.runs.record import record_run
+from phenotype_lib.runs.recorder import recording
 from phenotype_lib.runs.report import run_report
 from phenotype_lib.workspace import Workspace
 from tests.support.browser import TABLET
@@ -157,12 +157,12 @@ def test_a_file_is_imported_approved_fitted_downloaded_and_deprecated(service, v
 
 
 def test_runs_show_their_state_and_a_failures_cause_only_with_the_permission(service, visit):
-    def fail(_previous):
+    def fail():
         expect(visit(service, "vera", "/runs").locator(".badge").first).to_have_text("Running")
         raise PhenoloopError("Only 3 patients came.")
 
-    with pytest.raises(PhenoloopError):
-        record_run(service.workspace, "nightly.yaml", None, fail)
+    with pytest.raises(PhenoloopError), recording(service.workspace, "nightly.yaml", user="ada"):
+        fail()
     expect(visit(service, "paul", "/runs").locator("main")).to_contain_text("Only 3 patients came.")
     expect(visit(service, "vera", "/runs").locator("main .notice.bad")).to_contain_text("It failed")
 
@@ -171,10 +171,11 @@ def test_a_completed_run_shows_its_report(service, visit, tmp_path):
     workspace = service.workspace
     manifest = scoring.apply(workspace, cohort="psych", out=tmp_path)
     load = {"name": "hospital", "patients": 400, "events": 6012, "added_events": 7}
-    load |= {"replaced_events": 0, "rejected_events": {"no code": 24}}
+    load |= {"snapshot": False, "replaced_events": 0, "rejected_events": {"no code": 24}}
     parts = {"loads": [load], "cohort": open_cohort(workspace, "psych").summary()}
     report = run_report(workspace.gate, manifest=manifest, previous=None, **parts)
-    record_run(workspace, "weekly.yaml", None, lambda _previous: report)
+    with recording(workspace, "weekly.yaml", user="ada") as run:
+        run.set(report=report)
     newest = visit(service, "paul", "/runs").locator(".run").first
     expect(newest.locator("summary")).to_contain_text("Completed weekly.yaml")
     expect(newest.get_by_role("row", name="hospital")).to_have_text("hospital6,010<110no code: 20")

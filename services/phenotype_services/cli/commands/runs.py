@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import click
 
-from phenotype_services.cli.common import Invocation, invocation, table
+from phenotype_services.cli.common import Invocation, invocation, note, table
 
 
 @click.command("runs")
@@ -12,19 +12,30 @@ from phenotype_services.cli.common import Invocation, invocation, table
 @click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
 @invocation
 def command(call: Invocation, run: int | None, limit: int) -> None:
-    """List the runs of pipelines, the newest first, or show the report of RUN."""
+    """List the runs of pipelines, the newest first, or show the report of RUN.
+
+    The list begins with any schedule that is overdue.
+    """
+    from phenotype_flows.webhook import send_alerts
     from phenotype_lib.runs import get_run, list_runs
-    from phenotype_lib.runs.text import run_text
+    from phenotype_lib.runs.text import overdue_text, run_text, starter
+    from phenotype_lib.runs.timetable import list_schedules
 
     if run:
         one = get_run(call.workspace, run)
-        call.emit(asdict(one), run_text(one))
+        call.emit(asdict(one), run_text(one, call.workspace.gate))
         return
-    found = list_runs(call.workspace, limit=limit)
-    rows = [(r.id, r.pipeline, r.state, r.as_of, r.started_at, r.error) for r in found]
+    found, schedules = list_runs(call.workspace, limit=limit), list_schedules(call.workspace)
+    header = ["run", "pipeline", "state", "as of", "started", "by", "notes", "error"]
+    rows = [
+        (r.id, r.pipeline, r.state, r.as_of, r.started_at, starter(r), len(r.notes), r.error)
+        for r in found
+    ]
+    none = "No runs yet. Start one with `phenoloop run pipeline.yaml`."
+    late = [overdue_text(each) for each in schedules if each.overdue]
     call.emit(
-        {"runs": [asdict(each) for each in found]},
-        table(["run", "pipeline", "state", "as of", "started", "error"], rows)
-        if found
-        else "No runs yet. Start one with `phenoloop run pipeline.yaml`.",
+        {"runs": list(map(asdict, found)), "schedules": list(map(asdict, schedules))},
+        "\n\n".join([*late, table(header, rows) if found else none]),
     )
+    for fault in send_alerts(call.workspace):
+        note(fault)

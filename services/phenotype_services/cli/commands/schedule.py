@@ -24,15 +24,21 @@ def command(
     """
     if bool(pipeline) != bool(cron or remove) or (cron and remove):
         raise click.UsageError("Give PIPELINE with either --cron or --remove, or none of them.")
+    from phenotype_flows.deployments import FLOW_NAME, deployment_name
     from phenotype_flows.schedules import add_schedule, list_schedules, remove_schedule
+    from phenotype_lib.runs.timetable import Schedule
+
+    def shown(schedule: Schedule) -> dict[str, object]:
+        name = deployment_name(call.workspace, schedule.pipeline)
+        return {"deployment": f"{FLOW_NAME}/{name}"} | asdict(schedule)
 
     if pipeline and cron:
         added = add_schedule(call.workspace, pipeline, cron=cron, timezone=timezone, user=call.user)
         hint = "It runs while `phenoloop worker` is running."
-        call.emit(asdict(added), f"{schedules_text([added])}\n\n{hint}")
+        call.emit(shown(added), f"{schedules_text([added])}\n\n{hint}")
     elif pipeline:
         remove_schedule(call.workspace, pipeline, user=call.user)
         call.emit({"removed": str(pipeline)}, f"{pipeline} is no longer scheduled.")
     else:
         found = list_schedules(call.workspace)
-        call.emit({"schedules": [asdict(each) for each in found]}, schedules_text(found))
+        call.emit({"schedules": [shown(each) for each in found]}, schedules_text(found))

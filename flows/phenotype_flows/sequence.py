@@ -1,0 +1,110 @@
+"""The steps of a run, in order: ingest, build, apply and publish.
+
+Each is a task of the run's one flow: a flow of its own would cost a third of a second.
+"""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+from phenotype_flows.steps import Json, apply_flow, build_flow, ingest_flow, publish_flow
+from phenotype_lib.cohort.cohort import KIND, SCORING_KIND
+from phenotype_lib.dataset import open_dataset
+from phenotype_lib.dataset.layout import KIND as DATASET
+from phenotype_lib.names import checked_name
+from phenotype_lib.runs.notes import cohort_notes, load_notes, publish_notes
+from phenotype_lib.runs.plan import Plan, Request, empty_cohort_notes, plan, require_files
+from phenotype_lib.runs.record import Kind
+from phenotype_lib.runs.recorder import Recorder
+from phenotype_lib.runs.report import run_report
+from phenotype_lib.runs.spec import Load, Pipeline
+from phenotype_lib.scoring.applying import FILES
+from phenotype_lib.workspace import artefacts
+
+
+def run_steps(recorder: Recorder, pipeline: Pipeline, request: Request) -> None:
+    workspace, day = recorder.workspace, request.day
+    require_files(pipeline)
+    planned = plan(workspace, pipeline, request.versions)
+    recorder.note("run", request.notes)
+    steps = _Steps(recorder, pipeline, planned)
+    for load in pipeline.loads:
+        steps.ingest(load)
+    if planned.dataset:
+        if request.if_dated and not open_dataset(workspace, planned.dataset).dated:
+            day = None
+        recorder.set(as_of=day and str(day))
+        cohort = steps.build(day)
+        if pipeline.out:
+            if not cohort["patients"]:
+                dataset = open_dataset(workspace, planned.dataset)
+                recorder.note("apply", empty_cohort_notes(pipeline, dataset, day))
+            steps.apply(cohort["artefact"], pipeline.out)
+    if pipeline.publish:
+        steps.publish(pipeline.publish)
+
+
+class _Steps:
+    def __init__(self, recorder: Recorder, pipeline: Pipeline, planned: Plan) -> None:
+        self.recorder, self.pipeline, self.planned = recorder, pipeline, planned
+        self.workspace, self.user = recorder.workspace, recorder.run.user
+        self.root = str(self.workspace.root)
+        self.loads: list[Json] = []
+        self.cohort: Json | None = None
+
+    def ingest(self, load: Load) -> None:
+        name, path = checked_name(load.name, DATASET), str(load.path) if load.path else None
+        with self._changing("dataset", DATASET, name):
+            report = ingest_flow.fn(self.root, path, name, load.format, load.options, self.user)
+        whole = bool(path and report["changed"] and not load.options.get("append"))
+        self.loads.append(report | {"snapshot": whole})
+        self.recorder.note(f"ingest {name}", load_notes(report))
+        self._report()
+
+    def build(self, day: date | None) -> Json:
+        with self._changing("cohort", SCORING_KIND if day else KIND, str(self.planned.cohort)):
+            self.cohort = built = build_flow.fn(self.root, str(self.pipeline.cohort), day)
+        self.recorder.note("build", cohort_notes(built))
+        self._report()
+        return built
+
+    def apply(self, cohort: int, out: Path) -> None:
+        options: dict[str, Any] = {"concepts": self.planned.versions}
+        if self.pipeline.model:
+            options = {"model": self.planned.versions[0]}
+        options |= {"allow_missing": self.pipeline.allow_missing, "user": self.user}
+        with self.recorder.changing("scores", str(out), lambda: _stamps(out / f for f in FILES)):
+            manifest = apply_flow.fn(self.root, cohort, str(out), **options)
+        self._report(manifest)
+
+    def publish(self, folder: Path) -> None:
+        with self.recorder.changing("site", str(folder), lambda: _stamps(folder.rglob("*"))):
+            result = publish_flow.fn(self.root, str(folder), self.user)
+        self.recorder.note("publish", publish_notes(result))
+        if not self.recorder.run.report:
+            self._report()
+
+    def _changing(self, kind: Kind, stored_as: str, name: str) -> AbstractContextManager[None]:
+        def look() -> int | None:
+            latest = artefacts.latest(self.workspace, stored_as, name)
+            return latest.id if latest else None
+
+        return self.recorder.changing(kind, name, look)
+
+    def _report(self, manifest: Json | None = None) -> None:
+        previous = self.recorder.previous() if manifest else None
+        report = run_report(
+            self.workspace.gate,
+            loads=self.loads,
+            cohort=self.cohort,
+            manifest=manifest,
+            previous=previous.report if previous else None,
+        )
+        self.recorder.set(report=report)
+
+
+def _stamps(paths: Iterable[Path]) -> dict[Path, tuple[int, int]]:
+    found = {path: path.stat() for path in paths if path.is_file()}
+    return {path: (stat.st_ino, stat.st_mtime_ns) for path, stat in found.items()}
