@@ -11,7 +11,8 @@ import polars as pl
 
 from phenotype_lib.cohort import checks
 from phenotype_lib.cohort.catalogue import cohort_of, open_cohort
-from phenotype_lib.cohort.cohort import KIND, SCORING_KIND, Cohort
+from phenotype_lib.cohort.cohort import KIND, METHOD, SCORING_KIND, Cohort
+from phenotype_lib.cohort.drugs import require_stored_drugs, unmapped_drugs
 from phenotype_lib.cohort.eras import require_both_eras
 from phenotype_lib.cohort.export import export_cohort
 from phenotype_lib.cohort.facts import FactFinder
@@ -28,8 +29,6 @@ from phenotype_lib.tables import parse_day
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace, artefacts, locks
 
-# Raise it when the same spec and data would give another cohort, so that no old one is reused.
-METHOD = 1
 WAIT_SECONDS = 3600
 INDEX_DATES = "index_dates.parquet"
 Day = datetime.date | str | None
@@ -138,9 +137,10 @@ class _Build:
 
     def _make(self, folder: str, earlier: Cohort | None, executor: Executor) -> dict[str, Any]:
         spec, dataset, codes = self.spec, self.dataset, self.dataset.codes()
-        require_both_eras(spec, codes, load_vocabulary(self.workspace, dataset))
+        vocabulary = load_vocabulary(self.workspace, dataset)
+        require_both_eras(spec, codes, vocabulary)
         checks.require_same_systems(spec, codes)
-        checks.require_stored_drugs(spec, dataset)
+        require_stored_drugs(spec, dataset)
         finder = FactFinder(spec, dataset, codes, self.as_of)
         selection = Selection(spec, dataset, self.as_of, labelled=self.labelled)
         facts_key = content_hash([self.meaning, finder.dates_that_matter])
@@ -153,11 +153,13 @@ class _Build:
         checks.require_same_ids(dataset, self.listed, totals["unknown"])
         manifest = report(selection, dataset, self.listed, totals) | {
             "name": spec.name,
+            "method": METHOD,
             "spec": spec.source,
             "facts_key": facts_key,
             "matrix": self.matrix,
             "sizes": [shard["members"] for shard in tallies],
             "unmatched": checks.unmatched(spec, codes),
+            "unmapped": unmapped_drugs(spec, dataset, codes, vocabulary),
         }
         if not self.as_of:
             checks.require_usable(spec.name, manifest)

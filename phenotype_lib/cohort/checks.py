@@ -7,12 +7,12 @@ import polars as pl
 
 from phenotype_lib.codes import expand, require_one_case, system_of
 from phenotype_lib.cohort.listed import Listed
+from phenotype_lib.cohort.notes import notes_on, unmapped_lines
 from phenotype_lib.cohort.spec import Spec
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.features import ALWAYS
 from phenotype_lib.features.conditions import Age, Condition, Count, Sex, counts_in, leaves
-from phenotype_lib.vocabulary.layer import DRUG_SYSTEMS
 
 
 def code_lists(spec: Spec) -> Iterator[tuple[str, Condition]]:
@@ -44,27 +44,6 @@ def require_same_systems(spec: Spec, codes: pl.DataFrame) -> None:
     counts = [count for _, condition in code_lists(spec) for count in counts_in(condition)]
     listed = [system_of(entry) for count in counts for entry in count.entries]
     require_one_case([*listed, *codes["system"].unique()], "the cohort's lists and the dataset")
-
-
-def require_stored_drugs(spec: Spec, dataset: Dataset) -> None:
-    """A list of products alone would miss the events that ingest stored as their ingredients."""
-    drugs = [
-        (key, count)
-        for key, condition in code_lists(spec)
-        for count in counts_in(condition)
-        if any(system_of(entry) in DRUG_SYSTEMS for entry in count.entries)
-    ]
-    rolled_up = dataset.rolled_up() if drugs else {}
-    for key, count in drugs if rolled_up else ():
-        products = {code: rolled_up[code] for code in expand(count.entries, rolled_up).codes}
-        listed = expand(count.entries, {code for each in products.values() for code in each}).codes
-        if blind := [code for code, each in products.items() if not set(each) & set(listed)]:
-            ingredients = sorted({code for product in blind for code in products[product]})
-            raise PhenoloopError(
-                f"{key} lists {some(blind)}, which the dataset {dataset.name!r} stores as "
-                f"{some(ingredients)}. List the ingredients that you mean, or ingest with "
-                "--keep-drug-codes."
-            )
 
 
 def require_dates(spec: Spec, dataset: Dataset, *, as_of: bool) -> None:
@@ -140,23 +119,21 @@ def require_same_ids(dataset: Dataset, listed: Listed, unknown: int) -> None:
 def require_usable(name: str, manifest: dict[str, Any]) -> None:
     """Refuse a cohort that is empty, or whose labels nothing can be learnt from."""
     attrition, outcome = manifest["attrition"], manifest["outcome"]
-    notes = "".join(
-        f" In {key}, no event has {some(entries)}."
-        for key, entries in manifest["unmatched"].items()
-    )
+    steps = [f"{row['patients']:>11,}  {row['step']}" for row in attrition]
+    notes = "\n".join(["", *steps, *notes_on(manifest), *unmapped_lines(manifest["unmapped"])])
     if not attrition[-1]["patients"]:
         emptied = next(row for row in attrition if not row["patients"])
-        steps = "".join(f"\n{row['patients']:>11,}  {row['step']}" for row in attrition)
         raise PhenoloopError(
             f'The cohort {name!r} is empty: nobody remains after "{emptied["step"]}". '
-            f"Check that rule's codes and days.{notes}{steps}"
+            f"Check that rule's codes and days.{notes}"
         )
     if not outcome:
         return
     if not (labelled := outcome["labelled_patients"]):
         raise PhenoloopError(
             f"No patient of the cohort {name!r} has a label: the label column is blank, or every "
-            "outcome window outlasts the data. Check `outcome.days` and `outcome.follow_up`."
+            "outcome window outlasts the data or the patient's observation. Check `outcome.days` "
+            f"and `outcome.follow_up`.{notes}"
         )
     if outcome.get("positive_patients") in (0, labelled):
         raise PhenoloopError(
@@ -164,8 +141,3 @@ def require_usable(name: str, manifest: dict[str, Any]) -> None:
             f"are {int(outcome['positive_patients'] > 0)}. Check the outcome, or leave it out to "
             f"curate without one.{notes}"
         )
-
-
-def some(entries: list[str], most: int = 20) -> str:
-    more = f" and {len(entries) - most:,} more" if len(entries) > most else ""
-    return ", ".join(entries[:most]) + more

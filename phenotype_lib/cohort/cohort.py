@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from phenotype_lib.cohort.events import ShardEvents
+from phenotype_lib.cohort.notes import OUTDATED, notes_on
 from phenotype_lib.cohort.spec import Spec
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.errors import PhenoloopError
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from phenotype_lib.cohort.matrices import CountMatrix, DayMatrix
 
 KIND, SCORING_KIND = "cohort", "scoring"
+# Raise it when the same spec and data would give another cohort, so that no old one is reused.
+METHOD = 2
 
 
 def part_path(folder: str, part: str, shard: int) -> str:
@@ -70,6 +73,17 @@ class Cohort:
     def has_matrix(self) -> bool:
         return self.artefact.manifest["matrix"]
 
+    @property
+    def outdated(self) -> bool:
+        """Whether an earlier version built it, by rules of observation that no longer hold."""
+        return self.spec.index is not None and self.artefact.manifest.get("method", 1) < METHOD
+
+    @property
+    def unmapped(self) -> dict[str, dict[str, str | None]]:
+        """For each list, the codes and names of the drugs that it misses. A local code is a
+        source's free text, so the summary leaves them out."""
+        return self.artefact.manifest.get("unmapped", {})
+
     def summary(self) -> dict[str, Any]:
         """As JSON, with exact counts under the keys that the small-cell gate covers."""
         shown = ("dataset", "as_of", "outcome_kind", "outcome", "attrition", "unmatched")
@@ -79,6 +93,8 @@ class Cohort:
             "hash": self.artefact.hash,
             "built_at": self.artefact.created_at,
             "patients": self.size,
+            "outdated": self.outdated,
+            "notes": [*notes_on(self.artefact.manifest), *([OUTDATED] if self.outdated else [])],
         } | {
             key: self.artefact.manifest[key]
             for key in ("unknown_patients", "redone_patients", *shown)

@@ -27,6 +27,11 @@ class ShardEvents:
     def everything(self) -> pl.DataFrame:
         return self._visible(self._stored.lazy()).collect() if self.as_of else self._stored
 
+    def dates(self) -> pl.DataFrame:
+        """`patient` and `date` of every event."""
+        events = self.everything().lazy() if self.all_needed else self.scan()
+        return events.select("patient", "date").collect()
+
     def with_codes(self, code_ids: Sequence[int]) -> pl.DataFrame:
         if not self.all_needed and len(code_ids) <= FEW_CODES:
             return self.scan(code_ids).collect()

@@ -1,4 +1,4 @@
-"""What a patient's own events say: the index date, the first rule not met, and the outcome.
+"""What a patient's own events say: the first, the index, the first rule not met, the outcome.
 
 Facts do not depend on other patients or on where the data ends, so a later build keeps those
 of the patients that no load has touched.
@@ -19,7 +19,7 @@ from phenotype_lib.features.conditions import Condition, Count, within
 from phenotype_lib.features.evaluator import CodeIds
 from phenotype_lib.features.timeline import Flags, day_numbers, rows_of
 
-FACTS = ("patient", "index_date", "seen", "failed", "before", "during")
+FACTS = ("patient", "index_date", "first_event", "seen", "failed", "before", "during")
 
 
 class FactFinder:
@@ -68,7 +68,16 @@ class FactFinder:
         never = np.zeros(indexed.height, np.bool_)
         facts = {"seen": self._seen(events, indexed["patient"]), "failed": failed}
         facts |= {name: outcome.get(name, never) for name in ("before", "during")}
-        return indexed.hstack([pl.Series(name, values) for name, values in facts.items()])
+        columns = [pl.Series(name, values) for name, values in facts.items()]
+        return indexed.hstack([*columns, self._first_event(events, indexed)])
+
+    def _first_event(self, events: ShardEvents, indexed: pl.DataFrame) -> pl.Series:
+        """It stands in for the start of a period, so it is looked for only where one is lacking."""
+        if not self.spec.prior_observation or indexed["has_periods"].all():
+            return indexed["index_date"].clear(indexed.height).alias("first_event")
+        return match_dates(events.dates(), indexed["patient"], "first", Count()).alias(
+            "first_event"
+        )
 
     def _indexed(self, people: pl.DataFrame, events: ShardEvents) -> pl.DataFrame:
         index = self.spec.index

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from phenotype_lib import library
-from phenotype_lib.cohort.rules import RuleReader, one_of, read_codes, read_range, refuse_keys
+from phenotype_lib.cohort.rules import RuleReader, one_of, read_codes, refuse_keys
 from phenotype_lib.cohort.spec import Criterion, Index, Outcome, Spec, Table
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.features.conditions import counts_in
+from phenotype_lib.features.ranges import read_range
 from phenotype_lib.features.windows import ALWAYS, Days, days_text, intersection, is_empty
 from phenotype_lib.library.definitions import Concept, Rule, phenotype_from_json
 from phenotype_lib.names import checked_name
@@ -22,6 +23,7 @@ KEYS = (
 INDEX_KINDS = ("first", "last", "date", "table")
 INDEX_TABLE_KEYS = ("column", "date_format", "cohort_id", "keep")
 OUTCOME_KINDS = ("codes", "concept", "death", "table")
+FOLLOW_UP = ("period", "data_end", "observed", "ignore")
 COVARIATES = ("age", "sex")
 BEFORE_INDEX: Days = (None, -1)
 PRIOR_OBSERVATION = 365
@@ -146,7 +148,7 @@ def _outcome(node: Node, rules: RuleReader) -> Outcome:
     if days is None or days[0] is None:
         node.fail("needs `days` with a first day, such as [1, 365].")
     prior = node["prior"].choice(("exclude", "keep"), "exclude")
-    follow_up = node["follow_up"].choice(("data_end", "observed", "ignore"), "data_end")
+    follow_up = node["follow_up"].choice(FOLLOW_UP, "period")
     if days[1] is None and follow_up != "ignore":
         node["days"].fail(
             "never ends, so nobody would get a label. End it, or set follow_up: ignore."

@@ -36,7 +36,9 @@ def _attrition(
     removals = [(f"in {file.path.name}" if file else f"in the dataset {dataset.name}", 0)]
     if index and (index.match or (index.table and labels)):
         removals.append((index.text, totals["people"] - totals["indexed"]))
-    removals += [(step.text, totals[f"left_at_{n}"]) for n, step in enumerate(selection.steps)]
+    for number, step in enumerate(selection.steps):
+        if (removed := totals[f"left_at_{number}"]) or step.always_shown:
+            removals.append((step.text, removed))
     rows, remaining = [], totals["people"]
     for step, removed in removals:
         remaining -= removed

@@ -6,9 +6,10 @@ from typing import Literal
 
 from phenotype_lib.codes import is_pattern, parse_entry
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.features.conditions import Age, Condition, Count, Group, Sex, counts_in, within
+from phenotype_lib.features.conditions import Age, Condition, Count, Group, Sex, within
 from phenotype_lib.features.definitions import condition_of
-from phenotype_lib.features.windows import ALWAYS, Days, days_text, is_empty
+from phenotype_lib.features.ranges import read_range, require_common_days
+from phenotype_lib.features.windows import ALWAYS, Days, days_text
 from phenotype_lib.library.definitions import SEXES, UNITS, Concept, Rule
 from phenotype_lib.tables.documents import Node
 
@@ -16,24 +17,10 @@ Lookup = Callable[[str], tuple[str, Concept | Rule]]
 """From `NAME` or `NAME@V` to the `NAME@V` that it means, and its definition."""
 
 UP_TO_INDEX: Days = (None, 0)
-MAX_DAYS = 250_000
 MAX_DEPTH = 20
 GROUPS: tuple[Literal["all", "any", "none"], ...] = ("all", "any", "none")
 SUBJECTS = ("codes", "concept", *GROUPS, "age", "sex")
 COUNTING = ("min_count", "max_count", "unit")
-
-
-def read_range(node: Node, default: Days = ALWAYS) -> Days:
-    if not node:
-        return default
-    if not isinstance(node.value, list) or len(node.value) != 2:
-        node.fail("must be [first, last], with null for an open end.")
-    first, last = (end.integer() if end else None for end in node.items())
-    if is_empty((first, last)):
-        node.fail("ends before it starts. Write [first, last].")
-    if max(abs(first or 0), abs(last or 0)) > MAX_DAYS:
-        node.fail(f"reaches beyond {MAX_DAYS:,}. Write null for an open end.")
-    return first, last
 
 
 def one_of(node: Node, keys: tuple[str, ...]) -> str:
@@ -79,8 +66,7 @@ class RuleReader:
         conditions, texts = zip(*parts, *_person(node), strict=True)
         condition = conditions[0] if len(conditions) == 1 else Group("all", conditions)
         condition = within(condition, days or ALWAYS)
-        if any(is_empty(count.days) for count in counts_in(condition)):
-            node.fail("holds windows that have no day in common. Check each `days`.")
+        require_common_days(node, condition)
         return condition, node["name"].text(" and ".join(texts))
 
     def _group(

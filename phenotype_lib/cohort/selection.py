@@ -1,27 +1,15 @@
 """The steps of the attrition table, and the labels of the patients who pass them all."""
 
 import datetime
-from dataclasses import dataclass
 
 import polars as pl
 
+from phenotype_lib.cohort import eligibility
+from phenotype_lib.cohort.eligibility import BIRTH, DEATH, INDEX, Step, day_number
 from phenotype_lib.cohort.spec import Outcome, Spec
 from phenotype_lib.dataset import Dataset
 
-# Dates as day numbers, to which a window's ends can be added.
-INDEX, DEATH = pl.col("index_date").cast(pl.Int32), pl.col("death_date").cast(pl.Int32)
-BIRTH = pl.col("birth_date").cast(pl.Int32)
-START, END = pl.col("start").cast(pl.Int32), pl.col("end").cast(pl.Int32)
-
-
-@dataclass(frozen=True)
-class Step:
-    text: str
-    keeps: pl.Expr
-
-
-def _day(date: datetime.date | None) -> pl.Expr:
-    return pl.lit(date, pl.Date).cast(pl.Int32)
+START, END, FIRST_EVENT = (pl.col(name).cast(pl.Int32) for name in ("start", "end", "first_event"))
 
 
 def with_observation(
@@ -42,8 +30,7 @@ def with_observation(
         .group_by("patient")
         .agg(pl.col("start", "end").max())
     )
-    has_periods = pl.col("patient").is_in(periods["patient"].implode())
-    outside = pl.when(has_periods).then("index_date")
+    outside = pl.when("has_periods").then("index_date")
     return indexed.join(around, on="patient", how="left", maintain_order="left").with_columns(
         pl.col("start", "end").fill_null(outside)
     )
@@ -57,10 +44,13 @@ class Selection:
     ) -> None:
         self.spec, self.as_of = spec, as_of
         self.outcome = spec.outcome if labelled else None
-        self.data_end = _day(dataset.data_end)
-        self.observed_from = pl.coalesce(START, _day(dataset.data_start))
+        self.data_end = day_number(dataset.data_end)
+        # A date written down in retrospect does not take a history back beyond the data's start.
+        own_start = FIRST_EVENT.clip(day_number(dataset.data_start))
+        self.observed_from = pl.coalesce(START, own_start, INDEX)
         self.observed_until = pl.min_horizontal(END, DEATH, self.data_end)
-        self.steps = self._entry() + self._criteria() + self._follow_up() + self._still_open()
+        still_open = eligibility.at_scoring(spec.outcome.days if spec.outcome else None, as_of)
+        self.steps = self._entry() + self._criteria() + self._follow_up() + still_open
 
     @property
     def left_at(self) -> pl.Expr:
@@ -71,11 +61,10 @@ class Selection:
     def _entry(self) -> list[Step]:
         spec, steps = self.spec, []
         if self.as_of:
-            begun = (_day(self.as_of) >= pl.coalesce(INDEX, BIRTH)).fill_null(True)
+            begun = (day_number(self.as_of) >= pl.coalesce(INDEX, BIRTH)).fill_null(True)
             steps.append(Step(f"in the data by {self.as_of}", pl.col("seen") & begun))
-        if spec.index and spec.index.date:
-            alive = ((BIRTH <= INDEX) & (DEATH >= INDEX)).fill_null(True)
-            steps.append(Step("alive on the index date", alive))
+        if spec.index:
+            steps += eligibility.at_index()
         if days := spec.prior_observation:
             enough = INDEX - self.observed_from >= days
             steps.append(Step(f"observed for {days} days before the index", enough))
@@ -89,25 +78,16 @@ class Selection:
 
     def _follow_up(self) -> list[Step]:
         steps, outcome = [], self.spec.outcome
-        if outcome and outcome.days and outcome.kind != "table" and outcome.prior == "exclude":
-            died = (INDEX + (outcome.days[0] or 0) > DEATH).fill_null(False)
-            before = died if outcome.kind == "death" else pl.col("before")
-            steps.append(Step("no outcome before its window", ~before))
+        if outcome:
+            steps += eligibility.at_window(outcome.kind, outcome.days, self.as_of)
+        if outcome and outcome.match and outcome.prior == "exclude":
+            steps.append(Step("no outcome before its window", ~pl.col("before")))
         # Nobody knows yet how long a patient who is scored today will be followed.
         if (days := self.spec.required_follow_up) and not self.as_of:
             enough = self.observed_until - INDEX >= days
             if outcome and outcome.kind == "death":  # or no death would remain
                 enough |= self._died_in_window(outcome) & (INDEX + days <= self.data_end)
             steps.append(Step(f"observed for {days} days after the index", enough))
-        return steps
-
-    def _still_open(self) -> list[Step]:
-        if not self.as_of:
-            return []
-        today, outcome = _day(self.as_of), self.spec.outcome
-        steps = [Step(f"alive on {self.as_of}", (today < DEATH).fill_null(True))]
-        if outcome and outcome.days and (last := outcome.days[1]) is not None:
-            steps.append(Step(f"outcome window open on {self.as_of}", INDEX + last >= today))
         return steps
 
     @property
@@ -118,15 +98,24 @@ class Selection:
         if outcome.days is None or outcome.kind == "table":
             return pl.col("listed_label")
         happened = self._died_in_window(outcome) if outcome.kind == "death" else pl.col("during")
-        if outcome.follow_up == "ignore":
-            return happened.cast(pl.Int8)
+        return pl.when(self._followed(outcome)).then(happened).cast(pl.Int8)
+
+    def _followed(self, outcome: Outcome) -> pl.Expr:
+        """It never depends on whether the outcome came first: that would keep only the cases."""
+        if outcome.follow_up == "ignore" or outcome.days is None:
+            return pl.lit(True)
         last = INDEX + outcome.days[1]
-        known = last <= self.data_end
-        if outcome.follow_up == "observed":
-            followed = last <= self.observed_until
-            # A death ends the observation, and is the very thing to be observed.
-            known &= (followed | happened) if outcome.kind == "death" else followed
-        return pl.when(known).then(happened).cast(pl.Int8)
+        followed = last <= self.data_end
+        if outcome.follow_up != "data_end":
+            followed &= ~self._left(outcome)
+        if outcome.follow_up == "observed" and outcome.kind != "death":
+            followed &= (last <= DEATH).fill_null(True)
+        return followed
+
+    def _left(self, outcome: Outcome) -> pl.Expr:
+        """Whether the stated period ends before the window, the data and the patient's life do."""
+        last = INDEX + pl.lit(outcome.days and outcome.days[1], pl.Int32)
+        return (pl.min_horizontal(last, self.data_end, DEATH) > END).fill_null(False)
 
     @property
     def tallies(self) -> dict[str, pl.Expr]:
@@ -140,12 +129,8 @@ class Selection:
             "positive_patients": label == 1,
         }
         if outcome.days:
-            died = self._died_in_window(outcome)
-            last = self.data_end
-            if outcome.days[1] is not None:
-                last = pl.min_horizontal(INDEX + outcome.days[1], last)
-            flags["died_in_window_patients"] = died
-            flags["left_in_window_patients"] = (last > END) & ~died
+            flags["died_in_window_patients"] = self._died_in_window(outcome)
+            flags["left_in_window_patients"] = self._left(outcome)
         return {key: flag.sum() for key, flag in flags.items()}
 
     @staticmethod

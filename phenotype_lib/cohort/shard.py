@@ -37,13 +37,7 @@ class Job:
         known = _known_by(self.dataset.patients(shard), self.finder.as_of)
         people = self._marked(shard, _people(known, listed))
         events = ShardEvents(self.dataset, shard, self.finder.cut_off, all_needed=self.matrix)
-        indexed = self._with_facts(events, people)
-        if self.dataset.has_observation:
-            indexed = with_observation(
-                indexed, self.dataset.observation(shard), self.dataset.data_end
-            )
-        else:
-            indexed = indexed.with_columns(start=pl.lit(None, pl.Date), end=pl.lit(None, pl.Date))
+        indexed = self._observed(events, people)
         left_at = indexed.with_columns(left_at=self.selection.left_at)["left_at"]
         members = indexed.filter(left_at.is_null()).with_columns(
             self.finder.age, label=self.selection.label
@@ -73,6 +67,16 @@ class Job:
         if changed is None:
             return people.with_columns(redo=True)
         return people.with_columns(redo=pl.col("patient").is_in(changed.implode()).fill_null(True))
+
+    def _observed(self, events: ShardEvents, people: pl.DataFrame) -> pl.DataFrame:
+        """Those with an index, their facts and their observation period."""
+        if not self.dataset.has_observation:
+            indexed = self._with_facts(events, people.with_columns(has_periods=False))
+            return indexed.with_columns(start=pl.lit(None, pl.Date), end=pl.lit(None, pl.Date))
+        periods = self.dataset.observation(events.shard)
+        stated = pl.col("patient").is_in(periods["patient"].implode()).fill_null(False)
+        indexed = self._with_facts(events, people.with_columns(has_periods=stated))
+        return with_observation(indexed, periods, self.dataset.data_end)
 
     def _with_facts(self, events: ShardEvents, people: pl.DataFrame) -> pl.DataFrame:
         if not self.earlier or people["redo"].all():

@@ -50,7 +50,7 @@ class Outcome:
     match: Count | None = None
     table: Table | None = None
     prior: str = "exclude"
-    follow_up: str = "data_end"
+    follow_up: str = "period"
 
 
 @dataclass(frozen=True)

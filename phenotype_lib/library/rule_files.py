@@ -4,8 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.features.conditions import counts_in
+from phenotype_lib.features.definitions import condition_of
+from phenotype_lib.features.ranges import read_range, require_common_days
 from phenotype_lib.library.catalogue import get
-from phenotype_lib.library.definitions import GROUPS, OPEN, SEXES, Concept, Range, Rule
+from phenotype_lib.library.definitions import GROUPS, SEXES, Concept, Rule
 from phenotype_lib.library.entries import Draft, Provenance
 from phenotype_lib.tables.documents import Node, load_yaml
 from phenotype_lib.workspace import Workspace
@@ -42,18 +45,26 @@ class _RuleReader:
             node.fail(f"is nested more than {MAX_DEPTH} deep.")
         if not any(node[key].items() for key in _CONDITIONS if key != "days"):
             node.fail("needs at least one of: all, any, none, age, sex.")
+        for key in GROUPS:
+            if node[key] and not node[key].items():
+                node[key].fail("needs at least one concept or rule.")
         groups = {
             key: tuple(self._part(item, depth) for item in node[key].items()) for key in GROUPS
         }
         sex = node["sex"].choice([*SEXES, *_SEX_WORDS]) if node["sex"] else ""
-        return Rule(
+        rule = Rule(
             groups["all"],
             groups["any"],
             groups["none"],
-            days=_range(node["days"]),
-            age=_range(node["age"], minimum=0),
+            days=read_range(node["days"]),
+            age=read_range(node["age"], minimum=0),
             sex=_SEX_WORDS.get(sex, sex) or None,
         )
+        condition = condition_of(rule)
+        if node["days"] and not counts_in(condition):
+            node["days"].fail("has no meaning for age and sex. Leave it out.")
+        require_common_days(node, condition)
+        return rule
 
     def _part(self, node: Node, depth: int) -> Concept | Rule:
         if isinstance(node.value, dict):
@@ -71,14 +82,3 @@ class _RuleReader:
             node.fail(f"gives the rule more than {MAX_PARTS:,} parts.")
         self.uses.append(entry.ref)
         return part
-
-
-def _range(node: Node, minimum: int | None = None) -> Range:
-    if not node:
-        return OPEN
-    if len(node.items()) != 2:
-        node.fail("must be [first, last], with null for an open end.")
-    first, last = (end.integer(minimum=minimum) if end else None for end in node.items())
-    if first is not None and last is not None and first > last:
-        node.fail("ends before it starts.")
-    return first, last

@@ -18,8 +18,9 @@ _ICD_DICTIONARIES = {"d_icd_diagnoses": DIAGNOSES, "d_icd_procedures": PROCEDURE
 _OTHER_TABLES = {
     "cptevents": ("cpt_cd", "HCPCS"),
     "hcpcsevents": ("hcpcs_cd", "HCPCS"),
-    "prescriptions": ("ndc", "NDC"),
 }
+_STAY_DEATHS = ("deathtime", "hospital_expire_flag", "discharge_location")
+_DEATH_DATES = ("dod", "dod_hosp", "dod_ssn")
 _OWN_DATES = ("chartdate", "startdate", "starttime")
 _IDS = ("subject_id", "hadm_id")
 _NOTE = "MIMIC shifts each patient's dates: days apart are true, calendar years are not."
@@ -28,16 +29,17 @@ _NOTE = "MIMIC shifts each patient's dates: days apart are true, calendar years 
 def read_mimic(export: Export) -> Source:
     if not export.named("admissions"):
         raise export.lacking("ADMISSIONS table, whose discharge dates date the diagnoses", "MIMIC")
-    admissions = export.frame("admissions", [*_IDS, "dischtime"], ["admittime", "deathtime"])
-    discharges = admissions.drop_nulls("hadm_id").unique("hadm_id").select("hadm_id", "dischtime")
+    admissions = export.frame("admissions", [*_IDS, "dischtime"], ["admittime", *_STAY_DEATHS])
+    patients = _patients(export, admissions)
+    discharges = _discharges(admissions, patients)
     events = [
         _events(table, cell, discharges, part=name) for name, table, cell in _event_tables(export)
     ]
     if not events:
-        raise export.lacking(f"table among {', '.join([*_ICD_TABLES, *_OTHER_TABLES])}", "MIMIC")
-    patients = _patients(export, admissions)
+        tables = ", ".join([*_ICD_TABLES, *_OTHER_TABLES, "prescriptions"])
+        raise export.lacking(f"table among {tables}", "MIMIC")
     names = pl.concat(_names(export)).lazy()
-    return Source(events, patients, names=names, files=export.read, notes=[_NOTE])
+    return Source(events, patients.lazy(), names=names, files=export.read, notes=[_NOTE])
 
 
 def _event_tables(export: Export) -> Iterator[tuple[str, Table, Cell]]:
@@ -47,8 +49,22 @@ def _event_tables(export: Export) -> Iterator[tuple[str, Table, Cell]]:
     for name, (column, system) in _OTHER_TABLES.items():
         for path in export.parts(name):
             table = open_table(path, required=[*_IDS, column])
-            drug = pl.col("drug") if table.has("drug") else None
-            yield name, table, Cell(pl.col(column), pl.lit(system), name=drug)
+            yield name, table, Cell(pl.col(column), pl.lit(system))
+    for path in export.parts("prescriptions"):
+        table = open_table(path, required=[*_IDS, "ndc"])
+        yield "prescriptions", table, _drug(named=table.has("drug"))
+
+
+def _drug(*, named: bool) -> Cell:
+    """The NDC or, where that is empty or 0, the drug's name as a local code."""
+    ndc = pl.col("ndc")
+    if not named:
+        return Cell(ndc, pl.lit("NDC"))
+    # A code list would read * and ? as a pattern.
+    name = pl.col("drug").str.replace_all(r"[*?\s]+", " ").str.strip_chars()
+    by_name = ndc.cast(pl.String).fill_null("").str.contains(r"^[0.-]*$") & (name != "")
+    system = pl.when(by_name).then(pl.lit("drug")).otherwise(pl.lit("NDC"))
+    return Cell(pl.when(by_name).then(name).otherwise(ndc), system, name=pl.col("drug"))
 
 
 def _icd_table(path: Path, systems: dict[str, str]) -> tuple[Table, Cell]:
@@ -67,14 +83,22 @@ def _events(table: Table, cell: Cell, discharges: pl.DataFrame, *, part: str) ->
     return Layout({"patient_id": pl.col("subject_id"), "date": date}, [cell]).rows(table, part=part)
 
 
-def _patients(export: Export, admissions: pl.DataFrame) -> pl.LazyFrame:
-    columns = ["gender", "dob", "dod", "anchor_age", "anchor_year"]
+def _patients(export: Export, admissions: pl.DataFrame) -> pl.DataFrame:
+    columns = ["gender", "dob", *_DEATH_DATES, "expire_flag", "anchor_age", "anchor_year"]
     patients = export.frame("patients", ["subject_id"], columns)
+    went_to = pl.col("discharge_location").str.to_uppercase()
+    fatal = _is_set("hospital_expire_flag") | went_to.is_in(["DIED", "DEAD/EXPIRED"])
     stays = (
-        admissions.with_columns(_days(admissions["admittime"]))
+        admissions.with_columns(_days(admissions[name]) for name in ("admittime", "dischtime"))
         .group_by("subject_id")
-        .agg(pl.col("admittime").min(), pl.col("deathtime").first(ignore_nulls=True))
+        .agg(
+            pl.col("admittime").min(),
+            pl.col("deathtime").first(ignore_nulls=True),
+            fatal_discharge=pl.col("dischtime").filter(fatal).min(),
+            last_discharge=pl.col("dischtime").max(),
+        )
     )
+    flagged = pl.when(_is_set("expire_flag")).then("last_discharge")
     born = pl.col("born")
     # MIMIC-III makes those over 89 look 300 years old at their first admission. They become 90.
     masked = pl.col("admittime").dt.year() - born.dt.year() > 200
@@ -82,7 +106,6 @@ def _patients(export: Export, admissions: pl.DataFrame) -> pl.LazyFrame:
     return (
         patients.with_columns(born=_days(patients["dob"]))
         .join(stays, on="subject_id", how="full", coalesce=True)
-        .lazy()
         .select(
             patient_id="subject_id",
             birth_date=first_filled(
@@ -91,9 +114,24 @@ def _patients(export: Export, admissions: pl.DataFrame) -> pl.LazyFrame:
                 new_year(year - age),
             ),
             sex="gender",
-            death_date=first_filled("dod", "deathtime"),
+            death_date=first_filled(*_DEATH_DATES, "deathtime", "fatal_discharge", flagged),
         )
     )
+
+
+def _is_set(flag: str) -> pl.Expr:
+    return pl.col(flag).str.contains(r"(?i)^(1(\.0*)?|t|true|y|yes)$")
+
+
+def _discharges(admissions: pl.DataFrame, patients: pl.DataFrame) -> pl.DataFrame:
+    """`hadm_id` and the stay's last day. A discharge may be entered on a day after the death."""
+    deaths = patients.select(subject_id="patient_id", died=_days(patients["death_date"]))
+    stays = admissions.with_columns(
+        admitted=_days(admissions["admittime"]), left=_days(admissions["dischtime"])
+    ).join(deaths, on="subject_id", how="left")
+    during = pl.col("died").is_between("admitted", "left", closed="left")
+    ended = first_filled(pl.when(during).then("died"), "left", "dischtime")
+    return stays.drop_nulls("hadm_id").unique("hadm_id").select("hadm_id", ended)
 
 
 def _days(cells: pl.Series) -> pl.Series:

@@ -20,6 +20,7 @@ CODES = [f"ICD9CM:{code}" for code in ("250.00", "250.01", "250.10", "296.20", "
 CODES += ["RxNorm:1", "RxNorm:12", "local:a"]
 PATTERNS = ["ICD9CM:250*", "ICD9CM:250.?0", "RxNorm:1*", "ICD9CM:401.9"]
 OPEN = (None, None)
+FOLLOW_UP = ["period", "data_end", "observed", "ignore"]
 
 
 def date_of(day):
@@ -122,7 +123,7 @@ def reference_cohort(world, spec, as_of=None):
     """From patient ids to members. `world` maps ids to patients; `spec` is the file's content."""
     days = [day for patient in world.values() for day, _, _ in patient.events]
     found = {
-        patient_id: _member(_known_by(patient, as_of), spec, min(days), max(days), as_of)
+        patient_id: _member(_known_by(patient, as_of), spec, max(days), as_of)
         for patient_id, patient in world.items()
     }
     return {patient_id: member for patient_id, member in found.items() if member}
@@ -135,14 +136,16 @@ def _known_by(patient, as_of):
     return replace(patient, events=[e for e in patient.events if e[0] <= as_of], death=death)
 
 
-def _member(patient, spec, data_start, data_end, as_of):
+def _member(patient, spec, data_end, as_of):
     if not (patient.events or patient.listed):
         return None
     index, end = None, None
     if rule := spec.get("index"):
         if (index := _index(patient, rule, as_of)) is None:
             return None
-        start, end = _period(patient, index, data_start, data_end)
+        if not inside(index, (patient.birth, patient.death)):
+            return None
+        start, end = _period(patient, index, data_end)
         if (needed := spec.get("prior_observation", 365)) and index - start < needed:
             return None
     age = age_on(patient, next(day for day in (index, as_of, data_end) if day is not None))
@@ -155,7 +158,7 @@ def _member(patient, spec, data_start, data_end, as_of):
         return None
     label = None
     if "outcome" in spec and as_of is None:
-        label = _label(patient, spec["outcome"], index, last_seen, data_end)
+        label = _label(patient, spec["outcome"], index, end, data_end)
     window = spec.get("features", {}).get("days", OPEN if index is None else (None, -1))
     return Member(index, label, age, patient.sex, in_window(patient.events, index, window))
 
@@ -163,16 +166,15 @@ def _member(patient, spec, data_start, data_end, as_of):
 def _index(patient, rule, as_of):
     if "date" in rule:
         day = as_of if rule.get("rolling") and as_of is not None else (rule["date"] - DAY_ZERO).days
-        alive = inside(day, (patient.birth, patient.death))
-        return day if alive and inside(day, (None, as_of)) else None
+        return day if inside(day, (None, as_of)) else None
     [(kind, entries)] = rule.items()
     days = [day for day, _, _ in matching(patient.events, entries)]
     return (min if kind == "first" else max)(days, default=None)
 
 
-def _period(patient, index, data_start, data_end):
+def _period(patient, index, data_end):
     if not patient.periods:
-        return data_start, None
+        return min((day for day, _, _ in patient.events), default=index), None
     around = [(a, b) for a, b in patient.periods if a <= index and (index <= b or b >= data_end)]
     return max(around, default=(index, index))
 
@@ -186,7 +188,8 @@ def _outcome_days(patient, outcome, index):
 def _stays(patient, spec, index, last_seen, data_end, as_of):
     outcome = spec.get("outcome", {})
     days = _outcome_days(patient, outcome, index) if outcome else []
-    if outcome.get("prior") != "keep" and any(day < outcome["days"][0] for day in days):
+    kept = outcome.get("prior") == "keep" and "death" not in outcome
+    if not kept and any(day < outcome["days"][0] for day in days):
         return False
     if as_of is not None:
         born = index is not None or inside(as_of, (patient.birth, None))
@@ -199,13 +202,17 @@ def _stays(patient, spec, index, last_seen, data_end, as_of):
     return index + needed <= (data_end if died else last_seen)
 
 
-def _label(patient, outcome, index, last_seen, data_end):
+def _label(patient, outcome, index, period_end, data_end):
     happened = any(inside(day, outcome["days"]) for day in _outcome_days(patient, outcome, index))
-    until = {"data_end": data_end, "observed": last_seen, "ignore": None}
-    until = until[outcome.get("follow_up", "data_end")]
-    if until is not None and happened and "death" in outcome:
-        until = data_end
-    return int(happened) if inside(index + outcome["days"][1], (None, until)) else None
+    follow_up, last = outcome.get("follow_up", "period"), index + outcome["days"][1]
+    if follow_up != "ignore" and last > data_end:
+        return None
+    for day in range(index, last + 1) if follow_up in ("period", "observed") else ():
+        if not inside(day, (None, patient.death)):
+            return None if follow_up == "observed" and "codes" in outcome else int(happened)
+        if not inside(day, (None, period_end)):
+            return None
+    return int(happened)
 
 
 def random_world(random, patients=120):
@@ -286,7 +293,7 @@ def random_spec(random):
         spec["outcome"] = (
             random.choice([{"death": True}, *[{"codes": _entries(random)[:2]}] * 2])
             | {"days": random.choice([[1, 10], [3, 8], [1, 3]])}
-            | _some(random, 0.7, prior=["keep", "exclude"], follow_up=["observed", "ignore"])
+            | _some(random, 0.7, prior=["keep", "exclude"], follow_up=FOLLOW_UP)
         )
     return spec
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from phenotype_lib.cohort.checks import some
+from phenotype_lib.cohort.notes import unmapped_lines
 
 
 def cohort_text(summary: dict[str, Any]) -> str:
@@ -24,10 +24,12 @@ def _outcome(outcome: dict[str, Any] | None) -> list[str]:
     if (positive := outcome.get("positive_patients")) is not None:
         line += f", of whom {positive:,} ({positive / labelled:.1%}) are positive"
     lines = [f"Outcome: {outcome['text']}", line]
+    if unlabelled := outcome["unlabelled_patients"]:
+        share = unlabelled / (labelled + unlabelled)
+        lines.append(f"  {unlabelled:,} without a label ({share:.1%}), scored but not trained on")
     others = {
-        "unlabelled_patients": "without a label, who are scored but not trained on",
         "died_in_window_patients": "died inside the outcome window",
-        "left_in_window_patients": "left observation inside the outcome window",
+        "left_in_window_patients": "left observation before the outcome window closed",
     }
     return lines + [
         f"  {outcome[key]:,} {text}" for key, text in others.items() if outcome.get(key)
@@ -35,9 +37,7 @@ def _outcome(outcome: dict[str, Any] | None) -> list[str]:
 
 
 def _warnings(summary: dict[str, Any]) -> list[str]:
-    lines = [
-        f"In {key}, no event has {some(codes)}." for key, codes in summary["unmatched"].items()
-    ]
+    lines = [*summary["notes"], *unmapped_lines(summary.get("unmapped", {}))]
     if unknown := summary["unknown_patients"]:
         lines.append(f"Listed patients with no events in {summary['dataset']}: {unknown:,}.")
     return lines

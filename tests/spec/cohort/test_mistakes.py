@@ -30,7 +30,7 @@ OUTCOME = INDEX + "outcome: {codes: [x:b], days: [1, 9]%s}\n"
         ("prior_observation: 30", "prior_observation counts from the index"),
         (INDEX + "prior_observation: 1y", "prior_observation must be a whole number"),
         (OUTCOME % ", prior: drop", "outcome.prior cannot be 'drop'. Valid choices: exclude, keep"),
-        (OUTCOME % ", follow_up: all", "Valid choices: data_end, observed, ignore"),
+        (OUTCOME % ", follow_up: all", "Valid choices: period, data_end, observed, ignore"),
         (OUTCOME % "" + "features: {days: [-9, 1]}", "features.days (on days -9 to 1) overlaps"),
         (OUTCOME % "" + "features: {days: [10, 20]}", "features.days comes after outcome.days"),
         (INDEX + "outcome: {codes: [x:b]}", "outcome needs `days`"),

@@ -44,13 +44,22 @@ def test_a_first_prescription_needs_a_year_of_data_before_it(workspace):
         other      | 2019-01-01 | x:dx
         refill     | 2019-12-31 | x:drug
         refill     | 2020-06-01 | x:drug
+        new        | 2019-01-01 | x:dx
         new        | 2020-01-01 | x:drug
+        day short  | 2019-01-02 | x:dx
+        day short  | 2020-01-01 | x:drug
+        stranger   | 2020-06-01 | x:drug
+        joined     | 2019-01-01 | x:dx
         joined     | 2020-06-01 | x:drug
+        enrolled   | 2020-06-01 | x:drug
     """, observation="""
         patient_id | start      | end
         joined     | 2019-06-03 | 2020-06-01
+        enrolled   | 2019-01-01 | 2020-06-01
     """)  # fmt: skip
-    assert members(make_cohort(workspace, "index: {first: [x:drug]}")) == ["new"]
+    for as_of in (None, "2020-06-01"):
+        cohort = make_cohort(workspace, "index: {first: [x:drug]}", as_of=as_of)
+        assert members(cohort) == ["enrolled", "new"]
 
 
 @pytest.fixture
@@ -87,21 +96,23 @@ def followed(workspace):
 
 def test_a_window_that_outlasts_the_data_gives_no_label_whatever_happened(followed):
     cohort = followed()
-    expected = {"day 10": 1, "day 11": 0, "just fits": 0, "too late": None, "left": 0, "died": 0}
+    expected = {"day 10": 1, "day 11": 0, "just fits": 0, "too late": None, "left": None, "died": 0}
     assert labels(cohort) == expected
     assert [row["removed_patients"] for row in cohort.attrition] == [0, 0, 1]
     figures = cohort.summary()["outcome"]
     assert figures["died_in_window_patients"] == figures["left_in_window_patients"] == 1
-    assert labels(followed(follow_up="observed")) == expected | {"left": None, "died": None}
+    assert labels(followed(follow_up="observed")) == expected | {"died": None}
+    assert labels(followed(follow_up="data_end")) == expected | {"left": 0}
     assert labels(followed(follow_up="ignore", prior="keep")) == expected | {
         "too late": 1,
         "day 0": 0,
+        "left": 0,
     }
     assert members(followed(required_follow_up=10)) == ["day 10", "day 11", "just fits"]
 
 
 def test_death_as_the_outcome(followed):
-    found = labels(followed(death=True, follow_up="observed"))
+    found = labels(followed(death=True))
     assert (found["died"], found["day 10"], found["left"], found["too late"]) == (1, 0, None, None)
 
 

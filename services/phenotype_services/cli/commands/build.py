@@ -27,6 +27,6 @@ def command(call: Invocation, spec: Path, out: Path | None, as_of: str | None) -
     cohort = build(
         call.workspace, spec, as_of=as_of, out=out, executor=call.executor, user=call.user
     )
-    summary = cohort.summary()
+    summary = cohort.summary() | {"unmapped": cohort.unmapped}
     wrote = f"\nWrote cohort.parquet, counts.parquet and cohort.json to {out}." if out else ""
     call.emit(summary, cohort_text(summary) + wrote)

@@ -41,12 +41,18 @@ def command(
         ]
         columns = ["name", "revision", "dataset", "data", "patients", "outcome_kind", "built_at"]
         rows = [[cohort[column] for column in columns] for cohort in cohorts]
+        outdated = ", ".join(cohort["name"] for cohort in cohorts if cohort["outdated"])
         text = table(columns, rows) if rows else "No cohorts yet. Make one with `phenoloop build`."
+        if outdated:
+            text += (
+                f"\nBuilt by an earlier version's rules of observation: {outdated}. Build again."
+            )
         call.emit({"cohorts": cohorts}, text)
         return
     cohort = open_cohort(call.workspace, name)
     if not out:
-        call.emit(cohort.summary(), cohort_text(cohort.summary()))
+        summary = cohort.summary() | {"unmapped": cohort.unmapped}
+        call.emit(summary, cohort_text(summary))
         return
     files = export_cohort(
         call.workspace, cohort, out, format=format or "parquet", cohort_id=cohort_id, user=call.user

@@ -1,0 +1,88 @@
+"""Finds the drug events that a cohort's lists would miss."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+
+import polars as pl
+
+from phenotype_lib.codes import SYSTEMS, expand, system_of
+from phenotype_lib.cohort.checks import code_lists
+from phenotype_lib.cohort.notes import some
+from phenotype_lib.cohort.spec import Spec
+from phenotype_lib.dataset import Dataset
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.features.conditions import Count, counts_in
+from phenotype_lib.vocabulary import Vocabulary
+from phenotype_lib.vocabulary.layer import DRUG_SYSTEMS
+
+
+def _drug_lists(spec: Spec) -> list[tuple[str, Count]]:
+    return [
+        (key, count)
+        for key, condition in code_lists(spec)
+        for count in counts_in(condition)
+        if any(system_of(entry) in DRUG_SYSTEMS for entry in count.entries)
+    ]
+
+
+def require_stored_drugs(spec: Spec, dataset: Dataset) -> None:
+    """A list of products alone would miss the events that ingest stored as their ingredients."""
+    drugs = _drug_lists(spec)
+    rolled_up = dataset.rolled_up() if drugs else {}
+    for key, count in drugs if rolled_up else ():
+        products = {code: rolled_up[code] for code in expand(count.entries, rolled_up).codes}
+        listed = expand(count.entries, {code for each in products.values() for code in each}).codes
+        if blind := [code for code, each in products.items() if not set(each) & set(listed)]:
+            ingredients = sorted({code for product in blind for code in products[product]})
+            raise PhenoloopError(
+                f"{key} lists {some(blind)}, which the dataset {dataset.name!r} stores as "
+                f"{some(ingredients)}. List the ingredients that you mean, or ingest with "
+                "--keep-drug-codes."
+            )
+
+
+def unmapped_drugs(
+    spec: Spec, dataset: Dataset, codes: pl.DataFrame, vocabulary: Vocabulary
+) -> dict[str, dict[str, str | None]]:
+    """For each list, the stored codes that it lacks and whose names say one of its drugs.
+
+    They are drug codes that no map rolled up, and local codes, the commonest first, with names.
+    """
+    if not (lists := _drug_lists(spec)):
+        return {}
+    rolled_up, system = dataset.rolled_up(), pl.col("system")
+    ingredients = {code for each in rolled_up.values() for code in each}
+    loose = codes.filter(
+        system.is_in(list(DRUG_SYSTEMS)) | ~system.is_in(list(SYSTEMS)),
+        ~pl.col("code").is_in(list(ingredients)),
+    ).sort("patients", "code", descending=[True, False])["code"]
+    if loose.is_empty():
+        return {}
+    # A source's own name may say the drug where a release's does not, and the other way round.
+    own = dataset.dictionary()
+    listed = [code for _, count in lists for code in count.codes]
+    named = vocabulary.lookup({*loose, *listed}).select("code", "name").drop_nulls()
+    names = pl.concat([named, own]).with_columns(_words(pl.col("name")))
+    texts = pl.concat([names, loose.to_frame().with_columns(name=_words(pl.col("code")))])
+    shown = dict(named.iter_rows())
+    found: dict[str, dict[str, str | None]] = {}
+    for key, count in lists:
+        drugs = names.filter(pl.col("code").is_in(_same_drugs(count.codes, rolled_up)))["name"]
+        if terms := [name for name in drugs.unique() if re.search(r"[^\W\d]", name)]:
+            alike = texts.filter(pl.col("name").str.contains_any(terms))["code"]
+            alike = loose.filter(loose.is_in(alike.implode()))
+            covered = set(expand(count.entries, set(alike)).codes)
+            found.setdefault(key, {}).update({c: shown.get(c) for c in alike if c not in covered})
+    return {key: missed for key, missed in found.items() if missed}
+
+
+def _same_drugs(listed: Collection[str], rolled_up: Mapping[str, Sequence[str]]) -> list[str]:
+    """The RxNorm codes of a list, and the products that hold nothing else."""
+    drugs = {code for code in listed if system_of(code) == "RxNorm"}
+    return [*drugs, *(code for code, parts in rolled_up.items() if drugs.issuperset(parts))]
+
+
+def _words(text: pl.Expr) -> pl.Expr:
+    """In lower case and between spaces, so that one contains another only as whole words."""
+    spaced = text.str.to_lowercase().str.replace_all(r"\p{L}+|\d+", " $0 ")
+    return spaced.str.replace_all(r"[\W_]+", " ")

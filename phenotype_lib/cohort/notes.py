@@ -1,0 +1,39 @@
+"""What the author of a cohort may not have meant."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from phenotype_lib.cohort.eligibility import ALIVE_AT_WINDOW
+
+OUTDATED = "An earlier version built this cohort, by other rules of observation. Build it again."
+
+
+def notes_on(manifest: Mapping[str, Any]) -> Iterator[str]:
+    """Viewers read these, so they hold no count of patients and no code taken from the data."""
+    for key, entries in manifest["unmatched"].items():
+        yield f"In {key}, no event has {some(entries)}."
+    for key in manifest.get("unmapped", ()):
+        yield (
+            f"In {key}, the list misses codes that bear the name of one of its drugs and are not "
+            "mapped to it. `phenoloop cohorts NAME` shows them. Add those that belong, or "
+            "`vocab add` a fuller drug map and ingest again."
+        )
+    removed = {row["step"]: row["removed_patients"] for row in manifest["attrition"]}
+    if removed.get(ALIVE_AT_WINDOW):
+        yield (
+            "Those who died between the index and the outcome window are left out. To count "
+            "their deaths, start `outcome.days` at 0."
+        )
+    if manifest["unknown_patients"]:
+        yield "Some listed patients are not in the dataset, and count as having no events."
+
+
+def unmapped_lines(unmapped: Mapping[str, Mapping[str, str | None]]) -> Iterator[str]:
+    for key, names in unmapped.items():
+        yield f"Unmapped, and missing from {key}:"
+        yield from (f"  {code}  {name or ''}".rstrip() for code, name in names.items())
+
+
+def some(entries: list[str], most: int = 20) -> str:
+    more = f" and {len(entries) - most:,} more" if len(entries) > most else ""
+    return ", ".join(entries[:most]) + more
