@@ -45,8 +45,9 @@ class Selection:
         self.spec, self.as_of = spec, as_of
         self.outcome = spec.outcome if labelled else None
         self.data_end = day_number(dataset.data_end)
-        # A date written down in retrospect does not take a history back beyond the data's start.
-        own_start = FIRST_EVENT.clip(day_number(dataset.data_start))
+        own_start = FIRST_EVENT
+        if "data_start" in dataset.manifest["declared"]:  # earlier dates were recorded afterwards
+            own_start = own_start.clip(day_number(dataset.data_start))
         self.observed_from = pl.coalesce(START, own_start, INDEX)
         self.observed_until = pl.min_horizontal(END, DEATH, self.data_end)
         still_open = eligibility.at_scoring(spec.outcome.days if spec.outcome else None, as_of)

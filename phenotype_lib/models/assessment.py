@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from phenotype_lib.features.timeline import Flags
+from phenotype_lib.models.censoring import censoring_of
 from phenotype_lib.models.model import BINARY, CODE, CONCEPT, Model
 from phenotype_lib.models.performance import measure
 from phenotype_lib.models.reading import Reading
@@ -23,6 +23,7 @@ def assess(model: Model, reading: Reading, errors: Sequence[float] | None) -> di
     return {
         "errors": None if errors is None else list(map(float, errors)),
         "training": _training(model, reading),
+        "censoring": censoring_of(model, reading),
         "valid": measure(scored.filter(pl.col("split") == "valid"), model.outcome),
         "test": measure(scored.filter(pl.col("split") == "test"), model.outcome),
         "out_of_time": _out_of_time(model, reading) if model.kind == "c2y" else None,
@@ -46,12 +47,8 @@ def _training(model: Model, reading: Reading) -> dict[str, Any]:
 
 
 def _having(model: Model, reading: Reading, among: Flags) -> dict[tuple[str, str], int]:
-    concepts, codes = model.of_kind(CONCEPT), model.of_kind(CODE)
-    counts = [
-        *np.count_nonzero(reading.concepts[among], axis=0),
-        *np.bincount(reading.codes[among[reading.rows]], minlength=len(codes)),
-    ]
-    return {(e.kind, e.name): int(n) for e, n in zip(concepts + codes, counts, strict=True)}
+    inputs = model.of_kind(CONCEPT) + model.of_kind(CODE)
+    return {(e.kind, e.name): n for e, n in zip(inputs, reading.having(model, among), strict=True)}
 
 
 def _out_of_time(model: Model, reading: Reading) -> dict[str, Any] | None:

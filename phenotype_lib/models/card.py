@@ -9,6 +9,7 @@ from phenotype_lib.library.evidence import PUBLISHED
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.library.wording import some
 from phenotype_lib.models import assessment, performance
+from phenotype_lib.models.censoring import censored_share, censoring_cautions
 from phenotype_lib.models.figure import figure, odds_ratio
 from phenotype_lib.models.metrics import Z95
 from phenotype_lib.models.model import BINARY, CONCEPT, Model
@@ -16,7 +17,7 @@ from phenotype_lib.models.setting import index_text, outcome_text
 from phenotype_lib.small_cells import Gate
 from phenotype_lib.workspace import Workspace
 
-_FIGURES = ("training", "evaluated_on", "performance", "out_of_time")
+_FIGURES = ("training", "censored_share", "evaluated_on", "performance", "out_of_time")
 
 
 def card(workspace: Workspace, ref: str, *, gate: Gate) -> dict[str, Any]:
@@ -72,6 +73,7 @@ def _figures(
     training, part = assessed["training"], "test" if approved else "valid"
     errors = assessed["errors"] or [None] * len(model.inputs)
     sizes = {key: training[key] for key in ("patients", "positive_patients") if key in training}
+    censoring = assessed.get("censoring")
     later = assessed["out_of_time"] if approved else None
     return {
         "inputs": [
@@ -83,7 +85,10 @@ def _figures(
             }
             for each, error, counts in zip(model.inputs, errors, training["inputs"], strict=True)
         ],
-        "cautions": assessed["cautions"] + _scarce(model, training, gate),
+        "cautions": assessed["cautions"]
+        + _scarce(model, training, gate)
+        + censoring_cautions(censoring, gate),
+        "censored_share": censored_share(censoring, gate),
         "thin_inputs": _thin(model, training, gate),
         "training": gate.cover(sizes),
         "evaluated_on": part,

@@ -45,6 +45,12 @@ class Reading:
                 score += weight * column
         return score
 
+    def having(self, model: Model, among: Flags) -> list[int]:
+        """How many of some members have each of the model's concepts, and then each code."""
+        concepts = np.count_nonzero(self.concepts[among], axis=0)
+        codes = np.bincount(self.codes[among[self.rows]], minlength=len(model.of_kind(CODE)))
+        return [*concepts.tolist(), *codes.tolist()]
+
     @classmethod
     def joined(cls, parts: Sequence["Reading"]) -> "Reading":
         starts = np.cumsum([0, *(part.members.height for part in parts[:-1])])

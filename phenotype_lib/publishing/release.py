@@ -13,7 +13,14 @@ from phenotype_lib.library.entries import Entry
 from phenotype_lib.models.card import card_of
 from phenotype_lib.workspace import Workspace
 
-_CARD_FIGURES = ("cautions", "training", "evaluated_on", "performance", "out_of_time")
+_CARD_FIGURES = (
+    "cautions",
+    "training",
+    "censored_share",
+    "evaluated_on",
+    "performance",
+    "out_of_time",
+)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from phenotype_lib.sources.fhir.resources import EVENT_TYPES, Patient
 from phenotype_lib.sources.folder import Export
 from phenotype_lib.sources.recognition import ndjson_files
 
-_UNDATED_DEATHS = "Some patients are marked deceased without a date, and so count as living."
+_UNDATED_DEATHS = "Some patients are marked deceased without a date. They die on their last event."
 
 
 def read_fhir(export: Export) -> Source:
@@ -38,6 +38,7 @@ def read_fhir(export: Export) -> Source:
         | {"dead": pl.Boolean},
         orient="row",
     )
+    patients = _dating_deaths(patients, events) if patients["dead"].any() else patients
     notes = [f"Not read: {', '.join(sorted(map(str, files)))}."] if files else []
     return Source(
         events,
@@ -45,6 +46,22 @@ def read_fhir(export: Export) -> Source:
         files=[*people, *encounters, *drugs],
         notes=notes + [_UNDATED_DEATHS] * patients["dead"].any(),
     )
+
+
+def _dating_deaths(patients: pl.DataFrame, events: list[Rows]) -> pl.DataFrame:
+    """The last event's day is the last on which such a patient is known to have lived."""
+    tables = [each.rows for each in events if isinstance(each.rows, Events)]
+    batches = (
+        batch.rows
+        for table in tables
+        for piece in table.pieces()
+        for batch in table.batches(piece, COLUMNS)
+    )
+    dead = pl.col("patient_id").is_in(patients.filter("dead")["patient_id"].implode())
+    days = (rows.filter(dead, ~pl.col("excused")).select("patient_id", "date") for rows in batches)
+    last = pl.concat(days).group_by("patient_id").agg(pl.col("date").max())
+    dated = patients.join(last, on="patient_id", how="left")
+    return dated.with_columns(death_date=pl.coalesce("death_date", "date")).drop("date")
 
 
 def _whole_day(date: pl.Expr) -> pl.Expr:

@@ -31,6 +31,10 @@ def card_text(card: Mapping[str, Any], *, brief: bool = False) -> str:
     ]
     if card["training"] and card["training"]["patients"]:
         lines.append(f"Trained on      {card['training']['patients']:,} patients")
+    if card["censored_share"] is not None:
+        lines.append(
+            f"Censored        {card['censored_share']:.1%} of the cohort, who have no label"
+        )
     lines += [*card["cautions"], "", figure_text(card, most_codes=MOST_CODES if brief else None)]
     if card["performance"]:
         lines += _performance(card, brief)

@@ -199,9 +199,9 @@ def test_the_psych_example(cli):
         case       | 2014-01-01 | ICD9CM:296.32
         case       | 2015-06-01 | RxNorm:72625
         case       | 2016-05-31 | RxNorm:1658314
-        control    | 2015-11-01 | ICD10CM:F33.1
+        control    | 2014-11-01 | ICD10CM:F33.1
         control    | 2015-11-01 | RxNorm:36437
-        bipolar    | 2015-01-01 | ICD9CM:311
+        bipolar    | 2014-01-01 | ICD9CM:311
         bipolar    | 2015-01-01 | ICD9CM:296.7
         bipolar    | 2015-06-01 | RxNorm:36437
         bipolar    | 2016-12-31 | RxNorm:51272

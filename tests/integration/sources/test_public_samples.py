@@ -27,6 +27,16 @@ def level(code):
     return f"CPT4:{code}" if code[0].isdigit() else f"HCPCS:{code}"
 
 
+def named_drugs(path, date, discharges):
+    """The prescriptions that have no NDC."""
+    return Counter(
+        (r["subject_id"], (r[date] or discharges[r["hadm_id"]])[:10], f"drug:{name}")
+        for r in rows(path)
+        if r["ndc"] in ("", "0")
+        for name in [" ".join(r["drug"].replace("*", " ").replace(".", "").split())]
+    )
+
+
 def test_mimic3(workspace, public_data):
     folder = public_data / "mimic3_demo"
     out = {r["hadm_id"]: r["dischtime"] for r in rows(folder / "ADMISSIONS.csv.gz")}
@@ -43,11 +53,13 @@ def test_mimic3(workspace, public_data):
         if r[code] not in ("", "0")
     )
     loaded = load(workspace, folder)
-    assert undotted(loaded) == expected
+    assert undotted(loaded) == expected + named_drugs(
+        folder / "PRESCRIPTIONS.csv.gz", "startdate", out
+    )
     assert loaded.report["patients"] == 100
-    by_system = {"ICD9CM": 1761, "ICD9Proc": 506, "CPT4": 1579, "NDC": 8920}
+    by_system = {"ICD9CM": 1761, "ICD9Proc": 506, "CPT4": 1579, "NDC": 8920, "drug": 1478}
     assert loaded.report["events_by_system"] == by_system
-    assert loaded.rejected == {"no code": len(rows(folder / "PRESCRIPTIONS.csv.gz")) - 8920}
+    assert loaded.rejected == {}
     people = rows(folder / "PATIENTS.csv.gz")
     deaths = {r["subject_id"]: (r["gender"], r["dod"][:10]) for r in people}
     assert {patient: known[1:] for patient, known in loaded.patients.items()} == deaths
@@ -74,7 +86,9 @@ def test_mimic4(workspace, public_data):
         if (c := code(r)) not in ("NDC:", "NDC:0")
     )
     loaded = load(workspace, folder.parent)
-    assert undotted(loaded) == expected
+    assert undotted(loaded) == expected + named_drugs(
+        folder / "prescriptions.csv.gz", "starttime", out
+    )
     assert loaded.patients == {
         r["subject_id"]: (
             f"{int(r['anchor_year']) - int(r['anchor_age'])}-01-01",

@@ -164,7 +164,9 @@ def test_a_rule_is_a_whole_phenotype(cli, workspace, written):
         child      | 2002-04-02
     """
     make_dataset(workspace, events, patients=people, data_start="2018-01-01")
-    make_cohort(workspace, "{index: {date: 2020-04-01}, features: {days: [null, 0]}}")
+    make_cohort(
+        workspace, "{index: {date: 2020-04-01}, prior_observation: 0, features: {days: [null, 0]}}"
+    )
     for name, code in (("t2", "ICD9CM:250.00"), ("t1", "ICD9CM:250.01"), ("drug", "RxNorm:6809")):
         released(workspace, name, [code])
     rule = "{name: diabetes, all: [t2, drug], none: [t1], days: [-365, 0], age: [18, null]}"
@@ -183,6 +185,10 @@ def test_a_rule_is_a_whole_phenotype(cli, workspace, written):
         ("{name: r, all: [depresion]}", "Did you mean 'depression'?"),
         ("{name: r}", "at least one of"),
         ("{name: r, all: [depression], days: [5, 1]}", "ends before it starts"),
+        ("{name: r, days: [-30, 0], any: [{none: [depression], days: [-400, -300]}]}", "in common"),
+        ("{name: r, all: [depression], days: [-999999, 0]}", "reaches beyond"),
+        ("{name: r, all: [depression], none: []}", "none needs at least one"),
+        ("{name: r, age: [18, null], days: [-30, 0]}", "no meaning for age"),
         ("{name: r, all: [depression], sex: X}", "sex"),
         ("{name: r, and: [depression]}", "and"),
         ("{name: depression, all: [depression]}", "belongs to a concept"),

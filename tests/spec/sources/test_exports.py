@@ -16,7 +16,9 @@ MIMIC = {
     "PRESCRIPTIONS.csv": """
         SUBJECT_ID,HADM_ID,STARTDATE,DRUG,NDC
         1,10,2150-01-03,Sertraline,00049490041
-        1,10,2150-01-03,Saline,0
+        1,10,2150-01-03,*NF* Saline,0
+        1,10,2150-01-04,Heparin,
+        1,10,2150-01-03,,0
     """,
     "D_ICD_DIAGNOSES.csv": "ICD9_CODE,LONG_TITLE\n0029,Our own name\n",
 }
@@ -66,6 +68,8 @@ def test_mimic3(workspace, folder):
     assert loaded.events == [
         ("1", "2150-01-02", "HCPCS:G0272"),
         ("1", "2150-01-03", "NDC:00049490041"),
+        ("1", "2150-01-03", "drug:NF Saline"),
+        ("1", "2150-01-04", "drug:Heparin"),
         ("1", "2150-01-09", "CPT4:99291"),
         ("1", "2150-01-09", "ICD9CM:002.9"),
         ("1", "2150-01-09", "ICD9Proc:00.29"),
@@ -74,6 +78,27 @@ def test_mimic3(workspace, folder):
     assert loaded.patients == {"1": ("2060-01-01", "F", None)}
     assert loaded.name("ICD9CM:002.9") == "Our own name"
     assert loaded.name("NDC:00049490041") == "Sertraline"
+
+
+def test_every_way_that_mimic_records_a_death(workspace, folder):
+    files = {
+        "admissions.csv": """
+            subject_id,hadm_id,admittime,dischtime,deathtime,hospital_expire_flag,discharge_location
+            1,10,2150-01-01,2150-01-05,,0,HOME
+            2,20,2150-01-01,2150-01-05,,0,HOME
+            2,21,2150-02-01,2150-02-05,,1,
+            3,30,2150-01-01,2150-01-05,,0,DIED
+            4,40,2150-01-01,2150-01-05,2150-01-04,1,DIED
+            5,50,2150-01-01,2150-01-05,,0,HOME
+            6,60,2150-01-01,2150-01-05,,0,HOME
+        """,
+        "patients.csv": "subject_id,dod,dod_ssn,expire_flag\n1,,,0\n5,,2151-01-01,1\n6,,,1\n",
+        "diagnoses_icd.csv": "subject_id,hadm_id,icd9_code\n4,40,0389\n",
+    }
+    loaded = load(workspace, write_files(folder, files), format="mimic")
+    deaths = [loaded.patients[patient][2] for patient in "123456"]
+    assert deaths == [None, "2150-02-05", "2150-01-05", "2150-01-04", "2151-01-01", "2150-01-05"]
+    assert loaded.events == [("4", "2150-01-04", "ICD9CM:038.9")]
 
 
 def test_a_diagnosis_without_its_admission_has_no_date(workspace, folder):

@@ -149,12 +149,13 @@ def test_a_condition_is_dated_when_it_was_known(export):
 
 def test_patients_and_notes(export):
     loaded = export(
+        condition("ICD10CM:I10", recordedDate="2001-02-03"),
         condition("ICD10CM:I10"),
         resource("Patient", id="007", gender="female", birthDate="1950", deceasedBoolean=True),
         resource("Patient", id="7", gender="male", deceasedDateTime="2020-05-06T23:00:00-05:00"),
         resource("AllergyIntolerance", code=concept("RxNorm:7980")),
     )
-    assert loaded.patients == {"007": ("1950-01-01", "F", None), "7": (None, "M", "2020-05-06")}
+    assert loaded.patients == {"007": ("1950-01-01", "F", DAY), "7": (None, "M", "2020-05-06")}
     assert "Not read: AllergyIntolerance." in loaded.report["notes"]
     assert any("deceased without a date" in note for note in loaded.report["notes"])
 

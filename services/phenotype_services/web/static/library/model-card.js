@@ -21,6 +21,11 @@ export async function modelCards(model) {
         ["Day 0", inWords(model.index)],
         ["Codes count", model.feature_window],
         ["Trained on", model.training && counted(model.training.patients, "patient")],
+        [
+          "Censored",
+          model.censored_share != null &&
+            `${percent(model.censored_share)} of the cohort, who have no label`,
+        ],
       ]),
     ),
     card(
