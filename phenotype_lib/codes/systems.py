@@ -26,6 +26,9 @@ _DOT_AFTER = {"ICD9CM": 3, "ICD9Proc": 2, "ICD10CM": 3}
 _NDC_SEGMENTS = {(4, 4, 2), (5, 3, 2), (5, 4, 1), (5, 4, 2)}
 _SPREADSHEET_NUMBER = re.compile(r"\d(?:[.,]\d+)?E[+-]\d+|\d+\.0+", re.ASCII)
 DAMAGED = "damaged code"
+OTHER_VERSION = {
+    "ICD9CM": "ICD10CM", "ICD10CM": "ICD9CM", "ICD9Proc": "ICD10PCS", "ICD10PCS": "ICD9Proc",
+}  # fmt: skip
 
 
 class CodeError(PhenoloopError):
@@ -76,6 +79,10 @@ def canonical(system: str, text: str) -> str:
     if not _SHAPE[system].fullmatch(bare):
         raise CodeError(_fault(system, code))
     return f"{system}:{dotted(system, bare)}"
+
+
+def other_version_fault(system: str) -> str:
+    return f"other ICD version: {OTHER_VERSION[system]} code marked as {system}"
 
 
 def has_dot(system: str) -> bool:

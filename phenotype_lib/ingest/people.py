@@ -2,15 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from datetime import date
 
 import polars as pl
 
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.options import Options
-from phenotype_lib.ingest.source import Source
+from phenotype_lib.ingest.source import WHERE, Source
 from phenotype_lib.ingest.validate import as_texts, patient_faults, renamed
-from phenotype_lib.tables import parse_dates
-from phenotype_lib.tables.table import trimmed
+from phenotype_lib.tables import ROW, parse_dates
+from phenotype_lib.tables.table import filled, trimmed
 
 # Where a patient's attributes come from. The highest that says anything counts.
 MERGED, STORED, NEW = 0, 1, 2
@@ -27,7 +28,12 @@ OBSERVED = pl.Schema(
     {"patient_id": pl.String, "start": pl.Date, "end": pl.Date, "origin": pl.Int32}
 )
 _SEXES = {"f": "F", "female": "F", "woman": "F", "m": "M", "male": "M", "man": "M"}
-_NO_DATE = r"(?i)^(null|none|n/?a|nat|\\N|\.|0+)$|9999|^0001-|^0000-"
+# What databases and spreadsheets make of an empty date.
+_ZERO_DAYS = [date(1899, 12, 30), date(1899, 12, 31), date(1900, 1, 1)]
+_NO_DATE = r"(?i)^(null|none|n/?a|nat|0+|infinity)$|9999|^0001-|^0000-|^1753-01-01"
+_FAR_YEAR = r"(?:2[4-9]|[3-9]\d)\d\d"
+_NEVER = rf"^(?:[^:]*[^\d:])?{_FAR_YEAR}(?:\D|$)|^{_FAR_YEAR}(?:0101|1231)$"
+"""A year after 2399, as in 2999-12-31 or 31/12/4712."""
 
 
 @dataclass
@@ -41,7 +47,7 @@ class People:
 
     def attributes(self) -> pl.DataFrame:
         rows = self._checked(self.source.patients, ATTRIBUTES, "patients")
-        sex = rows["sex"].str.strip_chars().str.to_lowercase()
+        sex = rows.select(filled(trimmed(pl.col("sex")))).to_series().str.to_lowercase()
         known = sex.replace_strict(_SEXES, default=None, return_dtype=pl.String)
         self._count("sex other than female or male", sex.count() - known.count())
         return (
@@ -66,34 +72,43 @@ class People:
         empty = pl.DataFrame(schema=schema)
         if frame is None:
             return empty
-        rows = frame.select(pl.selectors.by_name(*schema, require_all=False)).collect()
+        rows = frame.select(pl.selectors.by_name(*schema, *WHERE, require_all=False)).collect()
         rows = as_texts(rows, "patient_id", "sex").with_columns(
             patient_id=trimmed(pl.col("patient_id"))
         )
         total = rows.height
         for applies, reason in patient_faults(rows["patient_id"]):
-            rows, before = rows.filter(~applies), rows.height
-            self._unreadable(reason, before - rows.height, total, what)
+            self._unreadable(reason, rows.filter(applies), total, what)
+            rows = rows.filter(~applies)
         for name in rows.columns:
-            if schema[name] == pl.Date:
-                rows = rows.with_columns(self._dates(rows[name], what))
+            if schema.get(name) == pl.Date:
+                rows = self._with_dates(rows, name, what)
+        rows = rows.drop(WHERE, strict=False)
         origin = pl.when(renamed(self.edits) == pl.col("patient_id")).then(NEW).otherwise(MERGED)
         rows = rows.with_columns(renamed(self.edits), origin=origin).drop_nulls("patient_id")
         return pl.concat([empty, rows], how="diagonal")
 
-    def _dates(self, cells: pl.Series, what: str) -> pl.Series:
-        where = f"the {cells.name} of the {what}"
+    def _with_dates(self, rows: pl.DataFrame, name: str, what: str) -> pl.DataFrame:
         format = self.source.date_format or self.options.date_format
-        days = parse_dates(cells, where=where, format=format, option="--date-format")
-        unread = cells.filter(days.is_null()).cast(pl.String).str.strip_chars()
-        bad = ((unread != "") & ~unread.str.contains(_NO_DATE)).sum()
-        self._unreadable(f"unreadable or impossible {cells.name}", int(bad), len(cells), what)
-        return days
+        where = f"the {name} of the {what}"
+        days = parse_dates(rows[name], where=where, format=format, option="--date-format")
+        text = filled(trimmed(pl.col(name).cast(pl.String)))
+        may_not_come = name in ("end", "death_date")
+        is_empty = text.str.contains(f"{_NO_DATE}|{_NEVER}" if may_not_come else _NO_DATE)
+        is_bad = (~is_empty & days.is_null()).fill_null(False)
+        bad = rows.filter(is_bad) if days.null_count() > rows[name].null_count() else rows.clear()
+        self._unreadable(f"unreadable or impossible {name}", bad, rows.height, what)
+        day = pl.when(~days.is_in(_ZERO_DAYS)).then(days) if may_not_come else pl.lit(days)
+        # Without its end, a period would never close.
+        kept = ~is_bad if name == "end" and bad.height else pl.lit(True)
+        return rows.with_columns(day.alias(name), kept=kept).filter("kept").drop("kept")
 
-    def _unreadable(self, reason: str, bad: int, total: int, what: str) -> None:
-        if bad and bad / total > self.options.max_rejected:
+    def _unreadable(self, reason: str, bad: pl.DataFrame, total: int, what: str) -> None:
+        if bad.height and bad.height / total > self.options.max_rejected:
+            first = bad.row(0, named=True)
+            place = f", first in row {first[ROW]} of {first['file']}" if first.get("file") else ""
             raise PhenoloopError(
-                f"The table of {what} has this fault in {bad:,} of {total:,} rows: {reason}. "
-                "Nothing was stored. Mend them, or raise --max-rejected."
+                f"The table of {what} has this fault in {bad.height:,} of {total:,} rows: "
+                f"{reason}{place}. Nothing was stored. Mend them, or raise --max-rejected."
             )
-        self._count(reason, bad)
+        self._count(reason, bad.height)

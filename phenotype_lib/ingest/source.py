@@ -8,6 +8,8 @@ import polars as pl
 
 from phenotype_lib.tables import Table
 
+WHERE = ("file", "row")
+"""Optional columns of `Source.patients` and `observation`, by which a message names a row."""
 Shape = Callable[[pl.LazyFrame], pl.LazyFrame]
 
 

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 import polars as pl
 
-from phenotype_lib.codes import CodeError, canonical, system_name
-from phenotype_lib.codes.systems import DAMAGED
+from phenotype_lib.codes import SYSTEMS, CodeError, canonical, system_name
+from phenotype_lib.codes.systems import DAMAGED, OTHER_VERSION, other_version_fault
 from phenotype_lib.dataset import stable_hash
-from phenotype_lib.tables.table import NO_VALUE
+from phenotype_lib.tables.table import NO_VALUE, NULLS, NULLS_OR_WORDS
 
 MAX_TEXT = 256
 NO_CODE = "no code"
@@ -17,6 +17,8 @@ SPELLINGS = pl.Schema(dict.fromkeys(("system", "text", "code", "reason"), pl.Str
 EXPONENT = r"\d+(?:[.,]\d+)?[eE]\+\d+"
 _EXPONENT = re.compile(EXPONENT)
 _CONTROL = re.compile(r"[\x00-\x1f]")
+# What fills a field of fixed width. No complete ICD-10-CM code ends in its placeholder X.
+_PADDING = {"ICD10CM": re.compile(r"(?i)(?<=...)[X-]+$"), "ICD9CM": re.compile(r"(?<=...)-+$")}
 _WRITTEN = ("written_system", "text")
 _REMEMBERED = 500_000
 
@@ -62,17 +64,35 @@ def _judge(system: str, text: str) -> tuple[str, str, str | None, str | None]:
     with suppress(CodeError):
         system = system_name(system)
     try:
-        if not text.strip():
+        if not text.strip() or text in (NULLS_OR_WORDS if system in SYSTEMS else NULLS):
             raise CodeError(NO_CODE)
+        if system in NULLS_OR_WORDS or system in NO_VALUE:
+            raise CodeError("no system")
         if text in NO_VALUE:
             raise CodeError("an error value in place of the code")
         if len(system) + len(text) > MAX_TEXT:
             raise CodeError("code too long")
         if _CONTROL.search(system + text.strip()):
             raise CodeError("line break or control character in the code")
-        code = canonical(system, text)
+        code = _recorded(system, text)
         if _EXPONENT.fullmatch(text):  # a local code may be anything else
             raise CodeError(f"{DAMAGED}: local code turned into a number")
         return system, text, code, None
     except CodeError as error:
         return system, text, None, str(error)
+
+
+def _recorded(system: str, text: str) -> str:
+    """A patient's code. In a code list, a final X would be a wildcard and not padding."""
+    try:
+        return canonical(system, _PADDING[system].sub("", text) if system in _PADDING else text)
+    except CodeError:
+        if system in OTHER_VERSION and _is_code(OTHER_VERSION[system], text):
+            raise CodeError(other_version_fault(system)) from None
+        raise
+
+
+def _is_code(system: str, text: str) -> bool:
+    with suppress(CodeError):
+        return bool(canonical(system, text))
+    return False

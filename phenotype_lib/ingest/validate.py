@@ -10,12 +10,12 @@ from phenotype_lib.ingest.spellings import EXPONENT, HEADER, MAX_TEXT, NO_CODE, 
 from phenotype_lib.tables.dates import Evidence, read_dates
 from phenotype_lib.tables.distinct import factorized_pairs, run_starts
 from phenotype_lib.tables.numbers import parse_numbers
-from phenotype_lib.tables.table import NO_VALUE, RAGGED, ROW
+from phenotype_lib.tables.table import NO_VALUE, NULLS_OR_WORDS, RAGGED, ROW, filled
 from phenotype_lib.tables.typed import as_text
 
 SHOWN = ("patient_id", "date", "system", "code", "count")
 MAX_COUNT = 1_000_000
-LOST_ZEROS = "damaged code: {} code turned into a number (lost zeros?)"
+_NO_ID = (*NULLS_OR_WORDS, *NO_VALUE, "?", "-")
 _NUMBER_ID = "damaged patient id: turned into a number"
 
 
@@ -30,7 +30,8 @@ class Reading:
     part: str = ""
     key: tuple[str, ...] = ()
     order: str | None = None
-    damaged: frozenset[tuple[str, str]] = frozenset()
+    damaged: frozenset[tuple[str, str, str]] = frozenset()
+    """Systems and texts to reject, each with its reason."""
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,12 @@ def key_column(name: str) -> str:
 def patient_faults(ids: pl.Series) -> list[tuple[pl.Expr, str]]:
     patient = pl.col("patient_id")
     faults = [(patient.is_null(), "no patient id")] if ids.has_nulls() else []
-    if ids.str.contains(r"[+#\\]").any():
-        is_number = patient.str.contains(f"^{EXPONENT}$")
-        faults.append((patient.is_in(NO_VALUE), "no patient id"))
-        faults.append((is_number, _NUMBER_ID))
-    if ids.count() and ids.str.ends_with(".0").all():  # a column that went through floats
+    if ids.is_in(_NO_ID).any():
+        faults.append((patient.is_in(_NO_ID), "no patient id"))
+    if ids.str.contains("+", literal=True).any():
+        faults.append((patient.str.contains(f"^{EXPONENT}$"), _NUMBER_ID))
+    floats = ids.str.ends_with(".0")
+    if floats.any() and (floats | ids.is_in(_NO_ID)).all():  # a column that went through floats
         faults.append((patient.str.contains(r"^\d+\.0$"), _NUMBER_ID))
     if (ids.str.len_bytes() > MAX_TEXT).any():
         faults.append((patient.str.len_bytes() > MAX_TEXT, "patient id too long"))
@@ -120,10 +122,10 @@ def _with_codes(rows: pl.DataFrame, reading: Reading) -> tuple[pl.DataFrame, pl.
     written = as_texts(pl.DataFrame({"system": systems, "code": texts}), "system", "code")
     codes = spelled(*written).with_columns(_no_text("name"))
     if reading.damaged:
-        lost = pl.Series([pair in reading.damaged for pair in codes["system", "text"].rows()])
+        reasons = {(system, text): reason for system, text, reason in reading.damaged}
+        damage = pl.Series(list(map(reasons.get, codes["system", "text"].rows())), dtype=pl.String)
         codes = codes.with_columns(
-            code=pl.when(~lost).then("code"),
-            reason=pl.when(lost).then(pl.format(LOST_ZEROS, "system")).otherwise("reason"),
+            code=pl.when(damage.is_null()).then("code"), reason=pl.coalesce(damage, "reason")
         )
     rows = rows.with_columns(
         spelling=spelling, code_key=codes["code_key"].to_numpy().take(spelling)
@@ -156,6 +158,7 @@ def _with_values(
 
 def _counts(cells: pl.Series, name: str) -> pl.Series:
     distinct = cells.unique().drop_nulls()
+    distinct = distinct.filter(~distinct.is_in(NULLS_OR_WORDS))
     # Counts are whole, so 1,200 and 1.200 are thousands, unless all are written as 2.000 is.
     decimals = distinct.str.contains(r"[.,]000$").all()
     plain = distinct.str.replace(r"^([1-9]\d?\d?)[.,](\d{3})$", "${1}" if decimals else "${1}${2}")
@@ -190,7 +193,7 @@ def _verdicts(
     if codes["reason"].count():
         is_bad = pl.lit(codes["reason"].is_not_null()).gather(pl.col("spelling"))
         reason = pl.lit(codes["reason"]).gather(pl.col("spelling"))
-        blank = pl.col("code").is_null() & reading.codes_required
+        blank = filled(pl.col("code")).is_null() & reading.codes_required
         verdicts.append((is_bad, reason, (reason == HEADER) | ((reason == NO_CODE) & ~blank)))
     verdicts += [(applies, pl.lit(reason), no) for applies, reason in faults]
     if "times" in rows.columns:
@@ -234,6 +237,6 @@ def _row_key(reading: Reading) -> pl.Expr:
     """Null if a cell of it is empty: such a row replaces nothing."""
     # A code's key holds its system, in whatever way the file spells that.
     names = [name for name in reading.key if name != "system" or "code" not in reading.key]
-    cells = [pl.col(key_column(name)).cast(pl.String) for name in names]
+    cells = [filled(pl.col(key_column(name)).cast(pl.String)) for name in names]
     part = [pl.lit(reading.part)] if reading.part else []
     return pl.concat_str(*part, *cells, separator="\x1f").alias("key")

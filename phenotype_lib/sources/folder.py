@@ -10,6 +10,7 @@ import polars as pl
 
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.tables import ROW, is_table, read_table
+from phenotype_lib.tables.table import filled
 from phenotype_lib.workspace import Workspace
 
 
@@ -66,12 +67,22 @@ class Export:
     def frame(
         self, name: str, required: Sequence[str], optional: Sequence[str] = ()
     ) -> pl.DataFrame:
-        """A small table, whole and as text. It is empty if absent, as are its absent columns."""
+        """A small table, whole and as text. It is empty if absent, as are its absent columns.
+
+        Cells such as NULL and NA are empty. `file` and `row` say where each row stands.
+        """
         parts = self.parts(name)
         self.read += parts
-        frames = [read_table(part, required=required, optional=optional) for part in parts]
+        frames = [
+            read_table(part, required=required, optional=optional).with_columns(
+                file=pl.lit(part.name)
+            )
+            for part in parts
+        ]
         empty = pl.DataFrame(schema=dict.fromkeys([*required, *optional], pl.String))
-        return pl.concat([empty, *(frame.drop(ROW) for frame in frames)], how="diagonal")
+        places = pl.DataFrame(schema={"file": pl.String, ROW: pl.Int64})
+        rows = pl.concat([empty, places, *frames], how="diagonal")
+        return rows.with_columns(filled(pl.col(name)).alias(name) for name in empty.columns)
 
     def refuse_copies(self, files: Iterable[Path]) -> None:
         """X.csv beside X.csv.gz, or two exports in one folder, would count everything twice."""

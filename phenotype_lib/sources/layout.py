@@ -6,11 +6,16 @@ from functools import partial
 
 import polars as pl
 
+from phenotype_lib.codes import SYSTEMS
 from phenotype_lib.ingest.source import Rows
 from phenotype_lib.tables import ROW, Table
 from phenotype_lib.tables.distinct import places_in
+from phenotype_lib.tables.table import NULLS, NULLS_OR_WORDS, filled
 
 NO_TEXT = pl.lit(None, pl.String)
+_NO_CODE = pl.col("code").is_in(NULLS_OR_WORDS) & (
+    pl.col("code").is_in(NULLS) | pl.col("system").is_in(SYSTEMS).fill_null(True)
+)
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ class Layout:
         parts = [cell.events(rows, [ROW, *shared]) for cell in self.cells]
         events = parts[0]
         if len(parts) > 1 or self.cells[0].separator:
-            coded = pl.concat([part.drop_nulls("code") for part in parts])
+            coded = pl.concat([part.drop_nulls("code") for part in parts]).filter(~_NO_CODE)
             # A row without any code stays, once, to be counted as rejected.
             codeless = events.join(coded, on=ROW, how="anti").unique(ROW)
             events = pl.concat([coded, codeless])
@@ -100,13 +105,16 @@ def _values_of(keys: pl.Series, values: pl.Series, cells: pl.Series) -> pl.Serie
 def first_filled(*columns: str | pl.Expr) -> pl.Expr:
     """For dates, which may be text in one column and typed in the next."""
     cells = [pl.col(column) if isinstance(column, str) else column for column in columns]
-    return cells[0] if len(cells) == 1 else pl.coalesce(cell.cast(pl.String) for cell in cells)
+    if len(cells) == 1:
+        return cells[0]
+    *earlier, last = (cell.cast(pl.String) for cell in cells)
+    return pl.coalesce(*map(filled, earlier), last)
 
 
 def date_from_parts(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
     """As text. An unknown month or day is the first, so that no event precedes a birth."""
-    rest = [part.cast(pl.String).fill_null("1").str.zfill(2) for part in (month, day)]
-    return pl.concat_str(year.cast(pl.String), *rest, separator="-")
+    rest = [filled(part.cast(pl.String)).fill_null("1").str.zfill(2) for part in (month, day)]
+    return pl.concat_str(filled(year.cast(pl.String)), *rest, separator="-")
 
 
 def new_year(year: pl.Expr) -> pl.Expr:

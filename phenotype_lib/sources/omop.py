@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from phenotype_lib.ingest.source import Rows, Source
+from phenotype_lib.ingest.source import WHERE, Rows, Source
 from phenotype_lib.sources.folder import Export
 from phenotype_lib.sources.layout import Cell, Layout, date_from_parts, first_filled, looked_up
 from phenotype_lib.tables import Table, open_table, text_batches
+from phenotype_lib.tables.table import NULLS, NULLS_OR_WORDS, filled
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.vocabulary.athena import read_concepts
 from phenotype_lib.vocabulary.omop import UNRESOLVED
@@ -23,6 +24,7 @@ TABLES = {
     "observation": ("observation", "observation_date"),
 }
 _CONCEPT_TABLES = ("concept", "2b_concept")  # ids above two billion are a site's own
+_NO_CONCEPT = ("0", *NULLS_OR_WORDS)
 _SEXES = {"8507": "M", "8532": "F"}
 _PERSON = whole_number(pl.col("person_id"))
 _UNRESOLVED_NOTE = (
@@ -47,7 +49,7 @@ def _read(export: Export, preference: Sequence[str]) -> Source:
         for path in export.parts(name):
             table = open_table(path, required=["person_id", date, f"{prefix}_concept_id"])
             columns = filter(table.has, (f"{prefix}_{ending}" for ending in preference))
-            ids = [whole_number(pl.col(column)).replace("0", None) for column in columns]
+            ids = [filled(whole_number(pl.col(column)), _NO_CONCEPT) for column in columns]
             tables.append((name, table, pl.coalesce(ids)))
     if not tables:
         raise export.lacking(f"table among {', '.join(TABLES)}", "OMOP")
@@ -94,7 +96,8 @@ def _events(name: str, table: Table, concept: pl.Expr, concepts: pl.DataFrame) -
     system, code = (looked_up(concept, concepts["id"], concepts[n]) for n in ("system", "code"))
     if table.has(text := f"{prefix}_source_value"):
         # Its vocabulary is unstated, so it is kept as a local code.
-        system, code = system.fill_null(text), code.fill_null(pl.col(text))
+        value = filled(pl.col(text), NULLS if name == "measurement" else NULLS_OR_WORDS)
+        system, code = system.fill_null(text), code.fill_null(value)
     fields = {"patient_id": _PERSON, "date": pl.col(date)}
     if table.has(key := f"{name}_id"):
         fields["key"] = whole_number(pl.col(key))
@@ -108,6 +111,7 @@ def _people(export: Export) -> pl.DataFrame:
     person = export.frame("person", ["person_id"], [*birth, "birth_datetime", "gender_concept_id"])
     year, month, day = (whole_number(pl.col(part)).replace("0", None) for part in birth)
     return person.select(
+        *WHERE,
         patient_id=_PERSON,
         birth_date=first_filled("birth_datetime", date_from_parts(year, month, day)),
         sex=whole_number(pl.col("gender_concept_id")).replace_strict(_SEXES, default=None),
@@ -116,7 +120,7 @@ def _people(export: Export) -> pl.DataFrame:
 
 def _deaths(export: Export, people: pl.DataFrame) -> pl.DataFrame:
     deaths = export.frame("death", ["person_id", "death_date"])
-    return _among(people, deaths.select("death_date", patient_id=_PERSON))
+    return _among(people, deaths.select(*WHERE, "death_date", patient_id=_PERSON))
 
 
 def _observation(export: Export, people: pl.DataFrame) -> pl.LazyFrame | None:
@@ -124,7 +128,7 @@ def _observation(export: Export, people: pl.DataFrame) -> pl.LazyFrame | None:
     periods = export.frame("observation_period", ["person_id", start, end])
     if periods.is_empty():
         return None
-    return _among(people, periods.select(patient_id=_PERSON, start=start, end=end)).lazy()
+    return _among(people, periods.select(*WHERE, patient_id=_PERSON, start=start, end=end)).lazy()
 
 
 def _among(people: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:

@@ -9,7 +9,8 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.source import Rows, Source
 from phenotype_lib.sources.folder import Export
 from phenotype_lib.sources.layout import Cell, Layout, first_filled, new_year
-from phenotype_lib.tables import Table, open_table, read_table, text_batches
+from phenotype_lib.tables import ROW, Table, open_table, read_table, text_batches
+from phenotype_lib.tables.table import filled
 
 PATIENT = "desynpuf_id"
 _CODES = {
@@ -73,7 +74,9 @@ def _diagnoses_among_procedures(claims: Sequence[Table]) -> bool:
     for table in claims:
         if columns := _columns(table, _LATER_PROCEDURE):
             for rows in text_batches(table, columns, checked_later=True):
-                codes = rows.unpivot(columns)["value"].drop_nulls()
+                codes = (
+                    rows.unpivot(columns).select(filled(pl.col("value"))).to_series().drop_nulls()
+                )
                 cells += len(codes)
                 diagnoses += int(codes.str.contains(r"^(\d{5}|[EV]\d+)$").sum())
     return diagnoses > _MISFILED_SHARE * cells
@@ -91,6 +94,8 @@ def _years(summary: Table) -> pl.DataFrame:
         )
     year = pl.lit(named[0]) if named and not summary.has("bene_year") else pl.col("bene_year")
     return rows.select(
+        ROW,
+        file=pl.lit(summary.path.name),
         patient_id=PATIENT,
         birth_date="bene_birth_dt",
         sex=pl.col("bene_sex_ident_cd").replace({"1": "M", "2": "F"}),

@@ -2,11 +2,12 @@
 
 import polars as pl
 
-from phenotype_lib.ingest.source import Source
+from phenotype_lib.ingest.source import WHERE, Source
 from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI
 from phenotype_lib.sources.folder import Export
 from phenotype_lib.sources.layout import Cell, Layout
 from phenotype_lib.tables import open_table
+from phenotype_lib.tables.table import filled
 
 TABLES = {
     "conditions": "SNOMED",
@@ -25,7 +26,7 @@ def read_synthea(export: Export) -> Source:
             table = open_table(path, required=["patient", date, "code"])
             system = pl.lit(usual)
             if table.has("system"):
-                system = pl.col("system").replace(SYSTEM_OF_URI).fill_null(usual)
+                system = filled(pl.col("system")).replace(SYSTEM_OF_URI).fill_null(usual)
             fields = {"patient_id": pl.col("patient"), "date": pl.col(date)}
             title = pl.col("description") if table.has("description") else None
             cell = Cell(pl.col("code"), system, name=title)
@@ -33,6 +34,6 @@ def read_synthea(export: Export) -> Source:
     if not events:
         raise export.lacking(f"table among {', '.join(TABLES)}", "Synthea")
     patients = export.frame("patients", ["id"], ["birthdate", "gender", "deathdate"]).select(
-        patient_id="id", birth_date="birthdate", sex="gender", death_date="deathdate"
+        *WHERE, patient_id="id", birth_date="birthdate", sex="gender", death_date="deathdate"
     )
     return Source(events, patients.lazy(), files=export.read)

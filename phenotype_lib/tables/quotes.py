@@ -51,10 +51,10 @@ def require_separate_rows(block: bytes, separator: str, cells: int, padded: bool
         _text(block).str.split("\n").explode().to_frame("line").with_row_index()
         .with_columns(inside=(is_odd.cum_sum() - is_odd) % 2 == 1)
         .with_columns(first=pl.when(~pl.col("inside")).then("index").forward_fill())
-        .filter("inside", line.str.contains(r"\S"))
+        .filter(pl.col("inside") | (is_odd == 1), line.str.contains(r"\S"))
         .group_by("first")
-        .agg(rows=(is_full & line.str.contains(r"\d")).mean())
-        .filter(pl.col("rows") > 0.5)
+        .agg(rows=(is_full & line.str.contains(r"\d")).mean(), lines=pl.len())
+        .filter(pl.col("rows") > 0.5, pl.col("lines") > 1)
     )  # fmt: skip
     if joined.height:
         raise StrayQuoteError(joined["first"].sort()[0], joins_rows=True)

@@ -19,9 +19,9 @@ RAGGED = "__ragged"
 FAILED_FORMULA = "#VALUE!"
 NO_VALUE = (FAILED_FORMULA, "#N/A", "#REF!", "#NAME?", "#DIV/0!", "\\N")
 """What spreadsheets and database dumps write in place of a value."""
-NULLS = ("NULL", "null", "Null", "(null)", "NaN", "nan", "NaT", "N/A", "n/a", "<NA>", ".", "\\N")
+NULLS = ("NULL", "null", "Null", "(null)", "NaN", "nan", "NaT", "<NA>", ".", "\\N")
 """What SQL, pandas and SAS write for an empty cell."""
-NULLS_OR_WORDS = (*NULLS, "NA", "na", "None", "none", "NONE")
+NULLS_OR_WORDS = (*NULLS, "NA", "na", "N/A", "n/a", "None", "none", "NONE")
 """With those of R and Python. A local code may be one of these: NA is sodium."""
 
 Piece = tuple[int, int]

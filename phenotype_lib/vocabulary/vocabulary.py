@@ -70,6 +70,14 @@ class Vocabulary:
     def omop(self) -> Omop:
         return Omop(self._added_layers)
 
+    @cached_property
+    def complete(self) -> frozenset[str]:
+        """The ICD-9 and ICD-10-CM codes that some release lets stand on their own: no headings."""
+        rows = stacked(self._layers, "codes").filter(
+            pl.col("status").is_in([CURRENT, RETIRED]), pl.col("code").str.contains("^ICD(9|10CM)")
+        )
+        return frozenset(rows.select("code").collect()["code"].to_list())
+
     def lookup(self, codes: Iterable[str]) -> pl.DataFrame:
         """`code`, `name` and `parent`: one row for each code given, in order."""
         wanted = pl.Series("code", list(codes), dtype=pl.String)

@@ -9,7 +9,7 @@ import polars as pl
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.source import Rows, Source
 from phenotype_lib.sources.folder import Export
-from phenotype_lib.sources.layout import new_year
+from phenotype_lib.sources.layout import NO_TEXT, first_filled, new_year
 from phenotype_lib.sources.mapping.events import EVENT_KEYS, events_of, system_in
 from phenotype_lib.sources.mapping.fields import Fields, fields_of
 from phenotype_lib.sources.mapping.origins import ORIGIN_KEYS, SHARED_KEYS, Origins
@@ -55,7 +55,7 @@ def _section(
     origins: Origins, name: str, columns: Callable[[Fields, Node], Columns]
 ) -> pl.LazyFrame | None:
     frames = [
-        origins.frame(fields.table, columns(fields, entry))
+        origins.frame(fields.table, columns(fields, entry), located=True)
         for entry in origins.top[name].items()
         for fields in fields_of(origins, entry)
     ]
@@ -72,7 +72,7 @@ def _patient(fields: Fields, entry: Node) -> Columns:
     columns = _person(fields, entry, _ATTRIBUTES)
     if entry["birth_year"]:
         year = new_year(whole_number(fields.one(entry["birth_year"])))
-        columns["birth_date"] = pl.coalesce(columns.get("birth_date"), year)
+        columns["birth_date"] = first_filled(columns.get("birth_date", NO_TEXT), year)
     return columns
 
 

@@ -16,6 +16,7 @@ from phenotype_lib.sources.mapping.fields import Fields, fields_of, folded
 from phenotype_lib.sources.mapping.origins import ORIGIN_KEYS, Origins
 from phenotype_lib.tables import column_name
 from phenotype_lib.tables.documents import Node
+from phenotype_lib.tables.table import filled
 from phenotype_lib.vocabulary.spelling import spelled, whole_number
 
 _CODE_KEYS = ("code", "system", "split", "name", "map")
@@ -35,7 +36,7 @@ def events_of(origins: Origins, entry: Node, earlier: list[Rows]) -> Iterator[Ro
         shared = {"patient_id": fields.one(origins.setting(entry, "patient_id"))}
         shared |= {key: fields.one(entry[key]) for key in ("date", "count") if entry[key]}
         if entry["key"]:
-            shared["key"] = pl.concat_str(fields.each(entry["key"]), separator="\x1f")
+            shared["key"] = pl.concat_str(map(filled, fields.each(entry["key"])), separator="\x1f")
         excuse = _excuse(fields, entry)
         cells = [replace(cell, excuse=excuse) for g in groups for cell in _cells(fields, g)]
         _refuse_overlap(entry, cells)
@@ -122,7 +123,7 @@ def _map(origins: Origins, node: Node) -> pl.DataFrame:
             for f in fields_of(origins, node)
         )
         target = whole_number(pl.col("to_code")) if system == "RxNorm" else pl.col("to_code")
-        rows = rows.with_columns(to_code=target.replace("0", None)).drop_nulls().unique()
+        rows = rows.with_columns(to_code=filled(target).replace("0", None)).drop_nulls().unique()
         if invalid := rows.filter(spelled(system, pl.col("to_code")).is_null()).height:
             node["to"].fail(
                 f"holds {invalid:,} values that are no {system} codes. Mend them, list them "

@@ -12,9 +12,23 @@ from phenotype_lib.sources.mapping.origins import ORIGIN_KEYS, Origins
 from phenotype_lib.tables import Table, column_name
 from phenotype_lib.tables.documents import Node
 from phenotype_lib.tables.header import require_columns
+from phenotype_lib.tables.table import NULLS, filled
 
 _RANGE = re.compile(r"(.*?)(\d+)\s*(?:\.\.\.?|…)\s*\1(\d+)")
 _MAX_RANGE = 1000
+_COLUMN_KEYS = (
+    "date",
+    "code",
+    "name",
+    "start",
+    "end",
+    "birth_date",
+    "sex",
+    "death_date",
+    "column",
+    "from",
+    "to",
+)
 
 
 def words_in(node: Node) -> list[str]:
@@ -99,7 +113,15 @@ class Fields:
 
     def _fail_without(self, name: str, node: Node) -> None:
         # A name that is found shows that the header is one, and no patient's row, so it is listed.
-        known = [word for word in words_in(self.entry) if self.table.has(word)][:1]
+        # Other words of the entry, such as its system, may be values of such a row.
+        nodes = [
+            self.origins.setting(self.entry, "patient_id"),
+            *(self.entry[key] for key in _COLUMN_KEYS),
+        ]
+        names = [
+            item.value for node in nodes for item in node.items() if isinstance(item.value, str)
+        ]
+        known = list(filter(self.table.has, names))[:1]
         try:
             require_columns(self.table.path, self.table.columns, [*known, name])
         except PhenoloopError as error:
@@ -113,7 +135,10 @@ def fields_of(origins: Origins, entry: Node) -> list[Fields]:
 
 def _pairs(origins: Origins, node: Node, key: Node) -> pl.DataFrame:
     parts = (
-        origins.frame(other.table, {"key": other.one(key), "value": other.one(node["column"])})
+        origins.frame(
+            other.table,
+            {"key": filled(other.one(key)), "value": filled(other.one(node["column"]), NULLS)},
+        )
         for other in fields_of(origins, node)
     )
     pairs = pl.concat(parts).drop_nulls().unique()

@@ -4,13 +4,14 @@ import glob
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from phenotype_lib.sources.folder import Export, natural_order, stem
 from phenotype_lib.sources.layout import columns_in
-from phenotype_lib.tables import Table, open_table, text_batches
+from phenotype_lib.tables import ROW, Table, open_table, text_batches
 from phenotype_lib.tables.documents import Node
 from phenotype_lib.tables.encoding import text_encoding
 
@@ -48,14 +49,20 @@ class Origins:
                 for path in self._files(entry)
             ]
 
-    def frame(self, table: Table, columns: dict[str, pl.Expr]) -> pl.DataFrame:
-        """The distinct rows of the expressions, as text."""
+    def frame(
+        self, table: Table, columns: dict[str, pl.Expr], *, located: bool = False
+    ) -> pl.DataFrame:
+        """The distinct rows of the expressions, as text, and if `located` their file and row."""
         self.read.append(table.path)
+        where = {"file": pl.lit(table.path.name), ROW: pl.col(ROW)} if located else {}
+        distinct = partial(
+            pl.DataFrame.unique, subset=list(columns), keep="first", maintain_order=True
+        )
         parts = (
-            rows.with_columns(**columns).select(list(columns)).unique(maintain_order=True)
+            distinct(rows.with_columns(**columns, **where).select(*columns, *where))
             for rows in text_batches(table, columns_in(columns.values()))
         )
-        return pl.concat(parts).unique(maintain_order=True)
+        return distinct(pl.concat(parts))
 
     def _result(self, entry: Node) -> Table:
         from phenotype_lib.sources.mapping.database import query_result

@@ -155,7 +155,7 @@ def test_a_folder_leaves_out_hidden_files_and_its_workspace_and_names_the_rest(l
     for name in ("first", "second"):
         report = ingest(inside, load.folder, name=name)
     assert report["events"] == 3
-    assert report["notes"] == ["Not read, as not CSV, TSV, Parquet or xlsx: more.txt."]
+    assert report["notes"] == ["Not read, as not CSV, TSV, Parquet, xlsx, SAS or Stata: more.txt."]
 
 
 def test_a_snapshot_replaces_the_dataset_and_is_audited(load):
