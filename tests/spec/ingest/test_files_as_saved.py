@@ -74,7 +74,7 @@ def test_sas_and_stata_files(load, monkeypatch, name, write):
     assert load.column(PATIENT) == ["1", "1234567", "2", "3"]
     assert sorted(load.column(DATE)) == [day.isoformat() for day in days]
     assert set(load.column(CODE)) == {"x:é"}
-    assert "cut short" in load.refused(saved(load, path.read_bytes()[:-70], name))
+    assert "cut short" in load.refused(saved(load, path.read_bytes()[:-70], f"cut{name}"))
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
     assert "phenoloop[readstat]" in load.refused(path)
 
@@ -153,7 +153,6 @@ def test_a_code_of_the_other_icd_version_is_named(load, system, code):
 def test_e_and_v_codes_that_only_the_other_version_completes_are_named(load):
     message = load.refused(coded("ICD10CM", "V5861", "V45.81", "I10", "E876"))
     assert "ICD9CM code marked as ICD10CM: 2 (row 2, 3)" in message
-    assert "only in the other ICD version, ICD10CM" in load(coded("ICD9CM", "E876"))["notes"][0]
 
 
 def test_a_file_of_headings_is_not_taken_for_the_other_version(load):

@@ -49,8 +49,8 @@ def mapped(workspace, tmp_path):
     ["2999-12-31", "12/31/4712", "31DEC8888", "30000101", "2500-01-01 00:00", "1900-01-01", "NULL"],
 )
 def test_a_day_that_never_comes_leaves_a_period_open_and_a_patient_alive(mapped, never):
-    loaded = mapped(never, never)
-    assert loaded.periods[0] == ("a", "2019-01-01", None)
+    loaded = mapped(never, never, data_end="2021-06-30")
+    assert loaded.periods[0] == ("a", "2019-01-01", "2021-06-30")
     assert loaded.patients["a"] == (None, None, None)
     assert (loaded.events, loaded.rejected) == ([("a", "2020-06-01", "ICD10CM:I10")], {})
 
