@@ -52,10 +52,12 @@ def cohort_file(workspace: Workspace, spec: Mapping[str, Any] | File) -> Iterato
         yield folder / "cohort"
 
 
-def _plain(value: Any, folder: Path) -> Any:
+def _plain(value: Any, folder: Path, under: object = None) -> Any:
     if isinstance(value, Mapping):
+        # A model knows its labels by their file's name, so a frame of them always has the same.
+        name = "labels" if under == "outcome" else None
         return {
-            key: str(_path(item, folder)) if key == "table" else _plain(item, folder)
+            key: str(_path(item, folder, name)) if key == "table" else _plain(item, folder, key)
             for key, item in value.items()
         }
     if isinstance(value, list | tuple | set | pl.Series):
@@ -63,11 +65,11 @@ def _plain(value: Any, folder: Path) -> Any:
     return value
 
 
-def _path(table: Table, folder: Path) -> Path:
+def _path(table: Table, folder: Path, name: str | None = None) -> Path:
     if isinstance(table, str | os.PathLike):
         return Path(table).expanduser().absolute()
     # A name of its own, since a known name with new content counts as a corrected file.
-    path = folder / f"frame-{uuid.uuid4().hex[:8]}.parquet"
+    path = folder / f"frame-{name or uuid.uuid4().hex[:8]}.parquet"
     _lazy(table).sink_parquet(path, compression="lz4", statistics=False)
     return path
 

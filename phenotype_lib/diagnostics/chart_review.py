@@ -12,7 +12,13 @@ import polars as pl
 from phenotype_lib import library
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.dataset import stable_hash
-from phenotype_lib.diagnostics.population import Population, choose_population, described, window
+from phenotype_lib.diagnostics.population import (
+    Population,
+    choose_population,
+    described,
+    require_seen,
+    window,
+)
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.features import Evaluator
@@ -56,6 +62,7 @@ def draw(
         raise PhenoloopError(f"{out} exists, and may hold verdicts. Name another file.")
     entry = library.get(workspace, ref, or_draft=True)
     population = choose_population(workspace, dataset, cohort)
+    require_seen(population, [entry])
     data = population.dataset
     evaluator = Evaluator({entry.name: entry.phenotype}, data.codes(), window(population))
     step = partial(_first_found, population, evaluator, size, seed)

@@ -10,7 +10,13 @@ import polars as pl
 
 from phenotype_lib import library
 from phenotype_lib.diagnostics.contribution import COUNTS, contributions
-from phenotype_lib.diagnostics.population import Population, choose_population, described, window
+from phenotype_lib.diagnostics.population import (
+    Population,
+    choose_population,
+    described,
+    require_seen,
+    window,
+)
 from phenotype_lib.diagnostics.prevalence import groups_in
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.features import Evaluator
@@ -49,6 +55,7 @@ def diagnose(
     named = {entry.name for entry in entries}
     others = [e for e in library.approved(workspace, kinds=("concept",)) if e.name not in named]
     population = choose_population(workspace, dataset, cohort)
+    require_seen(population, entries)
     codes, days = population.dataset.codes(), window(population)
     everything = Evaluator({e.ref: e.phenotype for e in (*entries, *others)}, codes, days)
     singly = [Evaluator({entry.ref: entry.phenotype}, codes, days) for entry in entries]

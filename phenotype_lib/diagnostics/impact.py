@@ -13,11 +13,12 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.library import Concept, Rule
 from phenotype_lib.models import metrics, performance
+from phenotype_lib.models.blind_spots import require_in_window
 from phenotype_lib.models.c2y import Floats, sigmoid
 from phenotype_lib.models.fitting import blank_model
 from phenotype_lib.models.model import BINARY, CONCEPT, Input, Model
 from phenotype_lib.models.reading import Reading, read_cohort
-from phenotype_lib.models.setting import require_same_setting, suits
+from phenotype_lib.models.setting import require_same_reading, require_same_setting, suits
 from phenotype_lib.models.training import TRAINING, VALIDATION, can_train, rows_where, train
 from phenotype_lib.small_cells import Gate, smallest_cell
 from phenotype_lib.workspace import Workspace
@@ -51,6 +52,7 @@ def impact(
         return result | _of_models(built, name, earlier, after, executor)
     if isinstance(before, Model):
         raise PhenoloopError("A model can only be compared with another model.")
+    require_in_window(built.spec, [Input(CONCEPT, name, phenotype=after)])
     was, now = built.holds({"before": before, "after": after}, executor=executor).T
     return result | {
         "before_patients": int(was.sum()),
@@ -82,8 +84,8 @@ def gated(result: Mapping[str, Any], gate: Gate) -> dict[str, Any]:
 def _of_models(
     cohort: Cohort, name: str, before: Model, after: Model, executor: Executor
 ) -> dict[str, Any]:
-    for model in (before, after):
-        require_same_setting(model, name, cohort.spec)
+    require_same_reading(before, name, cohort.spec)
+    require_same_setting(after, name, cohort.spec)
     readings = [read_cohort(cohort, model.inputs, executor) for model in (before, after)]
     line = _compared(cohort, (before, after), readings) | {"ref": name, "refitted": False}
     was, now = ({each.name: each.weight for each in model.inputs} for model in (before, after))

@@ -1,6 +1,7 @@
 """The patients that a diagnostic looks at: a cohort's, or all of a dataset's."""
 
 import datetime
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -12,6 +13,9 @@ from phenotype_lib.dataset import Dataset, list_datasets, open_dataset
 from phenotype_lib.errors import NotFoundError, PhenoloopError
 from phenotype_lib.features import ALWAYS, Days, age_at
 from phenotype_lib.features.conditions import Count
+from phenotype_lib.features.reach import require_within
+from phenotype_lib.library import Entry
+from phenotype_lib.models.blind_spots import WINDOW_ADVICE
 from phenotype_lib.workspace import Workspace
 
 
@@ -66,6 +70,15 @@ def with_age(members: pl.DataFrame) -> pl.DataFrame:
 
 def window(population: Population) -> Days:
     return population.spec.days if isinstance(population, Cohort) else ALWAYS
+
+
+def require_seen(population: Population, entries: Sequence[Entry]) -> None:
+    seen: Days = (None, 0)
+    advice = "In a dataset, day 0 is the patient's last event. Add --cohort."
+    if isinstance(population, Cohort):
+        seen, advice = population.spec.days, WINDOW_ADVICE
+    for entry in entries:
+        require_within(entry.ref, entry.phenotype, seen, advice)
 
 
 def described(population: Population) -> dict[str, Any]:

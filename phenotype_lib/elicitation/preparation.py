@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from phenotype_lib import library
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.models.blind_spots import require_visible
 from phenotype_lib.models.lookup import find_concepts
 from phenotype_lib.models.model import Input
 from phenotype_lib.workspace import Workspace
@@ -39,9 +40,10 @@ def pinned_concepts(
 ) -> list[Input]:
     """The named concepts and rules. None: every approved concept that the cohort has."""
     if references is not None:
-        return (
-            [Input.pinning(e) for e in find_concepts(workspace, references)] if references else []
-        )
+        found = find_concepts(workspace, references) if references else []
+        named = list(map(Input.pinning, found))
+        require_visible(cohort, named)
+        return named
     entries = library.approved(workspace, kinds=("concept",))
     if not entries:
         return []

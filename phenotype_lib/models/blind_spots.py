@@ -2,15 +2,36 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from phenotype_lib.codes import expand
+from phenotype_lib.codes import expand, system_of
 from phenotype_lib.cohort.cohort import Cohort
 from phenotype_lib.cohort.eras import ERAS
+from phenotype_lib.cohort.spec import Spec
+from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.features.conditions import counts_in
+from phenotype_lib.features.definitions import condition_of
+from phenotype_lib.features.reach import require_within
 from phenotype_lib.library import Entry
 from phenotype_lib.library.wildcards import unlisted_matches
 from phenotype_lib.library.wording import some
 from phenotype_lib.models.model import CONCEPT, Input
+from phenotype_lib.vocabulary import load_vocabulary
+from phenotype_lib.workspace import Workspace
 
 OTHER_ERA = {one: other for pair in ERAS for one, other in (pair, pair[::-1])}
+WINDOW_ADVICE = "Make its `days` lie inside the cohort's `features: days`."
+
+
+def require_in_window(spec: Spec, inputs: Sequence[Input]) -> None:
+    for each in inputs:
+        if each.phenotype:
+            require_within(each.ref, each.phenotype, spec.days, WINDOW_ADVICE)
+
+
+def require_visible(cohort: Cohort, inputs: Sequence[Input]) -> None:
+    """A new model takes no concept or rule that would mean less than it says."""
+    require_in_window(cohort.spec, inputs)
+    if names := rolled_away(cohort.dataset.rolled_up(), inputs):
+        raise PhenoloopError(rolled_away_text(names))
 
 
 def blind_spots(cohort: Cohort, inputs: Sequence[Input]) -> list[str]:
@@ -27,6 +48,32 @@ def blind_spots(cohort: Cohort, inputs: Sequence[Input]) -> list[str]:
     if names := rolled_away(cohort.dataset.rolled_up(), inputs):
         found.append(rolled_away_text(names))
     return found
+
+
+def missed_counterparts(
+    workspace: Workspace, cohort: Cohort, inputs: Sequence[Input]
+) -> dict[str, list[str]]:
+    """By ICD system: the inputs with a list of the other era alone, whose GEM counterparts are in
+    the data and in none of their lists."""
+    present = systems_in(cohort.dataset.manifest["systems"])
+    one_sided = [
+        (each, other, [code for code in count.codes if system_of(code) == system])
+        for each in inputs
+        if each.phenotype and not cohort.spec.allow_single_icd_era
+        for count in counts_in(condition_of(each.phenotype))
+        for systems in [set(map(system_of, count.codes))]
+        for system, other in OTHER_ERA.items()
+        if system in systems and other in present - systems
+    ]
+    if not one_sided:
+        return {}
+    vocabulary, recorded = load_vocabulary(workspace), set(cohort.dataset.codes()["code"])
+    missed: dict[str, dict[str, None]] = {}
+    for each, other, codes in one_sided:
+        linked = {code for found in vocabulary.counterparts(codes).values() for code in found}
+        if linked & recorded and linked.isdisjoint(each.codes):
+            missed.setdefault(other, {})[each.name] = None
+    return {system: list(names) for system, names in missed.items()}
 
 
 def systems_in(systems: Mapping[str, Mapping[str, int]]) -> set[str]:

@@ -1,34 +1,55 @@
 """f2c and c2y as scikit-learn estimators. They compute what `fit` and `apply` do."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+)
 
 from phenotype_lib.codes import expand, is_pattern, parse_entry
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.features import ALWAYS
+from phenotype_lib.features.conditions import counts_in
+from phenotype_lib.features.definitions import condition_of
+from phenotype_lib.features.windows import days_text, intersection, is_empty
 from phenotype_lib.library import Concept, Rule
+from phenotype_lib.library.definitions import GROUPS
 from phenotype_lib.library.wording import some
 from phenotype_lib.models.c2y import Floats, sigmoid
 from phenotype_lib.models.covariates import covariate_inputs, known
-from phenotype_lib.models.lookup import find_concepts
-from phenotype_lib.models.model import BINARY, CONCEPT, Input, Model, attributes_needed
+from phenotype_lib.models.home import fitted_undated
+from phenotype_lib.models.lookup import find, find_concepts
+from phenotype_lib.models.model import (
+    BINARY,
+    CONCEPT,
+    COVARIATE,
+    NUMERIC,
+    Input,
+    Model,
+    attributes_needed,
+)
 from phenotype_lib.models.reading import Reader, Reading, needs_dates
 from phenotype_lib.models.samples import Samples, histories
 from phenotype_lib.models.training import train
 from phenotype_lib.workspace import Workspace
 
-__all__ = ["ConceptClassifier", "ConceptFeatures", "histories"]
+__all__ = ["ConceptClassifier", "ConceptFeatures", "ConceptRegressor", "estimator_of", "histories"]
 
-Definitions = Mapping[str, Concept | Rule | Sequence[str]]
+Given = Concept | Rule | Sequence[str]
+Definitions = Mapping[str, Given]
 
 
 class _OnConcepts(BaseEstimator):
@@ -52,19 +73,27 @@ class _OnConcepts(BaseEstimator):
     def _freeze(self, samples: Samples) -> list[Input]:
         """Wildcards are expanded once, against the codes that `fit` sees."""
         present = samples.codes["code"].to_list()
+        written = {name: _each_concept(given, _parsed) for name, given in self.concepts.items()}
+        samples.require_named_systems([code for each in written.values() for code in each.codes])
         inputs = [
-            Input(CONCEPT, name, phenotype=_definition(given, present))
-            for name, given in self.concepts.items()
+            Input(CONCEPT, name, phenotype=_each_concept(each, partial(_expanded, present)))
+            for name, each in written.items()
         ]
         self.codes_in_ = sorted({c for each in inputs for c in each.codes}.intersection(present))
+        self.systems_in_, self.days_ = samples.systems, ALWAYS
         if not self.codes_in_:
             raise PhenoloopError("X has no code of any concept. Write codes as SYSTEM:code.")
+        if unknown := [n for n in attributes_needed(inputs) if not known(samples.members, n)]:
+            raise PhenoloopError(f"X needs a column {unknown[0]!r}: years, or F and M.")
+        for name, each in written.items() if samples.dated else ():
+            _require_reached(name, each, samples)
         return inputs
 
     def _read(self, samples: Samples, inputs: Sequence[Input]) -> Reading:
+        samples.require_named_systems([c for each in inputs for c in each.codes], self.systems_in_)
         if samples.is_matrix and (lost := sorted(set(self.codes_in_) - set(samples.codes["code"]))):
             raise PhenoloopError(f"X lacks columns that `fit` saw: {some(lost)}.")
-        if absent := [n for n in attributes_needed(inputs) if not known(samples.members, n)]:
+        if absent := [name for name in attributes_needed(inputs) if name not in samples.attributes]:
             raise PhenoloopError(f"X needs a column {absent[0]!r}: years, or F and M.")
         phenotypes = {each.name: each.phenotype for each in inputs if each.phenotype}
         needy = [n for n, each in phenotypes.items() if needs_dates(each, undated=self.undated)]
@@ -73,23 +102,43 @@ class _OnConcepts(BaseEstimator):
                 f"These count distinct days or have a window, and X has no days: {some(needy)}. "
                 "Pass `histories(cohort)` or, if the data has no dates, set undated=True."
             )
-        return Reader(inputs, samples.codes, ALWAYS).read(samples.events, samples.members)
+        days = self.days_ if samples.dated else ALWAYS
+        return Reader(inputs, samples.codes, days).read(samples.events, samples.members)
 
 
-def _definition(given: Concept | Rule | Sequence[str], present: Sequence[str]) -> Concept | Rule:
-    if isinstance(given, Rule):
-        return given
-    concept = given if isinstance(given, Concept) else Concept(tuple(given))
-    entries = list(map(parse_entry, concept.codes))
-    exact = [entry for entry in entries if not is_pattern(entry)]
-    return Concept((*exact, *expand(entries, present).codes), concept.threshold, concept.unit)
+def _each_concept(given: Given, change: Callable[[Concept], Concept]) -> Concept | Rule:
+    if not isinstance(given, Rule):
+        return change(given if isinstance(given, Concept) else Concept(tuple(given)))
+    groups: dict[str, Any] = {
+        key: [_each_concept(part, change) for part in getattr(given, key)] for key in GROUPS
+    }
+    return replace(given, **groups)
+
+
+def _parsed(concept: Concept) -> Concept:
+    return replace(concept, codes=tuple(map(parse_entry, concept.codes)))
+
+
+def _expanded(present: Sequence[str], concept: Concept) -> Concept:
+    exact = [entry for entry in concept.codes if not is_pattern(entry)]
+    return replace(concept, codes=(*exact, *expand(concept.codes, present).codes))
+
+
+def _require_reached(name: str, definition: Concept | Rule, samples: Samples) -> None:
+    """X does not say where its window ends, but one that it never reaches is past it."""
+    last = samples.events.select(pl.col("date").to_physical().max()).item()
+    for count in counts_in(condition_of(definition)):
+        if is_empty(intersection(count.days, (None, last))):
+            raise PhenoloopError(
+                f"{name} looks at events {days_text(count.days)}, and X has none on such a day."
+            )
 
 
 class ConceptFeatures(TransformerMixin, _OnConcepts):
     """f2c: patients to a 0 or 1 for each concept.
 
-    `concepts` maps names to lists of codes and wildcards, or to a `Concept` or `Rule`. `X` has a
-    row for each patient, and is either of:
+    `concepts` maps names to lists of codes and wildcards, or to a `Concept` or `Rule` of them.
+    `X` has a row for each patient, and is either of:
 
     - counts, with a column for each code: a frame, or an array or sparse matrix with `codes`;
     - a frame like that of `histories`, with lists of `code` and, if known, `day` and `count`.
@@ -116,7 +165,54 @@ class ConceptFeatures(TransformerMixin, _OnConcepts):
         return np.array([each.name for each in self.inputs_], object)
 
 
-class ConceptClassifier(ClassifierMixin, _OnConcepts):
+class _Predictor(_OnConcepts):
+    covariates: Sequence[str]
+
+    def _train(self, X: Any, labels: NDArray[Any], outcome: str, *, balanced: bool = False) -> Self:
+        samples = Samples.of(X, self.codes)
+        check_consistent_length(samples.members, labels)
+        inputs = (*self._freeze(samples), *covariate_inputs(samples.members, self.covariates))
+        reading = self._read(samples, inputs)
+        reading = replace(reading, members=reading.members.with_columns(label=labels))
+        blank = Model("c2y", outcome, 0.0, inputs, calibrated=not balanced)
+        trained = train(blank, reading, np.ones(len(labels), bool))
+        for caution in trained.cautions:
+            warnings.warn(caution, ConvergenceWarning, stacklevel=3)
+        return self._holding(trained.model)
+
+    def _holding(self, model: Model) -> Self:
+        self.model_ = model
+        self.coef_ = np.array([[each.weight for each in model.inputs]])
+        self.intercept_ = np.array([model.intercept])
+        return self
+
+    def _score(self, X: Any) -> Floats:
+        check_is_fitted(self, "model_")
+        return self._read(Samples.of(X, self.codes), self.model_.inputs).score(self.model_)
+
+
+class ConceptRegressor(RegressorMixin, _Predictor):
+    """`ConceptClassifier` for a numeric outcome: a ridge regression on the concepts."""
+
+    def __init__(
+        self,
+        concepts: Definitions,
+        *,
+        codes: Sequence[str] | None = None,
+        undated: bool = False,
+        covariates: Sequence[str] = (),
+    ) -> None:
+        super().__init__(concepts, codes=codes, undated=undated)
+        self.covariates = covariates
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        return self._train(X, column_or_1d(check_array(y, ensure_2d=False), warn=True), NUMERIC)
+
+    def predict(self, X: Any) -> Floats:
+        return self._score(X)
+
+
+class ConceptClassifier(ClassifierMixin, _Predictor):
     """f2c, then c2y: a logistic regression on the concepts, as in equation 1 of the curation paper.
 
     It takes the parameters and the `X` of `ConceptFeatures`. `covariates` may name `age` and
@@ -137,26 +233,13 @@ class ConceptClassifier(ClassifierMixin, _OnConcepts):
         self.covariates, self.balanced = covariates, balanced
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        samples, target = Samples.of(X, self.codes), column_or_1d(y, warn=True)
-        check_consistent_length(samples.members, target)
-        self.classes_, labels = np.unique(target, return_inverse=True)
+        self.classes_, labels = np.unique(column_or_1d(y, warn=True), return_inverse=True)
         if len(self.classes_) != 2:
             raise PhenoloopError("y must have two classes. Leave out patients without a label.")
-        inputs = (*self._freeze(samples), *covariate_inputs(samples.members, self.covariates))
-        reading = self._read(samples, inputs)
-        reading = replace(reading, members=reading.members.with_columns(label=labels))
-        blank = Model("c2y", BINARY, 0.0, inputs, calibrated=not self.balanced)
-        trained = train(blank, reading, np.ones(len(labels), bool))
-        for caution in trained.cautions:
-            warnings.warn(caution, ConvergenceWarning, stacklevel=2)
-        self.model_ = trained.model
-        self.coef_ = np.array([[each.weight for each in self.model_.inputs]])
-        self.intercept_ = np.array([self.model_.intercept])
-        return self
+        return self._train(X, labels, BINARY, balanced=self.balanced)
 
     def decision_function(self, X: Any) -> Floats:
-        check_is_fitted(self, "model_")
-        return self._read(Samples.of(X, self.codes), self.model_.inputs).score(self.model_)
+        return self._score(X)
 
     def predict_proba(self, X: Any) -> Floats:
         score = self.decision_function(X)
@@ -170,3 +253,21 @@ class ConceptClassifier(ClassifierMixin, _OnConcepts):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+
+def estimator_of(
+    workspace: Workspace, ref: str, *, codes: Sequence[str] | None = None
+) -> ConceptClassifier | ConceptRegressor:
+    """An approved model (`NAME[@V]`), fitted or elicited, ready to predict."""
+    entry = find(workspace, ref)
+    model = Model.of(entry)
+    estimator = (ConceptClassifier if model.outcome == BINARY else ConceptRegressor)(
+        {each.name: each.phenotype for each in model.inputs if each.phenotype},
+        codes=codes,
+        undated=fitted_undated(entry),
+        covariates=tuple(each.name for each in model.of_kind(COVARIATE)),
+    )
+    if isinstance(estimator, ConceptClassifier):
+        estimator.classes_, estimator.balanced = np.array([0, 1]), not model.calibrated
+    estimator.codes_in_, estimator.systems_in_, estimator.days_ = [], set(), model.setting.days
+    return estimator._holding(model)

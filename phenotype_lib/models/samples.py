@@ -1,6 +1,6 @@
 """The two forms of `X` that the scikit-learn estimators take, as events and members."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +10,7 @@ import polars as pl
 from scipy import sparse
 from sklearn.utils.validation import check_array
 
-from phenotype_lib.codes import parse_entry
+from phenotype_lib.codes import SYSTEMS, expand, parse_entry, system_of
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.model import COVARIATES
@@ -38,6 +38,24 @@ class Samples:
     members: pl.DataFrame
     codes: pl.DataFrame
     is_matrix: bool
+    attributes: tuple[str, ...]
+    """Those of `age` and `sex` that X has a column for."""
+
+    @property
+    def systems(self) -> set[str]:
+        return set(map(system_of, self.codes["code"]))
+
+    def require_named_systems(self, entries: Sequence[str], known: Collection[str] = ()) -> None:
+        """Refuse listed codes that stand under another name than that of their system."""
+        listed, systems = set(map(system_of, entries)), self.systems
+        strange = systems - {*SYSTEMS, *listed, *known}
+        bare = [c.split(":", 1)[-1] for c in self.codes["code"] if system_of(c) in strange]
+        for system in sorted(listed - systems):
+            if expand(entries, [_spelled(f"{system}:{code}") for code in bare]).codes:
+                raise PhenoloopError(
+                    f"X has no {system} code, and has listed ones under another system's name. "
+                    f"Write them as {system}:code."
+                )
 
     @property
     def dated(self) -> bool:
@@ -61,7 +79,7 @@ class Samples:
         names = pl.Series(list(codes), dtype=pl.String)
         cells = {"patient": counts.row, "code": names.gather(counts.col), "count": counts.data}
         events = pl.DataFrame(cells).with_columns(day=None)
-        return cls._coded(events, names, _members(frame, counts.shape[0]), is_matrix=True)
+        return cls._coded(events, names, frame, counts.shape[0], is_matrix=True)
 
     @classmethod
     def _listed(cls, frame: pl.DataFrame) -> "Samples":
@@ -70,11 +88,17 @@ class Samples:
         usual = {"count": 1, "day": None}
         events = events.with_columns(**{k: v for k, v in usual.items() if k not in lists.columns})
         names = events["code"].cast(pl.String).unique()
-        return cls._coded(events, names, _members(frame, frame.height), is_matrix=False)
+        return cls._coded(events, names, frame, frame.height, is_matrix=False)
 
     @classmethod
     def _coded(
-        cls, events: pl.DataFrame, names: pl.Series, members: pl.DataFrame, *, is_matrix: bool
+        cls,
+        events: pl.DataFrame,
+        names: pl.Series,
+        frame: pl.DataFrame | None,
+        size: int,
+        *,
+        is_matrix: bool,
     ) -> "Samples":
         spelled = {name: _spelled(name) for name in names}
         ids = {code: number for number, code in enumerate(sorted(set(spelled.values())))}
@@ -85,7 +109,9 @@ class Samples:
             date=pl.col("day").cast(pl.Int32).cast(pl.Date),
         )
         codes = pl.DataFrame({"code": list(ids)}, {"code": pl.String}).with_row_index("code_id")
-        return cls(coded.sort("code_id"), members, codes, is_matrix)
+        given = [frame[name] for name in COVARIATES if frame is not None and name in frame.columns]
+        attributes = tuple(column.name for column in given)
+        return cls(coded.sort("code_id"), _members(given, size), codes, is_matrix, attributes)
 
 
 def _spelled(name: str) -> str:
@@ -95,8 +121,7 @@ def _spelled(name: str) -> str:
     return name
 
 
-def _members(frame: pl.DataFrame | None, size: int) -> pl.DataFrame:
-    given = [frame[name] for name in COVARIATES if frame is not None and name in frame.columns]
+def _members(given: Sequence[pl.Series], size: int) -> pl.DataFrame:
     return (
         pl.DataFrame({"patient": np.arange(size, dtype=np.uint32)})
         .with_columns(

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from phenotype_lib.codes import require_one_case
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.features.timeline import Integers
 from phenotype_lib.models.baseline import history_of, history_share, profile
-from phenotype_lib.models.blind_spots import blind_spots, outgrown, systems_in
+from phenotype_lib.models.blind_spots import blind_spots, outgrown
 from phenotype_lib.models.model import Model
 from phenotype_lib.models.reading import Reader
 from phenotype_lib.scoring import guard
@@ -26,6 +25,7 @@ from phenotype_lib.scoring.choice import (
     choose_concepts,
     choose_for,
     population,
+    require_readable,
 )
 from phenotype_lib.scoring.freshness import stalled
 from phenotype_lib.scoring.predictions import prediction_columns
@@ -82,13 +82,11 @@ def score_cohort(
     choice = (
         choose_for(workspace, named, model, draft=draft)
         if concepts is None
-        else choose_concepts(workspace, concepts, draft=draft)
+        else choose_concepts(workspace, named, concepts, draft=draft)
     )
     weights = choice.model if isinstance(choice, ModelChoice) else None
     scored = population(workspace, named, as_of=as_of, dataset=dataset, executor=executor)
-    listed = (system for each in choice.inputs for system in each.systems)
-    present = systems_in(scored.dataset.manifest["systems"])
-    require_one_case([*listed, *present], "the definitions and the dataset")
+    require_readable(choice, scored.dataset)
     codes = scored.dataset.codes()
     reader = Reader(choice.inputs, codes, scored.spec.days)
     step = partial(_score_shard, scored, reader, weights)
@@ -99,7 +97,7 @@ def score_cohort(
     )
     volume = np.sum([part.volume for part in parts], axis=0)
     seen = profile(scored.dataset.manifest["systems"], choice.inputs, members, volume)
-    allowed = guard.enforce(_breaches(choice, scored, members, seen), allow_missing)
+    allowed = guard.enforce(_breaches(workspace, choice, scored, members, seen), allow_missing)
     manifest = _manifest(scored, choice, flags) | {
         "scores": weights and score_summary(weights, values.to_series().to_numpy()),
         "data": seen,
@@ -122,10 +120,15 @@ def _score_shard(cohort: Cohort, reader: Reader, model: Model | None, shard: int
 
 
 def _breaches(
-    choice: Choice, cohort: Cohort, members: pl.DataFrame, seen: dict[str, Any]
+    workspace: Workspace,
+    choice: Choice,
+    cohort: Cohort,
+    members: pl.DataFrame,
+    seen: dict[str, Any],
 ) -> Iterator[guard.Breach]:
     if not isinstance(choice, ModelChoice):
         yield from guard.without_baseline(cohort.dataset, seen, choice.inputs)
+        yield from guard.in_other_era(workspace, cohort, choice.inputs)
         return
     provenance = choice.entry.provenance
     history = 1.0

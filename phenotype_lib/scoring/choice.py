@@ -7,11 +7,14 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
+from phenotype_lib.codes import require_one_case
 from phenotype_lib.cohort import Cohort, open_cohort, scoring_cohort
-from phenotype_lib.dataset import open_dataset
+from phenotype_lib.dataset import Dataset, open_dataset
 from phenotype_lib.errors import NotFoundError, PhenoloopError
 from phenotype_lib.executor import Executor
 from phenotype_lib.library import Entry, get_draft
+from phenotype_lib.models.blind_spots import require_in_window, systems_in
+from phenotype_lib.models.home import require_no_day_counts
 from phenotype_lib.models.lookup import find, find_concepts, with_pins
 from phenotype_lib.models.model import Input, Model
 from phenotype_lib.models.setting import require_same_setting
@@ -83,9 +86,13 @@ def choose_model(workspace: Workspace, ref: str, *, draft: bool) -> ModelChoice:
     return ModelChoice([entry], model.inputs, with_pins(workspace, [entry]), model)
 
 
-def choose_concepts(workspace: Workspace, refs: Sequence[str], *, draft: bool) -> Choice:
+def choose_concepts(
+    workspace: Workspace, cohort: Cohort, refs: Sequence[str], *, draft: bool
+) -> Choice:
     entries = find_concepts(workspace, refs, draft=draft)
-    return Choice(entries, list(map(Input.pinning, entries)), with_pins(workspace, entries))
+    inputs = list(map(Input.pinning, entries))
+    require_in_window(cohort.spec, inputs)
+    return Choice(entries, inputs, with_pins(workspace, entries))
 
 
 def choose_for(
@@ -103,12 +110,20 @@ def choose_for(
             f"No model in use is named after the cohort {cohort.name!r}. Make one with "
             "`phenoloop fit`, name another with --model, or apply concepts alone with --no-model."
         ) from None
-    require_same_setting(choice.model, choice.entry.ref, cohort.spec)
+    require_same_setting(choice.model, choice.entry.ref, cohort.spec, cohort.outcome_kind)
     return choice
 
 
 def built(workspace: Workspace, cohort: str | Cohort) -> Cohort:
     return open_cohort(workspace, cohort) if isinstance(cohort, str) else cohort
+
+
+def require_readable(choice: Choice, dataset: Dataset) -> None:
+    listed = (system for each in choice.inputs for system in each.systems)
+    present = systems_in(dataset.manifest["systems"])
+    require_one_case([*listed, *present], "the definitions and the dataset")
+    if isinstance(choice, ModelChoice) and not dataset.dated:
+        require_no_day_counts(choice.entry, choice.model)
 
 
 def population(

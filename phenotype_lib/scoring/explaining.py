@@ -9,10 +9,18 @@ from phenotype_lib.cohort import Cohort
 from phenotype_lib.errors import NotFoundError
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.models.baseline import profile
+from phenotype_lib.models.blind_spots import blind_spots
 from phenotype_lib.models.model import COVARIATES
 from phenotype_lib.models.reading import Reader
 from phenotype_lib.scoring import guard
-from phenotype_lib.scoring.choice import Day, ModelUsed, built, choose_for, population
+from phenotype_lib.scoring.choice import (
+    Day,
+    ModelUsed,
+    built,
+    choose_for,
+    population,
+    require_readable,
+)
 from phenotype_lib.scoring.reasons import Result, results
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace, audit
@@ -47,6 +55,7 @@ def explain(
     named = built(workspace, cohort)
     choice = choose_for(workspace, named, model, draft=draft)
     scored = population(workspace, named, as_of=as_of, dataset=dataset, executor=executor)
+    require_readable(choice, scored.dataset)
     shard = int(scored.dataset.shard_of([patient_id])[0])
     member = scored.members(shard).filter(pl.col("patient_id") == patient_id)
     if member.is_empty():
@@ -69,7 +78,7 @@ def explain(
         model=choice.used,
         as_of=scored.as_of.isoformat() if scored.as_of else None,
         draft=choice.is_draft,
-        warnings=[*choice.warnings, *allowed],
+        warnings=[*choice.warnings, *allowed, *blind_spots(scored, choice.inputs)],
     )
 
 

@@ -37,9 +37,12 @@ class Given:
 
     @classmethod
     def of(
-        cls, events: pl.DataFrame, patients: pl.DataFrame | None, vocabulary: Vocabulary
+        cls, events: pl.DataFrame, patients: pl.DataFrame | None, drugs: Vocabulary | None
     ) -> "Given":
-        """A row that `ingest` would reject is refused here: leaving it out could lower a score."""
+        """A row that `ingest` would reject is refused here: leaving it out could lower a score.
+
+        Drugs roll up to their ingredients in `drugs`.
+        """
         rows = _columns(events, "events", *_EVENT_COLUMNS)
         checked = check(rows, Reading("events", None, codes_required=True), _NO_EDITS)
         checked.evidence.require_clear("events", "")
@@ -47,7 +50,7 @@ class Given:
             reason = bad["reason"][0]
             refuse_rows("events", bad.filter(reason=reason), f"a fault ({reason})", "Mend it.")
         found = checked.codes["code"].drop_nulls()
-        codes, coding = extend_codes(pl.DataFrame(schema=layout.CODES), found, vocabulary)
+        codes, coding = extend_codes(pl.DataFrame(schema=layout.CODES), found, drugs)
         valid = checked.events.frame()
         people = _people(valid["patient_id"], patients)
         coded = coding.coded(valid).join(people, on="patient_id")
@@ -67,21 +70,27 @@ class Given:
             for system, size in sizes.iter_rows()
         }
 
-    def members(self, setting: Setting, today: datetime.date) -> pl.DataFrame:
+    def members(self, setting: Setting, today: datetime.date | None) -> pl.DataFrame:
         """The people with `age`, and with the `index_date` that the model's rule gives to those
-        who came without one. It is null where the rule gives none."""
+        who came without one. It is null where the rule gives none. Without an index, ages
+        are taken `today`."""
         rule, people = setting.index, self.people
         index = pl.lit(None, pl.Date)
         if rule and rule["kind"] == "date":
             fixed = today if rule["date"] == "as of" else datetime.date.fromisoformat(rule["date"])
-            index = pl.coalesce("index_date", fixed)
+            if fixed is None and people["index_date"].has_nulls():
+                raise PhenoloopError(
+                    "This model's index is the day of scoring. Give that day as `as_of`, or give "
+                    "each patient an `index_date`."
+                )
+            index = pl.coalesce("index_date", pl.lit(fixed, pl.Date))
         elif rule and (match := index_match(rule)):
             matches = self.events.filter(pl.col("code_id").is_in(CodeIds(self.codes).of(match)))
             found = match_dates(matches, people["patient"], rule["kind"], match)
             index = pl.coalesce("index_date", found)
         elif rule:
             index = pl.col("index_date")
-        age = age_at(pl.col("birth_date"), pl.coalesce("index_date", today))
+        age = age_at(pl.col("birth_date"), pl.coalesce("index_date", pl.lit(today, pl.Date)))
         return people.with_columns(index_date=index).with_columns(age=age)
 
 

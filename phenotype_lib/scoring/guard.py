@@ -6,12 +6,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from phenotype_lib.codes import system_name
+from phenotype_lib.cohort import Cohort
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.wording import some
 from phenotype_lib.models.baseline import DRUGS, Systems
-from phenotype_lib.models.blind_spots import OTHER_ERA, rolled_away, rolled_away_text, systems_in
+from phenotype_lib.models.blind_spots import (
+    OTHER_ERA,
+    missed_counterparts,
+    rolled_away,
+    rolled_away_text,
+    systems_in,
+)
 from phenotype_lib.models.model import Input, attributes_needed
+from phenotype_lib.workspace import Workspace
 
 LEAST_VOLUME = 2 / 3
 """Of the baseline's events per patient."""
@@ -106,6 +114,15 @@ def without_baseline(dataset: Dataset, now: Profile, inputs: Sequence[Input]) ->
     for name in attributes_needed(inputs):
         if _known_share(now, name) == 0:
             yield Breach(name, f"A rule depends on {name}, and no patient's {name} is known.")
+
+
+def in_other_era(workspace: Workspace, cohort: Cohort, inputs: Sequence[Input]) -> Iterator[Breach]:
+    for system, names in missed_counterparts(workspace, cohort, inputs).items():
+        yield Breach(
+            system,
+            f"The dataset has {system} codes for {some(names)}, and only those of "
+            f"{OTHER_ERA[system]} are listed. `phenoloop curate` offers the others.",
+        )
 
 
 def _pooled(profile: Profile, systems: Sequence[str]) -> dict[str, int]:

@@ -136,7 +136,7 @@ def _evidence(
         .unique(["event", "input"])  # two parts of a rule may share a code
         .group_by("row", "input", "code")
         .agg(
-            events=pl.col("count").sum(),
+            events=pl.col("count").cast(pl.Int64).sum(),
             first=pl.col("date").min().cast(pl.String),
             last=pl.col("date").max().cast(pl.String),
         )

@@ -6,13 +6,16 @@ from collections.abc import Sequence
 import polars as pl
 from typing_extensions import TypedDict
 
+from phenotype_lib.cohort.eligibility import ineligible
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.baseline import profile
+from phenotype_lib.models.home import require_no_day_counts
 from phenotype_lib.models.model import Setting
 from phenotype_lib.models.reading import Reader
 from phenotype_lib.models.setting import index_text
 from phenotype_lib.scoring import guard
 from phenotype_lib.scoring.choice import Day, choose_model
+from phenotype_lib.scoring.conventions import Conventions
 from phenotype_lib.scoring.explaining import Context
 from phenotype_lib.scoring.given import Given
 from phenotype_lib.scoring.reasons import Result, results
@@ -51,11 +54,17 @@ def score_events(
     choice = choose_model(workspace, model, draft=False)
     setting, vocabulary = choice.model.setting, load_vocabulary(workspace)
     day = parse_day(as_of, "as_of") if as_of else None
-    given = Given.of(events, patients, vocabulary)
-    if (setting.index or day) and given.events["date"].has_nulls():
-        raise PhenoloopError("These events need dates, since the model counts days. Add `date`.")
+    stored = Conventions(workspace, choice)
+    given = Given.of(events, patients, None if stored.keeps_drug_codes else vocabulary)
+    stored.require_known_systems(given, allow_missing)
+    if given.events["date"].has_nulls():
+        if setting.index or day:
+            raise PhenoloopError(
+                "These events need dates, since the model counts days. Add `date`."
+            )
+        require_no_day_counts(choice.entry, choice.model)
     given = given.until(day) if day else given
-    people = given.members(setting, day or datetime.date.today())
+    people = given.members(setting, day or stored.age_day(given))
     people = people.with_columns(reason=_why_unscored(setting, day))
     members = people.filter(pl.col("reason").is_null())
     reader = Reader(choice.inputs, given.codes, setting.days)
@@ -85,13 +94,8 @@ def _without_events(members: pl.DataFrame, given: Given) -> list[str]:
 
 
 def _why_unscored(setting: Setting, as_of: datetime.date | None) -> pl.Expr:
-    index, faults = pl.col("index_date"), {}
-    if setting.index:
-        faults[f"no index date, which is {index_text(setting.index)}"] = index.is_null()
-    if as_of:
-        faults[f"index date after {as_of}"] = index > as_of
-        faults[f"not alive on {as_of}"] = pl.col("death_date") <= as_of
-        if (last := (setting.outcome.get("days") or [None, None])[1]) is not None:
-            faults[f"outcome window closed by {as_of}"] = index + pl.duration(days=last) < as_of
-    reasons = [pl.when(applies).then(pl.lit(text)) for text, applies in faults.items()]
-    return pl.coalesce(*reasons, pl.lit(None, pl.String))
+    why = ineligible(setting.outcome.get("kind"), setting.outcome.get("days"), as_of)
+    if not setting.index:
+        return why
+    unindexed = pl.lit(f"no index date, which is {index_text(setting.index)}")
+    return pl.when(pl.col("index_date").is_null()).then(unindexed).otherwise(why)

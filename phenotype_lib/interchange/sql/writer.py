@@ -13,6 +13,7 @@ from phenotype_lib.interchange.writing import Export, Subject
 from phenotype_lib.library.disclosure import all_codes
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.wording import outline
+from phenotype_lib.models.blind_spots import require_in_window
 from phenotype_lib.models.covariates import AGE_UNIT
 from phenotype_lib.models.model import BINARY, CODE, COVARIATE, Input, Model
 from phenotype_lib.models.setting import index_text, require_same_setting
@@ -45,6 +46,8 @@ def write_sql(subject: Subject, target: Target) -> Export:
 def _patients(entry: Entry, target: Target) -> tuple[Query, list[str], list[str]]:
     cohort = target.cohort
     days = cohort.days if cohort else ALWAYS
+    if cohort:
+        require_in_window(cohort, [Input.pinning(entry)])
     condition = within(condition_of(entry.phenotype), days)
     indexed = cohort.index is not None if cohort else _has_window(condition)
     _require_index(entry, [condition], indexed=indexed)

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -14,8 +14,10 @@ from sklearn.pipeline import make_pipeline
 
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library import Concept, Rule
+from phenotype_lib.models import c2y
 from phenotype_lib.models.estimator import ConceptClassifier, ConceptFeatures, histories
 from phenotype_lib.models.fitting import fit
+from phenotype_lib.models.training import UNFINISHED
 from phenotype_lib.scoring import score_cohort
 from tests.support.cohorts import CONDITIONS, PSYCH, hospital_cohort
 from tests.support.library import hospital_library, released
@@ -79,6 +81,37 @@ def test_labels_and_names_come_back_as_given():
     assert features.to_dict(as_series=False) == {"diabetes": [1, 0, 1, 0]}
     with pytest.raises(NotFittedError):
         clone(model).predict(COUNTS)
+
+
+def test_codes_inside_a_rule_are_spelled_and_expanded_as_those_outside():
+    diabetes, depressed = Concept(("ICD9CM:250*",)), Concept(("icd9cm:311",))
+    rules = {
+        "alone": Rule(all=(diabetes,), none=(Rule(any=(depressed,)),)),
+        "free": Rule(none=(diabetes,)),
+    }
+    assert ConceptFeatures(rules).fit_transform(COUNTS).T.tolist() == [[1, 0, 0, 0], [0, 1, 0, 1]]
+
+
+def test_a_misnamed_system_and_a_window_past_the_events_are_refused():
+    lists = pl.DataFrame({"code": [["ICD9CM:250.00", "DRG:250"], []], "day": [[-3, -1], []]})
+    fitted = ConceptFeatures(DIABETES).fit(lists)
+    assert fitted.transform(pl.DataFrame({"code": [["DRG:250"]]})).tolist() == [[0]]
+    for written in ("ICDnine:25000", "250.00"):
+        with pytest.raises(PhenoloopError, match="Write them as ICD9CM:code"):
+            fitted.transform(pl.DataFrame({"code": [[written]]}))
+    later = Rule(all=(Concept(("ICD9CM:250.00",)),), days=(1, 365))
+    with pytest.raises(PhenoloopError, match="on days 1 to 365, and X has none"):
+        ConceptFeatures({"later": later}).fit(lists)
+
+
+def test_a_fit_that_runs_out_of_steps_says_so(cli, workspace, monkeypatch):
+    hospital_library(workspace, 150)
+    assert UNFINISHED not in cli.json("library card psych")["cautions"]
+    monkeypatch.setattr(c2y, "_MAX_STEPS", 1)
+    cli.json("fit psych --name hasty")
+    assert UNFINISHED in cli.run("library card hasty").stdout
+    with pytest.warns(ConvergenceWarning):
+        ConceptClassifier(DIABETES).fit(COUNTS, [1, 0, 1, 0])
 
 
 def test_counts_are_never_taken_for_distinct_days():

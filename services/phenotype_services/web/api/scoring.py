@@ -52,9 +52,10 @@ class Scoring(Body):
     model: Annotated[Text, AfterValidator(_pinned)]
     """NAME@V. The version is required, so that a later approval never changes your answers."""
     as_of: datetime.date | None = None
-    """No later event counts."""
+    """No later event counts. It is the day of a rolling index, and of ages without an index."""
     allow_missing: Texts = Field(default_factory=list)
-    """Code systems or covariates that the model needs and that you know the data to lack."""
+    """Code systems or covariates that the model needs and that you know the data to lack,
+    and systems of sent events that it may leave unread."""
 
 
 class Batch(Scoring):
