@@ -7,6 +7,7 @@ from phenotype_lib.cohort import open_cohort
 from phenotype_lib.cohort.cohort import Cohort
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.models.blind_spots import require_visible
 from phenotype_lib.models.covariates import covariate_inputs
 from phenotype_lib.models.lookup import find_concepts
 from phenotype_lib.models.model import BINARY, Input, Model
@@ -31,6 +32,7 @@ def fit(
     """A draft model, pinned to approved versions of `concepts` (`NAME[@V]`; default: all)."""
     built = open_cohort(workspace, cohort)
     inputs = [Input.pinning(entry) for entry in find_concepts(workspace, concepts)]
+    require_visible(built, inputs)
     untrained = blank_model(built, inputs, balanced=balanced)
     reading = read_cohort(built, untrained.inputs, executor)
     trained = train(untrained, reading, rows_where(reading, TRAINING))

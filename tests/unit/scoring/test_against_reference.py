@@ -1,6 +1,7 @@
 """`apply`, `explain` and `score_events` equal a plain reference on generated cohorts."""
 
 import math
+from contextlib import suppress
 from random import Random
 
 import polars as pl
@@ -24,6 +25,7 @@ from tests.support.reference import (
 
 # These worlds are too small and too random for a volume to mean anything.
 ANYTHING = ["ICD9CM", "RxNorm", "local", "age", "sex", "recent"]
+INDEX_KINDS = ("none", "first", "last", "date", "rolling")
 
 
 def random_inputs(random, indexed):
@@ -71,13 +73,22 @@ def request_of(world):
     }
 
 
+def index_kind(spec):
+    index = spec.get("index", {"none": True})
+    return "rolling" if index.get("rolling") else next(iter(index))
+
+
+def drawn_cohort(workspace, random, kind):
+    for _ in range(300):
+        if index_kind(spec := random_spec(random)) == kind:
+            with suppress(PhenoloopError):  # empty, or of one class
+                return spec, make_cohort(workspace, **spec)
+    pytest.fail(f"No cohort with the index {kind} was made.")
+
+
 def cases(workspace, random, world):
-    for _ in range(6):
-        spec = random_spec(random)
-        try:
-            cohort = make_cohort(workspace, **spec)
-        except PhenoloopError:
-            continue  # empty, or of one class
+    for kind in INDEX_KINDS:
+        spec, cohort = drawn_cohort(workspace, random, kind)
         inputs = random_inputs(random, "index" in spec)
         released_model(workspace, cohort, inputs)
         for as_of in (None, random.choice([15, 25, SPAN])):
@@ -104,9 +115,10 @@ def test_three_ways_of_scoring_equal_the_reference(workspace, tmp_path, seed):
 
         for key in list(members)[:2]:
             check_reasons(explain(workspace, cohort="psych", patient_id=key, **options), rows[key])
-        if as_of is None and "rolling" in spec.get("index", {"rolling": True}):
-            continue  # without a day, given events are scored as of today
-        answer = score_events(workspace, model="psych", **request_of(world), **options)
+        request = request_of(world)
+        if as_of is None and index_kind(spec) == "rolling":  # it asks for its day
+            request["patients"] = request["patients"].with_columns(index_date=spec["index"]["date"])
+        answer = score_events(workspace, model="psych", **request, **options)
         results = {result["patient_id"]: result for result in answer["results"]}
         assert len(results) + len(answer["unscored"]) == len(world)
         for key, member in members.items():
