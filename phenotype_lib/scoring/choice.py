@@ -49,8 +49,9 @@ class Choice:
 
     @property
     def warnings(self) -> list[str]:
-        ended = [(entry.ref, entry.deprecation) for entry in self.pinned]
-        return [f"{ref} is deprecated: {why.reason}" for ref, why in ended if why]
+        """They leave the workspace, so they quote nobody's text."""
+        ended = [entry.ref for entry in self.pinned if entry.deprecation]
+        return [f"{ref} is deprecated. `phenoloop library show {ref}` says why." for ref in ended]
 
 
 @dataclass(frozen=True)

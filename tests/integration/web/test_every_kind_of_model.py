@@ -64,8 +64,8 @@ def made(loop, setting, kind, outcome):
     if kind == "c2y":
         loop.fit(name, concepts=concepts)
     else:
-        loop.elicit(name, concepts=concepts, name=name).save()
-    loop.approve(name)
+        loop.elicit(name, concepts=concepts).save()
+    library.approve(loop.workspace, name, user="anna")
     model = Model.of(library.get(loop.workspace, name))
     assert (model.kind, model.outcome) == (kind, outcome)
     assert (model.setting.index is not None) == ("index" in spec)

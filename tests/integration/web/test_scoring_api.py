@@ -85,6 +85,7 @@ def test_a_patient_without_an_index_date_is_named_and_not_scored(service):
         ("psych@1", {"date": "2013-02-30"}, 422, "date"),
         ("psych@1", {"date": None}, 422, "need dates"),
         ("psych@1", {"code": "38.9"}, 422, "events"),
+        ("psych@1", {"system": "ICD9"}, 422, "ICD9CM"),
     ],
 )
 def test_what_cannot_be_scored_is_refused_without_quoting_it(service, model, event, status, cause):

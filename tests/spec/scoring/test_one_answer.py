@@ -54,9 +54,9 @@ def test_without_an_index_ages_are_taken_where_the_models_data_ends(workspace, l
 
 def test_an_imported_model_asks_for_the_day_of_ages(cli, workspace, tmp_path):
     ward_model(workspace, [AGE], events=EVENTS.replace("ward:east", "ICD9CM:401.9"))
-    cli.json("library export psych --format bundle --out", tmp_path / "bundle")
+    cli.json("library publish", tmp_path / "bundle")
     other = Phenoloop(tmp_path / "other")
-    other.approve(other.import_concepts(tmp_path / "bundle"))
+    other.import_concepts(tmp_path / "bundle")
     events = EVENTS.replace("ward:east", "ICD9CM:401.9")
     with pytest.raises(PhenoloopError, match="Give the day as `as_of`"):
         scores(other, events)

@@ -131,7 +131,7 @@ def test_deprecated_and_outgrown_versions_are_warned_of(cli, workspace, out):
     library.approve(workspace, "psych", user="bob")
     library.deprecate(workspace, "rash@1", user="bob", reason="too narrow")
     warnings = cli.json("apply psych --out", out)["warnings"]
-    assert warnings[0] == "rash@1 is deprecated: too narrow"
+    assert warnings[0] == "rash@1 is deprecated. `phenoloop library show rash@1` says why."
     assert "match the patterns of rash@1" in warnings[1]
 
 
