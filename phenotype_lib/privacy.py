@@ -7,6 +7,7 @@ The libraries read these from the environment when they are imported, so importi
 import os
 import secrets
 import site
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -64,6 +65,25 @@ def keep_spill_in(folder: Path) -> None:
 def ray_folder() -> str:
     """A new private parent for Ray's files, which it opens to all. Its sockets need short paths."""
     return tempfile.mkdtemp(prefix="pl", dir="/tmp")
+
+
+@contextmanager
+def passing_ray_folder() -> Iterator[Path]:
+    """A `ray_folder` that goes when the block ends, or soon after this process is killed."""
+    folder = ray_folder()
+    # Input that ends without a line means a kill, after which Ray's processes need time to end.
+    script = 'trap "" INT TERM; read -r line || sleep 5; rm -rf -- "$0"'
+    with subprocess.Popen(
+        ["sh", "-c", script, folder],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as remover:
+        try:
+            yield Path(folder)
+        finally:
+            remover.communicate(b"\n")
 
 
 def ray_environment(home: Path) -> dict[str, str]:

@@ -49,6 +49,12 @@ def sign_in(workspace: Workspace, name: str, *, method: str) -> str:
     return _issue(workspace, "browser", name, method, BROWSER_LIFE, name)[1]
 
 
+def sign_out(workspace: Workspace, secret: str) -> None:
+    if name := use_up(workspace, "browser", secret):
+        with workspace.db.begin() as db:
+            audit.record(db, name, "sign-out", name)
+
+
 def holder(workspace: Workspace, kind: Kind, secret: str) -> Account | None:
     held = select(credentials.c.account).where(*_valid(kind), _is(secret))
     return next(

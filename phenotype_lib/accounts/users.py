@@ -1,5 +1,6 @@
 """Accounts. One is disabled and never deleted, because the audit trail names it."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
@@ -67,6 +68,8 @@ def add_account(
     """Without a password or `sso`, the account signs in by one-time link or API token only."""
     if sso and password is not None:
         raise PhenoloopError("A single sign-on account has no password. Leave out one of the two.")
+    if key_of(name) in (".", ".."):  # a browser drops these from an address
+        raise PhenoloopError(f"An account cannot be named {name!r}. Choose another name.")
     account = Account(checked_name(name, "user"), _checked(role), patient_level, True, sso, now())
     hashed = None if password is None else hash_password(password)
     row = asdict(account) | {"key": key_of(name), "password_hash": hashed}
@@ -89,17 +92,29 @@ def change_account(
     role: Role | None = None,
     patient_level: bool | None = None,
     enabled: bool | None = None,
+    sso: bool | None = None,
+    was: Mapping[str, Any] | None = None,
 ) -> Account:
-    """Takes effect at the account's next request. Disabling also revokes all its credentials."""
+    """Takes effect at the account's next request. Disabling also revokes all its credentials.
+
+    Giving `sso` forgets its password and its identity at the provider, and signs it out.
+    `was` has the values that the caller saw. If one has changed since, nothing is changed.
+    """
     name = get_account(workspace, name).name
     given = {"role": role and _checked(role), "patient_level": patient_level, "enabled": enabled}
-    changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+    changes = {key: value for key, value in (given | {"sso": sso}).items() if value is not None}
     if not changes:
         raise PhenoloopError("Say what to change: the role, the permission or whether enabled.")
+    forgotten = {} if sso is None else {"password_hash": None, "sso_subject": None}
+    change = accounts.update().filter_by(name=name, **was or {}).values(**changes, **forgotten)
+    held = credentials.delete().where(credentials.c.account == name)
     with workspace.db.begin() as db:
-        db.execute(accounts.update().where(accounts.c.name == name).values(changes))
+        if not db.execute(change).rowcount:
+            raise ConflictError(f"Someone else has just changed {name}. Look at it again.")
         if enabled is False:
-            db.execute(credentials.delete().where(credentials.c.account == name))
+            db.execute(held)
+        elif sso is not None:
+            db.execute(held.where(credentials.c.kind != "token"))
         audit.record(db, user, "user.change", name, **changes)
     return get_account(workspace, name)
 
@@ -108,7 +123,10 @@ def set_password(workspace: Workspace, name: str, *, password: str, user: str) -
     """Also signs the account out of every browser. Its API tokens stand."""
     account = get_account(workspace, name)
     if account.sso:
-        raise PhenoloopError(f"{account.name} uses single sign-on, and has no password here.")
+        raise PhenoloopError(
+            f"{account.name} uses single sign-on, and has no password here. "
+            "Change that with `phenoloop users set NAME --no-sso`."
+        )
     hashed = hash_password(password)
     held = credentials.c.account == account.name, credentials.c.kind != "token"
     with workspace.db.begin() as db:
@@ -120,6 +138,13 @@ def set_password(workspace: Workspace, name: str, *, password: str, user: str) -
 def has_password(workspace: Workspace, name: str) -> bool:
     own = accounts.c.key == key_of(name)
     return bool(accounts_where(workspace, own, accounts.c.password_hash.is_not(None)))
+
+
+def password_stamp(workspace: Workspace, name: str) -> str:
+    """Differs between names, known or not, and changes whenever the password is set."""
+    with workspace.db.connect() as db:
+        hashed = db.scalar(select(accounts.c.password_hash).filter_by(key=key_of(name)))
+    return content_hash([key_of(name), hashed])
 
 
 def check_password(workspace: Workspace, name: str, *, password: str) -> Account | None:
@@ -144,7 +169,9 @@ def account_for_identity(
             add_account(workspace, name, role=role, user=name, sso=True)
         unclaimed = accounts.update().filter_by(key=key_of(name), sso=True, sso_subject=None)
         with workspace.db.begin() as db:
-            db.execute(unclaimed.values(sso_subject=identity))
+            bound = unclaimed.values(sso_subject=identity).returning(accounts.c.name)
+            if claimed := db.scalar(bound):
+                audit.record(db, claimed, "user.bind", claimed, issuer=issuer)
     found = accounts_where(workspace, accounts.c.sso_subject == identity, accounts.c.enabled)
     return next(iter(found), None)
 

@@ -17,11 +17,29 @@ def record(db: Connection, user: str, action: str, subject: str, **detail: Any) 
 
 
 def entries(
-    workspace: Workspace, *, limit: int = 100, before: int | None = None
+    workspace: Workspace,
+    *,
+    limit: int = 100,
+    before: int | None = None,
+    user: str | None = None,
+    action: str | None = None,
+    subject: str | None = None,
 ) -> list[dict[str, Any]]:
-    """The newest entries first; `before` is the id at which the last page ended."""
+    """The newest entries first; `before` is the id at which the last page ended.
+
+    `user`, `action` and `subject` keep the entries that hold that text there, in any case.
+    """
     query = select(audit).order_by(audit.c.id.desc()).limit(limit)
     if before is not None:
         query = query.where(audit.c.id < before)
+    for column, text in (("user", user), ("action", action), ("subject", subject)):
+        if text:
+            query = query.where(audit.c[column].icontains(text, autoescape=True))
     with workspace.db.connect() as db:
         return [dict(row) for row in db.execute(query).mappings()]
+
+
+def actions(workspace: Workspace) -> list[str]:
+    """Those that the trail holds."""
+    with workspace.db.connect() as db:
+        return sorted(db.scalars(select(audit.c.action).distinct()))

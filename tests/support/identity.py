@@ -24,6 +24,7 @@ def new_key():
 
 class IdentityProvider:
     def __init__(self, url):
+        self.userinfo = {}
         self.url, self.grants = url, {}
         self.signing_key = self.key = new_key()
         self.claims = None
@@ -31,6 +32,7 @@ class IdentityProvider:
         self.app = FastAPI(openapi_url=None)
         self.app.get("/.well-known/openid-configuration")(self.configuration)
         self.app.get("/keys")(lambda: KeySet([self.key]).as_dict(private=False))
+        self.app.get("/userinfo")(lambda: self.userinfo)
         self.app.get("/authorize")(self.authorize)
         self.app.post("/token")(self.token)
 
@@ -39,6 +41,7 @@ class IdentityProvider:
             "issuer": self.url,
             "authorization_endpoint": f"{self.url}/authorize",
             "token_endpoint": f"{self.url}/token",
+            "userinfo_endpoint": f"{self.url}/userinfo",
             "jwks_uri": f"{self.url}/keys",
             "response_types_supported": ["code"],
             "subject_types_supported": ["public"],

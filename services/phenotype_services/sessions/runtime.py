@@ -3,7 +3,6 @@
 import logging
 import os
 import secrets
-import shutil
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -27,18 +26,17 @@ def running_ray(workspace: Workspace) -> Iterator[None]:
         yield
         return
     on_terminate = signal.getsignal(signal.SIGTERM)
-    folder = privacy.ray_folder()
-    try:
-        if address := workspace.settings["ray_address"]:
-            _join(address)
-        else:
-            _start(workspace, Path(folder))
-        if callable(on_terminate) and signal.getsignal(signal.SIGTERM) is not on_terminate:
-            signal.signal(signal.SIGTERM, on_terminate)
-        yield
-    finally:
-        ray.shutdown()
-        shutil.rmtree(folder, ignore_errors=True)
+    with privacy.passing_ray_folder() as folder:
+        try:
+            if address := workspace.settings["ray_address"]:
+                _join(address)
+            else:
+                _start(workspace, folder)
+            if callable(on_terminate) and signal.getsignal(signal.SIGTERM) is not on_terminate:
+                signal.signal(signal.SIGTERM, on_terminate)
+            yield
+        finally:
+            ray.shutdown()
 
 
 def _reach_beyond_loopback(allowed: bool) -> None:

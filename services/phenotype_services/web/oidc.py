@@ -1,13 +1,22 @@
 """Single sign-on: OpenID Connect's code flow with PKCE, through Authlib."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
+
+from authlib.common.errors import AuthlibBaseError
+from fastapi import Request
+from httpx2 import HTTPError
 
 from phenotype_lib.accounts import users
 from phenotype_lib.accounts.roles import ROLES, Role
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.workspace import Workspace
+from phenotype_lib.names import MAX_NAME
+from phenotype_lib.workspace import Workspace, audit
 from phenotype_services.web.site import require_https
+
+# OpenID Connect's own claim, and the optional one that Microsoft Entra ID sends in its place.
+_VERIFIED = ("email_verified", "xms_edov")
 
 
 @dataclass(frozen=True)
@@ -17,16 +26,39 @@ class Provider:
     role: Role | None
     """Given to people who have no account yet. Without it they are turned away."""
 
+    async def claims(self, request: Request) -> dict[str, Any]:
+        """Those of the ID token. Some providers vouch for an address only at UserInfo."""
+        token = await self.client.authorize_access_token(request)
+        claims = dict(token["userinfo"])
+        silent = self.name_claim == "email" and not _verdicts(claims)
+        if silent and "userinfo_endpoint" in self.client.server_metadata:
+            with suppress(AuthlibBaseError, HTTPError):  # an account that is bound needs no name
+                more = await self.client.userinfo(token=token)
+                if more.get("sub") == claims["sub"] and more.get("email"):
+                    claims |= {key: more.get(key) for key in ("email", *_VERIFIED)}
+        return claims
+
+    def name(self, claims: dict[str, Any]) -> str | None:
+        """At many providers a user can set any address, so one counts only if it is vouched for."""
+        name = claims.get(self.name_claim)
+        vouched_for = self.name_claim != "email" or _verdicts(claims) == {True}
+        return str(name) if name and vouched_for else None
+
     def account(self, workspace: Workspace, claims: dict[str, Any]) -> users.Account | None:
-        unverified = self.name_claim == "email" and claims.get("email_verified") in (False, "false")
-        name = None if unverified else claims.get(self.name_claim)
-        return users.account_for_identity(
-            workspace,
-            issuer=claims["iss"],
-            subject=claims["sub"],
-            name=name and str(name),
-            role=self.role,
+        issuer, subject, name = claims["iss"], claims["sub"], self.name(claims)
+        found = users.account_for_identity(
+            workspace, issuer=issuer, subject=subject, name=name, role=self.role
         )
+        if not found:
+            claimed = str(claims.get(self.name_claim, "-"))[:MAX_NAME]
+            with workspace.db.begin() as db:
+                audit.record(db, "-", "sign-in.fail", claimed, method="sso", verified=bool(name))
+        return found
+
+
+def _verdicts(claims: dict[str, Any]) -> set[bool]:
+    given = [claims[key] for key in _VERIFIED if claims.get(key) is not None]
+    return {str(value).lower() in ("true", "1") for value in given}  # some send them as text
 
 
 def provider_of(workspace: Workspace) -> Provider | None:

@@ -20,6 +20,10 @@ router = APIRouter(include_in_schema=False)
 
 SPENT_LINK = "That link has been used or has expired. Get another with “phenoloop users link NAME”."
 NO_ACCOUNT = "You have no account here, or it is disabled. Ask an admin to add you."
+UNVOUCHED = (
+    "Your identity provider did not vouch for your address, so no account was opened. An admin "
+    "can have it send email_verified (in Entra ID, xms_edov), or set oidc_name_claim."
+)
 SSO_FAILED = "Single sign-on did not finish. Try again, or tell an admin."
 
 
@@ -73,18 +77,20 @@ async def to_provider(request: Request) -> Response:
 async def from_provider(request: Request, workspace: Space) -> Response:
     provider = _provider(request)
     try:
-        claims = (await provider.client.authorize_access_token(request))["userinfo"]
+        claims = await provider.claims(request)
     except (AuthlibBaseError, HTTPError, ValueError, KeyError) as error:
         return _sso_failed(request, error)
     if account := await run_in_threadpool(provider.account, workspace, claims):
         home = RedirectResponse("/", 303)
         return await run_in_threadpool(admit, request, home, account.name, "sso")
-    return sign_in_page(request, status=403, message=NO_ACCOUNT)
+    return sign_in_page(
+        request, status=403, message=NO_ACCOUNT if provider.name(claims) else UNVOUCHED
+    )
 
 
 @router.post("/sign-out")
 def sign_out(request: Request, workspace: Space, _person: Person) -> Response:
-    credentials.use_up(workspace, "browser", request.state.cookie)
+    credentials.sign_out(workspace, request.state.cookie)
     site, response = request.app.state.site, Response(status_code=204)
     response.delete_cookie(site.cookie, **site.cookie_flags)
     return response

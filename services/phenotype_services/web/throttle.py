@@ -21,7 +21,8 @@ class Throttle:
 
     def check_password(self, request: Request, name: str, password: str) -> users.Account | None:
         """An attempt counts before it is judged, so that parallel guesses gain nothing."""
-        key, address = users.key_of(name), request.client.host if request.client else ""
+        key = users.password_stamp(self.workspace, name)  # so a new password ends a lock-out
+        address = request.client.host if request.client else ""
         if not self._limiter.test(PER_ADDRESS, address):
             raise self._refusal(PER_ADDRESS, address)
         if not self._limiter.hit(PER_NAME, key):

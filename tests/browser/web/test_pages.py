@@ -187,8 +187,11 @@ def test_an_admin_adds_an_account_whose_holder_signs_in_and_makes_a_token(servic
     admin = visit(service, "adam", "/admin")
     admin.get_by_role("button", name="Add an account").click()
     admin.keyboard.type("nora")
-    admin.get_by_label("First password").press_sequentially("a few plain words\n")
-    expect(admin.get_by_role("row").filter(has_text="user.add").first).to_contain_text("nora")
+    admin.get_by_label("First password").fill("a few plain words")
+    admin.get_by_label("The same again").press_sequentially("a few plain words\n")
+    expect(admin.get_by_role("row").filter(has_text="Added an account").first).to_contain_text(
+        "nora"
+    )
 
     page = visit(service, None, "/account")
     page.get_by_label("Name").fill("nora")
@@ -209,7 +212,8 @@ def test_an_admin_adds_an_account_whose_holder_signs_in_and_makes_a_token(servic
 def test_single_sign_on_returns_to_the_page_that_was_asked_for(tmp_path, monkeypatch, visit):
     with identity_provider() as provider:
         use_provider(monkeypatch, provider.url)
-        provider.claims, workspace = {"sub": "1", "email": "ada@x.invalid"}, Workspace(tmp_path)
+        provider.claims = {"sub": "1", "email": "ada@x.invalid", "email_verified": True}
+        workspace = Workspace(tmp_path)
         users.add_account(workspace, "ada@x.invalid", role="viewer", sso=True, user="owner")
         with serving(workspace) as service:
             page = visit(service, None, "/runs")

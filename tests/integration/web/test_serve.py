@@ -1,7 +1,10 @@
 """The `serve` command."""
 
+import os
+import signal
 import socket
 import ssl
+from pathlib import Path
 
 import httpx
 import psutil
@@ -35,6 +38,16 @@ def test_it_prints_a_link_listens_on_loopback_alone_and_ends_with_its_children(w
         wait_until(lambda: not any(map(is_alive, family)), "Ray's processes to end", 30)
     assert "/sign-in/link 303" in (tmp_path / "log").read_text()
     assert said["link"].partition("=")[2] not in (tmp_path / "log").read_text()
+
+
+def test_a_killed_server_leaves_no_folder_of_rays(workspace):
+    with serve_command(workspace) as (server, _):
+        family = psutil.Process(server.pid).children()
+        raylet = next(process for process in family if process.name() == "raylet")
+        folder = Path(raylet.environ()["HOME"])
+        assert (folder / "ray").is_dir()
+        os.killpg(server.pid, signal.SIGKILL)
+        wait_until(lambda: not folder.exists(), "the folder to go", 60)
 
 
 def is_alive(process):

@@ -158,3 +158,37 @@ def test_behind_a_tls_proxy_the_cookie_is_bound_to_https_and_the_host(tmp_path, 
     assert answer.headers["set-cookie"].startswith("__Host-phenoloop=")
     assert "; Secure" in answer.headers["set-cookie"]
     assert "max-age" in answer.headers["strict-transport-security"]
+
+
+def test_a_new_password_ends_a_lock_out(service):
+    client = with_password(service, "lou")
+    assert [sign_in(client, "lou", "wrong").status_code for _ in range(6)][-1] == 429
+    users.set_password(service.workspace, "lou", password="some other words", user="owner")
+    ok(sign_in(client, "lou", "some other words"))
+
+
+def test_a_change_of_an_account_that_someone_else_has_changed_is_refused(service):
+    admin, path = service.client("adam"), "/api/v1/users/max"
+    with_password(service, "max")
+    ok(admin.patch(path, json={"role": "curator", "was": {"role": "viewer"}}))
+    refusal(admin.patch(path, json={"role": "admin", "was": {"role": "viewer"}}), 409)
+    assert users.get_account(service.workspace, "max").role == "curator"
+
+
+def test_no_account_is_made_that_could_not_be_used_or_changed(service):
+    admin = service.client("adam")
+    for new in ({"name": ".."}, {"name": " . "}, {"name": "sam", "sso": True}):
+        refusal(admin.post("/api/v1/users", json=new), 422)
+    users.add_account(service.workspace, "sam", role="viewer", sso=True, user="owner")
+    users.change_account(service.workspace, "sam", sso=False, user="owner")
+    users.set_password(service.workspace, "sam", password=PASSWORD, user="owner")
+    ok(sign_in(service.client(), "sam"))
+
+
+def test_the_audit_trail_has_sign_outs_and_can_be_filtered(service):
+    with_password(service, "o_o")
+    with_password(service, "oxo")
+    for name in ("o_o", "oxo"):
+        ok(service.browser(name).post("/sign-out"))
+    found = ok(service.client("adam").get("/api/v1/audit?user=O_O&action=sign"))["entries"]
+    assert [entry["action"] for entry in found] == ["sign-out", "sign-in"]

@@ -10,7 +10,8 @@ from tests.support.identity import identity_provider, new_key, use_provider
 from tests.support.servers import free_port
 from tests.support.service import serving
 
-ADA = {"sub": "1", "email": "ada@x.invalid"}
+UNVOUCHED = {"sub": "1", "email": "ada@x.invalid"}
+ADA = UNVOUCHED | {"email_verified": True}
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +50,7 @@ def test_strangers_get_in_only_with_a_default_role_and_never_to_a_local_account(
     assert signed_in_as(start(), provider, ADA) is None
     service = start(oidc_role="viewer")
     users.add_account(service.workspace, "root@x.invalid", role="admin", user="owner")
-    assert signed_in_as(service, provider, {"sub": "2", "email": "root@x.invalid"}) is None
+    assert signed_in_as(service, provider, ADA | {"sub": "2", "email": "root@x.invalid"}) is None
     assert signed_in_as(service, provider, ADA | {"email_verified": False}) is None
     assert signed_in_as(service, provider, ADA) == ADA["email"]
     made = users.get_account(service.workspace, ADA["email"])
@@ -79,3 +80,38 @@ def test_a_provider_that_is_down_leaves_the_sign_in_form(start):
     assert page.status_code == 401
     assert "did not finish" in page.text
     assert 'name="password"' in page.text
+
+
+@pytest.mark.parametrize(
+    ("token", "userinfo", "admitted"),
+    [
+        ({}, {}, False),
+        ({"xms_edov": False}, {}, False),
+        ({"xms_edov": "0"}, {}, False),
+        ({"xms_edov": False, "email_verified": True}, {}, False),
+        ({"email_verified": "false"}, ADA, False),
+        ({}, ADA | {"sub": "2"}, False),
+        ({}, ADA | {"email": "eve@x.invalid"}, False),
+        ({}, UNVOUCHED, False),
+        ({}, ADA, True),
+        ({"xms_edov": True}, {}, True),
+        ({"email_verified": "true"}, {}, True),
+    ],
+)
+def test_only_an_address_that_is_vouched_for_claims_an_account(
+    start, provider, monkeypatch, token, userinfo, admitted
+):
+    service = start()
+    monkeypatch.setattr(provider, "userinfo", userinfo)
+    users.add_account(service.workspace, ADA["email"], role="approver", sso=True, user="owner")
+    assert bool(signed_in_as(service, provider, UNVOUCHED | token)) == admitted
+    assert bool(signed_in_as(service, provider, ADA | {"sub": "3"})) != admitted  # still unclaimed
+
+
+def test_the_owner_can_free_an_account_for_another_identity(start, provider):
+    service = start(oidc_role="viewer")
+    assert signed_in_as(service, provider, ADA)
+    assert signed_in_as(service, provider, UNVOUCHED)  # once bound, only the subject counts
+    users.change_account(service.workspace, ADA["email"], sso=True, user="owner")
+    assert signed_in_as(service, provider, ADA | {"sub": "2"}) == ADA["email"]
+    assert signed_in_as(service, provider, ADA) is None

@@ -55,9 +55,14 @@ def add(call: Invocation, name: str, no_password: bool, **standing: Any) -> None
 @click.option("--role", help=ROLE)
 @click.option("--patient-level/--no-patient-level", default=None, help=PATIENT_LEVEL)
 @click.option("--enable/--disable", "enabled", default=None, help="Disabling revokes all tokens.")
+@click.option(
+    "--sso/--no-sso",
+    default=None,
+    help="How it signs in. Either forgets its password and its identity at the provider.",
+)
 @invocation
 def change(call: Invocation, name: str, **changes: Any) -> None:
-    """Change an account's role or permission, or disable it."""
+    """Change an account's role, permission or way of signing in, or disable it."""
     from phenotype_lib.accounts.users import change_account
 
     account = change_account(call.workspace, name, user=call.user, **changes)

@@ -1,14 +1,34 @@
 // Fills the frame with the page that the server named.
 
-import { post, signedIn } from "./parts/api.js";
+import { me, post, signedIn } from "./parts/api.js";
 import { fill, h } from "./parts/dom.js";
 import { empty } from "./parts/widgets.js";
 
 const main = document.querySelector("main");
 const wanted = sessionStorage.getItem("wanted"); // the page asked for before single sign-on
 
+const trouble = h("p.notice.bad.trouble", { role: "alert" });
+main.before(trouble);
+
+function complain(text) {
+  const dismiss = h("button.small", { onclick: () => fill(trouble) }, "Dismiss");
+  fill(trouble, text, " ", dismiss);
+}
+
+// Whichever control sent it, a request that fails and that no page reports is reported here.
+addEventListener("unhandledrejection", (event) => {
+  if (event.reason?.status === undefined) return;
+  event.preventDefault();
+  complain(`That did not work. ${event.reason.message}`);
+});
+
 document.querySelector("#sign-out").addEventListener("click", async () => {
-  await post("/sign-out");
+  try {
+    if (!me.name) await signedIn();
+    await post("/sign-out");
+  } catch (error) {
+    return complain(`You are still signed in. ${error.message}`);
+  }
   sessionStorage.clear();
   location.assign("/sign-in");
 });

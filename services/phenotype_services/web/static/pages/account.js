@@ -39,8 +39,8 @@ export default async function show(main) {
   );
 }
 
-function passwordCard() {
-  const done = h("p.notice", { role: "status" });
+function passwordCard(said) {
+  const done = h("p.notice", { role: "status" }, said);
   const secret = (label, name, more) =>
     field(label, name, {
       type: "password",
@@ -48,16 +48,19 @@ function passwordCard() {
       autocomplete: `${name}-password`,
       ...more,
     });
-  const submit = async (values) => {
+  const submit = async ({ again, ...values }) => {
+    done.textContent = "";
+    if (again !== values.new) throw new Error("The two new passwords differ.");
     await send("PUT", "me/password", values);
     await signedIn();
-    element.reset();
-    done.textContent = "Your password is set, and your other browsers are signed out.";
+    const said = "Your password is set, and your other browsers are signed out.";
+    element.closest(".card").replaceWith(passwordCard(said)); // the next change needs this one
   };
   const element = form(
     submit,
     me.has_password && secret("Current password", "current"),
     secret("New password, of 12 characters or more", "new", { minlength: 12 }),
+    secret("The same again", "again", { autocomplete: "new-password" }),
     h(".row", h("button", "Set the password")),
     done,
   );

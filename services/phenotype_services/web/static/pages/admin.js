@@ -1,29 +1,22 @@
 // Admin: other people's accounts, and the audit trail.
 
 import { ROLES, get, me, path, post, send } from "../parts/api.js";
+import { auditTrail } from "../parts/audit-trail.js";
 import { fill, h } from "../parts/dom.js";
-import { when, words } from "../parts/format.js";
+import { words } from "../parts/format.js";
 import { dialog, field } from "../parts/forms.js";
 import { badge, card, heading, select, table } from "../parts/widgets.js";
 
-const PAGE = 50;
-
-export default async function show(main, _subject, before) {
-  const [{ users }, { entries }] = await Promise.all([
-    get("users"),
-    get("audit", { limit: PAGE, before }),
-  ]);
+export default async function show(main) {
+  const [{ users, single_sign_on }, trail] = await Promise.all([get("users"), auditTrail()]);
   const refresh = () => show(main);
-  const detail = ({ detail }) =>
-    Object.entries(detail)
-      .map(([key, value]) => `${key}: ${key === "hash" ? value.slice(0, 12) : value}`)
-      .join(", ");
+  const add = () => addUser(single_sign_on, refresh);
   fill(
     main,
     heading(
       "Admin",
       "Accounts are disabled and never deleted, because the audit trail names them.",
-      h("button", { "data-key": "add", onclick: () => addUser(refresh) }, "Add an account"),
+      h("button", { "data-key": "add", onclick: add }, "Add an account"),
     ),
     card(
       "Accounts",
@@ -53,26 +46,7 @@ export default async function show(main, _subject, before) {
         "Only the workspace’s owner grants patient-level data, with “phenoloop users set NAME --patient-level”.",
       ),
     ),
-    card(
-      "Audit trail",
-      table(entries, [
-        ["When", ({ at }) => when(at), "muted"],
-        ["Who", ({ user }) => user],
-        ["Did", ({ action }) => action],
-        ["To", ({ subject }) => subject],
-        ["Detail", detail, "muted small"],
-      ]),
-      h(
-        ".row",
-        before && h("button.small", { onclick: refresh }, "Newest"),
-        entries.length === PAGE &&
-          h(
-            "button.small",
-            { "data-key": "older", onclick: () => show(main, null, entries.at(-1).id) },
-            "Older",
-          ),
-      ),
-    ),
+    trail,
   );
 }
 
@@ -88,27 +62,40 @@ function roleField(chosen) {
   );
 }
 
-function addUser(refresh) {
-  const submit = ({ name, role, password }) =>
-    post("users", { name, role, ...(password ? { password } : { sso: true }) }).then(refresh);
+function addUser(singleSignOn, refresh) {
+  const submit = async ({ name, role, password, again }) => {
+    if (password !== again) throw new Error("The two passwords differ.");
+    await post("users", { name, role, ...(password ? { password } : { sso: true }) });
+    await refresh();
+  };
+  const secret = { type: "password", autocomplete: "new-password", required: !singleSignOn };
   dialog(
     { title: "Add an account", confirm: "Add", submit },
     field("Name", "name", { required: true, maxlength: 200 }),
     roleField("curator"),
     field("First password", "password", {
-      type: "password",
-      autocomplete: "new-password",
+      ...secret,
       minlength: 12,
-      placeholder: "Leave empty for single sign-on",
+      placeholder: singleSignOn && "Leave empty for single sign-on",
     }),
+    field("The same again", "again", secret),
   );
 }
 
-function changeUser({ name, role, enabled }, refresh) {
-  const submit = (values) =>
-    send("PATCH", path`users/${name}`, { role: values.role, enabled: "enabled" in values }).then(
-      refresh,
-    );
+/** Sends only what this admin changed, so that it cannot undo another admin's change. */
+function changeUser(user, refresh) {
+  const { name, role, enabled } = user;
+  const submit = async (values) => {
+    const chosen = { role: values.role, enabled: "enabled" in values };
+    const changed = Object.keys(chosen).filter((key) => chosen[key] !== user[key]);
+    const those = (from) => Object.fromEntries(changed.map((key) => [key, from[key]]));
+    try {
+      if (changed.length)
+        await send("PATCH", path`users/${name}`, { ...those(chosen), was: those(user) });
+    } finally {
+      await refresh();
+    }
+  };
   dialog(
     { title: name, confirm: "Save", submit },
     roleField(role),

@@ -1,38 +1,43 @@
 // Runs: each pipeline's state, and the report that it left.
 
-import { get } from "../parts/api.js";
+import { get, me } from "../parts/api.js";
 import { attrition } from "../parts/attrition.js";
 import { learnNames } from "../parts/code-names.js";
 import { fill, h } from "../parts/dom.js";
-import { change, count, fixed, percent, when } from "../parts/format.js";
+import { change, count, fixed, percent, when, words } from "../parts/format.js";
 import { badge, empty, figures, heading, table } from "../parts/widgets.js";
 
 const REFRESH_MS = 5000;
-const NO_REPORT = {
+const UNFINISHED = {
   running: "It is still running. This page updates by itself.",
-  crashed:
-    "Its process ended before it finished. The last good outputs stand, and the next run finishes the job.",
-  failed:
-    "It failed, and the last good outputs stand. Your data team can read the cause with “phenoloop runs”.",
+  crashed: "Its process ended before it finished. The next run finishes the job.",
+  failed: "It failed. Your data team can read the cause with “phenoloop runs”.",
+};
+const OUTPUTS = {
+  dataset: "the dataset",
+  cohort: "the cohort",
+  scores: "the scores in",
+  site: "the site in",
 };
 
 export default async function show(main) {
   const list = h(".stack.tight");
   let shown;
 
-  async function draw({ runs }) {
-    if (JSON.stringify(runs) === shown) return;
+  async function draw({ runs, schedules }) {
+    if (JSON.stringify([runs, schedules]) === shown) return;
     await learnNames(
       runs.flatMap(({ report }) => report?.cohort?.attrition.map(({ step }) => step) ?? []),
     );
     const open = shown
       ? [...list.querySelectorAll("details[open]")].map(({ id }) => id)
       : [`run-${runs[0]?.id}`];
-    shown = JSON.stringify(runs);
+    shown = JSON.stringify([runs, schedules]);
     const how =
       "Your data team starts one with “phenoloop run”, or each night with “phenoloop schedule”.";
     fill(
       list,
+      schedules.map(scheduleLine),
       runs.length
         ? runs.map((run) => runCard(run, open.includes(`run-${run.id}`)))
         : empty("No pipeline has run yet", how),
@@ -61,7 +66,49 @@ export default async function show(main) {
   }, REFRESH_MS);
 }
 
-function runCard({ id, pipeline, state, as_of, started_at, finished_at, report, error }, open) {
+function pipelineName(path) {
+  return h("strong", { title: path }, path.split("/").slice(-2).join("/"));
+}
+
+function scheduleLine({ pipeline, due_at, overdue }) {
+  if (!overdue) return h("p.muted", pipelineName(pipeline), " is due on ", when(due_at), ".");
+  return h(
+    "p.notice.bad",
+    { role: "alert" },
+    pipelineName(pipeline),
+    " is overdue: the run of ",
+    when(due_at),
+    " has not started. Ask your data team to check “phenoloop worker”.",
+  );
+}
+
+function outputsOf({ state, outputs }) {
+  if (!outputs) return null;
+  const sentence = (lead, changed) => {
+    const those = outputs.filter((each) => each.changed === changed);
+    const named = those.map(({ kind, name }) => `${OUTPUTS[kind]} ${name}`);
+    return named.length ? `${lead}: ${named.join(", ")}. ` : "";
+  };
+  const unsure = state === "running" ? "Working on" : "May have changed";
+  const said = sentence("Changed", true) + sentence(unsure, null);
+  return h("p", said, `No ${said && "other "}output changed.`);
+}
+
+function notesOf({ id, notes }) {
+  if (!notes.length) return null;
+  if (notes[0].text === null)
+    return h(
+      "p.notice",
+      `It left ${notes.length === 1 ? "a note" : `${notes.length} notes`}, which may hold exact counts. `,
+      `Your data team can read ${notes.length === 1 ? "it" : "them"} with “phenoloop runs ${id}”.`,
+    );
+  const line = ({ step, text }) => h("p", h("strong", words(step), ": "), text);
+  return h(".notice.stack.tight", notes.map(line));
+}
+
+function runCard(run, open) {
+  const { id, pipeline, state, as_of, started_at, finished_at, report, error, user } = run;
+  const who = user && ` · by ${run.scheduled ? "the schedule of " : ""}${user}`;
   const seconds = finished_at && (new Date(finished_at) - new Date(started_at)) / 1000;
   const took =
     finished_at && ` · took ${seconds < 120 ? `${seconds} s` : `${Math.round(seconds / 60)} min`}`;
@@ -73,12 +120,17 @@ function runCard({ id, pipeline, state, as_of, started_at, finished_at, report, 
       { "data-key": id },
       badge(state),
       " ",
-      h("strong", { title: pipeline }, pipeline.split("/").slice(-2).join("/")),
-      h("span.muted", as_of && ` as of ${as_of}`, " · ", when(started_at), took),
+      pipelineName(pipeline),
+      h("span.muted", as_of && ` as of ${as_of}`, " · ", when(started_at), who, took),
     ),
-    report
-      ? reportOf(report)
-      : h("p.notice.prose", { class: state !== "running" && "bad" }, error ?? NO_REPORT[state]),
+    h(
+      ".stack",
+      state !== "completed" &&
+        h("p.notice.prose", { class: state !== "running" && "bad" }, error ?? UNFINISHED[state]),
+      outputsOf(run),
+      notesOf(run),
+      report && reportOf(report),
+    ),
   );
 }
 
@@ -125,8 +177,11 @@ function reportOf({ loads, cohort, model, concepts, scores, warnings }) {
         ["Dataset", ({ name }) => name],
         ["Events", ({ events }) => count(events), "number"],
         ["Added", ({ added_events }) => count(added_events), "number"],
-        ["Replaced", ({ replaced_events }) => count(replaced_events), "number"],
+        ["Replaced", (load) => (load.snapshot ? "All" : count(load.replaced_events)), "number"],
         ["Rejected", rejected],
       ]),
+    me.patient_level &&
+      me.min_cell > 1 &&
+      h("p.muted.small", `A report rounds counts to tens, and hides those under ${me.min_cell}.`),
   );
 }

@@ -46,7 +46,9 @@ export async function send(method, address, body) {
   } catch {
     throw failure(0, "Phenoloop does not answer. Check your connection.");
   }
-  if (response.ok) return answer;
+  if (response.ok && (answer !== null || response.status === 204)) return answer;
+  // A proxy's or a guest network's own page
+  if (response.ok) throw failure(0, "Something other than Phenoloop answered. Reload the page.");
   if (response.status === 401) location.reload();
   if (response.status === 403 && (await hasNewCookie(address))) return send(method, address, body);
   throw failure(

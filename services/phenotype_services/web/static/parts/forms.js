@@ -15,6 +15,7 @@ export function form(submit, ...content) {
     try {
       await submit(Object.fromEntries(new FormData(element)), event.submitter?.value);
     } catch (error) {
+      if (!element.isConnected) throw error; // closed meanwhile, so main.js reports it
       message.textContent = error.message;
       message.scrollIntoView({ block: "nearest" });
     } finally {
