@@ -1,6 +1,12 @@
 """Datasets: patients' events in immutable segments, sharded by patient and sorted by code."""
 
-from phenotype_lib.dataset.dataset import Dataset, dataset_by_id, list_datasets, open_dataset
+from phenotype_lib.dataset.dataset import (
+    Dataset,
+    dataset_by_id,
+    list_datasets,
+    open_dataset,
+    revisions_of,
+)
 from phenotype_lib.dataset.hashes import stable_hash
 from phenotype_lib.dataset.ids import all_patient_ids
 
@@ -10,5 +16,6 @@ __all__ = [
     "dataset_by_id",
     "list_datasets",
     "open_dataset",
+    "revisions_of",
     "stable_hash",
 ]

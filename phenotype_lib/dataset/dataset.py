@@ -61,7 +61,7 @@ class Dataset:
 
     @property
     def last_event(self) -> date | None:
-        """It may lie past a declared `data_end`."""
+        """It may lie past `data_end`."""
         days = (part["last"] for shard in self.manifest["shards"] for part in shard["segments"])
         return date.fromisoformat(max(days)) if self.dated else None
 
@@ -88,6 +88,17 @@ class Dataset:
     def dictionary(self) -> pl.DataFrame:
         """`code, name` from the source's own dictionary tables."""
         return read(self.store, self.manifest["names"], layout.NAMES)
+
+    def edits(self) -> pl.DataFrame:
+        """`patient_id, merged_into` of all who were merged away, or deleted (null)."""
+        return read(self.store, self.manifest["edits"], layout.EDITS)
+
+    def lacks_edits_of(self, latest: "Dataset") -> bool:
+        """Whether a patient has been deleted or merged since this revision."""
+        if latest.artefact.id == self.artefact.id or not latest.manifest["edits"]:
+            return False
+        names = list(layout.EDITS)
+        return not latest.edits().join(self.edits(), names, "anti", nulls_equal=True).is_empty()
 
     def patients(self, shard: int) -> pl.DataFrame:
         """`patient, patient_id, birth_date, sex, death_date`, by `patient`. Sex is F, M or null."""
@@ -154,6 +165,13 @@ def open_dataset(workspace: Workspace, name: str) -> Dataset:
 
 def dataset_by_id(workspace: Workspace, artefact_id: int) -> Dataset:
     return Dataset(workspace.store, artefacts.by_id(workspace, artefact_id))
+
+
+def revisions_of(workspace: Workspace, name: str) -> list[Dataset]:
+    """Those that no cleanup has removed, oldest first."""
+    name = open_dataset(workspace, name).name
+    found = artefacts.revisions(workspace, KIND, name)
+    return [Dataset(workspace.store, each) for each in found if not each.emptied]
 
 
 def list_datasets(workspace: Workspace) -> list[Dataset]:

@@ -12,7 +12,7 @@ from phenotype_lib.ingest.coding import Coding
 from phenotype_lib.ingest.people import MERGED, STORED
 from phenotype_lib.ingest.runs import Events
 from phenotype_lib.ingest.spill import Spill, Workplace
-from phenotype_lib.ingest.validate import renamed
+from phenotype_lib.ingest.validate import key_names, renamed
 
 
 @dataclass
@@ -30,7 +30,12 @@ class Cargo:
 
 
 def carry(
-    place: Workplace, coding: Coding, edits: pl.DataFrame, everything: bool, shard: Shard
+    place: Workplace,
+    coding: Coding,
+    edits: pl.DataFrame,
+    key: tuple[str, ...],
+    everything: bool,
+    shard: Shard,
 ) -> Cargo:
     cargo = Cargo()
     edited = pl.col("patient_id").is_in(edits["patient_id"].implode())
@@ -48,7 +53,9 @@ def carry(
         rows = scan_events(place.store, [segment], list(layout.EVENTS))
         rows = rows.filter(moves, ~pl.col("extra")).join(patients.lazy(), on="patient")
         code_key = pl.lit(coding.keys).gather(WRITTEN).alias("code_key")
-        events = rows.select("patient_id", code_key, "date", "file", "count", "key").collect()
+        events = rows.select(
+            "patient_id", code_key, "date", "file", "count", _rekeyed(key)
+        ).collect()
         cargo.events.append(place.spill_events(Events.of(events)))
     listed = movers.filter("listed").select(
         "patient_id", "birth_date", "sex", "death_date", "origin"
@@ -57,3 +64,13 @@ def carry(
     cargo.attributes.append(place.spill(listed))
     cargo.periods.append(place.spill(periods.select("patient_id", "start", "end", "origin")))
     return cargo
+
+
+def _rekeyed(key: tuple[str, ...]) -> pl.Expr:
+    """A row key that holds the patient's id takes the one that has survived a merge."""
+    names = key_names(key)
+    if "patient_id" not in names:
+        return pl.col("key")
+    after = len(names) - 1 - names.index("patient_id")
+    parts = pl.col("key").str.extract_groups(rf"(?s)^(.*?)[^\x1f]*((?:\x1f[^\x1f]*){{{after}}})$")
+    return pl.concat_str(parts.struct[0], "patient_id", parts.struct[1]).alias("key")

@@ -1,4 +1,4 @@
-"""Patients to delete or merge. A dataset remembers them, so that later extracts follow suit."""
+"""Patients to delete or merge. A dataset remembers them, so that all later loads follow suit."""
 
 from pathlib import Path
 
@@ -13,6 +13,9 @@ from phenotype_lib.tables import read_table, refuse_rows
 
 def updated_edits(stored: pl.DataFrame, options: Options) -> pl.DataFrame:
     """All edits so far, each leading straight to the id that survives, or to null."""
+    if options.reinstate:
+        ids = _read(options.reinstate, "patient_id")["patient_id"]
+        stored = stored.filter(~pl.col("patient_id").is_in(ids.implode()))
     if not (options.merge or options.delete):
         return stored
     into: dict[str, str | None] = dict(stored.iter_rows())

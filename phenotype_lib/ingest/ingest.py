@@ -6,16 +6,16 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from phenotype_lib.dataset import Dataset, open_dataset
+from phenotype_lib.dataset import Dataset, open_dataset, revisions_of
 from phenotype_lib.dataset.layout import KIND
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.errors import NotFoundError, PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.ingest.intake import Intake
 from phenotype_lib.ingest.load import Load
 from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.plain import plain_source
-from phenotype_lib.ingest.rejects import write_rejects
-from phenotype_lib.ingest.report import quality
+from phenotype_lib.ingest.rejects import edit_rejects, write_rejects
+from phenotype_lib.ingest.report import quality, system_notes
 from phenotype_lib.ingest.source import Source
 from phenotype_lib.ingest.spill import Workplace
 from phenotype_lib.names import checked_name
@@ -27,8 +27,15 @@ from phenotype_lib.workspace import Workspace, artefacts, audit, locks
 from phenotype_lib.workspace.workspace import local_user
 
 PLAIN = "plain"
+_NAMED = 3
 Given = str | os.PathLike[str] | Source | None
-_CHANGES = ("added_events", "replaced_events", "changed_patients", "removed_patients")
+_CHANGES = (
+    "added_events",
+    "replaced_events",
+    "repeated_events",
+    "changed_patients",
+    "removed_patients",
+)
 
 
 def ingest(
@@ -52,11 +59,10 @@ def ingest(
         options["append"] = True
         open_dataset(workspace, name)
     chosen = Options(**options).checked()
-    busy = f"Another command is loading the dataset {name!r}. Try again when it has finished."
     with (
         text_encoding(chosen.encoding),
         _opened(workspace, path, format, chosen) as source,
-        locks.hold(workspace, f"{KIND} {name}", busy=busy),
+        _alone(workspace, name),
     ):
         latest = artefacts.latest(workspace, KIND, name)
         previous = Dataset(workspace.store, latest) if latest else None
@@ -64,10 +70,49 @@ def ingest(
         if previous and intake.changes_nothing:
             return _report(previous, intake, changed=False)
         dataset = _load(workspace, name, intake, executor)
+        if chosen.delete or chosen.merge:
+            edit_rejects(revisions_of(workspace, name))
     with workspace.db.begin() as db:
         revision = dataset.artefact.revision
         audit.record(db, user or local_user(), "dataset.ingest", name, revision=revision)
     return _report(dataset, intake, changed=True)
+
+
+def revert(
+    workspace: Workspace,
+    name: str,
+    revision: int,
+    *,
+    executor: Executor = SERIAL,
+    user: str | None = None,
+) -> dict[str, Any]:
+    """Make a new revision that has the rows of an earlier one, and return the quality report.
+
+    Patients who were deleted or merged since then stay so.
+    """
+    name = checked_name(name, KIND)
+    with _alone(workspace, name):
+        kept = {each.artefact.revision: each for each in revisions_of(workspace, name)}
+        latest = kept.pop(max(kept))
+        if revision not in kept:
+            raise NotFoundError(
+                f"The dataset {name!r} has no earlier revision {revision}. "
+                f"It can go back to: {', '.join(map(str, kept)) or 'none'}."
+            )
+        options, vocabulary = Options(append=True), load_vocabulary(workspace)
+        intake = Intake(Source([]), kept[revision], options, None, vocabulary, executor, latest)
+        dataset = _load(workspace, name, intake, executor)
+    with workspace.db.begin() as db:
+        made = dataset.artefact.revision
+        audit.record(db, user or local_user(), "dataset.revert", name, revision=made, to=revision)
+    return _report(dataset, intake, changed=True)
+
+
+@contextmanager
+def _alone(workspace: Workspace, name: str) -> Iterator[None]:
+    busy = f"Another command is loading the dataset {name!r}. Try again when it has finished."
+    with locks.hold(workspace, f"{KIND} {name}", busy=busy), locks.using_store(workspace):
+        yield
 
 
 @contextmanager
@@ -107,7 +152,7 @@ def _load(workspace: Workspace, name: str, intake: Intake, executor: Executor) -
         if not rejects and manifest["load"]["rejected_events"]:
             rejects = workspace.private_folder("rejects") / f"{Path(folder).name}.csv"
             undo.callback(rejects.unlink, missing_ok=True)
-            write_rejects(store, load.reads, rejects)
+            write_rejects(store, load.reads, rejects, load.edits)
         manifest["load"]["rejects_file"] = rejects and str(rejects.absolute())
         store.remove(spill)
         artefact = artefacts.commit(
@@ -117,7 +162,7 @@ def _load(workspace: Workspace, name: str, intake: Intake, executor: Executor) -
             hash=intake.hash,
             folders=sorted({path.rpartition("/")[0] for path in manifest["paths"]}),
             manifest=manifest,
-            replaces=intake.previous.artefact if intake.previous else None,
+            replaces=intake.latest.artefact if intake.latest else None,
         )
         undo.pop_all()
     return Dataset(store, artefact)
@@ -131,8 +176,15 @@ def _report(dataset: Dataset, intake: Intake, *, changed: bool) -> dict[str, Any
         if intake.options.append:
             load |= {"rejected_events": {}, "incomplete_patients": {}, "rejects_file": None}
     rejected = sum(load["rejected_events"].values())
-    return (
-        quality(dataset)
-        | load
-        | {"rejected": rejected, "changed": changed, "repeated_files": intake.repeats}
-    )
+    report = quality(dataset) | load
+    notes = [*load["notes"], *system_notes(report)]
+    if changed and intake.repeats:
+        more = len(intake.repeats) - _NAMED
+        names = ", ".join(intake.repeats[:_NAMED]) + f" and {more} more" * (more > 0)
+        notes.append(f"Counted once, as loaded before: {names}.")
+    return report | {
+        "rejected": rejected,
+        "changed": changed,
+        "repeated_files": intake.repeats,
+        "notes": notes,
+    }

@@ -8,6 +8,7 @@ import polars as pl
 
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.dataset.files import read
+from phenotype_lib.dataset.layout import EDITS
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import Executor
 from phenotype_lib.hashing import content_hash
@@ -18,7 +19,7 @@ from phenotype_lib.tables import Table
 from phenotype_lib.vocabulary import Vocabulary
 
 # Raise it when the same files would give other events, so that no old snapshot is reused.
-METHOD = 1
+METHOD = 2
 SHARD_ROWS = 4_000_000
 # A shard may grow to this many times its size before the dataset is divided anew.
 GROWTH = 2
@@ -35,6 +36,9 @@ _NO_EFFECT = (
     "delete",
     "merge",
     "changed_files",
+    "replace",
+    "allow_repeats",
+    "reinstate",
 )
 
 
@@ -47,14 +51,18 @@ class Intake:
         format: str | None,
         vocabulary: Vocabulary,
         executor: Executor,
+        latest: Dataset | None = None,
     ) -> None:
+        """`latest` is given where the load goes back to a `previous` that is not the latest."""
         self.source, self.previous, self.vocabulary = source, previous, vocabulary
-        self.revision = previous.artefact.revision + 1 if previous else 1
+        self.goes_back, self.latest = latest is not None, latest or previous
+        self.revision = self.latest.artefact.revision + 1 if self.latest else 1
+        self.remembered_edits = self.latest.edits() if self.latest else EDITS.to_frame()
         self.base = previous if options.append else None
         """The revision that the load builds on, if it does not start afresh."""
         self.options = options = _inherited(options, self.base)
         loaded = [Loaded(**file) for file in previous.manifest["files"]] if previous else []
-        others = [*source.files, *filter(None, (options.delete, options.merge))]
+        others = [*source.files, *filter(None, (options.delete, options.merge, options.reinstate))]
         self.digests = Digests([*(rows.path for rows in source.events), *others], loaded, executor)
         settings = {k: str(v) for k, v in asdict(options).items() if k not in _NO_EFFECT}
         self.settings = content_hash([METHOD, format, settings, vocabulary.release])
@@ -98,6 +106,11 @@ class Intake:
     def keeps_integers(self) -> bool:
         return bool(self.base and self.base.shards == self.shards)
 
+    @property
+    def continues(self) -> bool:
+        """Whether what was built on earlier revisions stands for the patients left untouched."""
+        return self.keeps_integers and not self.goes_back
+
     def _only_gains_files(self, loaded: list[Loaded]) -> bool:
         """A snapshot of plain files that holds some of the last one's need read only the rest."""
         return bool(
@@ -121,7 +134,9 @@ class Intake:
         """Whether each file's events depend on that file alone."""
         source, options = self.source, self.options
         others = source.files or any(t is not None for t in (source.patients, source.observation))
-        combines = options.append or options.key or options.delete or options.merge
+        combines = (
+            options.append or options.key or options.delete or options.merge or options.reinstate
+        )
         return source.separate_extracts and not (others or combines)
 
     def _dropped(self) -> frozenset[int]:
@@ -167,7 +182,8 @@ class Intake:
     @property
     def hash(self) -> str:
         appended_to = self.base.artefact.hash if self.base and self.appends else None
-        return content_hash([appended_to, self.fingerprint, self.options.changed_files])
+        edits = self.remembered_edits.write_csv()
+        return content_hash([appended_to, self.fingerprint, self.options.changed_files, edits])
 
     def record(self, kept: list[Loaded], read: dict[int, Loaded]) -> dict[str, Any]:
         """What the manifest must hold for the next load's intake."""

@@ -13,17 +13,17 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import Executor
 from phenotype_lib.ingest.carrying import Cargo, carry
 from phenotype_lib.ingest.coding import Coding, extend_codes
-from phenotype_lib.ingest.corrections import Corrections
+from phenotype_lib.ingest.corrections import corrected_files
 from phenotype_lib.ingest.edits import updated_edits
 from phenotype_lib.ingest.intake import GROWTH, Intake
 from phenotype_lib.ingest.manifest import Revision
 from phenotype_lib.ingest.people import People
 from phenotype_lib.ingest.rejects import require_readable, write_rejects
+from phenotype_lib.ingest.repeats import Repeats
 from phenotype_lib.ingest.replacing import Replaced, contested_keys, replaced_codes, replaced_ranges
 from phenotype_lib.ingest.shards import Outcome, Plan, Work, update_shard
 from phenotype_lib.ingest.spill import Workplace, parts_for
 from phenotype_lib.ingest.survey import Read, read_inputs
-from phenotype_lib.ingest.twins import require_no_twins
 
 
 @dataclass
@@ -35,6 +35,7 @@ class Load:
     folder: str
     executor: Executor
     reads: list[Read] = field(default_factory=list)
+    edits: pl.DataFrame = field(default_factory=layout.EDITS.to_frame)
     corrected: dict[int, str] = field(default_factory=dict)
     """The stored files that a new version replaces, with their names."""
 
@@ -43,7 +44,7 @@ class Load:
 
     def run(self) -> dict[str, Any]:
         intake, options = self.intake, self.options
-        edits = updated_edits(intake.table("edits", layout.EDITS), options)
+        self.edits = edits = updated_edits(intake.remembered_edits, options)
         people = People(intake.source, options, edits, left_out := Counter[str]())
         cargo = Cargo([], *([self.place.spill(t)] for t in (people.attributes(), people.periods())))
         self.reads = read_inputs(
@@ -51,24 +52,36 @@ class Load:
         )
         intake.digests.require_unchanged()
         if options.rejects:
-            write_rejects(self.place.store, self.reads, options.rejects)
+            write_rejects(self.place.store, self.reads, options.rejects, edits)
         require_readable(self.reads, options)
         dated = self._dated()
         found = pl.concat([pl.Series(dtype=pl.String), *(r.codes["code"] for r in self.reads)])
         drugs = None if options.keep_drug_codes else intake.vocabulary
         codes, coding = extend_codes(intake.table("codes", layout.CODES), found.drop_nulls(), drugs)
-        if self._starts_again(coding):
+        if self._starts_again():
             return self.run()
         replaced = self._replaced(codes, found)
-        require_no_twins(intake, self.reads, replaced.files, self.place, coding, self.executor)
+        kept = [file for file in intake.known if file.id not in replaced.files]
+        repeats = Repeats.of(intake, kept, self.reads)
         cargo.events += [survey.events for read in self.reads for survey in read.surveys]
         self._carry(cargo, coding, edits)
-        outcomes = self._update_shards(cargo, coding, replaced, edits)
+        outcomes = self._update_shards(cargo, coding, replaced, repeats)
+        if not (options.allow_repeats or options.changed_files == "add"):
+            repeats.require_few(pl.concat(outcome.repeats for outcome in outcomes), self.reads)
         corrected = list(dict.fromkeys(self.corrected.values()))
         revision = Revision(
-            intake, self.reads, outcomes, codes, edits, dated, replaced.files, corrected, left_out
+            intake,
+            self.reads,
+            outcomes,
+            codes,
+            edits,
+            dated,
+            replaced.files,
+            corrected,
+            left_out,
+            self.place.store,
         )
-        return revision.write(self.place.store, self.folder)
+        return revision.write(self.folder)
 
     def _dated(self) -> bool:
         kinds = {survey.dated: read.input.name for read in self.reads for survey in read.surveys}
@@ -84,7 +97,7 @@ class Load:
             raise PhenoloopError("These events have no dates, so no date option applies to them.")
         return True in kinds
 
-    def _starts_again(self, coding: Coding) -> bool:
+    def _starts_again(self) -> bool:
         """Whether the rows showed that the load must be made in another way."""
         intake, options = self.intake, self.options
         if not self.corrected:
@@ -95,8 +108,7 @@ class Load:
                 return True
         if self.corrected or not (self.base and options.append):
             return False
-        corrections = Corrections(intake, self.base, self.place, coding, self.executor)
-        self.corrected = corrections.among(self.reads)
+        self.corrected = corrected_files(intake, self.base, self.reads)
         overlap = options.key or options.replace_dates
         return bool(self.corrected and overlap) and intake.replay(self.corrected)
 
@@ -111,14 +123,16 @@ class Load:
 
     def _carry(self, cargo: Cargo, coding: Coding, edits: pl.DataFrame) -> None:
         everything = not self.intake.keeps_integers
-        if self.base and (self.options.merge or coding.rolled_anew or everything):
-            step = partial(carry, self.place, coding, edits, everything)
+        stored_edits = self.intake.table("edits", layout.EDITS)
+        merges = edits.drop_nulls().join(stored_edits, on="patient_id", how="anti").height
+        if self.base and (merges or coding.rolled_anew or everything):
+            step = partial(carry, self.place, coding, edits, self.options.key, everything)
             stored = [self.base.shard(n) for n in range(self.base.shards)]
             for carried in self.executor.map(step, stored, "Moving"):
                 cargo.extend(carried)
 
     def _update_shards(
-        self, cargo: Cargo, coding: Coding, replaced: Replaced, edits: pl.DataFrame
+        self, cargo: Cargo, coding: Coding, replaced: Replaced, repeats: Repeats
     ) -> list[Outcome]:
         intake, place = self.intake, self.place
         plan = Plan(
@@ -129,7 +143,8 @@ class Load:
             first_file=intake.first_file,
             coding=coding,
             replaced=replaced,
-            leaving=edits["patient_id"],
+            repeats=repeats,
+            leaving=self.edits["patient_id"],
         )
         work = [
             Work(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -16,13 +16,13 @@ from phenotype_lib.ingest.coding import systems_of
 from phenotype_lib.ingest.dictionary import dictionary
 from phenotype_lib.ingest.inputs import Loaded
 from phenotype_lib.ingest.intake import Intake
-from phenotype_lib.ingest.period import Period, period_of
+from phenotype_lib.ingest.period import NO_PERIODS, Period, distinct_periods, period_of
 from phenotype_lib.ingest.rejects import rejected_by_reason, unreadable_by_system
 from phenotype_lib.ingest.report import system_figures
 from phenotype_lib.ingest.shards import Outcome
 from phenotype_lib.ingest.survey import Read
 from phenotype_lib.ingest.tally import Days, summed
-from phenotype_lib.ingest.volume import Volume
+from phenotype_lib.ingest.volume import RECENT_DAYS, Volume, require_same_patients
 from phenotype_lib.workspace.store import Store
 
 
@@ -37,8 +37,9 @@ class Revision:
     replaced_files: frozenset[int]
     corrected: list[str]
     left_out: Counter[str]
+    store: Store
 
-    def write(self, store: Store, folder: str) -> dict[str, Any]:
+    def write(self, folder: str) -> dict[str, Any]:
         """Writes the small tables, and returns the manifest."""
         intake, shards = self.intake, [outcome.shard for outcome in self.outcomes]
         self._require_events()
@@ -49,7 +50,7 @@ class Revision:
         tables = {"codes": codes, "days": self.days.all, "names": names, "edits": self.edits}
         paths = {name: f"{folder}/{name}.parquet" for name, rows in tables.items() if rows.height}
         for name, path in paths.items():
-            store.write_parquet(path, tables[name], compression="lz4")
+            self.store.write_parquet(path, tables[name], compression="lz4")
         kept = [file for file in intake.known if file.id not in self.replaced_files]
         record = intake.record(kept, {read.input.file.id: _loaded(read) for read in self.reads})
         rejected = sum((Counter(file["unreadable"]) for file in record["files"]), Counter[str]())
@@ -57,7 +58,7 @@ class Revision:
             **dict.fromkeys(tables),
             **paths,
             **record,
-            "snapshot": intake.stored["snapshot"] if intake.keeps_integers else folder,
+            "snapshot": intake.stored["snapshot"] if intake.continues else folder,
             "shards": [asdict(shard) for shard in shards],
             "paths": [*paths.values(), *(path for shard in shards for path in shard.paths)],
             "patients": sum(shard.patients for shard in shards),
@@ -86,7 +87,10 @@ class Revision:
         options, base = self.intake.options, self.intake.base
         if not self.dated:
             return None
-        return period_of(self.days.all, self.days.new, options, base if options.append else None)
+        paths = [path for outcome in self.outcomes if (path := outcome.shard.periods_path)]
+        observed = distinct_periods(self.store.scan(paths)) if paths else NO_PERIODS
+        base = base if options.append else None
+        return period_of(self.days.all, self.days.new, observed, options, base)
 
     def _require_events(self) -> None:
         if self.days.all.is_empty():
@@ -117,46 +121,62 @@ class Revision:
         return {
             "added_events": _events(days.new),
             "replaced_events": _events(days.replaced),
+            "repeated_events": self._repeated,
             "outside_period_events": _events(days.all.filter(~within)),
             "changed_patients": sum(outcome.changed_patients for outcome in outcomes),
             "removed_patients": sum(outcome.left_patients for outcome in outcomes),
             "rejected_events": rejected_by_reason(self.reads),
             "incomplete_patients": dict(self.left_out),
             "corrected_files": self.corrected,
-            "notes": [*self.intake.source.notes, *self._warnings()],
+            "notes": [*self.intake.source.notes, *self._notes(days.new.filter(~within).height)],
         }
 
-    def _warnings(self) -> list[str]:
-        intake, options, previous = self.intake, self.intake.options, self.intake.previous
-        if not previous:
-            return []
-        notes = Volume(previous, options, self.days).check(self._end_of_load())
-        if not options.append and previous.manifest["edits"] and self.edits.is_empty():
+    @cached_property
+    def _repeated(self) -> int:
+        return sum(int(outcome.repeats["stored"].sum()) for outcome in self.outcomes)
+
+    def _notes(self, days_outside: int) -> list[str]:
+        """They hold no count of patients or events, and no day that could be one patient's."""
+        intake, notes = self.intake, self._check_volume()
+        if days_outside:
             notes.append(
-                "Earlier deletions and merges of patients do not apply to a new snapshot. "
-                "Give --delete or --merge again if the export still holds those patients."
+                "Some events lie before data_start or after data_end. They are stored, and do not "
+                "move those ends. --data-start and --data-end set others."
             )
-        listed = self.edits.height - intake.table("edits", layout.EDITS).height
+        listed = self.edits.height - intake.remembered_edits.height
         if intake.appends and listed > sum(outcome.left_patients for outcome in self.outcomes):
             notes.append(
                 "Some ids to delete or merge were not in the dataset. Check their spelling; "
                 "later loads will look out for them."
             )
-        says_overlap = options.key or options.replace_dates or options.changed_files
-        if intake.appends and not (says_overlap or self.corrected):
-            again = self.days.new.join(previous.volume(), on=["system", "date"], how="semi")
-            if again.height:
-                notes.append(
-                    "This load has days that the dataset already had, and all its rows were "
-                    "added. If extracts overlap, load them with --key or --replace-dates."
-                )
+        if self._repeated:
+            notes.append(
+                "Some events of this load have the patient, code and day of a stored one, and "
+                "were added. If extracts overlap, load them with --key or --replace-dates."
+            )
+        if self.corrected:
+            notes.append(f"Replaced by their corrections: {', '.join(self.corrected)}.")
         return notes
 
+    def _check_volume(self) -> list[str]:
+        options, previous = self.intake.options, self.intake.previous
+        if not previous or options.replace:
+            return []
+        volume = Volume(previous, options, self.days)
+        if options.append:
+            return volume.check_append(self._end_of_load(), self.period and self.period.end)
+        volume.check_snapshot()
+        shards = [outcome.shard for outcome in self.outcomes]
+        require_same_patients(previous, shards, self.edits, options)
+        return []
+
     def _end_of_load(self) -> date | None:
+        """The last day that the load's files should cover. A stray date far ahead is none."""
         if not (self.period and self.intake.inputs):
             return None
-        last = self.days.new.select(pl.max("date")).item() or self.period.start
-        return self.intake.options.data_end or min(last, self.period.end)
+        near = pl.col("date") <= self.period.end + timedelta(RECENT_DAYS)
+        last = self.days.new.filter(near).select(pl.max("date")).item()
+        return self.intake.options.data_end or last or self.period.start
 
 
 def _loaded(read: Read) -> Loaded:

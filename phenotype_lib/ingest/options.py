@@ -23,6 +23,8 @@ Range = tuple[date, date]
 @dataclass(frozen=True)
 class Options:
     append: bool = False
+    replace: bool = False
+    """The snapshot is meant to replace the dataset, however much of it goes."""
     mapping: Path | None = None
     """A YAML file that describes the tables."""
     encoding: str | None = None
@@ -42,8 +44,12 @@ class Options:
     replace_systems: tuple[str, ...] = ()
     changed_files: str | None = None
     """What a file is that was loaded before with other content: `correct` or `add`."""
+    allow_repeats: bool = False
+    """Events that another file has too did happen again."""
     delete: Path | None = None
     merge: Path | None = None
+    reinstate: Path | None = None
+    """A table of the ids whose deletion or merge this snapshot takes back."""
     max_drop: float | None = None
     """The share by which a code system's volume may fall."""
     shards: int | None = None
@@ -56,6 +62,9 @@ class Options:
             raise PhenoloopError(
                 f"{flag(given[0])} changes the existing dataset, so it needs --append."
             )
+        needs_snapshot = ("replace", "reinstate")
+        if self.append and (given := [name for name in needs_snapshot if getattr(self, name)]):
+            raise PhenoloopError(f"{flag(given[0])} goes with a whole export, without --append.")
         if self.replace_systems and not self.replace_dates:
             raise PhenoloopError("--replace-systems narrows --replace-dates. Give that too.")
         start, end = (
@@ -78,6 +87,7 @@ class Options:
             rejects=Path(self.rejects) if self.rejects else None,
             delete=Path(self.delete) if self.delete else None,
             merge=Path(self.merge) if self.merge else None,
+            reinstate=Path(self.reinstate) if self.reinstate else None,
         )
 
     def _check_values(self) -> None:
@@ -113,6 +123,8 @@ def _listed(names: str | tuple[str, ...]) -> tuple[str, ...]:
 
 _READERS: dict[str, Callable[[Node], Any]] = {
     "append": Node.flag,
+    "replace": Node.flag,
+    "allow_repeats": Node.flag,
     "mapping": Node.path,
     "encoding": Node.text,
     "date_format": Node.text,
@@ -127,6 +139,7 @@ _READERS: dict[str, Callable[[Node], Any]] = {
     "changed_files": lambda node: node.choice(CHANGED_FILES),
     "delete": Node.path,
     "merge": Node.path,
+    "reinstate": Node.path,
     "max_drop": Node.number,
     "shards": Node.integer,
 }
@@ -136,7 +149,7 @@ OPTION_KEYS = tuple(_READERS)
 def options_from(entry: Node) -> dict[str, Any]:
     """The keyword arguments for `ingest` that an entry of a pipeline gives.
 
-    Nobody watches a pipeline, so a drop in volume stops it even where it would only be noted.
+    Nobody watches a pipeline, so it also stops at an append too thin to move the dataset's end.
     """
     options = {key: read(entry[key]) for key, read in _READERS.items() if entry[key]}
     Options(**options).checked()

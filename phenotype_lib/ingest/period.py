@@ -1,4 +1,4 @@
-"""The period that a dataset covers, and stray dates that would stretch it."""
+"""The period that a dataset covers: as declared, as its source observes, or as its volume shows."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -8,11 +8,18 @@ import polars as pl
 from numpy.typing import NDArray
 
 from phenotype_lib.dataset import Dataset
+from phenotype_lib.dataset.layout import PERIODS
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.options import Options
 
-STRETCH_DAYS = 730
-STRAY_SHARE = 0.001
+# An end is thin if it holds at most this share of the events...
+FEW = 0.05
+# ...at less than this share of the pace of those next to it...
+THIN = 0.1
+# ...for this many times as long as the data usually goes without an event.
+GAPS = 5
+_RECENT_DAYS = 365
+_EPOCH = date(1970, 1, 1)
 
 
 @dataclass(frozen=True)
@@ -24,64 +31,73 @@ class Period:
 
 
 def period_of(
-    days: pl.DataFrame, new_days: pl.DataFrame, options: Options, base: Dataset | None
+    days: pl.DataFrame,
+    new_days: pl.DataFrame,
+    observed: pl.DataFrame,
+    options: Options,
+    base: Dataset | None,
 ) -> Period:
-    """What was declared, else the first and last dates.
+    """`observed` has the `start` and `end` of the source's observation periods.
 
-    A declared start stays. A declared end moves on when a later load brings later events.
+    A declared start stays. A declared end moves on when a later load brings real volume after it.
     """
     declared = set(base.manifest["declared"]) if base else set()
-    if base:  # strays that were seen and passed over do not count again
-        counted = pl.col("date").is_between(base.data_start, base.data_end)
-        counted |= pl.col("date").is_in(new_days["date"].implode())
+    settled = (base.data_start, base.data_end) if base else (None, None)
+    if "data_end" in declared:  # what the declaration left out does not undo it
+        counted = (pl.col("date") <= settled[1]) | pl.col("date").is_in(new_days["date"].implode())
         days = days.filter(counted) if days.select(counted.any()).item() else days
     dates, events = days.group_by("date").agg(pl.col("events").sum()).sort("date")
-    start = options.data_start or (base.data_start if base and "data_start" in declared else None)
-    end = options.data_end
     numbers, counts = dates.to_physical().to_numpy(), events.to_numpy()
-    early = 0 if start else _strays(numbers, counts)
-    late = 0 if end else _strays(-numbers[::-1], counts[::-1])
-    if base:
-        early, late = early * (dates[0] < base.data_start), late * (dates[-1] > base.data_end)
-    if early or late:
-        _ask(dates, counts, early, late)
-    if not end and base and base.data_end and "data_end" in declared:
-        end = max(base.data_end, dates[-1])
-    start, end = start or dates[0], end or dates[-1]
-    if start > dates[-1] or end < dates[0]:
-        raise PhenoloopError("No event lies between --data-start and --data-end. Check both.")
+    start = dates[_thin_days(-numbers[::-1], counts[::-1], settled[0], sign=-1)]
+    end = dates[-1 - _thin_days(numbers, counts, settled[1], sign=1)]
+    if observed.height:
+        start, end = _observed(observed, end)
+    if "data_start" in declared:
+        start = settled[0]
+    if "data_end" in declared:
+        end = max(end, settled[1])
     declared |= {name for name in ("data_start", "data_end") if getattr(options, name)}
+    start, end = options.data_start or start, options.data_end or end
+    if declared and (start > dates[-1] or end < dates[0]):
+        raise PhenoloopError("No event lies between --data-start and --data-end. Check both.")
+    if start > end:  # the one end that was declared lies among the other's thin days
+        start, end = (start, dates[-1]) if "data_start" in declared else (min(dates[0], end), end)
     return Period(start, end, sorted(declared))
 
 
-def _strays(days: NDArray[np.int32], events: NDArray[np.int64]) -> int:
-    """How many of the first days hold only a few events, years before the rest begin."""
-    total = int(events.sum())
-    few = max(int(total * STRAY_SHARE), min(5, total // 20))
-    first = int(np.searchsorted(np.cumsum(events), few, side="right"))
-    last = len(days) - 1 - int(np.searchsorted(np.cumsum(events[::-1]), few, side="right"))
-    gaps = np.diff(days)
-    # Where years often pass between events, as in shifted dates, one more gap says nothing.
-    usual = int(gaps[first:last].max(initial=0))
-    wide = np.flatnonzero(gaps[:first] > max(30, 5 * usual))
-    if not len(wide):
+def distinct_periods(periods: pl.LazyFrame) -> pl.DataFrame:
+    return periods.group_by("start", "end").len("periods").collect()
+
+
+NO_PERIODS = distinct_periods(PERIODS.to_frame(eager=False))
+
+
+def _observed(observed: pl.DataFrame, last_event: date) -> tuple[date, date]:
+    """While a period is open, or ends on a day still to come, the events show the end."""
+    start, end = observed.select(pl.min("start"), pl.max("end")).row(0)
+    if observed["end"].has_nulls() or end > max(last_event, date.today()):
+        return start, max(start, last_event)
+    # Periods that were derived from events reach as far as a patient's stray date.
+    days, periods = observed.group_by("end").agg(pl.col("periods").sum()).sort("end")
+    thin = _thin_days(days.to_physical().to_numpy(), periods.cast(pl.Int64).to_numpy(), None, 1)
+    return start, max(days[-1 - thin], min(end, last_event))
+
+
+def _thin_days(
+    days: NDArray[np.int32], events: NDArray[np.int64], settled: date | None, sign: int
+) -> int:
+    """How many of the last days come after the real volume has ended. `days` rise: with a `sign`
+    of -1 they are negated, to find the start. `settled` is that end before this load."""
+    total, later = events.sum(), events.sum() - np.cumsum(events)
+    first, last = (int(np.argmax(later <= total * share)) for share in (5 * FEW, FEW))
+    if last in (0, len(days) - 1) and not later[last]:
         return 0
-    strays = int(wide[-1]) + 1
-    return strays if days[strays] - days[0] >= max(STRETCH_DAYS, 10 * usual) else 0
-
-
-def _ask(dates: pl.Series, events: NDArray[np.int64], early: int, late: int) -> None:
-    """Names the month in which the rest begin or end: a day could be one patient's."""
-    sides, flags = [], []
-    if early:
-        sides.append(f"{events[:early].sum():,} before {dates[early]:%B %Y}")
-        flags.append("--data-start")
-    if late:
-        sides.append(f"{events[-late:].sum():,} after {dates[-late - 1]:%B %Y}")
-        flags.append("--data-end")
-    raise PhenoloopError(
-        f"A few stray dates would stretch the dataset by years (events: {', '.join(sides)}). "
-        "Prior observation and follow-up are counted from its ends, so declare the period that "
-        f"the export covers with {' and '.join(f'{flag} YYYY-MM-DD' for flag in flags)}. "
-        "Nothing was stored."
-    )
+    gaps = np.diff(days[max(last - _RECENT_DAYS, 0) : last + 1])
+    # Where years often pass between events, as in shifted dates, one more gap says nothing.
+    usual = float(np.quantile(gaps, 0.99)) if len(gaps) else 1.0
+    pace = events[first : last + 1].sum() / (days[last] - days[max(first - 1, 0)] or 1)
+    length = days[-1] - days[last:]
+    cut = int(np.argmax(THIN * pace * length - later[last:]))
+    # A few thin days may be a weekend. They end a first load, but move no end that is settled.
+    is_beyond = settled is not None and days[last + cut] >= sign * (settled - _EPOCH).days
+    return len(length) - 1 - cut if length[cut] > GAPS * (usual - is_beyond) else 0

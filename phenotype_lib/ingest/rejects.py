@@ -8,13 +8,16 @@ from pathlib import Path
 import polars as pl
 
 from phenotype_lib.codes import SYSTEMS, CodeError, system_name
+from phenotype_lib.dataset import Dataset
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.survey import Read
-from phenotype_lib.ingest.validate import SHOWN
+from phenotype_lib.ingest.validate import SHOWN, renamed
 from phenotype_lib.tables import ROW, csv_text
-from phenotype_lib.tables.writer import private_text
+from phenotype_lib.tables.writer import private_text, restored
 from phenotype_lib.workspace.store import Store
+
+_COLUMNS = ["file", ROW, "reason", *SHOWN]
 
 
 def reasons_of(read: Read) -> pl.DataFrame:
@@ -88,9 +91,9 @@ def _advice(faults: pl.DataFrame, options: Options) -> str:
     return " ".join([*advice, f"{see}; to go on without them, raise --max-rejected."])
 
 
-def write_rejects(store: Store, reads: Sequence[Read], path: Path) -> None:
+def write_rejects(store: Store, reads: Sequence[Read], path: Path, edits: pl.DataFrame) -> None:
     with private_text(path) as file:
-        file.write(",".join(["file", ROW, "reason", *SHOWN]) + "\n")
+        file.write(",".join(_COLUMNS) + "\n")
         for read in reads:
             for first, survey in read.numbered():
                 if survey.rejects_path:
@@ -100,4 +103,35 @@ def write_rejects(store: Store, reads: Sequence[Read], path: Path) -> None:
                         "reason",
                         *SHOWN,
                     )
-                    file.write(csv_text(rows.collect(), header=False))
+                    file.write(csv_text(_edited(rows.collect(), edits), header=False))
+
+
+def edit_rejects(revisions: Sequence[Dataset]) -> None:
+    """Carries the last revision's deletions and merges into the lists that the loads wrote."""
+    edits = revisions[-1].edits()
+    listed = {each.manifest["load"]["rejects_file"] for each in revisions if edits.height}
+    for path in map(Path, filter(None, listed)):
+        if not _is_list(path):
+            continue
+        rows = pl.read_csv(path, infer_schema=False, glob=False).select(restored(pl.all()))
+        if rows["patient_id"].is_in(edits["patient_id"].implode()).any():
+            with private_text(draft := path.with_name(f".{path.name}.new")) as file:
+                file.write(csv_text(_edited(rows, edits)))
+            draft.replace(path)
+
+
+def _is_list(path: Path) -> bool:
+    """A path that the user named may since have been given to another file."""
+    header = f"{','.join(_COLUMNS)}\n".encode()
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(header)) == header
+
+
+def _edited(rows: pl.DataFrame, edits: pl.DataFrame) -> pl.DataFrame:
+    """Of a deleted patient's row, only its place and reason stay."""
+    stays = pl.col("patient_id").is_null() | renamed(edits).is_not_null()
+    return rows.with_columns(pl.when(stays).then(pl.col(SHOWN)).name.keep()).with_columns(
+        renamed(edits)
+    )

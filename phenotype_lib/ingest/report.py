@@ -1,5 +1,6 @@
 """The quality figures of a dataset."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -44,3 +45,12 @@ def quality(dataset: Dataset) -> dict[str, Any]:
         "events_by_system": {name: of["events"] for name, of in summary["systems"].items()},
         "years": years.agg(pl.col("events").sum()).sort("year", "system").to_dicts(),
     }
+
+
+def system_notes(report: dict[str, Any]) -> list[str]:
+    meant = {"9": "ICD9CM or ICD9Proc", "10": "ICD10CM or ICD10PCS"}
+    return [
+        f"{name} is stored as a local system. Write {meant[found[1]]} if it is one of these."
+        for name in report["systems"]
+        if (found := re.fullmatch(r"icd[-_ ]?(9|10)", name, re.IGNORECASE))
+    ]

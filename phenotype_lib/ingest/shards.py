@@ -10,14 +10,19 @@ from numpy.typing import NDArray
 from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.files import read, scan_events
 from phenotype_lib.dataset.layout import EVENTS, WRITTEN, Segment, Shard
+from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest import tally
 from phenotype_lib.ingest.coding import Coding
 from phenotype_lib.ingest.people import ATTRIBUTES, OBSERVED
+from phenotype_lib.ingest.repeats import Repeats
 from phenotype_lib.ingest.replacing import Replaced
 from phenotype_lib.ingest.roster import Roster
 from phenotype_lib.ingest.segments import complete, kept_apart, sort_events, write_segment
 from phenotype_lib.ingest.spill import Part, read_events, read_parts
 from phenotype_lib.workspace.store import Store
+
+MAX_TOTAL = 2_000_000_000
+"""The sum of one patient's counts. Cohorts and models add them up in 32 bits."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Plan:
     first_file: int
     coding: Coding
     replaced: Replaced
+    repeats: Repeats
     leaving: pl.Series
     """The ids of the patients that are deleted or merged away."""
 
@@ -51,6 +57,7 @@ class Outcome:
     days: tally.Days
     changed_patients: int
     left_patients: int
+    repeats: pl.DataFrame
 
 
 def update_shard(plan: Plan, work: Work) -> Outcome:
@@ -73,6 +80,7 @@ class _Update:
         going = plan.replaced.among(added.lazy(), self.store)
         passed_days = self._daily(added.filter(going))
         added = added.filter(~going)
+        self._require_summable(added, kept)
         roster.count(added, +1)
         roster.count(removed, -1)
         roster.describe(read_parts(self.store, self.work.attributes, ATTRIBUTES))
@@ -92,7 +100,20 @@ class _Update:
             ),
             changed_patients=int(roster.touched.sum()),
             left_patients=len(self.left),
+            repeats=plan.repeats.count(self.store, added, kept),
         )
+
+    def _require_summable(self, added: pl.DataFrame, kept: list[Segment]) -> None:
+        if not (added["count"] > 1).any():
+            return
+        stored = scan_events(self.store, kept, ("patient", "count"))
+        counts = pl.concat([added.lazy().select("patient", "count"), stored])
+        totals = counts.group_by("patient").agg(pl.col("count").cast(pl.Int64).sum())
+        if totals.select(pl.max("count")).collect().item() > MAX_TOTAL:
+            raise PhenoloopError(
+                f"One patient's counts would add up to more than {MAX_TOTAL:,}. Nothing was "
+                "stored. Check that `count` holds how often an event occurred, and no amount."
+            )
 
     def _path(self, kind: str) -> str:
         return f"{self.plan.folder}/{self.work.number:04}-{kind}-{uuid.uuid4().hex[:8]}.parquet"

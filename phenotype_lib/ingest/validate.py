@@ -52,6 +52,11 @@ def key_column(name: str) -> str:
     return {"patient_id": "patient_id", "date": "day", "code": "code_key"}.get(name, f"key {name}")
 
 
+def key_names(key: tuple[str, ...]) -> list[str]:
+    """The cells of a row key. A code's holds its system, in whatever way the file spells that."""
+    return [name for name in key if name != "system" or "code" not in key]
+
+
 def patient_faults(ids: pl.Series) -> list[tuple[pl.Expr, str]]:
     patient = pl.col("patient_id")
     faults = [(patient.is_null(), "no patient id")] if ids.has_nulls() else []
@@ -98,15 +103,19 @@ def check(rows: pl.DataFrame, reading: Reading, edits: pl.DataFrame) -> Checked:
     shown = [pl.col(n).cast(pl.String) if n in rows.columns else _no_text(n) for n in SHOWN]
     rejects = rows[rejected].select(ROW, *_first_verdict(verdicts), *shown)
     runs = runs.select(renamed(edits), file=pl.lit(reading.file, pl.UInt32))
+    if "patient_id" in reading.key:
+        rows = rows.with_columns(renamed(edits))
+    retracted = _retracted(rows[rejected], reading, deleted)
     events = _events(rows, runs, starts, rejected.to_numpy(), reading)
-    retracted = _retracted(rows[rejected], reading)
     codes = codes.select(*SPELLINGS, "name")
     return Checked(events, rejects, codes, evidence, "date" in rows, retracted)
 
 
-def _retracted(rejected: pl.DataFrame, reading: Reading) -> pl.Series:
+def _retracted(rejected: pl.DataFrame, reading: Reading, deleted: pl.Series) -> pl.Series:
     signs = {"excused": pl.col("excused"), "times": pl.col("times") == 0}
     tests = [test for name, test in signs.items() if name in rejected.columns]
+    if len(deleted):  # the record is no longer that of the patient who had it
+        tests.append(pl.col("patient_id").is_in(deleted.implode()))
     if not (reading.key and tests):
         return pl.Series("key", dtype=pl.String)
     return rejected.filter(pl.any_horizontal(tests)).select(_row_key(reading)).to_series()
@@ -235,8 +244,7 @@ def _events(
 
 def _row_key(reading: Reading) -> pl.Expr:
     """Null if a cell of it is empty: such a row replaces nothing."""
-    # A code's key holds its system, in whatever way the file spells that.
-    names = [name for name in reading.key if name != "system" or "code" not in reading.key]
+    names = key_names(reading.key)
     cells = [filled(pl.col(key_column(name)).cast(pl.String)) for name in names]
     part = [pl.lit(reading.part)] if reading.part else []
     return pl.concat_str(*part, *cells, separator="\x1f").alias("key")

@@ -1,14 +1,16 @@
-"""Stops a load that brings far fewer events than it should, as a cut-off export does."""
+"""Stops a load that would lose much of a dataset, or that is cut off."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import NoReturn
 
 import polars as pl
 
 from phenotype_lib.dataset import Dataset
+from phenotype_lib.dataset.layout import Shard
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.ingest.options import MAX_DROP, Options
+from phenotype_lib.ingest.options import COVERED, MAX_DROP, Options
 from phenotype_lib.ingest.tally import Days
 
 # Below this many expected events, a drop may be chance.
@@ -16,6 +18,14 @@ MIN_EXPECTED = 50
 RECENT_DAYS = 28
 # The share of a day's events that its first extract is expected to hold. Others are recorded late.
 PROMPT = 0.75
+_WHOLE = (
+    "Check that the export is whole, or allow the drop with --max-drop 1 "
+    "(in a pipeline, max_drop: 1)."
+)
+_MEANT = (
+    "Give --append to add to the dataset, or --replace if this export is meant to take its place "
+    "(in a pipeline, append: true or replace: true)."
+)
 
 
 @dataclass(frozen=True)
@@ -24,16 +34,28 @@ class Volume:
     options: Options
     days: Days
 
-    def check(self, end: date | None) -> list[str]:
-        """Raises, or returns a note for a load by hand that may well mean to be small.
+    def check_snapshot(self) -> None:
+        """Month by month, so that the export of another period cannot pass for the whole."""
+        before, after = self.previous.volume(), self.days.all
+        if before["date"].has_nulls() == after["date"].has_nulls():
+            after = _by_month(before).join(_by_month(after), ["system", "date"], nulls_equal=True)
+            after = after.select("system", events=pl.min_horizontal("events", "events_right"))
+        for named in (pl.col("system"), pl.lit("all systems").alias("system")):
+            if short := self._short(before.with_columns(named), after.with_columns(named)):
+                _stop("events, month by month, than the snapshot before", short, _MEANT)
+
+    def check_append(self, end: date | None, data_end: date | None) -> list[str]:
+        """Raises, or returns a note for a load by hand that is too thin to move `data_end`.
 
         `end` is the last day that the load's files should cover, if it has any.
         """
         options, days = self.options, self.days
-        if not options.append:
-            stops = options.max_drop is not None
-            return self._compare(self.previous.volume(), days.all, "the snapshot before", stops)
-        self._compare(days.replaced, days.new, "those that it replaces", stops=True)
+        if short := self._short(days.replaced, days.new):
+            _stop("events than those that it replaces", short, _WHOLE)
+        if options.replace_dates == COVERED:  # a stray date would stretch what it covers
+            emptied = days.replaced.join(days.new, on="date", how="anti")
+            if short := self._short(emptied, emptied.clear()):
+                _stop("events than it replaces, on days that it skips", short, _WHOLE)
         if not end:
             return []
         stored = self.previous.volume().filter(pl.col("system").is_in(self._systems()))
@@ -41,9 +63,12 @@ class Volume:
         if not last:
             return []
         end = max(end, last + timedelta(1)) if days.new.is_empty() else end
-        stops = options.max_drop is not None or bool(options.key or options.replace_dates)
-        later = days.all.filter(pl.col("date") > last)
-        return self._compare(_expected(stored, last, end), later, "the weeks before suggest", stops)
+        short = self._short(_expected(stored, last, end), days.all.filter(pl.col("date") > last))
+        strict = options.max_drop is not None or options.key or options.replace_dates
+        if short and (strict or data_end != self.previous.data_end):
+            _stop("events than the weeks before suggest", short, _WHOLE)
+        note = f"This load has far fewer {', '.join(short)} events than the weeks before suggest."
+        return [note] if short else []
 
     def _systems(self) -> Collection[str]:
         """Those of the load, and those that last came together with one of them."""
@@ -53,24 +78,48 @@ class Volume:
         companions = {system for system, feed in feeds.items() if feed in together}
         return list(self.options.replace_systems or brought | companions)
 
-    def _compare(
-        self, expected: pl.DataFrame, found: pl.DataFrame, what: str, stops: bool
-    ) -> list[str]:
-        limit = MAX_DROP if self.options.max_drop is None else self.options.max_drop
+    def _short(self, expected: pl.DataFrame, found: pl.DataFrame) -> dict[str, str]:
         has = _by_system(found)
-        short = {
+        return {
             system: f"{system} {has.get(system, 0):,} for {events:,}"
             for system, events in _by_system(expected).items()
-            if events >= MIN_EXPECTED and has.get(system, 0) < events * (1 - limit)
+            if _is_drop(events, has.get(system, 0), self.options)
         }
-        if short and stops:
-            raise PhenoloopError(
-                f"This load has far fewer events than {what}: {'; '.join(short.values())}. Nothing "
-                "was stored. Check that the export is whole, or allow the drop with --max-drop 1 "
-                "(in a pipeline, max_drop: 1)."
-            )
-        note = f"This load has far fewer {', '.join(short)} events than {what}. Is it whole?"
-        return [note] if short else []
+
+
+def require_same_patients(
+    previous: Dataset, shards: Sequence[Shard], edits: pl.DataFrame, options: Options
+) -> None:
+    """Another site's export may have as many events as the snapshot that it would replace."""
+    if previous.manifest["patients"] < MIN_EXPECTED or options.max_drop == 1:
+        return
+    before, after = (
+        previous.store.scan([shard.patients_path for shard in of if shard.patients_path])
+        .select("patient_id")
+        .drop_nulls()
+        for of in (map(previous.shard, range(previous.shards)), shards)
+    )
+    before = before.join(edits.lazy(), on="patient_id", how="anti")
+    expected, found = (
+        rows.select(pl.len()).collect(engine="streaming").item()
+        for rows in (before, before.join(after, on="patient_id", how="semi"))
+    )
+    if _is_drop(expected, found, options):
+        _stop("of the dataset's patients than it had", {"": f"{found:,} of {expected:,}"}, _MEANT)
+
+
+def _is_drop(expected: int, found: int, options: Options) -> bool:
+    limit = MAX_DROP if options.max_drop is None else options.max_drop
+    return expected >= MIN_EXPECTED and found < expected * (1 - limit)
+
+
+def _stop(what: str, short: dict[str, str], advice: str) -> NoReturn:
+    figures = "; ".join(short.values())
+    raise PhenoloopError(f"This load has far fewer {what}: {figures}. Nothing was stored. {advice}")
+
+
+def _by_month(days: pl.DataFrame) -> pl.DataFrame:
+    return days.group_by("system", pl.col("date").dt.month_start()).agg(pl.col("events").sum())
 
 
 def _by_system(days: pl.DataFrame) -> dict[str, int]:

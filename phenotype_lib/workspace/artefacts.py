@@ -33,6 +33,11 @@ class Artefact:
     manifest: dict[str, Any]
     created_at: str
 
+    @property
+    def emptied(self) -> bool:
+        """Whether a cleanup has removed its patients, since some were deleted or merged."""
+        return self.manifest.get("emptied", False)
+
     def __post_init__(self) -> None:
         if self.format > FORMAT:
             raise PhenoloopError(
@@ -110,6 +115,10 @@ def current(workspace: Workspace, kind: str, *conditions: ColumnElement[bool]) -
 
 def latest(workspace: Workspace, kind: str, name: str) -> Artefact | None:
     return next(iter(current(workspace, kind, artefacts.c.name == name)), None)
+
+
+def revisions(workspace: Workspace, kind: str, name: str) -> list[Artefact]:
+    return where(workspace, artefacts.c.kind == kind, artefacts.c.name == name)
 
 
 def require(workspace: Workspace, kind: str, name: str, *, made_by: str) -> Artefact:

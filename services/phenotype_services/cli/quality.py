@@ -1,6 +1,5 @@
 """A dataset's quality report as text."""
 
-import re
 from collections import Counter
 from typing import Any
 
@@ -55,11 +54,6 @@ def _remarks(report: Report) -> str:
     for name, of in report["systems"].items():
         if of["commonest_unknown"] and of["unknown_codes"] < of["codes"]:
             lines.append(f"Commonest unknown codes: {', '.join(of['commonest_unknown'])}.")
-        if re.fullmatch(r"icd[-_ ]?(9|10)", name, re.IGNORECASE):
-            known = "ICD9CM or ICD9Proc" if name.endswith("9") else "ICD10CM or ICD10PCS"
-            lines.append(
-                f"{name} is stored as a local system. Write {known} if it is one of these."
-            )
         if of["unmapped_events"]:
             lines.append(
                 f"Events that keep their {name}, with no ingredient: {of['unmapped_events']:,}."
@@ -90,11 +84,6 @@ def _changes(report: Report) -> str:
             f"{report['replaced_events']:,}. Patients changed: {report['changed_patients']:,}; "
             f"deleted or merged away: {report['removed_patients']:,}."
         )
-    if report["changed"] and (repeats := report["repeated_files"]):
-        more = f" and {len(repeats) - 3} more" if len(repeats) > 3 else ""
-        lines.append(f"Counted once, as loaded before: {', '.join(repeats[:3])}{more}.")
-    if report["corrected_files"]:
-        lines.append(f"Taken as corrections: {', '.join(report['corrected_files'])}.")
     if outside := report["outside_period_events"]:
-        lines.append(f"Stored, but outside the declared period: {outside:,} events.")
+        lines.append(f"Stored, but outside the dataset's period: {outside:,} events.")
     return "\n".join([*lines, *report["notes"]])

@@ -56,7 +56,6 @@ def test_an_append_adds_segments_and_touches_only_its_patients(load):
     before = load.dataset
     report = load(OVERLAPPING, "next.csv", append=True)
     assert (report["events"], report["added_events"], report["changed_patients"]) == (6, 2, 2)
-    assert "--key or --replace-dates" in report["notes"][0]
     assert changed(load.dataset, before) == {"bob", "cat"}
     assert changed(load.dataset, load.dataset) == set()
     segments = {s.path for n in range(2) for s in before.shard(n).segments}
@@ -117,20 +116,21 @@ def test_rows_beyond_what_is_replaced_are_refused(load):
     assert "has dx events" in load.refused(OVERLAPPING, **narrow, **more)
 
 
-def test_a_file_under_an_earlier_name_corrects_it_or_follows_it_or_asks(load):
-    load(JANUARY)
-    report = load(JANUARY.replace("rx:c", "rx:z"), append=True)
-    assert (report["events"], report["corrected_files"]) == (4, ["events.csv"])
-    assert "ann 01-30 rx:z" in brief(load)
-    assert load(daily(40, 1, 4), append=True)["events"] == 8
-    assert "--changed-files" in load.refused(daily(40, 2, 1), append=True)
-    assert load(daily(40, 2, 1), append=True, changed_files="correct")["events"] == 6
-
-
-def test_a_window_that_has_moved_on_is_not_taken_for_a_correction(load):
+@pytest.mark.parametrize("first", [0, 6, 29], ids=["same days", "later start", "one day shared"])
+def test_the_user_says_what_a_changed_file_is(load, first):
     load(daily(0, 30, 1))
-    assert "--replace-dates if they overlap" in load.refused(daily(1, 30, 1), append=True)
-    assert load(daily(1, 30, 1), append=True, replace_dates="covered")["events"] == 31
+    changed = daily(first, 30 - first, 1).with_columns(code=pl.lit("dx:z"))
+    assert "--changed-files correct" in load.refused(changed, append=True)
+    report = load(changed, append=True, changed_files="correct")
+    assert (report["events"], report["corrected_files"]) == (30 - first, ["events.csv"])
+    assert "events.csv" in report["notes"][0]
+    assert load(daily(0, 30, 1), append=True, changed_files="add")["events"] == 60 - first
+
+
+def test_a_changed_file_that_shares_no_day_or_has_a_range_is_a_new_extract(load):
+    load(daily(0, 30, 1))
+    assert load(daily(30, 2, 1), append=True)["events"] == 32
+    assert load(daily(3, 30, 1), append=True, replace_dates="covered")["events"] == 33
 
 
 def test_several_overlapping_extracts_can_be_caught_up_at_once(load):
@@ -148,10 +148,10 @@ def test_a_corrected_earlier_extract_does_not_undo_later_ones(load, options):
     load.path(load.folder, append=True, **options)
     before = brief(load)
     load.write("1.csv", JANUARY.replace("1     | ann ", "9     | dan "))
-    assert load.path(load.folder, append=True, **options)["corrected_files"] == ["1.csv"]
+    assert "--changed-files" in load.refused(load.folder, append=True, **options)
+    load.path(load.folder, append=True, changed_files="correct", **options)
     assert brief(load) == [*before[1:], "dan 01-10 dx:a"]
     load.write("1.csv", JANUARY.replace("01-10", "01-09"))
-    assert "--changed-files" in load.refused(load.folder, append=True, **options)
     load.path(load.folder, append=True, changed_files="correct", **options)
     assert brief(load) == ["ann 01-09 dx:a", *before[1:]]
 
@@ -177,7 +177,34 @@ def test_a_deleted_patient_stays_deleted(load):
     report = load(OVERLAPPING, "next.csv", append=True)
     assert report["rejected_events"] == {"deleted patient": 1}
     assert set(load.column(0)) == {"ann", "cat"}
-    assert "do not apply to a new snapshot" in load(JANUARY)["notes"][0]
+
+
+def test_deletions_and_merges_outlive_snapshots_until_they_are_taken_back(load):
+    first = load(JANUARY)["hash"]
+    gone = load.write("gone.csv", "patient_id\nbob\n")
+    load(delete=gone, merge=load.write("merges.csv", "patient_id,merged_into\nann,eve\n"))
+    assert load(JANUARY)["hash"] != first
+    assert set(load.column(0)) == {"eve"}
+    load(JANUARY, reinstate=gone)
+    assert set(load.column(0)) == {"eve", "bob"}
+
+
+def test_a_record_that_passes_to_a_deleted_patient_leaves_the_one_who_had_it(load):
+    load(JANUARY, key="claim")
+    load(delete=load.write("gone.csv", "patient_id\ncat\n"))
+    load(OVERLAPPING, "next.csv", append=True)
+    assert brief(load) == ["ann 01-10 dx:a", "bob 01-31 dx:a", "bob 02-05 dx:d"]
+
+
+@pytest.mark.parametrize("key", ["patient_id,claim", "claim,patient_id", "claim,patient_id,code"])
+@pytest.mark.parametrize("written", ["bob", "$ue"])
+def test_a_row_key_follows_its_patient_through_a_merge(load, key, written):
+    load(JANUARY, key=key)
+    load(merge=load.write("merges.csv", "patient_id,merged_into\nbob,$ue\n"))
+    load(
+        f"claim | patient_id | date | code\n3 | {written} | 2020-02-01 | dx:a", "b.csv", append=True
+    )
+    assert [row for row in brief(load) if not row.startswith("ann")] == ["$ue 02-01 dx:a"]
 
 
 def test_a_merged_patient_brings_events_attributes_and_periods(load):
@@ -235,13 +262,22 @@ NIGHTLY = {"name": "night.csv", "append": True, "replace_dates": "covered"}
     ("rows", "options", "short"),
     [
         (daily(30, 1, 40, BOTH), NIGHTLY, "dx 40 for 60; rx 40 for 60"),
+        (daily(30, 1, 40, BOTH), {"name": "night.csv", "append": True}, "dx 40 for 60"),
         (daily(30, 1, 80), NIGHTLY, "rx 0 for 60"),
         (daily(32, 1, 80, BOTH), NIGHTLY, "dx 80 for 180"),
         (daily(30, 1, 0), NIGHTLY, "dx 0 for 60"),
         (daily(28, 2, 50, BOTH), NIGHTLY, "those that it replaces: dx 100 for 160"),
-        (daily(0, 20, 80, BOTH), {"max_drop": 0.25}, "snapshot before: dx 1,600 for 2,400"),
+        (daily(0, 20, 80, BOTH), {}, "snapshot before: dx 1,600 for 2,400"),
     ],
-    ids=["cut off", "a system is missing", "nights are missing", "empty", "thinner", "snapshot"],
+    ids=[
+        "cut off",
+        "by hand",
+        "a system is missing",
+        "nights are missing",
+        "empty",
+        "thinner",
+        "snapshot",
+    ],
 )
 def test_a_drop_in_volume_stops_the_load(load, rows, options, short):
     load(daily(0, 30, 80, BOTH))
@@ -260,7 +296,70 @@ def test_feeds_that_come_apart_are_judged_apart(load):
     )
 
 
-def test_by_hand_a_smaller_snapshot_is_noted_and_in_a_pipeline_it_stops(load):
-    load(daily(0, 30, 10))
-    assert "far fewer" in load.refused(daily(0, 3, 10), **options_from(Node({}, load.folder)))
-    assert "far fewer dx events" in load(daily(0, 3, 10))["notes"][0]
+@pytest.mark.parametrize(
+    "rows",
+    [
+        daily(0, 1, 1),
+        daily(31, 30, 60),
+        daily(0, 30, 60).with_columns(patient_id="other " + pl.col("patient_id")),
+    ],
+    ids=["one row", "another month", "other patients"],
+)
+def test_a_snapshot_that_would_lose_much_stops_by_hand_as_in_a_pipeline(load, rows):
+    load(daily(0, 30, 60))
+    for options in ({}, options_from(Node({}, load.folder))):
+        assert "--append to add to the dataset, or --replace" in load.refused(rows, **options)
+    meant = options_from(Node({"replace": "true"}, load.folder))
+    assert load(rows, **meant)["events"] == rows.height
+
+
+@pytest.mark.parametrize("first", [0, 29], ids=["cumulative", "one day twice"])
+@pytest.mark.parametrize("at_once", [False, True])
+def test_an_extract_that_repeats_another_stops(load, first, at_once):
+    earlier = load.write("1.csv", daily(0, 30, 60))
+    if not at_once:
+        load.path(earlier, shards=2)
+    load.write("2.csv", daily(first, 35 - first, 60))
+    repeated = (30 - first) * 60
+    assert f"2.csv repeats {repeated:,} events" in load.refused(load.folder, append=True)
+    assert load.path(load.folder, append=True, replace_dates="covered")["events"] == 35 * 60
+    assert load.path(load.folder, allow_repeats=True)["events"] == 35 * 60 + repeated
+
+
+def test_parts_of_one_export_and_late_rows_may_share_some_events(load):
+    rows = pl.concat([daily(0, 30, 60), daily(0, 30, 20)]).sample(fraction=1, shuffle=True, seed=1)
+    load.write("1.csv", rows.head(1200))
+    load.write("2.csv", rows.tail(1200))
+    assert load.path(load.folder)["events"] == 2400
+    report = load(daily(29, 1, 100).tail(45), "late.csv", append=True)
+    assert (report["events"], report["repeated_events"]) == (2445, 5)
+    assert "--key or --replace-dates" in report["notes"][0]
+
+
+def test_a_stray_date_does_not_widen_what_an_extract_replaces(load):
+    load(daily(0, 60, 20))
+    rows = pl.concat([daily(26, 1, 1), daily(30, 31, 20)])
+    assert "days that it skips" in load.refused(rows, **NIGHTLY)
+
+
+def test_counts_that_no_sum_could_hold_are_refused(load):
+    rows = daily(0, 1500, 1).with_columns(count=1_000_000)
+    load(rows)
+    more = daily(1500, 600, 1).with_columns(count=1_000_000)
+    assert "add up to more than 2,000,000,000" in load.refused(more, "more.csv", append=True)
+
+
+def test_a_dataset_goes_back_without_its_deleted_patients(cli, load):
+    load(JANUARY, shards=2)
+    load(OVERLAPPING, "other.csv", replace=True)
+    merges = load.write("merges.csv", "patient_id,merged_into\nann,eve\n")
+    load(delete=load.write("gone.csv", "patient_id\nbob\n"), merge=merges)
+    listed = cli.json("datasets hospital --revisions")["datasets"]
+    assert [(each["revision"], each["events"]) for each in listed] == [(1, 4), (2, 2), (3, 1)]
+    assert "can go back to: 1, 2" in cli.error("datasets hospital --revert 3")
+    before = load.dataset
+    assert cli.json("datasets hospital --revert 1")["revision"] == 4
+    assert load.dataset.changed_since(before, 0) is None
+    cli.json("cleanup")
+    assert brief(load) == ["eve 01-10 dx:a", "eve 01-30 dx:b", "eve 01-30 rx:c"]
+    assert load(OVERLAPPING, "other.csv", append=True)["events"] == 4

@@ -47,10 +47,12 @@ class History:
     def append(self, new, **options):
         self.loads += 1
         options |= {"key": "claim"} if self.keyed else {}
-        self.load(frame(new), f"{self.loads}.csv", append=True, max_drop=1, **options)
+        self.load(
+            frame(new), f"{self.loads}.csv", append=True, max_drop=1, allow_repeats=True, **options
+        )
         earlier, self.rows = self.rows, new
         self.follow_edits()
-        claims = {row[4] for row in self.rows} if self.keyed else ()
+        claims = {row[4] for row in new} if self.keyed else ()
         self.rows += [row for row in earlier if row[4] not in claims]
 
     def add(self):

@@ -27,6 +27,7 @@ from phenotype_services.cli.common import (
     "--mapping", type=EXISTING_FILE, help="A YAML file that describes the tables in PATH."
 )
 @click.option("--append", is_flag=True, help="Add to the dataset instead of replacing it.")
+@click.option("--replace", is_flag=True, help="Replace the dataset even if much of it would go.")
 @encoding_option
 @click.option("--date-format", metavar="FORMAT", help="For ambiguous dates, such as %d/%m/%Y.")
 @click.option("--data-start", metavar="DATE", help="The first day that the data covers.")
@@ -49,15 +50,21 @@ from phenotype_services.cli.common import (
 @click.option(
     "--changed-files",
     type=click.Choice(["correct", "add"]),
-    help="What a file does that was loaded before with other content. Default: judged by its rows.",
+    help="Whether a file that has changed since it was loaded replaces its rows or adds to them.",
 )
+@click.option("--allow-repeats", is_flag=True, help="Store events that another file has too.")
 @click.option("--delete", type=EXISTING_FILE, help="A table of patient_id to delete.")
 @click.option("--merge", type=EXISTING_FILE, help="A table of patient_id, merged_into.")
+@click.option(
+    "--reinstate",
+    type=EXISTING_FILE,
+    help="A table of patient_id whose deletion or merge this snapshot takes back.",
+)
 @click.option(
     "--max-drop",
     type=float,
     metavar="SHARE",
-    help="Stop if a code system's volume falls by more than this share. 1 allows any drop.",
+    help="The share by which a code system's volume may fall. Default: 0.25. 1 allows any drop.",
 )
 @click.option("--shards", type=int, help="Default: one for about 4 million events.")
 @invocation
