@@ -13,6 +13,7 @@ from phenotype_lib.codes import require_one_case
 from phenotype_lib.dataset import layout
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.coding import systems_of
+from phenotype_lib.ingest.damage import other_version_notes
 from phenotype_lib.ingest.dictionary import dictionary
 from phenotype_lib.ingest.inputs import Loaded
 from phenotype_lib.ingest.intake import Intake
@@ -128,7 +129,11 @@ class Revision:
             "rejected_events": rejected_by_reason(self.reads),
             "incomplete_patients": dict(self.left_out),
             "corrected_files": self.corrected,
-            "notes": [*self.intake.source.notes, *self._notes(days.new.filter(~within).height)],
+            "notes": [
+                *self.intake.source.notes,
+                *other_version_notes((read.codes for read in self.reads), self.intake.vocabulary),
+                *self._notes(days.new.filter(~within).height),
+            ],
         }
 
     @cached_property

@@ -78,9 +78,15 @@ def _listed(faults: pl.DataFrame) -> str:
 
 
 def _advice(faults: pl.DataFrame, options: Options) -> str:
-    advice = []
-    if faults["reason"].str.starts_with("damaged").any():
-        advice.append("Export ids and codes as text, without passing them through a spreadsheet.")
+    # Such rows are all those of some codes, so to go on without them would lose whole diagnoses.
+    systematic = {
+        "damaged": "Export ids and codes as text, without passing them through a spreadsheet.",
+        "other ICD version": "Check the column or mapping that gives the ICD version.",
+    }
+    advice = [
+        text for start, text in systematic.items() if faults["reason"].str.starts_with(start).any()
+    ]
+    go_on = "" if advice else "; to go on without them, raise --max-rejected"
     if faults["reason"].str.contains("impossible date").any():
         advice.append("Write dates as YYYY-MM-DD, or give their format with --date-format.")
     see = (
@@ -88,7 +94,7 @@ def _advice(faults: pl.DataFrame, options: Options) -> str:
         if options.rejects
         else "List them with --rejects FILE"
     )
-    return " ".join([*advice, f"{see}; to go on without them, raise --max-rejected."])
+    return " ".join([*advice, f"{see}{go_on}."])
 
 
 def write_rejects(store: Store, reads: Sequence[Read], path: Path, edits: pl.DataFrame) -> None:

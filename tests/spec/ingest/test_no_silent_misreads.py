@@ -164,9 +164,9 @@ def test_the_same_events_saved_in_another_way_do_not_count_twice(load, append):
     load(coded("ICD9CM:311", "ICD9CM:300.00"))
     resaved = coded("icd9cm:30000", "ICD9CM:311").replace(",", ";").replace("\n", "\r\n")
     (load.folder / "resaved.csv").write_text(resaved)
-    with pytest.raises(PhenoloopError, match=r"resaved\.csv holds the same events as events\.csv"):
+    with pytest.raises(PhenoloopError, match=r"resaved\.csv repeats 2 events"):
         load.path(load.folder, append=append)
-    with pytest.raises(PhenoloopError, match="holds the same events"):
+    with pytest.raises(PhenoloopError, match="repeats 2 events"):
         load.path(load.folder, shards=2)
     assert load(coded("ICD9CM:311", "ICD9CM:300.02"), "alike.csv", append=True)["events"] == 4
     assert load(resaved, "resaved.csv", append=True, changed_files="add")["events"] == 6

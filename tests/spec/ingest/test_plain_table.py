@@ -170,12 +170,9 @@ def test_a_snapshot_replaces_the_dataset_and_is_audited(load):
     ("stray", "option", "day"),
     [("1900-01-01", "data_start", date(2020, 1, 1)), ("2099-12-31", "data_end", date(2020, 1, 28))],
 )
-def test_stray_dates_ask_for_the_period(load, stray, option, day):
-    text = HEADER + good_rows(200) + f"p1,{stray},ICD9CM,311\n"
-    message = load.refused(text)
-    assert f"--{option.replace('_', '-')} YYYY-MM-DD" in message
-    assert stray not in message
-    report = load(text, **{option: day})
+def test_a_stray_date_is_stored_outside_the_period(load, stray, option, day):
+    report = load(HEADER + good_rows(200) + f"p1,{stray},ICD9CM,311\n")
+    assert getattr(load.dataset, option) == day
     assert (report["events"], report["outside_period_events"]) == (201, 1)
     load(HEADER + "p2,2020-01-15,ICD9CM,311\n", "late.csv", append=True)
     assert getattr(load.dataset, option) == day
