@@ -13,7 +13,7 @@ import httpx
 import psutil
 
 from phenotype_lib.runs import list_runs
-from phenotype_lib.runs.timetable import keep_schedule, list_schedules
+from phenotype_lib.runs.timetable import keep_schedule, list_schedules, set_due
 from phenotype_lib.workspace import locks
 from tests.support.clusters import PHENOLOOP
 from tests.support.pipelines import ID_PREFIX, Hospital, files_that_hold, webhook
@@ -62,9 +62,10 @@ def test_a_schedule_keeps_its_model_and_outlives_a_stopped_and_a_killed_worker(c
         pipeline = hospital.pipeline(webhook=url, allow_missing=["recent"])
         with locks.hold(workspace, "dataset hospital", busy=""):  # keeps each run waiting
             with worker_of(workspace, log) as worker:
-                cli.json("schedule --cron '* * * * *' --timezone", ZONE, pipeline)
+                cli.json("schedule --cron '0 0 29 2 *' --timezone", ZONE, pipeline)
                 loop.fit("psych", concepts=["anxiety"])
                 assert loop.approve("psych") == ["psych@2"]
+                set_due(workspace, str(pipeline), "2024-02-28T10:00:00+00:00")  # it was missed
                 stopped = wait_for(workspace, "running")
                 family = family_of(worker)
             assert worker.returncode == 0
@@ -80,12 +81,12 @@ def test_a_schedule_keeps_its_model_and_outlives_a_stopped_and_a_killed_worker(c
         with worker_of(workspace, log):
             made_up = wait_for(workspace, "completed", after=killed.id)
             done = wait_for(workspace, "completed", after=made_up.id)
-            assert [(m["state"], m["run"]) for m in received] == [("crashed", 1), ("crashed", 2)]
+            assert [m["run"] for m in received if m["state"] == "crashed"] == [1, 2]
             assert "nightly.yaml has completed" in log.read_text()
 
     assert (done.scheduled, done.user) == (True, schedule.user)
     assert done.as_of in (began, today())
-    assert list_schedules(workspace)[0].due_at > done.started_at
+    assert done.started_at < list_schedules(workspace)[0].due_at < schedule.due_at
     manifest = json.loads((hospital.out / "manifest.json").read_text())
     assert manifest["model"]["ref"] == "psych@1"
     assert not files_that_hold(workspace.root / "prefect", ID_PREFIX)
