@@ -21,7 +21,7 @@ from phenotype_lib.interchange.reading import (
 from phenotype_lib.library.adoption import adopt
 from phenotype_lib.library.catalogue import all_drafts, approved
 from phenotype_lib.library.concept_files import OPTIONAL, read_concepts
-from phenotype_lib.library.conflicts import OnConflict
+from phenotype_lib.library.conflicts import Base, OnConflict
 from phenotype_lib.library.definitions import Concept
 from phenotype_lib.library.drafts import save_drafts
 from phenotype_lib.library.entries import EXCLUDED, LISTED, CodeDecision, Draft, Entry, entry_name
@@ -71,10 +71,13 @@ def import_path(
     else:
         _read(workspace, format, reading)
         earlier = {entry.name: entry for entry in (*approved(workspace), *all_drafts(workspace))}
+        new = _finished(reading, earlier)
+        strangers = (d for d in new if _shares_only_a_file_name(d, earlier.get(d.name), reading))
         entries = save_drafts(
             workspace,
-            _finished(reading, earlier),
+            new,
             user=user,
+            bases={draft.name: Base(None) for draft in strangers},
             on_conflict=_on_conflict(reading.options),
             known=reading.known,
         )
@@ -166,7 +169,8 @@ def _finished(reading: Reading, earlier: Mapping[str, Entry]) -> list[Draft]:
         draft = Draft(name, draft.definition, provenance)
         known = earlier.get(name)
         merging = options.merge and known and _on_conflict(options).answers(known)
-        if known and (known.version or not merging):  # a merge keeps all of the draft
+        related = known and not _shares_only_a_file_name(draft, known, reading)
+        if known and related and (known.version or not merging):  # a merge keeps all of a draft
             draft = _remembering(draft, known)
         finished.append(_with_reasons(draft))
     if not finished:
@@ -176,6 +180,16 @@ def _finished(reading: Reading, earlier: Mapping[str, Entry]) -> list[Draft]:
 
 def _on_conflict(options: ImportOptions) -> OnConflict:
     return OnConflict(options.merge, options.replace, options.seen)
+
+
+def _shares_only_a_file_name(draft: Draft, earlier: Entry | None, reading: Reading) -> bool:
+    """Unrelated lists arrive as `codes.csv`, and one is then no revision of the other."""
+    if not earlier or reading.options.name or not isinstance(draft.definition, Concept):
+        return False
+    name = draft.name.removeprefix(reading.options.prefix)
+    named_by_file = len(reading.drafts) == 1 and reading.path.name.startswith(f"{name}.")
+    codes = {*draft.definition.codes, *expand(draft.definition.codes, earlier.codes).codes}
+    return named_by_file and bool(earlier.codes) and codes.isdisjoint(earlier.codes)
 
 
 def _losses(earlier: Entry, saved: Entry) -> Iterator[str]:

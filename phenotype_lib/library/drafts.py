@@ -133,7 +133,8 @@ def _follows(write: Write, held: Entry, user: str, *, merge: bool) -> bool:
     if "edited" in old or "edited" in new or _source(old) != _source(new):
         return False
     # A session knows what it last saved. An import or a fit may only repeat its user's own.
-    return "session" in new or (held.author == user and held.state == DRAFT and not merge)
+    repeats = write.base is None and not merge and held.author == user and held.state == DRAFT
+    return "session" in new or repeats
 
 
 def _source(origin: Mapping[str, object]) -> tuple[object, ...]:

@@ -1,6 +1,8 @@
 """Drafts and versions: a definition, and the record of how it came to be."""
 
 import re
+import unicodedata
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -163,6 +165,14 @@ class Entry:
         }
 
 
+def predecessor(entry: Entry, versions: Sequence[Entry]) -> Entry | None:
+    """The version that it takes, or took, the place of. `versions` are its name's, in order."""
+    earlier = [v for v in versions if not entry.version or (v.version or 0) < entry.version]
+    then = entry.approved_at
+    in_use = [v for v in earlier if not v.deprecation or (then and v.deprecation.at > then)]
+    return next(reversed(in_use or earlier), None)
+
+
 def review_hash(definition_hash: str, provenance: Provenance) -> str:
     read = provenance.to_json() | {"origin": None, "vocabulary": None}
     return content_hash([definition_hash, read])
@@ -198,7 +208,7 @@ def name_key(name: str) -> str:
     >>> name_key("Insomnia.") == name_key("insomnia"), name_key("HIV+") == name_key("HIV-")
     (True, False)
     """
-    return name.casefold().rstrip(" .,;:")
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(" .,;:")
 
 
 def checked_text(text: str, what: str) -> str:

@@ -79,9 +79,20 @@ export function dropConcept(session, { name }) {
   );
 }
 
+function renamed(session, concept, to) {
+  return session.submit({ action: "rename", concept, to }, `renamed ${concept}`);
+}
+
+export function renameConcept(session, { name }) {
+  dialog(
+    { title: `Rename ${name}`, confirm: "Rename", submit: ({ to }) => renamed(session, name, to) },
+    field("New name", "to", { value: name, required: true, maxlength: 200 }),
+  );
+}
+
 export function finish(session) {
-  const choice = ({ name, codes, patients }, index) => {
-    const size = counted(codes.filter(({ verdict }) => verdict === "accepted").length, "code");
+  const choice = ({ name, accepted_codes, patients }, index) => {
+    const size = counted(accepted_codes, "code");
     const box = h("input", { type: "checkbox", name: `concept ${index}`, checked: true });
     return h(
       "label.inline",
@@ -91,11 +102,15 @@ export function finish(session) {
     );
   };
   const submit = async (values) => {
-    const concepts = session.view.concepts
-      .filter((_, index) => values[`concept ${index}`])
-      .map(({ name }) => name);
-    if (!concepts.length) throw new Error("Tick at least one concept.");
-    await handIn(session, { concepts, notes: values.notes || null }, values.review);
+    const ticked = () =>
+      session.view.concepts.filter((_, index) => values[`concept ${index}`]).map(({ name }) => name);
+    if (!ticked().length) throw new Error("Tick at least one concept.");
+    const rename = async (name, to) => {
+      await renamed(session, name, to);
+      return { concepts: ticked(), step: session.view.step };
+    };
+    const options = { concepts: ticked(), notes: values.notes || null };
+    await handIn(session, options, values.review, rename);
   };
   dialog(
     { title: "Send for review", confirm: "Save to the library", submit },

@@ -27,6 +27,8 @@ export function familyCard(session, reason) {
         h(
           "span.grow.small",
           `Its ${family.open_codes} undecided codes would add ${counted(family.added_patients, "patient")}.`,
+          family.absent_codes > 0 &&
+            ` Your answer also covers ${counted(family.absent_codes, "code")} that this dataset lacks.`,
         ),
         keyed("button.small", "F", "Accept the family", reply("accept")),
         keyed("button.small", "X", "Reject the family", reply("reject")),

@@ -4,7 +4,7 @@ import { lineChart } from "../parts/charts.js";
 import { h } from "../parts/dom.js";
 import { count, counted, fixed, named } from "../parts/format.js";
 import { badge } from "../parts/widgets.js";
-import { dropConcept, explain } from "./dialogs.js";
+import { dropConcept, explain, renameConcept } from "./dialogs.js";
 
 const UNITS = { days: "days with a code", events: "coded events" };
 
@@ -21,7 +21,11 @@ export function ruleCard(session, concept) {
     h(
       ".row.apart",
       h("h2", "The rule", concept.based_on && h("span.muted.small", ` from ${concept.based_on}`)),
-      h("button.quiet.small", { onclick: () => dropConcept(session, concept) }, "Remove concept"),
+      h(
+        ".row",
+        h("button.quiet.small", { onclick: () => renameConcept(session, concept) }, "Rename"),
+        h("button.quiet.small", { onclick: () => dropConcept(session, concept) }, "Remove concept"),
+      ),
     ),
     h(
       ".rule",

@@ -1,6 +1,7 @@
 // What can be done with an entry, each behind a button that opens a dialog.
 
-import { get, may, path, post, send } from "../parts/api.js";
+import { get, may, me, path, post, send } from "../parts/api.js";
+import { settling } from "../parts/conflict.js";
 import { h } from "../parts/dom.js";
 import { dialog, field } from "../parts/forms.js";
 import { openSession } from "../parts/session.js";
@@ -18,7 +19,6 @@ const IMPORT_OPTIONS = {
   children: "Take each code of a list with the codes under it",
   source_codes: "Add the codes that map to an ATLAS set",
   partial: "Go on without what cannot be resolved",
-  replace: "Overwrite drafts that were worked on here",
 };
 
 function opens(label, open, kind = "button") {
@@ -26,7 +26,12 @@ function opens(label, open, kind = "button") {
 }
 
 export function reviseButton(entry, cohorts) {
-  const submit = ({ cohort }) => openSession({ cohort, settings: { versions: [entry.ref] } });
+  const submit = ({ cohort, start = entry.ref }) =>
+    openSession({ cohort, settings: { versions: [start] } });
+  const starts = [
+    [`${entry.name}@draft`, "Its draft"],
+    [entry.ref, `Version ${entry.version}`],
+  ];
   const open = () =>
     dialog(
       { title: `Revise ${entry.name}`, confirm: "Start curating", submit },
@@ -34,6 +39,11 @@ export function reviseButton(entry, cohorts) {
         "p",
         "A new session starts from these codes, and does not ask again about those that were rejected.",
       ),
+      entry.version &&
+        entry.has_draft && [
+          h("p.notice.warn", `${entry.name} already has a newer draft.`),
+          h("label", "Start from", select({ name: "start" }, starts)),
+        ],
       h("label", "Cohort", cohortPicker(cohorts, entry.cohort)),
     );
   return may("curator") && entry.kind === "concept" && cohorts.length > 0 && opens("Revise", open);
@@ -80,24 +90,32 @@ export function deprecateButton(entry, refresh) {
 }
 
 export function discardButton(entry) {
-  const submit = () =>
-    send("DELETE", path`library/${entry.ref}`).then(() => location.assign("/review"));
+  const submit = async () => {
+    await send("DELETE", path`library/${entry.ref}?hash=${entry.review_hash}`).catch((error) => {
+      if (!error.conflicts) throw error;
+      throw new Error(`${error.conflicts[0].text} It was not discarded. Reload to read it.`);
+    });
+    location.assign("/review");
+  };
+  const others = entry.authors.filter((author) => author !== me.name);
   const open = () =>
     dialog(
       { title: `Discard the draft of ${entry.name}?`, confirm: "Discard", submit },
+      others.length > 0 && h("p.notice.warn", `It is the work of ${others.join(", ")}.`),
+      entry.state === "in_review" && h("p.notice.warn", "It is in review."),
       h("p", "Approved versions stay, and so does the session that it came from."),
     );
   return may("curator") && opens("Discard", open, "button.quiet");
 }
 
 export function importButton() {
-  const submit = async ({ file, system, ...ticked }) => {
-    const query = new URLSearchParams({
-      filename: file.name.slice(-60),
-      ...(system && { system }),
-      ...ticked,
-    });
-    const { entries, notices } = await post(`library?${query}`, file);
+  const submit = async ({ file, ...given }) => {
+    const upload = ({ seen = [], ...answer }) => {
+      const options = Object.entries({ filename: file.name.slice(-60), ...given, ...answer });
+      const query = [...options.filter(([, value]) => value), ...seen.map((hash) => ["seen", hash])];
+      return post(`library?${new URLSearchParams(query)}`, file);
+    };
+    const { entries, notices } = await settling(upload);
     const next = () =>
       location.assign(entries.length === 1 ? path`/review/${entries[0].ref}` : "/review");
     if (!notices.length) return next();
@@ -121,10 +139,16 @@ export function importButton() {
         "A table with the columns concept and code, an OpenCodelists CSV, a FHIR ValueSet, an ATLAS concept set, or rules in YAML. Each becomes a draft.",
       ),
       field("File", "file", { type: "file", required: true }),
+      field("Name, if it holds one list (optional)", "name", { maxlength: 200 }),
       field("Code system, if the file does not say (optional)", "system", {
         placeholder: "For example: ICD10CM",
       }),
-      h("details", h("summary.muted", "More options"), Object.entries(IMPORT_OPTIONS).map(option)),
+      h(
+        "details",
+        h("summary.muted", "More options"),
+        field("Put this before every name", "prefix", { maxlength: 100 }),
+        Object.entries(IMPORT_OPTIONS).map(option),
+      ),
     );
   return may("curator") && opens("Import", open);
 }
@@ -133,10 +157,10 @@ export function fitButton(concepts, cohorts) {
   const labelled = cohorts.filter(({ outcome }) => outcome);
   const submit = async ({ cohort, name, ...ticked }) => {
     if (!Object.keys(ticked).length) throw new Error("Tick at least one concept.");
-    const model = await post(path`cohorts/${cohort}/models`, {
-      name: name || null,
-      concepts: Object.values(ticked),
-    });
+    const options = { name: name || null, concepts: Object.values(ticked) };
+    const model = await settling((answer) =>
+      post(path`cohorts/${cohort}/models`, { ...options, ...answer }),
+    );
     location.assign(path`/review/${model.ref}`);
   };
   const choice = ({ name, version, kind }, index) =>

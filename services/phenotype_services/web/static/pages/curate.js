@@ -4,6 +4,7 @@ import { addCodes, finish, startConcept } from "../curate/dialogs.js";
 import { familyCard } from "../curate/family.js";
 import { proposalCard, reasonField } from "../curate/proposal.js";
 import { decisionsCard, progressCard, ruleCard } from "../curate/rule.js";
+import { get, me } from "../parts/api.js";
 import { fill, h, setTitle } from "../parts/dom.js";
 import { counted } from "../parts/format.js";
 import { keyed } from "../parts/keys.js";
@@ -16,6 +17,7 @@ export default async function show(main, id) {
   const reason = reasonField();
   const [tabs, actions, body] = [h(".row.tabs"), h(".row"), h(".stack")];
   const spoken = h("p.unseen", { "aria-live": "polite" });
+  const { entries } = await get("library");
   session.onSaved = reason.clear;
 
   function draw(view) {
@@ -74,6 +76,7 @@ export default async function show(main, id) {
         `pinned the threshold at ${threshold}`,
       );
     return [
+      taken(concept),
       moved &&
         h(
           ".notice.warn.row",
@@ -93,6 +96,18 @@ export default async function show(main, id) {
           `${concept.name} looks complete. You can go on, start another concept, or send it for review.`,
         ),
     ];
+  }
+
+  function taken({ name, based_on }) {
+    const other = entries.findLast((entry) => entry.name.toLowerCase() === name.toLowerCase());
+    if (!other || (other.author === me.name && !other.version)) return null;
+    if (based_on?.startsWith(`${name}@`) && (other.version || based_on.endsWith("@draft")))
+      return null;
+    const what = other.version ? `version ${other.version}` : "a draft";
+    return h(
+      "p.notice.warn",
+      `The library has ${what} of ${other.name}, by ${other.author}. Nothing overwrites it unless you choose so when you send yours.`,
+    );
   }
 
   function nothingYet() {

@@ -1,7 +1,11 @@
 // From a session to the library: its drafts, and the request to review them.
 
 import { path, post } from "./api.js";
+import { settling } from "./conflict.js";
 import { h } from "./dom.js";
+
+const MOVED_ON =
+  "This session moved on in another window, so nothing was saved. Reload this page to see where it stands.";
 
 export function reviewChoice() {
   const box = h("input", { type: "checkbox", name: "review", checked: true });
@@ -13,9 +17,14 @@ export function reviewChoice() {
   );
 }
 
-export async function handIn(session, options, wantsReview) {
+/** `rename` is that of `settling`. */
+export async function handIn(session, options, wantsReview, rename) {
   if (session.pending) throw new Error("The last decision is still being saved.");
-  const { drafts } = await post(`${session.address}/drafts`, options);
+  const { step } = session.view;
+  const save = (answer) => post(`${session.address}/drafts`, { ...options, step, ...answer });
+  const { drafts } = await settling(save, rename).catch((error) => {
+    throw error.status === 409 ? new Error(MOVED_ON) : error;
+  });
   if (wantsReview) for (const name of drafts) await post(path`library/${name}@draft/submit`, {});
   location.assign(drafts.length === 1 ? path`/review/${drafts[0]}@draft` : "/review");
 }

@@ -1,0 +1,160 @@
+"""A session saves what it showed, and over nothing that it has not seen."""
+
+import pytest
+
+from phenotype_lib import Phenoloop, library
+from phenotype_lib.errors import ConflictError
+from phenotype_lib.library import DraftConflictError
+from phenotype_lib.library.editing import edit
+from phenotype_lib.session import log
+from tests.integration.curation.test_commands import typed
+from tests.integration.curation.test_session import verdicts, with_codes
+from tests.support.library import drafted, released
+
+HEART = [f"ICD9CM:428.{digits}" for digits in ("0", "20", "22", "23", "30", "32")]
+A, B, C, D = OTHERS = [f"ICD9CM:{n}.0" for n in range(710, 714)]
+FAMILY = {"action": "accept", "concept": "x", "family": "ICD9CM:428"}
+
+
+@pytest.fixture
+def loop(workspace):
+    with_codes(workspace, [*HEART, *OTHERS])
+    return Phenoloop(workspace.root, user="ann")
+
+
+def begun(loop, *codes):
+    return loop.curate("psych", concepts=[{"concept": "x", "codes": list(codes)}])
+
+
+def add(session, *codes, **more):
+    return session.decide({"action": "add", "concept": "x", "codes": list(codes), **more})
+
+
+def saved(workspace, session, name="x"):
+    """The draft's verdicts, once it is in review."""
+    session.save()
+    entry = library.submit(workspace, name, user="ann")
+    return dict.fromkeys(entry.codes, "accepted") | dict.fromkeys(
+        entry.provenance.rejected, "rejected"
+    )
+
+
+@pytest.mark.parametrize(
+    "decision", [FAMILY, {"action": "add", "concept": "x", "codes": ["ICD9CM:428*"]}]
+)
+def test_codes_that_the_data_lacks_are_shown_and_can_be_rejected(workspace, loop, decision):
+    session = begun(loop, HEART[0])
+    view = session.decide(decision, request_id="once")
+    assert session.decide(decision, request_id="once") == view
+    assert verdicts(view)["ICD9CM:428.43"] == "accepted"
+    session.decide({"action": "accept", "concept": "x", "code": HEART[-1], "reason": "its own"})
+    view = session.decide({"action": "reject", "concept": "x", "code": "ICD9CM:428.43"})
+    assert (
+        saved(workspace, session) == verdicts(view) == verdicts(loop.resume(view["session"]).view())
+    )
+    draft = library.get_draft(workspace, "x")
+    assert len(draft.codes) == view["concepts"][0]["accepted_codes"]
+    assert [d.code for d in draft.provenance.decisions if d.reason == "its own"] == [HEART[-1]]
+
+
+def test_a_seed_pattern_and_a_family_say_what_they_cover(workspace, loop):
+    session = begun(loop, "ICD9CM:428.2*")
+    view = session.view()
+    assert verdicts(view)["ICD9CM:428.21"] == "accepted"
+    session = begun(loop, *HEART[:2])
+    family = session.view()["proposal"]["family"]
+    view = session.decide({"action": "accept", **family["subject"]})
+    assert len(verdicts(view)) == 2 + family["open_codes"] + family["absent_codes"]
+    assert verdicts(view)["ICD9CM:428.21"] == "accepted"
+
+
+def test_a_logged_family_answer_covers_only_the_codes_that_it_names(workspace, loop):
+    session = begun(loop, HEART[0])
+    entry = log.Entry(
+        1, "stored", FAMILY | {"codes": HEART[1:]}, "ann", "2024-01-01T00:00:00+00:00"
+    )
+    log.append(workspace, session.record.id, entry)
+    assert saved(workspace, session) == verdicts(session.view()) == dict.fromkeys(HEART, "accepted")
+
+
+def test_a_repeated_verdict_keeps_its_reason(loop):
+    session = begun(loop, A)
+    add(session, B, reason="agreed")
+    add(session, B, C)
+    view = session.decide({"action": "accept", "concept": "x", "code": B})
+    assert {c["code"]: c["reason"] for c in view["concepts"][0]["codes"]}[B] == "agreed"
+
+
+@pytest.mark.parametrize("stored", [drafted, released])
+def test_a_code_given_to_a_name_in_the_library_does_not_succeed_it(workspace, loop, stored):
+    there = stored(workspace, "other", [A, B])
+    session = begun(loop, HEART[0])
+    session.decide({"action": "give", "concept": "x", "code": C, "to": "other"})
+    with pytest.raises(DraftConflictError, match="'other' already has"):
+        session.save()
+    assert [line.ref for line in library.list_entries(workspace)] == [there.ref]
+    session.save(merge=True)
+    assert library.get_draft(workspace, "other").codes == (A, B, C)
+
+
+@pytest.mark.parametrize("start", ["x@1", "x@draft"])
+def test_a_revision_meets_a_draft_that_changed_meanwhile(workspace, loop, start):
+    released(workspace, "x", [A, B, HEART[0]])
+    edit(workspace, "x", user="bob", notes="Begun.")
+    session = loop.curate("psych", versions=[start])
+    add(session, C)
+    session.decide({"action": "reject", "concept": "x", "code": HEART[0], "reason": "mine"})
+    theirs = edit(workspace, "x", user="bob", add=[D], reject=[B], threshold=3, notes="Later.")
+    with pytest.raises(DraftConflictError):
+        session.save()
+    assert library.get_draft(workspace, "x") == theirs
+    session.save(merge=True)
+    both = library.get_draft(workspace, "x")
+    assert (both.codes, both.provenance.rejected) == ((A, C, D), (HEART[0], B))
+    assert (both.definition.threshold, both.provenance.notes) == (3, "Later.")
+    with pytest.raises(DraftConflictError):
+        session.save()  # would undo the merge
+
+
+def test_a_revision_meets_a_version_that_was_approved_meanwhile(workspace, loop):
+    drafted(workspace, "x", [A], user="bob", notes="Kept.")
+    first, second = (loop.curate("psych", versions=["x@draft"]) for _ in range(2))
+    library.approve(workspace, "x", user="cat")
+    add(first, B)
+    first.save()
+    assert library.approve(workspace, "x", user="cat").provenance.notes == "Kept."
+    add(second, C)
+    with pytest.raises(DraftConflictError, match="now has version 2"):
+        second.save()
+
+
+def test_a_session_saves_again_over_its_own_work_until_that_is_edited(workspace, loop):
+    session = begun(loop, A)
+    saved(workspace, session)
+    add(session, B)
+    saved(workspace, session)
+    library.approve(workspace, "x", user="bob")
+    add(session, C)
+    assert list(saved(workspace, session)) == [A, B, C]
+    edit(workspace, "x", user="ann", add=[D])
+    with pytest.raises(DraftConflictError):
+        session.save()
+
+
+def test_a_window_that_is_behind_saves_nothing(workspace, loop):
+    session = begun(loop, A)
+    add(loop.resume(session.record.id), B)
+    with pytest.raises(ConflictError, match="moved on"):
+        session.save(step=0)
+    assert library.list_entries(workspace) == []
+
+
+def test_the_terminal_asks_before_it_overwrites(workspace, loop, cli, ray_runtime):
+    theirs = drafted(workspace, "x", [A], user="bob")
+    shown = cli.run("curate psych", input=typed("c x", B, "d", "r", "d", "rename", "y")).stdout
+    assert "'x' already has a draft by bob" in shown
+    assert "Nothing was saved." in shown
+    assert library.get_draft(workspace, "x") == theirs
+    assert library.get_draft(workspace, "y").codes == (B,)
+    assert cli.json("curate psych", input=typed("m x", "d", "merge"))["drafts"] == ["x"]
+    assert library.get_draft(workspace, "x").codes == (A, B)
