@@ -10,7 +10,7 @@ from phenotype_lib.curation.decisions import Start
 from phenotype_lib.curation.material import Material
 from phenotype_lib.errors import NotFoundError, PhenoloopError
 from phenotype_lib.library import Base, CodeDecision, Draft, Entry, Provenance
-from phenotype_lib.library.catalogue import base_hash
+from phenotype_lib.library.catalogue import base_hash, get_working
 from phenotype_lib.library.entries import parse_reference
 from phenotype_lib.session.engine import Saver
 from phenotype_lib.session.parsing import parsed
@@ -60,7 +60,7 @@ def save_concepts(
         inherited = _inherited(concept, source)
         provenance = replace(
             inherited,
-            notes=inherited.notes if notes is None else notes,
+            notes=_notes(workspace, concept.name, saver, inherited) if notes is None else notes,
             origin=origin | {"based_on": concept.based_on},
         )
         drafts.append(_draft(material, concept, provenance))
@@ -80,18 +80,31 @@ def _source(workspace: Workspace, concept: Concept) -> Entry | None:
     return None
 
 
+def _notes(workspace: Workspace, name: str, saver: Saver, inherited: Provenance) -> str:
+    """Those of the session's last save, else those of the entry that the concept began as."""
+    with suppress(NotFoundError):
+        last = get_working(workspace, name).provenance
+        if last.origin.get("session") == saver.session:
+            return last.notes
+    return inherited.notes
+
+
 def _base(concept: Concept, source: Entry | None, inherited: Provenance) -> Base:
     start = concept.start
     if not start or not start.based_on or parse_reference(start.based_on)[0] != concept.name:
         return Base(None)
     verdicts = dict.fromkeys(start.rejected, False) | dict.fromkeys(start.codes, True)
     decisions = (CodeDecision(c, kept, start.reasons.get(c, "")) for c, kept in verdicts.items())
+    version = source if source and source.version and source.ref == start.based_on else None
     begun = Draft(
         concept.name,
         library.Concept(tuple(start.codes), start.threshold or 1, concept.unit),
-        replace(inherited, decisions=(*inherited.decisions, *decisions)),
+        replace(
+            inherited,
+            decisions=(*inherited.decisions, *decisions),
+            notes=inherited.notes if version else "",  # a draft's may have been written since
+        ),
     )
-    version = source if source and source.version and source.ref == start.based_on else None
     return Base(start.base or (version.review_hash if version else None), begun, bool(version))
 
 

@@ -187,9 +187,10 @@ def _shares_only_a_file_name(draft: Draft, earlier: Entry | None, reading: Readi
     if not earlier or reading.options.name or not isinstance(draft.definition, Concept):
         return False
     name = draft.name.removeprefix(reading.options.prefix)
-    named_by_file = len(reading.drafts) == 1 and reading.path.name.startswith(f"{name}.")
+    if len(reading.drafts) > 1 or not reading.path.name.startswith(f"{name}."):
+        return False
     codes = {*draft.definition.codes, *expand(draft.definition.codes, earlier.codes).codes}
-    return named_by_file and bool(earlier.codes) and codes.isdisjoint(earlier.codes)
+    return bool(earlier.codes) and codes.isdisjoint(earlier.codes)
 
 
 def _losses(earlier: Entry, saved: Entry) -> Iterator[str]:

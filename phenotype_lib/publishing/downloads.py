@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.interchange.atlas import write_atlas
-from phenotype_lib.interchange.bundle import VERSION_FILE, version_text
+from phenotype_lib.interchange.bundle import VERSION_FILE, address, version_text
 from phenotype_lib.interchange.codelist import write_codelist
 from phenotype_lib.interchange.fhir_writer import write_fhir
 from phenotype_lib.interchange.sql import Target, write_sql
@@ -20,6 +20,7 @@ class Download:
     file: str
     label: str
     export: Export
+    linked: bool = True
 
 
 def downloads_of(version: Version, omop: Omop, *, dated: bool) -> Iterator[Download]:
@@ -27,12 +28,27 @@ def downloads_of(version: Version, omop: Omop, *, dated: bool) -> Iterator[Downl
     subject = Subject(version.entry)
     yield Download(VERSION_FILE, "Definition (JSON)", Export(version_text(version.published)))
     if version.entry.kind == "concept":
-        yield Download("codes.csv", "Code list (CSV)", write_codelist(subject))
+        yield from _named(
+            version, Download("codes.csv", "Code list (CSV)", write_codelist(subject))
+        )
         # A format that cannot hold every code gives no file, and never half of one.
         with suppress(PhenoloopError):
-            yield Download("valueset.json", "FHIR ValueSet", write_fhir(subject))
+            yield from _named(
+                version, Download("valueset.json", "FHIR ValueSet", write_fhir(subject))
+            )
         with suppress(PhenoloopError):
-            yield Download("atlas.json", "ATLAS concept set", write_atlas(subject, omop))
+            atlas = write_atlas(subject, omop)
+            yield from _named(version, Download("atlas.json", "ATLAS concept set", atlas))
     for target, label in ((Target(dated=dated), "an event table"), (Target("omop"), "OMOP")):
         query = Export(write_sql(subject, target).text)
         yield Download(f"{target.schema}.sql", f"SQL over {label}", query)
+
+
+def _named(version: Version, download: Download) -> tuple[Download, Download]:
+    """A list at its fixed address, for scripts, and under its own name, for the page's link.
+
+    An import names a list after its file, and a browser does not rename a file from a disk.
+    """
+    entry = version.entry
+    file = f"{address(entry.name).rpartition('/')[2]}-v{entry.version}-{download.file}"
+    return replace(download, linked=False), replace(download, file=file)

@@ -14,7 +14,7 @@ from phenotype_lib.interchange.bundle import address
 from phenotype_lib.library.describe import code_rows
 from phenotype_lib.library.diff import changes
 from phenotype_lib.library.disclosure import all_codes
-from phenotype_lib.library.entries import Entry, reference
+from phenotype_lib.library.entries import Entry, predecessor, reference
 from phenotype_lib.library.wording import counted, outline
 from phenotype_lib.publishing.citation import Imprint
 from phenotype_lib.publishing.downloads import Download
@@ -48,7 +48,8 @@ class Site:
         for version in versions:
             entry = version.entry
             earlier = self.families.setdefault(entry.name, Family([])).versions
-            before = earlier[-1] if earlier else None
+            followed = predecessor(entry, [each.entry for each in earlier])
+            before = self.by_ref[followed.ref] if followed else None
             names = {**(before.names if before else {}), **version.names}
             self.changes[entry.ref] = changes(before.entry if before else None, entry, names)
             earlier.append(version)
@@ -72,7 +73,7 @@ class Site:
             "version": version,
             "entry": entry,
             "family": family,
-            "downloads": downloads,
+            "downloads": [each for each in downloads if each.linked],
             "accepted": code_rows(entry, entry.codes, version.names),
             "rejected": code_rows(entry, entry.provenance.rejected, version.names),
         }

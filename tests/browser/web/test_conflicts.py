@@ -37,7 +37,6 @@ def test_an_import_merges_with_a_colleagues_draft_only_when_told_to(service, spa
     press(page, "Cancel")
     expect(page.get_by_text("Nothing was saved.")).to_be_visible()
     assert library.get_draft(space, "codes") == theirs
-    page.screenshot(path="/tmp/scratch/drafts/0.png")
     press(page, "Import")
     choose(page, "Merge")
     press(page, "Go on")
@@ -64,12 +63,10 @@ def test_a_session_is_sent_under_another_name(service, space, visit):
     session.decide(action="start", concept="worry", codes=[A])
     page = visit(service, "carl", f"/curate/{session.id}")
     expect(page.get_by_text("The library has a draft of worry, by cleo")).to_be_visible()
-    page.screenshot(path="/tmp/scratch/drafts/1.png")
     press(page, "Done: send for review")
     press(page, "Save to the library")
     choose(page, "Rename")
     page.get_by_label("New name for worry").fill("unease")
-    page.screenshot(path="/tmp/scratch/drafts/2.png")
     press(page, "Go on")
     expect(page).to_have_url(re.compile("/review/unease"))
     assert (library.get_draft(space, "worry"), library.get_draft(space, "unease").codes) == (
@@ -85,7 +82,6 @@ def test_an_old_tab_does_not_discard_a_newer_draft(service, space, visit):
     newer = edit(space, "stale", user="carl", add=[B])
     press(page, "Discard")
     expect(page.get_by_text("has changed since you read it")).to_be_visible()
-    page.screenshot(path="/tmp/scratch/drafts/3.png")
     assert library.get_draft(space, "stale") == newer
     page.reload()
     press(page, "Discard")

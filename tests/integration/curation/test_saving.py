@@ -108,10 +108,10 @@ def test_a_revision_meets_a_draft_that_changed_meanwhile(workspace, loop, start)
     with pytest.raises(DraftConflictError):
         session.save()
     assert library.get_draft(workspace, "x") == theirs
-    session.save(merge=True)
+    session.save(merge=True, notes="Mine.")
     both = library.get_draft(workspace, "x")
     assert (both.codes, both.provenance.rejected) == ((A, C, D), (HEART[0], B))
-    assert (both.definition.threshold, both.provenance.notes) == (3, "Later.")
+    assert (both.definition.threshold, both.provenance.notes) == (3, "Later.\n\nMine.")
     with pytest.raises(DraftConflictError):
         session.save()  # would undo the merge
 
@@ -130,13 +130,14 @@ def test_a_revision_meets_a_version_that_was_approved_meanwhile(workspace, loop)
 
 def test_a_session_saves_again_over_its_own_work_until_that_is_edited(workspace, loop):
     session = begun(loop, A)
+    session.save(notes="Said once.")
     saved(workspace, session)
     add(session, B)
     saved(workspace, session)
     library.approve(workspace, "x", user="bob")
     add(session, C)
     assert list(saved(workspace, session)) == [A, B, C]
-    edit(workspace, "x", user="ann", add=[D])
+    assert edit(workspace, "x", user="ann", add=[D]).provenance.notes == "Said once."
     with pytest.raises(DraftConflictError):
         session.save()
 

@@ -1,6 +1,7 @@
 """No write to a draft overwrites work that its user has not seen."""
 
 import pickle
+import re
 
 import pytest
 
@@ -184,3 +185,17 @@ def test_a_draft_is_compared_with_the_version_in_use(workspace):
     assert (found["before"], found["removed"]) == ("x@1", [])
     library.approve(workspace, "x", user="bob")
     assert [diff(workspace, ref)["before"] for ref in ("x@2", "x@3")] == ["x@1", "x@1"]
+
+
+def test_lists_from_a_published_site_are_imported_under_names_of_their_own(
+    workspace, cli, tmp_path
+):
+    released(workspace, "low mood v1.2", [A])
+    released(workspace, "low mood v1.3", [A, B])
+    cli.json("library publish", site := tmp_path / "site")
+    other = Phenoloop(tmp_path / "other")
+    for page in site.glob("entries/*/1/index.html"):
+        [link] = re.findall(r'href="[^"]*/([^"/]+\.csv)"', page.read_text())
+        assert (page.parent / link).read_bytes() == (page.parent / "codes.csv").read_bytes()
+        other.import_concepts(page.parent / link)
+    assert sorted(other.library()["size"]) == [1, 2]

@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from phenotype_services.cli.common import Invocation, invocation
+from phenotype_services.cli.common import Invocation, invocation, note
 from phenotype_services.cli.terminal.options import session_options
 
 
@@ -29,9 +29,14 @@ def command(
 
     Every answer is stored at once. Run the command again to go on where you were.
     """
+    from phenotype_lib import library
     from phenotype_services.cli.terminal.curation import CurationScreen
     from phenotype_services.cli.terminal.loop import run_session
 
+    for ref in versions:
+        draft = library.get_draft(call.workspace, ref)
+        if draft and library.get(call.workspace, ref, or_draft=True).version:
+            note(f"{draft.name!r} has a draft by {draft.author}. --from NAME@draft builds on that.")
     given = {key: value for key, value in (options | {"versions": list(versions)}).items() if value}
     run_session(
         call,
