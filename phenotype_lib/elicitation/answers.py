@@ -1,15 +1,14 @@
-"""What the expert can say about a feature, and the prior that follows from it."""
+"""What the expert can say about a feature."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
-from phenotype_lib.elicitation.posterior import Prior
 from phenotype_lib.elicitation.shapes import Reply, Strength
 
 SIGNS: dict[Reply, int] = {"raises": 1, "lowers": -1, "not_relevant": 0, "dont_know": 0}
 STRENGTHS = {1: "a little", 2: "moderately", 3: "strongly"}
+EFFECTS = (0.1, 0.25, 0.5, 1.0)
+"""The edges of those strengths: differences in outcome, in its standard deviations."""
 
 
 @dataclass(frozen=True)
@@ -22,9 +21,12 @@ class Answer:
         return SIGNS[self.reply]
 
     @property
-    def size(self) -> float:
-        """The effect beside a moderate one: each step of strength doubles it."""
-        return abs(self.sign) * 2.0 ** (self.strength - 2)
+    def band(self) -> tuple[float, float]:
+        """Where it puts the difference in outcome between patients with and without the feature."""
+        if not self.sign:
+            return -EFFECTS[0], EFFECTS[0]
+        near, far = EFFECTS[self.strength - 1 : self.strength + 1]
+        return (near, far) if self.sign > 0 else (-far, -near)
 
     def __str__(self) -> str:
         if self.sign:
@@ -34,14 +36,3 @@ class Answer:
 
 Answers = Mapping[int, Answer]
 """By the feature's column."""
-
-
-def prior_from(answers: Answers, features: int, *, widening: float, narrowing: float) -> Prior:
-    """`widening` is the paper's a; `narrowing` is its like for a feature that is not relevant."""
-    sign, variance = np.zeros(features), np.ones(features)
-    for column, answer in answers.items():
-        if answer.sign:
-            sign[column], variance[column] = answer.sign, widening * answer.size**2
-        elif answer.reply == "not_relevant":
-            variance[column] = narrowing
-    return Prior(sign, variance)

@@ -20,6 +20,7 @@ from phenotype_lib.elicitation.preparation import pinned_concepts, require_outco
 from phenotype_lib.elicitation.reasons import reasons_for
 from phenotype_lib.elicitation.result import save_result
 from phenotype_lib.elicitation.study import Descriptors
+from phenotype_lib.elicitation.verdict import NOT_CONVERGED, NOT_HELPING, are_helping
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.metrics import Z95
 from phenotype_lib.models.model import Input
@@ -121,6 +122,8 @@ class Elicitation:
                 now=self._score(_snapshot(self.answers)),
             ),
             history=history,
+            helping=self._helping(),
+            cautions=self._cautions(),
         )
         return dict(view)
 
@@ -146,6 +149,8 @@ class Elicitation:
             cohort=cohort,
             inputs=inputs,
             posterior=self.posterior,
+            without_answers=self._without_answers,
+            cautions=self._cautions(),
             user=saver.user,
             notes=saving.notes,
             origin={
@@ -164,6 +169,10 @@ class Elicitation:
     @cached_property
     def descriptors(self) -> Descriptors:
         return self.features.descriptors(np.flatnonzero(self.material.patients["split"] == "train"))
+
+    @cached_property
+    def _without_answers(self) -> Posterior:
+        return self.method.fit(self.training, self.descriptors, {})
 
     @cached_property
     def _searcher(self) -> Searcher:
@@ -200,8 +209,10 @@ class Elicitation:
         return self._asked[1]
 
     def _fit(self, answers: Snapshot) -> Posterior:
+        if not answers:
+            return self._without_answers
         if not self._fitted or self._fitted[0] != answers:
-            self._fitted = answers, self.method.fit(self.training, dict(answers))
+            self._fitted = answers, self.method.fit(self.training, self.descriptors, dict(answers))
         return self._fitted[1]
 
     def _score(self, answers: Snapshot) -> float | None:
@@ -211,6 +222,18 @@ class Elicitation:
             prediction = self._fit(answers).predict(self.validation.x)
             self._scores[answers] = self.validation.score(prediction)
         return self._scores[answers]
+
+    def _helping(self) -> bool | None:
+        if len(self.answers) < min(ROUND, len(self.columns)):
+            return None
+        return are_helping(self.posterior, self._without_answers, self.training, self.validation)
+
+    def _cautions(self) -> list[str]:
+        applies = {
+            NOT_HELPING: self._helping() is False,
+            NOT_CONVERGED: not self.posterior.converged,
+        }
+        return [text for text, holds in applies.items() if holds]
 
     def _shown(self, column: int, reason: str = "") -> shapes.Question:
         answer = self.answers.get(column)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phenotype_lib.elicitation.answers import Answer
+from phenotype_lib.elicitation.answers import EFFECTS, Answer
 from phenotype_lib.elicitation.gaussian import column_variance
 from phenotype_lib.elicitation.shapes import Reply, Strength
 from phenotype_lib.elicitation.study import Rows
@@ -10,8 +10,6 @@ from phenotype_lib.elicitation.study import Rows
 LEAST_SEEN = 10
 """An expert who has met a feature in fewer patients does not know."""
 LEAST_Z = 2
-EFFECTS = (0.1, 0.25, 0.5)
-"""The differences in outcome, in standard deviations, that are a little, moderate and strong."""
 
 _DEFINITE: tuple[Reply, ...] = ("raises", "lowers", "not_relevant")
 _STRENGTHS: tuple[Strength, ...] = (1, 2, 3)
@@ -24,8 +22,8 @@ def opinions(experience: Rows) -> list[Answer]:
     margin = LEAST_Z / np.maximum(spread * np.sqrt(len(experience)), 1e-12)
     noticed = effect > margin
     # To call a feature irrelevant, one must have seen enough to rule out a strong effect.
-    knows = (experience.holders >= LEAST_SEEN) & (noticed | (margin < EFFECTS[-1]))
-    grades = np.digitize(effect, EFFECTS) * noticed
+    knows = (experience.holders >= LEAST_SEEN) & (noticed | (margin < EFFECTS[2]))
+    grades = np.digitize(effect, EFFECTS[:3]) * noticed
     answers = []
     for known, grade, direction in zip(knows, grades, correlation, strict=True):
         if not known:

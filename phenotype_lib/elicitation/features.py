@@ -15,6 +15,7 @@ from phenotype_lib.elicitation.gaussian import Indices
 from phenotype_lib.elicitation.preparation import fewest_holders
 from phenotype_lib.elicitation.study import Descriptors, Rows
 from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.library.definitions import Concept
 from phenotype_lib.models.covariates import covariate_inputs, covariate_values
 from phenotype_lib.models.model import BINARY, CODE, CONCEPT, Input
 from phenotype_lib.vocabulary import load_vocabulary
@@ -132,8 +133,20 @@ class Features:
                 split=np.full(len(rows), TRAIN),
                 names={**known.names, **names},
             ),
+            sparse.vstack([self.rows.x, self._others()], format="csr")[rows],
             len(members),
         )
+
+    def _others(self) -> sparse.csr_array:
+        """The features of the patients outside the cohort. They have no index date, so a concept
+        holds if any of its codes occurs, and rules and covariates stay at zero."""
+        present, listed = self._counts[len(self.rows) :].sign(), self._counts.shape[1]
+        made_of = np.zeros((listed, len(self.inputs) - listed))
+        for column, each in enumerate(self.inputs[listed:]):
+            if isinstance(each.phenotype, Concept):
+                made_of[:, column] = np.isin(self.keys[:listed], each.codes)
+        holds = (present @ sparse.csc_array(made_of)).sign()
+        return sparse.hstack([present, holds], format="csr", dtype=np.float64)
 
 
 def _name(feature: Input, code_names: Mapping[str, str]) -> str:

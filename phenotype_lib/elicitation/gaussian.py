@@ -5,17 +5,27 @@ P = (X diag(d) Xᵀ + diag(s))⁻¹. It is held as it stands when there are fewe
 and through the covariance of w otherwise, so a sweep costs min(rows, features)³.
 """
 
-from typing import Protocol
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import lapack
+from threadpoolctl import ThreadpoolController
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 _BLOCK = 2000
+_thread_pools = cache(ThreadpoolController)
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """Threads gain little on matrices this small, and they spin while they wait for each other,
+    which stalls everything once two processes share the cores."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 class Precision(Protocol):
@@ -54,7 +64,7 @@ class Design:
         covariance = root.T @ root
         covariance += scale**2 * self.gram
         covariance[np.diag_indices_from(covariance)] += noise
-        return _Wide(self, variance, _inverse(covariance))
+        return _Wide(self, variance, inverse(covariance))
 
 
 class _Wide:
@@ -80,7 +90,7 @@ class _Tall:
         self.x, self.xt, self.variance, self.noise = design.x, design.xt, variance, noise
         information = (_scale_columns(self.xt, 1 / noise) @ self.x).toarray()
         information[np.diag_indices_from(information)] += 1 / variance
-        self.covariance = _inverse(information)
+        self.covariance = inverse(information)
 
     def times(self, vector: Array) -> Array:
         fitted = self.x @ (self.covariance @ (self.xt @ (vector / self.noise)))
@@ -118,7 +128,7 @@ def _quadratic(rows: sparse.csr_array, matrix: Array) -> Array:
     return result
 
 
-def _inverse(matrix: Array) -> Array:
+def inverse(matrix: Array) -> Array:
     """Of a positive definite matrix, which is overwritten."""
     factor, failed = lapack.dpotrf(matrix.T, overwrite_a=True)
     if failed:

@@ -1,70 +1,113 @@
 """The ways to choose questions and use their answers. docs/elicitation.md says how the
 constants were chosen."""
 
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from phenotype_lib.elicitation.answers import Answer, Answers, prior_from
-from phenotype_lib.elicitation.gaussian import Array, Indices
-from phenotype_lib.elicitation.posterior import Posterior, fit_posterior
+from phenotype_lib.elicitation.answers import Answers
+from phenotype_lib.elicitation.associations import read_answers
+from phenotype_lib.elicitation.gaussian import Array, Indices, one_thread
+from phenotype_lib.elicitation.posterior import Posterior, Prior, fit_posterior
+from phenotype_lib.elicitation.questions import most_informative
 from phenotype_lib.elicitation.study import Descriptors, Rows
 from phenotype_lib.elicitation.user_model import LinRel
 
 ROUND = 10
-HINT = 0.1
-"""What a z² of the training data adds to a question's worth, as a share."""
 
 
-@dataclass(frozen=True)
-class Method:
-    widening: float
-    """a."""
-    narrowing: float
-    user_model: LinRel | None
-    """None asks at random."""
-    extended: bool
-    """Whether it goes past the paper: all four answers and their strength count, and a question
-    is worth its relevance times what the answer could change."""
+class Method(ABC):
+    reason: str
+    """Why a feature is asked about, if it is like none that matters."""
 
-    def fit(self, training: Rows, answers: Answers) -> Posterior:
-        heard = {column: self._heard(answer) for column, answer in answers.items()}
-        prior = prior_from(
-            heard, training.x.shape[1], widening=self.widening, narrowing=self.narrowing
-        )
-        return fit_posterior(training.x, training.y, prior, binary=training.binary)
+    def fit(self, training: Rows, descriptors: Descriptors, answers: Answers) -> Posterior:
+        with one_thread():
+            return self._fit(training, descriptors, answers)
 
     def ask(self, training: Rows, descriptors: Descriptors, answers: Answers, seed: int) -> Indices:
         """The next round: the best features without an answer. The seed breaks ties."""
         order = np.random.default_rng(seed).permutation(training.x.shape[1])
-        order = order[~np.isin(order, list(answers))]
-        if model := self.user_model:
-            known = descriptors.similar(list(answers)), np.fromiter(answers, np.intp)
-            effects = np.array([a.sign * a.size for a in map(self._heard, answers.values())])
-            if self.extended:
-                worth = model.upper_size(*known, effects / 2) * stake(training, descriptors)
-            else:
-                worth = model.upper_bound(*known, effects)
-            order = order[np.argsort(-worth[order].round(9), kind="stable")]
-        return order[:ROUND]
+        open_ = order[~np.isin(order, list(answers))]
+        with one_thread():
+            return self._choose(training, descriptors, answers, open_)
 
-    def _heard(self, answer: Answer) -> Answer:
-        """The paper's user can only mark a feature as relevant, meaning that it raises."""
-        if self.extended:
-            return answer
-        return Answer("raises" if answer.reply == "raises" else "dont_know")
+    @abstractmethod
+    def likeness(self, descriptors: Descriptors, columns: Sequence[int]) -> Array:
+        """Those features × all features, as the choice of questions sees them."""
 
+    @abstractmethod
+    def _fit(self, training: Rows, descriptors: Descriptors, answers: Answers) -> Posterior: ...
 
-def stake(training: Rows, descriptors: Descriptors) -> Array:
-    """How much an answer could change predictions: more for a feature that varies among the
-    patients, and for one that the training data hints at."""
-    spread = np.sqrt(descriptors.share * (1 - descriptors.share))
-    return spread * (1 + HINT * len(training) * training.association**2)
+    @abstractmethod
+    def _choose(
+        self, training: Rows, descriptors: Descriptors, answers: Answers, open_: Indices
+    ) -> Indices: ...
 
 
-DEFAULT = Method(4.0, 0.1, LinRel(0.5, 0.05, 0.015), extended=True)
-METHODS = {
-    "default": DEFAULT,
-    "paper": Method(1.0, 1.0, LinRel(1.0, 0.5, 0.3), extended=False),
-    "random": replace(DEFAULT, user_model=None),
-}
+class Default(Method):
+    """The answers suggest weights, and the training data decide how far to trust them."""
+
+    reason = "An answer could change many predictions."
+
+    def likeness(self, descriptors: Descriptors, columns: Sequence[int]) -> Array:
+        return descriptors.covariance.correlations(columns)
+
+    def _fit(self, training: Rows, descriptors: Descriptors, answers: Answers) -> Posterior:
+        known = read_answers(descriptors.covariance, answers)
+        features = len(known.weights)
+        prior = Prior(np.zeros(features), np.ones(features), known.weights)
+        fitted = fit_posterior(training.x, training.y, prior, binary=training.binary)
+        return replace(fitted, converged=fitted.converged and known.converged)
+
+    def _choose(
+        self, training: Rows, descriptors: Descriptors, answers: Answers, open_: Indices
+    ) -> Indices:
+        known = read_answers(descriptors.covariance, answers)
+        return most_informative(known, training, open_, ROUND)
+
+
+class AtRandom(Default):
+    reason = "Drawn at random."
+
+    def likeness(self, descriptors: Descriptors, columns: Sequence[int]) -> Array:
+        return np.zeros((len(columns), descriptors.features))
+
+    def _choose(
+        self, training: Rows, descriptors: Descriptors, answers: Answers, open_: Indices
+    ) -> Indices:
+        return open_[:ROUND]
+
+
+class Paper(Method):
+    """Sundin et al. Their user can only mark a feature as relevant, meaning that it raises."""
+
+    reason = "Little is known about features like it."
+    widening = 1.0
+    """a."""
+    user_model = LinRel(1.0, 0.5, 0.3)
+
+    def likeness(self, descriptors: Descriptors, columns: Sequence[int]) -> Array:
+        return descriptors.similar(columns)
+
+    def _fit(self, training: Rows, descriptors: Descriptors, answers: Answers) -> Posterior:
+        relevant = np.zeros(descriptors.features)
+        relevant[list(answers)] = _relevance(answers)
+        prior = Prior(relevant, np.where(relevant, self.widening, 1.0))
+        return fit_posterior(training.x, training.y, prior, binary=training.binary)
+
+    def _choose(
+        self, training: Rows, descriptors: Descriptors, answers: Answers, open_: Indices
+    ) -> Indices:
+        similar, answered = descriptors.similar(list(answers)), np.fromiter(answers, np.intp)
+        bound = self.user_model.upper_bound(similar, answered, _relevance(answers))
+        return open_[np.argsort(-bound[open_].round(9), kind="stable")[:ROUND]]
+
+
+def _relevance(answers: Answers) -> Array:
+    return np.array([answer.reply == "raises" for answer in answers.values()], float)
+
+
+DEFAULT = Default()
+METHODS: dict[str, Method] = {"default": DEFAULT, "paper": Paper(), "random": AtRandom()}

@@ -16,17 +16,10 @@ def reasons_for(
     descriptors: Descriptors,
     names: Sequence[str],
 ) -> list[str]:
-    if method.user_model is None:
-        return ["Drawn at random."] * len(asked)
     relevant = [column for column, answer in answers.items() if answer.sign]
-    otherwise = (
-        "An answer could change many predictions."
-        if method.extended
-        else "Little is known about features like it."
-    )
     return [
         f"It is like “{names[relevant[similar.argmax()]]}”, which you said matters."
         if similar.max(initial=0) >= ALIKE
-        else otherwise
-        for similar in descriptors.similar(relevant)[:, list(asked)].T
+        else method.reason
+        for similar in method.likeness(descriptors, relevant)[:, list(asked)].T
     ]

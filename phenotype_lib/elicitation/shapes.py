@@ -82,3 +82,7 @@ class View(TypedDict):
     validation: Validation
     history: list[Point]
     """The validation metric with no answers, and after each finished round."""
+    helping: bool | None
+    """Whether the model predicts better than with no answers. None before a round's answers."""
+    cautions: list[str]
+    """Sentences to show, such as that the answers are not helping. A saved card has them too."""

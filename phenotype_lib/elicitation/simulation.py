@@ -97,11 +97,13 @@ class Experiment:
             ties = int(random.integers(2**32))
             replies = with_errors(knowledge, arm.error_rate, random)
             answers: dict[int, Answer] = {}
-            points = [_tested(arm.method.fit(training, answers), test, 0)]
+            points = [_tested(arm.method.fit(training, descriptors, answers), test, 0)]
             while len(points) <= self.rounds and len(answers) < len(replies):
                 asked = arm.method.ask(training, descriptors, answers, ties)
                 answers |= {column: replies[column] for column in asked.tolist()}
-                points.append(_tested(arm.method.fit(training, answers), test, len(answers)))
+                points.append(
+                    _tested(arm.method.fit(training, descriptors, answers), test, len(answers))
+                )
             sessions[name] = points
         return sessions
 

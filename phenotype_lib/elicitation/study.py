@@ -9,13 +9,12 @@ from scipy import sparse
 
 from phenotype_lib.curation.problem import Problem
 from phenotype_lib.curation.similarity import CONTEXT, KINDS, Similarities
+from phenotype_lib.elicitation.covariance import Covariance
 from phenotype_lib.elicitation.gaussian import Array, Indices, column_variance
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models import metrics
 
 MIN_ROWS = 10
-BORROWED = 100
-"""The most that patients from outside the cohort weigh in how common a feature is."""
 _BLEND = np.where(np.arange(len(KINDS)) == CONTEXT, 0.5, 0.5 / (len(KINDS) - 1))
 """Shared context counts as much as all the other kinds of similarity together."""
 
@@ -59,17 +58,23 @@ class Rows:
 
 
 class Descriptors:
-    """What is known of the features without any label: how alike they are, and how common."""
+    """What is known of the features without any label: how alike they are, and how they vary."""
 
-    def __init__(self, unlabelled: Problem, members: int) -> None:
-        """The problem's codes are the features. Its first `members` rows are of the cohort, and
-        neither validation nor test patients; the others are from the rest of the dataset."""
-        self._similarities = Similarities.of(unlabelled)
+    def __init__(self, unlabelled: Problem, values: sparse.csr_array, members: int) -> None:
+        """The problem's codes are the features, and `values` are its rows as a model takes them.
+        The first `members` rows are of the cohort, and neither validation nor test patients; the
+        others are from the rest of the dataset."""
+        self._unlabelled, self._values, self._members = unlabelled, values, members
         self._rows: dict[int, Array] = {}
-        self.patients = unlabelled.size
-        others = max(unlabelled.size - members, 1)
-        weight = np.where(np.arange(unlabelled.size) < members, 1, min(BORROWED / others, 1))
-        self.share = (weight @ unlabelled.counts.sign() / weight.sum()).clip(max=1)
+        self.patients, self.features = values.shape
+
+    @cached_property
+    def covariance(self) -> Covariance:
+        return Covariance(self._values[: self._members], self._values[self._members :])
+
+    @cached_property
+    def _similarities(self) -> Similarities:
+        return Similarities.of(self._unlabelled)
 
     def similar(self, columns: Sequence[int]) -> Array:
         """Those features × all features: a blend of the proposer's kinds of similarity."""
@@ -77,4 +82,4 @@ class Descriptors:
             row = _BLEND @ self._similarities.rows(column)
             row[column] = 1
             self._rows[column] = row
-        return np.array([self._rows[c] for c in columns]).reshape(len(columns), len(self.share))
+        return np.array([self._rows[c] for c in columns]).reshape(len(columns), self.features)

@@ -9,7 +9,7 @@ Both depend on Z only through the similarities Z Zₜᵀ, so descriptors are nev
 only the similarity rows of answered features are computed.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -37,9 +37,3 @@ class LinRel:
     def upper_bound(self, similar: Array, answered: Indices, relevance: Array) -> Array:
         """The paper's UCB, from answers of 0 and 1."""
         return np.add(*self.predict(similar, answered, relevance))
-
-    def upper_size(self, similar: Array, answered: Indices, effects: Array) -> Array:
-        """The UCB of an effect's size, from signed answers. A feature between one that raises
-        and one that lowers probably does neither."""
-        estimate, bound = replace(self, default_relevance=0).predict(similar, answered, effects)
-        return np.abs(estimate) + self.default_relevance + bound

@@ -30,6 +30,15 @@ def assess(model: Model, reading: Reading, errors: Sequence[float] | None) -> di
     }
 
 
+def overall(model: Model, reading: Reading) -> dict[str, Any]:
+    """A second model's figures on the validation and the test part, with no groups."""
+    scored = reading.members.with_columns(score=reading.score(model)).filter(LABELLED)
+    return {
+        part: measure(scored.filter(pl.col("split") == part), model.outcome)["overall"]
+        for part in ("valid", "test")
+    }
+
+
 def _training(model: Model, reading: Reading) -> dict[str, Any]:
     rows = rows_where(reading, TRAINING)
     chosen = {"patients": rows}

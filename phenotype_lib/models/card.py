@@ -75,6 +75,9 @@ def _figures(
     sizes = {key: training[key] for key in ("patients", "positive_patients") if key in training}
     censoring = assessed.get("censoring")
     later = assessed["out_of_time"] if approved else None
+    measured = performance.gated(assessed[part], gate)
+    if plain := assessed.get("without_answers"):
+        measured["without_answers"] = performance.gated_figures(plain[part], gate)
     return {
         "inputs": [
             {
@@ -92,7 +95,7 @@ def _figures(
         "thin_inputs": _thin(model, training, gate),
         "training": gate.cover(sizes),
         "evaluated_on": part,
-        "performance": performance.gated(assessed[part], gate),
+        "performance": measured,
         "out_of_time": later
         and {"from_year": later["from_year"]} | performance.gated_figures(later["figures"], gate),
     }

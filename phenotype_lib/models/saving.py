@@ -26,6 +26,7 @@ def save_model(
     standard_errors: Sequence[float] | None = None,
     notes: str = "",
     cautions: Sequence[str] = (),
+    without_answers: Model | None = None,
     origin: dict[str, Any] | None = None,
     executor: Executor = SERIAL,
     reading: Reading | None = None,
@@ -34,10 +35,13 @@ def save_model(
     """`model` was fitted on the cohort's training part. `reading` saves reading it again.
 
     `cautions` are for the card, which is published: the product's own sentences, with no count.
+    `without_answers` has the inputs of an elicited `model`, and the card compares the two.
     """
     model = replace(model, setting=setting_of(cohort.spec))
     reading = reading or read_cohort(cohort, model.inputs, executor)
     assessed = assessment.assess(model, reading, standard_errors)
+    if without_answers:
+        assessed["without_answers"] = assessment.overall(without_answers, reading)
     assessed["cautions"] = [*cautions, *blind_spots(cohort, model.inputs)]
     systems = cohort.dataset.manifest["systems"]
     source = {

@@ -1,12 +1,11 @@
-"""Elicitation at the paper's size, beside its baselines. Prints the tables of docs/elicitation.md.
+"""Elicitation at the paper's size, beside its baselines. Prints the table of docs/elicitation.md.
 
-python -m tests.benchmarks.elicitation [SET ...] [--settings]
+python -m tests.benchmarks.elicitation [SET ...]
 """
 
 import argparse
 import tempfile
 import warnings
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +19,7 @@ from phenotype_lib.elicitation.simulation import Arm
 from phenotype_lib.models.metrics import auroc, r2
 from phenotype_lib.workspace import Workspace
 from tests.conftest import PUBLIC_DATA
-from tests.support import corpora
+from tests.support import corpora, heavy_users
 
 TRAIN_ROWS, FEATURES, RESAMPLES, STAYS = 81, 457, 25, 30_000
 MANY_ROWS, PENALTIES = 1500, np.logspace(-1, 4, 30)
@@ -31,7 +30,9 @@ SETS = {
     "restaurants": corpora.restaurants,
     "nhds": lambda data: corpora.nhds(data).sample(STAYS),
     "nhds-binary": lambda data: corpora.nhds(data, LONG_STAY).sample(STAYS),
+    "heavy-users": lambda _: heavy_users.heavy_users(),
 }
+NAMES = (*SETS, "dated")
 ARMS = {name: Arm(method) for name, method in METHODS.items()} | {"erring": Arm(DEFAULT, 0.2)}
 
 
@@ -72,11 +73,10 @@ def compare(experiment):
         "Default, 200 answers": default[:, -1],
         "Default, 200 answers, 20% wrong": erring[:, -1],
         f"What is predictable: ridge on {MANY_ROWS:,} rows": ceiling,
-        "Target: default − the better of ridge and lasso": (
-            default[:, -1] - max(ridge, lasso, key=np.mean)
-        ),
+        "Target: default − the paper's method": default[:, -1] - paper[:, -1],
         "Target: default at 100 − random at 200": default[:, 10] - random[:, -1],
-        "Target: 20% wrong − no interaction": erring[:, -1] - default[:, 0],
+        "Target: worst round − no interaction": _worst(default),
+        "Target: the same, 20% wrong": _worst(erring),
     }
     for name, label in (("coverage", "95% interval"), ("applied_coverage", "interval of `apply`")):
         if name in (figures := curves["default"].figures):
@@ -85,43 +85,31 @@ def compare(experiment):
     return rows
 
 
-def settings(experiment):
-    """Each constant of each method in turn, the others as they are. After 100 answers."""
-    tried = {
-        "widening": (1, 4, 16),
-        "narrowing": (0.01, 1),
-        "regulariser": (0.1, 3),
-        "default_relevance": (0.01, 0.2, 0.8),
-        "exploration": (0, 0.1, 1),
-    }
-    arms = {}
-    for name in ("default", "paper"):
-        method = METHODS[name]
-        arms[name] = Arm(method)
-        for field, values in tried.items():
-            for value in values:
-                change = {field: value}
-                if not hasattr(method, field):
-                    change = {"user_model": replace(method.user_model, **change)}
-                arms[f"{name}, {field} = {value}"] = Arm(replace(method, **change))
-    curves = replace(experiment, rounds=10).run(arms, RESAMPLES)
-    return {name: each.figures["r2"][:, -1] for name, each in curves.items()}
+def _worst(figures):
+    """The change since no answers, at the round where its mean is lowest."""
+    changes = figures[:, 1:] - figures[:, :1]
+    return changes[:, changes.mean(axis=0).argmin()]
+
+
+def cohort_of(name, workspace, folder):
+    if name == "dated":
+        return heavy_users.dated_cohort(workspace).name
+    return SETS[name](PUBLIC_DATA).build(workspace, folder).name
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", help=f"of {', '.join(SETS)}")
-    parser.add_argument("--settings", action="store_true", help="vary the constants instead")
+    parser.add_argument("sets", nargs="*", help=f"of {', '.join(NAMES)}")
     options = parser.parse_args()
     columns = {}
-    for name in options.sets or (["clothing"] if options.settings else SETS):
+    for name in options.sets or NAMES:
         with tempfile.TemporaryDirectory() as folder:
             workspace = Workspace(Path(folder) / "workspace")
-            cohort = SETS[name](PUBLIC_DATA).build(workspace, Path(folder)).name
+            cohort = cohort_of(name, workspace, Path(folder))
             experiment = experiment_on(
                 workspace, cohort=cohort, train_rows=TRAIN_ROWS, features=FEATURES
             )
-            columns[name] = (settings if options.settings else compare)(experiment)
+            columns[name] = compare(experiment)
     labels = dict.fromkeys(label for column in columns.values() for label in column)
     rows = [[label, *(_cell(c.get(label)) for c in columns.values())] for label in labels]
     print(tabulate(rows, ["", *columns], "github"))

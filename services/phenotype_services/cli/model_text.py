@@ -48,6 +48,8 @@ def card_text(card: Mapping[str, Any], *, brief: bool = False) -> str:
 def _performance(card: Mapping[str, Any], brief: bool) -> Iterator[str]:
     measured, columns = card["performance"], _COLUMNS[card["outcome"]]
     rows = [("all", measured["overall"])]
+    if plain := measured.get("without_answers"):
+        rows.append(("all, with no answers", plain))
     if not brief:
         rows += [(f"{group['by']} {group['group']}", group) for group in measured["groups"]]
     cohort = f" of {card['measured_on']}" if "measured_on" in card else ""

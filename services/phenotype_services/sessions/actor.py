@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 import ray
+from threadpoolctl import threadpool_limits
 
 from phenotype_lib.errors import private_errors
 from phenotype_lib.privacy import enter_ray_worker
@@ -24,6 +25,8 @@ class SessionActor:
             # Opened here, because Ray reports a constructor's error as a dead actor.
             if self.session is None:
                 self.session = LiveSession(self.workspace, self.session_id, ray.get(self.shared))
+                # Now that the engine has loaded its libraries. Actors share the machine's cores.
+                threadpool_limits(1, user_api="blas")
             return getattr(self.session, method)(**arguments)
 
     def pid(self) -> int:

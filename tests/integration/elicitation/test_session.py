@@ -7,11 +7,23 @@ import polars as pl
 import pytest
 
 from phenotype_lib import library
+from phenotype_lib.elicitation import associations, posterior
+from phenotype_lib.elicitation.verdict import NOT_CONVERGED, NOT_HELPING
 from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.models.card import card
 from phenotype_lib.models.model import Model
 from phenotype_lib.session.live import LiveSession
 from phenotype_lib.session.log import create_session
-from tests.support.cohorts import CONDITIONS, OUTCOME_CODE, PSYCH, hospital_cohort, make_cohort
+from phenotype_lib.small_cells import Gate
+from phenotype_services.cli.terminal.elicitation import ElicitationScreen
+from tests.support.cohorts import (
+    CONDITIONS,
+    NOISE,
+    OUTCOME_CODE,
+    PSYCH,
+    hospital_cohort,
+    make_cohort,
+)
 from tests.support.events import make_dataset
 from tests.support.library import drafted, released
 
@@ -70,17 +82,64 @@ def test_a_round_stands_until_its_ten_questions_are_answered(workspace):
 def test_answers_move_a_weight_as_they_say(workspace):
     hospital_cohort(workspace, 100)
     session = start(workspace)
-    free = weight(session, ANXIETY)
+    free = weight(session, NOISE[1])
 
     def after(answer, **more):
-        say(session, ANXIETY, answer, "volunteer", **more)
-        return weight(session, ANXIETY)
+        say(session, NOISE[1], answer, "volunteer", **more)
+        return weight(session, NOISE[1])
 
-    assert after("raises", strength=3) > after("raises") > after("raises", strength=1) > 0
-    assert after("lowers") < 0
-    assert abs(after("not_relevant")) < abs(free) / 3
+    assert after("raises", strength=3) > after("raises") > after("not_relevant") > after("lowers")
     assert after("dont_know") == free
     assert len(session.view()["answered"]) == 1
+
+
+def answer_all(session, five, rest):
+    """On the numeric cohort's five true codes, and on the others."""
+    answers = [{"feature": f"lab:c{n}", "answer": five if n < 5 else rest} for n in range(30)]
+    return session.decide({"action": "volunteer", "answers": answers})
+
+
+def test_a_session_and_its_card_say_when_the_answers_are_not_helping(cli, workspace):
+    numeric_cohort(workspace)
+    session = start(workspace)
+    assert (session.view()["helping"], session.view()["cautions"]) == (None, [])
+    view = answer_all(session, "raises", "not_relevant")
+    assert (view["helping"], view["cautions"]) == (True, [])
+
+    view = answer_all(session, "lowers", "raises")
+    assert (view["helping"], view["cautions"]) == (False, [NOT_HELPING])
+    assert view["validation"]["now"] == pytest.approx(view["validation"]["before"], abs=0.01)
+    assert NOT_HELPING in ElicitationScreen().text(view)
+    session.save()
+    assert NOT_HELPING in cli.json("library card psych")["cautions"]
+
+
+def test_the_card_compares_the_model_with_the_one_that_has_no_answers(cli, workspace):
+    numeric_cohort(workspace)
+    start(workspace).save(options={"name": "plain"})
+    session = start(workspace)
+    figures = answer_all(session, "raises", "not_relevant")["validation"]
+    session.save()
+
+    def measured(name):
+        return card(workspace, name, gate=Gate(1))["performance"]
+
+    assert measured("psych")["overall"]["r2"] == pytest.approx(figures["now"])
+    assert measured("psych")["without_answers"]["r2"] == pytest.approx(figures["before"])
+    for name in ("plain", "psych"):
+        cli.json("library approve", name)
+    assert measured("psych")["without_answers"] == measured("plain")["overall"]
+    assert "with no answers" in cli.run("library card psych").output
+
+
+@pytest.mark.parametrize("step", [associations, posterior])
+def test_a_fit_that_runs_out_of_iterations_says_so_on_the_card(cli, workspace, monkeypatch, step):
+    numeric_cohort(workspace)
+    monkeypatch.setattr(step, "MAX_SWEEPS", 1)
+    session = start(workspace)
+    assert NOT_CONVERGED in answer_all(session, "raises", "not_relevant")["cautions"]
+    session.save()
+    assert NOT_CONVERGED in cli.json("library card psych")["cautions"]
 
 
 def test_undo_and_resume_give_back_the_same_session(workspace):
@@ -184,6 +243,7 @@ def test_the_saved_model_predicts_what_the_session_did(cli, workspace, tmp_path,
     cli.json("library publish --allow expert@1", tmp_path / "site")
     page = (tmp_path / "site/entries/expert/1/index.html").read_text()
     assert "raises moderately" in page
+    assert "fitted with no answers" in page
 
 
 @pytest.mark.parametrize(

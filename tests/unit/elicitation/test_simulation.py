@@ -8,7 +8,7 @@ from scipy import sparse
 
 from phenotype_lib.curation.problem import TRAIN, Problem
 from phenotype_lib.elicitation import simulation
-from phenotype_lib.elicitation.answers import Answer, prior_from
+from phenotype_lib.elicitation.answers import Answer
 from phenotype_lib.elicitation.expert import opinions, with_errors
 from phenotype_lib.elicitation.methods import DEFAULT, METHODS
 from phenotype_lib.elicitation.simulation import Arm, Experiment, draw_split
@@ -33,28 +33,16 @@ WORLD = planted()
 def describe(rows):
     codes = [f"local:{column}" for column in range(FEATURES)]
     problem = Problem(WORLD.x[rows].astype(int).tocsc(), codes, np.full(len(rows), TRAIN))
-    return Descriptors(problem, len(rows))
-
-
-def test_each_answer_has_its_prior():
-    answers = {
-        0: Answer("raises"),
-        1: Answer("lowers", 3),
-        2: Answer("raises", 1),
-        3: Answer("not_relevant"),
-        4: Answer("dont_know"),
-    }
-    prior = prior_from(answers, 6, widening=4, narrowing=0.1)
-    assert prior.sign.tolist() == [1, -1, 1, 0, 0, 0]
-    assert prior.variance.tolist() == [4, 16, 1, 0.1, 1, 1]
+    return Descriptors(problem, WORLD.x[rows], len(rows))
 
 
 def test_the_papers_method_hears_only_that_a_feature_raises():
     training, paper = WORLD.take(np.arange(60)), METHODS["paper"]
+    known = describe(np.arange(60))
     rich = {0: Answer("raises", 3), 20: Answer("lowers"), 50: Answer("not_relevant")}
-    heard = paper.fit(training, rich).mean
-    assert heard.tolist() == paper.fit(training, {0: Answer("raises")}).mean.tolist()
-    assert heard[0] > paper.fit(training, {}).mean[0]
+    heard = paper.fit(training, known, rich).mean
+    assert heard.tolist() == paper.fit(training, known, {0: Answer("raises")}).mean.tolist()
+    assert heard[0] > paper.fit(training, known, {}).mean[0]
 
 
 def test_the_expert_knows_the_planted_signs_and_not_a_rare_feature():
@@ -77,11 +65,10 @@ def test_a_wrong_answer_is_never_the_right_one():
     )
 
 
-@pytest.mark.parametrize("method", ["default", "paper"])
-def test_questions_follow_features_like_those_that_mattered(method):
+def test_the_papers_questions_follow_features_like_those_that_mattered():
     answers = {c: Answer("raises", 3) for c in range(3)}
     answers |= {c: Answer("not_relevant") for c in range(2 * GROUP, FEATURES, GROUP)}
-    asked = METHODS[method].ask(WORLD.take(np.arange(60)), describe(np.arange(2000)), answers, 0)
+    asked = METHODS["paper"].ask(WORLD.take(np.arange(60)), describe(np.arange(2000)), answers, 0)
     assert len(asked) == 10
     assert not answers.keys() & set(asked)
     assert np.sum(asked < GROUP) >= 8

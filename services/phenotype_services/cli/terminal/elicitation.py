@@ -45,6 +45,7 @@ def _lines(view: View) -> Iterator[str]:
             yield f"{view['rare_codes']:,} codes are below min_patients, and left out."
         yield f"r and l take a strength ({_GRADES}), as in: r 3\n"
     yield f"Round {view['round']}. Answers so far: {len(view['answered'])}.\n{_validation(view)}"
+    yield from view["cautions"]
     if question is None:
         yield "Every feature has an answer."
         return

@@ -9,7 +9,7 @@ import { ANSWERS, STRENGTHS, featureName } from "./round.js";
 const METRICS = { auc: "Validation AUC", r2: "Validation R²" };
 
 export function modelCards(round, showWeights) {
-  const { validation, history, weights, answered } = round.session.view;
+  const { validation, history, weights, answered, cautions } = round.session.view;
   const reach = Math.max(...weights.flatMap(({ low, high }) => [-low, high]));
   const weight = (item) =>
     h(
@@ -21,6 +21,7 @@ export function modelCards(round, showWeights) {
   return [
     card(
       "How well it predicts",
+      cautions.map((text) => h("p.notice.warn", { role: "status" }, text)),
       lineChart({
         title: METRICS[validation.metric],
         now: change(validation.before, validation.now),

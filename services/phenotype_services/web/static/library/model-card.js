@@ -69,7 +69,7 @@ function weights({ inputs }, binary) {
 }
 
 function performance(
-  { performance: { overall, calibration, groups }, evaluated_on, out_of_time },
+  { performance: { overall, calibration, groups, without_answers }, evaluated_on, out_of_time },
   binary,
 ) {
   const two = (value) => measure(value, 2);
@@ -92,6 +92,11 @@ function performance(
         ? ["AUPRC", two(overall.auprc), `chance is ${two(overall.mean_observed)}`]
         : ["Typical error", two(overall.rmse), "root mean square"],
       binary && ["Calibration slope", two(overall.calibration_slope), "1 is ideal"],
+      without_answers && [
+        `${name} with no answers`,
+        two(without_answers[metric]),
+        "the same patients, without the expert",
+      ],
       out_of_time && [
         `${name} from ${out_of_time.from_year}`,
         two(out_of_time[metric]),

@@ -1,0 +1,89 @@
+"""What the answers alone say of the weights.
+
+An expert tells how a feature goes with the outcome by itself. That association is not its weight
+beside all the others, but the covariance Σ of the features ties the two:
+
+    associationⱼ = (Σw)ⱼ / Σⱼⱼ + noise,    w ~ N(0, αI + βR)
+
+R holds the features' correlations, so those that occur together may have like weights. An answer
+says in which band the association lies, or is wrong. Expectation propagation gives the posterior,
+and α and β maximise its evidence. Everything is in standard deviations of the outcome.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from phenotype_lib.elicitation.answers import Answers
+from phenotype_lib.elicitation.covariance import Covariance
+from phenotype_lib.elicitation.gaussian import Array, inverse
+from phenotype_lib.elicitation.posterior import EXPLAINED
+from phenotype_lib.elicitation.sites import band_site
+
+WRONG = 0.1
+"""The share of answers that are taken to say nothing."""
+EXPERIENCE = 10_000
+"""The expert is as unsure of a rare feature as one who has seen so many patients."""
+VAGUENESS = 0.05
+"""And this unsure of any feature."""
+MAX_SWEEPS = 200
+TOLERANCE = 5e-3
+_STEP = 0.7
+
+
+@dataclass(frozen=True)
+class Associations:
+    covariance: Covariance
+    columns: list[int]
+    """The features with an answer other than "don't know"."""
+    scales: Array
+    """α and β."""
+    precision: Array
+    """Of the Gaussian observations that stand in for the answers."""
+    weights: Array
+    """Their posterior mean."""
+    converged: bool
+
+    def uncertainty(self, columns: list[int]) -> Array:
+        """The posterior covariance of those features' associations, without the noise."""
+        slopes = self.covariance.slopes(columns)
+        with_weights = np.tensordot(self.scales, slopes, 1)
+        with_answered = with_weights @ self.covariance.slopes(self.columns)[0].T
+        return with_weights @ slopes[0].T - with_answered @ self.precision @ with_answered.T
+
+
+def answer_noise(covariance: Covariance) -> Array:
+    """For each feature, the variance of what the expert believes around its true association."""
+    return VAGUENESS**2 + 1 / (EXPERIENCE * covariance.variance)
+
+
+def read_answers(covariance: Covariance, answers: Answers) -> Associations:
+    columns = sorted(column for column, answer in answers.items() if answer.reply != "dont_know")
+    expected = EXPLAINED / 2 / covariance.totals
+    if not columns:
+        nothing = np.zeros_like(covariance.sd)
+        return Associations(covariance, columns, expected, np.zeros((0, 0)), nothing, True)
+    low, high = np.transpose([answers[column].band for column in columns])
+    # A wrong answer is any of the three replies, and then of any of the three strengths.
+    chance = np.array([1 / 9 if answers[column].sign else 1 / 3 for column in columns])
+    slopes, noise = covariance.slopes(columns), answer_noise(covariance)[columns]
+    kernels = slopes @ slopes[0].T
+    sites = np.array([np.ones(len(columns)), (low + high) / 2]) / (high - low) ** 2
+    scales, fitted = expected, np.zeros(len(columns))
+    for sweep in range(MAX_SWEEPS + 1):
+        signal, values = np.tensordot(scales, kernels, 1), sites[1] / sites[0]
+        precision = inverse(signal + np.diag(noise + 1 / sites[0]))
+        pull, diagonal = precision @ values, precision.diagonal()
+        before, fitted = fitted, signal @ pull
+        converged = sweep > 1 and bool(np.abs(fitted - before).max() < TOLERANCE)
+        if converged or sweep == MAX_SWEEPS:
+            break
+        cavity = values - pull / diagonal, np.maximum(1 / diagonal - 1 / sites[0], noise)
+        step = _STEP / (1 + sweep / 20)  # answers that contradict each other would take turns
+        sites += step * (band_site(low, high, WRONG * chance / (1 - WRONG), *cavity) - sites)
+        # MacKay's update, with each expected scale counted as one observation.
+        found = scales * (kernels @ pull @ pull) + expected / scales
+        freedom = scales * np.tensordot(kernels, precision, 2) + 1
+        scales = scales * (found / freedom) ** step
+    weights = pull @ np.tensordot(scales, slopes, 1)
+    return Associations(covariance, columns, scales, precision, weights, converged)
