@@ -118,11 +118,30 @@ class Phenoloop:
         _warn(imported.notices)
         return [entry.name for entry in imported.entries]
 
-    def approve(self, *names: str | Sequence[str]) -> list[str]:
-        """Make the drafts numbered versions, all or none. Returns their `NAME@V`."""
+    def approve(
+        self, *names: str | Sequence[str], release: bool | Sequence[str] = False
+    ) -> list[str]:
+        """Make the drafts numbered versions, all or none. Returns their `NAME@V`.
+
+        Free text stays inside, but for what `release` lets out: True, or ids from `preview`.
+        """
         drafts = dict.fromkeys(name for each in names for name in listed(each))
-        approved = library.approve_all(self.workspace, drafts, user=self.user)
+        approved = library.approve_all(self.workspace, drafts, user=self.user, release=release)
         return [entry.ref for entry in approved]
+
+    def preview(self, ref: str) -> Json:
+        """The free `texts` of a draft or version, each with its `id`; and why it is `held_back`."""
+        from phenotype_lib.library.previewing import preview
+
+        return preview(self.workspace, ref)
+
+    def release(
+        self, ref: str, texts: bool | Sequence[str], *, withhold: Sequence[str] = ()
+    ) -> int:
+        """Let a version's free text be published: True for all, or ids from `preview`."""
+        return library.release_texts(
+            self.workspace, [ref], user=self.user, release=texts, withhold=withhold
+        )
 
     def library(self) -> pl.DataFrame:
         """A row for each draft, and for each name's newest version."""

@@ -5,6 +5,7 @@ from phenotype_lib.interchange.formats import EXPORT_FORMATS
 from phenotype_lib.interchange.writing import Export, Subject
 from phenotype_lib.library.catalogue import get
 from phenotype_lib.library.disclosure import Disclosure
+from phenotype_lib.library.withholding import withheld, withheld_notes
 from phenotype_lib.workspace import Workspace, audit
 
 
@@ -18,12 +19,16 @@ def export(
     schema: str = "events",
     cohort: str | None = None,
     cohort_id: int = 1,
+    allow: bool = False,
 ) -> Export:
     """The text of the file, and notices on what it could not carry.
 
     `partial` lets an ATLAS set go without codes that have no concept id. `schema` is the layout
     that SQL reads, and `cohort` the one whose index dates and feature window it uses. In OMOP,
     that cohort's rows have the `cohort_definition_id` `cohort_id`.
+
+    The file holds what `publish` would give: released text only. What that would hold back is
+    refused, unless `allow` says that the file stays with those who may see patients' data.
     """
     if format not in EXPORT_FORMATS:
         raise PhenoloopError(f"Cannot export {format!r}. Formats: {', '.join(EXPORT_FORMATS)}.")
@@ -31,6 +36,15 @@ def export(
         raise PhenoloopError("--schema and --cohort are for --format sql. Leave them out.")
     disclosure = Disclosure(workspace)
     private = get(workspace, ref, or_draft=True)
+    objections = disclosure.objections(private)
+    if standing := [each for each in objections if not (allow and each.can_allow)]:
+        advice = (
+            " For use where patients' data may be seen, run `phenoloop library export --allow`."
+        )
+        raise PhenoloopError(
+            f"{private.ref} is held back: {'; '.join(each.reason for each in standing)}."
+            + advice * all(each.can_allow for each in standing)
+        )
     entry = disclosure.public(private)
     subject = Subject(entry)
     if format == "fhir":
@@ -52,7 +66,9 @@ def export(
             subject, target_of(disclosure.known, schema=schema, cohort=cohort, cohort_id=cohort_id)
         )
     with workspace.db.begin() as db:
-        audit.record(db, user, "library.export", entry.ref, format=format, hash=entry.hash)
+        detail = {"format": format, "hash": entry.hash} | ({"allowed": True} if objections else {})
+        audit.record(db, user, "library.export", entry.ref, **detail)
     state = [] if entry.state == "approved" else [f"{entry.ref} is not an approved version in use."]
-    care = [f"Read it before you share it: {why}." for why in disclosure.objections(private)]
-    return Export(result.text, (*state, *care, *result.notices))
+    care = [f"Do not share it: {each.reason}." for each in objections]
+    kept = [] if format == "sql" else withheld(disclosure, [private])
+    return Export(result.text, (*state, *care, *withheld_notes(kept), *result.notices))

@@ -19,6 +19,7 @@ from phenotype_lib.library.review import (
     approve_all,
     comment,
     deprecate,
+    release_texts,
     send_back,
     submit,
 )
@@ -51,6 +52,7 @@ __all__ = [
     "get_draft",
     "history",
     "list_entries",
+    "release_texts",
     "save_draft",
     "save_drafts",
     "send_back",

@@ -10,10 +10,12 @@ from phenotype_lib.library.definitions import Concept, Rule
 from phenotype_lib.library.describe import code_rows
 from phenotype_lib.library.disclosure import all_codes
 from phenotype_lib.library.entries import Entry
-from phenotype_lib.library.wildcards import KnownCodes
+from phenotype_lib.library.readers import Reader
 from phenotype_lib.library.wording import outline
 from phenotype_lib.models.model import Model
 from phenotype_lib.workspace import Workspace
+
+_HIDDEN = "Hidden: some rest on a few patients."
 
 
 def diff(
@@ -23,6 +25,7 @@ def diff(
     *,
     cohort: str | None = None,
     executor: Executor = SERIAL,
+    reader: Reader | None = None,
 ) -> dict[str, Any]:
     """From `ref` to `other`; without `other`, to `ref` from the version before it.
 
@@ -34,8 +37,10 @@ def diff(
     if before and "model" in {before.kind, after.kind} and before.kind != after.kind:
         raise PhenoloopError("A model can only be compared with another model.")
     both = [before, after] if before else [after]
-    names = KnownCodes(workspace).names((c for entry in both for c in all_codes(entry)), *both)
-    result = changes(before, after, names) | {"impact": None}
+    reader = reader or Reader(workspace)
+    names = reader.names([code for entry in both for code in all_codes(entry)], *both)
+    result = changes(before and reader.entry(before), reader.entry(after), names)
+    result["impact"] = None
     if cohort:
         from phenotype_lib.diagnostics.impact import impact
 
@@ -43,7 +48,13 @@ def diff(
         result["impact"] = impact(
             workspace, cohort, after.name, earlier, _meaning(after), executor=executor
         )
-    return result
+    if any(map(reader.hides_weights, both)):
+        for change in result["changed"]:
+            if change["what"] == "weights":
+                change |= {"before": _HIDDEN, "after": _HIDDEN}
+        if cohort:
+            result["impact"]["weights"] = []
+    return reader.covered(result, *both)
 
 
 def changes(before: Entry | None, after: Entry, names: Mapping[str, str]) -> dict[str, Any]:
@@ -66,9 +77,12 @@ def changes(before: Entry | None, after: Entry, names: Mapping[str, str]) -> dic
 
 
 def _predecessor(workspace: Workspace, entry: Entry) -> Entry | None:
+    """The version that was in use when the entry was approved; else the last before it."""
     versions = all_versions(workspace, entry.name)
     earlier = [v for v in versions if not entry.version or (v.version or 0) < entry.version]
-    return earlier[-1] if earlier else None
+    at = entry.approved_at
+    in_use = [v for v in earlier if not v.deprecation or (at and v.deprecation.at > at)]
+    return (in_use or earlier)[-1] if earlier else None
 
 
 def _meaning(entry: Entry) -> Concept | Rule | Model:

@@ -1,157 +1,151 @@
 """Decides what of an entry may leave the workspace."""
 
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import cache, cached_property
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-import polars as pl
-
-from phenotype_lib.codes import SYSTEMS, expand, system_of
+from phenotype_lib.codes import SYSTEMS, expand, is_pattern, system_of
 from phenotype_lib.library.catalogue import all_drafts, all_versions
 from phenotype_lib.library.definitions import ModelDefinition, Rule
 from phenotype_lib.library.entries import EXCLUDED, Entry, Provenance
+from phenotype_lib.library.releases import WHOLE, read_releases
+from phenotype_lib.library.texts import EXPERTS_ANSWER, Text, family_of, text_id, with_texts
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.library.wording import counted, some
 from phenotype_lib.small_cells import COUNT_KEYS
 from phenotype_lib.workspace import Workspace
 
-REMOVED = "[removed]"
-SHORTEST_ID = 5
-"""Shorter ids cannot be told from years, doses and thresholds."""
-_DIGIT = re.compile(r"\d")
-_WORD = re.compile(r"\w+(?:[-./:]\w+)*")
-_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_PEOPLE = (
-    "patients?|pts?|people|persons?|cases?|subjects?|individuals?|participants?|members?"
-    "|wom[ae]n|m[ae]n|males?|females?|child|children|adults?|deaths?"
-)
-# "7 patients", "seven women" and "n = 7", and not "type 2 patients" or "at least one case".
-_COUNT = re.compile(
-    r"(?<![\w.,<-])(?<!type )(?<!stage )(?<!grade )(?<!class )(?<!phase )"
-    rf"(?:\d{{1,4}}|(?<!least )(?:{'|'.join(_NUMBERS)}))"
-    rf"(?=(?:/[\d,]+)? (?:(?:out )?of (?:the |our )?(?:[\d,]+ )?)?(?:{_PEOPLE})\b(?!-))"
-    r"|(?:(?<=\bn=)|(?<=\bn = ))\d{1,4}(?![.,]?\d)",
-    re.IGNORECASE,
-)
+if TYPE_CHECKING:
+    from phenotype_lib.models.model import Input, Model
+
+
+@dataclass(frozen=True)
+class Objection:
+    """Why a version is held back: what is part of its name or hash cannot be left out."""
+
+    reason: str
+    can_allow: bool = True
 
 
 class Disclosure:
     """Reads each table that it needs once, however many entries it is asked about."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self.workspace, self.known = workspace, KnownCodes(workspace)
-        self._is_id: dict[str, bool] = {}
+    def __init__(self, workspace: Workspace, known: KnownCodes | None = None) -> None:
+        self.workspace, self.known = workspace, known or KnownCodes(workspace)
+        self._ids: dict[str, set[str]] = {}
         self._studied: dict[int, Entry] = {}
         self._name: dict[str, str | None] = {}
+        self._released: dict[str, dict[str, bool]] = {}
 
     def study(self, entries: Sequence[Entry]) -> None:
-        """Look up many entries' codes and words in one go."""
-        entries = [entry for entry in entries if id(entry) not in self._studied]
+        """Look up many entries' codes, texts and releases in one go."""
+        if not (entries := [entry for entry in entries if id(entry) not in self._studied]):
+            return
         self._studied |= {id(entry): entry for entry in entries}
-        codes = {
-            code for entry in entries for code in (*all_codes(entry), *entry.provenance.rejected)
-        }
-        if new := {code for code in codes if code not in self._name}:
-            self._name |= dict.fromkeys(new) | self.known.vocabulary.names(new)
-        texts = (text for e in entries for _, text in (*free_text(e), *fixed_text(e)))
-        terms = (term for entry in entries for term in entry.provenance.terms.values())
-        self._ids_among({word for text in {*texts, *terms} for word in _possible_ids(text)})
+        codes = {code for entry in entries for code in held_codes(entry)}
+        for given in (entry.provenance for entry in entries):
+            families = filter(None, (family_of(each.reason) for each in given.decisions))
+            codes |= {*given.rejected, *given.terms, *families}
+        self._look_up(codes)
+        with self.workspace.db.connect() as db:
+            self._released |= read_releases(db, {entry.name for entry in entries})
+        self.with_ids([text for entry in entries for text in self._fields(entry)])
 
-    def _ids_among(self, words: set[str]) -> set[str]:
-        if new := {word for word in words if word not in self._is_id}:
-            found = self._patient_ids(new)
-            self._is_id |= {word: word in found for word in new}
-        return {word for word in words if self._is_id[word]}
+    def with_ids(self, texts: Collection[str], entry: Entry | None = None) -> set[str]:
+        """Those that hold a patient's id. A number that is one of the entry's codes is a code."""
+        from phenotype_lib.library.patient_ids import ids_in
+
+        if new := {text for text in texts if text not in self._ids}:
+            self._ids |= {text: set() for text in new} | ids_in(self.workspace, new)
+        if not (found := {text for text in texts if self._ids[text]}) or not entry:
+            return found
+        codes = (*all_codes(entry), *entry.provenance.rejected)
+        own = {code.partition(":")[2].lower() for code in codes if system_of(code) in SYSTEMS}
+        return {text for text in found if self._ids[text] - own}
+
+    def texts(self, entry: Entry) -> list[Text]:
+        """Each distinct free text that could leave with the entry."""
+        self.study([entry])
+        fields = self._fields(entry)
+        barred, out = self.with_ids(fields, entry), self._released.get(entry.ref, {})
+        return [
+            Text(
+                text, tuple(at), text in barred, text not in barred and bool(out.get(text_id(text)))
+            )
+            for text, at in fields.items()
+        ]
+
+    def rewritten(self, entry: Entry, change: Callable[[str], str]) -> Entry:
+        """The entry with a change to each free text."""
+        self.study([entry])
+        return with_texts(entry, lambda _, text: change(text), is_named=self._is_named)
 
     def public(self, entry: Entry) -> Entry:
-        """The entry with the same hash, and nothing else that could point to a patient."""
-        self.study([entry])
+        """The entry with the same hash, its released text, and no other."""
+        out = {each.text for each in self.texts(entry) if each.released}
+        entry = self.rewritten(self._listed(entry), lambda text: text if text in out else "")
         given = entry.provenance
-        clean = self.cleaner(entry)
-        hidden = set(self.identifying(given.rejected))
+        codes = (*all_codes(entry), *given.rejected)
         provenance = Provenance(
-            notes=clean(given.notes),
-            references=tuple(map(clean, given.references)),
-            decisions=tuple(
-                each if each.is_stock else replace(each, reason=clean(each.reason))
-                for each in given.decisions
-                if each.code not in hidden
-            ),
+            notes=given.notes,
+            references=given.references,
+            decisions=given.decisions,
             patterns=given.patterns,
-            terms={code: name for code, name in self._terms(entry).items() if code not in hidden},
+            # A dataset's own names never leave, nor do CPT's, which are licensed.
+            terms={
+                code: name
+                for code in codes
+                if system_of(code) != "CPT4" and (name := self._name[code] or given.terms.get(code))
+            },
             omop={code: given.omop[code] for code in entry.codes if code in given.omop},
             vocabulary=given.vocabulary,
-            tuned_for=clean(given.tuned_for),
+            tuned_for=given.tuned_for,
             uses=given.uses,
             baseline=self.workspace.gate.cover(_counts_alone(given.baseline)),
         )
-        ended = entry.deprecation
-        deprecation = ended and replace(ended, reason=clean(ended.reason))
-        return replace(entry, provenance=provenance, deprecation=deprecation)
+        return replace(entry, provenance=provenance)
 
-    def cleaner(self, entry: Entry) -> Callable[[str], str]:
-        """Takes patient ids and small counts of patients out of the entry's texts."""
+    def is_allowed(self, entry: Entry) -> bool:
         self.study([entry])
-        gate = self.workspace.gate
-        own = {code.partition(":")[2] for code in (*all_codes(entry), *entry.provenance.rejected)}
+        return bool(self._released.get(entry.ref, {}).get(WHOLE))
 
-        def covered(count: re.Match[str]) -> str:
-            word = count[0].casefold()
-            number = _NUMBERS.index(word) + 1 if word in _NUMBERS else int(word)
-            return gate.text(1) if gate.hides(number) else count[0]
+    def names_a_patient(self, entry: Entry) -> bool:
+        self.study([entry])
+        typed = (*self.identifying(held_codes(entry)), *entry.provenance.patterns)
+        local = [code for code in typed if system_of(code) not in SYSTEMS]
+        worded = [code for code in local if not code.partition(":")[2].strip("*?").isdigit()]
+        return bool(self.with_ids([*_names(entry), *input_notes(entry), *worded], entry))
 
-        @cache
-        def clean(text: str) -> str:
-            ids = self._ids_among(_possible_ids(text)) - own
-            for word in sorted(ids, key=len, reverse=True):
-                text = re.sub(rf"(?<!\w){re.escape(word)}(?!\w)", REMOVED, text)
-            return _COUNT.sub(covered, text)
-
-        return clean
-
-    def objections(self, entry: Entry) -> list[str]:
-        """What could point to a patient and cannot be taken out, being part of the name or hash."""
-        clean = self.cleaner(entry)
-        fields = dict.fromkeys(field for field, text in fixed_text(entry) if clean(text) != text)
-        found = [f"its {field} holds a patient's id or a small count" for field in fields]
-        if rare := self.identifying(all_codes(entry)):
-            found.append(
-                f"it has {counted(len(rare), 'local code')} that came from the data and that "
-                f"fewer than {self.workspace.gate.minimum} patients have"
-            )
-        if thin := self._thin_inputs(entry):
-            found.append(
-                f"its weight for {some(list(map(clean, thin)))} rests on fewer than "
-                f"{self.workspace.gate.minimum} patients, whose outcomes it could give away"
-            )
+    def objections(self, entry: Entry, *, is_public: bool = False) -> list[Objection]:
+        """`is_public` spares a version whose codes have become rare since it was published."""
+        if self.names_a_patient(entry):
+            return [Objection("its name or definition holds a patient's id", can_allow=False)]
+        found, least = [], self.workspace.gate.minimum
+        if set(input_notes(entry)) - {each.text for each in self.texts(entry) if each.released}:
+            found.append(Objection("a note on one of its inputs is not released", can_allow=False))
+        if self.is_allowed(entry):
+            return found
+        if not is_public and (rare := self.identifying(held_codes(entry))):
+            codes = counted(len(rare), "local code")
+            reason = f"it has {codes} that came from the data and that fewer than {least} patients"
+            found.append(Objection(f"{reason} have"))
+        if (small := self.small_inputs(entry)) is not None:
+            # A rare code may be a patient's own text, so it stays out of messages.
+            names = [each.name for each in small if each.kind != "code"]
+            names += [counted(len(small) - len(names), "code")] * (len(names) < len(small))
+            reason = f"its weight for {some(names) or 'the intercept'} rests on fewer than {least}"
+            found.append(Objection(f"{reason} patients, whose outcomes it could give away"))
         return found
 
-    def _thin_inputs(self, entry: Entry) -> list[str]:
+    def small_inputs(self, entry: Entry) -> list["Input"] | None:
         """A weight cannot be rounded like a count: the model would score differently."""
-        if entry.kind != "model" or "bundle" in entry.provenance.origin:
-            return []
-        from phenotype_lib.models.card import card_of
+        if entry.kind != "model":
+            return None
+        from phenotype_lib.library.small_tables import small_inputs
 
-        thin = card_of(self.workspace, entry, self.workspace.gate, names={})["thin_inputs"]
-        # A rare code may be a patient's own text, so it stays out of messages.
-        codes = set(all_codes(entry)).intersection(thin)
-        return [name for name in thin if name not in codes] + (
-            [counted(len(codes), "code")] if codes else []
-        )
-
-    def _terms(self, entry: Entry) -> dict[str, str]:
-        """The vocabulary's, else its source's. A dataset's own never leave, nor do CPT's, which
-        are licensed."""
-        clean, terms = self.cleaner(entry), entry.provenance.terms
-        return {
-            code: name
-            for code in (*all_codes(entry), *entry.provenance.rejected)
-            if system_of(code) != "CPT4"
-            and (name := self._name[code] or clean(terms.get(code, "")))
-        }
+        return small_inputs(self.workspace, entry)
 
     def from_data(self, entry: Entry) -> list[dict[str, Any]]:
         """The entry's codes that no vocabulary has and no file listed, with their patients."""
@@ -165,15 +159,45 @@ class Disclosure:
 
     def identifying(self, codes: Iterable[str]) -> list[str]:
         """Local codes that only a few patients' rows gave us. Such a code may be any text."""
+        least = self.workspace.gate.minimum
+        local = [code for code in codes if least > 1 and system_of(code) not in SYSTEMS]
+        self._look_up(local)
         return [
             code
-            for code in codes
-            if system_of(code) not in SYSTEMS
-            and not self._name[code]
-            and code not in self._written
-            and self._patients[code] < self.workspace.gate.minimum
-            and self.workspace.gate.minimum > 1
+            for code in local
+            if not self._name[code] and self._patients[code] < least and code not in self._written
         ]
+
+    def _look_up(self, codes: Iterable[str]) -> None:
+        if new := {code for code in codes if code not in self._name}:
+            self._name |= dict.fromkeys(new) | self.known.vocabulary.names(new)
+
+    def _is_named(self, code: str) -> bool:
+        return bool(self._name[code])
+
+    def _listed(self, entry: Entry) -> Entry:
+        """Without what no release lets out: rare rejected codes, and terms that are never shown."""
+        given = entry.provenance
+        hidden = set(self.identifying(given.rejected))
+        codes = {*all_codes(entry), *given.rejected} - hidden
+        provenance = replace(
+            given,
+            decisions=tuple(each for each in given.decisions if each.code not in hidden),
+            terms={c: t for c, t in given.terms.items() if c in codes and system_of(c) != "CPT4"},
+        )
+        return replace(entry, provenance=provenance)
+
+    def _fields(self, entry: Entry) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+
+        def collect(field: str, text: str) -> str:
+            found.setdefault(text, []).append(field)
+            return text
+
+        with_texts(self._listed(entry), collect, is_named=self._is_named)
+        for note in input_notes(entry):
+            collect("note on an input", note)
+        return found
 
     @cached_property
     def _patients(self) -> Counter[str]:
@@ -189,7 +213,7 @@ class Disclosure:
         written: set[str] = set()
         for entry in all_versions(self.workspace) + all_drafts(self.workspace):
             given = entry.provenance
-            if "bundle" in given.origin:
+            if "bundle" in given.origin and not given.origin.get("edited"):
                 written |= {*all_codes(entry), *given.rejected}
             elif "file" in given.origin and entry.kind == "concept":
                 # Its other rejections were kept from earlier versions.
@@ -197,63 +221,44 @@ class Disclosure:
                 written |= set(entry.codes) - set(expand(given.patterns, entry.codes).codes)
         return written
 
-    def _patient_ids(self, words: set[str]) -> set[str]:
-        """Those of the words that are an id as they stand, in capitals, or in lower case."""
-        spellings = {word: {word, word.upper(), word.lower()} for word in words}
-        candidates = pl.Series(list(set().union(*spellings.values())), dtype=pl.String)
-        found: set[str] = set()
-        for dataset in self.known.datasets:
-            for shard in set(dataset.shard_of(candidates).tolist()):
-                ids = dataset.patients(shard)["patient_id"]
-                found.update(ids.filter(ids.is_in(candidates.implode())))
-        return {word for word in words if spellings[word] & found}
+
+def _model(entry: Entry) -> "Model | None":
+    if not isinstance(entry.definition, ModelDefinition):
+        return None
+    from phenotype_lib.models.model import Model
+
+    return Model.of(entry)
 
 
 def all_codes(entry: Entry) -> Sequence[str]:
     """Also those inside a model."""
-    if isinstance(entry.definition, ModelDefinition):
-        from phenotype_lib.models.model import Model
-
-        return Model.of(entry).codes
-    return entry.codes
+    return model.codes if (model := _model(entry)) else entry.codes
 
 
-def free_text(entry: Entry) -> Iterator[tuple[str, str]]:
-    """Each text that someone typed about the entry, after the name of its field."""
-    provenance = entry.provenance
-    fields = [
-        ("notes", provenance.notes),
-        ("tuned for", provenance.tuned_for),
-        *(("reference", text) for text in provenance.references),
-        *(
-            (f"reason for {each.code}", each.reason)
-            for each in provenance.decisions
-            if not each.is_stock
-        ),
-        *(
-            (f"name of {c}", term)
-            for c, term in provenance.terms.items()
-            if system_of(c) not in SYSTEMS
-        ),
-        ("deprecation", entry.deprecation.reason if entry.deprecation else ""),
-    ]
-    return ((field, text) for field, text in fields if text)
+def held_codes(entry: Entry) -> Sequence[str]:
+    """Also those of a model's index and outcome."""
+    if not (model := _model(entry)):
+        return entry.codes
+    rules = (model.setting.index or {}, model.setting.outcome)
+    asked = (code for rule in rules for code in rule.get("codes", ()) if not is_pattern(code))
+    return sorted({*model.codes, *asked})
 
 
-def fixed_text(entry: Entry) -> Iterator[tuple[str, str]]:
-    """The same for the texts that are published as they are, or not at all."""
-    yield "name", entry.name
+def input_notes(entry: Entry) -> list[str]:
+    """Free text that is part of a model's hash."""
+    notes = (each.note for each in model.inputs) if (model := _model(entry)) else ()
+    return [note for note in notes if note and not EXPERTS_ANSWER.fullmatch(note)]
+
+
+def _names(entry: Entry) -> Iterator[str]:
+    yield from (entry.name, *entry.provenance.uses)
     phenotypes = [entry.definition]
-    if isinstance(entry.definition, ModelDefinition):
-        from phenotype_lib.models.model import Model
-
-        inputs = Model.of(entry).inputs
-        phenotypes = [each.phenotype for each in inputs if each.phenotype]
-        yield from (("input", each.name) for each in inputs if each.phenotype)
-        yield from (("note on an input", each.note) for each in inputs if each.note)
+    if model := _model(entry):
+        phenotypes = [each.phenotype for each in model.inputs if each.phenotype]
+        yield from (each.name for each in model.inputs if each.phenotype)
     for rule in phenotypes:
         if isinstance(rule, Rule):
-            yield from (("part", part.label) for part in rule.walk() if part.label)
+            yield from (part.label for part in rule.walk() if part.label)
 
 
 def _counts_alone(baseline: dict[str, Any]) -> dict[str, Any]:
@@ -262,12 +267,3 @@ def _counts_alone(baseline: dict[str, Any]) -> dict[str, Any]:
     if "systems" in baseline:
         kept["systems"] = list(map(_counts_alone, baseline["systems"]))
     return kept
-
-
-def _possible_ids(text: str) -> set[str]:
-    """Words with a digit, whole (`A-1002`) and in their parts (`MRN:10023`)."""
-    if not _DIGIT.search(text):
-        return set()
-    words = list(filter(_DIGIT.search, _WORD.findall(text)))
-    parts = [p for word in words for marks in ("[:/]", "[-./:]") for p in re.split(marks, word)]
-    return {w for w in (*words, *parts) if len(w) >= SHORTEST_ID and _DIGIT.search(w)}

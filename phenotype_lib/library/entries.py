@@ -35,7 +35,7 @@ class CodeDecision:
 
 @dataclass(frozen=True)
 class Provenance:
-    """Why a definition is as it is. Free text here is published, so it holds no count."""
+    """Why a definition is as it is. Free text here leaves only once an approver releases it."""
 
     notes: str = ""
     references: tuple[str, ...] = ()

@@ -1,14 +1,15 @@
 """The life cycle: draft, in review, approved, deprecated."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from phenotype_lib.accounts import require_second_person
+from phenotype_lib.accounts import ForbiddenError, require_second_person
+from phenotype_lib.accounts.rules import needs_second_person
 from phenotype_lib.errors import ConflictError, PhenoloopError
-from phenotype_lib.library import records
+from phenotype_lib.library import records, releases
 from phenotype_lib.library.catalogue import (
     NO_REVIEW,
     PENDING,
@@ -19,7 +20,9 @@ from phenotype_lib.library.catalogue import (
     read_drafts,
     read_versions,
 )
+from phenotype_lib.library.conflicts import has_hash
 from phenotype_lib.library.definitions import Concept
+from phenotype_lib.library.disclosure import Disclosure
 from phenotype_lib.library.entries import (
     APPROVED,
     DEPRECATED,
@@ -30,12 +33,12 @@ from phenotype_lib.library.entries import (
     Entry,
     checked_text,
 )
+from phenotype_lib.library.releases import Choice
+from phenotype_lib.library.texts import DEPRECATION, text_id
 from phenotype_lib.library.wildcards import KnownCodes, expanded
 from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.schema.library import drafts, versions
-
-SHORTEST_HASH = 8
 
 
 def submit(workspace: Workspace, name: str, *, user: str, comment: str = "") -> Entry:
@@ -83,14 +86,16 @@ def approve(
     user: str,
     expected_hash: str | None = None,
     comment: str = "",
+    release: Choice = False,
 ) -> Entry:
     """Make a name's draft its next version.
 
     `expected_hash` is the `hash` or `review_hash` of what the approver read, or its start.
-    A draft that says nothing new gives the last version again.
+    A draft that says nothing new gives the last version again. Its free text stays inside the
+    workspace, but for what `release` lets out: True for all, or ids from `preview`.
     """
     wanted = {name: expected_hash}
-    return approve_all(workspace, wanted, user=user, comment=comment)[0]
+    return approve_all(workspace, wanted, user=user, comment=comment, release=release)[0]
 
 
 def approve_all(
@@ -99,6 +104,7 @@ def approve_all(
     *,
     user: str,
     comment: str = "",
+    release: Choice = False,
 ) -> list[Entry]:
     """Approve all of the drafts or, if one is refused, none."""
     wanted = {records.draft_name(name): expected for name, expected in hash_of_name.items()}
@@ -107,10 +113,56 @@ def approve_all(
     pairs = [_as_reviewed(workspace, name, expected, known) for name, expected in wanted.items()]
     for author in {author for seen, _ in pairs for author in seen.authors}:
         require_second_person(workspace, author=author, approver=user)
+    ids = _to_release(Disclosure(workspace, known), [final for _, final in pairs], release)
     with records.changing(workspace, wanted) as db:
         for seen, _ in pairs:
             _require_unchanged(db, seen)
-        return [_number(db, final, user, comment) for _, final in pairs]
+        entries = [_number(db, final, user, comment) for _, final in pairs]
+        for entry, own in zip(entries, ids, strict=True):
+            releases.decide(db, entry, own, user, out=True)
+    return entries
+
+
+def release_texts(
+    workspace: Workspace,
+    refs: Sequence[str],
+    *,
+    user: str,
+    release: Choice = False,
+    withhold: Collection[str] = (),
+) -> int:
+    """Let free text of versions out, or take a release back. Returns how many texts are new."""
+    entries = [get(workspace, ref) for ref in dict.fromkeys(refs)]
+    if any(entry.version is None for entry in entries):
+        raise PhenoloopError("A draft's text is released when it is approved. Name a version.")
+    disclosure = Disclosure(workspace)
+    ids = _to_release(disclosure, entries, release)
+    texts = [disclosure.texts(entry) for entry in entries]
+    releases.require_known([each for own in texts for each in own], withhold)
+    changes = []
+    for entry, own, wanted in zip(entries, texts, ids, strict=True):
+        wanted -= {*withhold}
+        new = [each for each in own if each.id in wanted and not each.released]
+        if any(each.fields != (DEPRECATION,) for each in new) and any(
+            needs_second_person(workspace, author=author, approver=user) for author in entry.authors
+        ):
+            raise ForbiddenError(f"You wrote {entry.ref}, so another approver must release it.")
+        changes.append((entry, {each.id for each in new}, {e.id for e in own} & {*withhold}))
+    with records.changing(workspace, {entry.name for entry in entries}) as db:
+        for entry, out, back in changes:
+            releases.decide(db, entry, out, user, out=True)
+            releases.decide(db, entry, back, user, out=False)
+    return sum(len(out) for _, out, _ in changes)
+
+
+def _to_release(disclosure: Disclosure, entries: list[Entry], choice: Choice) -> list[set[str]]:
+    """For each entry, the ids of its texts that the choice lets out."""
+    if not choice:
+        return [set() for _ in entries]
+    disclosure.study(entries)
+    texts = [disclosure.texts(entry) for entry in entries]
+    ids = releases.chosen([each for own in texts for each in own], choice)
+    return [ids & {each.id for each in own if not each.holds_id} for own in texts]
 
 
 def to_approve(
@@ -120,12 +172,18 @@ def to_approve(
     return _as_reviewed(workspace, records.draft_name(name), expected_hash, known)[1]
 
 
-def deprecate(workspace: Workspace, ref: str, *, user: str, reason: str) -> Entry:
-    """Advise against a version. It stays, and whatever pins it still runs."""
+def deprecate(
+    workspace: Workspace, ref: str, *, user: str, reason: str, release: bool = False
+) -> Entry:
+    """Advise against a version. It stays, and whatever pins it still runs.
+
+    `release` lets the reason be published, unless it holds a patient's id.
+    """
     reason = checked_text(_said(reason, "Give the reason for deprecating it."), "A reason")
     named = get(workspace, ref)
     if named.version is None:
         raise PhenoloopError("Only a version can be deprecated. Discard a draft instead.")
+    release = release and not Disclosure(workspace).with_ids([reason], named)
     with records.changing(workspace, [named.name]) as db:
         [entry] = read_versions(
             db, versions.c.name == named.name, versions.c.version == named.version
@@ -135,6 +193,7 @@ def deprecate(workspace: Workspace, ref: str, *, user: str, reason: str) -> Entr
         entry = replace(entry, state=DEPRECATED, deprecation=Deprecation(user, now(), reason))
         records.add_deprecation(db, entry)
         records.record(db, user, "deprecate", entry, reason)
+        releases.decide(db, entry, [text_id(reason)] if release else [], user, out=True)
     return entry
 
 
@@ -152,23 +211,15 @@ def _as_reviewed(
             f"{name!r} was edited while in review, which voids that review. Submit it again, or "
             "read it and approve it with its new hash (--hash)."
         )
-    if draft.state == IN_REVIEW or (expected and _has_hash(draft, expected)):
+    if draft.state == IN_REVIEW or (expected and has_hash(draft, expected)):
         wildcards = []  # the list was read as it stands
     final = _final(draft, wildcards, known)
     _require_hash(final, expected)
     return draft, final
 
 
-def _has_hash(draft: Entry, start: str) -> bool:
-    return any(whole.startswith(start.lower()) for whole in (draft.hash, draft.review_hash))
-
-
 def _require_hash(draft: Entry, expected: str | None) -> None:
-    if expected is None:
-        return
-    if len(expected) < SHORTEST_HASH:
-        raise PhenoloopError(f"Give at least the first {SHORTEST_HASH} characters of the hash.")
-    if not _has_hash(draft, expected):
+    if expected is not None and not has_hash(draft, expected):
         raise records.changed(draft.name)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import progress
 from phenotype_lib.interchange.bundle import MANIFEST, Manifest, address, manifest_of
 from phenotype_lib.interchange.reading import json_text
+from phenotype_lib.library import releases
 from phenotype_lib.library.catalogue import all_versions
 from phenotype_lib.library.disclosure import Disclosure
 from phenotype_lib.names import checked_name
@@ -41,7 +43,8 @@ def publish(
     """Write every version, and no draft, as a static site that is also a bundle to import.
 
     `title` and `url` (where the folder will be served, for citations) are remembered in the
-    folder. A version that could point to a patient is `held_back`, unless `allow` names it.
+    folder. Free text that no approver has released is `withheld`. A version that could point to a
+    patient is `held_back`, unless `allow` names it, now or earlier. `notes` says both in words.
     An unchanged library gives the same bytes.
     """
     folder = Path(folder)
@@ -53,13 +56,16 @@ def publish(
             require_kept(folder, earlier, all_versions(workspace))
         disclosure = Disclosure(workspace)
         release = release_of(disclosure, allow=allow, public=known)
-        _require_something(release)
+        if not earlier:  # else it may hold what has to be taken out
+            _require_something(release)
         entries = [version.entry for version in release.versions]
         files = _files(imprint, release, disclosure)
         manifest = manifest_of(imprint.title, imprint.url, entries, files)
         files[MANIFEST] = json_text(manifest.model_dump()).encode()
         changed = write(folder, files, earlier)
         with workspace.db.begin() as db:
+            for entry in release.allowed:
+                releases.decide(db, entry, [releases.WHOLE], user, out=True)
             detail = {"fingerprint": manifest.fingerprint, "allowed": len(allow)}
             audit.record(db, user, "library.publish", str(folder.resolve()), **detail)
     return {
@@ -70,6 +76,9 @@ def publish(
         "new": [entry.ref for entry in entries if entry.ref not in known],
         "changed_files": changed,
         "held_back": release.held_back,
+        "withheld": list(map(asdict, release.withheld)),
+        "withheld_texts": sum(each.texts for each in release.withheld),
+        "notes": release.notes,
     }
 
 
@@ -85,11 +94,7 @@ def _require_something(release: Release) -> None:
     if release.versions:
         return
     if release.held_back:
-        first = release.held_back[0]
-        raise PhenoloopError(
-            f"Every version is held back. {first['ref']}: {'; '.join(first['reasons'])}. Read "
-            "`phenoloop library preview NAME@V`, then pass --allow NAME@V."
-        )
+        raise PhenoloopError(" ".join(["Every version is held back.", *release.notes]))
     raise PhenoloopError(
         "The library has no version to publish. Approve a draft with `phenoloop library approve`."
     )

@@ -10,6 +10,7 @@ from phenotype_lib.interchange.bundle import Published
 from phenotype_lib.library.catalogue import all_versions
 from phenotype_lib.library.disclosure import Disclosure
 from phenotype_lib.library.entries import Entry
+from phenotype_lib.library.withholding import Withheld, withheld, withheld_notes
 from phenotype_lib.models.card import card_of
 from phenotype_lib.workspace import Workspace
 
@@ -51,24 +52,46 @@ class Release:
     versions: list[Version] = field(default_factory=list)
     """By name, and then by number."""
     held_back: list[dict[str, Any]] = field(default_factory=list)
+    can_allow: bool = False
+    """Whether `allow` would let any of those out."""
+    allowed: list[Entry] = field(default_factory=list)
+    """Those that are allowed for the first time."""
+    withheld: list[Withheld] = field(default_factory=list)
+
+    @property
+    def notes(self) -> list[str]:
+        held = [f"Held back {e['ref']}: {'; '.join(e['reasons'])}." for e in self.held_back]
+        advice = "Read `phenoloop library preview NAME@V`. If it is safe, pass --allow NAME@V."
+        return [*held, *[advice] * self.can_allow, *withheld_notes(self.withheld)]
 
 
 def release_of(
     disclosure: Disclosure, *, allow: Collection[str], public: Collection[str]
 ) -> Release:
-    """All versions but those with an objection, unless they are allowed or already `public`."""
+    """All versions but those with an objection that `allow` does not overrule.
+
+    `public` are those that the folder holds already.
+    """
     entries = all_versions(disclosure.workspace)
     if unknown := sorted(set(allow) - {entry.ref for entry in entries}):
         raise PhenoloopError(f"--allow names {unknown[0]!r}, which is no version. Write NAME@V.")
     disclosure.study(entries)
-    release = Release()
+    release, leaving = Release(), []
     for entry in entries:
-        reasons = disclosure.objections(entry)
-        if reasons and entry.ref not in allow and entry.ref not in public:
-            name = disclosure.cleaner(entry)(entry.name)
-            release.held_back.append({"ref": f"{name}@{entry.version}", "reasons": reasons})
-        else:
-            release.versions.append(_version(disclosure.workspace, disclosure.public(entry)))
+        found = disclosure.objections(entry, is_public=entry.ref in public)
+        standing = [each for each in found if not (each.can_allow and entry.ref in allow)]
+        if standing:
+            # Reports of runs, which viewers read, repeat this.
+            is_named = not disclosure.with_ids([entry.name], entry)
+            ref = entry.ref if is_named else f"the version with the hash {entry.hash[:12]}"
+            release.held_back.append({"ref": ref, "reasons": [each.reason for each in standing]})
+            release.can_allow |= all(each.can_allow for each in standing)
+            continue
+        leaving.append(entry)
+        release.versions.append(_version(disclosure.workspace, disclosure.public(entry)))
+        if entry.ref in allow and not disclosure.is_allowed(entry):
+            release.allowed.append(entry)
+    release.withheld = withheld(disclosure, leaving)
     return release
 
 

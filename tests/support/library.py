@@ -17,9 +17,9 @@ def drafted(workspace, name, definition, *, user="ann", **provenance):
 
 
 def released(workspace, name, definition, **provenance):
-    """The next version of a name, written by ann and approved by bob."""
+    """The next version of a name, written by ann and approved, with its text, by bob."""
     drafted(workspace, name, definition, **provenance)
-    return library.approve(workspace, name, user="bob")
+    return library.approve(workspace, name, user="bob", release=True)
 
 
 def hospital_library(workspace, patients=400, **keys):

@@ -24,6 +24,7 @@ TABLE = """
     curator        POST sessions/_/drafts, POST cohorts/_/models, POST library, PATCH library/_
     curator        DELETE library/_, POST library/_/submit, POST library/_/comments
     approver       POST library/_/approve, POST library/_/send-back, POST library/_/deprecate
+    approver       POST library/_/release
     admin          GET users, POST users, PATCH users/_, GET audit
     patient-level  POST scores, POST cohorts/_/explanations, POST cohorts/_/predictions
     browser        PUT me/password, POST me/tokens, POST /sign-out

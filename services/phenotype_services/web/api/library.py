@@ -12,9 +12,12 @@ from phenotype_lib.diagnostics.diagnose import diagnose
 from phenotype_lib.diagnostics.drift import drift
 from phenotype_lib.library.describe import describe
 from phenotype_lib.library.diff import diff
-from phenotype_lib.models.card import card
+from phenotype_lib.library.disclosure import all_codes
+from phenotype_lib.models.card import card_of
+from phenotype_lib.models.lookup import find_definitions
+from phenotype_lib.workspace import Workspace
 from phenotype_services.web.access import Space, Viewer, Workers
-from phenotype_services.web.covering import callers_gate
+from phenotype_services.web.covering import callers_gate, callers_reader
 from phenotype_services.web.fields import JSON, PREFIX, Name, Ref
 
 router = APIRouter(prefix=f"{PREFIX}/library", tags=["Library"])
@@ -28,7 +31,9 @@ def list_entries(
     state: Literal["draft", "in_review", "approved", "deprecated"] | None = None,
 ) -> dict[str, list[library.Summary]]:
     """Each name's version in use, and its draft."""
-    return {"entries": library.list_entries(workspace, kind=kind, state=state)}
+    entries = library.list_entries(workspace, kind=kind, state=state)
+    hidden = callers_reader().hidden_names({entry.name for entry in entries})
+    return {"entries": [entry for entry in entries if entry.name not in hidden]}
 
 
 @router.get("/{ref:name}")
@@ -37,7 +42,7 @@ def show_entry(workspace: Space, caller: Viewer, ref: Ref) -> JSON:
 
     `needs_second_person` says that you wrote it, and so may not approve it.
     """
-    shown = describe(workspace, ref)
+    shown = describe(workspace, ref, reader=callers_reader())
     entry = library.get(workspace, shown["ref"])
     del shown["baseline"]
     origin = shown.pop("origin")  # may name the server's files
@@ -54,7 +59,9 @@ def show_entry(workspace: Space, caller: Viewer, ref: Ref) -> JSON:
 @router.get("/{ref:name}/card")
 def show_card(workspace: Space, _caller: Viewer, ref: Ref) -> JSON:
     """A model's rules, odds ratios and performance."""
-    return card(workspace, ref, gate=callers_gate())
+    entry, reader = library.get(workspace, ref, or_draft=True), callers_reader()
+    names = reader.names(all_codes(entry), entry)
+    return reader.card(entry, card_of(workspace, entry, callers_gate(), names))
 
 
 @router.get("/{ref:name}/diff")
@@ -65,7 +72,8 @@ def show_diff(
     since: Annotated[str | None, Query(description="Default: the version before.")] = None,
 ) -> JSON:
     """The codes added and removed, and what else changed."""
-    return diff(workspace, since, ref) if since else diff(workspace, ref)
+    compared = (since, ref) if since else (ref,)
+    return diff(workspace, *compared, reader=callers_reader())
 
 
 @router.get("/{ref:name}/impact")
@@ -79,7 +87,7 @@ def show_impact(
 ) -> JSON:
     """The patients of a cohort whom that change gains and loses, and its effect on models."""
     compared = (since, ref) if since else (ref,)
-    found = diff(workspace, *compared, cohort=cohort, executor=workers)
+    found = diff(workspace, *compared, cohort=cohort, executor=workers, reader=callers_reader())
     return impact.gated(found["impact"], callers_gate())
 
 
@@ -93,9 +101,10 @@ def show_diagnostics(
     dataset: str | None = None,
 ) -> JSON:
     """Prevalence by year, age and sex, and each code's contribution, in a cohort or a dataset."""
-    return diagnose(
+    report = diagnose(
         workspace, [ref], dataset=dataset, cohort=cohort, gate=callers_gate(), executor=workers
     )
+    return _covered(workspace, ref, report)
 
 
 @router.get("/{ref:name}/drift")
@@ -109,7 +118,7 @@ def show_drift(
     since: Annotated[date | None, Query(description="Compare before and after this day.")] = None,
 ) -> JSON:
     """Codes that died out, new ones that look as if they belong, and how prevalence moved."""
-    return drift(
+    report = drift(
         workspace,
         [ref],
         dataset=dataset,
@@ -118,3 +127,8 @@ def show_drift(
         gate=callers_gate(),
         executor=workers,
     )
+    return _covered(workspace, ref, report)
+
+
+def _covered(workspace: Workspace, ref: str, report: JSON) -> JSON:
+    return callers_reader().covered(report, *find_definitions(workspace, [ref]))

@@ -3,13 +3,15 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter
-from pydantic import Field
+from pydantic import Field, StrictBool
 
 from phenotype_lib import library
 from phenotype_lib.library.editing import edit
 from phenotype_lib.library.previewing import preview
+from phenotype_lib.library.review import release_texts
 from phenotype_lib.models.fitting import fit
 from phenotype_services.web.access import Approver, Curator, Space, Viewer, Workers
+from phenotype_services.web.covering import callers_reader
 from phenotype_services.web.fields import (
     JSON,
     PREFIX,
@@ -56,8 +58,22 @@ class Verdict(Remark):
     """The `review_hash` or `hash` of the draft that you read. If it has changed since: 409."""
 
 
+class Approval(Verdict):
+    release: StrictBool | TextIds = False
+    """The free text that may be published: `true` for all, or ids from the preview."""
+
+
+class Releasing(Body):
+    release: StrictBool | TextIds = False
+    """The free text that may be published: `true` for all, or ids from the preview."""
+    withhold: TextIds = Field(default_factory=list)
+    """The ids of texts whose release is taken back."""
+
+
 class Deprecation(Body):
     reason: Text
+    release: StrictBool = False
+    """Whether the reason may be published."""
 
 
 @router.patch("/library/{ref:name}")
@@ -100,16 +116,28 @@ def comment(workspace: Space, caller: Curator, ref: Ref, remark: Remark) -> JSON
 
 @router.get("/library/{ref:name}/preview")
 def preview_disclosure(workspace: Space, _caller: Viewer, ref: Ref) -> JSON:
-    """The free text, and the codes taken from data, that publishing would disclose."""
-    return preview(workspace, ref)
+    """The free text with what of it is released, and the codes that came from the data."""
+    return preview(workspace, ref, reader=callers_reader())
 
 
 @router.post("/library/{ref:name}/approve")
-def approve(workspace: Space, caller: Approver, ref: Ref, verdict: Verdict) -> JSON:
+def approve(workspace: Space, caller: Approver, ref: Ref, verdict: Approval) -> JSON:
     """Make a draft the next version. With several accounts, its author may not."""
     return library.approve(
-        workspace, ref, user=caller.name, expected_hash=verdict.hash, comment=verdict.comment
+        workspace,
+        ref,
+        user=caller.name,
+        expected_hash=verdict.hash,
+        comment=verdict.comment,
+        release=verdict.release,
     ).summary()
+
+
+@router.post("/library/{ref:name}/release")
+def release(workspace: Space, caller: Approver, ref: Ref, decided: Releasing) -> dict[str, int]:
+    """Let a version's free text be published, or take that back."""
+    released = release_texts(workspace, [ref], user=caller.name, **decided.model_dump())
+    return {"released_texts": released}
 
 
 @router.post("/library/{ref:name}/send-back")
@@ -123,4 +151,4 @@ def send_back(workspace: Space, caller: Approver, ref: Ref, verdict: Verdict) ->
 @router.post("/library/{ref:name}/deprecate")
 def deprecate(workspace: Space, caller: Approver, ref: Ref, why: Deprecation) -> JSON:
     """Advise against a version. It stays, and whatever pins it still runs."""
-    return library.deprecate(workspace, ref, user=caller.name, reason=why.reason).summary()
+    return library.deprecate(workspace, ref, user=caller.name, **why.model_dump()).summary()

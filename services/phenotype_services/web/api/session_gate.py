@@ -3,17 +3,40 @@
 from typing import Any
 
 from phenotype_lib.codes import SYSTEMS
+from phenotype_lib.library.readers import HOLDS_ID
 from phenotype_lib.small_cells import EXACT, Gate
-from phenotype_services.web.covering import callers_gate
+from phenotype_services.web.covering import callers_gate, callers_reader
 from phenotype_services.web.fields import JSON
 
 DECIMALS = 3
+_NO_REASON = "The reason is withheld: it may quote a code that few patients have."
 _ESTIMATES = {"odds_ratio", "weight", "low", "high"}
 
 
 def covered_view(view: JSON) -> JSON:
     gate = callers_gate()
-    return view if gate == EXACT else _covered(view, gate)
+    return view if gate == EXACT else _covered(_without_quotes(view, gate), gate)
+
+
+def _without_quotes(view: JSON, gate: Gate) -> JSON:
+    """A version's reasons may name a patient, and a proposal's may quote a rare local code."""
+    decided = [each for concept in view.get("concepts", ()) for each in concept["codes"]]
+    reasons = {each["reason"] for each in decided if each["reason"]}
+    if reasons and (barred := callers_reader().disclosure.with_ids(reasons)):
+        view = view | {
+            "concepts": [
+                concept | {"codes": [_without(barred, each) for each in concept["codes"]]}
+                for concept in view["concepts"]
+            ]
+        }
+    rare = (each for each in decided if _is_rare_local_code(each, gate))
+    if view.get("proposal") and any(each["verdict"] == "accepted" for each in rare):
+        view = view | {"proposal": view["proposal"] | {"reason": _NO_REASON}}
+    return view
+
+
+def _without(barred: set[str], decided: JSON) -> JSON:
+    return decided | {"reason": HOLDS_ID} if decided["reason"] in barred else decided
 
 
 def _covered(value: Any, gate: Gate) -> Any:

@@ -28,12 +28,17 @@ def code_table(title: str, rows: Sequence[Mapping[str, Any]]) -> str:
     return f"{title} ({len(rows):,})\n{table(keys, body)}" if rows else ""
 
 
+def text_block(each: Mapping[str, Any]) -> str:
+    """A text with its numbers marked, and nothing in it that could move the cursor."""
+    parts = (f"»{part}«" if place % 2 else part for place, part in enumerate(each["parts"]))
+    text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in "".join(parts))
+    status = "released" if each["released"] else "not released"
+    status = "holds a patient's id, and cannot be released" if each["holds_id"] else status
+    return f"{_fields(each['fields'])} ({each['id']}, {status}):\n{textwrap.indent(text, '  ')}"
+
+
 def preview_text(shown: Mapping[str, Any]) -> str:
-    texts = [
-        f"{_fields(each['fields'])}{' (an id or count was taken out)' * each['cleaned']}:\n"
-        + textwrap.indent(each["text"], "  ")
-        for each in shown["texts"]
-    ]
+    texts = list(map(text_block, shown["texts"]))
     codes = [
         (each["code"], each["patients"], "yes" if each["published"] else "no")
         for each in shown["data_codes"]

@@ -1,9 +1,8 @@
 """`phenoloop library approve`."""
 
-import sys
-
 import click
 
+from phenotype_services.cli.commands.library import _releasing
 from phenotype_services.cli.commands.library._shown import entry_table, preview_text
 from phenotype_services.cli.common import Invocation, invocation, note
 
@@ -13,7 +12,8 @@ from phenotype_services.cli.common import Invocation, invocation, note
 @click.option("--all", "every", is_flag=True, help="Approve every draft.")
 @click.option("--hash", "expected", help="Refuse unless the draft has the hash that you read.")
 @click.option("--comment", default="", help="A word for the history.")
-@click.option("--yes", is_flag=True, help="Do not ask, even in a terminal.")
+@click.option("--yes", is_flag=True, help="Do not ask, even in a terminal. It releases no text.")
+@_releasing.release_options
 @invocation
 def command(
     call: Invocation,
@@ -22,11 +22,13 @@ def command(
     expected: str | None,
     comment: str,
     yes: bool,
+    release_text: bool,
+    release: tuple[str, ...],
 ) -> None:
     """Make drafts into numbered versions, which never change.
 
-    In a terminal, it first shows the free text and data-derived codes that publishing would
-    disclose, and asks. `library preview NAME` shows the same.
+    Notes, reasons and other free text stay inside the workspace unless you release them. In a
+    terminal it shows them, with their numbers marked, and asks. So does `library release`, later.
     """
     from phenotype_lib import library
 
@@ -40,36 +42,40 @@ def command(
     asked = [] if expected else [name for name in names if not library.get_draft(workspace, name)]
     done = [library.get(workspace, name) for name in asked]
     wanted = {name: expected for name in names or pending if name not in asked}
-    if _is_terminal() and not yes:
-        wanted = _previewed(call, wanted)
-    entries = library.approve_all(workspace, wanted, user=call.user, comment=comment)
+    if _releasing.is_terminal() and not yes:
+        wanted, answered = _previewed(call, wanted, ask=not (release_text or release))
+        release = (*release, *answered)
+    entries = library.approve_all(
+        workspace, wanted, user=call.user, comment=comment, release=release_text or release
+    )
+    kept = _releasing.note_withheld(workspace, [*entries, *done])
     for entry in done:
         note(f"{entry.name!r} has no draft, and {entry.ref} is already {entry.state}.")
     shown = [entry.summary() for entry in (*entries, *done)]
     call.emit(
-        (shown[0] if len(names) == 1 else {}) | {"entries": shown},
+        (shown[0] if len(names) == 1 else {}) | {"entries": shown, "withheld_texts": kept},
         entry_table(shown) if shown else "There are no drafts to approve.",
     )
 
 
-def _is_terminal() -> bool:
-    return sys.stdin.isatty() and sys.stderr.isatty()
-
-
-def _previewed(call: Invocation, wanted: dict[str, str | None]) -> dict[str, str | None]:
-    """The hashes of what was shown, so that nothing else can be approved."""
-    from phenotype_lib.library.disclosure import Disclosure
+def _previewed(
+    call: Invocation, wanted: dict[str, str | None], *, ask: bool
+) -> tuple[dict[str, str | None], list[str]]:
+    """The hashes of what was shown, so that nothing else can be approved; and what to release."""
     from phenotype_lib.library.previewing import preview_of
+    from phenotype_lib.library.readers import Reader
     from phenotype_lib.library.review import to_approve
 
-    disclosure = Disclosure(call.workspace)
+    reader = Reader(call.workspace)
+    disclosure, answered = reader.disclosure, []
     drafts = [
         to_approve(call.workspace, name, disclosure.known, expected_hash=expected)
         for name, expected in wanted.items()
     ]
     disclosure.study(drafts)
-    previews = [preview_of(draft, disclosure) for draft in drafts]
+    previews = [preview_of(draft, reader) for draft in drafts]
     if shown := [p for p in previews if p["texts"] or p["data_codes"] or p["held_back"]]:
         note("\n\n".join(map(preview_text, shown)))
+        answered = _releasing.ask(shown) if ask else []
         click.confirm("\nApprove?", abort=True, err=True)
-    return {draft.name: draft.review_hash for draft in drafts}
+    return {draft.name: draft.review_hash for draft in drafts}, answered

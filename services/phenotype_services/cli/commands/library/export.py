@@ -24,6 +24,9 @@ from phenotype_services.cli.common import FILE, Invocation, invocation
 @click.option("--cohort", help="SQL: keep to this cohort's patients and feature window.")
 @click.option("--cohort-id", type=int, default=1, help="SQL over OMOP: its cohort_definition_id.")
 @click.option("--partial", is_flag=True, help="ATLAS: leave out codes that have no concept id.")
+@click.option(
+    "--allow", is_flag=True, help="Write one that is held back, for use on your own data."
+)
 @invocation
 def command(call: Invocation, ref: str, out: Path, **options: Any) -> None:
     """Write a definition for another tool, and name what that format cannot carry."""

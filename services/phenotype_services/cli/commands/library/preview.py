@@ -10,7 +10,7 @@ from phenotype_services.cli.common import Invocation, invocation
 @click.argument("ref", metavar="NAME[@V]")
 @invocation
 def command(call: Invocation, ref: str) -> None:
-    """Show the free text and data-derived codes that publishing would disclose."""
+    """Show its free text, what of that is released, and the codes that came from the data."""
     from phenotype_lib.library.previewing import preview
 
     shown = preview(call.workspace, ref)

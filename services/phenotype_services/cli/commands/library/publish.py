@@ -12,7 +12,7 @@ from phenotype_services.cli.common import FOLDER, Invocation, invocation, note
 @click.argument("folder", metavar="DIR", type=FOLDER)
 @click.option("--title", help="The site's title. It is remembered in DIR.")
 @click.option("--url", help="Where DIR will be served, for citations. It is remembered too.")
-@click.option("--allow", multiple=True, metavar="NAME@V", help="Publish one that was held back.")
+@click.option("--allow", multiple=True, metavar="NAME@V", help="Let a held-back one out, for good.")
 @invocation
 def command(call: Invocation, folder: Path, **options: Any) -> None:
     """Write all versions to DIR: a static site, and a bundle that another site can import."""
@@ -20,13 +20,12 @@ def command(call: Invocation, folder: Path, **options: Any) -> None:
     from phenotype_lib.publishing import publish
 
     result = publish(call.workspace, folder, user=call.user, **options)
-    for each in result["held_back"]:
-        note(f"Held back {each['ref']}: {'; '.join(each['reasons'])}.")
-    if result["held_back"]:
-        note("Read `phenoloop library preview NAME@V`. If it is safe, pass --allow NAME@V.")
+    for sentence in result["notes"]:
+        note(sentence)
     call.emit(
         result,
         f"Published {counted(result['versions'], 'version')} ({len(result['new']):,} new); "
-        f"{counted(result['changed_files'], 'file')} changed. Open {result['index']}.\n"
+        f"{counted(result['changed_files'], 'file')} changed; "
+        f"{counted(result['withheld_texts'], 'text')} withheld. Open {result['index']}.\n"
         f"Fingerprint, for importers to check: {result['fingerprint']}",
     )

@@ -84,7 +84,8 @@ export function deprecateButton(entry, refresh) {
     dialog(
       { title: `Deprecate ${entry.ref}?`, confirm: "Deprecate", submit },
       h("p", "It stays in the library, and models that use it still run. This cannot be undone."),
-      field("Reason, published with it", "reason", { required: true, maxlength: 10_000 }),
+      field("Reason", "reason", { required: true, maxlength: 10_000 }),
+      h("p.muted.small", "The reason stays inside until you release it, under Publishing."),
     );
   return may("approver") && !entry.deprecation && opens("Deprecate", open, "button.quiet");
 }

@@ -16,8 +16,12 @@ const DEEDS = {
   confirm: "confirmed the version in use",
   comment: "commented",
   deprecate: "deprecated it",
+  release: "released",
+  withhold: "took back the release of",
   discard: "discarded the draft",
 };
+
+const RELEASES = ["release", "withhold"]; // their text is what they were about
 
 export function codeTable(rows, ...more) {
   return table(rows, [
@@ -94,10 +98,11 @@ export function discussionCard(entry, refresh) {
         "p.small",
         h("strong", user),
         ` ${DEEDS[action]}`,
+        RELEASES.includes(action) && ` ${text || "text"}`,
         version && ` (version ${version})`,
         h("span.muted", " · ", when(at)),
       ),
-      text && h("p.prose", text),
+      !RELEASES.includes(action) && text && h("p.prose", text),
     );
   const comment = async (values) => {
     await post(path`library/${entry.ref}/comments`, values);

@@ -12,6 +12,7 @@ import {
 } from "../library/definition.js";
 import { chartReview, diagnosticsCard } from "../library/diagnostics.js";
 import { pageOf } from "../library/links.js";
+import { releaseCard } from "../library/release.js";
 import { get, may, path } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
 import { words } from "../parts/format.js";
@@ -20,7 +21,10 @@ import { badge, card, heading } from "../parts/widgets.js";
 export default async function show(main, ref) {
   const [entry, { cohorts }] = await Promise.all([get(path`library/${ref}`), get("cohorts")]);
   if (!entry.version) return location.replace(pageOf(entry));
-  const changes = entry.version > 1 && (await get(path`library/${entry.ref}/diff`));
+  const [changes, preview] = await Promise.all([
+    entry.version > 1 && get(path`library/${entry.ref}/diff`),
+    get(path`library/${entry.ref}/preview`),
+  ]);
   const refresh = () => show(main, entry.ref);
   const version = ({ version }) =>
     h(
@@ -65,6 +69,7 @@ export default async function show(main, ref) {
             entry.versions.length > 1 && h(".row.versions", entry.versions.map(version)),
           ],
         ),
+        releaseCard(entry, preview, refresh),
         discussionCard(entry, refresh),
       ),
     ),

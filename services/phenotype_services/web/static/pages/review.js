@@ -10,6 +10,7 @@ import {
   warnings,
 } from "../library/definition.js";
 import { pageOf } from "../library/links.js";
+import { heldBack, textList, ticked } from "../library/release.js";
 import { get, may, path, post } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
 import { counted, words } from "../parts/format.js";
@@ -69,9 +70,11 @@ function decisionCard(entry, preview, refresh) {
       !inReview &&
       h("button", { value: "submit", class: !mayApprove && "primary" }, "Ask for a review"),
   ].filter(Boolean);
-  const act = async ({ comment }, action) => {
+  const act = async ({ comment, ...values }, action) => {
     const read = action === "submit" ? {} : { hash: entry.review_hash };
-    const result = await post(path`library/${entry.ref}/${action}`, { comment, ...read });
+    const release = action === "approve" ? { release: ticked(values) } : {};
+    const body = { comment, ...read, ...release };
+    const result = await post(path`library/${entry.ref}/${action}`, body);
     if (result.version) location.assign(`${pageOf(result)}?approved`);
     else await refresh();
   };
@@ -81,7 +84,7 @@ function decisionCard(entry, preview, refresh) {
   return card(
     mayApprove ? "Your decision" : "Review",
     last?.action === "send_back" &&
-      h("p.notice.warn.prose", `${last.user} sent it back: ${last.text}`),
+      h("p.notice.warn.prose", `${last.user} sent it back${last.text ? ": " : "."}${last.text}`),
     inReview &&
       !mayApprove &&
       h(
@@ -90,10 +93,12 @@ function decisionCard(entry, preview, refresh) {
           ? "It is waiting for review. You wrote it, so another approver must approve it."
           : "It is waiting for an approver.",
       ),
-    disclosure(preview, mayApprove),
+    heldBack(preview),
+    dataCodes(preview, mayApprove),
     buttons.length > 0 &&
       form(
         act,
+        textList(preview, mayApprove),
         field(
           inReview ? "Comment (needed to send it back)" : "Comment (optional)",
           "comment",
@@ -105,33 +110,17 @@ function decisionCard(entry, preview, refresh) {
   );
 }
 
-function disclosure({ texts, data_codes, held_back }, open) {
-  const text = ({ fields, text, cleaned }) =>
-    h(
-      "li",
-      h("span.prose", `“${text}” `),
-      h(
-        "span.muted",
-        fields[0],
-        fields.length > 1 && ` and ${fields.length - 1} more`,
-        cleaned && " (an id or a small count was taken out)",
-      ),
-    );
+function dataCodes({ data_codes }, open) {
   const code = ({ code, patients }) =>
-    h(
-      "li",
-      h("code", code),
-      h("span.muted", ` comes from your data (${counted(patients, "patient")})`),
-    );
-  const lines = [...texts.map(text), ...data_codes.filter(({ published }) => published).map(code)];
-  return [
-    held_back.map((reason) => h("p.notice.warn", `It cannot be published: ${reason}`)),
+    h("li", h("code", code), h("span.muted", ` (${counted(patients, "patient")})`));
+  const lines = data_codes.filter(({ published }) => published).map(code);
+  return (
     lines.length > 0 &&
-      h(
-        "details.small",
-        { open },
-        h("summary", "This can be published. Check that it names no patient."),
-        h("ul.decided.scrolls", lines),
-      ),
-  ];
+    h(
+      "details.small",
+      { open },
+      h("summary", "These codes come from your data. Check that they name no patient."),
+      h("ul.decided.scrolls", lines),
+    )
+  );
 }
