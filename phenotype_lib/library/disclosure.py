@@ -209,8 +209,10 @@ class Disclosure:
 
     @cached_property
     def _written(self) -> set[str]:
-        """The codes that were spelled out in a file, or that another site published."""
+        """The codes that were spelled out in a file, that another site published, or that were
+        typed and are of a system that no dataset has."""
         written: set[str] = set()
+        in_data = set(map(system_of, self._patients))
         for entry in all_versions(self.workspace) + all_drafts(self.workspace):
             given = entry.provenance
             if "bundle" in given.origin and not given.origin.get("edited"):
@@ -219,6 +221,9 @@ class Disclosure:
                 # Its other rejections were kept from earlier versions.
                 written |= {each.code for each in given.decisions if each.reason == EXCLUDED}
                 written |= set(entry.codes) - set(expand(given.patterns, entry.codes).codes)
+            elif "curated_on" not in given.origin and entry.kind == "concept":
+                typed = set(entry.codes) - set(expand(given.patterns, entry.codes).codes)
+                written |= {code for code in typed if system_of(code) not in in_data}
         return written
 
 

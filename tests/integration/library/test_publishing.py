@@ -46,7 +46,7 @@ def hospital(tmp_path_factory):
     hospital_library(workspace, 900)
     released(workspace, "depression", ["ICD9CM:311"])
     released(workspace, "depression", ["ICD9CM:311", "ICD9CM:296.2*"], notes="Wider")
-    library.deprecate(workspace, "depression@1", user="bob", reason="Too narrow")
+    library.deprecate(workspace, "depression@1", user="bob", reason="Too narrow", release=True)
     anxiety = library.get(workspace, "anxiety").definition
     released(workspace, "Anxious women", Rule(all=(anxiety,), sex="F"), uses=("anxiety@1",))
     drafted(workspace, "unfinished", ["ICD9CM:401.9"])
@@ -233,41 +233,6 @@ def test_the_importing_site_is_shown_its_codes_that_the_list_lacks(workspace, ot
     ]
 
 
-def test_ids_and_small_counts_in_free_text_are_taken_out(workspace, site):
-    make_dataset(workspace, "patient_id|code\n884213|ICD9CM:311\nA-5521|ICD9CM:311")
-    notes = "See MRN:884213 and A-5521. 7 patients (n=7) of 240 patients; type 2 patients in 2019."
-    reason = CodeDecision("ICD9CM:309.0", False, "only patient 884213")
-    released(workspace, "x", ["ICD9CM:311"], notes=notes, decisions=(reason,))
-    library.comment(workspace, "x", user="bob", text="between us")
-    shown = [(each["text"], each["cleaned"]) for each in preview(workspace, "x")["texts"]]
-    assert shown == [
-        (
-            "See MRN:[removed] and [removed]. <11 patients (n=<11) of 240 patients; "
-            "type 2 patients in 2019.",
-            True,
-        ),
-        ("only patient [removed]", True),
-    ]
-    publish(workspace, site, user="ann")
-    assert not re.search("884213|A-5521|between us", everything(site))
-    assert json.loads((site / "entries/x/1/version.json").read_text())["notes"] == shown[0][0]
-
-
-@pytest.mark.parametrize(
-    ("notes", "published"),
-    [
-        ("Checked on mrn700013.", "Checked on [removed]."),
-        ("Seven patients, 4 women, 5 pts", "<11 patients, <11 women, <11 pts"),
-        ("3 out of 600 subjects; 2/600 cases", "<11 out of 600 subjects; <11/600 cases"),
-        ("at least one case, one patient-year, twenty-one men, 40 women", None),
-    ],
-)
-def test_ids_and_small_counts_are_found_as_people_write_them(workspace, notes, published):
-    make_dataset(workspace, "patient_id|code\nMRN700013|ICD9CM:311")
-    released(workspace, "x", ["ICD9CM:311"], notes=notes)
-    assert preview(workspace, "x")["texts"][0]["text"] == (published or notes)
-
-
 def test_rare_local_codes_and_datasets_names_stay_in(cli, workspace, site):
     codes = ["note:common"] * 11 + ["note:call Jo Smith", "note:ask Al Jones", "CPT4:99213"]
     events = pl.DataFrame({"patient_id": [f"{n + 70000}" for n in range(14)], "code": codes})
@@ -286,10 +251,17 @@ def test_rare_local_codes_and_datasets_names_stay_in(cli, workspace, site):
     }
     assert "will hold it back" in cli.run("library preview rare").stdout
     result = cli.json("library publish", site)
-    assert [each["ref"] for each in result["held_back"]] == ["like [removed]@1", "rare@1"]
+    named, rare = result["held_back"]
+    assert "70003" not in str(result) and "patient's id" in named["reasons"][0]
+    assert rare["ref"] == "rare@1"
     assert not re.search("Smith|Jones|Al is|70003|Licensed", everything(site))
+    assert cli.json("library publish", site, "--allow", "like 70003@1")["new"] == []
+    export = f"library export rare --format csv --out {site.parent / 'rare.csv'}"
+    assert "held back" in cli.error(export)
+    assert "Do not share" in cli.json(f"{export} --allow")["notices"][0]
     assert cli.json("library publish --allow rare@1", site)["new"] == ["rare@1"]
     assert cli.json("library publish", site)["changed_files"] == 0
+    assert "Do not share" not in str(cli.json(export))
 
 
 def test_a_weight_that_rests_on_a_few_patients_holds_its_model_back(workspace, site, monkeypatch):
@@ -332,7 +304,7 @@ def test_odd_text_and_a_numeric_model_go_round(workspace, other, site):
     save_model(
         workspace, name="stay", model=model, cohort=cohort, user="ann", standard_errors=[1, 2]
     )
-    library.approve(workspace, "stay", user="bob")
+    library.approve(workspace, "stay", user="bob", release=True)
     odd = "\xa0no\xa0break\u2028line \x0b \u202e 😀"
     decisions = (CodeDecision("ICD9CM:311", True, odd),)
     released(workspace, "抑郁 / ../x", ["ICD9CM:311"], notes=odd, decisions=decisions)

@@ -26,6 +26,8 @@ from phenotype_services.web.fields import (
 
 router = APIRouter(prefix=PREFIX, tags=["Review"])
 
+TextIds = Annotated[list[Hash], Field(max_length=50_000)]
+
 
 class Edit(Overwriting):
     add: Texts = Field(default_factory=list)

@@ -1,0 +1,105 @@
+"""What viewers, and curators without the patient-level permission, read of the library."""
+
+import polars as pl
+import pytest
+
+from phenotype_lib import Phenoloop, library
+from phenotype_lib.library import CodeDecision, Rule
+from phenotype_lib.models.fitting import fit
+from phenotype_lib.workspace import Workspace
+from phenotype_services.web.api.session_gate import covered_view
+from phenotype_services.web.covering import covered_for
+from tests.support.cohorts import make_cohort
+from tests.support.events import make_dataset
+from tests.support.library import drafted, released
+from tests.support.service import add_staff, ok
+
+
+@pytest.fixture(scope="module")
+def stocked(tmp_path_factory):
+    """31 patients have `low`, of whom 2 have the outcome. One has a person's name for a code."""
+    workspace = Workspace(tmp_path_factory.mktemp("disclosure"))
+    ids = [f"MRN{10000 + n}" for n in range(200)]
+    codes = ["ICD9CM:311"] * 31 + ["LAB:sodium"] * 168 + ["LAB:Jo Smith"]
+    events = pl.DataFrame({"patient_id": ids, "code": codes})
+    make_dataset(workspace, events, names="code|name\nLAB:Jo Smith|Call Jones")
+    labels = [int(n < 2 or n >= 140) for n in range(200)]
+    table = pl.DataFrame({"patient_id": ids, "label": labels, "split": "train"})
+    make_cohort(workspace, labels=table, name="m")
+    reason = CodeDecision("ICD9CM:311", True, "MRN10011 had it")
+    drafted(workspace, "low", ["ICD9CM:311"], notes="Okafor's three", decisions=(reason,))
+    low = library.approve(workspace, "low", user="bob", comment="Okafor agrees")
+    library.comment(workspace, "low", user="bob", text="see MRN10012")
+    fit(workspace, cohort="m", user="ann")
+    library.approve(workspace, "m", user="bob")
+    released(workspace, "pinning", Rule(all=(low.definition,)), uses=("low@1",))
+    library.deprecate(workspace, "low", user="bob", reason="Okafor missed MRN10013")
+    released(workspace, "labs", ["LAB:*"])
+    fit(workspace, cohort="m", concepts=["labs"], name="by labs", user="ann")
+    drafted(workspace, "labs", ["LAB:*", "ICD9CM:401.9"])
+    drafted(workspace, "like MRN10014", ["ICD9CM:311"])
+    add_staff(workspace)
+    return workspace
+
+
+def all_that_is_read(client):
+    refs = ("low@1", "pinning", "m", "labs@1", "labs@draft", "by labs@draft")
+    routes = (
+        *("", "/card", "/diff", "/diff?since=labs@1", "/preview", "/export?format=csv"),
+        *("/export?format=sql", "/impact?cohort=m", "/diagnostics", "/drift"),
+    )
+    answers = [client.get(f"/api/v1/library/{ref}{route}") for ref in refs for route in routes]
+    assert all(answer.status_code < 500 for answer in answers)
+    return "\n".join(answer.text for answer in answers)
+
+
+@pytest.mark.parametrize(
+    ("name", "seen"),
+    [
+        ("vera", set()),
+        ("carl", {"Okafor"}),
+        ("anna", {"Okafor"}),
+        ("cleo", {"Okafor", "MRN100", "Smith", "Jones"}),
+    ],
+)
+def test_each_caller_reads_only_what_is_theirs(service, name, seen):
+    read = all_that_is_read(service.client(name))
+    assert {word for word in ("Okafor", "MRN100", "Smith", "Jones") if word in read} == seen
+    assert "LAB:sodium" in read
+
+
+def test_a_viewer_is_not_listed_a_name_with_an_id(service):
+    assert "MRN" not in service.client("vera").get("/api/v1/library").text
+
+
+def test_a_weight_with_a_small_cell_needs_the_patient_level_permission(service):
+    exact = ok(service.client("paul").get("/api/v1/library/m/card"))
+    figures = (exact["intercept"], exact["inputs"][0]["weight"])
+    read = all_that_is_read(service.client("carl"))
+    assert not any(f"{abs(figure):.6f}"[:5] in read for figure in figures)
+    [line] = ok(service.client("carl").get("/api/v1/library/low@1/impact?cohort=m"))["models"]
+    assert line["weight_after"] is None
+
+
+def test_an_approver_releases_at_approval_or_later(service, stocked):
+    drafted(stocked, "new", ["ICD9CM:311"], notes="first", references=("second",))
+    anna, vera, path = service.client("anna"), service.client("vera"), "/api/v1/library/new"
+    shown = ok(anna.get(f"{path}/preview"))
+    first, second = (each["id"] for each in shown["texts"])
+    ok(anna.post(f"{path}/approve", json={"hash": shown["review_hash"], "release": [first]}))
+    assert [ok(vera.get(path))[key] for key in ("notes", "references")] == ["first", []]
+    ok(anna.post(f"{path}/release", json={"release": [second], "withhold": [first]}))
+    assert [ok(vera.get(path))[key] for key in ("notes", "references")] == ["", ["second"]]
+
+
+def test_sessions_withhold_estimates_with_a_small_cell_and_quotes(stocked):
+    loop = Phenoloop(stocked.root, user="carl")
+    session = loop.curate("m", versions=["low@1", "labs@1"])
+    asked = loop.elicit("m").view()
+    views = [session.decide({"action": "focus", "concept": name}) for name in ("low", "labs")]
+    assert views[0]["concepts"][0]["odds_ratio"] and views[0]["proposal"]["effect"]
+    with covered_for(stocked, None):
+        low, labs, asked = map(covered_view, (*views, asked))
+    assert (low["concepts"][0]["odds_ratio"], low["proposal"]["effect"]) == (None, None)
+    assert not any(word in str([low, labs]) for word in ("MRN", "Smith", "Jones"))
+    assert {w["feature"]: w["weight"] for w in asked["weights"]}["ICD9CM:311"] is None
