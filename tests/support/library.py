@@ -1,6 +1,9 @@
 """Small libraries for tests."""
 
+import polars as pl
+
 from phenotype_lib import library
+from phenotype_lib.cohort.split import split_of
 from phenotype_lib.library import Concept, Provenance
 from phenotype_lib.models.fitting import fit
 from tests.support.cohorts import CONDITIONS, hospital_cohort
@@ -20,6 +23,12 @@ def released(workspace, name, definition, **provenance):
     """The next version of a name, written by ann and approved, with its text, by bob."""
     drafted(workspace, name, definition, **provenance)
     return library.approve(workspace, name, user="bob", release=True)
+
+
+def training_ids(prefix, patients):
+    """So many ids, all of which fall in the training part."""
+    ids = pl.Series([f"{prefix}{10000 + n}" for n in range(3 * patients)])
+    return ids.filter(split_of(ids) == "train").to_list()[:patients]
 
 
 def hospital_library(workspace, patients=400, **keys):

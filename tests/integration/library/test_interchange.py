@@ -224,6 +224,7 @@ def test_atlas_export_needs_concept_ids_and_names_what_it_cannot_carry(cli, athe
 def test_published_atlas_sets_without_a_vocabulary(cli, formats, tmp_path):
     path = formats / "atlas_conceptset_dupixentExpression.json"
     entry, _ = imported(cli, path)
+    cli.json("library approve --all --release-text")
     exported(cli, entry.name, "atlas", tmp_path / "out.json")
     assert json.loads((tmp_path / "out.json").read_text()) == json.loads(path.read_text())
     assert entry.provenance.terms == {"RxNorm:1876402": "Dupixent"}
@@ -264,6 +265,7 @@ def test_a_published_code_list_needs_its_system_and_goes_out_again(cli, formats,
     path = formats / f"opencodelists_user-{name}_icd10.csv"
     assert "--system" in cli.error("library import", path)
     imported(cli, path, "--system ICD10 --name list")
+    cli.json("library approve list --release-text")
     exported(cli, "list", "csv", tmp_path / "out.csv")
     assert rows(tmp_path / "out.csv") == rows(path)
 

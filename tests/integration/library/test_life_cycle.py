@@ -12,7 +12,7 @@ from phenotype_lib.errors import ConflictError, NotFoundError
 from phenotype_lib.library import Concept
 from phenotype_lib.library.editing import edit
 from phenotype_lib.workspace import Workspace, audit
-from phenotype_services.cli.commands.library import approve as approve_command
+from phenotype_services.cli.commands.library import _releasing
 from tests.support.cohorts import CONDITIONS
 from tests.support.events import make_dataset
 from tests.support.library import drafted, hospital_library, released
@@ -170,13 +170,13 @@ def test_review_through_the_commands(cli, workspace):
 
 
 def test_in_a_terminal_the_approver_reads_the_preview_first(cli, workspace, monkeypatch):
-    monkeypatch.setattr(approve_command, "_is_terminal", lambda: True)
+    monkeypatch.setattr(_releasing, "is_terminal", lambda: True)
     drafted(workspace, "x", ["lab:A*"], notes="Agreed on the ward")
     make_dataset(workspace, "patient_id|code\np|lab:A1")
-    declined = cli.run("library approve x", input="n\n")
+    declined = cli.run("library approve x", input="all\nn\n")
     assert "Agreed on the ward" in declined.stderr and "lab:A1" in declined.stderr
     assert library.all_versions(workspace) == []
-    cli.run("library approve x", input="y\n")
+    cli.run("library approve x", input="\ny\n")
     assert library.get(workspace, "x").codes == ("lab:A1",)
 
 

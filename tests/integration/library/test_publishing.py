@@ -18,7 +18,7 @@ from phenotype_lib.models.card import card
 from phenotype_lib.models.fitting import fit
 from phenotype_lib.models.model import CODE, Input, Model
 from phenotype_lib.models.saving import save_model
-from phenotype_lib.publishing import preview, publish
+from phenotype_lib.publishing import publish
 from phenotype_lib.scoring import score_cohort
 from phenotype_lib.workspace import Workspace
 from tests.support.cohorts import PSYCH, hospital_cohort, hospital_tables, make_cohort

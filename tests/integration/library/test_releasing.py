@@ -18,7 +18,7 @@ from phenotype_lib.publishing import preview, publish
 from phenotype_services.cli.commands.library import _releasing
 from tests.support.cohorts import make_cohort
 from tests.support.events import make_dataset
-from tests.support.library import drafted, released
+from tests.support.library import drafted, released, training_ids
 from tests.support.service import add_staff
 
 SECRETS = ("adds 8 new patients", "2-3 patients", "n: 7", "Dr Okafor's ward", "own words")
@@ -164,12 +164,12 @@ def test_an_author_does_not_release_their_own_text(workspace):
 def fitted(workspace, cells, **keys):
     """`cells`: for (has the concept, has the outcome, sex), how many training patients."""
     rows = [row for row, patients in cells.items() for _ in range(patients)]
-    ids = [f"P{n:05}" for n in range(len(rows))]
+    ids = training_ids("P", len(rows))
     has, labels, sexes = zip(*rows, strict=True)
     codes = ["ICD9CM:311" if each else "ICD9CM:401.9" for each in has]
     people = pl.DataFrame({"patient_id": ids, "sex": sexes})
     make_dataset(workspace, pl.DataFrame({"patient_id": ids, "code": codes}), patients=people)
-    table = pl.DataFrame({"patient_id": ids, "label": labels, "split": "train"})
+    table = pl.DataFrame({"patient_id": ids, "label": labels})
     make_cohort(workspace, labels=table, name="m", **keys)
     released(workspace, "low", ["ICD9CM:311"])
     fit(workspace, cohort="m", user="ann")

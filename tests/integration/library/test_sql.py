@@ -62,7 +62,7 @@ def databases(postgres_url):
 
 
 def sql(workspace, ref, **options):
-    return export(workspace, ref, format="sql", user="ann", **options).text
+    return export(workspace, ref, format="sql", user="ann", allow=True, **options).text
 
 
 def members(cohort):

@@ -11,7 +11,7 @@ from phenotype_services.web.api.session_gate import covered_view
 from phenotype_services.web.covering import covered_for
 from tests.support.cohorts import make_cohort
 from tests.support.events import make_dataset
-from tests.support.library import drafted, released
+from tests.support.library import drafted, released, training_ids
 from tests.support.service import add_staff, ok
 
 
@@ -19,25 +19,25 @@ from tests.support.service import add_staff, ok
 def stocked(tmp_path_factory):
     """31 patients have `low`, of whom 2 have the outcome. One has a person's name for a code."""
     workspace = Workspace(tmp_path_factory.mktemp("disclosure"))
-    ids = [f"MRN{10000 + n}" for n in range(200)]
+    ids = training_ids("MRN", 200)
     codes = ["ICD9CM:311"] * 31 + ["LAB:sodium"] * 168 + ["LAB:Jo Smith"]
     events = pl.DataFrame({"patient_id": ids, "code": codes})
     make_dataset(workspace, events, names="code|name\nLAB:Jo Smith|Call Jones")
     labels = [int(n < 2 or n >= 140) for n in range(200)]
-    table = pl.DataFrame({"patient_id": ids, "label": labels, "split": "train"})
+    table = pl.DataFrame({"patient_id": ids, "label": labels})
     make_cohort(workspace, labels=table, name="m")
-    reason = CodeDecision("ICD9CM:311", True, "MRN10011 had it")
+    reason = CodeDecision("ICD9CM:311", True, f"{ids[0]} had it")
     drafted(workspace, "low", ["ICD9CM:311"], notes="Okafor's three", decisions=(reason,))
     low = library.approve(workspace, "low", user="bob", comment="Okafor agrees")
-    library.comment(workspace, "low", user="bob", text="see MRN10012")
+    library.comment(workspace, "low", user="bob", text=f"see {ids[1]}")
     fit(workspace, cohort="m", user="ann")
     library.approve(workspace, "m", user="bob")
     released(workspace, "pinning", Rule(all=(low.definition,)), uses=("low@1",))
-    library.deprecate(workspace, "low", user="bob", reason="Okafor missed MRN10013")
+    library.deprecate(workspace, "low", user="bob", reason=f"Okafor missed {ids[2]}")
     released(workspace, "labs", ["LAB:*"])
     fit(workspace, cohort="m", concepts=["labs"], name="by labs", user="ann")
     drafted(workspace, "labs", ["LAB:*", "ICD9CM:401.9"])
-    drafted(workspace, "like MRN10014", ["ICD9CM:311"])
+    drafted(workspace, f"like {ids[3]}", ["ICD9CM:311"])
     add_staff(workspace)
     return workspace
 
