@@ -10,7 +10,7 @@ COPY phenotype_lib /source/phenotype_lib
 COPY flows /source/flows
 COPY services /source/services
 COPY infra/issue-certificate /usr/local/bin/
-RUN pip install --no-cache-dir "/source[postgres,ray,s3]" \
+RUN pip install --no-cache-dir "/source[postgres,ray,readstat,s3]" \
     && useradd --create-home --uid 1000 phenoloop \
     && install -d -m 700 -o phenoloop /workspace
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.source import Rows, Source
-from phenotype_lib.sources.folder import Export
+from phenotype_lib.sources.folder import Export, natural_order
+from phenotype_lib.sources.recognition import any_with
 from phenotype_lib.tables import open_table
 from phenotype_lib.tables.header import require_columns
 
@@ -17,7 +18,10 @@ _KINDS = "CSV, TSV, Parquet, xlsx, SAS or Stata"
 
 def plain_source(export: Export) -> Source:
     """Each file is an extract of its own. In a folder, later names are later extracts."""
-    files = export.tables if export.path.is_dir() else [export.path]
+    files = [export.path]
+    if export.path.is_dir():
+        texts = [file for file in export.texts if any_with([file], REQUIRED)]
+        files = sorted([*export.tables, *texts], key=natural_order)
     if not files:
         raise PhenoloopError(f"{export.path} holds no {_KINDS} file. Check the path.")
     others = [file.name for file in sorted(set(export.files).difference(files))]

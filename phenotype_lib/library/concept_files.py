@@ -13,9 +13,11 @@ from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.definitions import MAX_THRESHOLD, UNITS, Concept
 from phenotype_lib.library.entries import CodeDecision, Draft, Provenance, entry_name
 from phenotype_lib.tables import ROW, number_column, read_table, refuse_rows
+from phenotype_lib.tables.table import filled
 from phenotype_lib.tables.writer import restored
 
 OPTIONAL = ("system", "seed", "threshold", "unit", "reason", "term")
+_MAY_SAY_EMPTY = ("system", "seed", "threshold", "unit", "reason")
 MAX_ROWS = 1_000_000
 _ZEROS = r"([.,]0+)?(e\+?0+)?"
 _YES, _NO = rf"^(?i)(1{_ZEROS}|true|yes|y|x)$", rf"^(?i)(0{_ZEROS}|false|no|n)$"
@@ -51,6 +53,7 @@ def concepts_in(rows: pl.DataFrame, path: Path) -> list[ListedConcept]:
         raise PhenoloopError(f"{path.name} must list from 1 to {MAX_ROWS:,} codes.")
     absent = [pl.lit(None, pl.String).alias(name) for name in OPTIONAL if name not in rows.columns]
     rows = rows.with_columns(*absent).with_columns(restored(pl.col(pl.String)))
+    rows = rows.with_columns(filled(pl.col(name)).alias(name) for name in _MAY_SAY_EMPTY)
     for column in ("concept", "code"):
         empty = rows.filter(pl.col(column).is_null())
         refuse_rows(path, empty, f"no {column}", f"Give the {column} in every row.")

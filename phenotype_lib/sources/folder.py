@@ -13,10 +13,12 @@ from phenotype_lib.tables import ROW, is_table, read_table
 from phenotype_lib.tables.table import filled
 from phenotype_lib.workspace import Workspace
 
+_TEXTS = (".txt", ".txt.gz")
+
 
 def stem(path: Path) -> str:
     return re.sub(
-        r"(\.(csv|tsv|txt|rrf|parquet|xlsx|sas7bdat|xpt|dta|ndjson|jsonl|gz))+$",
+        r"(\.(csv|tsv|txt|rrf|parquet|xls[xm]?|sas7bdat|xpt|dta|ndjson|jsonl|gz))+$",
         "",
         path.name.lower(),
     )
@@ -54,9 +56,15 @@ class Export:
     def tables(self) -> list[Path]:
         return [file for file in self.files if is_table(file)]
 
+    @cached_property
+    def texts(self) -> list[Path]:
+        """Files that may be tables or prose, so that only a name or a header can tell."""
+        return [file for file in self.files if file.name.lower().endswith(_TEXTS)]
+
     def named(self, name: str) -> list[Path]:
         """A table's files: `name.csv`, `name_1.csv`, `cdm.name.csv`, or all in a folder `name`."""
-        return [file for file in self.tables if self._belongs(file, name)]
+        files = [*self.tables, *(file for file in self.texts if name in stem(file))]
+        return sorted((file for file in files if self._belongs(file, name)), key=natural_order)
 
     def parts(self, name: str) -> list[Path]:
         """The same, provided that none is a copy of another."""

@@ -45,7 +45,7 @@ def meds_files(export: Export) -> list[Path]:
     return [file for file in files if file.parent.name != "metadata"]
 
 
-def _any_with(files: Sequence[Path], columns: Sequence[str]) -> bool:
+def any_with(files: Sequence[Path], columns: Sequence[str]) -> bool:
     for file in files[:_HEADERS_READ]:
         try:
             open_table(file, required=columns)
@@ -63,7 +63,7 @@ def _holds_resources(file: Path) -> bool:
 
 
 def _has_table(export: Export, names: Sequence[str], columns: Sequence[str]) -> bool:
-    return any(_any_with(export.named(name), columns) for name in names)
+    return any(any_with(export.named(name), columns) for name in names)
 
 
 _SIGNS: dict[str, Callable[[Export], bool]] = {
@@ -75,9 +75,9 @@ _SIGNS: dict[str, Callable[[Export], bool]] = {
         ["person", "condition_occurrence", "procedure_occurrence", "drug_exposure"],
         ["person_id"],
     ),
-    "meds": lambda export: _any_with(meds_files(export), MEDS_COLUMNS),
+    "meds": lambda export: any_with(meds_files(export), MEDS_COLUMNS),
     "fhir": lambda export: any(map(_holds_resources, ndjson_files(export)[:_HEADERS_READ])),
-    "synpuf": lambda export: _any_with(
+    "synpuf": lambda export: any_with(
         [file for file in export.tables if file.suffix.lower() != ".xlsx"], ["desynpuf_id"]
     ),
     "synthea": lambda export: _has_table(

@@ -40,6 +40,10 @@ TOP_BYTES = 256 << 10
 GZIP_RATIO = 5
 _SCAN_BYTES = 256 << 10
 _QUOTES = 'Put quotes around such a cell, and double those within it: "5"" tape".'
+# What psql, sqlcmd and Markdown put below a table, and below its header.
+_FOOTER = re.compile(rb"(?<=\n)(?:(?:\(\d+ rows?(?: affected)?\)|Completion time: .*|```)\s*)+\Z")
+_FOOTER_BYTES = 200
+_RULE = re.compile(r"--[-+|,;\s]*")
 _JOINS_ROWS = "If those lines are one cell, save the table as xlsx or Parquet."
 
 
@@ -165,6 +169,8 @@ class Delimited(Table):
         raise PhenoloopError(f"{self.path.name} has {fault} in line {line}. {fix}") from None
 
     def _batch(self, block: bytes, ends: int, places: dict[str, int]) -> Batch:
+        if footer := _FOOTER.search(block, max(0, len(block) - _FOOTER_BYTES)):
+            block = block[: footer.start()] + b"\n" * footer[0].count(b"\n")
         if ends == len(block):
             return Batch(self._parse(b"", places, quoted=False).rows, ends)
         if not self.encoding:
@@ -239,12 +245,22 @@ def open_delimited(
             place, score = find_header(rows, wanted)
             readings.append((score, candidate, place, rows[place], ends[place]))
     _, separator, place, header, end = max(readings, key=lambda reading: reading[0])
-    start = sum(map(len, islice(io.BytesIO(top), end)))
+    ruled = any(map(_RULE.fullmatch, lines[end : end + 1]))
+    start = sum(map(len, islice(io.BytesIO(top), end + ruled)))
     padded = lines[end - 1].count(separator) == lines[end - 1].count(f"{separator} ") > 0
     columns = tuple(names_in(header))
     row_bytes = len(top) / len(lines)
     return Delimited(
-        path, columns, place + 2, separator, quoted, start, row_bytes, cr_ends, encoding, padded
+        path,
+        columns,
+        place + 2 + ruled,
+        separator,
+        quoted,
+        start,
+        row_bytes,
+        cr_ends,
+        encoding,
+        padded,
     )
 
 

@@ -16,6 +16,11 @@ from phenotype_lib.tables.encoding import document_bytes
 
 MAX_BYTES = 5 << 20
 MAX_VALUES = 500_000
+_FIXES = {"\t": "It has a tab there. Indent with spaces.", "`": "Remove the lines of backticks."}
+_USUAL_FIX = (
+    "Indent with spaces, close every bracket, and put quotes around text that holds any of "
+    "* ? % # or a colon."
+)
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -123,16 +128,16 @@ def load_yaml(path: str | os.PathLike[str]) -> Node:
         raise PhenoloopError(f"Cannot find the file {file}. Check the path.")
     if file.stat().st_size > MAX_BYTES:
         raise PhenoloopError(f"{file.name} is over {MAX_BYTES >> 20} MB. Is it the YAML file?")
+    # Text copied from a page or a document has no-break spaces for spaces.
+    text = document_bytes(file.read_bytes(), file.name).replace("\xa0".encode(), b" ")
     try:
-        root = yaml.compose(document_bytes(file.read_bytes(), file.name), Loader=yaml.SafeLoader)
+        root = yaml.compose(text, Loader=yaml.SafeLoader)
         return Node(_Plain(file).of(root) if root else None, file)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        raise PhenoloopError(
-            f"{file.name} is not valid YAML{where}. Indent with spaces, close every "
-            "bracket, and put quotes around text that holds any of * ? % # or a colon."
-        ) from None
+        fix = _FIXES.get(mark.buffer[mark.pointer] if mark else "", _USUAL_FIX)
+        raise PhenoloopError(f"{file.name} is not valid YAML{where}. {fix}") from None
 
 
 class _Plain:

@@ -13,7 +13,7 @@ from phenotype_lib.tables.statistical import READERS, open_statistical
 from phenotype_lib.tables.table import RAGGED, ROW, Table
 from phenotype_lib.tables.typed import open_parquet, open_sheet
 
-_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", *READERS)
+_SUFFIXES = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".parquet", ".xlsx", ".xlsm", ".xls", *READERS)
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 

@@ -71,7 +71,7 @@ def test_labels_as_people_write_them(built, lines, kind, expected):
         (LABELS, "patient_id,label 007,1 7,0 7,1", "a second label for a patient in row 4"),
         (LABELS, "patient_id,label 007,1 ,0", "no patient_id in row 3"),
         (LABELS, "patient_id,label 007,1.5 7,2 12,3 Total,6.5", "a total .* in row 5"),
-        (LABELS, "patient_id,label 007,1 7,0 ```", "in place of a patient in row 4"),
+        (LABELS, "patient_id,label 007,1 7,0 ---", "in place of a patient in row 4"),
         (LABELS, "patient_id,y 007,1", r"no 'label' column \(found: patient_id, y\)"),
         (LABELS, "patient_id,label", "has no patients"),
         (LABELS, "patient_id,label s1,1 s2,0", "No patient of outcome.table is in the dataset"),

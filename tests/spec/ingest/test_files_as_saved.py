@@ -9,6 +9,7 @@ import pyreadstat
 import pytest
 
 from phenotype_lib.dataset import open_dataset
+from phenotype_lib.library.concept_files import read_concepts
 from phenotype_lib.tables import delimited, open_table, statistical
 from phenotype_lib.tables.documents import load_yaml
 from tests.support.events import stored_events
@@ -56,9 +57,15 @@ def test_a_command_takes_the_encoding_of_a_concepts_file(cli, load):
     assert "łuszczyca" in cli.run("library import --encoding cp1250", path).stdout
 
 
+def test_a_concepts_file_from_r(load):
+    path = saved(load, b'"concept","code","threshold","unit","reason"\n"a","ICD9CM:311",NA,NA,NA\n')
+    (concept,) = read_concepts(path)
+    assert (concept.threshold, concept.unit, concept.reasons) == (1, "days", {})
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16"])
 def test_yaml_in_usual_encodings(load, encoding):
-    path = saved(load, "name: déjà vu – 2\r\n".encode(encoding), "cohort.yaml")
+    path = saved(load, "name:\xa0déjà vu – 2\r\n".encode(encoding), "cohort.yaml")
     assert load_yaml(path).value == {"name": "déjà vu – 2"}
 
 

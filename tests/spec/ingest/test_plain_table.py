@@ -151,11 +151,12 @@ def test_a_folder_leaves_out_hidden_files_and_its_workspace_and_names_the_rest(l
     load.write("events.csv", EVENTS)
     load.write(".~lock.events.csv", "open")
     load.write("more.txt", HEADER + good_rows(2))
+    load.write("about.txt", "Exported in May")
     inside = Workspace(load.folder / "workspace")
     for name in ("first", "second"):
         report = ingest(inside, load.folder, name=name)
-    assert report["events"] == 3
-    assert report["notes"] == ["Not read, as not CSV, TSV, Parquet, xlsx, SAS or Stata: more.txt."]
+    assert report["events"] == 5
+    assert report["notes"] == ["Not read, as not CSV, TSV, Parquet, xlsx, SAS or Stata: about.txt."]
 
 
 def test_a_snapshot_replaces_the_dataset_and_is_audited(load):

@@ -10,7 +10,7 @@ from tests.support.exports import load, write_files
 def test_omop_reads_them_as_empty(workspace, tmp_path, null):
     def export(empty):
         files = {
-            "person.csv": f"""
+            "PERSON.txt": f"""
                 person_id,year_of_birth,month_of_birth,day_of_birth,birth_datetime
                 1,1970,{empty},{empty},{empty}
             """,

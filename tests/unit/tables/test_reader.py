@@ -30,6 +30,8 @@ def read(tmp_path, content):
         ('"Label"; Patient ID \n"a"; 007 \n"";7\n', (2, 3)),
         ("sep=|\npatient-id|LABEL\n007|a\n7\n", (3, 4)),
         ("Export, of May\n\npatient_id\tlabel\t\n007\ta\t\n\t\t\n\n7\t\t\n", (4, 7)),
+        ("patient_id,label\r\n---,--\r\n007,a\r\n7,\r\n\r\n(2 rows affected)\r\n", (3, 4)),
+        ('patient_id, note, label\n007, "b, c", a\n7, , \n', (2, 3)),
         ('note,patient_id,label\n5" tape,007,a\nx,7,\n', (2, 3)),
         ('note,patient_id,label\n"two\nlines",007,a\nx,7,\n', (2, 3)),
     ],
