@@ -10,6 +10,7 @@ from phenotype_lib import tables
 from phenotype_lib.cohort.spec import Spec, Table
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.tables import ROW
+from phenotype_lib.tables.table import NO_VALUE, NULLS_OR_WORDS
 
 ID_COLUMNS = ("patient_id", "subject_id", "person_id")
 DATE_COLUMNS = ("index_date", "cohort_start_date", "prediction_time", "date")
@@ -20,7 +21,7 @@ FLAGS = dict.fromkeys(("true", "t", "yes", "y"), "1") | dict.fromkeys(
 )
 # A labelled patient needs no events, so such a line would pass for one.
 NO_PATIENT = r"(?i)^\W+$|^(grand |sub)?(totals?|sum|mean|average)\W*$"
-MISSING = ("na", "n/a", "nan", "null", "#n/a")
+MISSING = sorted({word.lower() for word in (*NULLS_OR_WORDS, "#N/A")})
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,10 @@ def _read(table: Table, usual: tuple[str, ...], key: str) -> tuple[pl.DataFrame,
         column = _column(path, rows, wanted, f"Name the column in {key}.column.")
         if column in (patient, "place"):
             raise PhenoloopError(f"{key}.column cannot be {column!r}. Name another column.")
-        tables.refuse_rows(path, rows.filter(pl.col(patient).is_null()), f"no {patient}", "Add it.")
+        no_id = pl.col(patient).is_in([*NULLS_OR_WORDS, *NO_VALUE]).fill_null(True)
+        tables.refuse_rows(path, rows.filter(no_id), f"no {patient}", "Add it.")
+        value = pl.col(column)
+        rows = rows.with_columns(pl.when(~value.str.to_lowercase().is_in(MISSING)).then(value))
         extra = {COHORT_ID} & set(rows.columns) - {column}
         parts.append(rows.select(ROW, pl.col(patient).alias("patient_id"), column, *extra))
     rows = pl.concat(parts, how="diagonal_relaxed").with_row_index("place")
@@ -133,8 +137,7 @@ def _refuse_conflicts(table: Table, rows: pl.DataFrame, column: str, what: str, 
 def _labels(table: Table, rows: pl.DataFrame, column: str) -> pl.DataFrame:
     strays = rows.filter(pl.col("patient_id").str.contains(NO_PATIENT))
     tables.refuse_rows(table.path, strays, "a total or a mark in place of a patient", "Remove it.")
-    text = pl.col(column).str.to_lowercase()
-    rows = rows.with_columns(pl.when(~text.is_in(MISSING)).then(text.replace(FLAGS)).alias(column))
+    rows = rows.with_columns(pl.col(column).str.to_lowercase().replace(FLAGS))
     rows = rows.with_columns(listed_label=tables.number_column(rows, column, table.path))
     _refuse_conflicts(table, rows, "listed_label", "label", "Keep one row for each patient.")
     others = rows.filter(~pl.col("listed_label").is_in([0.0, 1.0]))

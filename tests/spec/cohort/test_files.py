@@ -52,6 +52,7 @@ def test_rules_still_filter_labelled_patients(built):
     ("lines", "kind", "expected"),
     [
         ("Patient_ID;Label 007;Yes 7;FALSE 12;NA", "binary", [1, 0, None]),
+        ("patient_id,label 007,1 7,0 12,.", "binary", [1, 0, None]),
         ("patient_id,label 007,1.0 7,0.0 12,1 12,1", "binary", [1, 0, 1]),
         ("patient_id;label 007;1,5 7;-2 12;30,25", "numeric", [1.5, -2, 30.25]),
     ],
@@ -70,6 +71,8 @@ def test_labels_as_people_write_them(built, lines, kind, expected):
         (LABELS, "patient_id,label 007,1 7,maybe", "not a number in row 3"),
         (LABELS, "patient_id,label 007,1 7,0 7,1", "a second label for a patient in row 4"),
         (LABELS, "patient_id,label 007,1 ,0", "no patient_id in row 3"),
+        (LABELS, "patient_id,label 007,1 7,0 NA,0", "no patient_id in row 4"),
+        (DATES % "", "patient_id,date 7,2020-03-04 NULL,2020-03-04", "no patient_id in row 3"),
         (LABELS, "patient_id,label 007,1.5 7,2 12,3 Total,6.5", "a total .* in row 5"),
         (LABELS, "patient_id,label 007,1 7,0 ---", "in place of a patient in row 4"),
         (LABELS, "patient_id,y 007,1", r"no 'label' column \(found: patient_id, y\)"),
@@ -86,6 +89,11 @@ def test_labels_as_people_write_them(built, lines, kind, expected):
 def test_a_file_that_could_be_misread_is_refused(built, spec, lines, message):
     with pytest.raises(PhenoloopError, match=message):
         built(spec, lines)
+
+
+def test_an_index_date_that_r_or_a_database_left_blank(built):
+    cohort = built(DATES % "", "patient_id,index_date 7,2020-03-04 12,NA 007,NULL")
+    assert list(contents(cohort)) == ["7"]
 
 
 def test_index_dates_from_an_ohdsi_cohort_table(workspace, built):
