@@ -159,7 +159,7 @@ class _Build:
             "matrix": self.matrix,
             "sizes": [shard["members"] for shard in tallies],
             "unmatched": checks.unmatched(spec, codes),
-            "unmapped": unmapped_drugs(spec, dataset, codes, vocabulary),
+            "unmapped": unmapped_drugs(checks.code_lists(spec), dataset, vocabulary),
         }
         if not self.as_of:
             checks.require_usable(spec.name, manifest)

@@ -1,7 +1,7 @@
 """Finds the drug events that a cohort's lists would miss."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import polars as pl
 
@@ -11,15 +11,15 @@ from phenotype_lib.cohort.notes import some
 from phenotype_lib.cohort.spec import Spec
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.features.conditions import Count, counts_in
+from phenotype_lib.features.conditions import Condition, Count, counts_in
 from phenotype_lib.vocabulary import Vocabulary
 from phenotype_lib.vocabulary.layer import DRUG_SYSTEMS
 
 
-def _drug_lists(spec: Spec) -> list[tuple[str, Count]]:
+def _drug_lists(conditions: Iterable[tuple[str, Condition]]) -> list[tuple[str, Count]]:
     return [
         (key, count)
-        for key, condition in code_lists(spec)
+        for key, condition in conditions
         for count in counts_in(condition)
         if any(system_of(entry) in DRUG_SYSTEMS for entry in count.entries)
     ]
@@ -27,7 +27,7 @@ def _drug_lists(spec: Spec) -> list[tuple[str, Count]]:
 
 def require_stored_drugs(spec: Spec, dataset: Dataset) -> None:
     """A list of products alone would miss the events that ingest stored as their ingredients."""
-    drugs = _drug_lists(spec)
+    drugs = _drug_lists(code_lists(spec))
     rolled_up = dataset.rolled_up() if drugs else {}
     for key, count in drugs if rolled_up else ():
         products = {code: rolled_up[code] for code in expand(count.entries, rolled_up).codes}
@@ -42,20 +42,24 @@ def require_stored_drugs(spec: Spec, dataset: Dataset) -> None:
 
 
 def unmapped_drugs(
-    spec: Spec, dataset: Dataset, codes: pl.DataFrame, vocabulary: Vocabulary
+    conditions: Iterable[tuple[str, Condition]], dataset: Dataset, vocabulary: Vocabulary
 ) -> dict[str, dict[str, str | None]]:
     """For each list, the stored codes that it lacks and whose names say one of its drugs.
 
     They are drug codes that no map rolled up, and local codes, the commonest first, with names.
     """
-    if not (lists := _drug_lists(spec)):
+    if not (lists := _drug_lists(conditions)):
         return {}
     rolled_up, system = dataset.rolled_up(), pl.col("system")
     ingredients = {code for each in rolled_up.values() for code in each}
-    loose = codes.filter(
-        system.is_in(list(DRUG_SYSTEMS)) | ~system.is_in(list(SYSTEMS)),
-        ~pl.col("code").is_in(list(ingredients)),
-    ).sort("patients", "code", descending=[True, False])["code"]
+    loose = (
+        dataset.codes()
+        .filter(
+            system.is_in(list(DRUG_SYSTEMS)) | ~system.is_in(list(SYSTEMS)),
+            ~pl.col("code").is_in(list(ingredients)),
+        )
+        .sort("patients", "code", descending=[True, False])["code"]
+    )
     if loose.is_empty():
         return {}
     # A source's own name may say the drug where a release's does not, and the other way round.

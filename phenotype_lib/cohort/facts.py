@@ -17,7 +17,7 @@ from phenotype_lib.dataset import Dataset
 from phenotype_lib.features import Evaluator, age_at
 from phenotype_lib.features.conditions import Condition, Count, within
 from phenotype_lib.features.evaluator import CodeIds
-from phenotype_lib.features.timeline import Flags, day_numbers, rows_of
+from phenotype_lib.features.timeline import Flags, rows_and_days, rows_of
 
 FACTS = ("patient", "index_date", "first_event", "seen", "failed", "before", "during")
 
@@ -106,7 +106,8 @@ def match_dates(matches: pl.DataFrame, patients: pl.Series, kind: str, match: Co
     limits = np.iinfo(np.int32)
     choose, none = (np.minimum, limits.max) if kind == "first" else (np.maximum, limits.min)
     days = np.full(len(patients) + 1, none, np.int32)  # the last is everyone else's
-    choose.at(days, rows_of(patients, met["patient"].to_numpy()), day_numbers(met["date"]))
+    for rows, day in rows_and_days(met, patients):
+        choose.at(days, rows, day)
     dates = pl.Series("index_date", days[:-1])
     return dates.set(dates == none, None).cast(pl.Date)
 

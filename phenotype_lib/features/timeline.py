@@ -119,6 +119,13 @@ def _chunks(columns: list[pl.Series]) -> Iterator[list[Integers]]:
         yield [chunk.to_numpy() for chunk in chunks]
 
 
+def rows_and_days(events: pl.DataFrame, members: pl.Series) -> Iterator[tuple[Integers, Integers]]:
+    """Each event's row among the members, or -1, and its day number, a piece at a time."""
+    roll = Roll(members)
+    for patient, day in _chunks([events["patient"], _numbered(events["date"])]):
+        yield roll.rows(patient), day
+
+
 def day_numbers(dates: pl.Series) -> Integers:
     return _numbered(dates).to_numpy()
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from phenotype_lib.codes import expand, system_of
 from phenotype_lib.cohort.cohort import Cohort
+from phenotype_lib.cohort.drugs import unmapped_drugs
 from phenotype_lib.cohort.eras import ERAS
 from phenotype_lib.cohort.spec import Spec
 from phenotype_lib.errors import PhenoloopError
@@ -19,6 +20,10 @@ from phenotype_lib.workspace import Workspace
 
 OTHER_ERA = {one: other for pair in ERAS for one, other in (pair, pair[::-1])}
 WINDOW_ADVICE = "Make its `days` lie inside the cohort's `features: days`."
+_OUTDATED = (
+    "An earlier version built the cohort, which may hold the dead and count those who left as "
+    "having no outcome. Run `phenoloop build` again."
+)
 
 
 def require_in_window(spec: Spec, inputs: Sequence[Input]) -> None:
@@ -35,7 +40,7 @@ def require_visible(cohort: Cohort, inputs: Sequence[Input]) -> None:
 
 
 def blind_spots(cohort: Cohort, inputs: Sequence[Input]) -> list[str]:
-    found = []
+    found = [_OUTDATED] if cohort.outdated else []
     concepts = [each for each in inputs if each.kind == CONCEPT]
     present = systems_in(cohort.dataset.manifest["systems"])
     for system, other in () if cohort.spec.allow_single_icd_era else OTHER_ERA.items():
@@ -48,6 +53,17 @@ def blind_spots(cohort: Cohort, inputs: Sequence[Input]) -> list[str]:
     if names := rolled_away(cohort.dataset.rolled_up(), inputs):
         found.append(rolled_away_text(names))
     return found
+
+
+def missed_drugs(workspace: Workspace, cohort: Cohort, inputs: Sequence[Input]) -> list[str]:
+    """It names no code, since a local one is a source's free text."""
+    conditions = [(each.name, condition_of(each.phenotype)) for each in inputs if each.phenotype]
+    missed = unmapped_drugs(conditions, cohort.dataset, load_vocabulary(workspace, cohort.dataset))
+    text = (
+        f"The dataset has unmapped codes that bear the name of a drug in {some(list(missed))}. "
+        "Search for the drug in `phenoloop curate`, and add those that belong."
+    )
+    return [text] if missed else []
 
 
 def missed_counterparts(

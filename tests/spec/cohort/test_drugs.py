@@ -3,10 +3,12 @@
 import pytest
 
 from phenotype_lib.cohort import open_cohort
+from phenotype_lib.library import Concept
 from phenotype_lib.vocabulary.releases import add_vocabulary
-from tests.support.cohorts import write_spec
+from tests.support.cohorts import make_cohort, write_spec
 from tests.support.events import make_dataset
 from tests.support.exports import write_files
+from tests.support.models import released_model
 
 MISSED = {"NDC:00000000022", "NDC:00000000033", "drug:FUROSEMIDE20mg"}
 
@@ -43,3 +45,8 @@ def test_codes_that_a_partial_map_left_behind(cli, tmp_path, more, expected):
     assert set(cli.json("build", spec)["unmapped"]["include[1]"]) == expected
     assert "NDC:00000000033  LASIX 40" in cli.run("build", spec).stdout
     assert "FUROSEMIDE20mg" not in str(open_cohort(cli.workspace, "psych").summary())
+
+    labels = "patient_id | label\n" + "\n".join(f"{n} | {i % 2}" for i, n in enumerate("abcdef"))
+    cohort = make_cohort(cli.workspace, labels=labels)
+    released_model(cli.workspace, cohort, [("loop", Concept(("RxNorm:4603",)), 1.0)])
+    assert "bear the name of a drug in loop" in cli.run("library card psych").stdout
