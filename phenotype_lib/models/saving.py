@@ -9,7 +9,7 @@ from phenotype_lib.cohort.cohort import Cohort
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.models import assessment
 from phenotype_lib.models.baseline import history_of, profile
-from phenotype_lib.models.blind_spots import blind_spots
+from phenotype_lib.models.blind_spots import blind_spots, missed_drugs
 from phenotype_lib.models.model import CONCEPT, Model
 from phenotype_lib.models.reading import Reading, read_cohort
 from phenotype_lib.models.setting import setting_of
@@ -42,7 +42,11 @@ def save_model(
     assessed = assessment.assess(model, reading, standard_errors)
     if without_answers:
         assessed["without_answers"] = assessment.overall(without_answers, reading)
-    assessed["cautions"] = [*cautions, *blind_spots(cohort, model.inputs)]
+    assessed["cautions"] = [
+        *cautions,
+        *blind_spots(cohort, model.inputs),
+        *missed_drugs(workspace, cohort, model.inputs),
+    ]
     systems = cohort.dataset.manifest["systems"]
     source = {
         "cohort": cohort.name,
