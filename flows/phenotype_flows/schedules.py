@@ -6,7 +6,13 @@ from pathlib import Path
 
 from prefect import get_client
 from prefect.client.schemas.actions import DeploymentScheduleCreate
-from prefect.client.schemas.objects import VersionInfo
+from prefect.client.schemas.filters import (
+    FlowRunFilter,
+    FlowRunFilterDeploymentId,
+    FlowRunFilterState,
+    FlowRunFilterStateType,
+)
+from prefect.client.schemas.objects import StateType, VersionInfo
 from prefect.client.schemas.schedules import CronSchedule
 from prefect.deployments.runner import EntrypointType, RunnerDeployment
 
@@ -97,7 +103,15 @@ def _deploy(workspace: Workspace, schedule: Schedule) -> None:
 
 
 def _withdraw(workspace: Workspace, pipeline: str) -> None:
-    """Prefect deletes the runs that have not started along with their deployment."""
-    if deployment := deployments(workspace).get(pipeline):
-        with get_client(sync_client=True) as client:
-            client.delete_deployment(deployment.id)
+    """With its runs that have not started: a worker would spend a poll on cancelling each."""
+    if not (deployment := deployments(workspace).get(pipeline)):
+        return
+    waiting = FlowRunFilter(
+        deployment_id=FlowRunFilterDeploymentId(any_=[deployment.id]),
+        state=FlowRunFilterState(type=FlowRunFilterStateType(any_=[StateType.SCHEDULED])),
+    )
+    with get_client(sync_client=True) as client:
+        client.delete_deployment(deployment.id)
+        while runs := client.read_flow_runs(flow_run_filter=waiting):
+            for run in runs:
+                client.delete_flow_run(run.id)

@@ -11,10 +11,11 @@ from typing import Any
 
 from phenotype_flows.steps import Json, apply_flow, build_flow, ingest_flow, publish_flow
 from phenotype_lib.cohort.cohort import KIND, SCORING_KIND
+from phenotype_lib.cohort.notes import all_notes
 from phenotype_lib.dataset import open_dataset
 from phenotype_lib.dataset.layout import KIND as DATASET
+from phenotype_lib.ingest.remarks import on_changes, on_codes, on_rejects
 from phenotype_lib.names import checked_name
-from phenotype_lib.runs.notes import cohort_notes, load_notes, publish_notes
 from phenotype_lib.runs.plan import Plan, Request, empty_cohort_notes, plan, require_files
 from phenotype_lib.runs.record import Kind
 from phenotype_lib.runs.recorder import Recorder
@@ -60,13 +61,14 @@ class _Steps:
             report = ingest_flow.fn(self.root, path, name, load.format, load.options, self.user)
         whole = bool(path and report["changed"] and not load.options.get("append"))
         self.loads.append(report | {"snapshot": whole})
-        self.recorder.note(f"ingest {name}", load_notes(report))
+        notes = [*on_changes(report), *on_rejects(report), *on_codes(report)]
+        self.recorder.note(f"ingest {name}", notes)
         self._report()
 
     def build(self, day: date | None) -> Json:
         with self._changing("cohort", SCORING_KIND if day else KIND, str(self.planned.cohort)):
             self.cohort = built = build_flow.fn(self.root, str(self.pipeline.cohort), day)
-        self.recorder.note("build", cohort_notes(built))
+        self.recorder.note("build", all_notes(built))
         self._report()
         return built
 
@@ -82,7 +84,7 @@ class _Steps:
     def publish(self, folder: Path) -> None:
         with self.recorder.changing("site", str(folder), lambda: _stamps(folder.rglob("*"))):
             result = publish_flow.fn(self.root, str(folder), self.user)
-        self.recorder.note("publish", publish_notes(result))
+        self.recorder.note("publish", result.get("notes", ()))
         if not self.recorder.run.report:
             self._report()
 

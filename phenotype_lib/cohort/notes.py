@@ -28,6 +28,14 @@ def notes_on(manifest: Mapping[str, Any]) -> Iterator[str]:
         yield "Some listed patients are not in the dataset, and count as having no events."
 
 
+def all_notes(summary: Mapping[str, Any]) -> list[str]:
+    """For the workspace's owner: with codes from the data, and counts."""
+    lines = [*summary["notes"], *unmapped_lines(summary.get("unmapped", {}))]
+    if unknown := summary["unknown_patients"]:
+        lines.append(f"Listed patients with no events in {summary['dataset']}: {unknown:,}.")
+    return lines
+
+
 def unmapped_lines(unmapped: Mapping[str, Mapping[str, str | None]]) -> Iterator[str]:
     for key, names in unmapped.items():
         yield f"Unmapped, and missing from {key}:"

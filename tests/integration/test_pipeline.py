@@ -12,9 +12,10 @@ from prefect import get_client
 from phenotype_flows import steps
 from phenotype_flows.connection import connected
 from phenotype_flows.pipeline import pipeline_flow
+from phenotype_flows.schedules import resume_schedules
 from phenotype_flows.server import local_server
 from phenotype_lib import Phenoloop, privacy
-from phenotype_lib.runs.timetable import drop_schedule
+from phenotype_lib.runs.timetable import drop_schedule, set_due
 from phenotype_lib.workspace import Workspace, locks
 from tests.support.clusters import PHENOLOOP
 from tests.support.pipelines import ID_PREFIX, Hospital, files_that_hold, webhook
@@ -212,6 +213,17 @@ def test_the_notes_of_a_load_reach_the_run_and_not_prefect(cli, hospital):
     assert any("minutes.docx" in note["text"] for note in run["notes"])
     assert "minutes.docx" in cli.run("runs 1").stdout
     assert "minutes.docx" not in newest_artifact(cli.workspace)
+
+
+def test_a_schedule_that_is_deployed_afresh_leaves_one_run_for_all_that_were_missed(cli, hospital):
+    pipeline = str(hospital.pipeline())
+    cli.json("schedule --cron '0 2 * * *'", pipeline)
+    set_due(cli.workspace, pipeline, "2020-01-01T02:00:00+00:00")
+    with connected(cli.workspace), get_client(sync_client=True) as client:
+        for _ in range(2):
+            resume_schedules(cli.workspace)
+        waiting = [run for run in client.read_flow_runs() if run.state.is_scheduled()]
+    assert [run.parameters["pipeline"] for run in waiting].count(pipeline) == 1
 
 
 def test_a_run_by_hand_cannot_spoil_a_schedules_folder(cli, hospital):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from phenotype_lib.cohort.notes import unmapped_lines
+from phenotype_lib.cohort.notes import all_notes
 
 
 def cohort_text(summary: dict[str, Any]) -> str:
@@ -12,7 +12,7 @@ def cohort_text(summary: dict[str, Any]) -> str:
     for number, row in enumerate(summary["attrition"]):
         removed = f"{row['removed_patients']:,}" if number else ""
         lines.append(f"{row['patients']:>11,}  {removed:>11}  {row['step']}")
-    notes = [*_outcome(summary["outcome"]), *_warnings(summary)]
+    notes = [*_outcome(summary["outcome"]), *all_notes(summary)]
     return "\n".join([*lines, *([""] if notes else []), *notes])
 
 
@@ -34,10 +34,3 @@ def _outcome(outcome: dict[str, Any] | None) -> list[str]:
     return lines + [
         f"  {outcome[key]:,} {text}" for key, text in others.items() if outcome.get(key)
     ]
-
-
-def _warnings(summary: dict[str, Any]) -> list[str]:
-    lines = [*summary["notes"], *unmapped_lines(summary.get("unmapped", {}))]
-    if unknown := summary["unknown_patients"]:
-        lines.append(f"Listed patients with no events in {summary['dataset']}: {unknown:,}.")
-    return lines

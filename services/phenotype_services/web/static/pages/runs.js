@@ -102,7 +102,7 @@ function notesOf({ id, notes }) {
       `It left ${notes.length === 1 ? "a note" : `${notes.length} notes`}, which may hold exact counts. `,
       `Your data team can read ${notes.length === 1 ? "it" : "them"} with “phenoloop runs ${id}”.`,
     );
-  const line = ({ step, text }) => h("p", h("strong", words(step), ": "), text);
+  const line = ({ step, text }) => h("p.prose", h("strong", words(step), ": "), text);
   return h(".notice.stack.tight", notes.map(line));
 }
 

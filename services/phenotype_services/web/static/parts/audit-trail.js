@@ -37,7 +37,7 @@ function details({ detail }) {
     return [value].flat().map((v) => (typeof v === "object" ? JSON.stringify(v) : v)).join(", ");
   };
   return Object.entries(detail)
-    .filter(([, value]) => value !== null && value !== "")
+    .filter(([, value]) => value !== null && value.length !== 0)
     .map(([key, value]) => `${words(key)}: ${shown(key, value)}`)
     .join(" · ");
 }
