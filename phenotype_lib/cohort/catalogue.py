@@ -1,12 +1,27 @@
 """Finds built cohorts."""
 
+from typing import NoReturn
+
 from phenotype_lib.cohort.cohort import KIND, SCORING_KIND, Cohort
 from phenotype_lib.cohort.reading import stored_spec
-from phenotype_lib.dataset import dataset_by_id
-from phenotype_lib.errors import NotFoundError
+from phenotype_lib.dataset import dataset_by_id, open_dataset
+from phenotype_lib.errors import NotFoundError, PhenoloopError
 from phenotype_lib.names import checked_name
 from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.artefacts import Artefact
+
+
+class StaleCohort(Cohort):
+    """A build from before a deletion or a merge. Its rules and figures can be read, but not its
+    patients."""
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise PhenoloopError(
+            f"The cohort {self.name!r} is stale: patients were deleted from or merged in the "
+            f"dataset {self.dataset.name!r} after it was built. Run `phenoloop build` again."
+        )
+
+    path = events = _refuse
 
 
 def open_cohort(workspace: Workspace, name: str) -> Cohort:
@@ -15,21 +30,46 @@ def open_cohort(workspace: Workspace, name: str) -> Cohort:
     found = artefacts.latest(workspace, KIND, name) or artefacts.latest(
         workspace, SCORING_KIND, name
     )
-    return cohort_of(workspace, found or artefacts.require(workspace, KIND, name, made_by="build"))
+    return _for_readers(
+        workspace, found or artefacts.require(workspace, KIND, name, made_by="build")
+    )
 
 
 def cohort_by_id(workspace: Workspace, artefact_id: int) -> Cohort:
     artefact = artefacts.by_id(workspace, artefact_id)
     if artefact.kind not in (KIND, SCORING_KIND):
         raise NotFoundError(f"Artefact {artefact_id} is not a cohort.")
-    return cohort_of(workspace, artefact)
+    return _for_readers(workspace, artefact)
 
 
 def list_cohorts(workspace: Workspace) -> list[Cohort]:
     """The latest build of each cohort, those for scoring left out."""
-    return [cohort_of(workspace, artefact) for artefact in artefacts.current(workspace, KIND)]
+    return [_for_readers(workspace, artefact) for artefact in artefacts.current(workspace, KIND)]
 
 
 def cohort_of(workspace: Workspace, artefact: Artefact) -> Cohort:
+    """Even if it is stale: the next build takes over what stands of it."""
     dataset = dataset_by_id(workspace, artefact.inputs[0])
     return Cohort(artefact, stored_spec(artefact.manifest["spec"]), dataset, workspace.store)
+
+
+def build_to_use(workspace: Workspace, artefact_id: int) -> int:
+    """That build, or once it is stale the latest, provided that it has the same outcome."""
+    begun = artefacts.by_id(workspace, artefact_id)
+    latest = artefacts.latest(workspace, KIND, begun.name) or begun
+    if latest.id == begun.id or not _is_stale(workspace, begun) or _is_stale(workspace, latest):
+        return begun.id
+    before, now = (each.manifest["spec"]["document"].get("outcome") for each in (begun, latest))
+    return latest.id if before == now else begun.id
+
+
+def _for_readers(workspace: Workspace, artefact: Artefact) -> Cohort:
+    built = cohort_of(workspace, artefact)
+    if _is_stale(workspace, artefact):
+        return StaleCohort(artefact, built.spec, built.dataset, built.store)
+    return built
+
+
+def _is_stale(workspace: Workspace, artefact: Artefact) -> bool:
+    dataset = dataset_by_id(workspace, artefact.inputs[0])
+    return artefact.emptied or dataset.lacks_edits_of(open_dataset(workspace, dataset.name))

@@ -93,6 +93,16 @@ class Dataset:
         """`patient_id, merged_into` of all who were merged away, or deleted (null)."""
         return read(self.store, self.manifest["edits"], layout.EDITS)
 
+    def edited(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A table with one row for each `patient_id`, after the deletions and merges. Where
+        merged patients both have a row, that of the surviving id stands."""
+        if not self.manifest["edits"]:
+            return rows
+        edits, patient = self.edits(), pl.col("patient_id")
+        was_edited = patient.is_in(edits["patient_id"].implode())
+        rows = rows.sort(was_edited, maintain_order=True).with_columns(patient.replace(*edits))
+        return rows.drop_nulls("patient_id").unique("patient_id", keep="first", maintain_order=True)
+
     def lacks_edits_of(self, latest: "Dataset") -> bool:
         """Whether a patient has been deleted or merged since this revision."""
         if latest.artefact.id == self.artefact.id or not latest.manifest["edits"]:

@@ -85,7 +85,7 @@ def _span(dataset: Dataset) -> tuple[datetime.date, datetime.date] | None:
 
 
 def _as_approved(workspace: Workspace, entry: Entry, dataset: Dataset) -> Dataset:
-    """That revision, unless a cleanup has removed it."""
+    """That revision, unless a cleanup has removed it or patients were deleted or merged since."""
     approved = entry.approved_at or entry.saved_at
     if dataset.artefact.created_at < approved:
         return dataset
@@ -96,4 +96,5 @@ def _as_approved(workspace: Workspace, entry: Entry, dataset: Dataset) -> Datase
         stored.c.created_at <= approved,
         stored.c.id < dataset.artefact.id,
     )
-    return Dataset(workspace.store, earlier[-1]) if earlier else dataset
+    revisions = (Dataset(workspace.store, each) for each in earlier[-1:] if not each.emptied)
+    return next((each for each in revisions if not each.lacks_edits_of(dataset)), dataset)

@@ -134,4 +134,9 @@ class LiveSession:
     def _replay(self) -> None:
         self.engine.reset()
         for decision in self._standing():
-            self.engine.apply(decision)
+            try:
+                self.engine.apply(decision)
+            except PhenoloopError:
+                # A code may have left the cohort with its patients. The other decisions stand.
+                if not log.has_moved(self.workspace, self.record.id):
+                    raise

@@ -1,7 +1,7 @@
 """Sessions as the database holds them: a record, and a log of decisions that only grows."""
 
 import uuid
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from sqlalchemy import func, select
@@ -11,8 +11,10 @@ from phenotype_lib.errors import ConflictError, NotFoundError
 from phenotype_lib.session.engine import Decision, kind_of_session
 from phenotype_lib.workspace import Workspace, artefacts, audit
 from phenotype_lib.workspace.database import now
+from phenotype_lib.workspace.schema.core import audit as trail
 from phenotype_lib.workspace.schema.sessions import decisions, sessions
 
+MOVED = "session.move"
 STALE = "This session has moved on in another window. Look at its current state and answer again."
 
 
@@ -22,7 +24,8 @@ class SessionRecord:
     kind: str
     cohort: str
     cohort_artefact: int
-    """A session keeps the build that it began on, even after the cohort is rebuilt."""
+    """A session keeps the build that it began on, even after the cohort is rebuilt, unless
+    patients were deleted or merged."""
     settings: dict[str, Any]
     owner: str
     created_at: str
@@ -79,8 +82,25 @@ def last_steps(workspace: Workspace) -> dict[str, tuple[int, str]]:
 
 def get_session(workspace: Workspace, session_id: str) -> SessionRecord:
     if found := find_sessions(workspace, id=session_id):
-        return found[0]
+        return _without_deleted_patients(workspace, found[0])
     raise NotFoundError(f"There is no session {session_id!r}. List them with `phenoloop sessions`.")
+
+
+def _without_deleted_patients(workspace: Workspace, record: SessionRecord) -> SessionRecord:
+    from phenotype_lib.cohort.catalogue import build_to_use
+
+    build = build_to_use(workspace, record.cohort_artefact)
+    if build != record.cohort_artefact:
+        with workspace.db.begin() as db:
+            db.execute(sessions.update().filter_by(id=record.id).values(cohort_artefact=build))
+            audit.record(db, record.owner, MOVED, record.id, cohort=record.cohort)
+    return replace(record, cohort_artefact=build)
+
+
+def has_moved(workspace: Workspace, session_id: str) -> bool:
+    """Whether the session is on a later build than the one that it began on."""
+    with workspace.db.connect() as db:
+        return bool(db.scalar(select(trail.c.id).filter_by(action=MOVED, subject=session_id)))
 
 
 def read_log(workspace: Workspace, session_id: str, *, after: int = 0) -> list[Entry]:

@@ -3,13 +3,17 @@
 import re
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from sqlalchemy import select
 
+from phenotype_lib.dataset import Dataset, list_datasets
 from phenotype_lib.dataset.ids import FORMER, keep_former_ids
-from phenotype_lib.workspace import Workspace, artefacts, audit, locks
+from phenotype_lib.dataset.layout import KIND
+from phenotype_lib.ingest.rejects import edit_rejects
+from phenotype_lib.upkeep.emptying import emptied
+from phenotype_lib.workspace import Workspace, artefacts, audit, locks, reserve
 from phenotype_lib.workspace.artefacts import Artefact
 from phenotype_lib.workspace.schema import all_tables
 from phenotype_lib.workspace.schema.core import artefacts as artefact_table
@@ -17,6 +21,7 @@ from phenotype_lib.workspace.store import Store
 
 # Library versions name the vocabulary release that they were approved under.
 KEPT_KINDS = ("vocabulary", FORMER)
+WAIT_SECONDS = 2
 SCRATCH_SECONDS = 24 * 3600  # a younger scratch folder may belong to a running command
 # The store may share a bucket with other files. Only what `artefacts.staging` names is ours.
 _STAGED = re.compile(r"[a-z_-]+/[0-9a-f]{32}(?=/)")
@@ -30,29 +35,55 @@ class Cleanup:
 
 
 def clean_up(workspace: Workspace, *, user: str, dry_run: bool = False) -> Cleanup:
-    """Keep each name's latest revision, what a session uses, and what those were made from."""
-    busy = "Another command is writing to this workspace. Clean up when it has finished."
-    with locks.hold(workspace, locks.STORE, busy=busy):
+    """Keep each name's latest revision, what a session uses, and what those were made from.
+
+    No row of a deleted patient stays.
+    """
+    busy = "Another command is using this workspace. Clean up when it has finished."
+    with (
+        reserve.spending(workspace),
+        locks.hold(workspace, locks.STORE, busy=busy, wait=WAIT_SECONDS),
+    ):
+        store, local = workspace.store, Store(str(workspace.root))
         everything = artefacts.where(workspace)
+        # What no row names goes first: on a full disk it makes room for the rest.
+        sizes = [] if dry_run else _remove(store, _unused_in_store(store, everything), dry_run)
         needed = _needed(workspace, everything)
-        kept = [artefact for artefact in everything if artefact.id in needed]
-        dropped = [artefact.id for artefact in everything if artefact.id not in needed]
-        local = Store(str(workspace.root))
-        unused = [
-            *((workspace.store, *each) for each in _unused_in_store(workspace.store, kept)),
-            *((local, *each) for each in _unused_locally(workspace, local, kept)),
-        ]
+        changed = emptied(store, [a for a in everything if a.id in needed], dry_run=dry_run)
+        kept = [changed.get(a.id, a) for a in everything if a.id in needed]
+        dropped = [a.id for a in everything if a.id not in needed]
+        in_store = list(_unused_in_store(store, kept))
         if not dry_run:
-            going = [artefact for artefact in everything if artefact.id not in needed]
+            going = [a for a in everything if a.id not in needed or a.id in changed]
             keep_former_ids(workspace, f"{FORMER}/{uuid.uuid4().hex}", going, kept)
             # Rows go first: a file without a row is harmless, and the next cleanup finds it.
-            with workspace.db.begin() as db:
-                db.execute(artefact_table.delete().where(artefact_table.c.id.in_(dropped)))
-                audit.record(db, user, "workspace.cleanup", "", revisions=len(dropped))
-            for store, path, _ in unused:
-                store.remove(path)
-        sizes = [size for _, _, sizes in unused for size in sizes]
+            _record(workspace, dropped, changed.values(), user)
+        sizes += _remove(store, in_store, dry_run)
+        sizes += _remove(local, _unused_locally(workspace, local, kept), dry_run)
+        for dataset in () if dry_run else list_datasets(workspace):
+            edit_rejects(
+                [Dataset(store, a) for a in everything if (a.kind, a.name) == (KIND, dataset.name)]
+            )
         return Cleanup(len(dropped), len(sizes), sum(sizes))
+
+
+def _record(
+    workspace: Workspace, dropped: list[int], changed: Iterable[Artefact], user: str
+) -> None:
+    with workspace.db.begin() as db:
+        db.execute(artefact_table.delete().where(artefact_table.c.id.in_(dropped)))
+        for each in changed:
+            row = artefact_table.update().where(artefact_table.c.id == each.id)
+            db.execute(row.values(folders=each.folders, manifest=each.manifest))
+        audit.record(db, user, "workspace.cleanup", "", revisions=len(dropped))
+
+
+def _remove(store: Store, unused: Iterable[tuple[str, list[int]]], dry_run: bool) -> list[int]:
+    """Returns the sizes of the files."""
+    unused = list(unused)
+    for path, _ in () if dry_run else unused:
+        store.remove(path)
+    return [size for _, sizes in unused for size in sizes]
 
 
 def _needed(workspace: Workspace, everything: list[Artefact]) -> set[int]:

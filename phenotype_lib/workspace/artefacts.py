@@ -12,6 +12,7 @@ from sqlalchemy.exc import IntegrityError
 from phenotype_lib.errors import ConflictError, NotFoundError, PhenoloopError
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.locks import using_store
+from phenotype_lib.workspace.reserve import hold_back
 from phenotype_lib.workspace.schema.core import artefacts
 from phenotype_lib.workspace.workspace import Workspace
 
@@ -87,11 +88,13 @@ def commit(
     try:
         with workspace.db.begin() as db:
             inserted = db.execute(artefacts.insert().values(values).returning(artefacts.c.id))
-            return Artefact(id=inserted.scalar_one(), **values)
+            made = Artefact(id=inserted.scalar_one(), **values)
     except IntegrityError:
         raise ConflictError(
             f"Another command changed the {kind} {name!r} meanwhile. Run this one again."
         ) from None
+    hold_back(workspace)
+    return made
 
 
 def where(workspace: Workspace, *conditions: ColumnElement[bool]) -> list[Artefact]:

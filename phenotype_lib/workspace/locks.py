@@ -12,7 +12,7 @@ from phenotype_lib.hashing import content_hash
 from phenotype_lib.workspace.workspace import Workspace
 
 STORE = "store"
-"""Shared by everything that writes or copies the store; cleanup needs it alone."""
+"""Shared by everything that reads or writes the store; cleanup needs it alone."""
 
 
 @contextmanager

@@ -71,7 +71,7 @@ def test_cleanup_removes_the_rows_of_a_deleted_patient(cli, hospital, tmp_path):
 
 def test_cleanup_waits_for_writers(cli):
     with artefacts.staging(cli.workspace, "dataset"):
-        assert "is writing" in cli.error("cleanup")
+        assert "is using" in cli.error("cleanup")
 
 
 @pytest.mark.parametrize("target", ["sqlite", "postgres"])

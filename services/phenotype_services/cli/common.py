@@ -24,6 +24,8 @@ EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 EXISTING_PATH = click.Path(exists=True, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
+# These last for hours, and guard each piece of work on its own or read only what a session keeps.
+_BESIDE_CLEANUP = ("cleanup", "curate", "elicit", "launch", "schedule", "serve", "worker")
 
 
 class PackageGroup(click.Group):
@@ -54,9 +56,13 @@ class Invocation:
 
     @functools.cached_property
     def workspace(self) -> "Workspace":
-        from phenotype_lib.workspace import Workspace
+        """No cleanup starts until the command has ended."""
+        from phenotype_lib.workspace import Workspace, locks
 
-        return Workspace(self.path)
+        workspace = Workspace(self.path)
+        if click.get_current_context().info_name not in _BESIDE_CLEANUP:
+            self.resources.enter_context(locks.using_store(workspace))
+        return workspace
 
     @functools.cached_property
     def executor(self) -> "Executor":

@@ -12,7 +12,7 @@ from phenotype_lib.accounts.roles import Role
 from phenotype_lib.accounts.rules import require_patient_level, require_role
 from phenotype_lib.accounts.users import Account
 from phenotype_lib.executor import Executor
-from phenotype_lib.workspace import Workspace
+from phenotype_lib.workspace import Workspace, locks
 from phenotype_services.sessions.host import SessionHost
 
 # The guard has checked the token by now. This only states it in the OpenAPI document.
@@ -66,7 +66,8 @@ async def _turn(request: Request) -> AsyncIterator[None]:
 
 
 def _workers(request: Request, _turn: Annotated[None, Depends(_turn)]) -> Iterator[Executor]:
-    with open_executor(request.app.state.workspace) as executor:
+    workspace = request.app.state.workspace
+    with locks.using_store(workspace), open_executor(workspace) as executor:
         yield executor
 
 
