@@ -25,7 +25,7 @@ EXISTING_PATH = click.Path(exists=True, path_type=Path)
 FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
 # These last for hours, and guard each piece of work on its own or read only what a session keeps.
-_BESIDE_CLEANUP = ("cleanup", "curate", "elicit", "launch", "schedule", "serve", "worker")
+_BESIDE_CLEANUP = ("cleanup", "curate", "demo", "elicit", "launch", "schedule", "serve", "worker")
 
 
 class PackageGroup(click.Group):
