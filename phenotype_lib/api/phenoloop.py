@@ -1,11 +1,12 @@
 """One workspace, with a method for each step. Each imports its step when it is first used."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, fields
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import polars as pl
 
@@ -13,14 +14,29 @@ from phenotype_lib import library
 from phenotype_lib.api.inputs import File, Table, cohort_file, listed, table_file, table_frame
 from phenotype_lib.api.results import CohortTables, Scores, score_table
 from phenotype_lib.cohort import Cohort, build, open_cohort
+from phenotype_lib.dataset import revisions_of
 from phenotype_lib.executor import SERIAL, Executor
-from phenotype_lib.workspace import Workspace, audit
+from phenotype_lib.workspace import Workspace, audit, locks
 from phenotype_lib.workspace.workspace import local_user
 
 if TYPE_CHECKING:
     from phenotype_lib.session.live import LiveSession
 
 Json = dict[str, Any]
+P, R = ParamSpec("P"), TypeVar("R")
+
+
+def _reading(
+    method: Callable[Concatenate["Phenoloop", P], R],
+) -> Callable[Concatenate["Phenoloop", P], R]:
+    """No cleanup starts while the method runs."""
+
+    @wraps(method)
+    def guarded(self: "Phenoloop", /, *arguments: P.args, **options: P.kwargs) -> R:
+        with locks.using_store(self.workspace):
+            return method(self, *arguments, **options)
+
+    return guarded
 
 
 class Phenoloop:
@@ -45,11 +61,13 @@ class Phenoloop:
         """Load events into the dataset `name`, and return the quality report.
 
         A frame has `patient_id`, `date`, `system` and `code`. `options` are the command's.
-        `delete` and `merge` are tables too, and with either of them `events` may be None.
+        `delete`, `merge` and `reinstate` are tables too. With the first two, `events` may be None.
         """
         from phenotype_lib.ingest import ingest
 
-        tables = {"path": events} | {key: options.get(key) for key in ("delete", "merge")}
+        tables = {"path": events} | {
+            key: options.get(key) for key in ("delete", "merge", "reinstate")
+        }
         with ExitStack() as files:
             for key, table in tables.items():
                 options[key] = (
@@ -59,6 +77,17 @@ class Phenoloop:
                 )
             return ingest(self.workspace, name=name, **self._acting, **options)
 
+    def revisions(self, name: str) -> pl.DataFrame:
+        """A row for each revision of a dataset that `revert` can go back to, and its latest."""
+        rows = [each.summary() for each in revisions_of(self.workspace, name)]
+        return pl.DataFrame([{k: v for k, v in row.items() if k != "systems"} for row in rows])
+
+    def revert(self, name: str, revision: int) -> Json:
+        """Take a dataset back to an earlier revision's rows. Deletions and merges stand."""
+        from phenotype_lib.ingest import revert
+
+        return revert(self.workspace, name, revision, **self._acting)
+
     def add_vocabulary(self, source: Table, *, name: str, system: str | None = None) -> Json:
         """Add a download, or a frame of `code`, `name` and optionally `parent`."""
         from phenotype_lib.vocabulary.releases import add_vocabulary
@@ -66,12 +95,14 @@ class Phenoloop:
         with table_file(self.workspace, source) as path:
             return add_vocabulary(self.workspace, path, name=name, system=system, user=self.user)
 
+    @_reading
     def find_codes(self, text: str, *, dataset: str | None = None, limit: int = 20) -> pl.DataFrame:
         """`code` and `name` of the codes that match; within a dataset also `patients`."""
         from phenotype_lib.vocabulary.find import find_codes
 
         return find_codes(self.workspace, text, dataset=dataset, limit=limit)
 
+    @_reading
     def build(
         self, cohort: Mapping[str, Any] | File, *, as_of: date | str | None = None
     ) -> CohortTables:
@@ -83,20 +114,24 @@ class Phenoloop:
         """The latest build of a cohort."""
         return self._tables(open_cohort(self.workspace, name))
 
+    @_reading
     def curate(self, cohort: str, **settings: Any) -> "LiveSession":
         """Start a curation session in this process."""
         return self._start("curation", cohort, settings)
 
+    @_reading
     def elicit(self, cohort: str, **settings: Any) -> "LiveSession":
         """Start an elicitation session in this process."""
         return self._start("elicitation", cohort, settings)
 
+    @_reading
     def resume(self, session: str) -> "LiveSession":
         """Open a stored session, by its id, where it left off."""
         from phenotype_lib.session.live import LiveSession
 
         return LiveSession(self.workspace, session, user=self.user)
 
+    @_reading
     def simulate(self, cohort: str, truth: Table, **options: Any) -> pl.DataFrame:
         """Curate with a simulated curator. Returns a row of figures for each restart."""
         from phenotype_lib.curation.loading import load_problem
@@ -154,6 +189,7 @@ class Phenoloop:
 
         return describe(self.workspace, ref)
 
+    @_reading
     def fit(
         self,
         cohort: str,
@@ -189,10 +225,11 @@ class Phenoloop:
         from phenotype_lib.scoring import score_cohort
 
         options = _with_lists(options)
-        scored = score_cohort(self.workspace, cohort=cohort, executor=self.executor, **options)
-        _warn(scored.manifest["warnings"])
-        self._record("apply", cohort, used=[entry.ref for entry in scored.choice.entries])
-        return Scores(scored.features.collect(), scored.predictions, scored.manifest)
+        with locks.using_store(self.workspace):
+            scored = score_cohort(self.workspace, cohort=cohort, executor=self.executor, **options)
+            _warn(scored.manifest["warnings"])
+            self._record("apply", cohort, used=[entry.ref for entry in scored.choice.entries])
+            return Scores(scored.features.collect(), scored.predictions, scored.manifest)
 
     def score(
         self,

@@ -1,6 +1,7 @@
 """What the API's steps return."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ import polars as pl
 
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.cohort.export import count_tables, member_table
+from phenotype_lib.errors import NotFoundError
 
 
 @dataclass
@@ -21,12 +23,23 @@ class CohortTables:
     @cached_property
     def patients(self) -> pl.DataFrame:
         """`patient_id`, `index_date`, `label`, `split` and the covariates."""
-        return member_table(self._cohort)
+        with self._still_stored():
+            return member_table(self._cohort)
 
     @cached_property
     def counts(self) -> pl.DataFrame:
         """`patient_id`, `code` and `count`, in the feature window."""
-        return pl.concat(count_tables(self._cohort))
+        with self._still_stored():
+            return pl.concat(count_tables(self._cohort))
+
+    @contextmanager
+    def _still_stored(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise NotFoundError(
+                f"A cleanup has removed this build of {self.name!r}. Get the latest with `cohort`."
+            ) from None
 
     @cached_property
     def attrition(self) -> pl.DataFrame:

@@ -1,8 +1,16 @@
+import json
+import shutil
+import subprocess
+import sys
+
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 from phenotype_lib import Phenoloop
+from phenotype_lib.cohort import Cohort
+from phenotype_lib.errors import BusyError
+from phenotype_lib.upkeep import cleanup
 from phenotype_lib.workspace import Workspace, artefacts
 from tests.conftest import Command
 from tests.support.pipelines import ID_PREFIX, Hospital
@@ -72,6 +80,49 @@ def test_cleanup_removes_the_rows_of_a_deleted_patient(cli, hospital, tmp_path):
 def test_cleanup_waits_for_writers(cli):
     with artefacts.staging(cli.workspace, "dataset"):
         assert "is using" in cli.error("cleanup")
+
+
+def test_cleanup_does_not_start_beside_a_reader(cli, hospital, tmp_path, monkeypatch):
+    loop, refusals = hospital.approve_model(cli.workspace), []
+    members = Cohort.members
+
+    def reading(cohort, shard):
+        with pytest.raises(BusyError, match="is using") as refusal:
+            cleanup.clean_up(cli.workspace, user="ann")
+        refusals.append(refusal)
+        return members(cohort, shard)
+
+    monkeypatch.setattr(Cohort, "members", reading)
+    monkeypatch.setattr(cleanup, "WAIT_SECONDS", 0)
+    for read in (
+        lambda: loop.apply("psych"),
+        lambda: cli.json("cohorts psych --out", tmp_path / "out"),
+    ):
+        refusals.clear()
+        read()
+        assert refusals
+
+
+def test_cleanup_works_on_a_full_disk(tmp_path):
+    """On a small disk that only this test's processes see."""
+    (disk := tmp_path / "disk").mkdir()
+    alone = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-ec"]
+    mount = f"mount -t tmpfs -o size=8m disk {disk}"
+    if not shutil.which("unshare") or subprocess.run([*alone, mount], check=False).returncode:
+        pytest.skip("cannot mount a disk of its own")
+    for name in "ab":
+        (tmp_path / f"{name}.csv").write_text(f"patient_id,system,code\n{name},dx,1\n")
+    loads = (
+        "from phenotype_lib import Phenoloop; "
+        "[Phenoloop().ingest(name + '.csv', name='hospital') for name in 'ab']"
+    )
+    script = f"""{mount}; export PHENOLOOP_WORKSPACE={disk}/workspace
+        {sys.executable} -c "{loads}"
+        cat /dev/zero > {disk}/filler || true
+        {sys.executable} -m phenotype_services.cli.main cleanup --json"""
+    done = subprocess.run([*alone, script], cwd=tmp_path, capture_output=True, check=True)
+    assert b"No space left" in done.stderr
+    assert json.loads(done.stdout)["revisions"] == 1
 
 
 @pytest.mark.parametrize("target", ["sqlite", "postgres"])

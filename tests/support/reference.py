@@ -246,6 +246,8 @@ def store_world(workspace, world, **options):
     events = [(i, date_of(d), code, n) for i, p in everyone for d, code, n in p.events]
     people = [(i, date_of(p.birth), p.sex, date_of(p.death)) for i, p in everyone if p.listed]
     periods = [(i, date_of(a), date_of(b)) for i, p in everyone for a, b in p.periods]
+    last = max((date for _, date, *_ in events if date), default=None)
+    options = {"data_end": last} | options
     return make_dataset(
         workspace,
         frame(events, "date", "code", "count"),
