@@ -93,6 +93,11 @@ class _Build:
     labelled: bool
     matrix: bool
 
+    def __post_init__(self) -> None:
+        """The user's files may still name patients who were deleted or merged away."""
+        files = self.listed.dates, self.listed.labels
+        self.listed = Listed(*(None if f is None else self.dataset.edited(f) for f in files))
+
     def __call__(self, executor: Executor) -> Cohort:
         spec, dataset = self.spec, self.dataset
         kind = KIND if self.labelled else SCORING_KIND

@@ -58,6 +58,7 @@ def staging(workspace: Workspace, kind: str) -> Iterator[str]:
             if not any(folder in artefact.folders for artefact in current(workspace, kind)):
                 workspace.store.remove(folder)
             raise
+        hold_back(workspace)
 
 
 def commit(
@@ -88,13 +89,11 @@ def commit(
     try:
         with workspace.db.begin() as db:
             inserted = db.execute(artefacts.insert().values(values).returning(artefacts.c.id))
-            made = Artefact(id=inserted.scalar_one(), **values)
+            return Artefact(id=inserted.scalar_one(), **values)
     except IntegrityError:
         raise ConflictError(
             f"Another command changed the {kind} {name!r} meanwhile. Run this one again."
         ) from None
-    hold_back(workspace)
-    return made
 
 
 def where(workspace: Workspace, *conditions: ColumnElement[bool]) -> list[Artefact]:

@@ -27,7 +27,7 @@ def spending(workspace: Workspace) -> Iterator[None]:
     except BusyError:
         raise
     except Exception:
-        if shutil.disk_usage(workspace.root).free >= BYTES:
+        if shutil.disk_usage(workspace.root).free >= BYTES // 16:
             raise
         raise PhenoloopError(
             "The workspace's disk is too full even to record a cleanup. Free a few megabytes "

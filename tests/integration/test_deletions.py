@@ -16,8 +16,8 @@ IDS = [f"MRN{n:04}" for n in range(200)]
 @pytest.fixture
 def ward(cli, tmp_path):
     events = [f"{id},2020-01-{1 + n % 28:02},dx,{'ab'[n % 2]}" for n, id in enumerate(IDS)]
-    events += [f"{GONE},2020-01-05,dx,own", f"{GONE},2020-02-31,dx,secret"]
-    listed = [f"{id},2020-01-28,{n % 2}" for n, id in enumerate(IDS)]
+    events += [f"{GONE},2020-01-05,dx,own", f"{GONE},2020-02-31,dx,a"]
+    listed = [f"{id},2020-01-29,{n % 2}" for n, id in enumerate(IDS)]
     files = {
         "events.csv": ["patient_id,date,system,code", *events],
         "listed.csv": ["patient_id,index_date,label", *listed],
@@ -50,7 +50,7 @@ def traces(workspace):
     tables = (f for f in workspace.root.rglob("*.parquet") if f.stem not in ("edits", "ids"))
     texts = {f: pl.read_parquet(f).select(pl.selectors.string()).write_csv() for f in tables}
     texts |= {f: f.read_text() for f in workspace.root.glob("rejects/*")}
-    return [f.name for f, text in texts.items() if any(w in text for w in (GONE, MERGED, "secret"))]
+    return [f.name for f, text in texts.items() if any(w in text for w in (GONE, MERGED, "02-31"))]
 
 
 def test_a_cohort_is_refused_until_it_is_built_without_them(cli, ward, tmp_path):
@@ -67,7 +67,7 @@ def test_a_cohort_is_refused_until_it_is_built_without_them(cli, ward, tmp_path)
 
 @pytest.mark.parametrize("rebuilt", [False, True])
 def test_a_cleanup_leaves_nothing_of_them(cli, ward, rebuilt):
-    ward.build(as_of="2020-01-28")
+    ward.build(as_of="2020-01-29")
     ward.loop.curate("ward")
     assert len(traces(cli.workspace)) > 3
     ward.edit()
@@ -78,7 +78,7 @@ def test_a_cleanup_leaves_nothing_of_them(cli, ward, rebuilt):
     assert traces(cli.workspace) == []
     assert cli.json("cleanup") == {"revisions": 0, "files": 0, "bytes": 0}
     assert {id for ids in all_patient_ids(cli.workspace) for id in ids} == set(IDS)
-    assert ward.build().patients.height == ward.build(as_of="2020-01-28").patients.height == 198
+    assert ward.build().patients.height == ward.build(as_of="2020-01-29").patients.height == 198
 
 
 def test_rejected_rows_keep_only_their_place(cli, ward, tmp_path):
