@@ -6,9 +6,10 @@ from functools import partial
 
 from phenotype_lib.codes import SYSTEMS, system_of
 from phenotype_lib.library.definitions import Concept
+from phenotype_lib.library.disclosure import Disclosure
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.wildcards import KnownCodes, unlisted_matches
-from phenotype_lib.library.wording import products_warning, some
+from phenotype_lib.library.wording import counted, products_warning, some
 
 # The built-in vocabulary lists these whole, so a code that it lacks is suspect.
 _COMPLETE = ("ICD9CM", "ICD9Proc", "ICD10CM")
@@ -39,6 +40,10 @@ def notices_on(entries: Sequence[Entry], known: KnownCodes) -> list[str]:
 def _notices(entry: Entry, real: set[str], known: KnownCodes) -> Iterator[str]:
     name, named = repr(entry.name), partial(some, limit=_MOST_NAMED)
     if unlisted := unlisted_matches(entry, known.in_data):
+        if not entry.version:  # any curator can import a draft
+            rare = set(Disclosure(known.workspace, known).identifying(unlisted))
+            unlisted = [code for code in unlisted if code not in rare]
+            unlisted += [counted(len(rare), "rare local code")] * bool(rare)
         yield f"{name}: codes in your data match its patterns, and not its list: {named(unlisted)}."
     if products := known.products(entry.codes):
         yield f"{name}: {products_warning(products)}"

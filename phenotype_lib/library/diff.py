@@ -9,7 +9,7 @@ from phenotype_lib.library.catalogue import all_versions, get, get_working
 from phenotype_lib.library.definitions import Concept, Rule
 from phenotype_lib.library.describe import code_rows
 from phenotype_lib.library.disclosure import all_codes
-from phenotype_lib.library.entries import Entry
+from phenotype_lib.library.entries import Entry, predecessor
 from phenotype_lib.library.readers import Reader
 from phenotype_lib.library.wording import outline
 from phenotype_lib.models.model import Model
@@ -33,7 +33,11 @@ def diff(
     cohort also `impact`: the patients gained and lost, and the change in the model.
     """
     after = get_working(workspace, other or ref)
-    before = get(workspace, ref, or_draft=True) if other else _predecessor(workspace, after)
+    before = (
+        get(workspace, ref, or_draft=True)
+        if other
+        else predecessor(after, all_versions(workspace, after.name))
+    )
     if before and "model" in {before.kind, after.kind} and before.kind != after.kind:
         raise PhenoloopError("A model can only be compared with another model.")
     both = [before, after] if before else [after]
@@ -74,15 +78,6 @@ def changes(before: Entry | None, after: Entry, names: Mapping[str, str]) -> dic
             if was.get(what) != now.get(what)
         ],
     }
-
-
-def _predecessor(workspace: Workspace, entry: Entry) -> Entry | None:
-    """The version that was in use when the entry was approved; else the last before it."""
-    versions = all_versions(workspace, entry.name)
-    earlier = [v for v in versions if not entry.version or (v.version or 0) < entry.version]
-    at = entry.approved_at
-    in_use = [v for v in earlier if not v.deprecation or (at and v.deprecation.at > at)]
-    return (in_use or earlier)[-1] if earlier else None
 
 
 def _meaning(entry: Entry) -> Concept | Rule | Model:

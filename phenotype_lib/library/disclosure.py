@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from phenotype_lib.codes import SYSTEMS, expand, is_pattern, system_of
 from phenotype_lib.library.catalogue import all_drafts, all_versions
 from phenotype_lib.library.definitions import ModelDefinition, Rule
-from phenotype_lib.library.entries import EXCLUDED, Entry, Provenance
+from phenotype_lib.library.entries import EXCLUDED, LISTED, Entry, Provenance
 from phenotype_lib.library.releases import WHOLE, read_releases
 from phenotype_lib.library.texts import EXPERTS_ANSWER, Text, family_of, text_id, with_texts
 from phenotype_lib.library.wildcards import KnownCodes
@@ -220,7 +220,10 @@ class Disclosure:
             elif "file" in given.origin and entry.kind == "concept":
                 # Its other rejections were kept from earlier versions.
                 written |= {each.code for each in given.decisions if each.reason == EXCLUDED}
-                written |= set(entry.codes) - set(expand(given.patterns, entry.codes).codes)
+                if given.origin.get("merged"):  # the others may be a session's
+                    written |= {each.code for each in given.decisions if each.reason == LISTED}
+                else:
+                    written |= set(entry.codes) - set(expand(given.patterns, entry.codes).codes)
             elif "curated_on" not in given.origin and entry.kind == "concept":
                 typed = set(entry.codes) - set(expand(given.patterns, entry.codes).codes)
                 written |= {code for code in typed if system_of(code) not in in_data}

@@ -30,7 +30,7 @@ def merged(held: Entry, mine: Draft, start: Draft | None) -> Draft:
         terms=old.terms | new.terms,
         omop=old.omop | new.omop,
         tuned_for=(new if counting is ours else old).tuned_for,
-        origin=new.origin | {"edited": True},
+        origin=new.origin | {"edited": True, "merged": True},
     )
     unit = ours.unit if ours.unit != first.unit else theirs.unit
     return Draft(mine.name, Concept(codes, counting.threshold, unit), provenance)

@@ -28,7 +28,7 @@ def preview_of(entry: Entry, reader: Reader) -> dict[str, Any]:
     hidden = set(disclosure.identifying(entry.provenance.rejected))
     texts = [
         {
-            "id": each.id,
+            "id": each.id if text == each.text else None,  # a hash would let it be guessed
             "text": text,
             "parts": split_at_numbers(text),
             "fields": list(each.fields),

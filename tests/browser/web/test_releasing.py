@@ -16,7 +16,9 @@ def service(tmp_path_factory):
     make_dataset(workspace, "patient_id|code\nMRN10011|ICD9CM:311")
     reasons = {"ICD9CM:311": "adds 8 new patients", "ICD9CM:300.4": "MRN10011 had it"}
     decisions = tuple(CodeDecision(code, True, why) for code, why in reasons.items())
-    drafted(workspace, "low mood", list(reasons), notes="As in the ward's list", decisions=decisions)
+    drafted(
+        workspace, "low mood", list(reasons), notes="As in the ward's list", decisions=decisions
+    )
     add_staff(workspace)
     with serving(workspace) as started:
         yield started

@@ -72,6 +72,20 @@ def test_a_viewer_is_not_listed_a_name_with_an_id(service):
     assert "MRN" not in service.client("vera").get("/api/v1/library").text
 
 
+def test_a_viewer_is_not_told_the_name_of_a_file(service):
+    read = {name: service.client(name).get("/api/v1/cohorts").text for name in ("vera", "carl")}
+    assert "labels.csv" in read["carl"] and "labels.csv" not in read["vera"]
+
+
+def test_an_imported_pattern_does_not_name_rare_local_codes(service):
+    curator = service.client("carl")
+    drafted(service.workspace, "salts", ["LAB:s*"])
+    text = ok(curator.get("/api/v1/library/salts/export?format=fhir"))["text"]
+    sent = text.replace('"LAB:s*"', '"LAB:*"')
+    answer = ok(curator.post("/api/v1/library?filename=a.json&name=wide", content=sent))
+    assert "1 rare local code" in str(answer) and "Smith" not in str(answer)
+
+
 def test_a_weight_with_a_small_cell_needs_the_patient_level_permission(service):
     exact = ok(service.client("paul").get("/api/v1/library/m/card"))
     figures = (exact["intercept"], exact["inputs"][0]["weight"])

@@ -9,7 +9,7 @@ from phenotype_services.cli.model_text import card_text
 @click.argument("cohort")
 @comma_list("--concepts", "A,B@2", "Approved concepts or rules. Default: all concepts.")
 @click.option("--name", help="The model's name. Default: the cohort's.")
-@click.option("--notes", default="", help="For the reviewer. They are published with the model.")
+@click.option("--notes", default="", help="For the reviewer. An approver can release them.")
 @click.option("--balanced", is_flag=True, help="Weigh both classes alike. Gives up calibration.")
 @click.option("--replace", is_flag=True, help="Overwrite a draft that is not your last fit.")
 @invocation

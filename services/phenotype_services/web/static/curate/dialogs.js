@@ -66,7 +66,7 @@ export function explain(session, concept, { code, name, verdict, reason }) {
     field("Reason", "reason", { value: reason, maxlength: 2000 }),
     h(
       "p.muted.small",
-      "Reviewers read it, and it is published with the definition. Name no patient.",
+      "Reviewers read it. It is published only if an approver releases it.",
     ),
   );
 }
@@ -116,7 +116,7 @@ export function finish(session) {
     { title: "Send for review", confirm: "Save to the library", submit },
     h(".stack.tight", session.view.concepts.map(choice)),
     field(
-      "Notes, published with the definition (optional)",
+      "Notes for the reviewer (optional)",
       "notes",
       { rows: 3, maxlength: 10_000 },
       "textarea",

@@ -14,7 +14,7 @@ export function reasonField() {
   const leave = ({ key, target }) => ["Enter", "Escape"].includes(key) && target.blur();
   const input = h("input.grow", {
     "aria-label": "Reason",
-    placeholder: "Optional. Press Enter, then answer. It is published, so name no patient.",
+    placeholder: "Optional. Press Enter, then answer. Reviewers read it.",
     maxlength: 2000,
     onkeydown: leave,
   });
