@@ -13,7 +13,7 @@ from phenotype_lib.dataset import Dataset, list_datasets, open_dataset
 from phenotype_lib.errors import NotFoundError, PhenoloopError
 from phenotype_lib.features import ALWAYS, Days, age_at
 from phenotype_lib.features.conditions import Count
-from phenotype_lib.features.reach import require_within
+from phenotype_lib.features.reach import require_reached, require_within
 from phenotype_lib.library import Entry
 from phenotype_lib.models.blind_spots import WINDOW_ADVICE
 from phenotype_lib.workspace import Workspace
@@ -73,12 +73,12 @@ def window(population: Population) -> Days:
 
 
 def require_seen(population: Population, entries: Sequence[Entry]) -> None:
-    seen: Days = (None, 0)
-    advice = "In a dataset, day 0 is the patient's last event. Add --cohort."
-    if isinstance(population, Cohort):
-        seen, advice = population.spec.days, WINDOW_ADVICE
     for entry in entries:
-        require_within(entry.ref, entry.phenotype, seen, advice)
+        if isinstance(population, Cohort):
+            require_within(entry.ref, entry.phenotype, population.spec.days, WINDOW_ADVICE)
+        else:
+            why = "in a dataset, day 0 is the patient's last event. Add --cohort."
+            require_reached(entry.ref, entry.phenotype, 0, why)
 
 
 def described(population: Population) -> dict[str, Any]:

@@ -19,3 +19,10 @@ def require_within(name: str, definition: Definition, seen: Days, advice: str) -
                 f"{name} looks at events {days_text(count.days)}, and would see only those "
                 f"{days_text(seen)}. {advice}"
             )
+
+
+def require_reached(name: str, definition: Definition, last: int, why: str) -> None:
+    """Where no event is hidden and none lies after day `last`, a window must open by then."""
+    for count in counts_in(condition_of(definition)):
+        if is_empty(intersection(count.days, (None, last))):
+            raise PhenoloopError(f"{name} looks at events {days_text(count.days)}, and {why}")

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -22,9 +21,7 @@ from sklearn.utils.validation import (
 from phenotype_lib.codes import expand, is_pattern, parse_entry
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.features import ALWAYS
-from phenotype_lib.features.conditions import counts_in
-from phenotype_lib.features.definitions import condition_of
-from phenotype_lib.features.windows import days_text, intersection, is_empty
+from phenotype_lib.features.reach import require_reached
 from phenotype_lib.library import Concept, Rule
 from phenotype_lib.library.definitions import GROUPS
 from phenotype_lib.library.wording import some
@@ -85,8 +82,10 @@ class _OnConcepts(BaseEstimator):
             raise PhenoloopError("X has no code of any concept. Write codes as SYSTEM:code.")
         if unknown := [n for n in attributes_needed(inputs) if not known(samples.members, n)]:
             raise PhenoloopError(f"X needs a column {unknown[0]!r}: years, or F and M.")
-        for name, each in written.items() if samples.dated else ():
-            _require_reached(name, each, samples)
+        last = samples.events["date"].to_physical().max()
+        if isinstance(last, int):
+            for name, each in written.items():
+                require_reached(name, each, last, "X has none on such a day.")
         return inputs
 
     def _read(self, samples: Samples, inputs: Sequence[Input]) -> Reading:
@@ -122,16 +121,6 @@ def _parsed(concept: Concept) -> Concept:
 def _expanded(present: Sequence[str], concept: Concept) -> Concept:
     exact = [entry for entry in concept.codes if not is_pattern(entry)]
     return replace(concept, codes=(*exact, *expand(concept.codes, present).codes))
-
-
-def _require_reached(name: str, definition: Concept | Rule, samples: Samples) -> None:
-    """X does not say where its window ends, but one that it never reaches is past it."""
-    last = samples.events.select(pl.col("date").to_physical().max()).item()
-    for count in counts_in(condition_of(definition)):
-        if is_empty(intersection(count.days, (None, last))):
-            raise PhenoloopError(
-                f"{name} looks at events {days_text(count.days)}, and X has none on such a day."
-            )
 
 
 class ConceptFeatures(TransformerMixin, _OnConcepts):
