@@ -10,6 +10,7 @@ from phenotype_lib import Phenoloop, library
 from phenotype_lib.demo import curator
 from phenotype_lib.demo.generate import NAME, write_demo
 from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.library.catalogue import all_drafts
 from phenotype_lib.models.card import card
 from phenotype_lib.session.log import create_session
 from phenotype_lib.small_cells import EXACT
@@ -69,4 +70,11 @@ def _curate(workspace: Workspace) -> tuple[list[str], int, int]:
     with open_host(workspace) as host:
         session = host.session(record.id)
         asked, accepted = curator.curate(partial(session.decide, user=user))
-        return session.save(user=user), asked, accepted
+        # A second run follows the first one's work, and stops at anybody else's draft.
+        drafts = (entry for entry in all_drafts(workspace) if entry.authors == (user,))
+        seen = [entry.review_hash for entry in (*library.approved(workspace), *drafts)]
+        return (
+            session.save(user=user, options={"replace": bool(seen), "seen": seen}),
+            asked,
+            accepted,
+        )

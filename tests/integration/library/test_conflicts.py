@@ -2,6 +2,8 @@
 
 import pickle
 import re
+from contextlib import suppress
+from functools import partial
 
 import pytest
 
@@ -9,10 +11,12 @@ from phenotype_lib import Phenoloop, library
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library import DraftConflictError, OnConflict, records
 from phenotype_lib.library.adoption import adopt
+from phenotype_lib.library.catalogue import all_drafts
 from phenotype_lib.library.diff import diff
 from phenotype_lib.library.editing import edit
 from tests.integration.library.test_life_cycle import at_once
 from tests.support.library import drafted, hospital_library, released
+from tests.support.service import add_staff, entry_path, ok, serving
 
 A, B, C, D = "ICD9CM:311", "ICD9CM:300.4", "ICD9CM:309.0", "ICD9CM:296.20"
 
@@ -145,16 +149,34 @@ def test_a_draft_is_discarded_by_its_only_author_or_by_its_hash(workspace, cli):
     assert library.list_entries(workspace) == []
 
 
-def save(name, code, user):
-    return lambda own: library.save_draft(own, name, library.Concept((code,)), user=user)
+@pytest.mark.parametrize("names", [("ab", "ab", "ab", "ab"), ("ab", "Ab", "aB", "AB")])
+def test_of_concurrent_first_drafts_one_is_saved(any_workspace, names):
+    def save(name, code, own):
+        with suppress(PhenoloopError):
+            return library.save_draft(own, name, library.Concept((code,)), user=code)
+
+    library.list_entries(any_workspace)
+    jobs = [partial(save, *pair) for pair in zip(names, (A, B, C, D), strict=True)]
+    [saved] = filter(None, at_once(any_workspace, jobs))
+    assert all_drafts(any_workspace) == [saved]
 
 
-def test_of_concurrent_first_drafts_one_is_saved(workspace):
-    library.list_entries(workspace)
-    results = at_once(workspace, [save("x", code, code) for code in (A, B, C, D)])
-    assert [r for r in results if isinstance(r, library.Entry)] == [
-        library.get_draft(workspace, "x")
-    ]
+def test_the_api_lists_a_conflict_and_takes_the_answer(workspace):
+    add_staff(workspace)
+    old = drafted(workspace, "x", [A], user="cleo")
+    new = edit(workspace, "x", user="cleo", add=[B])
+    with serving(workspace) as service:
+        carl, path = service.client("carl"), entry_path("x")
+        for refused in (
+            carl.delete(path),
+            carl.delete(path, params={"hash": old.review_hash}),
+            carl.patch(path, json={"add": [C], "hash": old.review_hash}),
+        ):
+            assert refused.status_code == 409
+            assert [each["hash"] for each in refused.json()["conflicts"]] == [new.review_hash]
+        answer = {"merge": True, "seen": [new.review_hash]}
+        ok(carl.patch(path, json={"add": [C], "hash": old.review_hash} | answer))
+    assert library.get_draft(workspace, "x").codes == (B, C, A)
 
 
 @pytest.mark.parametrize("name", ["Insomnia", "INSOMNIA", "insomnia."])
