@@ -47,7 +47,7 @@ def run_demo(
         concepts, asked, accepted = _curate(workspace)
         say(f"    {len(concepts)} concepts; {accepted} of {asked} proposals accepted.")
         say("4/5 Approving the concepts, then fitting and approving a model.")
-        loop.approve(*concepts)
+        loop.approve(*concepts, release=True)
         loop.fit(NAME, concepts=concepts)
         [model] = loop.approve(NAME)
         say("5/5 Scoring every patient in Dask, by the flow that a schedule would run.")

@@ -100,7 +100,7 @@ def fit_model(
     workspace: Space, caller: Curator, workers: Workers, cohort: str, fitting: Fitting
 ) -> JSON:
     """Fit a draft model on a cohort and approved concepts."""
-    options = fitting.others() | {"on_conflict": fitting.on_conflict}
+    options: JSON = fitting.others() | {"on_conflict": fitting.on_conflict}
     return fit(workspace, cohort=cohort, user=caller.name, executor=workers, **options).summary()
 
 
