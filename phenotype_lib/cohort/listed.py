@@ -10,6 +10,8 @@ from phenotype_lib import tables
 from phenotype_lib.cohort.spec import Spec, Table
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.tables import ROW
+from phenotype_lib.tables.encoding import text_encoding
+from phenotype_lib.tables.header import found_columns
 from phenotype_lib.tables.table import NO_VALUE, NULLS_OR_WORDS
 
 ID_COLUMNS = ("patient_id", "subject_id", "person_id")
@@ -68,9 +70,10 @@ def _read(table: Table, usual: tuple[str, ...], key: str) -> tuple[pl.DataFrame,
     wanted = (table.column,) if table.column else usual
     parts = []
     for path in paths or [table.path]:
-        rows = tables.read_table(path, optional=(*ID_COLUMNS, *wanted, COHORT_ID), others=True)
-        patient = _column(path, rows, ID_COLUMNS, "Rename the column of patient ids.")
-        column = _column(path, rows, wanted, f"Name the column in {key}.column.")
+        with text_encoding(table.encoding):
+            rows = tables.read_table(path, optional=(*ID_COLUMNS, *wanted, COHORT_ID), others=True)
+            patient = _column(path, rows, ID_COLUMNS, "Rename the column of patient ids.")
+            column = _column(path, rows, wanted, f"Name the column in {key}.column.")
         if column in (patient, "place"):
             raise PhenoloopError(f"{key}.column cannot be {column!r}. Name another column.")
         no_id = pl.col(patient).is_in([*NULLS_OR_WORDS, *NO_VALUE]).fill_null(True)
@@ -88,12 +91,10 @@ def _read(table: Table, usual: tuple[str, ...], key: str) -> tuple[pl.DataFrame,
 def _column(path: Path, rows: pl.DataFrame, names: tuple[str, ...], fix: str) -> str:
     present = [name for name in names if name in rows.columns]
     if not present:
-        found = ", ".join(tables.open_table(path, optional=(*ID_COLUMNS, *names)).columns)
-        known = any(name in rows.columns for name in (*ID_COLUMNS, *names))
-        # Without one known name, the first row may be a patient's and not a header.
-        shown = f" (found: {found})" if known else ""
+        known = (*ID_COLUMNS, *names)
+        found = found_columns(tables.open_table(path, optional=known).columns, known)
         raise PhenoloopError(
-            f"{path.name} has no {' or '.join(map(repr, names))} column{shown}. {fix}"
+            f"{path.name} has no {' or '.join(map(repr, names))} column ({found}). {fix}"
         )
     filled = [name for name in present if rows[name].null_count() < rows.height]
     return (filled or present)[0]

@@ -21,7 +21,8 @@ KEYS = (
     "outcome", "allow_future", "allow_single_icd_era",
 )  # fmt: skip
 INDEX_KINDS = ("first", "last", "date", "table")
-INDEX_TABLE_KEYS = ("column", "date_format", "cohort_id", "keep")
+INDEX_TABLE_KEYS = ("column", "encoding", "date_format", "cohort_id", "keep")
+OUTCOME_TABLE_KEYS = ("column", "encoding", "type")
 OUTCOME_KINDS = ("codes", "concept", "death", "table")
 FOLLOW_UP = ("period", "data_end", "observed", "ignore")
 COVARIATES = ("age", "sex")
@@ -112,7 +113,8 @@ def _index(node: Node, rules: RuleReader) -> Index:
 
 
 def _table(node: Node) -> Table:
-    texts = {key: node[key].text() for key in ("column", "date_format", "cohort_id") if node[key]}
+    keys = ("column", "encoding", "date_format", "cohort_id")
+    texts = {key: node[key].text() for key in keys if node[key]}
     choices = {"keep": ("first", "last"), "type": ("binary", "numeric")}
     chosen = {key: node[key].choice(valid) for key, valid in choices.items() if node[key]}
     return Table(node["table"].path(), **texts, **chosen)
@@ -130,7 +132,7 @@ def _criteria(document: Node, rules: RuleReader) -> tuple[Criterion, ...]:
 
 
 def _outcome(node: Node, rules: RuleReader) -> Outcome:
-    node.keys(optional=(*OUTCOME_KINDS, "days", "prior", "follow_up", "column", "type"))
+    node.keys(optional=(*OUTCOME_KINDS, "days", "prior", "follow_up", *OUTCOME_TABLE_KEYS))
     kind = one_of(node, OUTCOME_KINDS)
     days = read_range(node["days"]) if node["days"] else None
     if not rules.indexed and (days or kind != "table"):
@@ -144,7 +146,7 @@ def _outcome(node: Node, rules: RuleReader) -> Outcome:
         return Outcome(
             kind, f"{table.column or 'the label'} in {table.path.name}", days, table=table
         )
-    refuse_keys(node, ("column", "type"), "applies only to `table`.")
+    refuse_keys(node, OUTCOME_TABLE_KEYS, "applies only to `table`.")
     if days is None or days[0] is None:
         node.fail("needs `days` with a first day, such as [1, 365].")
     prior = node["prior"].choice(("exclude", "keep"), "exclude")

@@ -19,6 +19,7 @@ class Table:
     cohort_id: str | None = None
     keep: str | None = None
     type: str | None = None
+    encoding: str | None = None
 
 
 @dataclass(frozen=True)

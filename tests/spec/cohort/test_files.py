@@ -128,6 +128,12 @@ def test_a_folder_of_meds_labels_gives_the_index_and_the_label_of_the_same_row(b
     }
 
 
+def test_a_label_file_in_a_stated_encoding(built, tmp_path):
+    (tmp_path / "cp1250.csv").write_bytes("patient_id,výsledek_ř\n007,1\n7,0\n".encode("cp1250"))
+    cohort = built("outcome: {table: cp1250.csv, column: výsledek_ř, encoding: cp1250}")
+    assert {key: row[1] for key, row in contents(cohort).items()} == {"007": 1, "7": 0}
+
+
 def test_scoring_needs_no_label_file(workspace, built, tmp_path):
     built(LABELS, "patient_id,label 007,1 7,0")
     (tmp_path / "file.csv").unlink()

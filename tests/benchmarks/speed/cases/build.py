@@ -29,7 +29,7 @@ def run(bench):
 
 
 def sql(events, out):
-    """One pass over the row groups of the listed codes, then one over the members' events."""
+    """Passes over the listed codes' row groups, over all dates, and over the members' events."""
     lists = {name: str(tuple(codes)) for name, codes in psych.code_lists().items()}
     listed = tuple(code for codes in psych.code_lists().values() for code in codes)
     firsts = ", ".join(f"min(date) FILTER (code IN {codes}) AS {n}" for n, codes in lists.items())
@@ -40,7 +40,8 @@ def sql(events, out):
             CASE WHEN antidepressant + 365 <= DATE '{generator.LAST_DAY}'
                 THEN coalesce(antipsychotic <= antidepressant + 365, false)::TINYINT END AS label
         FROM (SELECT patient_id, {firsts} FROM '{events}' WHERE code IN {listed} GROUP BY ALL)
-        WHERE antidepressant >= DATE '{generator.FIRST_DAY}' + 365
+        JOIN (SELECT patient_id, min(date) AS began FROM '{events}' GROUP BY ALL) USING (patient_id)
+        WHERE antidepressant >= began + 365
             AND depression <= antidepressant
             AND coalesce(least(excluded, antipsychotic) > antidepressant, true);
         COPY cohort TO '{out}/cohort.parquet' (COMPRESSION lz4);

@@ -1,6 +1,5 @@
 """MEDS files to the Psych cohort and its matrix: `ingest` and `build`, or ACES and MEDS-Tab."""
 
-import datetime
 import sys
 
 import duckdb
@@ -10,27 +9,29 @@ from scipy import sparse
 
 from phenotype_lib.cohort import open_cohort
 from phenotype_lib.workspace import Workspace
-from tests.benchmarks.speed import generator, psych
+from tests.benchmarks.speed import psych
 from tests.benchmarks.speed.harness import DATASET, Comparison, remove, timed
 from tests.support import peers
 
 WORK = "MEDS to cohort and matrix"
 SHARD_EVENTS = 2_500_000
 
-# ACES has no rule on the data's first day, and MEDS-Tab counts back from a patient's last event
+# The ACES task has no prior observation, and MEDS-Tab counts back from a patient's last event
 # and not from the index. This step gives MEDS-Tab just the members' feature windows, which also
 # spares it most of its work. MEDS-Tab 0.2.0 drops the last row of each time (`compute_agg` slices
 # up to `max_index`), so that row is written twice.
 GLUE = """
-import datetime, pathlib, sys, polars as pl
-data, out, first = pathlib.Path(sys.argv[1]), pathlib.Path(sys.argv[2]), sys.argv[3]
+import pathlib, sys, polars as pl
+data, out = pathlib.Path(sys.argv[1]), pathlib.Path(sys.argv[2])
 for path in (out / "labels/train").iterdir():
     labels = pl.read_parquet(path).sort("subject_id")
-    labels = labels.filter(pl.col("prediction_time") >= datetime.datetime.fromisoformat(first))
-    labels.write_parquet(path)
     day = (pl.col("time") - pl.col("prediction_time")).dt.total_days()
-    index = labels.lazy().select("subject_id", "prediction_time")
     events = pl.scan_parquet(data / "train" / path.name)
+    began = events.group_by("subject_id").agg(pl.col("time").min()).collect()
+    labels = labels.join(began, on="subject_id", maintain_order="left")
+    labels = labels.filter(day <= -365).drop("time")
+    labels.write_parquet(path)
+    index = labels.lazy().select("subject_id", "prediction_time")
     events = events.join(index, on="subject_id", maintain_order="left")
     events = events.filter(day.is_between(-730, -1)).drop("prediction_time")
     last = events.unique(["subject_id", "time"], keep="last", maintain_order=True)
@@ -84,10 +85,9 @@ def peer_commands(data, out):
     programs = peers.PEERS / "meds-tab" / "bin"
     folders = [f"input_dir={out}/data", f"output_dir={out}/tab"]
     counts = ["min_code_inclusion_count=1", "window_sizes=[full]", "aggs=[code/count]"]
-    first_index = generator.FIRST_DAY + datetime.timedelta(365)
     return [
         peers.aces_command(task, data, out),
-        [programs / "python", "-c", GLUE, data / "data", out, first_index],
+        [programs / "python", "-c", GLUE, data / "data", out],
         [programs / "meds-tab-describe", *folders],
         [
             programs / "meds-tab-tabularize-time-series",
