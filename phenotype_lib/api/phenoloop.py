@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from phenotype_lib.session.live import LiveSession
 
 Json = dict[str, Any]
-P, R = ParamSpec("P"), TypeVar("R")
+P = ParamSpec("P")
+R = TypeVar("R")
 
 
 def _reading(

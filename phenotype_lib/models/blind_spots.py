@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from phenotype_lib.codes import expand, system_of
+from phenotype_lib.codes.systems import OTHER_VERSION
 from phenotype_lib.cohort.cohort import Cohort
 from phenotype_lib.cohort.drugs import unmapped_drugs
-from phenotype_lib.cohort.eras import ERAS
 from phenotype_lib.cohort.spec import Spec
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.features.conditions import counts_in
@@ -18,7 +18,6 @@ from phenotype_lib.models.model import CONCEPT, Input
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace
 
-OTHER_ERA = {one: other for pair in ERAS for one, other in (pair, pair[::-1])}
 WINDOW_ADVICE = "Make its `days` lie inside the cohort's `features: days`."
 _OUTDATED = (
     "An earlier version built the cohort, which may hold the dead and count those who left as "
@@ -43,7 +42,7 @@ def blind_spots(cohort: Cohort, inputs: Sequence[Input]) -> list[str]:
     found = [_OUTDATED] if cohort.outdated else []
     concepts = [each for each in inputs if each.kind == CONCEPT]
     present = systems_in(cohort.dataset.manifest["systems"])
-    for system, other in () if cohort.spec.allow_single_icd_era else OTHER_ERA.items():
+    for system, other in () if cohort.spec.allow_single_icd_era else OTHER_VERSION.items():
         blind = [each.name for each in concepts if each.systems & {system, other} == {system}]
         if blind and other in present:
             found.append(
@@ -78,7 +77,7 @@ def missed_counterparts(
         if each.phenotype and not cohort.spec.allow_single_icd_era
         for count in counts_in(condition_of(each.phenotype))
         for systems in [set(map(system_of, count.codes))]
-        for system, other in OTHER_ERA.items()
+        for system, other in OTHER_VERSION.items()
         if system in systems and other in present - systems
     ]
     if not one_sided:

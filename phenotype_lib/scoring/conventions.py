@@ -8,10 +8,10 @@ from functools import cached_property
 import polars as pl
 
 from phenotype_lib.codes import SYSTEMS, require_one_case, system_name, system_of
+from phenotype_lib.codes.systems import OTHER_VERSION
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.dataset import Dataset, list_datasets
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.models.blind_spots import OTHER_ERA
 from phenotype_lib.models.home import home_cohort
 from phenotype_lib.models.model import attributes_needed
 from phenotype_lib.scoring.choice import ModelChoice
@@ -46,7 +46,7 @@ class Conventions:
         sent = set(given.codes["system"])
         require_one_case([*listed, *sent], "the model and the events")
         stored = {system for dataset in self.datasets for system in dataset.manifest["systems"]}
-        unmet = {OTHER_ERA[system] for system in listed & OTHER_ERA.keys()}
+        unmet = {OTHER_VERSION[system] for system in listed & OTHER_VERSION.keys()}
         unmet -= stored if self.home else set()
         known = ({*SYSTEMS, *stored} - unmet) | listed | set(map(system_name, allowed))
         if strange := sent - known:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from phenotype_lib.codes import system_name
+from phenotype_lib.codes.systems import OTHER_VERSION
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.wording import some
 from phenotype_lib.models.baseline import DRUGS, Systems
 from phenotype_lib.models.blind_spots import (
-    OTHER_ERA,
     missed_counterparts,
     rolled_away,
     rolled_away_text,
@@ -23,7 +23,7 @@ from phenotype_lib.workspace import Workspace
 
 LEAST_VOLUME = 2 / 3
 """Of the baseline's events per patient."""
-LEAST_VOLUME_BESIDE_OTHER_ERA = 0.85
+LEAST_VOLUME_BESIDE_OTHER_VERSION = 0.85
 """Where the data has an ICD era that the model cannot read, the missing events have gone there."""
 LARGEST_FALL = 0.1
 """In the share of a system's events that are mapped."""
@@ -62,7 +62,7 @@ def enforce(breaches: Iterable[Breach], allowed: Sequence[str]) -> list[str]:
 
 def feed(system: str, inputs: Sequence[Input]) -> tuple[str, ...]:
     """The system, with the other ICD era if every input that needs it has codes in both."""
-    other = OTHER_ERA.get(system)
+    other = OTHER_VERSION.get(system)
     lists = [each.systems for each in inputs if system in each.systems]
     return (system, other) if other and all(other in each for each in lists) else (system,)
 
@@ -87,8 +87,8 @@ def against_baseline(
             continue  # the model learned nothing from it
         systems = feed(system, inputs)
         was, found = _pooled(baseline, systems), _pooled(now, systems)
-        unread = OTHER_ERA.get(system) in systems_in(data) - set(systems)
-        least = LEAST_VOLUME_BESIDE_OTHER_ERA if unread else LEAST_VOLUME
+        unread = OTHER_VERSION.get(system) in systems_in(data) - set(systems)
+        least = LEAST_VOLUME_BESIDE_OTHER_VERSION if unread else LEAST_VOLUME
         fault = (
             _unmapped(was, found)
             or (not sample and _absence(found))
@@ -121,7 +121,7 @@ def in_other_era(workspace: Workspace, cohort: Cohort, inputs: Sequence[Input]) 
         yield Breach(
             system,
             f"The dataset has {system} codes for {some(names)}, and only those of "
-            f"{OTHER_ERA[system]} are listed. `phenoloop curate` offers the others.",
+            f"{OTHER_VERSION[system]} are listed. `phenoloop curate` offers the others.",
         )
 
 
