@@ -84,7 +84,7 @@ class _Steps:
     def publish(self, folder: Path) -> None:
         with self.recorder.changing("site", str(folder), lambda: _stamps(folder.rglob("*"))):
             result = publish_flow.fn(self.root, str(folder), self.user)
-        self.recorder.note("publish", result.get("notes", ()))
+        self.recorder.note("publish", result["notes"])
         if not self.recorder.run.report:
             self._report()
 
