@@ -3,7 +3,7 @@
 An expert tells how a feature goes with the outcome by itself. That association is not its weight
 beside all the others, but the covariance Σ of the features ties the two:
 
-    associationⱼ = (Σw)ⱼ / Σⱼⱼ + noise,    w ~ N(0, αI + βR)
+    associationⱼ = (Σw)ⱼ / Σⱼⱼ + noise,    w / width ~ N(0, αI + βR)
 
 R holds the features' correlations, so those that occur together may have like weights. An answer
 says in which band the association lies, or is wrong. Expectation propagation gives the posterior,
@@ -85,5 +85,5 @@ def read_answers(covariance: Covariance, answers: Answers) -> Associations:
         found = scales * (kernels @ pull @ pull) + expected / scales
         freedom = scales * np.tensordot(kernels, precision, 2) + 1
         scales = scales * (found / freedom) ** step
-    weights = pull @ np.tensordot(scales, slopes, 1)
+    weights = covariance.width * (pull @ np.tensordot(scales, slopes, 1))
     return Associations(covariance, columns, scales, precision, weights, converged)

@@ -27,6 +27,9 @@ class Covariance:
         # Half a patient more, so that a feature which nobody here has still varies.
         self.variance = (sizes[0] * own + borrowed * theirs + 0.5) / (sizes[0] + borrowed)
         self.sd = np.sqrt(self.variance)
+        self.width = self.sd**-0.5
+        """Of each weight's prior, in proportion: a rarer feature may have a larger effect. It is
+        halfway between equal weights and equal shares of the outcome's variance."""
 
         shares = np.minimum(sizes, [np.inf, BORROWED_FOR_CORRELATION])
         shares /= shares.sum()
@@ -43,10 +46,12 @@ class Covariance:
         sampled = np.unique(np.linspace(0, len(unit) - 1, _SAMPLED_ROWS).astype(int))
         squares = self._off_diagonal(self._unit_rows(sampled)) ** 2
         # By chance alone a squared correlation is 1 / patients (Schäfer and Strimmer 2005).
-        self._kept = max(1 - 1 / max(patients * squares.mean(), 1e-9), 0)
-        shared = self._kept**2 * len(unit) * np.mean(self.sd[sampled] * (squares @ self.sd))
-        self.totals = self.variance.sum() + np.array([0, shared])
-        """The variance of xᵀw if the covariance of w is the identity, or the correlations."""
+        chance = self._diagonal[sampled].mean() * self._diagonal.mean() / patients
+        self._kept = max(1 - chance / max(squares.mean(), 1e-12), 0)
+        reach = self.sd * self.width
+        shared = self._kept**2 * len(unit) * np.mean(reach[sampled] * (squares @ reach))
+        self.totals = reach @ reach + np.array([0, shared])
+        """The variance of xᵀw if w / width has the identity, or the correlations, as covariance."""
         self._slopes: dict[int, Array] = {}
 
     def correlated(self, rows: Array) -> Array:
@@ -55,17 +60,17 @@ class Covariance:
 
     def correlations(self, columns: Sequence[int]) -> Array:
         """Those features × all features."""
-        return self.slopes(columns)[0] * self.sd[list(columns), None] / self.sd
+        return self.slopes(columns)[0] * self.sd[list(columns), None] / (self.sd * self.width)
 
     def associations(self, weights: Array) -> Array:
         """For each feature taken alone, the slope of xᵀw on it."""
         return self.correlated((self.sd * weights)[None])[0] / self.sd
 
     def slopes(self, columns: Sequence[int]) -> Array:
-        """Two matrices of those features × all: the slopes of all features on each of them, so
-        that its association is a row times w; and those rows times the correlations."""
+        """Two matrices of those features × all. A row of the first, times w / width, is that
+        feature's association. The second is the first times the correlations."""
         if new := sorted(set(columns) - self._slopes.keys()):
-            rows = self.correlated(self._unit_rows(new)) * self.sd / self.sd[new, None]
+            rows = self.correlated(self._unit_rows(new)) * self.sd * self.width / self.sd[new, None]
             self._slopes.update(zip(new, np.stack([rows, self.correlated(rows)], 1), strict=True))
         found = np.array([self._slopes[column] for column in columns])
         return found.reshape(len(columns), 2, len(self.sd)).swapaxes(0, 1)
