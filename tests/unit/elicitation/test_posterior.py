@@ -183,3 +183,46 @@ def test_degenerate_data_and_arbitrary_answers_never_break_the_fit(binary):
         prior = Prior(random.choice([1.0, -1, 0], features), random.choice([0.1, 16], features))
         fitted = fit_posterior(sparse.csr_array(x), y, prior, binary=binary)
         assert np.mean((fitted.predict(sparse.csr_array(x)) - y) ** 2) < 1.5 * y.var()
+
+
+@pytest.mark.parametrize("rows", [6, 40])
+def test_suggested_weights_agree_with_the_exact_mixture_over_the_trust(rows):
+    x, y = case(rows, 10)
+    suggested = 0.8 * TRUE + 0.1
+    prior = Prior(0 * SIGN, np.ones(8), suggested / y.std())
+    fitted = fit_posterior(sparse.csr_array(x), y, prior, scales=(0.3, 0.7))
+
+    centred = x - x.mean(axis=0)
+    precision = np.linalg.inv(0.3**2 * centred @ centred.T + 0.7**2 * np.eye(rows))
+    residuals = y - y.mean() - np.outer(model.TRUSTS, centred @ suggested)
+    chance = stats.norm(1, model.TRUST_WIDTH).pdf(model.TRUSTS)
+    chance = (1 - model.USELESS) * chance / chance.sum() + model.USELESS * (model.TRUSTS == 0)
+    chance *= np.exp(-((residuals @ precision) * residuals).sum(axis=1) / 2)
+    chance /= chance.sum()
+    means = np.outer(model.TRUSTS, suggested) + 0.3**2 * residuals @ precision @ centred
+    within = 0.3**2 - 0.3**4 * (centred.T @ precision @ centred).diagonal()
+    assert fitted.trust == pytest.approx(chance @ model.TRUSTS, abs=0.01)
+    assert fitted.mean == pytest.approx(chance @ means, abs=0.01)
+    variance = within + chance @ (means - chance @ means) ** 2
+    assert fitted.sd == pytest.approx(np.sqrt(variance), abs=0.01)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_suggested_weights_that_the_data_contradict_leave_the_model_as_it_was(binary):
+    x, y = case(200, 11, binary)
+    x = sparse.csr_array(x)
+    plain, misled = (
+        fit_posterior(x, y, Prior(0 * SIGN, np.ones(8), suggested), binary=binary)
+        for suggested in (0.0, -TRUE)
+    )
+    assert misled.converged
+    assert misled.trust < 0.05
+    assert misled.predict(x) == pytest.approx(plain.predict(x), abs=0.02)
+
+
+def test_left_out_predictions_are_those_of_a_fit_without_that_row():
+    x, y = case(20, 12)
+    x, prior = sparse.csr_array(x), Prior(0 * SIGN, VARIANCE)
+    without_first = fit_posterior(x[1:], y[1:], prior, scales=(0.5, 0.7))
+    left_out = fit_posterior(x, y, prior, scales=(0.5, 0.7)).left_out
+    assert left_out[0] == pytest.approx(without_first.predict(x[:1])[0], abs=1e-3)
