@@ -15,13 +15,13 @@ class StaleCohort(Cohort):
     """A build from before a deletion or a merge. Its rules and figures can be read, but not its
     patients."""
 
-    def _refuse(self, *_: object) -> NoReturn:
+    def refuse(self, *_: object) -> NoReturn:
         raise PhenoloopError(
             f"The cohort {self.name!r} is stale: patients were deleted from or merged in the "
             f"dataset {self.dataset.name!r} after it was built. Run `phenoloop build` again."
         )
 
-    path = events = _refuse
+    path = events = refuse
 
 
 def open_cohort(workspace: Workspace, name: str) -> Cohort:

@@ -23,7 +23,7 @@ from phenotype_lib.ingest.report import system_figures
 from phenotype_lib.ingest.shards import Outcome
 from phenotype_lib.ingest.survey import Read
 from phenotype_lib.ingest.tally import Days, summed
-from phenotype_lib.ingest.volume import RECENT_DAYS, Volume, require_same_patients
+from phenotype_lib.ingest.volume import MIN_EXPECTED, RECENT_DAYS, Volume, require_same_patients
 from phenotype_lib.workspace.store import Store
 
 
@@ -176,11 +176,13 @@ class Revision:
         return []
 
     def _end_of_load(self) -> date | None:
-        """The last day that the load's files should cover. A stray date far ahead is none."""
+        """The last day that the load's files should cover. A few strays far ahead are none."""
         if not (self.period and self.intake.inputs):
             return None
-        near = pl.col("date") <= self.period.end + timedelta(RECENT_DAYS)
-        last = self.days.new.filter(near).select(pl.max("date")).item()
+        new, far = self.days.new, pl.col("date") > self.period.end + timedelta(RECENT_DAYS)
+        if _events(new.filter(far)) < MIN_EXPECTED:
+            new = new.filter(~far)
+        last = new.select(pl.max("date")).item()
         return self.intake.options.data_end or last or self.period.start
 
 

@@ -1,7 +1,7 @@
 """The period that a dataset covers: as declared, as its source observes, or as its volume shows."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -75,7 +75,9 @@ NO_PERIODS = distinct_periods(PERIODS.to_frame(eager=False))
 def _observed(observed: pl.DataFrame, last_event: date) -> tuple[date, date]:
     """While a period is open, or ends on a day still to come, the events show the end."""
     start, end = observed.select(pl.min("start"), pl.max("end")).row(0)
-    if observed["end"].has_nulls() or end > max(last_event, date.today()):
+    # Dates that were shifted into the future have no today.
+    today = date.today() if last_event <= date.today() else last_event + timedelta(_RECENT_DAYS)
+    if observed["end"].has_nulls() or end > today:
         return start, max(start, last_event)
     # Periods that were derived from events reach as far as a patient's stray date.
     days, periods = observed.group_by("end").agg(pl.col("periods").sum()).sort("end")

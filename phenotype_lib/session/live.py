@@ -3,12 +3,13 @@
 import uuid
 from typing import Any
 
+from phenotype_lib.cohort.catalogue import StaleCohort, cohort_by_id
 from phenotype_lib.errors import ConflictError, PhenoloopError
 from phenotype_lib.library.conflicts import OnConflict
 from phenotype_lib.session import log
 from phenotype_lib.session.engine import Decision, Saver, kind_of_session
 from phenotype_lib.session.parsing import Strict, Text, parsed
-from phenotype_lib.workspace import Workspace
+from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.workspace import local_user
 
@@ -38,6 +39,7 @@ class LiveSession:
             shared = kind.load_shared(workspace, self.record.cohort_artefact)
         self.engine = kind.open_engine(shared, self.record.settings)
         self.entries: list[log.Entry] = []
+        self._artefacts_seen = 0
 
     def view(self) -> dict[str, Any]:
         """The engine's view, with the `step` that the next decision must quote."""
@@ -118,9 +120,24 @@ class LiveSession:
 
     def _catch_up(self) -> None:
         """Take in what an earlier host, or another process, has stored."""
+        self._leave_out_deleted_patients()
         if unseen := log.read_log(self.workspace, self.record.id, after=len(self.entries)):
             self.entries += unseen
             self._replay()
+
+    def _leave_out_deleted_patients(self) -> None:
+        """After a deletion or a merge, go on with the cohort's new build, or refuse."""
+        if (last := artefacts.last_id(self.workspace)) == self._artefacts_seen:
+            return
+        record = log.get_session(self.workspace, self.record.id)
+        if isinstance(cohort := cohort_by_id(self.workspace, record.cohort_artefact), StaleCohort):
+            cohort.refuse()
+        if record.cohort_artefact != self.record.cohort_artefact:
+            kind = kind_of_session(record.kind)
+            shared = kind.load_shared(self.workspace, record.cohort_artefact)
+            self.record, self.engine = record, kind.open_engine(shared, record.settings)
+            self._replay()
+        self._artefacts_seen = last
 
     def _standing(self) -> list[Decision]:
         standing: list[Decision] = []

@@ -134,6 +134,12 @@ def require(workspace: Workspace, kind: str, name: str, *, made_by: str) -> Arte
     )
 
 
+def last_id(workspace: Workspace) -> int:
+    """It changes whenever an artefact is made."""
+    with workspace.db.connect() as db:
+        return db.scalar(select(func.max(artefacts.c.id))) or 0
+
+
 def by_id(workspace: Workspace, artefact_id: int) -> Artefact:
     if found := where(workspace, artefacts.c.id == artefact_id):
         return found[0]

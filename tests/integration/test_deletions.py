@@ -96,9 +96,11 @@ def test_a_session_goes_on_with_the_new_build(cli, ward):
     before = session.decide({"action": "start", "concept": "rare", "codes": ["dx:own"]})
     ward.edit()
     cli.json("cleanup")
-    with pytest.raises(PhenoloopError, match="is stale"):
-        ward.loop.resume(before["session"])
+    for use in (session.view, lambda: ward.loop.resume(before["session"])):
+        with pytest.raises(PhenoloopError, match="is stale"):
+            use()
     ward.build()
-    after = ward.loop.resume(before["session"]).view()
+    after = session.view()
+    assert ward.loop.resume(before["session"]).view() == after
     patients = [{c["name"]: c["patients"] for c in view["concepts"]} for view in (before, after)]
     assert (patients[0]["odd"], patients[1]["odd"], after["step"]) == (100, 99, 2)
