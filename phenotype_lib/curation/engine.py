@@ -67,6 +67,8 @@ def open_engine(shared: Material, settings: dict[str, Any]) -> "CurationEngine":
 class CurationEngine:
     def __init__(self, material: Material, settings: Settings) -> None:
         self.material = material
+        starts = [Start(**self.completed(start.model_dump())) for start in settings.concepts]
+        settings = settings.model_copy(update={"concepts": starts})
         self.session = Curation(material.similarities, settings)
         self._presenter = Presenter(material, self.session)
 
@@ -74,15 +76,18 @@ class CurationEngine:
         self.session.reset()
 
     def completed(self, decision: dict[str, Any]) -> dict[str, Any]:
+        """Logs and settings that name no absent codes get them from today's vocabulary."""
+        if decision.get("absent") or not (decision.get("family") or decision.get("codes")):
+            return decision
         given, material, absent = parsed(DECISION, decision, "decision"), self.material, []
         if isinstance(given, Start | Add):
             absent = absent_matches(material.problem, material.vocabulary, given.codes)
         elif isinstance(given, Answer) and given.family and given.action != "skip":
             absent = material.absent_relatives(given.family)
-        return decision | {"absent": absent} if absent and not decision.get("absent") else decision
+        return decision | {"absent": absent} if absent else decision
 
     def apply(self, decision: dict[str, Any]) -> None:
-        self.session.apply(parsed(DECISION, decision, "decision"))
+        self.session.apply(parsed(DECISION, self.completed(decision), "decision"))
 
     def view(self) -> dict[str, Any]:
         return dict(self._presenter.view())

@@ -200,7 +200,7 @@ class Presenter:
             path=[self._family_name(node) for node in reversed(problem.ancestors(offer.node))],
             members=[shapes.Relative(**each, verdict=verdicts.get(each["code"])) for each in shown],
             open_codes=len(codes),
-            absent_codes=sum(map(concept.is_open, self.material.absent_relatives(offer.node))),
+            absent_codes=len(set(self.material.absent_relatives(offer.node)) - verdicts.keys()),
             added_patients=int(np.count_nonzero(self.session.models.holds(grown) > had)),
             offered=offer.offered,
             subject={"concept": concept.name, "family": offer.node, "codes": codes},

@@ -174,7 +174,7 @@ class Transitions:
         codes = map(self._code, answer.codes) if answer.codes else self._members(answer.family)
         if not (codes := list(filter(concept.is_open, codes))):
             raise PhenoloopError(f"Every code of {answer.family} has a verdict already.")
-        codes += filter(concept.is_open, map(self._code, answer.absent))
+        codes += [c for c in map(self._code, answer.absent) if c not in concept.judgements]
         judged = self._judged(codes, verdict, "family", answer.reason, answer.family)
         return state.turning_to(_counted(concept.judging(judged)), held=False)
 

@@ -130,11 +130,14 @@ def _follows(write: Write, held: Entry, user: str, *, merge: bool) -> bool:
     if held.version and write.base is None:
         return True
     old, new = held.provenance.origin, write.draft.provenance.origin
+    is_own = held.author == user and held.state == DRAFT
+    judged = {decision.code for decision in write.draft.provenance.decisions}
+    if "session" in new and is_own and judged.issuperset(held.codes + held.provenance.rejected):
+        old = {"session": new["session"]} | old  # a stored draft may not name its session
     if "edited" in old or "edited" in new or _source(old) != _source(new):
         return False
     # A session knows what it last saved. An import or a fit may only repeat its user's own.
-    repeats = write.base is None and not merge and held.author == user and held.state == DRAFT
-    return "session" in new or repeats
+    return "session" in new or (is_own and write.base is None and not merge)
 
 
 def _source(origin: Mapping[str, object]) -> tuple[object, ...]:

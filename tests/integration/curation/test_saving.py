@@ -68,13 +68,14 @@ def test_a_seed_pattern_and_a_family_say_what_they_cover(workspace, loop):
     assert verdicts(view)["ICD9CM:428.21"] == "accepted"
 
 
-def test_a_logged_family_answer_covers_only_the_codes_that_it_names(workspace, loop):
+def test_a_logged_family_answer_that_names_no_absent_codes_shows_and_saves_them(workspace, loop):
     session = begun(loop, HEART[0])
     entry = log.Entry(
         1, "stored", FAMILY | {"codes": HEART[1:]}, "ann", "2024-01-01T00:00:00+00:00"
     )
     log.append(workspace, session.record.id, entry)
-    assert saved(workspace, session) == verdicts(session.view()) == dict.fromkeys(HEART, "accepted")
+    assert saved(workspace, session) == verdicts(session.view())
+    assert {*HEART, "ICD9CM:428.43"} < set(library.get_draft(workspace, "x").codes)
 
 
 def test_a_repeated_verdict_keeps_its_reason(loop):
