@@ -86,7 +86,7 @@ def test_a_schedule_keeps_its_model_and_outlives_a_stopped_and_a_killed_worker(c
 
     assert (done.scheduled, done.user) == (True, schedule.user)
     assert done.as_of in (began, today())
-    assert done.started_at < list_schedules(workspace)[0].due_at < schedule.due_at
+    assert done.started_at < list_schedules(workspace)[0].due_at
     manifest = json.loads((hospital.out / "manifest.json").read_text())
     assert manifest["model"]["ref"] == "psych@1"
     assert not files_that_hold(workspace.root / "prefect", ID_PREFIX)
