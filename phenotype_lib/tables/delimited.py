@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import IO
@@ -18,7 +19,12 @@ import polars as pl
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.tables.encoding import FIX, as_utf8, stated_encoding
 from phenotype_lib.tables.header import TOP_ROWS, Cells, find_header, names_in
-from phenotype_lib.tables.quotes import StrayQuoteError, escaped, require_separate_rows
+from phenotype_lib.tables.quotes import (
+    StrayQuoteError,
+    escaped,
+    require_separate_rows,
+    rows_of_several_lines,
+)
 from phenotype_lib.tables.streams import encoding_mark, is_gzip, is_recoded, open_lines
 from phenotype_lib.tables.table import (
     RAGGED,
@@ -39,6 +45,7 @@ MAX_ROW_BYTES = 16 << 20
 TOP_BYTES = 256 << 10
 GZIP_RATIO = 5
 _SCAN_BYTES = 256 << 10
+_TRIMMED = b' "\t\xa0'
 _QUOTES = 'Put quotes around such a cell, and double those within it: "5"" tape".'
 # What psql, sqlcmd and Markdown put below a table, and below its header.
 _FOOTER = re.compile(rb"(?<=\n)(?:(?:\(\d+ rows?(?: affected)?\)|Completion time: .*|```)\s*)+\Z")
@@ -52,11 +59,34 @@ def _chunks(file: IO[bytes], size: int) -> Iterator[bytes]:
     return (file.read(min(_SCAN_BYTES, size - n)) for n in range(0, size, _SCAN_BYTES))
 
 
-def _line_ends(block: bytes) -> int:
-    """Several times as fast as `bytes.count`."""
-    values = np.frombuffer(block, np.uint8)
-    parts = (values[n : n + _SCAN_BYTES] for n in range(0, len(values), _SCAN_BYTES))
-    return sum(int(np.count_nonzero(part == ord("\n"))) for part in parts)
+@dataclass(frozen=True)
+class _Block:
+    """Whole rows, and what one pass over them shows."""
+
+    text: bytes
+    size: int
+    """Its length in the stream, before it was decoded."""
+    line_ends: int
+    signs: frozenset[int]
+    """Those of `_TRIMMED` that it holds."""
+
+    @classmethod
+    def of(cls, raw: bytes, *, decode: bool) -> "_Block":
+        """Goes by parts that stay in the processor's cache, which is several times as fast."""
+        ends, signs, start = 0, set[int](), 0
+        parts: list[bytes | memoryview] = []
+        while start < len(raw):
+            end = raw.find(b"\n", start + _SCAN_BYTES) + 1 or len(raw)
+            text = part = raw[start:end]
+            if decode:
+                with suppress(UnicodeError):  # the parser fails on it too, and its line is named
+                    text = as_utf8(part)
+            parts.append(memoryview(raw)[start:end] if text is part else text)
+            ends += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
+            signs.update(sign for sign in _TRIMMED if sign in text)
+            start = end
+        changed = any(isinstance(part, bytes) for part in parts)
+        return cls(b"".join(parts) if changed else raw, len(raw), ends, frozenset(signs))
 
 
 @dataclass(frozen=True)
@@ -93,37 +123,36 @@ class Delimited(Table):
         places = {name: self.place(name) for name in columns}
         start = piece[0]
         with as_csv(self.path):
-            for block, ends in self._blocks(piece):
+            for block in self._blocks(piece):
                 try:
-                    batch = self._batch(block, ends, places)
-                except (pl.exceptions.PolarsError, StrayQuoteError, UnicodeError) as error:
-                    self._name_bad_line(error, block, start)
+                    batch = self._batch(block, places)
+                except (pl.exceptions.PolarsError, StrayQuoteError) as error:
+                    self._name_bad_line(error, block.text, start)
                     raise
-                start += len(block)
+                start += block.size
                 del block
                 yield batch
 
     def _open(self) -> AbstractContextManager[IO[bytes]]:
         return open_lines(self.path, self.encoding, self.cr_ends)
 
-    def _blocks(self, piece: Piece) -> Iterator[tuple[bytes, int]]:
-        """Each with its number of line ends."""
+    def _blocks(self, piece: Piece) -> Iterator[_Block]:
         start, end = piece
+        scanned = partial(_Block.of, decode=not self.encoding)
         with self._open() as file:
-            if end >= 0:
+            if file.seekable():
                 file.seek(start)
             else:
                 file.read(start)
-            for block in [file.read(end - start)] if end >= 0 else self._cut(file, BLOCK_BYTES):
-                if (ends := _line_ends(block)) <= BLOCK_LINES:
-                    yield block, ends
+            for raw in [file.read(end - start)] if end >= 0 else self._cut(file, BLOCK_BYTES):
+                if (block := scanned(raw)).line_ends <= BLOCK_LINES:
+                    yield block
                 else:
-                    parts = self._cut(io.BytesIO(block), BLOCK_LINES)
-                    yield from ((part, _line_ends(part)) for part in parts)
+                    yield from map(scanned, self._cut(io.BytesIO(raw), BLOCK_LINES))
 
     def _cut(self, file: IO[bytes], size: int) -> Iterator[bytes]:
         while block := file.read(size):
-            yield block + self._end_of_row(file, [block])
+            yield block if len(block) < size else block + self._end_of_row(file, [block])
 
     def _opens_quote(self, text: bytes) -> bool:
         """Whether a cell begins with a quote. Where none does, one such as in 5" tape is text."""
@@ -168,27 +197,32 @@ class Delimited(Table):
             line += 1 + sum(chunk.count(b"\n") for chunk in _chunks(file, start))
         raise PhenoloopError(f"{self.path.name} has {fault} in line {line}. {fix}") from None
 
-    def _batch(self, block: bytes, ends: int, places: dict[str, int]) -> Batch:
-        if footer := _FOOTER.search(block, max(0, len(block) - _FOOTER_BYTES)):
-            block = block[: footer.start()] + b"\n" * footer[0].count(b"\n")
-        if ends == len(block):
-            return Batch(self._parse(b"", places, quoted=False).rows, ends)
-        if not self.encoding:
-            block = as_utf8(block)
-        if not self._opens_quote(block):
-            return self._parse(block, places, quoted=False)
-        batch = None
-        with suppress(pl.exceptions.PolarsError):
-            batch = self._parse(block, places, quoted=True)
-        # Where each line gives a row, no quote has hidden one.
-        if batch and batch.length == ends + (not block.endswith(b"\n")) and not self.padded:
-            return batch
-        strict = escaped(block, self.separator)
+    def _batch(self, block: _Block, places: dict[str, int]) -> Batch:
+        text, ends = block.text, block.line_ends
+        # Trimming costs as much as parsing, and most large exports have nothing to trim.
+        parse = partial(self._parse, places=places, trim=bool(block.signs - {ord(self.separator)}))
+        if footer := _FOOTER.search(text, max(0, len(text) - _FOOTER_BYTES)):
+            text = text[: footer.start()] + b"\n" * footer[0].count(b"\n")
+        if ends == len(text):
+            return Batch(parse(b"", quoted=False).rows, ends)
+        if ord('"') not in block.signs or not self._opens_quote(text):
+            return parse(text, quoted=False)
         cells = len(self.columns) - (not self.columns[-1])
+        if not self.padded:
+            with suppress(pl.exceptions.PolarsError, StrayQuoteError):
+                batch = parse(text, quoted=True)
+                # Where each line gives a row, no quote has hidden one.
+                if batch.length == ends + (not text.endswith(b"\n")):
+                    return batch
+                long = rows_of_several_lines(text)
+                if escaped(long, self.separator) is long:
+                    require_separate_rows(long, self.separator, cells, self.padded)
+                    return batch
+        strict = escaped(text, self.separator)
         require_separate_rows(strict, self.separator, cells, self.padded)
-        return batch if batch and strict is block else self._parse(strict, places, quoted=True)
+        return parse(strict, quoted=True)
 
-    def _parse(self, block: bytes, places: dict[str, int], *, quoted: bool) -> Batch:
+    def _parse(self, block: bytes, places: dict[str, int], *, quoted: bool, trim: bool) -> Batch:
         beyond = len(self.columns)
         frame = (
             pl.scan_csv(
@@ -205,8 +239,7 @@ class Delimited(Table):
             .select(f"column_{n}" for n in {0, beyond, *places.values()})
             .collect()
         )
-        # Trimming costs as much as parsing, and most large exports have nothing to trim.
-        if any(sign in block for sign in b' "\t\xa0'.replace(self.separator.encode(), b"")):
+        if trim:
             frame = frame.select(trimmed(pl.col(name)).alias(name) for name in frame.columns)
         rows = without_empty_rows(frame).select(
             ROW,

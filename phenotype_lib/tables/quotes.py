@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 _QUOTED = r'"(?:[^"]|"")*"'
@@ -33,6 +34,18 @@ def escaped(block: bytes, separator: str) -> bytes:
     end = rf"(?={sign}|\r?\n|\r?\Z)"
     odd = rf' *+("(?:[^"]++|"")*+") *+{end}|([^\n{sign}]*?){end}'
     return re.sub(rf"({sound})(?:{odd})".encode(), quoted, block)
+
+
+def rows_of_several_lines(block: bytes) -> bytes:
+    """The lines that begin or end between quotes. Only they need a closer look."""
+    values = np.frombuffer(block, np.uint8)
+    edges = np.concatenate([[0], _places(values, "\n") + 1, [len(values)]])
+    is_open = np.searchsorted(_places(values, '"'), edges) % 2 == 1
+    return values[np.repeat(is_open[:-1] | is_open[1:], np.diff(edges))].tobytes()
+
+
+def _places(values: np.ndarray, sign: str) -> np.ndarray:
+    return np.flatnonzero(values == ord(sign))
 
 
 def require_separate_rows(block: bytes, separator: str, cells: int, padded: bool) -> None:
