@@ -103,11 +103,12 @@ def _of_other_version(system: str, own: pl.DataFrame, vocabulary: Vocabulary) ->
     ]
     if not suspects:
         return []
-    # A file may cut all its codes down to their headings.
-    others = valid.filter(~pl.col("text").is_in(suspects))["code"]
-    return (
-        suspects if 2 * len(vocabulary.complete.intersection(others)) >= others.n_unique() else []
-    )
+    # Where a file has as many other headings, these may be meant as headings too.
+    marked = dict(alike.filter(pl.col("text").is_in(suspects)).select("text", "code").iter_rows())
+    headings = set(valid["code"]) - vocabulary.complete - set(marked.values())
+    named = vocabulary.names(marked.values())
+    suspects = [text for text in suspects if marked[text] not in named]
+    return suspects if len(headings) < len(suspects) else []
 
 
 def _is_complete(system: str, text: str, vocabulary: Vocabulary) -> bool:

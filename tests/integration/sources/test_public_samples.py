@@ -229,15 +229,9 @@ def test_uci_codes_that_lost_zeros_are_named_and_never_stored(workspace, public_
     path = public_data / "uci_diabetes130" / "diabetic_data.csv.gz"
     with pytest.raises(PhenoloopError, match=r"damaged code.*lost zeros"):
         load(workspace, path, **options)
-    loaded = load(workspace, path, max_rejected=0.1, **options)
-    cells = Counter(r[f"diag_{n}"] for r in rows(path) for n in (1, 2, 3))
-    del cells["?"]
-    stored = dict(loaded.dataset.codes().select("code", "events").rows())
-    assert all(cells[code.removeprefix("ICD9CM:")] == events for code, events in stored.items())
-    damaged = sum(n for reason, n in loaded.rejected.items() if reason.startswith("damaged"))
-    assert sum(stored.values()) + damaged == cells.total() == 303_496
-    assert {"ICD9CM:428", "ICD9CM:250.01", "ICD9CM:V45"} <= stored.keys()
-    assert not {"ICD9CM:038", "ICD9CM:250.8"} & stored.keys()  # written 38, and 250.80 as 250.8
+    # 250 may have been 250.00, so a small allowance must not let the rest through.
+    with pytest.raises(PhenoloopError, match="lost zeros"):
+        load(workspace, path, max_rejected=0.1, **options)
 
 
 def test_mimic_drugs_roll_up_and_the_rest_is_kept(workspace, public_data):

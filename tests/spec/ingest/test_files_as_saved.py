@@ -160,6 +160,7 @@ def test_a_code_of_the_other_icd_version_is_named(load, system, code):
 def test_e_and_v_codes_that_only_the_other_version_completes_are_named(load):
     message = load.refused(coded("ICD10CM", "V5861", "V45.81", "I10", "E876"))
     assert "ICD9CM code marked as ICD10CM: 2 (row 2, 3)" in message
+    assert any("other ICD version" in note for note in load(coded("ICD9CM", "E876"))["notes"])
 
 
 def test_a_file_of_headings_is_not_taken_for_the_other_version(load):
