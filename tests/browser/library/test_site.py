@@ -46,8 +46,8 @@ def site(tmp_path_factory):
     ]
     for change in edits:
         edit(workspace, "insomnia", user="ann", **change)
-    library.approve(workspace, "insomnia", user="bob")
-    library.deprecate(workspace, "insomnia@1", user="bob", reason="Too wide")
+    library.approve(workspace, "insomnia", user="bob", release=True)
+    library.deprecate(workspace, "insomnia@1", user="bob", reason="Too wide", release=True)
     publish(workspace, folder / "site", user="ann", title="Example Hospital phenotypes")
     return folder / "site"
 
