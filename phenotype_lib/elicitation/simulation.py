@@ -53,6 +53,8 @@ def draw_split(y: Array, train_rows: int, seed: int, resample: int) -> Split:
 class Arm:
     method: Method
     error_rate: float = 0.0
+    every_round: bool = True
+    """Whether it is tested after each round, or only after the last."""
 
 
 @dataclass(frozen=True)
@@ -97,14 +99,15 @@ class Experiment:
             ties = int(random.integers(2**32))
             replies = with_errors(knowledge, arm.error_rate, random)
             answers: dict[int, Answer] = {}
-            points = [_tested(arm.method.fit(training, descriptors, answers), test, 0)]
-            while len(points) <= self.rounds and len(answers) < len(replies):
+            given = [dict(answers)]
+            while len(given) <= self.rounds and len(answers) < len(replies):
                 asked = arm.method.ask(training, descriptors, answers, ties)
                 answers |= {column: replies[column] for column in asked.tolist()}
-                points.append(
-                    _tested(arm.method.fit(training, descriptors, answers), test, len(answers))
-                )
-            sessions[name] = points
+                given.append(dict(answers))
+            sessions[name] = [
+                _tested(arm.method.fit(training, descriptors, each), test, len(each))
+                for each in (given if arm.every_round else (given[0], given[-1]))
+            ]
         return sessions
 
 

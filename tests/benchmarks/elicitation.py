@@ -33,7 +33,12 @@ SETS = {
     "heavy-users": lambda _: heavy_users.heavy_users(),
 }
 NAMES = (*SETS, "dated")
-ARMS = {name: Arm(method) for name, method in METHODS.items()} | {"erring": Arm(DEFAULT, 0.2)}
+ARMS = {
+    "default": Arm(DEFAULT),
+    "paper": Arm(METHODS["paper"], every_round=False),
+    "random": Arm(METHODS["random"], every_round=False),
+    "erring": Arm(DEFAULT, 0.2),
+}
 
 
 def penalised(training, x):
@@ -51,17 +56,22 @@ def penalised(training, x):
         ]
 
 
-def compare(experiment):
-    """From each row of the table to its figure in every resample."""
-    key, score = ("auc", auroc) if experiment.rows.binary else ("r2", r2)
-    curves = experiment.run(ARMS, RESAMPLES)
-    plain = []
+def baselines(experiment):
+    """Ridge, lasso, and ridge on many rows, in every resample."""
+    score, figures = auroc if experiment.rows.binary else r2, []
     for split in map(experiment.split, range(RESAMPLES)):
         training, test = map(experiment.rows.take, (split.training, split.test))
         x, many = test.x.toarray(), experiment.rows.take(split.expert[:MANY_ROWS])
         ceiling = RidgeCV(PENALTIES).fit(many.x.toarray(), many.y).predict(x)
-        plain.append([score(each, test.y) for each in (*penalised(training, x), ceiling)])
-    ridge, lasso, ceiling = np.transpose(plain)
+        figures.append([score(each, test.y) for each in (*penalised(training, x), ceiling)])
+    return np.transpose(figures)
+
+
+def compare(experiment):
+    """From each row of the table to its figure in every resample."""
+    key = "auc" if experiment.rows.binary else "r2"
+    curves = experiment.run(ARMS, RESAMPLES)
+    ridge, lasso, ceiling = baselines(experiment)
     default, paper, random, erring = (curves[name].figures[key] for name in ARMS)
     rows = {
         "No interaction": default[:, 0],

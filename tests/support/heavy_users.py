@@ -70,5 +70,5 @@ def dated_cohort(workspace, patients=3000, codes=457):
         workspace,
         index={"first": [INDEX_CODE]},
         features={"days": [-365, -1]},
-        outcome={"codes": [OUTCOME_CODE], "days": [1, 365]},
+        outcome={"codes": [OUTCOME_CODE], "days": [1, 365], "follow_up": "ignore"},
     )
