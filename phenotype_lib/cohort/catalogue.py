@@ -1,6 +1,6 @@
 """Finds built cohorts."""
 
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from phenotype_lib.cohort.cohort import KIND, SCORING_KIND, Cohort
 from phenotype_lib.cohort.reading import stored_spec
@@ -15,7 +15,7 @@ class StaleCohort(Cohort):
     """A build from before a deletion or a merge. Its rules and figures can be read, but not its
     patients."""
 
-    def refuse(self, *_: object) -> NoReturn:
+    def refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise PhenoloopError(
             f"The cohort {self.name!r} is stale: patients were deleted from or merged in the "
             f"dataset {self.dataset.name!r} after it was built. Run `phenoloop build` again."

@@ -169,7 +169,8 @@ class Revision:
             return []
         volume = Volume(previous, options, self.days)
         if options.append:
-            return volume.check_append(self._end_of_load(), self.period and self.period.end)
+            data_end = self.period.end if self.period else None
+            return volume.check_append(self._end_of_load(), data_end)
         volume.check_snapshot()
         shards = [outcome.shard for outcome in self.outcomes]
         require_same_patients(previous, shards, self.edits, options)

@@ -55,7 +55,7 @@ def period_of(
     if "data_start" in declared:
         start = settled[0]
     if "data_end" in declared:
-        end = max(end, settled[1])
+        end = max(end, settled[1] or end)
     declared |= {name for name in ("data_start", "data_end") if getattr(options, name)}
     start, end = options.data_start or start, options.data_end or end
     if declared and (start > dates[-1] or end < dates[0]):
