@@ -15,6 +15,14 @@ class PhenoloopError(Exception):
     """
 
 
+class DocumentError(PhenoloopError):
+    """A mistake at `key` of a user's YAML or JSON, such as `include[2].days`."""
+
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+
 class NotFoundError(PhenoloopError):
     """The workspace holds nothing under that name."""
 

@@ -4,11 +4,9 @@ from phenotype_lib.cohort.building import build, scoring_cohort
 from phenotype_lib.cohort.catalogue import cohort_by_id, list_cohorts, open_cohort
 from phenotype_lib.cohort.cohort import Cohort
 from phenotype_lib.cohort.export import export_cohort
-from phenotype_lib.cohort.spec import Spec
 
 __all__ = [
     "Cohort",
-    "Spec",
     "build",
     "cohort_by_id",
     "export_cohort",

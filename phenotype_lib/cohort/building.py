@@ -21,7 +21,7 @@ from phenotype_lib.cohort.reading import read_spec
 from phenotype_lib.cohort.report import report
 from phenotype_lib.cohort.selection import Selection
 from phenotype_lib.cohort.shard import Job
-from phenotype_lib.cohort.spec import Spec
+from phenotype_lib.criteria import CohortDefinition
 from phenotype_lib.dataset import Dataset, open_dataset
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.hashing import content_hash
@@ -86,7 +86,7 @@ def scoring_cohort(
 @dataclass
 class _Build:
     workspace: Workspace
-    spec: Spec
+    spec: CohortDefinition
     dataset: Dataset
     listed: Listed
     as_of: datetime.date | None
@@ -109,7 +109,7 @@ class _Build:
             earlier = cohort_of(self.workspace, latest) if latest else None
             if earlier and self._is_done_by(earlier):
                 return earlier
-            manifest = self._make(folder, earlier, executor)
+            manifest = self._make(folder, executor)
             made = artefacts.commit(
                 self.workspace,
                 kind,
@@ -123,15 +123,10 @@ class _Build:
         return Cohort(made, spec, dataset, self.workspace.store)
 
     @cached_property
-    def meaning(self) -> str:
-        """The hash of the spec, with the content of its files and its definitions."""
-        source = self.spec.source
-        return content_hash([METHOD, source["document"], source["definitions"], self.listed.hashes])
-
-    @cached_property
     def hash(self) -> str:
         release = load_vocabulary(self.workspace).release
-        return content_hash([self.meaning, self.dataset.artefact.hash, release, str(self.as_of)])
+        meaning = [METHOD, self.spec.to_json(), self.listed.hashes]
+        return content_hash([meaning, self.dataset.artefact.hash, release, str(self.as_of)])
 
     def _is_done_by(self, earlier: Cohort) -> bool:
         return (
@@ -140,7 +135,7 @@ class _Build:
             and earlier.has_matrix >= self.matrix
         )
 
-    def _make(self, folder: str, earlier: Cohort | None, executor: Executor) -> dict[str, Any]:
+    def _make(self, folder: str, executor: Executor) -> dict[str, Any]:
         spec, dataset, codes = self.spec, self.dataset, self.dataset.codes()
         vocabulary = load_vocabulary(self.workspace, dataset)
         require_both_eras(spec, codes, vocabulary)
@@ -148,10 +143,7 @@ class _Build:
         require_stored_drugs(spec, dataset)
         finder = FactFinder(spec, dataset, codes, self.as_of)
         selection = Selection(spec, dataset, self.as_of, labelled=self.labelled)
-        facts_key = content_hash([self.meaning, finder.dates_that_matter])
-        if earlier and earlier.artefact.manifest["facts_key"] != facts_key:
-            earlier = None
-        job = Job(folder, finder, selection, self.matrix, earlier)
+        job = Job(folder, finder, selection, self.matrix)
         tallies = executor.map(job, list(enumerate(self._listed_by_shard())), "Building the cohort")
         totals = sum(map(Counter, tallies), Counter[str]())
         checks.require_attributes(spec, dataset, totals, labelled=self.labelled)
@@ -159,12 +151,11 @@ class _Build:
         manifest = report(selection, dataset, self.listed, totals) | {
             "name": spec.name,
             "method": METHOD,
-            "spec": spec.source,
-            "facts_key": facts_key,
+            "spec": spec.to_json(),
             "matrix": self.matrix,
             "sizes": [shard["members"] for shard in tallies],
             "unmatched": checks.unmatched(spec, codes),
-            "unmapped": unmapped_drugs(checks.code_lists(spec), dataset, vocabulary),
+            "unmapped": unmapped_drugs(spec.criteria.items(), dataset, vocabulary),
         }
         if not self.as_of:
             checks.require_usable(spec.name, manifest)

@@ -1,56 +1,49 @@
 """What must be true of a spec and a dataset together, and of the cohort that they give."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
-from phenotype_lib.codes import expand, require_one_case, system_of
+from phenotype_lib.codes import expand, is_pattern, require_one_case, system_of
 from phenotype_lib.cohort.listed import Listed
 from phenotype_lib.cohort.notes import notes_on, unmapped_lines
-from phenotype_lib.cohort.spec import Spec
+from phenotype_lib.criteria import (
+    ALWAYS,
+    CohortDefinition,
+    Count,
+    counts_in,
+    has_window,
+)
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.features import ALWAYS
-from phenotype_lib.features.conditions import Age, Condition, Count, Sex, counts_in, leaves
 
 
-def code_lists(spec: Spec) -> Iterator[tuple[str, Condition]]:
-    """The index, each rule and the outcome, under their keys in the file."""
-    if spec.index and spec.index.match:
-        yield "index", spec.index.match
-    for criterion in spec.criteria:
-        yield criterion.key, criterion.condition
-    if spec.outcome and spec.outcome.match:
-        yield "outcome", spec.outcome.match
-
-
-def unmatched(spec: Spec, codes: pl.DataFrame) -> dict[str, list[str]]:
+def unmatched(spec: CohortDefinition, codes: pl.DataFrame) -> dict[str, list[str]]:
     """For each list, the entries that match no event."""
     known = set(codes["code"])
 
     def missing(count: Count) -> list[str]:
-        patterns = expand(count.patterns, known).unmatched if count.patterns else ()
-        return [*(code for code in count.codes if code not in known), *patterns]
+        absent = [code for code in count.codes if code not in known]
+        return list(expand(absent, known).unmatched) if any(map(is_pattern, absent)) else absent
 
     found = {
         key: list(dict.fromkeys(entry for count in counts_in(each) for entry in missing(count)))
-        for key, each in code_lists(spec)
+        for key, each in spec.criteria.items()
     }
     return {key: entries for key, entries in found.items() if entries}
 
 
-def require_same_systems(spec: Spec, codes: pl.DataFrame) -> None:
-    counts = [count for _, condition in code_lists(spec) for count in counts_in(condition)]
-    listed = [system_of(entry) for count in counts for entry in count.entries]
+def require_same_systems(spec: CohortDefinition, codes: pl.DataFrame) -> None:
+    counts = [count for _, condition in spec.criteria.items() for count in counts_in(condition)]
+    listed = [system_of(entry) for count in counts for entry in count.codes]
     require_one_case([*listed, *codes["system"].unique()], "the cohort's lists and the dataset")
 
 
-def require_dates(spec: Spec, dataset: Dataset, *, as_of: bool) -> None:
-    windows = [key for key, each in code_lists(spec) if _has_window(each)]
+def require_dates(spec: CohortDefinition, dataset: Dataset, *, as_of: bool) -> None:
+    windows = [key for key, each in spec.criteria.items() if has_window(each)]
     windows += ["features"] if spec.days != ALWAYS else []
     uses = ["`index`"] if spec.index else [f"`days` in {key}" for key in windows]
-    uses += [f"`age` in {key}"] if (key := attributes_needed(spec).get("age")) else []
+    uses += [f"`age` in {key}"] if (key := spec.attributes.get("age")) else []
     uses += ["--as-of"] if as_of else []
     if uses and not dataset.dated:
         raise PhenoloopError(
@@ -64,26 +57,12 @@ def require_dates(spec: Spec, dataset: Dataset, *, as_of: bool) -> None:
         )
 
 
-def _has_window(condition: Condition) -> bool:
-    return any(count.days != ALWAYS for count in counts_in(condition))
-
-
-def attributes_needed(spec: Spec) -> dict[str, str]:
-    """`age` and `sex`, if the spec uses them, each with a key that does."""
-    needed = dict.fromkeys(spec.covariates, "features.covariates")
-    for criterion in spec.criteria:
-        for leaf in leaves(criterion.condition):
-            if isinstance(leaf, Age | Sex):
-                needed["age" if isinstance(leaf, Age) else "sex"] = criterion.key
-    return needed
-
-
 def require_attributes(
-    spec: Spec, dataset: Dataset, totals: dict[str, int], *, labelled: bool
+    spec: CohortDefinition, dataset: Dataset, totals: dict[str, int], *, labelled: bool
 ) -> None:
     """A rule on what the data never records would remove everyone, or nobody, in silence."""
-    needed = attributes_needed(spec)
-    if labelled and spec.outcome and spec.outcome.kind == "death":
+    needed = spec.attributes
+    if labelled and spec.outcome and spec.outcome.source == "death":
         needed["death"] = "outcome"
     for attribute, key in needed.items():
         if not totals[f"with_{attribute}"]:

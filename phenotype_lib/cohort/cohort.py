@@ -11,12 +11,11 @@ import polars as pl
 
 from phenotype_lib.cohort.events import ShardEvents
 from phenotype_lib.cohort.notes import OUTDATED, notes_on
-from phenotype_lib.cohort.spec import Spec
+from phenotype_lib.criteria import CohortDefinition, Criterion
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.features import Evaluator
-from phenotype_lib.features.definitions import Definition
 from phenotype_lib.features.timeline import Flags, Timeline
 from phenotype_lib.workspace.artefacts import Artefact
 from phenotype_lib.workspace.store import Store
@@ -38,7 +37,7 @@ class Cohort:
     """It pickles, so a step can carry it. Every table and array has the rows of `patients()`."""
 
     artefact: Artefact
-    spec: Spec
+    spec: CohortDefinition
     dataset: Dataset
     store: Store
 
@@ -95,21 +94,23 @@ class Cohort:
             "patients": self.size,
             "outdated": self.outdated,
             "notes": [*notes_on(self.artefact.manifest), *([OUTDATED] if self.outdated else [])],
-        } | {
-            key: self.artefact.manifest[key]
-            for key in ("unknown_patients", "redone_patients", *shown)
-        }
+        } | {key: self.artefact.manifest[key] for key in ("unknown_patients", *shown)}
 
     def patients(self) -> pl.DataFrame:
-        """`patient`, `patient_id`, `index_date`, `label`, `split`, `age` and `sex`.
+        """`member`, `patient`, `patient_id`, `index_date`, `label`, `split`, `age` and `sex`.
 
-        `patient` is the dataset's number, and null for a labelled patient that it lacks.
+        `member` numbers the rows. `patient` is the dataset's number, and null for a labelled
+        patient that it lacks.
         """
-        return self.store.scan([self.path("members", shard) for shard in self.shards]).collect()
+        members = self.store.scan([self.path("members", shard) for shard in self.shards])
+        return members.collect().with_row_index("member")
 
     def members(self, shard: int) -> pl.DataFrame:
         """One shard's rows of `patients()`."""
-        return self.store.scan(self.path("members", shard)).collect()
+        first = sum(self.artefact.manifest["sizes"][:shard])
+        return (
+            self.store.scan(self.path("members", shard)).collect().with_row_index("member", first)
+        )
 
     def events(self, shard: int, code_ids: list[int] | None = None) -> pl.LazyFrame:
         """The dataset's events up to the as-of date, of members and others alike."""
@@ -140,7 +141,7 @@ class Cohort:
 
         return day_matrix(self) if self.dataset.dated else None
 
-    def holds(self, definitions: Mapping[str, Definition], *, executor: Executor = SERIAL) -> Flags:
+    def holds(self, definitions: Mapping[str, Criterion], *, executor: Executor = SERIAL) -> Flags:
         """Patients × concepts or rules, inside the feature window."""
         step = partial(self._holds, Evaluator(definitions, self.dataset.codes(), self.spec.days))
         return np.concatenate(executor.map(step, self.shards, "Evaluating definitions"))

@@ -6,32 +6,30 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import polars as pl
 
 from phenotype_lib.codes import SYSTEMS, expand, system_of
-from phenotype_lib.cohort.checks import code_lists
-from phenotype_lib.cohort.notes import some
-from phenotype_lib.cohort.spec import Spec
+from phenotype_lib.core.text import some
+from phenotype_lib.criteria import CohortDefinition, Count, Criterion, counts_in
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.features.conditions import Condition, Count, counts_in
 from phenotype_lib.vocabulary import Vocabulary
 from phenotype_lib.vocabulary.layer import DRUG_SYSTEMS
 
 
-def _drug_lists(conditions: Iterable[tuple[str, Condition]]) -> list[tuple[str, Count]]:
+def _drug_lists(conditions: Iterable[tuple[str, Criterion]]) -> list[tuple[str, Count]]:
     return [
         (key, count)
         for key, condition in conditions
         for count in counts_in(condition)
-        if any(system_of(entry) in DRUG_SYSTEMS for entry in count.entries)
+        if any(system_of(entry) in DRUG_SYSTEMS for entry in count.codes)
     ]
 
 
-def require_stored_drugs(spec: Spec, dataset: Dataset) -> None:
+def require_stored_drugs(spec: CohortDefinition, dataset: Dataset) -> None:
     """A list of products alone would miss the events that ingest stored as their ingredients."""
-    drugs = _drug_lists(code_lists(spec))
+    drugs = _drug_lists(spec.criteria.items())
     rolled_up = dataset.rolled_up() if drugs else {}
     for key, count in drugs if rolled_up else ():
-        products = {code: rolled_up[code] for code in expand(count.entries, rolled_up).codes}
-        listed = expand(count.entries, {code for each in products.values() for code in each}).codes
+        products = {code: rolled_up[code] for code in expand(count.codes, rolled_up).codes}
+        listed = expand(count.codes, {code for each in products.values() for code in each}).codes
         if blind := [code for code, each in products.items() if not set(each) & set(listed)]:
             ingredients = sorted({code for product in blind for code in products[product]})
             raise PhenoloopError(
@@ -42,7 +40,7 @@ def require_stored_drugs(spec: Spec, dataset: Dataset) -> None:
 
 
 def unmapped_drugs(
-    conditions: Iterable[tuple[str, Condition]], dataset: Dataset, vocabulary: Vocabulary
+    conditions: Iterable[tuple[str, Criterion]], dataset: Dataset, vocabulary: Vocabulary
 ) -> dict[str, dict[str, str | None]]:
     """For each list, the stored codes that it lacks and whose names say one of its drugs.
 
@@ -75,7 +73,7 @@ def unmapped_drugs(
         if terms := [name for name in drugs.unique() if re.search(r"[^\W\d]", name)]:
             alike = texts.filter(pl.col("name").str.contains_any(terms))["code"]
             alike = loose.filter(loose.is_in(alike.implode()))
-            covered = set(expand(count.entries, set(alike)).codes)
+            covered = set(expand(count.codes, set(alike)).codes)
             found.setdefault(key, {}).update({c: shown.get(c) for c in alike if c not in covered})
     return {key: missed for key, missed in found.items() if missed}
 

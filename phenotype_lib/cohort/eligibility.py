@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from phenotype_lib.features.windows import Days
+from phenotype_lib.criteria import Outcome
 
 # Dates as day numbers, to which a window's ends can be added.
 INDEX, BIRTH, DEATH = (
@@ -55,9 +55,9 @@ def at_index() -> list[Step]:
     ]
 
 
-def at_window(kind: str | None, days: Days | None, as_of: datetime.date | None) -> list[Step]:
+def at_window(outcome: Outcome | None, as_of: datetime.date | None) -> list[Step]:
     """Whoever has died before a death outcome's window is neither a case nor a survivor."""
-    if kind != "death" or not days:
+    if not (outcome and outcome.source == "death" and (days := outcome.days)):
         return []
     alive = (days[0] or 0) <= DEATH - INDEX
     if as_of:
@@ -65,20 +65,20 @@ def at_window(kind: str | None, days: Days | None, as_of: datetime.date | None) 
     return [_step(ALIVE_AT_WINDOW, "died before the outcome window opens", alive)]
 
 
-def at_scoring(days: Days | None, as_of: datetime.date | None) -> list[Step]:
+def at_scoring(outcome: Outcome | None, as_of: datetime.date | None) -> list[Step]:
     if not as_of:
         return []
     today = day_number(as_of)
     steps = [_step(f"alive on {as_of}", f"not alive on {as_of}", today < DEATH)]
-    if days and days[1] is not None:
+    if outcome and (days := outcome.days) and days[1] is not None:
         texts = f"outcome window open on {as_of}", f"outcome window closed by {as_of}"
         steps.append(_step(*texts, INDEX + days[1] >= today))
     return steps
 
 
-def ineligible(kind: str | None, days: Days | None, as_of: datetime.date | None) -> pl.Expr:
-    """Why a patient cannot be scored for an outcome of this kind and window, or null."""
-    steps = [*at_index(), *at_window(kind, days, as_of), *at_scoring(days, as_of)]
+def ineligible(outcome: Outcome | None, as_of: datetime.date | None) -> pl.Expr:
+    """Why a patient cannot be scored for this outcome, or null."""
+    steps = [*at_index(), *at_window(outcome, as_of), *at_scoring(outcome, as_of)]
     if as_of:
         today = day_number(as_of)
         steps.insert(0, _step("", f"index date after {as_of}", today >= INDEX))

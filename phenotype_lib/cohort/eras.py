@@ -6,17 +6,16 @@ from collections.abc import Iterator
 import polars as pl
 
 from phenotype_lib.codes import expand, system_of
-from phenotype_lib.cohort.checks import code_lists
-from phenotype_lib.cohort.spec import Spec
+from phenotype_lib.criteria import CohortDefinition, Count, Criterion, Group, counts_in
+from phenotype_lib.criteria.nodes import ALL
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.features.conditions import Condition, Count, Group, counts_in
 from phenotype_lib.vocabulary import Vocabulary
 
 ERAS = (("ICD9CM", "ICD10CM"), ("ICD9Proc", "ICD10PCS"))
 MAX_OFFERED = 200
 
 
-def require_both_eras(spec: Spec, codes: pl.DataFrame, vocabulary: Vocabulary) -> None:
+def require_both_eras(spec: CohortDefinition, codes: pl.DataFrame, vocabulary: Vocabulary) -> None:
     systems = set(codes["system"].unique())
     pairs = [pair for pair in ERAS if systems >= set(pair)]
     if spec.allow_single_icd_era or not pairs:
@@ -44,28 +43,28 @@ def _of(system: str, entries: list[str]) -> list[str]:
     return [entry for entry in entries if system_of(entry) == system]
 
 
-def _lists(spec: Spec) -> Iterator[tuple[str, list[str], list[str]]]:
+def _lists(spec: CohortDefinition) -> Iterator[tuple[str, list[str], list[str]]]:
     """Each list under its key, with the entries of its alternatives, which may cover for it."""
-    excludes = {each.key: each.condition for each in spec.criteria if each.excludes}
-    excluded = _entries(Group("any", tuple(excludes.values())))
-    for key, condition in code_lists(spec):
+    excludes = {each.key: each.criterion for each in spec.inclusions if each.excludes}
+    excluded = [entry for each in excludes.values() for entry in _entries(each)]
+    for key, condition in spec.criteria.items():
         for count, alternatives in _counts(condition, excluded if key in excludes else []):
             yield key, _entries(count), alternatives
 
 
-def _counts(condition: Condition, alternatives: list[str]) -> Iterator[tuple[Count, list[str]]]:
+def _counts(condition: Criterion, alternatives: list[str]) -> Iterator[tuple[Count, list[str]]]:
     if isinstance(condition, Count):
         yield condition, alternatives
     elif isinstance(condition, Group):
         own = _entries(condition)
         # Parts that must all hold cannot cover for one another.
-        beside = [*set(alternatives) - set(own)] if condition.needs == "all" else alternatives + own
+        beside = [*set(alternatives) - set(own)] if condition.needs == ALL else alternatives + own
         for part in condition.parts:
             yield from _counts(part, beside)
 
 
-def _entries(condition: Condition) -> list[str]:
-    return [entry for count in counts_in(condition) for entry in count.entries]
+def _entries(condition: Criterion) -> list[str]:
+    return [entry for count in counts_in(condition) for entry in count.codes]
 
 
 def _offer(linked: set[str], recorded: set[str]) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from phenotype_lib import tables
-from phenotype_lib.cohort.spec import Spec, Table
+from phenotype_lib.criteria import CohortDefinition, Table
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.tables import ROW
 from phenotype_lib.tables.encoding import text_encoding
@@ -49,7 +49,7 @@ def _hash(frame: pl.DataFrame | None) -> str | None:
     return hashlib.sha256(frame.sort("patient_id").write_csv().encode()).hexdigest()
 
 
-def read_listed(spec: Spec, *, labelled: bool) -> Listed:
+def read_listed(spec: CohortDefinition, *, labelled: bool) -> Listed:
     index = spec.index and spec.index.table
     outcome = spec.outcome.table if spec.outcome and labelled else None
     dates = _dates(index) if index else None

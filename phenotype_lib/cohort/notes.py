@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from phenotype_lib.cohort.eligibility import ALIVE_AT_WINDOW
+from phenotype_lib.core.text import some
 
 OUTDATED = "An earlier version built this cohort, by other rules of observation. Build it again."
 
@@ -11,7 +12,7 @@ OUTDATED = "An earlier version built this cohort, by other rules of observation.
 def notes_on(manifest: Mapping[str, Any]) -> Iterator[str]:
     """Viewers read these, so they hold no count of patients and no code taken from the data."""
     for key, entries in manifest["unmatched"].items():
-        yield f"In {key}, no event has {some(entries)}."
+        yield f"In {key}, no event has {some(entries, limit=20)}."
     for key in manifest.get("unmapped", ()):
         yield (
             f"In {key}, the list misses codes that bear the name of one of its drugs and are not "
@@ -40,8 +41,3 @@ def unmapped_lines(unmapped: Mapping[str, Mapping[str, str | None]]) -> Iterator
     for key, names in unmapped.items():
         yield f"Unmapped, and missing from {key}:"
         yield from (f"  {code}  {name or ''}".rstrip() for code, name in names.items())
-
-
-def some(entries: list[str], most: int = 20) -> str:
-    more = f" and {len(entries) - most:,} more" if len(entries) > most else ""
-    return ", ".join(entries[:most]) + more

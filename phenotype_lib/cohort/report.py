@@ -5,6 +5,7 @@ from typing import Any
 
 from phenotype_lib.cohort.listed import Listed
 from phenotype_lib.cohort.selection import Selection
+from phenotype_lib.criteria.wording import index_text, outcome_text
 from phenotype_lib.dataset import Dataset
 
 
@@ -22,9 +23,8 @@ def report(
         "as_of": selection.as_of and selection.as_of.isoformat(),
         "attrition": _attrition(selection, dataset, totals),
         "outcome_kind": kind,
-        "outcome": outcome and {"text": outcome.text, **figures},
+        "outcome": outcome and {"text": outcome_text(outcome), **figures},
         "unknown_patients": totals["unknown"],
-        "redone_patients": totals["redone"],
     }
 
 
@@ -35,7 +35,9 @@ def _attrition(
     file = labels or (index and index.table)
     removals = [(f"in {file.path.name}" if file else f"in the dataset {dataset.name}", 0)]
     if index and (index.match or (index.table and labels)):
-        removals.append((index.text, totals["people"] - totals["indexed"]))
+        removals.append(
+            (f"has an index date ({index_text(index)})", totals["people"] - totals["indexed"])
+        )
     for number, step in enumerate(selection.steps):
         if (removed := totals[f"left_at_{number}"]) or step.always_shown:
             removals.append((step.text, removed))

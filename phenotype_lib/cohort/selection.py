@@ -6,7 +6,8 @@ import polars as pl
 
 from phenotype_lib.cohort import eligibility
 from phenotype_lib.cohort.eligibility import BIRTH, DEATH, INDEX, Step, day_number
-from phenotype_lib.cohort.spec import Outcome, Spec
+from phenotype_lib.criteria import CohortDefinition, Outcome
+from phenotype_lib.criteria.wording import sentence
 from phenotype_lib.dataset import Dataset
 
 START, END, FIRST_EVENT = (pl.col(name).cast(pl.Int32) for name in ("start", "end", "first_event"))
@@ -40,7 +41,12 @@ class Selection:
     """Works on one row per patient: the attributes, the facts and the observation period."""
 
     def __init__(
-        self, spec: Spec, dataset: Dataset, as_of: datetime.date | None, *, labelled: bool
+        self,
+        spec: CohortDefinition,
+        dataset: Dataset,
+        as_of: datetime.date | None,
+        *,
+        labelled: bool,
     ) -> None:
         self.spec, self.as_of = spec, as_of
         self.outcome = spec.outcome if labelled else None
@@ -50,7 +56,7 @@ class Selection:
             own_start = own_start.clip(day_number(dataset.data_start))
         self.observed_from = pl.coalesce(START, own_start, INDEX)
         self.observed_until = pl.min_horizontal(END, DEATH, self.data_end)
-        still_open = eligibility.at_scoring(spec.outcome.days if spec.outcome else None, as_of)
+        still_open = eligibility.at_scoring(spec.outcome, as_of)
         self.steps = self._entry() + self._criteria() + self._follow_up() + still_open
 
     @property
@@ -73,20 +79,19 @@ class Selection:
 
     def _criteria(self) -> list[Step]:
         return [
-            Step(criterion.text, pl.col("failed") != number)
-            for number, criterion in enumerate(self.spec.criteria)
+            Step(f"{key.partition('[')[0]}: {sentence(criterion)}", pl.col("failed") != number)
+            for number, (key, criterion, _) in enumerate(self.spec.inclusions)
         ]
 
     def _follow_up(self) -> list[Step]:
-        steps, outcome = [], self.spec.outcome
-        if outcome:
-            steps += eligibility.at_window(outcome.kind, outcome.days, self.as_of)
+        outcome = self.spec.outcome
+        steps = eligibility.at_window(outcome, self.as_of)
         if outcome and outcome.match and outcome.prior == "exclude":
             steps.append(Step("no outcome before its window", ~pl.col("before")))
         # Nobody knows yet how long a patient who is scored today will be followed.
         if (days := self.spec.required_follow_up) and not self.as_of:
             enough = self.observed_until - INDEX >= days
-            if outcome and outcome.kind == "death":  # or no death would remain
+            if outcome and outcome.source == "death":  # or no death would remain
                 enough |= self._died_in_window(outcome) & (INDEX + days <= self.data_end)
             steps.append(Step(f"observed for {days} days after the index", enough))
         return steps
@@ -96,9 +101,9 @@ class Selection:
         outcome = self.outcome
         if outcome is None:
             return pl.lit(None, pl.Int8)
-        if outcome.days is None or outcome.kind == "table":
+        if outcome.days is None or outcome.source == "table":
             return pl.col("listed_label")
-        happened = self._died_in_window(outcome) if outcome.kind == "death" else pl.col("during")
+        happened = self._died_in_window(outcome) if outcome.source == "death" else pl.col("during")
         return pl.when(self._followed(outcome)).then(happened).cast(pl.Int8)
 
     def _followed(self, outcome: Outcome) -> pl.Expr:
@@ -109,7 +114,7 @@ class Selection:
         followed = last <= self.data_end
         if outcome.follow_up != "data_end":
             followed &= ~self._left(outcome)
-        if outcome.follow_up == "observed" and outcome.kind != "death":
+        if outcome.follow_up == "observed" and outcome.source != "death":
             followed &= (last <= DEATH).fill_null(True)
         return followed
 

@@ -11,6 +11,7 @@ import polars as pl
 from scipy import sparse
 
 from phenotype_lib.cohort import Cohort
+from phenotype_lib.criteria.wording import outcome_text
 from phenotype_lib.curation.problem import SPLITS, TRAIN, Days, Problem
 from phenotype_lib.models.covariates import covariate_inputs, covariate_values
 from phenotype_lib.vocabulary import Vocabulary, load_vocabulary
@@ -38,7 +39,7 @@ def load_problem(workspace: Workspace, cohort: Cohort) -> Problem:
         problem,
         labels=patients["label"].cast(pl.Int8).fill_null(-1).to_numpy(),
         covariates=covariate_values(patients, inputs) if inputs else None,
-        outcome=with_names(vocabulary, spec.outcome.text),
+        outcome=with_names(vocabulary, outcome_text(spec.outcome)),
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from phenotype_lib import library
 from phenotype_lib.codes import is_pattern
+from phenotype_lib.criteria import Count
 from phenotype_lib.curation.concept import Concept, Judgement
 from phenotype_lib.curation.decisions import Start
 from phenotype_lib.curation.material import Material
@@ -28,14 +29,14 @@ def start_from(workspace: Workspace, reference: str) -> Start:
     """The decision that begins a concept as a version, or a draft, left it."""
     entry = library.get(workspace, reference, or_draft=True)
     concept, provenance = entry.definition, entry.provenance
-    if not isinstance(concept, library.Concept):
+    if not isinstance(concept, Count):
         raise PhenoloopError(f"{entry.name!r} is a {entry.kind}. A session starts from a concept.")
     start = {
         "concept": entry.name,
         "codes": concept.codes,
         "rejected": [code for code in provenance.rejected if not is_pattern(code)],
         "reasons": {d.code: d.reason[:_LONGEST_REASON] for d in provenance.decisions if d.reason},
-        "threshold": concept.threshold if concept.threshold > 1 else None,
+        "threshold": concept.least if concept.least > 1 else None,
         "unit": concept.unit,
         "based_on": entry.ref,
         "base": base_hash(workspace, entry),
@@ -133,7 +134,7 @@ def _inherited(concept: Concept, source: Entry | None) -> Provenance:
     """What a session neither shows nor changes."""
     if source is None:
         return Provenance()
-    old, same = source.provenance, getattr(source.definition, "threshold", 1) == concept.threshold
+    old, same = source.provenance, getattr(source.definition, "least", 1) == concept.threshold
     return Provenance(
         notes=old.notes,
         references=old.references,

@@ -145,18 +145,6 @@ class Dataset:
         columns = ("patient", "code_id", "date", "count")
         return scan_events(self.store, self.shard(shard).segments, columns, where)
 
-    def changed_since(self, earlier: "Dataset", shard: int) -> pl.Series | None:
-        """The patients whose events, attributes or periods may differ from an earlier revision's,
-        those who left included. None if the two do not share their integers."""
-        revision = earlier.artefact.revision
-        same_snapshot = earlier.manifest["snapshot"] == self.manifest["snapshot"]
-        if not same_snapshot or revision > self.artefact.revision:
-            return None
-        stored = self.shard(shard)
-        path = stored.patients_path if stored.revised > revision else None
-        patients = read(self.store, path, layout.PATIENTS)
-        return patients.filter(pl.col("revised") > revision)["patient"]
-
     def summary(self) -> dict[str, Any]:
         shown = ("patients", "events", "dated", "data_start", "data_end", "systems")
         return {

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from phenotype_lib.codes import SYSTEMS, system_of
+from phenotype_lib.core.text import counted
 from phenotype_lib.diagnostics.census import Census, take_both
 from phenotype_lib.diagnostics.diagnose import found_among
 from phenotype_lib.diagnostics.newcomers import Newcomers
@@ -16,7 +17,6 @@ from phenotype_lib.diagnostics.population import Everyone, choose_dataset
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.library import Entry
 from phenotype_lib.library.wildcards import KnownCodes
-from phenotype_lib.library.wording import counted
 from phenotype_lib.models.lookup import find_definitions
 from phenotype_lib.small_cells import Gate
 from phenotype_lib.tables import parse_day

@@ -9,21 +9,19 @@ import polars as pl
 
 from phenotype_lib import library
 from phenotype_lib.cohort import Cohort, open_cohort
+from phenotype_lib.criteria import Phenotype
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
-from phenotype_lib.library import Concept, Rule
 from phenotype_lib.models import metrics, performance
 from phenotype_lib.models.blind_spots import require_in_window
 from phenotype_lib.models.c2y import Floats, sigmoid
 from phenotype_lib.models.fitting import blank_model
 from phenotype_lib.models.model import BINARY, CONCEPT, Input, Model
 from phenotype_lib.models.reading import Reading, read_cohort
-from phenotype_lib.models.setting import require_same_reading, require_same_setting, suits
 from phenotype_lib.models.training import TRAINING, VALIDATION, can_train, rows_where, train
 from phenotype_lib.small_cells import Gate, smallest_cell
 from phenotype_lib.workspace import Workspace
 
-Phenotype = Concept | Rule
 NOTICEABLE = 0.01
 """A change in a probability, or for a numeric outcome in residual standard deviations."""
 _MEASURES = ("before", "after", "weight_before", "weight_after")
@@ -84,8 +82,8 @@ def gated(result: Mapping[str, Any], gate: Gate) -> dict[str, Any]:
 def _of_models(
     cohort: Cohort, name: str, before: Model, after: Model, executor: Executor
 ) -> dict[str, Any]:
-    require_same_reading(before, name, cohort.spec)
-    require_same_setting(after, name, cohort.spec)
+    before.setting.require_same_reading(name, cohort.spec)
+    after.setting.require_same(name, cohort.spec)
     readings = [read_cohort(cohort, model.inputs, executor) for model in (before, after)]
     line = _compared(cohort, (before, after), readings) | {"ref": name, "refitted": False}
     was, now = ({each.name: each.weight for each in model.inputs} for model in (before, after))
@@ -107,7 +105,11 @@ def _affected(
     for entry in library.approved(workspace, kinds=("model",)):
         model = Model.of(entry)
         takes_it = any(each.name == name for each in model.of_kind(CONCEPT))
-        if takes_it and suits(model, cohort.spec) and cohort.outcome_kind in (None, model.outcome):
+        if (
+            takes_it
+            and model.setting.suits(cohort.spec)
+            and cohort.outcome_kind in (None, model.outcome)
+        ):
             found = True
             yield entry.ref, model
     if not found and cohort.outcome_kind:

@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from phenotype_lib.criteria import Count
 from phenotype_lib.curation.loading import described
 from phenotype_lib.curation.neighbours import likely_members
 from phenotype_lib.curation.problem import Problem
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.features.timeline import rows_of
-from phenotype_lib.library import Concept, Entry
+from phenotype_lib.library import Entry
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.vocabulary import Vocabulary, is_group
 
@@ -45,7 +46,7 @@ class Newcomers:
                 found.setdefault(code, {"code": code, "reason": reason, "chance": None})
         candidates = sorted(set(new) - decided - found.keys())
         # A rule's parts are different diseases, which no one code resembles.
-        if candidates and isinstance(entry.definition, Concept):
+        if candidates and isinstance(entry.definition, Count):
             rejected = entry.provenance.rejected
             for guess in likely_members(
                 self._problem, entry.name, entry.codes, rejected, candidates, MOST_GUESSES

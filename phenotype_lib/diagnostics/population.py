@@ -8,12 +8,12 @@ from typing import Any, Protocol
 import polars as pl
 
 from phenotype_lib.cohort import Cohort, open_cohort
-from phenotype_lib.cohort.facts import match_dates
+from phenotype_lib.criteria import ALWAYS, Days
+from phenotype_lib.criteria.reach import require_reached, require_within
 from phenotype_lib.dataset import Dataset, list_datasets, open_dataset
 from phenotype_lib.errors import NotFoundError, PhenoloopError
-from phenotype_lib.features import ALWAYS, Days, age_at
-from phenotype_lib.features.conditions import Count
-from phenotype_lib.features.reach import require_reached, require_within
+from phenotype_lib.features import age_at
+from phenotype_lib.features.index_dates import pick_dates
 from phenotype_lib.library import Entry
 from phenotype_lib.models.blind_spots import WINDOW_ADVICE
 from phenotype_lib.workspace import Workspace
@@ -61,11 +61,11 @@ class Everyone:
 def last_days(events: pl.DataFrame, patients: pl.Series) -> pl.Series:
     """Each patient's, or null."""
     dated = events.drop_nulls("date") if events["date"].has_nulls() else events
-    return match_dates(dated, patients, "last", Count())
+    return pick_dates(dated, patients, "last")
 
 
 def with_age(members: pl.DataFrame) -> pl.DataFrame:
-    return members.with_columns(age=age_at(pl.col("birth_date"), pl.col("index_date")))
+    return members.with_columns(age_at())
 
 
 def window(population: Population) -> Days:

@@ -8,6 +8,8 @@ import polars as pl
 from scipy import sparse
 
 from phenotype_lib.cohort import Cohort
+from phenotype_lib.criteria import Count
+from phenotype_lib.criteria.wording import outcome_text
 from phenotype_lib.curation.loading import described, with_names
 from phenotype_lib.curation.problem import TRAIN, Problem
 from phenotype_lib.elicitation.decisions import MAX_FEATURES
@@ -15,7 +17,6 @@ from phenotype_lib.elicitation.gaussian import Indices
 from phenotype_lib.elicitation.preparation import fewest_holders
 from phenotype_lib.elicitation.study import Descriptors, Rows
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.library.definitions import Concept
 from phenotype_lib.models.covariates import covariate_inputs, covariate_values
 from phenotype_lib.models.model import BINARY, CODE, CONCEPT, Input
 from phenotype_lib.vocabulary import load_vocabulary
@@ -61,7 +62,9 @@ def load_material(workspace: Workspace, cohort: Cohort) -> Material:
     problem = described(vocabulary, counts=counts, codes=codes)
     rare = np.count_nonzero((holders > 0) & (holders < least))
     people = patients.select("label", "split", "age", "sex")
-    outcome = with_names(vocabulary, cohort.spec.outcome.text) if cohort.spec.outcome else ""
+    outcome = (
+        with_names(vocabulary, outcome_text(cohort.spec.outcome)) if cohort.spec.outcome else ""
+    )
     return Material(cohort, people, problem, int(rare), outcome)
 
 
@@ -143,7 +146,7 @@ class Features:
         present, listed = self._counts[len(self.rows) :].sign(), self._counts.shape[1]
         made_of = np.zeros((listed, len(self.inputs) - listed))
         for column, each in enumerate(self.inputs[listed:]):
-            if isinstance(each.phenotype, Concept):
+            if isinstance(each.phenotype, Count):
                 made_of[:, column] = np.isin(self.keys[:listed], each.codes)
         holds = (present @ sparse.csc_array(made_of)).sign()
         return sparse.hstack([present, holds], format="csr", dtype=np.float64)

@@ -1,6 +1,6 @@
-"""The one evaluator of code sets, concepts and rules over a shard's events."""
+"""Finds index dates, and evaluates criteria, over a shard's events."""
 
 from phenotype_lib.features.evaluator import Evaluator
-from phenotype_lib.features.windows import ALWAYS, Days, age_at
+from phenotype_lib.features.index_dates import age_at
 
-__all__ = ["ALWAYS", "Days", "Evaluator", "age_at"]
+__all__ = ["Evaluator", "age_at"]

@@ -1,19 +1,32 @@
 """Says which definitions hold for which members. Every step of the product asks here."""
 
 from collections.abc import Mapping
+from functools import reduce
 
 import numpy as np
 import polars as pl
 
-from phenotype_lib.codes import expand
+from phenotype_lib.codes import expand, is_pattern
+from phenotype_lib.criteria import (
+    ALWAYS,
+    Age,
+    Count,
+    Criterion,
+    Days,
+    Group,
+    Sex,
+    has_window,
+    windows_in,
+    within,
+)
+from phenotype_lib.criteria.nodes import ALL
+from phenotype_lib.criteria.windows import intersection
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.features.conditions import Age, Condition, Count, Group, Sex, counts_in, within
-from phenotype_lib.features.definitions import Definition, condition_of
 from phenotype_lib.features.tally import PRESENCE, Tally
 from phenotype_lib.features.timeline import Flags, Integers, Timeline
-from phenotype_lib.features.windows import ALWAYS, Days
 
-Events = pl.LazyFrame | pl.DataFrame | Timeline
+Tallies = dict[tuple[Count, Days], Integers]
+Recorded = pl.LazyFrame | pl.DataFrame | Timeline
 """A timeline must be that of the same members, inside the evaluator's `days`."""
 
 
@@ -24,7 +37,8 @@ class CodeIds:
         self.ids: dict[str, int] = dict(codes.select("code", "code_id").iter_rows())
 
     def of(self, count: Count) -> list[int]:
-        matched = expand(count.patterns, self.ids).codes if count.patterns else ()
+        patterns = list(filter(is_pattern, count.codes))
+        matched = expand(patterns, self.ids).codes if patterns else ()
         return sorted({self.ids[code] for code in (*count.codes, *matched) if code in self.ids})
 
 
@@ -37,36 +51,36 @@ class Evaluator:
     """
 
     def __init__(
-        self, definitions: Mapping[str, Definition], codes: pl.DataFrame, days: Days = ALWAYS
+        self, definitions: Mapping[str, Criterion], codes: pl.DataFrame, days: Days = ALWAYS
     ) -> None:
         self.names, self.days = list(definitions), days
-        self._conditions = [within(condition_of(each), days) for each in definitions.values()]
+        self._criteria = [within(each, days) for each in definitions.values()]
         known = CodeIds(codes)
         self._ids = {
-            count: known.of(count) for each in self._conditions for count in counts_in(each)
+            pair: known.of(pair[0]) for each in self._criteria for pair in windows_in(each)
         }
         self.code_ids = sorted({code for ids in self._ids.values() for code in ids})
 
-    def holds(self, events: Events, members: pl.DataFrame) -> Flags:
+    def holds(self, events: Recorded, members: pl.DataFrame) -> Flags:
         """Members × definitions."""
         tallied = self._tally(events, members)
         flags = np.empty((len(self.names), members.height), np.bool_)
-        for number, condition in enumerate(self._conditions):
-            flags[number] = _holds(condition, tallied, members)
+        for number, criterion in enumerate(self._criteria):
+            flags[number] = _holds(criterion, tallied, members)
         return flags.T
 
-    def _tally(self, events: Events, members: pl.DataFrame) -> dict[Count, Integers]:
+    def _tally(self, events: Recorded, members: pl.DataFrame) -> Tallies:
         self._require_index(members)
         timeline = (
             events if isinstance(events, Timeline) else Timeline.of(events, members, self.days)
         )
-        passes: dict[tuple[Days, str], list[Count]] = {}
-        for count in self._ids:
+        passes: dict[tuple[Days, str], list[tuple[Count, Days]]] = {}
+        for count, days in self._ids:
             unit = count.unit if timeline.dated else "events"
             if count.least <= 1 and count.most in (None, 0):
                 unit = PRESENCE
-            passes.setdefault((count.days, unit), []).append(count)
-        tallied: dict[Count, Integers] = {}
+            passes.setdefault((days, unit), []).append((count, days))
+        tallied: Tallies = {}
         for (days, unit), counts in passes.items():
             narrower = ALWAYS if days == self.days else days
             tally = Tally([self._ids[count] for count in counts], unit, narrower)
@@ -76,28 +90,29 @@ class Evaluator:
     def _require_index(self, members: pl.DataFrame) -> None:
         if not members["index_date"].has_nulls():
             return
-        for name, condition in zip(self.names, self._conditions, strict=True):
-            if any(count.days != ALWAYS for count in counts_in(condition)):
+        for name, criterion in zip(self.names, self._criteria, strict=True):
+            if has_window(criterion):
                 raise PhenoloopError(
                     f"{name!r} has a time window, and these patients have no index date to count "
                     "it from. Use a cohort with an `index`, such as {date: 2020-01-01}."
                 )
 
 
-def _holds(condition: Condition, tallied: dict[Count, Integers], members: pl.DataFrame) -> Flags:
-    match condition:
-        case Count(least=least, most=most):
-            count = tallied[condition]
-            return count >= least if most is None else (count >= least) & (count <= most)
-        case Age(least, most):
-            fits = members["age"].is_between(
-                -np.inf if least is None else least, np.inf if most is None else most
-            )
-            return fits.fill_null(False).to_numpy()
+def _holds(
+    criterion: Criterion, tallied: Tallies, members: pl.DataFrame, days: Days = ALWAYS
+) -> Flags:
+    match criterion:
         case Sex(sex):
             return members["sex"].cast(pl.String).eq_missing(sex).to_numpy()
-        case Group(needs, parts):
-            met = np.array([_holds(part, tallied, members) for part in parts])
-            if needs == "all":
-                return np.logical_and.reduce(met)
-            return np.logical_or.reduce(met) ^ (needs == "none")
+        case Age():
+            number = members["age"].cast(pl.Float32).to_numpy()  # NaN is in no range
+        case Count():
+            number = tallied[criterion, intersection(criterion.days, days)]
+        case Group():
+            days = intersection(criterion.days, days)
+            met = [_holds(part, tallied, members, days) for part in criterion.parts]
+            if criterion.needs == ALL:
+                return reduce(np.logical_and, met)
+            number = np.array(met).sum(axis=0, dtype=np.int16)
+    enough = number >= (criterion.least or 0)
+    return enough if criterion.most is None else enough & (number <= criterion.most)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from phenotype_lib.criteria import ALWAYS, Days
 from phenotype_lib.features.timeline import Integers, Timeline, starts_of_runs
-from phenotype_lib.features.windows import ALWAYS, Days
 
 PRESENCE = "presence"
 

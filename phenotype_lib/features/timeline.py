@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from phenotype_lib.features.windows import ALWAYS, Days
+from phenotype_lib.criteria import ALWAYS, Days
 
 Integers = NDArray[np.integer]
 Flags = NDArray[np.bool_]
@@ -70,6 +70,8 @@ class Timeline:
     ) -> "Timeline":
         """The members' events inside the window, in the order of `events`."""
         frame = events.collect() if isinstance(events, pl.LazyFrame) else events
+        if _has_repeats(members["patient"]):
+            return cls._of_episodes(frame, members, days)
         start = -_FAR if days[0] is None else days[0]
         width = (_FAR if days[1] is None else days[1]) - start
         roll = Roll(members["patient"])
@@ -92,6 +94,24 @@ class Timeline:
             row, code, day, count = (array[row >= 0] for array in (row, code, day, count))
         return cls(row, code, day, count, not frame["date"].has_nulls(), counted)
 
+    @classmethod
+    def _of_episodes(cls, events: pl.DataFrame, members: pl.DataFrame, days: Days) -> "Timeline":
+        """An event belongs to each of its patient's members in whose window it lies."""
+        day = (pl.col("date") - pl.col("index_date")).dt.total_days().cast(pl.Int32)
+        first, last = (
+            far if end is None else end for end, far in zip(days, (-_FAR, _FAR), strict=True)
+        )
+        rows = members.lazy().select("patient", "index_date").with_row_index("row")
+        paired = (
+            events.lazy()
+            .join(rows, on="patient", maintain_order="left")
+            .select(pl.col("row").cast(pl.Int32), "code_id", day.alias("day"), "count")
+            .filter(pl.col("day").is_between(first, last))
+            .collect()
+        )
+        row, code, offset, count = (column.to_numpy() for column in paired)
+        return cls(row, code, offset, count, dated=True, counted=bool(count.max(initial=1) > 1))
+
     def runs_of(self, code_ids: Integers) -> list[slice]:
         """Where the events with these codes lie. Stored events have one run a code and segment."""
         codes, edges, size = self._runs
@@ -107,6 +127,12 @@ class Timeline:
         starts = starts_of_runs(self.code)
         codes = self.code.take(starts).astype(np.intp)
         return codes, np.append(starts, len(self.code)), int(codes.max(initial=0)) + 1
+
+
+def _has_repeats(patients: pl.Series) -> bool:
+    """Members mostly come in the order of their patients, which settles it without hashing."""
+    known = patients.drop_nulls().to_numpy()
+    return not (known[1:] > known[:-1]).all() and len(np.unique(known)) < len(known)
 
 
 def _chunks(columns: list[pl.Series]) -> Iterator[list[Integers]]:

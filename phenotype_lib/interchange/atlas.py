@@ -7,12 +7,12 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from phenotype_lib.codes import CodeError, canonical
+from phenotype_lib.core.text import counted, some
+from phenotype_lib.criteria import Count
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.interchange.reading import Reading, first_fault, json_text
 from phenotype_lib.interchange.writing import Export, Subject
-from phenotype_lib.library.definitions import Concept
 from phenotype_lib.library.entries import CodeDecision, Draft, Provenance
-from phenotype_lib.library.wording import counted, some
 from phenotype_lib.vocabulary.omop import UNRESOLVED, Omop
 
 _ADD_ATHENA = "Add an OMOP Athena download with `phenoloop vocab add`."
@@ -119,7 +119,7 @@ def _draft(concept_set: _ConceptSet, reading: Reading) -> Draft:
         terms={code: concept.name for code, concept in stated.items() if concept.name},
         omop={code: concept.row() for code, concept in stated.items()},
     )
-    return Draft(concept_set.name, Concept(codes), provenance)
+    return Draft(concept_set.name, Count.of(codes), provenance)
 
 
 def _gaps(item: _Item, is_known: bool, omop: Omop) -> Iterator[str]:
@@ -161,8 +161,8 @@ def write_atlas(subject: Subject, omop: Omop, *, partial: bool = False) -> Expor
         )
     left_out = some(lacking, limit=len(lacking))
     notices = [f"Left out, for want of a concept id: {left_out}."] if lacking else []
-    if concept.threshold > 1:
-        times = counted(concept.threshold, concept.unit.removesuffix("s"))
+    if concept.least > 1:
+        times = counted(concept.least, concept.unit.removesuffix("s"))
         notices.append(f"A concept set has no threshold. Ask for {times} in the cohort's criteria.")
     if not all(row["standard_concept"] for row in rows.values()):
         notices.append("The set has source codes. Use it in a criterion's Source Concept field.")

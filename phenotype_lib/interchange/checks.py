@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from phenotype_lib.codes import SYSTEMS, system_of
-from phenotype_lib.library.definitions import Concept
+from phenotype_lib.core.text import counted, some
+from phenotype_lib.criteria import Count
 from phenotype_lib.library.disclosure import Disclosure
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.wildcards import KnownCodes, unlisted_matches
-from phenotype_lib.library.wording import counted, products_warning, some
+from phenotype_lib.library.wording import products_warning
 
 # The built-in vocabulary lists these whole, so a code that it lacks is suspect.
 _COMPLETE = ("ICD9CM", "ICD9Proc", "ICD10CM")
@@ -17,7 +18,7 @@ _MOST_NAMED = 50
 
 
 def notices_on(entries: Sequence[Entry], known: KnownCodes) -> list[str]:
-    newest = {entry.name: entry for entry in entries if isinstance(entry.definition, Concept)}
+    newest = {entry.name: entry for entry in entries if isinstance(entry.definition, Count)}
     systems = {system for entry in newest.values() for system in entry.systems}
     real = set(known.of_systems(systems.intersection(_COMPLETE)))
     notices = [notice for entry in newest.values() for notice in _notices(entry, real, known)]

@@ -71,10 +71,10 @@ def write_codelist(subject: Subject) -> Export:
     notices = []
     if any(reasons.get(code) for code in concept.codes):
         columns["reason"] = [reasons.get(code) for code in concept.codes]
-    if (concept.threshold, concept.unit) != (1, "days"):
-        columns["threshold"] = [str(concept.threshold)] * len(concept.codes)
+    if (concept.least, concept.unit) != (1, "days"):
+        columns["threshold"] = [str(concept.least)] * len(concept.codes)
         columns["unit"] = [concept.unit] * len(concept.codes)
-    if concept.threshold > 1:
+    if concept.least > 1:
         notices.append("The threshold is in a column of its own, which other tools will not apply.")
     if len(set(columns["system"])) > 1:
         notices.append("OpenCodelists takes one code system a list. Split it by its system column.")

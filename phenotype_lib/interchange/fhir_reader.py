@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from phenotype_lib.codes import CodeError, parse_entry
+from phenotype_lib.core.text import some
+from phenotype_lib.criteria import Count
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.interchange.fhir_terms import EXTENSION, code_of, validated
 from phenotype_lib.interchange.reading import Reading, paragraphs
-from phenotype_lib.library.definitions import Concept
 from phenotype_lib.library.entries import EXCLUDED, CodeDecision, Draft, Provenance
-from phenotype_lib.library.wording import some
 from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI
 from phenotype_lib.vocabulary import Vocabulary, is_group
 
@@ -127,7 +127,7 @@ def _draft(resource: Json, reading: Reading) -> Draft:
     gaps = reading.unresolved(name, members.gaps, _FIX)
     if resource.get("status") == "retired":
         reading.notices.append(f"The publisher of {name!r} has retired it.")
-    concept = Concept(
+    concept = Count.of(
         tuple(members.accepted),
         next(_extensions(resource, "threshold"), 1),
         next(_extensions(resource, "unit"), "days"),

@@ -34,7 +34,7 @@ def write_fhir(subject: Subject) -> Export:
         "resourceType": "ValueSet",
         "id": identity,
         "extension": [
-            {"url": f"{EXTENSION}threshold", "valuePositiveInt": concept.threshold},
+            {"url": f"{EXTENSION}threshold", "valuePositiveInt": concept.least},
             *_texts("unit", [concept.unit]),
             *_texts("hash", [entry.hash]),
             *_texts("tuned-for", [provenance.tuned_for]),
@@ -53,7 +53,7 @@ def write_fhir(subject: Subject) -> Export:
     }
     validated(_filled(resource), f"The export of {entry.ref}")
     notices = []
-    if concept.threshold > 1:
+    if concept.least > 1:
         notices.append("The threshold is in an extension, which other tools will not apply.")
     if "NDC" in entry.systems:
         notices.append("NDCs have eleven digits here. FHIR's ten-digit form cannot be recovered.")

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from phenotype_lib.codes import expand, is_pattern
+from phenotype_lib.core.text import some
+from phenotype_lib.criteria import Count
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.interchange.checks import notices_on
 from phenotype_lib.interchange.formats import IMPORT_FORMATS
@@ -22,12 +24,10 @@ from phenotype_lib.library.adoption import adopt
 from phenotype_lib.library.catalogue import all_drafts, approved
 from phenotype_lib.library.concept_files import OPTIONAL, read_concepts
 from phenotype_lib.library.conflicts import Base, OnConflict
-from phenotype_lib.library.definitions import Concept
 from phenotype_lib.library.drafts import save_drafts
 from phenotype_lib.library.entries import EXCLUDED, LISTED, CodeDecision, Draft, Entry, entry_name
 from phenotype_lib.library.rule_files import read_rules
 from phenotype_lib.library.wildcards import KnownCodes
-from phenotype_lib.library.wording import some
 from phenotype_lib.tables import open_table
 from phenotype_lib.workspace import Workspace
 
@@ -157,7 +157,7 @@ def _finished(reading: Reading, earlier: Mapping[str, Entry]) -> list[Draft]:
     finished = []
     for draft in reading.drafts:
         name = entry_name(options.prefix + (options.name or draft.name))
-        if isinstance(draft.definition, Concept) and not draft.definition.codes:
+        if isinstance(draft.definition, Count) and not draft.definition.codes:
             reading.notices.append(f"{name!r} has no code, and is left out.")
             continue
         provenance = replace(
@@ -184,7 +184,7 @@ def _on_conflict(options: ImportOptions) -> OnConflict:
 
 def _shares_only_a_file_name(draft: Draft, earlier: Entry | None, reading: Reading) -> bool:
     """Unrelated lists arrive as `codes.csv`, and one is then no revision of the other."""
-    if not earlier or reading.options.name or not isinstance(draft.definition, Concept):
+    if not earlier or reading.options.name or not isinstance(draft.definition, Count):
         return False
     name = draft.name.removeprefix(reading.options.prefix)
     if len(reading.drafts) > 1 or not reading.path.name.startswith(f"{name}."):
@@ -210,7 +210,7 @@ def _remembering(draft: Draft, earlier: Entry) -> Draft:
         notes=new.notes or ("" if INCOMPLETE in old.notes else old.notes),
         references=new.references or old.references,
     )
-    if isinstance(draft.definition, Concept):
+    if isinstance(draft.definition, Count):
         named = set(draft.definition.codes)
         codes = [decision.code for decision in old.decisions]
         covered = named.union(expand(draft.definition.codes, codes).codes)
@@ -236,7 +236,7 @@ def _remembering(draft: Draft, earlier: Entry) -> Draft:
 
 def _with_reasons(draft: Draft) -> Draft:
     """Every code has a reason, if only that the file listed it."""
-    if not isinstance(draft.definition, Concept):
+    if not isinstance(draft.definition, Count):
         return draft
     given = draft.provenance
     listed = (

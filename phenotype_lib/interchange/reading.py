@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from phenotype_lib.core.text import some
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.entries import MAX_TEXT, Draft
 from phenotype_lib.library.wildcards import KnownCodes
-from phenotype_lib.library.wording import some
 from phenotype_lib.tables.encoding import document_bytes
 
 MAX_BYTES = 100_000_000

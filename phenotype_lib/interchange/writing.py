@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from phenotype_lib.criteria import Count
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.library.definitions import Concept
 from phenotype_lib.library.entries import Entry
 
 
@@ -25,8 +25,8 @@ class Subject:
     def names(self) -> Mapping[str, str]:
         return self.entry.provenance.terms
 
-    def concept(self, format_name: str) -> Concept:
-        if isinstance(self.entry.definition, Concept):
+    def concept(self, format_name: str) -> Count:
+        if isinstance(self.entry.definition, Count):
             return self.entry.definition
         pins = ", ".join(self.entry.provenance.uses)
         sql = ", or use --format sql" if self.entry.kind == "rule" else ""

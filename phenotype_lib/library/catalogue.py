@@ -1,11 +1,14 @@
 """Reads the library."""
 
 import difflib
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, RowMapping, Select, func, select, tuple_
 
+from phenotype_lib.criteria import Phenotype
 from phenotype_lib.errors import NotFoundError, PhenoloopError
 from phenotype_lib.library.definitions import definition_from_json
 from phenotype_lib.library.entries import (
@@ -213,3 +216,16 @@ def _state(row: RowMapping) -> str:
     if "review" in row:
         return IN_REVIEW if row["review"] == PENDING else DRAFT
     return APPROVED if row["by"] is None else DEPRECATED
+
+
+def lookup_in(workspace: Workspace) -> Callable[[str], Phenotype]:
+    """Gives a parser the approved versions that a rule or a cohort names."""
+
+    @cache
+    def lookup(ref: str) -> Phenotype:
+        entry = get(workspace, ref)
+        if entry.version is None:
+            raise PhenoloopError("It is a draft. Approve it first: `phenoloop library approve`.")
+        return replace(entry.phenotype, label=entry.ref)
+
+    return lookup

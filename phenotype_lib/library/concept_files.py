@@ -9,8 +9,9 @@ from typing import Any
 import polars as pl
 
 from phenotype_lib.codes import parse_entry
+from phenotype_lib.criteria import Count
+from phenotype_lib.criteria.nodes import MAX_THRESHOLD, UNITS
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.library.definitions import MAX_THRESHOLD, UNITS, Concept
 from phenotype_lib.library.entries import CodeDecision, Draft, Provenance, entry_name
 from phenotype_lib.tables import ROW, number_column, read_table, refuse_rows
 from phenotype_lib.tables.table import filled
@@ -37,7 +38,7 @@ class ListedConcept:
 
     def draft(self) -> Draft:
         decisions = tuple(CodeDecision(code, True, why) for code, why in self.reasons.items())
-        concept = Concept(self.entries, self.threshold, self.unit)
+        concept = Count.of(self.entries, self.threshold, self.unit)
         return Draft(self.name, concept, Provenance(decisions=decisions, terms=self.terms))
 
 

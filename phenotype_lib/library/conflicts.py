@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from phenotype_lib.core.text import counted, some
 from phenotype_lib.errors import ConflictError, PhenoloopError
 from phenotype_lib.library.entries import IN_REVIEW, Draft, Entry
-from phenotype_lib.library.wording import counted, some
 
 SHORTEST_HASH = 8
 MERGE, RENAME, REPLACE = "merge", "rename", "replace"

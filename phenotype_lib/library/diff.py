@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from phenotype_lib.criteria import Count, Group, Phenotype
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.library.catalogue import all_versions, get, get_working
-from phenotype_lib.library.definitions import Concept, Rule
 from phenotype_lib.library.describe import code_rows
 from phenotype_lib.library.disclosure import all_codes
 from phenotype_lib.library.entries import Entry, predecessor
@@ -48,7 +48,7 @@ def diff(
     if cohort:
         from phenotype_lib.diagnostics.impact import impact
 
-        earlier = _meaning(before) if before else Concept(())
+        earlier = _meaning(before) if before else Count.of(())
         result["impact"] = impact(
             workspace, cohort, after.name, earlier, _meaning(after), executor=executor
         )
@@ -80,16 +80,16 @@ def changes(before: Entry | None, after: Entry, names: Mapping[str, str]) -> dic
     }
 
 
-def _meaning(entry: Entry) -> Concept | Rule | Model:
+def _meaning(entry: Entry) -> Phenotype | Model:
     return Model.of(entry) if entry.kind == "model" else entry.phenotype
 
 
 def _facts(entry: Entry) -> dict[str, Any]:
     definition, provenance = _meaning(entry), entry.provenance
     facts: dict[str, Any] = {}
-    if isinstance(definition, Concept):
-        facts = {"threshold": definition.threshold, "unit": definition.unit}
-    elif isinstance(definition, Rule):
+    if isinstance(definition, Count):
+        facts = {"threshold": definition.least, "unit": definition.unit}
+    elif isinstance(definition, Group):
         facts = {"rule": "\n".join(outline(definition))}
     else:
         weights = {"intercept": definition.intercept} | {

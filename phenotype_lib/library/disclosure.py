@@ -7,13 +7,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from phenotype_lib.codes import SYSTEMS, expand, is_pattern, system_of
+from phenotype_lib.core.text import counted, some
+from phenotype_lib.criteria import Group
+from phenotype_lib.criteria.trees import walk
 from phenotype_lib.library.catalogue import all_drafts, all_versions
-from phenotype_lib.library.definitions import ModelDefinition, Rule
+from phenotype_lib.library.definitions import ModelDefinition
 from phenotype_lib.library.entries import EXCLUDED, LISTED, Entry, Provenance
 from phenotype_lib.library.releases import WHOLE, read_releases
 from phenotype_lib.library.texts import EXPERTS_ANSWER, Text, family_of, text_id, with_texts
 from phenotype_lib.library.wildcards import KnownCodes
-from phenotype_lib.library.wording import counted, some
 from phenotype_lib.small_cells import COUNT_KEYS
 from phenotype_lib.workspace import Workspace
 
@@ -247,8 +249,7 @@ def held_codes(entry: Entry) -> Sequence[str]:
     """Also those of a model's index and outcome."""
     if not (model := _model(entry)):
         return entry.codes
-    rules = (model.setting.index or {}, model.setting.outcome)
-    asked = (code for rule in rules for code in rule.get("codes", ()) if not is_pattern(code))
+    asked = (code for code in model.setting.codes if not is_pattern(code))
     return sorted({*model.codes, *asked})
 
 
@@ -265,8 +266,8 @@ def _names(entry: Entry) -> Iterator[str]:
         phenotypes = [each.phenotype for each in model.inputs if each.phenotype]
         yield from (each.name for each in model.inputs if each.phenotype)
     for rule in phenotypes:
-        if isinstance(rule, Rule):
-            yield from (part.label for part in rule.walk() if part.label)
+        if isinstance(rule, Group):
+            yield from (part.label for part in walk(rule) if part.label)
 
 
 def _counts_alone(baseline: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from sqlalchemy import Connection, exists, select
 
 from phenotype_lib.codes import expand, is_pattern
+from phenotype_lib.criteria import Count, Group, map_codes
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library import records
 from phenotype_lib.library.catalogue import NO_REVIEW, VOID, read_working
@@ -20,7 +21,7 @@ from phenotype_lib.library.conflicts import (
     OnConflict,
     has_hash,
 )
-from phenotype_lib.library.definitions import Concept, Definition, Rule
+from phenotype_lib.library.definitions import Definition
 from phenotype_lib.library.entries import (
     DRAFT,
     CodeDecision,
@@ -153,7 +154,7 @@ def _began_on(write: Write, held: Entry) -> bool:
 def _choices(write: Write) -> tuple[str, ...]:
     if write.draft is None:
         return ()
-    mergeable = isinstance(write.draft.definition, Concept)
+    mergeable = isinstance(write.draft.definition, Count)
     renamable = "edited" not in write.draft.provenance.origin
     return (MERGE,) * mergeable + (RENAME,) * renamable + (REPLACE,)
 
@@ -174,17 +175,19 @@ def prepare(draft: Draft, known: KnownCodes) -> tuple[Draft, list[str]]:
     definition, provenance = draft.definition, checked_provenance(draft.provenance)
     provenance = replace(provenance, vocabulary=provenance.vocabulary or known.vocabulary.release)
     wildcards = []
-    if isinstance(definition, Concept):
+    if isinstance(definition, Count):
         wildcards = [code for code in definition.codes if is_pattern(code)]
         exact = tuple(code for code in definition.codes if not is_pattern(code))
-        definition = Concept(exact, definition.threshold, definition.unit)
+        definition = Count.of(exact, definition.least, definition.unit)
         provenance = replace(
             provenance,
             patterns=tuple(sorted({*provenance.patterns, *wildcards})),
             decisions=_decisions(exact, wildcards, provenance.decisions),
         )
-    elif isinstance(definition, Rule) and any(map(is_pattern, definition.codes)):
-        raise PhenoloopError("A rule takes no wildcards. Put them in a concept, and use that.")
+    elif isinstance(definition, Group) and any(map(is_pattern, definition.codes)):
+        patterns = {*provenance.patterns, *filter(is_pattern, definition.codes)}
+        provenance = replace(provenance, patterns=tuple(sorted(patterns)))
+        definition = map_codes(definition, known.frozen)
     draft = Draft(entry_name(draft.name), definition, provenance)
     return expanded(draft, wildcards, known), wildcards
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from phenotype_lib.codes import expand, is_pattern, parse_entry
+from phenotype_lib.criteria import Count
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.catalogue import base_hash, get_working
 from phenotype_lib.library.conflicts import REFUSE, Base, OnConflict, has_hash
-from phenotype_lib.library.definitions import Concept
 from phenotype_lib.library.drafts import save_draft
 from phenotype_lib.library.entries import ADDED, REJECTED, CodeDecision, Draft, Entry, Provenance
 from phenotype_lib.workspace import Workspace
@@ -35,13 +35,13 @@ def edit(
     base = get_working(workspace, ref)
     definition, provenance = base.definition, base.provenance
     if add or reject or threshold is not None or unit:
-        if not isinstance(definition, Concept):
+        if not isinstance(definition, Count):
             raise PhenoloopError(
                 f"{base.name!r} is a {base.kind}. Only its notes and references can be edited here."
             )
         definition, provenance = _decide(definition, provenance, add, reject, reason)
         if threshold is not None:
-            definition = replace(definition, threshold=threshold)
+            definition = replace(definition, least=threshold)
             provenance = replace(provenance, tuned_for="")
         definition = replace(definition, unit=unit or definition.unit)
         provenance = replace(provenance, vocabulary="")
@@ -74,8 +74,8 @@ def _base(workspace: Workspace, entry: Entry, notes: str, user: str, read: str |
 
 
 def _decide(
-    concept: Concept, provenance: Provenance, add: Sequence[str], reject: Sequence[str], reason: str
-) -> tuple[Concept, Provenance]:
+    concept: Count, provenance: Provenance, add: Sequence[str], reject: Sequence[str], reason: str
+) -> tuple[Count, Provenance]:
     added, unwanted = list(map(parse_entry, add)), list(map(parse_entry, reject))
     if both := sorted(set(added) & set(unwanted)):
         raise PhenoloopError(f"{both[0]} is both added and rejected. Choose one.")
@@ -94,4 +94,4 @@ def _decide(
         *(CodeDecision(code, False, reason or REJECTED) for code in sorted(news)),
     )
     codes = tuple({*concept.codes, *added} - rejected)
-    return replace(concept, codes=codes), replace(provenance, decisions=decisions)
+    return concept.with_codes(codes), replace(provenance, decisions=decisions)

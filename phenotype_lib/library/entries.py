@@ -7,9 +7,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from phenotype_lib.codes import system_of
+from phenotype_lib.criteria import Count, Phenotype
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.hashing import content_hash
-from phenotype_lib.library.definitions import Concept, Definition, ModelDefinition, Rule
+from phenotype_lib.library.definitions import Definition, ModelDefinition
 from phenotype_lib.names import checked_name
 
 DRAFT, IN_REVIEW, APPROVED, DEPRECATED = "draft", "in_review", "approved", "deprecated"
@@ -127,7 +128,7 @@ class Entry:
         return review_hash(self.hash, self.provenance)
 
     @property
-    def phenotype(self) -> Concept | Rule:
+    def phenotype(self) -> Phenotype:
         """The definition, for a caller that cannot use a model."""
         if isinstance(self.definition, ModelDefinition):
             raise PhenoloopError(f"{self.name!r} is a model. Name a concept or a rule.")
@@ -147,11 +148,11 @@ class Entry:
         return {key: getattr(self, key) for key in keys} | {"size": len(self.codes)}
 
     def to_json(self) -> dict[str, Any]:
-        concept = self.definition if isinstance(self.definition, Concept) else None
+        concept = self.definition if isinstance(self.definition, Count) else None
         return self.summary() | {
             "review_hash": self.review_hash,
             "codes": list(self.codes),
-            "threshold": concept and concept.threshold,
+            "threshold": concept and concept.least,
             "unit": concept and concept.unit,
             "definition": None if concept else self.definition.to_json(),
             "systems": list(self.systems),

@@ -3,22 +3,22 @@
 from dataclasses import replace
 
 from phenotype_lib.codes import is_pattern
-from phenotype_lib.library.definitions import Concept
+from phenotype_lib.criteria import Count
 from phenotype_lib.library.entries import LISTED, MATCHES, CodeDecision, Draft, Entry
 
 
 def merged(held: Entry, mine: Draft, start: Draft | None) -> Draft:
     """`held`, with all that differs between `start` and `mine`."""
-    start = start or Draft(mine.name, Concept(()))
+    start = start or Draft(mine.name, Count.of(()))
     theirs, ours, first = held.definition, mine.definition, start.definition
-    assert isinstance(theirs, Concept) and isinstance(ours, Concept) and isinstance(first, Concept)
+    assert isinstance(theirs, Count) and isinstance(ours, Count) and isinstance(first, Count)
     verdicts, before, now = _verdicts(held), _verdicts(start), _verdicts(mine)
     for code, verdict in now.items():
         was = before.get(code)
         if verdict != was and _prevails(verdict, verdicts.get(code), was):
             verdicts[code] = verdict
     codes = tuple(code for code, each in verdicts.items() if each.accepted and not is_pattern(code))
-    counting = ours if ours.threshold != first.threshold else theirs
+    counting = ours if ours.least != first.least else theirs
     old, new, begun = held.provenance, mine.provenance, start.provenance
     notes = [old.notes] * (old.notes != begun.notes) + [new.notes] * (new.notes != begun.notes)
     provenance = replace(
@@ -33,11 +33,11 @@ def merged(held: Entry, mine: Draft, start: Draft | None) -> Draft:
         origin=new.origin | {"edited": True, "merged": True},
     )
     unit = ours.unit if ours.unit != first.unit else theirs.unit
-    return Draft(mine.name, Concept(codes, counting.threshold, unit), provenance)
+    return Draft(mine.name, Count.of(codes, counting.least, unit), provenance)
 
 
 def _verdicts(source: Entry | Draft) -> dict[str, CodeDecision]:
-    assert isinstance(source.definition, Concept)
+    assert isinstance(source.definition, Count)
     listed = {code: CodeDecision(code, True) for code in source.definition.codes}
     return listed | {decision.code: decision for decision in source.provenance.decisions}
 

@@ -4,11 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 from sqlalchemy import Connection, select
 
+from phenotype_lib.core.text import counted
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library import records
 from phenotype_lib.library.entries import Entry, reference
 from phenotype_lib.library.texts import Text
-from phenotype_lib.library.wording import counted
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.schema.library import releases
 

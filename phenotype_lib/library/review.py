@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, select
 
 from phenotype_lib.accounts import ForbiddenError, require_second_person
 from phenotype_lib.accounts.rules import needs_second_person
+from phenotype_lib.criteria import Count
 from phenotype_lib.errors import ConflictError, PhenoloopError
 from phenotype_lib.library import records, releases
 from phenotype_lib.library.catalogue import (
@@ -21,7 +22,6 @@ from phenotype_lib.library.catalogue import (
     read_versions,
 )
 from phenotype_lib.library.conflicts import has_hash
-from phenotype_lib.library.definitions import Concept
 from phenotype_lib.library.disclosure import Disclosure
 from phenotype_lib.library.entries import (
     APPROVED,
@@ -243,7 +243,7 @@ def _final(draft: Entry, wildcards: list[str], known: KnownCodes) -> Entry:
         draft = replace(
             draft, definition=new.definition, hash=new.definition.hash, provenance=provenance
         )
-    if isinstance(draft.definition, Concept) and not draft.codes:
+    if isinstance(draft.definition, Count) and not draft.codes:
         raise PhenoloopError(
             f"{draft.name!r} has no codes. If it has wildcards, they match nothing here: "
             "ingest the data or add the vocabulary first."

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from phenotype_lib.criteria import Group
+from phenotype_lib.criteria.trees import map_names
 from phenotype_lib.hashing import content_hash
 from phenotype_lib.library.entries import (
     ADDED,
@@ -104,4 +106,7 @@ def with_texts(
     )
     if (ended := entry.deprecation) and ended.reason != NO_REASON:
         ended = replace(ended, reason=changed(DEPRECATION, ended.reason) or NO_REASON)
-    return replace(entry, provenance=provenance, deprecation=ended)
+    definition = entry.definition
+    if isinstance(definition, Group):
+        definition = map_names(definition, lambda name: changed("name of a part", name))
+    return replace(entry, definition=definition, provenance=provenance, deprecation=ended)

@@ -3,13 +3,15 @@
 import re
 import sys
 from bisect import bisect_left
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from phenotype_lib.codes import expand, system_of
-from phenotype_lib.library.definitions import Concept
+from phenotype_lib.codes import expand, is_pattern, system_of
+from phenotype_lib.core.text import some
+from phenotype_lib.criteria import Count
+from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.entries import MATCHES, CodeDecision, Draft, Entry
 from phenotype_lib.workspace import Workspace
 
@@ -71,6 +73,15 @@ class KnownCodes:
         near = known[bisect_left(known, stem) : bisect_left(known, stem + chr(sys.maxunicode))]
         return expand([pattern], near).codes
 
+    def frozen(self, entries: Sequence[str]) -> list[str]:
+        """A list with the codes that its patterns match in their place."""
+        codes = [code for e in entries for code in (self.matches(e) if is_pattern(e) else [e])]
+        if not codes:
+            raise PhenoloopError(
+                f"No code here matches {some(entries)}. Ingest the data, or add the vocabulary."
+            )
+        return codes
+
     def _of_system(self, system: str) -> list[str]:
         if system not in self._sorted:
             own = (code for code in self.in_data if system_of(code) == system)
@@ -81,7 +92,7 @@ class KnownCodes:
 def expanded(draft: Draft, wildcards: Iterable[str], known: KnownCodes) -> Draft:
     """The draft with every code that a wildcard matches and that nobody has rejected."""
     concept, provenance = draft.definition, draft.provenance
-    if not isinstance(concept, Concept):
+    if not isinstance(concept, Count):
         return draft
     decided = {decision.code: decision for decision in provenance.decisions}
     settled = {*concept.codes, *provenance.rejected}
@@ -96,7 +107,7 @@ def expanded(draft: Draft, wildcards: Iterable[str], known: KnownCodes) -> Draft
     decisions = tuple((decided | added).values())
     return Draft(
         draft.name,
-        replace(concept, codes=(*concept.codes, *added)),
+        concept.with_codes((*concept.codes, *added)),
         replace(provenance, decisions=decisions),
     )
 

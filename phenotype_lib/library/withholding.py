@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from phenotype_lib.core.text import counted, some
 from phenotype_lib.library.disclosure import Disclosure
 from phenotype_lib.library.entries import Entry
-from phenotype_lib.library.wording import counted, some
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,12 @@ from phenotype_lib.codes import expand, system_of
 from phenotype_lib.codes.systems import OTHER_VERSION
 from phenotype_lib.cohort.cohort import Cohort
 from phenotype_lib.cohort.drugs import unmapped_drugs
-from phenotype_lib.cohort.spec import Spec
+from phenotype_lib.core.text import some
+from phenotype_lib.criteria import CohortDefinition, counts_in
+from phenotype_lib.criteria.reach import require_within
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.features.conditions import counts_in
-from phenotype_lib.features.definitions import condition_of
-from phenotype_lib.features.reach import require_within
 from phenotype_lib.library import Entry
 from phenotype_lib.library.wildcards import unlisted_matches
-from phenotype_lib.library.wording import some
 from phenotype_lib.models.model import CONCEPT, Input
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace
@@ -25,7 +23,7 @@ _OUTDATED = (
 )
 
 
-def require_in_window(spec: Spec, inputs: Sequence[Input]) -> None:
+def require_in_window(spec: CohortDefinition, inputs: Sequence[Input]) -> None:
     for each in inputs:
         if each.phenotype:
             require_within(each.ref, each.phenotype, spec.days, WINDOW_ADVICE)
@@ -56,7 +54,7 @@ def blind_spots(cohort: Cohort, inputs: Sequence[Input]) -> list[str]:
 
 def missed_drugs(workspace: Workspace, cohort: Cohort, inputs: Sequence[Input]) -> list[str]:
     """It names no code, since a local one is a source's free text."""
-    conditions = [(each.name, condition_of(each.phenotype)) for each in inputs if each.phenotype]
+    conditions = [(each.name, each.phenotype) for each in inputs if each.phenotype]
     missed = unmapped_drugs(conditions, cohort.dataset, load_vocabulary(workspace, cohort.dataset))
     text = (
         f"The dataset has unmapped codes that bear the name of a drug in {some(list(missed))}. "
@@ -75,7 +73,7 @@ def missed_counterparts(
         (each, other, [code for code in count.codes if system_of(code) == system])
         for each in inputs
         if each.phenotype and not cohort.spec.allow_single_icd_era
-        for count in counts_in(condition_of(each.phenotype))
+        for count in counts_in(each.phenotype)
         for systems in [set(map(system_of, count.codes))]
         for system, other in OTHER_VERSION.items()
         if system in systems and other in present - systems

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from typing_extensions import TypedDict
 
+from phenotype_lib.core.text import some
 from phenotype_lib.features.timeline import Flags
-from phenotype_lib.library.wording import some
 from phenotype_lib.models.model import CODE, CONCEPT, COVARIATE, Model
 from phenotype_lib.models.reading import Reading
 from phenotype_lib.small_cells import Gate

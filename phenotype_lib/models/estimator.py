@@ -1,7 +1,7 @@
 """f2c and c2y as scikit-learn estimators. They compute what `fit` and `apply` do."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -19,12 +19,10 @@ from sklearn.utils.validation import (
 )
 
 from phenotype_lib.codes import expand, is_pattern, parse_entry
+from phenotype_lib.core.text import some
+from phenotype_lib.criteria import ALWAYS, Count, Phenotype, map_codes
+from phenotype_lib.criteria.reach import require_reached
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.features import ALWAYS
-from phenotype_lib.features.reach import require_reached
-from phenotype_lib.library import Concept, Rule
-from phenotype_lib.library.definitions import GROUPS
-from phenotype_lib.library.wording import some
 from phenotype_lib.models.c2y import Floats, sigmoid
 from phenotype_lib.models.covariates import covariate_inputs, known
 from phenotype_lib.models.home import fitted_undated
@@ -45,7 +43,7 @@ from phenotype_lib.workspace import Workspace
 
 __all__ = ["ConceptClassifier", "ConceptFeatures", "ConceptRegressor", "estimator_of", "histories"]
 
-Given = Concept | Rule | Sequence[str]
+Given = Phenotype | Sequence[str]
 Definitions = Mapping[str, Given]
 
 
@@ -70,10 +68,10 @@ class _OnConcepts(BaseEstimator):
     def _freeze(self, samples: Samples) -> list[Input]:
         """Wildcards are expanded once, against the codes that `fit` sees."""
         present = samples.codes["code"].to_list()
-        written = {name: _each_concept(given, _parsed) for name, given in self.concepts.items()}
+        written = {name: _parsed(given) for name, given in self.concepts.items()}
         samples.require_named_systems([code for each in written.values() for code in each.codes])
         inputs = [
-            Input(CONCEPT, name, phenotype=_each_concept(each, partial(_expanded, present)))
+            Input(CONCEPT, name, phenotype=map_codes(each, partial(_expanded, present)))
             for name, each in written.items()
         ]
         self.codes_in_ = sorted({c for each in inputs for c in each.codes}.intersection(present))
@@ -105,22 +103,13 @@ class _OnConcepts(BaseEstimator):
         return Reader(inputs, samples.codes, days).read(samples.events, samples.members)
 
 
-def _each_concept(given: Given, change: Callable[[Concept], Concept]) -> Concept | Rule:
-    if not isinstance(given, Rule):
-        return change(given if isinstance(given, Concept) else Concept(tuple(given)))
-    groups: dict[str, Any] = {
-        key: [_each_concept(part, change) for part in getattr(given, key)] for key in GROUPS
-    }
-    return replace(given, **groups)
+def _parsed(given: Given) -> Phenotype:
+    phenotype = given if isinstance(given, Phenotype) else Count.of(given)
+    return map_codes(phenotype, partial(map, parse_entry))
 
 
-def _parsed(concept: Concept) -> Concept:
-    return replace(concept, codes=tuple(map(parse_entry, concept.codes)))
-
-
-def _expanded(present: Sequence[str], concept: Concept) -> Concept:
-    exact = [entry for entry in concept.codes if not is_pattern(entry)]
-    return replace(concept, codes=(*exact, *expand(concept.codes, present).codes))
+def _expanded(present: Sequence[str], entries: Sequence[str]) -> list[str]:
+    return [*(entry for entry in entries if not is_pattern(entry)), *expand(entries, present).codes]
 
 
 class ConceptFeatures(TransformerMixin, _OnConcepts):

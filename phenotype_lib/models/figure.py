@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
-from phenotype_lib.features.windows import ALWAYS, days_text
-from phenotype_lib.library.definitions import OPEN, Concept, Rule
+from phenotype_lib.criteria.wording import beside_codes
 from phenotype_lib.library.wording import with_roles
 from phenotype_lib.models.model import BINARY, CODE, COVARIATE, Input, Model
 
@@ -28,7 +27,7 @@ def figure(model: Model, names: Mapping[str, str]) -> dict[str, Any]:
                 "name": each.name,
                 "label": label(each, names),
                 "version": each.version,
-                "rule": each.phenotype and rule_text(each.phenotype),
+                "rule": each.phenotype and beside_codes(each.phenotype),
                 "codes": with_roles(
                     ({"code": code, "name": names.get(code)} for code in each.codes), each.phenotype
                 ),
@@ -51,32 +50,6 @@ def label(each: Input, names: Mapping[str, str]) -> str:
     if each.kind == CODE and (name := names.get(each.name)):
         return f"{name} ({each.name})"
     return each.name
-
-
-def rule_text(phenotype: Concept | Rule) -> str:
-    """
-    >>> rule_text(Concept(("ICD9CM:311", "ICD9CM:296.20"), threshold=2))
-    'days with any of these codes ≥ 2'
-    """
-    if isinstance(phenotype, Concept):
-        return f"{phenotype.unit} with any of these codes ≥ {phenotype.threshold}"
-    terms = list(map(_part, phenotype.all))
-    if phenotype.any:
-        terms.append(f"({' or '.join(map(_part, phenotype.any))})")
-    terms += [f"not {_part(part)}" for part in phenotype.none]
-    if phenotype.age != OPEN:
-        least, most = phenotype.age
-        terms.append(f"age ≥ {least}" if most is None else f"age {least or 0} to {most}")
-    if phenotype.sex:
-        terms.append("female" if phenotype.sex == "F" else "male")
-    window = "" if phenotype.days == ALWAYS else f", {days_text(phenotype.days)}"
-    return " and ".join(terms) + window
-
-
-def _part(part: Concept | Rule) -> str:
-    if isinstance(part, Rule):
-        return f"({rule_text(part)})"
-    return part.label or f"{part.unit} with {' or '.join(part.codes)} ≥ {part.threshold}"
 
 
 def figure_text(shown: Mapping[str, Any], *, most_codes: int | None = MOST_CODES) -> str:

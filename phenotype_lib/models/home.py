@@ -1,12 +1,11 @@
 """The data that a model was fitted on, which says how to read events that are in no dataset."""
 
 from phenotype_lib.cohort import Cohort, open_cohort
+from phenotype_lib.core.text import some
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library import Entry
-from phenotype_lib.library.wording import some
 from phenotype_lib.models.model import Model
 from phenotype_lib.models.reading import needs_dates
-from phenotype_lib.models.setting import reads_alike
 from phenotype_lib.workspace import Workspace
 
 
@@ -18,7 +17,7 @@ def home_cohort(workspace: Workspace, entry: Entry) -> Cohort | None:
         cohort = open_cohort(workspace, name)
     except PhenoloopError:
         return None
-    return cohort if reads_alike(Model.of(entry), cohort.spec) else None
+    return cohort if Model.of(entry).setting.reads_like(cohort.spec) else None
 
 
 def fitted_undated(entry: Entry) -> bool:

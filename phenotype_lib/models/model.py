@@ -7,14 +7,16 @@ from functools import cached_property
 from typing import Any, Self
 
 from phenotype_lib.codes import system_of
+from phenotype_lib.criteria import Phenotype, attributes_in, from_json
+from phenotype_lib.criteria.cohorts import COVARIATES
+from phenotype_lib.criteria.trees import map_names
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.library.definitions import OPEN, Concept, Range, Rule, phenotype_from_json
 from phenotype_lib.library.entries import Entry, reference
+from phenotype_lib.models.setting import Setting
 
 CONCEPT, CODE, COVARIATE = INPUT_KINDS = ("concept", "code", "covariate")
 BINARY, NUMERIC = OUTCOMES = ("binary", "numeric")
-COVARIATES = ("age", "sex")
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Input:
     kind: str
     name: str
     weight: float = 0.0
-    phenotype: Concept | Rule | None = None
+    phenotype: Phenotype | None = None
     """A concept's definition, by value, so that a model runs without the library."""
     version: int | None = None
     typical: float = 0.0
@@ -43,7 +45,9 @@ class Input:
 
     @classmethod
     def pinning(cls, entry: Entry, weight: float = 0.0, note: str = "") -> Self:
-        return cls(CONCEPT, entry.name, weight, entry.phenotype, entry.version, note=note)
+        """The names of a rule's parts stay behind: they are free text, and a model is published."""
+        phenotype = map_names(entry.phenotype, lambda _: "")
+        return cls(CONCEPT, entry.name, weight, phenotype, entry.version, note=note)
 
     @property
     def ref(self) -> str:
@@ -69,20 +73,9 @@ class Input:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        phenotype = data.get("phenotype") and phenotype_from_json(data["phenotype"])
+        phenotype = data.get("phenotype") and from_json(data["phenotype"])
         fields: dict[str, Any] = data | {"phenotype": phenotype}
         return cls(**fields)
-
-
-@dataclass(frozen=True)
-class Setting:
-    """The question that a model answers. Saving a model takes it from the cohort."""
-
-    index: dict[str, Any] | None = None
-    days: Range = OPEN
-    """The feature window."""
-    outcome: dict[str, Any] = field(default_factory=dict)
-    allow_future: bool = False
 
 
 @dataclass(frozen=True)
@@ -125,7 +118,7 @@ class Model:
             "inputs": [each.to_json() for each in self.inputs],
             "residual_sd": self.residual_sd and _stable(self.residual_sd),
             "calibrated": self.calibrated,
-            "setting": vars(self.setting) | {"days": list(self.setting.days)},
+            "setting": self.setting.to_json(),
         }
 
     @classmethod
@@ -134,16 +127,15 @@ class Model:
             fields = dict(data)
             if fields.pop("format") > FORMAT:
                 raise PhenoloopError("A newer Phenoloop made this model. Upgrade this one.")
-            setting = data["setting"] | {"days": tuple(data["setting"]["days"])}
             fields["inputs"] = tuple(map(Input.from_json, data["inputs"]))
-            fields["setting"] = Setting(**setting)
+            fields["setting"] = Setting.read(data["setting"])
             return cls(**fields)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise PhenoloopError("This is not a model that Phenoloop wrote.") from None
 
     @classmethod
     def of(cls, entry: Entry) -> Self:
-        if isinstance(entry.definition, Concept | Rule):
+        if isinstance(entry.definition, Phenotype):
             raise PhenoloopError(
                 f"{entry.name!r} is a {entry.kind}, not a model. Make one with `phenoloop fit`."
             )
@@ -152,9 +144,7 @@ class Model:
 
 def attributes_needed(inputs: Sequence[Input]) -> list[str]:
     needed = {each.name for each in inputs if each.kind == COVARIATE}
-    rules = [each.phenotype for each in inputs if isinstance(each.phenotype, Rule)]
-    for part in (part for rule in rules for part in rule.walk() if isinstance(part, Rule)):
-        needed |= {name for name, used in (("age", part.age != OPEN), ("sex", part.sex)) if used}
+    needed |= {name for each in inputs if each.phenotype for name in attributes_in(each.phenotype)}
     return [name for name in COVARIATES if name in needed]
 
 

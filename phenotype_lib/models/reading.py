@@ -9,13 +9,11 @@ import polars as pl
 
 from phenotype_lib.codes import system_of
 from phenotype_lib.cohort.cohort import Cohort
+from phenotype_lib.criteria import ALWAYS, Days, Phenotype, windows_in
 from phenotype_lib.executor import Executor
-from phenotype_lib.features import ALWAYS, Days, Evaluator
-from phenotype_lib.features.conditions import counts_in
-from phenotype_lib.features.definitions import condition_of
+from phenotype_lib.features import Evaluator
 from phenotype_lib.features.tally import PRESENCE, Tally
 from phenotype_lib.features.timeline import Flags, Integers, Timeline
-from phenotype_lib.library import Concept, Rule
 from phenotype_lib.models.c2y import Floats
 from phenotype_lib.models.covariates import covariate_values
 from phenotype_lib.models.model import CODE, CONCEPT, COVARIATE, INPUT_KINDS, Input, Model
@@ -130,11 +128,11 @@ class Reader:
         return np.divmod(np.unique(cells), len(self._raw))
 
 
-def needs_dates(phenotype: Concept | Rule, *, undated: bool = False) -> bool:
+def needs_dates(phenotype: Phenotype, *, undated: bool = False) -> bool:
     """Whether each code's total cannot decide it. In `undated` data, days are events."""
     return any(
-        count.days != ALWAYS or (count.unit == "days" and count.least > 1 and not undated)
-        for count in counts_in(condition_of(phenotype))
+        days != ALWAYS or (count.unit == "days" and count.least > 1 and not undated)
+        for count, days in windows_in(phenotype)
     )
 
 

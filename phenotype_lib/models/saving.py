@@ -12,7 +12,7 @@ from phenotype_lib.models.baseline import history_of, profile
 from phenotype_lib.models.blind_spots import blind_spots, missed_drugs
 from phenotype_lib.models.model import CONCEPT, Model
 from phenotype_lib.models.reading import Reading, read_cohort
-from phenotype_lib.models.setting import setting_of
+from phenotype_lib.models.setting import Setting
 from phenotype_lib.workspace import Workspace
 
 
@@ -37,7 +37,7 @@ def save_model(
     `cautions` are for the card, which is published: the product's own sentences, with no count.
     `without_answers` has the inputs of an elicited `model`, and the card compares the two.
     """
-    model = replace(model, setting=setting_of(cohort.spec))
+    model = replace(model, setting=Setting.of(cohort.spec))
     reading = reading or read_cohort(cohort, model.inputs, executor)
     assessed = assessment.assess(model, reading, standard_errors)
     if without_answers:

@@ -1,120 +1,111 @@
-"""The question that a cohort asks, which a model must have been made for."""
+"""The question that a model answers, which a cohort must ask too."""
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Self
 
-from phenotype_lib.codes import is_pattern
-from phenotype_lib.cohort.spec import Outcome, Spec
+from phenotype_lib.criteria import ALWAYS, CohortDefinition, Count, Days, Index, Outcome, from_json
+from phenotype_lib.criteria.node import Node
+from phenotype_lib.criteria.wording import days_text, index_text, outcome_text
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.features.conditions import Count
-from phenotype_lib.features.windows import days_text
-from phenotype_lib.hashing import content_hash
-from phenotype_lib.models.model import Model, Setting
-
-_MOST_CODES = 6
-_KEY_WORDS = {"file": "the name of the file or column"}
+from phenotype_lib.hashing import Json, content_hash
 
 
-def setting_of(spec: Spec) -> Setting:
-    return Setting(spec.index_rule, spec.days, _outcome_of(spec.outcome), spec.allow_future)
+@dataclass(frozen=True)
+class Setting(Node):
+    """A model is published, so this holds no file's name and no library's."""
+
+    kind = "prediction task"
+
+    index: Index | None = None
+    days: Days = ALWAYS
+    """The feature window."""
+    outcome: Outcome | None = None
+    labels: str | None = None
+    """A hash of the names of the file and column that the labels came from."""
+    allow_future: bool = False
+
+    @classmethod
+    def of(cls, cohort: CohortDefinition) -> Self:
+        """Equal for equal meaning."""
+        index, outcome, labels = cohort.index, cohort.outcome, None
+        if index:
+            day = None if index.rolling else index.date
+            index = replace(index, match=_bare(index.match), date=day, table=None)
+        if outcome:
+            if table := outcome.table:
+                labels = content_hash([table.path.name, table.column or "label"])[:16]
+            outcome = replace(outcome, match=_bare(outcome.match), table=None)
+        return cls(index, cohort.days, outcome, labels, cohort.allow_future)
+
+    @classmethod
+    def read(cls, data: Json) -> Self:
+        if "kind" in data:
+            return from_json(data)
+        index, outcome = data["index"], data["outcome"]  # as in a model of format 1
+        if index:
+            day, rolling = index.get("date"), index.get("date") == "as of"
+            fields = {"pick": index["kind"], "match": _match_1(index), "rolling": rolling}
+            index = fields | {"kind": Index.kind, "date": None if rolling else day}
+        if outcome:
+            fields = {"source": outcome["kind"], "days": outcome["days"]}
+            outcome = fields | {"kind": Outcome.kind, "match": _match_1(outcome)}
+        return cls.from_fields(data | {"index": index, "outcome": outcome or None})
+
+    @property
+    def codes(self) -> list[str]:
+        matches = (part.match for part in (self.index, self.outcome) if part)
+        return [code for match in matches if match for code in match.codes]
+
+    def reads_like(self, cohort: CohortDefinition) -> bool:
+        return (self.index, self.days) == (Setting.of(cohort).index, cohort.days)
+
+    def outcome_difference(self, cohort: CohortDefinition) -> str | None:
+        """What differs, of all that the model records. A cohort without an outcome only asks for
+        scores, and contradicts none."""
+        theirs = Setting.of(cohort)
+        if not (self.outcome and (other := theirs.outcome)):
+            return None
+        if self.labels and other.source == "table" and self.labels != theirs.labels:
+            return "the name of the file or column"
+        if not self.outcome.follow_up:  # format 1 recorded the codes and the days alone
+            match = other.match and Count.of(other.match.codes)
+            other = replace(other, match=match, prior=None, follow_up=None)
+        keys = (key for key, value in vars(other).items() if value != getattr(self.outcome, key))
+        return next((f"`{key}`".replace("`match`", "its codes") for key in keys), None)
+
+    def suits(self, cohort: CohortDefinition) -> bool:
+        return self.reads_like(cohort) and not self.outcome_difference(cohort)
+
+    def require_same_reading(self, ref: str, cohort: CohortDefinition) -> None:
+        """The index and the feature window, which decide what the inputs mean."""
+        if self.index != (index := Setting.of(cohort).index):
+            ours, theirs = index_text(self.index), index_text(index)
+            theirs = "another list of codes" if ours == theirs else theirs
+            raise mismatch(ref, cohort, "index", ours, theirs)
+        if self.days != cohort.days:
+            raise mismatch(ref, cohort, "feature window", *map(days_text, (self.days, cohort.days)))
+
+    def require_same(self, ref: str, cohort: CohortDefinition) -> None:
+        self.require_same_reading(ref, cohort)
+        if difference := self.outcome_difference(cohort):
+            ours, theirs = map(outcome_text, (self.outcome, Setting.of(cohort).outcome))
+            theirs = f"it differs in {difference}" if ours == theirs else theirs
+            raise mismatch(ref, cohort, "outcome", ours, theirs)
 
 
-def _outcome_of(outcome: Outcome | None) -> dict[str, Any]:
-    """As JSON that is equal for equal meaning."""
-    if outcome is None:
-        return {}
-    whole: dict[str, Any] = {"kind": outcome.kind, "days": outcome.days and list(outcome.days)}
-    if table := outcome.table:
-        # A model is published, and a file's name is its owner's text.
-        return whole | {"file": content_hash([table.path.name, table.column or "label"])[:16]}
-    if match := outcome.match:
-        unit = match.unit if match.least > 1 else "days"
-        whole |= {"codes": sorted(set(match.entries)), "threshold": match.least, "unit": unit}
-    return whole | {"prior": outcome.prior, "follow_up": outcome.follow_up}
-
-
-def outcome_differences(model: Model, spec: Spec) -> list[str]:
-    """The keys that differ, of those that the model records. A cohort without an outcome only
-    asks for scores, and contradicts none."""
-    theirs = _outcome_of(spec.outcome)
-    ours = model.setting.outcome if theirs else {}
-    return sorted(key for key, value in ours.items() if theirs.get(key) != value)
-
-
-def reads_alike(model: Model, spec: Spec) -> bool:
-    return (model.setting.index, model.setting.days) == (spec.index_rule, tuple(spec.days))
-
-
-def suits(model: Model, spec: Spec) -> bool:
-    return reads_alike(model, spec) and not outcome_differences(model, spec)
-
-
-def require_same_reading(model: Model, ref: str, spec: Spec) -> None:
-    """The index and the feature window, which decide what the inputs mean."""
-    if reads_alike(model, spec):
-        return
-    ours = model.setting
-    if ours.index != spec.index_rule:
-        what, made_for, given = "index", index_text(ours.index), index_text(spec.index_rule)
-        if made_for == given:
-            given = "another list of codes"
-    else:
-        what, made_for, given = "feature window", days_text(ours.days), days_text(spec.days)
-    raise _mismatch(ref, spec, what, made_for, given)
-
-
-def require_same_setting(model: Model, ref: str, spec: Spec, labels: str | None = None) -> None:
-    """`labels` is the built cohort's kind of outcome, which a spec alone may leave open."""
-    require_same_reading(model, ref, spec)
-    if keys := outcome_differences(model, spec):
-        made_for, given = map(outcome_text, (model.setting.outcome, _outcome_of(spec.outcome)))
-        if made_for == given:
-            given = f"it differs in {_KEY_WORDS.get(keys[0], f'`{keys[0]}`')}"
-        raise _mismatch(ref, spec, "outcome", made_for, given)
-    if labels not in (None, model.outcome):
-        raise _mismatch(ref, spec, "outcome", model.outcome, str(labels))
-
-
-def _mismatch(ref: str, spec: Spec, what: str, made_for: str, given: str) -> PhenoloopError:
+def mismatch(
+    ref: str, cohort: CohortDefinition, what: str, ours: str, theirs: str
+) -> PhenoloopError:
     return PhenoloopError(
-        f"The model {ref} was made for another {what} ({made_for}) than the cohort "
-        f"{spec.name!r} has ({given}). Give the cohort the model's {what}, or fit a model on it."
+        f"The model {ref} was made for another {what} ({ours}) than the cohort "
+        f"{cohort.name!r} has ({theirs}). Give the cohort the model's {what}, or fit a model on it."
     )
 
 
-def index_match(rule: Mapping[str, Any]) -> Count | None:
-    """The events that an index rule looks for, if it looks for any."""
-    if not (entries := rule.get("codes")):
-        return None
-    patterns = tuple(filter(is_pattern, entries))
-    codes = tuple(entry for entry in entries if entry not in patterns)
-    return Count(codes, patterns, rule.get("unit", "days"), rule.get("threshold", 1))
+def _bare(match: Count | None) -> Count | None:
+    return match and replace(match, label="", unit=match.unit if match.least > 1 else "days")
 
 
-def index_text(rule: Mapping[str, Any] | None) -> str:
-    """
-    >>> index_text({"kind": "first", "codes": ["RxNorm:4493"]})
-    'the first of RxNorm:4493'
-    """
-    if rule is None:
-        return "none"
-    if rule["kind"] == "table":
-        return "a date for each patient, from a file"
-    if rule["kind"] == "date":
-        return "the day of scoring" if rule["date"] == "as of" else rule["date"]
-    least = f", once on {rule['threshold']} {rule['unit']}" if "threshold" in rule else ""
-    return f"the {rule['kind']} of {_some(rule['codes'])}{least}"
-
-
-def outcome_text(outcome: Mapping[str, Any]) -> str:
-    what = "death" if outcome.get("kind") == "death" else "a label from a file"
-    if "codes" in outcome:
-        what = f"any of {_some(outcome['codes'])}"
-        if (least := outcome.get("threshold", 1)) > 1:
-            what = f"at least {least} {outcome['unit']} with {what}"
-    return f"{what} {days_text(outcome['days'])}" if outcome.get("days") else what
-
-
-def _some(codes: list[str]) -> str:
-    more = f" and {len(codes) - _MOST_CODES} more" if len(codes) > _MOST_CODES else ""
-    return ", ".join(codes[:_MOST_CODES]) + more
+def _match_1(rule: Json) -> Json | None:
+    counting = {"threshold": rule.get("threshold", 1), "unit": rule.get("unit", "days")}
+    return {"kind": Count.kind, "codes": rule["codes"], **counting} if "codes" in rule else None

@@ -6,6 +6,7 @@ import polars as pl
 
 from phenotype_lib import library
 from phenotype_lib.cohort import open_cohort
+from phenotype_lib.criteria.wording import outcome_text
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.models import assessment, performance
@@ -13,12 +14,7 @@ from phenotype_lib.models.blind_spots import blind_spots
 from phenotype_lib.models.card import card_of
 from phenotype_lib.models.model import Model
 from phenotype_lib.models.reading import read_cohort
-from phenotype_lib.models.setting import (
-    outcome_differences,
-    outcome_text,
-    require_same_reading,
-    setting_of,
-)
+from phenotype_lib.models.setting import Setting
 from phenotype_lib.models.training import LABELLED
 from phenotype_lib.small_cells import Gate
 from phenotype_lib.workspace import Workspace
@@ -34,7 +30,7 @@ def card_on(
     """
     entry, built = library.get(workspace, ref, or_draft=True), open_cohort(workspace, cohort)
     model = Model.of(entry)
-    require_same_reading(model, entry.ref, built.spec)
+    model.setting.require_same_reading(entry.ref, built.spec)
     if built.outcome_kind != model.outcome:
         raise PhenoloopError(f"The cohort {built.name!r} needs a {model.outcome} `outcome`.")
     shown = card_of(workspace, entry, gate)
@@ -44,8 +40,8 @@ def card_on(
     scored = reading.members.with_columns(score=reading.score(model)).filter(LABELLED)
     unseen = scored.filter(pl.col("split") == part) if is_own else scored
     cautions = blind_spots(built, model.inputs)
-    if outcome_differences(model, built.spec):
-        outcome = setting_of(built.spec).outcome
+    if model.setting.outcome_difference(built.spec):
+        outcome = Setting.of(built.spec).outcome
         cautions.append(f"This cohort has another outcome: {outcome_text(outcome)}.")
     return shown | {
         "measured_on": built.name,

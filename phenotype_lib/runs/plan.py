@@ -13,7 +13,6 @@ from phenotype_lib.library import Entry
 from phenotype_lib.library.entries import parse_reference
 from phenotype_lib.models.lookup import find, find_concepts
 from phenotype_lib.models.model import Model
-from phenotype_lib.models.setting import require_same_setting
 from phenotype_lib.runs.spec import Pipeline, read_pipeline
 from phenotype_lib.runs.timetable import list_schedules
 from phenotype_lib.scoring.freshness import RECENT_DAYS
@@ -102,7 +101,7 @@ def plan(workspace: Workspace, pipeline: Pipeline, pinned: Sequence[str] | None 
     entries: Sequence[Entry] = []
     if spec and pipeline.model:
         entries = [find(workspace, named[0])]
-        require_same_setting(Model.of(entries[0]), entries[0].ref, spec)
+        Model.of(entries[0]).setting.require_same(entries[0].ref, spec)
     elif pipeline.out:
         entries = find_concepts(workspace, named)
     versions = [entry.ref for entry in entries]

@@ -17,7 +17,7 @@ from phenotype_lib.models.blind_spots import require_in_window, systems_in
 from phenotype_lib.models.home import require_no_day_counts
 from phenotype_lib.models.lookup import find, find_concepts, with_pins
 from phenotype_lib.models.model import Input, Model
-from phenotype_lib.models.setting import require_same_setting
+from phenotype_lib.models.setting import mismatch
 from phenotype_lib.workspace import Workspace
 
 Day = datetime.date | str | None
@@ -111,7 +111,10 @@ def choose_for(
             f"No model in use is named after the cohort {cohort.name!r}. Make one with "
             "`phenoloop fit`, name another with --model, or apply concepts alone with --no-model."
         ) from None
-    require_same_setting(choice.model, choice.entry.ref, cohort.spec, cohort.outcome_kind)
+    model, ref = choice.model, choice.entry.ref
+    model.setting.require_same(ref, cohort.spec)
+    if cohort.outcome_kind and cohort.outcome_kind != model.outcome:
+        raise mismatch(ref, cohort.spec, "outcome", model.outcome, cohort.outcome_kind)
     return choice
 
 

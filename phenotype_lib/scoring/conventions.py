@@ -42,7 +42,8 @@ class Conventions:
         """Any name can be a local system's, so events under a misspelt one would count for nothing.
         So would those of an ICD era that the model has never met."""
         model = self.choice.model
-        listed = set(map(system_of, [*model.codes, *(model.setting.index or {}).get("codes", ())]))
+        match = model.setting.index and model.setting.index.match
+        listed = set(map(system_of, [*model.codes, *(match.codes if match else ())]))
         sent = set(given.codes["system"])
         require_one_case([*listed, *sent], "the model and the events")
         stored = {system for dataset in self.datasets for system in dataset.manifest["systems"]}

@@ -6,18 +6,18 @@ from typing import Any
 
 import polars as pl
 
-from phenotype_lib.cohort.facts import match_dates
+from phenotype_lib.criteria import Count
 from phenotype_lib.dataset import layout
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.features import age_at
 from phenotype_lib.features.evaluator import CodeIds
+from phenotype_lib.features.index_dates import with_index
 from phenotype_lib.ingest.coding import extend_codes
 from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.people import People
 from phenotype_lib.ingest.source import Source
 from phenotype_lib.ingest.validate import Reading, as_texts, check
-from phenotype_lib.models.model import Setting
-from phenotype_lib.models.setting import index_match
+from phenotype_lib.models.setting import Setting
 from phenotype_lib.tables import ROW, date_column, refuse_rows
 from phenotype_lib.tables.table import trimmed
 from phenotype_lib.vocabulary import Vocabulary
@@ -33,7 +33,7 @@ class Given:
     """`patient`, `code_id`, `date` and `count`."""
     codes: pl.DataFrame
     people: pl.DataFrame
-    """`patient`, `patient_id`, `index_date` (null unless given) and the attributes."""
+    """`patient`, `patient_id`, `listed_date` (an index date that was given) and the attributes."""
 
     @classmethod
     def of(
@@ -74,24 +74,16 @@ class Given:
         """The people with `age`, and with the `index_date` that the model's rule gives to those
         who came without one. It is null where the rule gives none. Without an index, ages
         are taken `today`."""
-        rule, people = setting.index, self.people
-        index = pl.lit(None, pl.Date)
-        if rule and rule["kind"] == "date":
-            fixed = today if rule["date"] == "as of" else datetime.date.fromisoformat(rule["date"])
-            if fixed is None and people["index_date"].has_nulls():
-                raise PhenoloopError(
-                    "This model's index is the day of scoring. Give that day as `as_of`, or give "
-                    "each patient an `index_date`."
-                )
-            index = pl.coalesce("index_date", pl.lit(fixed, pl.Date))
-        elif rule and (match := index_match(rule)):
-            matches = self.events.filter(pl.col("code_id").is_in(CodeIds(self.codes).of(match)))
-            found = match_dates(matches, people["patient"], rule["kind"], match)
-            index = pl.coalesce("index_date", found)
-        elif rule:
-            index = pl.col("index_date")
-        age = age_at(pl.col("birth_date"), pl.coalesce("index_date", pl.lit(today, pl.Date)))
-        return people.with_columns(index_date=index).with_columns(age=age)
+        index, people = setting.index, self.people
+        if index and index.rolling and today is None and people["listed_date"].has_nulls():
+            raise PhenoloopError(
+                "This model's index is the day of scoring. Give that day as `as_of`, or give "
+                "each patient an `index_date`."
+            )
+        return with_index(people, index, today, self._events_of).with_columns(age_at(today))
+
+    def _events_of(self, match: Count) -> pl.DataFrame:
+        return self.events.filter(pl.col("code_id").is_in(CodeIds(self.codes).of(match)))
 
 
 def _columns(
@@ -125,7 +117,7 @@ def _people(with_events: pl.Series, patients: pl.DataFrame | None) -> pl.DataFra
     ids = pl.concat([listed["patient_id"], with_events]).unique(maintain_order=True).to_frame()
     return (
         ids.with_row_index("patient")
-        .join(listed.select("patient_id", index_date=index), on="patient_id", how="left")
+        .join(listed.select("patient_id", listed_date=index), on="patient_id", how="left")
         .join(attributes, on="patient_id", how="left")
         .sort("patient")
     )

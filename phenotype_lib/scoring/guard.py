@@ -8,9 +8,9 @@ from typing import Any
 from phenotype_lib.codes import system_name
 from phenotype_lib.codes.systems import OTHER_VERSION
 from phenotype_lib.cohort import Cohort
+from phenotype_lib.core.text import some
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.library.wording import some
 from phenotype_lib.models.baseline import DRUGS, Systems
 from phenotype_lib.models.blind_spots import (
     missed_counterparts,

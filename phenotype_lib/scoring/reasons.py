@@ -8,11 +8,10 @@ import numpy as np
 import polars as pl
 from typing_extensions import TypedDict
 
-from phenotype_lib.features.conditions import Count, counts_in
-from phenotype_lib.features.definitions import condition_of
-from phenotype_lib.library.wording import code_roles
+from phenotype_lib.criteria import Count, windows_in
+from phenotype_lib.criteria.wording import beside_codes, code_roles
 from phenotype_lib.models.covariates import RAW
-from phenotype_lib.models.figure import label, rule_text
+from phenotype_lib.models.figure import label
 from phenotype_lib.models.model import CODE, CONCEPT, COVARIATE, Input, Model
 from phenotype_lib.models.reading import Reader, Reading
 from phenotype_lib.scoring.predictions import prediction_columns
@@ -96,7 +95,7 @@ def _described(each: Input, names: Mapping[str, str]) -> dict[str, Any]:
         "kind": each.kind,
         "name": each.name,
         "label": label(each, names),
-        "rule": each.phenotype and rule_text(each.phenotype),
+        "rule": each.phenotype and beside_codes(each.phenotype),
         "weight": each.weight,
     }
 
@@ -143,7 +142,7 @@ def _evidence(
         .sort("events", "code", descending=[True, False])
     )
     evidence: dict[int, dict[int, list[Evidence]]] = defaultdict(dict)
-    roles = [code_roles(each.phenotype) for each in model.inputs]
+    roles = [code_roles(each.phenotype) if each.phenotype else {} for each in model.inputs]
     for row, number, code, count, earliest, latest in found.collect().iter_rows():
         seen = Evidence(code=code, name=names.get(code), events=count, first=earliest, last=latest)
         if code in roles[number]:
@@ -155,9 +154,9 @@ def _evidence(
 def _windows(model: Model, reader: Reader) -> pl.DataFrame:
     """The codes that each input reads, and on which days of its own."""
     rows = [
-        (number, reader.ids[code], code, *count.days)
+        (number, reader.ids[code], code, *days)
         for number, each in enumerate(model.inputs)
-        for count in counts_in(condition_of(each.phenotype or Count(each.codes)))
+        for count, days in windows_in(each.phenotype or Count.of(each.codes))
         for code in count.codes
         if code in reader.ids
     ]

@@ -7,12 +7,12 @@ import polars as pl
 from typing_extensions import TypedDict
 
 from phenotype_lib.cohort.eligibility import ineligible
+from phenotype_lib.criteria.wording import index_text
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.baseline import profile
 from phenotype_lib.models.home import require_no_day_counts
-from phenotype_lib.models.model import Setting
 from phenotype_lib.models.reading import Reader
-from phenotype_lib.models.setting import index_text
+from phenotype_lib.models.setting import Setting
 from phenotype_lib.scoring import guard
 from phenotype_lib.scoring.choice import Day, choose_model
 from phenotype_lib.scoring.conventions import Conventions
@@ -94,7 +94,7 @@ def _without_events(members: pl.DataFrame, given: Given) -> list[str]:
 
 
 def _why_unscored(setting: Setting, as_of: datetime.date | None) -> pl.Expr:
-    why = ineligible(setting.outcome.get("kind"), setting.outcome.get("days"), as_of)
+    why = ineligible(setting.outcome, as_of)
     if not setting.index:
         return why
     unindexed = pl.lit(f"no index date, which is {index_text(setting.index)}")

@@ -63,21 +63,22 @@ def age_on(patient, day):
 
 
 def holds(definition, events, index=None, age=None, sex=None):
-    """Whether a library Concept or Rule holds. `events` are those inside the feature window."""
-    if isinstance(definition, Concept):
-        own = [event for event in events if event[1] in definition.codes]
-        return count_of(own, definition.unit) >= definition.threshold
-    events = in_window(events, index, definition.days)
+    """Whether a concept or rule holds, going by its JSON. `events` are in the feature window."""
+    said = definition if isinstance(definition, dict) else definition.to_json()
+    events = in_window(events, index, tuple(said.get("days", OPEN)))
+    if said["kind"] == "concept":
+        own = [event for event in events if event[1] in said["codes"]]
+        return inside(count_of(own, said["unit"]), (said["threshold"], said.get("most")))
     met = {
-        key: [holds(part, events, index, age, sex) for part in getattr(definition, key)]
+        key: [holds(part, events, index, age, sex) for part in said[key]]
         for key in ("all", "any", "none")
     }
     return (
         all(met["all"])
         and (not met["any"] or any(met["any"]))
         and not any(met["none"])
-        and (definition.age == OPEN or (age is not None and inside(age, definition.age)))
-        and definition.sex in (None, sex)
+        and (tuple(said["age"]) == OPEN or (age is not None and inside(age, said["age"])))
+        and said["sex"] in (None, sex)
     )
 
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 
-from phenotype_lib.features.conditions import Age, Condition, Count, Group, Sex
-from phenotype_lib.features.windows import ALWAYS, Days
+from phenotype_lib.criteria import ALWAYS, Age, Count, Criterion, Days, Group, Sex
+from phenotype_lib.criteria.nodes import ALL
+from phenotype_lib.criteria.windows import intersection
 from phenotype_lib.interchange.sql.codes import code_table
 from phenotype_lib.interchange.sql.tables import tables_of
 from phenotype_lib.interchange.sql.target import Target
@@ -26,19 +27,22 @@ class Query:
         self._weighed_days: Days = ALWAYS
         self._reads_people = False
 
-    def holds(self, condition: Condition) -> str:
+    def holds(self, condition: Criterion, days: Days = ALWAYS) -> str:
         """True or false, and never null."""
         match condition:
             case Count(least=least, most=most):
-                return " AND ".join(between(self._count(condition), least, most))
+                return " AND ".join(between(self._count(condition, days), least, most))
             case Age(least, most):
                 fits = " AND ".join(between(self.attribute("age"), least or 0, most))
                 return f"COALESCE({fits}, FALSE)"
             case Sex(sex):
                 return f"COALESCE({self.attribute('sex')} = {literal(sex)}, FALSE)"
-            case Group(needs, parts):
-                joined = (" AND " if needs == "all" else " OR ").join(map(self.holds, parts))
-                return f"NOT ({joined})" if needs == "none" else f"({joined})"
+            case Group(parts, least, most):
+                tests = [self.holds(part, intersection(condition.days, days)) for part in parts]
+                if condition.needs == ALL:
+                    return f"({' AND '.join(tests)})"
+                met = " + ".join(f"CAST(({test}) AS INTEGER)" for test in tests)
+                return f"({' AND '.join(between(met, least, most))})"
 
     def attribute(self, name: str) -> str:
         """`age` or `sex`, null where it is unknown."""
@@ -82,8 +86,9 @@ class Query:
     def _list(self, codes: tuple[str, ...]) -> int:
         return self._lists.setdefault(codes, len(self._lists) + 1)
 
-    def _count(self, count: Count) -> str:
-        tests = [f"list_id = {self._list(count.codes)}", *between("day_number", *count.days)]
+    def _count(self, count: Count, days: Days) -> str:
+        days = intersection(count.days, days)
+        tests = [f"list_id = {self._list(count.codes)}", *between("day_number", *days)]
         case = f"CASE WHEN {' AND '.join(tests)} THEN"
         if count.unit == "days" and self.target.dated:
             total = f"COUNT(DISTINCT {case} event_date END)"

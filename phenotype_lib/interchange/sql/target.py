@@ -3,22 +3,19 @@
 import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
+from phenotype_lib.criteria import CohortDefinition
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.interchange.formats import SQL_SCHEMAS
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.sources.omop import TABLES
-
-if TYPE_CHECKING:
-    from phenotype_lib.cohort import Spec
 
 
 @dataclass(frozen=True)
 class Target:
     schema: str = "events"
     dated: bool = True
-    cohort: "Spec | None" = None
+    cohort: CohortDefinition | None = None
     """Its members are read from a table, and its feature window applies."""
     cohort_id: int = 1
     """In OMOP, the members' `cohort_definition_id`."""

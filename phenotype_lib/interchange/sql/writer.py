@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 
+from phenotype_lib.criteria import ALWAYS, Criterion, has_window, within
+from phenotype_lib.criteria.wording import days_text, index_text
 from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.features.conditions import Condition, counts_in, within
-from phenotype_lib.features.definitions import condition_of
-from phenotype_lib.features.windows import ALWAYS, days_text
 from phenotype_lib.interchange.sql.query import Query
 from phenotype_lib.interchange.sql.target import Target
 from phenotype_lib.interchange.sql.text import comment, indented, listed, literal, name
@@ -16,7 +15,6 @@ from phenotype_lib.library.wording import outline
 from phenotype_lib.models.blind_spots import require_in_window
 from phenotype_lib.models.covariates import AGE_UNIT
 from phenotype_lib.models.model import BINARY, CODE, COVARIATE, Input, Model
-from phenotype_lib.models.setting import index_text, require_same_setting
 
 _AS_LISTED = "Drugs match as they are listed: no product counts as its ingredient."
 _LARGEST_EXPONENT = 700  # PostgreSQL raises an error where a double would overflow
@@ -48,8 +46,8 @@ def _patients(entry: Entry, target: Target) -> tuple[Query, list[str], list[str]
     days = cohort.days if cohort else ALWAYS
     if cohort:
         require_in_window(cohort, [Input.pinning(entry)])
-    condition = within(condition_of(entry.phenotype), days)
-    indexed = cohort.index is not None if cohort else _has_window(condition)
+    condition = within(entry.phenotype, days)
+    indexed = cohort.index is not None if cohort else has_window(condition)
     _require_index(entry, [condition], indexed=indexed)
     query = Query(target, indexed=indexed)
     select = ["SELECT patient_id FROM facts", f"WHERE {query.holds(condition)}"]
@@ -61,12 +59,10 @@ def _patients(entry: Entry, target: Target) -> tuple[Query, list[str], list[str]
 def _scores(entry: Entry, target: Target) -> tuple[Query, list[str], list[str]]:
     model = Model.of(entry)
     if target.cohort:
-        require_same_setting(model, entry.ref, target.cohort)
+        model.setting.require_same(entry.ref, target.cohort)
     days, indexed = model.setting.days, model.setting.index is not None
     query = Query(target, indexed=indexed)
-    conditions = {
-        each: within(condition_of(each.phenotype), days) for each in model.inputs if each.phenotype
-    }
+    conditions = {each: within(each.phenotype, days) for each in model.inputs if each.phenotype}
     _require_index(entry, list(conditions.values()), indexed=indexed)
     flags = {
         each: f"CASE WHEN {query.holds(c)} THEN 1 ELSE 0 END" for each, c in conditions.items()
@@ -104,12 +100,8 @@ def _covariate(each: Input, query: Query) -> str:
     return f"CASE {query.attribute('sex')} WHEN 'F' THEN 1 WHEN 'M' THEN 0 ELSE {typical} END"
 
 
-def _has_window(condition: Condition) -> bool:
-    return any(count.days != ALWAYS for count in counts_in(condition))
-
-
-def _require_index(entry: Entry, conditions: list[Condition], *, indexed: bool) -> None:
-    if not indexed and any(map(_has_window, conditions)):
+def _require_index(entry: Entry, conditions: list[Criterion], *, indexed: bool) -> None:
+    if not indexed and any(map(has_window, conditions)):
         raise PhenoloopError(
             f"{entry.ref} has a time window, and these patients have no index date to count it "
             "from. Use a cohort with an `index`."

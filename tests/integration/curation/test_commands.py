@@ -47,7 +47,7 @@ def test_every_action_of_the_terminal(workspace, cli, ray_runtime):
         *("drop", "accept", "carry_over", "reject"),
     ]
     draft = library.get(workspace, "anxiety@draft")
-    assert (draft.definition.threshold, draft.provenance.notes) == (2, "For review.")
+    assert (draft.definition.least, draft.provenance.notes) == (2, "For review.")
     assert {"the same illness", "changed my mind"} <= {d.reason for d in draft.provenance.decisions}
 
 

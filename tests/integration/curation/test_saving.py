@@ -112,7 +112,7 @@ def test_a_revision_meets_a_draft_that_changed_meanwhile(workspace, loop, start)
     session.save(merge=True, notes="Mine.")
     both = library.get_draft(workspace, "x")
     assert (both.codes, both.provenance.rejected) == ((A, C, D), (HEART[0], B))
-    assert (both.definition.threshold, both.provenance.notes) == (3, "Later.\n\nMine.")
+    assert (both.definition.least, both.provenance.notes) == (3, "Later.\n\nMine.")
     with pytest.raises(DraftConflictError):
         session.save()  # would undo the merge
 

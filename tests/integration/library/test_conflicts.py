@@ -126,7 +126,7 @@ def test_an_edit_of_a_version_merges_only_what_it_changed(workspace):
     with pytest.raises(DraftConflictError, match="already has a draft by bob"):
         edit(workspace, "x@1", user="cat", add=[C])
     both = edit(workspace, "x@1", user="cat", add=[C], on_conflict=OnConflict(merge=True))
-    assert (both.codes, both.definition.threshold) == ((C, A), 2)
+    assert (both.codes, both.definition.least) == ((C, A), 2)
     assert (both.provenance.notes, both.authors) == ("Narrower.", ("bob", "cat"))
 
 

@@ -43,7 +43,7 @@ OUTCOME = INDEX + "outcome: {codes: [x:b], days: [1, 9]%s}\n"
         ("include: [{codes: [x:b], min_count: 3, max_count: 2}]", "max_count is below min_count"),
         ("include: [{codes: [x:b], unit: visits}]", "Valid choices: days, events"),
         ("include: [{sex: X}]", "include[1].sex cannot be 'X'. Valid choices: F, M"),
-        ("include: [x:b]", "include[1] must hold keys and values"),
+        ("include: [[x:b]]", "include[1] must hold keys and values"),
         ("include: [{concept: missing}]", "include[1].concept cannot be used"),
         ("features: {covariates: [race]}", "Valid choices: age, sex"),
         ("features: {min_prevalence: 5}", "features.min_prevalence must be a share below 1"),

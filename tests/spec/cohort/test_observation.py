@@ -7,6 +7,7 @@ import pytest
 
 from phenotype_lib.cohort import building, open_cohort
 from phenotype_lib.cohort.eligibility import ineligible
+from phenotype_lib.criteria import Outcome
 from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.card import card
 from phenotype_lib.small_cells import Gate
@@ -109,7 +110,7 @@ def test_a_request_and_a_cohort_score_the_same_patients(workspace, as_of):
     day, days = datetime.date.fromisoformat(as_of), (3, 30)
     people = table(LIVES).with_columns(index_date=pl.lit("2020-06-01"))
     people = people.with_columns(pl.col("^.*_date$").str.to_date("%F"))
-    eligible = people.filter(ineligible("death", days, day).is_null())["patient_id"]
+    eligible = people.filter(ineligible(Outcome("death", days), day).is_null())["patient_id"]
     cohort = make_cohort(workspace, **INDEX, outcome=DEATH | {"days": list(days)}, as_of=day)
     expected = {"2020-06-01": ["day 1", "newborn", "unknown"], "2020-06-02": ["newborn", "unknown"]}
     assert sorted(eligible) == sorted(labels(cohort)) == expected.get(as_of, [])
@@ -135,7 +136,7 @@ def test_a_cohort_of_earlier_rules_opens_and_is_built_again(cli, tmp_path, monke
     assert "Build it again" in cli.run("cohorts psych").stdout
     assert "Build again" in cli.run("cohorts").stdout
     again = cli.json("build", spec)
-    assert (again["revision"], again["redone_patients"], again["outdated"]) == (2, 6, False)
+    assert (again["revision"], again["outdated"]) == (2, False)
 
 
 @pytest.mark.parametrize(("leaves", "share", "cautions"), [(4, 0.25, 1), (5, 0.2, 0)])

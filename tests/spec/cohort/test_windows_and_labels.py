@@ -206,8 +206,8 @@ def test_attrition_counts_each_patient_at_the_first_rule_failed(workspace):
     cohort = make_cohort(workspace, rules, **INDEX)
     assert [tuple(row.values()) for row in cohort.attrition[2:]] == [
         ("include: seen", 2, 1),
-        ("exclude: sex M", 1, 1),
-        ("exclude: sex M", 1, 0),
+        ("exclude: male", 1, 1),
+        ("exclude: male", 1, 0),
     ]
     assert cohort.summary()["unmatched"] == {"include[1]": ["x:typo"]}
 

@@ -28,19 +28,6 @@ def brief(load):
     return [f"{patient} {day[5:]} {code}" for patient, day, code, _ in load.events]
 
 
-def changed(later, earlier):
-    """The ids that `changed_since` names, by either revision's table."""
-    ids = set()
-    for shard in range(later.shards):
-        known = pl.concat([later.patients(shard), earlier.patients(shard)])
-        ids.update(
-            known.filter(pl.col("patient").is_in(list(later.changed_since(earlier, shard))))[
-                "patient_id"
-            ]
-        )
-    return ids
-
-
 def daily(first, days, each, systems=("dx",)):
     rows = [
         (f"p{n}", str(date(2020, 1, 1) + timedelta(day)), f"{system}:a")
@@ -56,20 +43,15 @@ def test_an_append_adds_segments_and_touches_only_its_patients(load):
     before = load.dataset
     report = load(OVERLAPPING, "next.csv", append=True)
     assert (report["events"], report["added_events"], report["changed_patients"]) == (6, 2, 2)
-    assert changed(load.dataset, before) == {"bob", "cat"}
-    assert changed(load.dataset, load.dataset) == set()
     segments = {s.path for n in range(2) for s in before.shard(n).segments}
     assert segments < set(load.dataset.manifest["paths"])
     load(OVERLAPPING, "next.csv")
-    assert load.dataset.changed_since(before, 0) is None
 
 
 def test_a_row_key_replaces_all_rows_of_its_record_even_for_another_patient(load):
     load(JANUARY, key="claim", shards=4)
-    before = load.dataset
     assert load(OVERLAPPING, "next.csv", append=True)["replaced_events"] == 2
     assert brief(load) == ["ann 01-10 dx:a", "bob 01-31 dx:a", "bob 02-05 dx:d", "cat 01-30 dx:b"]
-    assert changed(load.dataset, before) == {"ann", "bob", "cat"}
 
 
 def test_a_row_key_of_the_events_own_columns_ignores_their_spelling(load):
@@ -160,12 +142,10 @@ def test_a_snapshot_of_a_folder_reads_only_what_changed(load):
     load.write("1.csv", JANUARY)
     extra = load.write("2.csv", daily(20, 1, 1))
     load.path(load.folder)
-    before = load.dataset
     load.write("3.csv", OVERLAPPING)
     extra.unlink()
     report = load.path(load.folder)
     assert (report["events"], report["added_events"], report["patients"]) == (6, 2, 3)
-    assert changed(load.dataset, before) == {"bob", "cat", "p0"}
 
 
 def test_a_deleted_patient_stays_deleted(load):
@@ -233,13 +213,13 @@ def test_a_merged_patient_brings_events_attributes_and_periods(load):
     assert "contradicts an earlier merge" in load.refused(merge=back)
 
 
-def test_a_later_table_of_patients_touches_only_those_who_changed(load):
+def test_a_later_table_of_patients_brings_a_death(load):
     patients = "patient_id | sex | death_date\nann | F |\nbob | M | {}"
     before = make_dataset(load.workspace, JANUARY, patients=patients.format(""))
     after = make_dataset(
         load.workspace, JANUARY, patients=patients.format("2020-02-01"), append=True
     )
-    assert changed(after, before) == {"bob"}
+    assert before.patients(0)["death_date"].to_list() == [None, None]
     assert after.patients(0)["death_date"].to_list() == [None, date(2020, 2, 1)]
 
 
@@ -359,9 +339,7 @@ def test_a_dataset_goes_back_without_its_deleted_patients(cli, load):
     listed = cli.json("datasets hospital --revisions")["datasets"]
     assert [(each["revision"], each["events"]) for each in listed] == [(1, 4), (2, 2), (3, 1)]
     assert "can go back to: 1, 2" in cli.error("datasets hospital --revert 3")
-    before = load.dataset
     assert cli.json("datasets hospital --revert 1")["revision"] == 4
-    assert load.dataset.changed_since(before, 0) is None
     cli.json("cleanup")
     assert brief(load) == ["eve 01-10 dx:a", "eve 01-30 dx:b", "eve 01-30 rx:c"]
     assert load(OVERLAPPING, "other.csv", append=True)["events"] == 4

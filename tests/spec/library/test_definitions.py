@@ -183,7 +183,7 @@ def test_a_rule_is_a_whole_phenotype(cli, workspace, written):
     ("rule", "cause"),
     [
         ("{name: r, all: [depresion]}", "Did you mean 'depression'?"),
-        ("{name: r}", "at least one of"),
+        ("{name: r}", "needs one of the keys"),
         ("{name: r, all: [depression], days: [5, 1]}", "ends before it starts"),
         ("{name: r, days: [-30, 0], any: [{none: [depression], days: [-400, -300]}]}", "in common"),
         ("{name: r, all: [depression], days: [-999999, 0]}", "reaches beyond"),

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
+from phenotype_lib.criteria.wording import code_roles
 from phenotype_lib.library import Concept, Rule
-from phenotype_lib.library.wording import code_roles
 from tests.support.cohorts import CONDITIONS
 from tests.support.library import hospital_library
 

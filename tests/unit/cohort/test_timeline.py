@@ -53,3 +53,16 @@ def test_a_long_list_of_codes_over_several_segments(workspace):
 def test_a_count_of_zero_is_no_event(workspace):
     make_dataset(workspace, "patient_id | code | count \n a | x:1 | 0 \n a | x:2 | 1")
     assert contents(make_cohort(workspace)) == {"a": (None, None, {"x:2": 1})}
+
+
+def test_an_event_belongs_to_each_member_in_whose_window_it_lies():
+    def dated(**columns):
+        return pl.DataFrame(columns, dict.fromkeys(columns, pl.UInt32)).with_columns(
+            pl.selectors.ends_with("date").cast(pl.Date)
+        )
+
+    events = dated(patient=[4, 4, 8], code_id=[1, 2, 2], date=[10, 19, 10], count=[1, 3, 1])
+    members = dated(patient=[4, 8, 4], index_date=[20, 20, 12])
+    seen = Timeline.of(events, members, (-10, 0))
+    found = zip(seen.row, seen.code, seen.day, seen.count, strict=True)
+    assert sorted(found) == [(0, 1, -10, 1), (0, 2, -1, 3), (1, 2, -10, 1), (2, 1, -2, 1)]

@@ -93,17 +93,8 @@ def test_an_incremental_result_equals_a_full_rebuild(workspace, tmp_path, monkey
     history = History(load := Loader(workspace, tmp_path), seed, keyed=seed % 2)
     history.add()
     for _ in range(9):
-        before = load.dataset
         history.random.choice([history.add, history.add, history.replace_dates, history.edit])()
-        after = load.dataset
         assert load.events == sorted(row[:4] for row in history.rows)
-        if after.shards == before.shards:
-            named = [p for n in range(after.shards) for p in after.changed_since(before, n)]
-            old, new, known = by_patient(before), by_patient(after), ids(before) | ids(after)
-            differing = {p for p in old | new if old.get(p) != new.get(p)}
-            assert differing <= {known[patient] for patient in named}
-        else:
-            assert after.changed_since(before, 0) is None
 
     rebuild = Loader(Workspace(tmp_path / "rebuilt"), tmp_path)
     rebuild(frame(history.rows))

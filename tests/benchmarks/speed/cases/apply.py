@@ -71,7 +71,7 @@ def fit_model(bench, threshold):
 def sql(model, events, patients, out):
     """The fastest of the forms that we tried: concepts are the bits of one integer."""
     listed = ", ".join(
-        f"('{code}', {1 << bit}, {each.phenotype.threshold})"
+        f"('{code}', {1 << bit}, {each.phenotype.least})"
         for bit, each in enumerate(model.inputs)
         for code in each.codes
     )

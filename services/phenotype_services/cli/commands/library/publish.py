@@ -16,7 +16,7 @@ from phenotype_services.cli.common import FOLDER, Invocation, invocation, note
 @invocation
 def command(call: Invocation, folder: Path, **options: Any) -> None:
     """Write all versions to DIR: a static site, and a bundle that another site can import."""
-    from phenotype_lib.library.wording import counted
+    from phenotype_lib.core.text import counted
     from phenotype_lib.publishing import publish
 
     result = publish(call.workspace, folder, user=call.user, **options)

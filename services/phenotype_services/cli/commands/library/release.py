@@ -26,10 +26,10 @@ def command(
     In a terminal it shows them, with their numbers marked, and asks.
     """
     from phenotype_lib import library
+    from phenotype_lib.core.text import counted
     from phenotype_lib.library.previewing import preview_of
     from phenotype_lib.library.readers import Reader
     from phenotype_lib.library.review import release_texts
-    from phenotype_lib.library.wording import counted
 
     if bool(refs) == every:
         raise click.UsageError("Name the versions, or pass --all.")

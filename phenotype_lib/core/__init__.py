@@ -1,0 +1,1 @@
+"""What every layer uses: errors, hashes, codes, the small-cell gate and privacy settings."""
