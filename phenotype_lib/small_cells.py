@@ -1,7 +1,11 @@
 """The one gate that counts pass before they leave the workspace's owner."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
+
+from phenotype_lib.core.records import inner_shapes, is_countless, is_ungated
+
+Record = TypeVar("Record")
 
 ROUNDING = 10
 COUNT_KEYS = ("patients", "events")
@@ -40,6 +44,18 @@ class Gate:
     def text(self, count: int) -> str:
         shown = self.count(count)
         return f"<{self.minimum}" if shown is None else f"{shown:,}"
+
+    def covered(self, record: Record, shape: Any) -> Record:
+        """A copy of a record of the type `shape` with its counts gated. A whole number that the
+        type does not declare to be something else is taken for a count."""
+        return record if self.minimum <= 1 else self._covered(record, (shape,))
+
+    def _covered(self, value: Any, shapes: tuple[Any, ...]) -> Any:
+        if isinstance(value, dict) and not is_countless(shapes):
+            return {key: self._covered(v, inner_shapes(shapes, key)) for key, v in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._covered(item, inner_shapes(shapes, None)) for item in value]
+        return self.count(value) if type(value) is int and not is_ungated(shapes) else value
 
     def cover(self, value: Any) -> Any:
         """A copy of JSON with every count gated: whatever stands under a key that is, or ends

@@ -1,3 +1,8 @@
+from typing import NotRequired
+
+from typing_extensions import TypedDict
+
+from phenotype_lib.core.records import Counted, Countless, Number, bare_numbers
 from phenotype_lib.small_cells import EXACT, Gate
 
 
@@ -17,3 +22,38 @@ def test_cover_gates_counts_at_any_depth_and_nothing_else():
     result = {"step": 3, "rows": [{"new_patients": 4, "auc": 0.7}], "events": {"CPT4": 12}}
     covered = {"step": 3, "rows": [{"new_patients": None, "auc": 0.7}], "events": {"CPT4": 20}}
     assert Gate().cover(result) == covered
+
+
+class Row(TypedDict):
+    deaths: Counted
+    version: Number | None
+    rate: float
+
+
+class Report(TypedDict):
+    episodes: Counted
+    rows: list[Row]
+    by_year: NotRequired[dict[str, Counted]]
+    definition: Countless
+
+
+def test_the_gate_finds_counts_by_their_type_and_hides_what_is_not_declared():
+    row, rule = {"deaths": 14, "version": 3, "rate": 1}, {"threshold": 2, "days": [1, 5]}
+    report = {"episodes": 3, "rows": [row], "by_year": {"2020": 4}, "definition": rule, "new": 2}
+    assert Gate().covered(report, Report) == {
+        "episodes": None,
+        "rows": [{"deaths": 20, "version": 3, "rate": 1}],
+        "by_year": {"2020": None},
+        "definition": rule,
+        "new": None,
+    }
+
+
+def test_a_bare_number_in_a_type_is_found():
+    assert not list(bare_numbers(Report))
+
+    class Loose(Report):
+        sizes: list[int | None]
+        more: dict
+
+    assert list(bare_numbers(Loose)) == [".sizes[]", ".more"]
