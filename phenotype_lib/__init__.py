@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.privacy import silence
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.privacy import silence
 from phenotype_lib.tables.encoding import text_encoding
 
 if TYPE_CHECKING:

@@ -9,8 +9,8 @@ from pathlib import Path
 import httpx
 
 from phenotype_flows.server import local_server
-from phenotype_lib import privacy
-from phenotype_lib.errors import BusyError, PhenoloopError
+from phenotype_lib.core import privacy
+from phenotype_lib.core.errors import BusyError, PhenoloopError
 from phenotype_lib.workspace import Workspace, locks
 
 _SERVER_LOCK = "prefect server"

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 from zoneinfo import available_timezones
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.runs.timetable import timestamp
 
 _FIELDS = 5  # Prefect takes a sixth for seconds, which other schedulers write first

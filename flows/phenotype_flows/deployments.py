@@ -11,8 +11,8 @@ from prefect.client.schemas.schedules import CronSchedule
 from prefect.exceptions import ObjectAlreadyExists
 
 from phenotype_flows.cron import next_due
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.hashing import content_hash
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.runs.spec import slug
 from phenotype_lib.runs.timetable import Schedule, keep_schedule, list_schedules
 from phenotype_lib.workspace import Workspace

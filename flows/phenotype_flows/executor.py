@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from phenotype_lib.errors import BusyError, PhenoloopError, private_errors
-from phenotype_lib.executor import Executor, Item, Result, progress
+from phenotype_lib.core.errors import BusyError, PhenoloopError, private_errors
+from phenotype_lib.core.executor import Executor, Item, Result, progress
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -18,7 +18,7 @@ from phenotype_flows.cron import next_due
 from phenotype_flows.deployments import FLOW_NAME, adopt_deployments
 from phenotype_flows.sequence import run_steps
 from phenotype_flows.webhook import TIMEOUT_SECONDS, send_alerts
-from phenotype_lib.errors import private_errors
+from phenotype_lib.core.errors import private_errors
 from phenotype_lib.runs import Run, get_run
 from phenotype_lib.runs.plan import Request, by_hand, today_in
 from phenotype_lib.runs.recorder import Recorder, recording

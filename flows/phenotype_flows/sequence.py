@@ -12,10 +12,10 @@ from typing import Any
 from phenotype_flows.steps import Json, apply_flow, build_flow, ingest_flow, publish_flow
 from phenotype_lib.cohort.cohort import KIND, SCORING_KIND
 from phenotype_lib.cohort.notes import all_notes
+from phenotype_lib.core.names import checked_name
 from phenotype_lib.dataset import open_dataset
 from phenotype_lib.dataset.layout import KIND as DATASET
 from phenotype_lib.ingest.remarks import on_changes, on_codes, on_rejects
-from phenotype_lib.names import checked_name
 from phenotype_lib.runs.plan import Plan, Request, empty_cohort_notes, plan, require_files
 from phenotype_lib.runs.record import Kind
 from phenotype_lib.runs.recorder import Recorder

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 import httpx
 
-from phenotype_lib import privacy
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core import privacy
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.workspace import Workspace, locks
 
 START_SECONDS = 300

@@ -8,8 +8,8 @@ from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 
 from phenotype_flows.executor import open_executor
-from phenotype_lib.errors import is_passing, private_errors
-from phenotype_lib.executor import Executor
+from phenotype_lib.core.errors import is_passing, private_errors
+from phenotype_lib.core.executor import Executor
 from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.workspace import local_user
 

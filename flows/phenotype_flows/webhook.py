@@ -16,7 +16,7 @@ from typing import Any
 
 from sqlalchemy import Update
 
-from phenotype_lib.errors import BusyError, PhenoloopError, describe
+from phenotype_lib.core.errors import BusyError, PhenoloopError, describe
 from phenotype_lib.runs.record import COMPLETED, RUNNING, list_runs
 from phenotype_lib.runs.text import outputs_text, overdue_text
 from phenotype_lib.runs.timetable import list_schedules, timestamp

@@ -8,9 +8,9 @@ from typing import Literal
 from sqlalchemy import ColumnElement, select
 
 from phenotype_lib.accounts.users import Account, accounts_where, get_account
-from phenotype_lib.errors import NotFoundError, PhenoloopError
-from phenotype_lib.hashing import content_hash
-from phenotype_lib.names import checked_name
+from phenotype_lib.core.errors import NotFoundError, PhenoloopError
+from phenotype_lib.core.hashing import content_hash
+from phenotype_lib.core.names import checked_name
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.schema.accounts import accounts, credentials

@@ -2,7 +2,7 @@
 
 from phenotype_lib.accounts.roles import ROLES, Role
 from phenotype_lib.accounts.users import Account, key_of, list_accounts
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.workspace import Workspace
 
 

@@ -9,9 +9,9 @@ from sqlalchemy.exc import IntegrityError
 
 from phenotype_lib.accounts.passwords import hash_password, matches
 from phenotype_lib.accounts.roles import ROLES, Role
-from phenotype_lib.errors import ConflictError, NotFoundError, PhenoloopError
-from phenotype_lib.hashing import content_hash
-from phenotype_lib.names import checked_name
+from phenotype_lib.core.errors import ConflictError, NotFoundError, PhenoloopError
+from phenotype_lib.core.hashing import content_hash
+from phenotype_lib.core.names import checked_name
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.schema.accounts import accounts, credentials

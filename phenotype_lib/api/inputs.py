@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 import yaml
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.tables import read_table
 from phenotype_lib.workspace import Workspace
 

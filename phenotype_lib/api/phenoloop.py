@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 import polars as pl
 
-from phenotype_lib import library
+from phenotype_lib import library, review
 from phenotype_lib.api.inputs import File, Table, cohort_file, listed, table_file, table_frame
 from phenotype_lib.api.results import CohortTables, Scores, score_table
 from phenotype_lib.cohort import Cohort, build, open_cohort
+from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.dataset import revisions_of
-from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.workspace import Workspace, audit, locks
 from phenotype_lib.workspace.workspace import local_user
 
@@ -135,7 +135,7 @@ class Phenoloop:
     @_reading
     def simulate(self, cohort: str, truth: Table, **options: Any) -> pl.DataFrame:
         """Curate with a simulated curator. Returns a row of figures for each restart."""
-        from phenotype_lib.curation.loading import load_problem
+        from phenotype_lib.code_similarity.loading import load_problem
         from phenotype_lib.curation.simulate import simulate
         from phenotype_lib.curation.truth import read_truth
 
@@ -162,12 +162,12 @@ class Phenoloop:
         Free text stays inside, but for what `release` lets out: True, or ids from `preview`.
         """
         drafts = dict.fromkeys(name for each in names for name in listed(each))
-        approved = library.approve_all(self.workspace, drafts, user=self.user, release=release)
+        approved = review.approve_all(self.workspace, drafts, user=self.user, release=release)
         return [entry.ref for entry in approved]
 
     def preview(self, ref: str) -> Json:
         """The free `texts` of a draft or version, each with its `id`; and why it is `held_back`."""
-        from phenotype_lib.library.previewing import preview
+        from phenotype_lib.review.previewing import preview
 
         return preview(self.workspace, ref)
 
@@ -175,7 +175,7 @@ class Phenoloop:
         self, ref: str, texts: bool | Sequence[str], *, withhold: Sequence[str] = ()
     ) -> int:
         """Let a version's free text be published: True for all, or ids from `preview`."""
-        return library.release_texts(
+        return review.release_texts(
             self.workspace, [ref], user=self.user, release=texts, withhold=withhold
         )
 
@@ -186,7 +186,7 @@ class Phenoloop:
 
     def show(self, ref: str) -> Json:
         """All that the library holds on `NAME[@V]`."""
-        from phenotype_lib.library.describe import describe
+        from phenotype_lib.review.describe import describe
 
         return describe(self.workspace, ref)
 
@@ -203,9 +203,9 @@ class Phenoloop:
 
         `replace` overwrites a draft of that name which is not your own last fit.
         """
+        from phenotype_lib.core.small_cells import EXACT
         from phenotype_lib.models.card import card_of
         from phenotype_lib.models.fitting import fit
-        from phenotype_lib.small_cells import EXACT
 
         chosen = None if concepts is None else listed(concepts)
         entry = fit(

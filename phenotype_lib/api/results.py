@@ -10,7 +10,7 @@ import polars as pl
 
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.cohort.export import count_tables, member_table
-from phenotype_lib.errors import NotFoundError
+from phenotype_lib.core.errors import NotFoundError
 
 
 @dataclass

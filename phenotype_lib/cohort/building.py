@@ -13,18 +13,18 @@ from phenotype_lib.cohort import checks
 from phenotype_lib.cohort.catalogue import cohort_of, open_cohort
 from phenotype_lib.cohort.cohort import KIND, METHOD, SCORING_KIND, Cohort
 from phenotype_lib.cohort.drugs import require_stored_drugs, unmapped_drugs
-from phenotype_lib.cohort.eras import require_both_eras
 from phenotype_lib.cohort.export import export_cohort
-from phenotype_lib.cohort.facts import FactFinder
-from phenotype_lib.cohort.listed import Listed, read_listed
+from phenotype_lib.cohort.external_labels import ExternalLabels, read_listed
+from phenotype_lib.cohort.icd_transition import require_both_eras
+from phenotype_lib.cohort.index_and_criteria import FactFinder
 from phenotype_lib.cohort.reading import read_spec
 from phenotype_lib.cohort.report import report
 from phenotype_lib.cohort.selection import Selection
 from phenotype_lib.cohort.shard import Job
+from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.criteria import CohortDefinition
 from phenotype_lib.dataset import Dataset, open_dataset
-from phenotype_lib.executor import SERIAL, Executor
-from phenotype_lib.hashing import content_hash
 from phenotype_lib.tables import parse_day
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace, artefacts, locks
@@ -77,9 +77,11 @@ def scoring_cohort(
     spec, data = built.spec, open_dataset(workspace, dataset or built.spec.dataset)
     day = parse_day(as_of, "--as-of") if as_of else None
     checks.require_dates(spec, data, as_of=bool(day))
-    listed = Listed()
+    listed = ExternalLabels()
     if spec.index and spec.index.table:
-        listed = Listed(built.store.scan(f"{built.artefact.folders[0]}/{INDEX_DATES}").collect())
+        listed = ExternalLabels(
+            built.store.scan(f"{built.artefact.folders[0]}/{INDEX_DATES}").collect()
+        )
     return _Build(workspace, spec, data, listed, day, labelled=False, matrix=False)(executor)
 
 
@@ -88,7 +90,7 @@ class _Build:
     workspace: Workspace
     spec: CohortDefinition
     dataset: Dataset
-    listed: Listed
+    listed: ExternalLabels
     as_of: datetime.date | None
     labelled: bool
     matrix: bool
@@ -96,7 +98,9 @@ class _Build:
     def __post_init__(self) -> None:
         """The user's files may still name patients who were deleted or merged away."""
         files = self.listed.dates, self.listed.labels
-        self.listed = Listed(*(None if f is None else self.dataset.edited(f) for f in files))
+        self.listed = ExternalLabels(
+            *(None if f is None else self.dataset.edited(f) for f in files)
+        )
 
     def __call__(self, executor: Executor) -> Cohort:
         spec, dataset = self.spec, self.dataset
@@ -163,7 +167,7 @@ class _Build:
             self.workspace.store.write_parquet(f"{folder}/{INDEX_DATES}", self.listed.dates)
         return manifest
 
-    def _listed_by_shard(self) -> list[Listed]:
+    def _listed_by_shard(self) -> list[ExternalLabels]:
         shards = range(self.dataset.shards)
 
         def parts(file: pl.DataFrame | None) -> list[pl.DataFrame | None]:
@@ -173,4 +177,4 @@ class _Build:
             found = marked.partition_by("shard", as_dict=True, include_key=False)
             return [found.get((shard,), file.clear()) for shard in shards]
 
-        return list(map(Listed, parts(self.listed.dates), parts(self.listed.labels)))
+        return list(map(ExternalLabels, parts(self.listed.dates), parts(self.listed.labels)))

@@ -4,9 +4,9 @@ from typing import Any, NoReturn
 
 from phenotype_lib.cohort.cohort import KIND, SCORING_KIND, Cohort
 from phenotype_lib.cohort.reading import stored_spec
+from phenotype_lib.core.errors import NotFoundError, PhenoloopError
+from phenotype_lib.core.names import checked_name
 from phenotype_lib.dataset import dataset_by_id, open_dataset
-from phenotype_lib.errors import NotFoundError, PhenoloopError
-from phenotype_lib.names import checked_name
 from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.artefacts import Artefact
 

@@ -4,9 +4,10 @@ from typing import Any
 
 import polars as pl
 
-from phenotype_lib.codes import expand, is_pattern, require_one_case, system_of
-from phenotype_lib.cohort.listed import Listed
+from phenotype_lib.cohort.external_labels import ExternalLabels
 from phenotype_lib.cohort.notes import notes_on, unmapped_lines
+from phenotype_lib.core.codes import expand, is_pattern, require_one_case, system_of
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import (
     ALWAYS,
     CohortDefinition,
@@ -15,7 +16,6 @@ from phenotype_lib.criteria import (
     has_window,
 )
 from phenotype_lib.dataset import Dataset
-from phenotype_lib.errors import PhenoloopError
 
 
 def unmatched(spec: CohortDefinition, codes: pl.DataFrame) -> dict[str, list[str]]:
@@ -72,7 +72,7 @@ def require_attributes(
             )
 
 
-def require_same_ids(dataset: Dataset, listed: Listed, unknown: int) -> None:
+def require_same_ids(dataset: Dataset, listed: ExternalLabels, unknown: int) -> None:
     """Patients of a file may lack events, but not because their ids are spelled another way."""
     key, file = "index" if listed.labels is None else "outcome", listed.people
     if file is None or not unknown:

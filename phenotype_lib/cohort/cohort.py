@@ -11,12 +11,12 @@ import polars as pl
 
 from phenotype_lib.cohort.events import ShardEvents
 from phenotype_lib.cohort.notes import OUTDATED, notes_on
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.criteria import CohortDefinition, Criterion
 from phenotype_lib.dataset import Dataset
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.executor import SERIAL, Executor
-from phenotype_lib.features import Evaluator
-from phenotype_lib.features.timeline import Flags, Timeline
+from phenotype_lib.engine import Evaluator
+from phenotype_lib.engine.timeline import Flags, Timeline
 from phenotype_lib.workspace.artefacts import Artefact
 from phenotype_lib.workspace.store import Store
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from phenotype_lib.features.timeline import Integers, Timeline, starts_of_runs
+from phenotype_lib.engine.timeline import Integers, Timeline, starts_of_runs
 
 SCHEMA = pl.Schema({"code_id": pl.UInt32, "row": pl.UInt32, "count": pl.UInt32})
 

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import polars as pl
 
-from phenotype_lib.codes import SYSTEMS, expand, system_of
+from phenotype_lib.core.codes import SYSTEMS, expand, system_of
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import CohortDefinition, Count, Criterion, counts_in
 from phenotype_lib.dataset import Dataset
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.vocabulary import Vocabulary
 from phenotype_lib.vocabulary.layer import DRUG_SYSTEMS
 

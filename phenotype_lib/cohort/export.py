@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from phenotype_lib.cohort.cohort import Cohort
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_lib.workspace.workspace import local_user
 
@@ -37,7 +37,7 @@ def export_cohort(
     }
     if format not in writers:
         raise PhenoloopError(f"{format!r} is no format. Valid choices: {', '.join(writers)}.")
-    from phenotype_lib.outputs import replacing
+    from phenotype_lib.core.outputs import replacing
 
     write, names = writers[format]
     with replacing(Path(out), names) as folder:

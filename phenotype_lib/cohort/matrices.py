@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from phenotype_lib.features.timeline import Integers
+from phenotype_lib.engine.timeline import Integers
 
 if TYPE_CHECKING:
     from phenotype_lib.cohort.cohort import Cohort

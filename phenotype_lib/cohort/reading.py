@@ -4,8 +4,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from phenotype_lib.core.hashing import Json
 from phenotype_lib.criteria import CohortDefinition, Phenotype, from_json
-from phenotype_lib.hashing import Json
 from phenotype_lib.workspace import Workspace
 
 

@@ -3,14 +3,14 @@
 from collections import Counter
 from typing import Any
 
-from phenotype_lib.cohort.listed import Listed
+from phenotype_lib.cohort.external_labels import ExternalLabels
 from phenotype_lib.cohort.selection import Selection
 from phenotype_lib.criteria.wording import index_text, outcome_text
 from phenotype_lib.dataset import Dataset
 
 
 def report(
-    selection: Selection, dataset: Dataset, listed: Listed, totals: Counter[str]
+    selection: Selection, dataset: Dataset, listed: ExternalLabels, totals: Counter[str]
 ) -> dict[str, Any]:
     outcome = selection.outcome
     figures = {key: totals[key] for key in selection.tallies}
@@ -42,7 +42,7 @@ def _attrition(
         if (removed := totals[f"left_at_{number}"]) or step.always_shown:
             removals.append((step.text, removed))
     rows, remaining = [], totals["people"]
-    for step, removed in removals:
+    for text, removed in removals:
         remaining -= removed
-        rows.append({"step": step, "patients": remaining, "removed_patients": removed})
+        rows.append({"step": text, "patients": remaining, "removed_patients": removed})
     return rows

@@ -9,12 +9,12 @@ import polars as pl
 from phenotype_lib.cohort.cohort import part_path
 from phenotype_lib.cohort.counts import SCHEMA, count_codes
 from phenotype_lib.cohort.events import ShardEvents
-from phenotype_lib.cohort.facts import FactFinder
-from phenotype_lib.cohort.listed import Listed
+from phenotype_lib.cohort.external_labels import ExternalLabels
+from phenotype_lib.cohort.index_and_criteria import FactFinder
 from phenotype_lib.cohort.selection import Selection, with_observation
 from phenotype_lib.cohort.split import split_of
 from phenotype_lib.dataset import Dataset
-from phenotype_lib.features.timeline import Timeline
+from phenotype_lib.engine.timeline import Timeline
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Job:
     def dataset(self) -> Dataset:
         return self.finder.dataset
 
-    def __call__(self, work: tuple[int, Listed]) -> dict[str, int]:
+    def __call__(self, work: tuple[int, ExternalLabels]) -> dict[str, int]:
         """Write the shard's members and counts, and return its tallies."""
         shard, listed = work
         known = _known_by(self.dataset.patients(shard), self.finder.as_of)
@@ -83,7 +83,7 @@ def _known_by(patients: pl.DataFrame, as_of: datetime.date | None) -> pl.DataFra
     return patients.with_columns(pl.when(death <= as_of).then(death)) if as_of else patients
 
 
-def _people(known: pl.DataFrame, listed: Listed) -> pl.DataFrame:
+def _people(known: pl.DataFrame, listed: ExternalLabels) -> pl.DataFrame:
     """Those who may become members: the patients of the user's file, or else the dataset's."""
     if listed.people is None:
         return known

@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from phenotype_lib.errors import DocumentError
+from phenotype_lib.core.errors import DocumentError
 
 Item = TypeVar("Item")
 

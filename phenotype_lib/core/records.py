@@ -20,7 +20,7 @@ from typing import (
 
 from typing_extensions import is_typeddict
 
-from phenotype_lib.hashing import Json
+from phenotype_lib.core.hashing import Json
 
 
 class _Gated:

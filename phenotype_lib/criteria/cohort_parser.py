@@ -14,6 +14,7 @@ from phenotype_lib.core.documents import (
     choice,
     parse,
 )
+from phenotype_lib.core.names import checked_name
 from phenotype_lib.criteria.cohorts import (
     COVARIATES,
     PICKS,
@@ -26,7 +27,6 @@ from phenotype_lib.criteria.parser import EventKeys, Lookup, RuleKeys, Whole, Wi
 from phenotype_lib.criteria.trees import windows_in
 from phenotype_lib.criteria.windows import ALWAYS, UP_TO_INDEX, intersection, is_empty, looks_ahead
 from phenotype_lib.criteria.wording import days_text
-from phenotype_lib.names import checked_name
 
 BEFORE_INDEX = (None, -1)
 PRIOR_OBSERVATION = 365

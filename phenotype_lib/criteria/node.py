@@ -5,8 +5,8 @@ from dataclasses import Field, dataclass, fields
 from pathlib import Path
 from typing import Any, ClassVar, Self, get_args
 
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.hashing import Json, content_hash
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.hashing import Json, content_hash
 
 _KINDS: dict[str, type["Node"]] = {}
 _WORDS = ("label", "name")

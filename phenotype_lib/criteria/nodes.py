@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+from phenotype_lib.core.hashing import Json
 from phenotype_lib.criteria.node import Node, from_json, require
 from phenotype_lib.criteria.windows import ALWAYS, Days, Range, is_empty
-from phenotype_lib.hashing import Json
 
 UNITS = ("days", "events")
 SEXES = ("F", "M")

@@ -13,8 +13,10 @@ from pydantic import (
     model_validator,
 )
 
-from phenotype_lib.codes import parse_entry
+from phenotype_lib.core.codes import parse_entry
 from phenotype_lib.core.documents import Document, Items, MistakeError, choice
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.hashing import Json
 from phenotype_lib.criteria.nodes import (
     MAX_THRESHOLD,
     SEXES,
@@ -26,8 +28,6 @@ from phenotype_lib.criteria.nodes import (
 )
 from phenotype_lib.criteria.trees import has_empty_window, walk, with_default_window
 from phenotype_lib.criteria.windows import ALWAYS, Days, Range, is_empty
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.hashing import Json
 
 Lookup = Callable[[str], Phenotype]
 """From `NAME` or `NAME@V` to that version's definition, labelled `NAME@V`. `parse` takes it."""

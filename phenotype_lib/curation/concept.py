@@ -9,18 +9,18 @@ from phenotype_lib.curation.decisions import Start
 from phenotype_lib.curation.view import Origin, Verdict
 
 
-class Rule(NamedTuple):
+class MatrixCount(NamedTuple):
     """All that decides who has a concept."""
 
     columns: tuple[int, ...] = ()
     threshold: int = 1
     unit: str = "events"
 
-    def adding(self, *columns: int) -> "Rule":
+    def adding(self, *columns: int) -> "MatrixCount":
         return self._replace(columns=(*self.columns, *columns))
 
 
-class Evidence(NamedTuple):
+class Verdicts(NamedTuple):
     """All that tells what the curator means by a concept."""
 
     title: str
@@ -39,7 +39,7 @@ class Judgement(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Concept:
+class CuratedConcept:
     name: str
     unit: str
     judgements: Mapping[str, Judgement] = field(default_factory=dict)
@@ -57,13 +57,13 @@ class Concept:
     carrying: frozenset[str] | None = None
     """The codes whose GEM counterparts are asked before anything else."""
     threshold_declined: bool = False
-    threshold_skipped: Rule | None = None
+    threshold_skipped: MatrixCount | None = None
 
     @property
     def based_on(self) -> str | None:
         return self.start.based_on if self.start else None
 
-    def judging(self, judgements: Mapping[str, Judgement]) -> "Concept":
+    def judging(self, judgements: Mapping[str, Judgement]) -> "CuratedConcept":
         """A verdict that is only repeated keeps its reason."""
         kept = {code: old for code, old in self.judgements.items() if code not in judgements}
         for code, new in judgements.items():
@@ -83,12 +83,12 @@ class Concept:
         return [each.column for each in self.judgements.values() if each.column is not None]
 
     @cached_property
-    def evidence(self) -> Evidence:
-        return Evidence(self.name, self._columns("accepted"), self._columns("rejected"))
+    def evidence(self) -> Verdicts:
+        return Verdicts(self.name, self._columns("accepted"), self._columns("rejected"))
 
     @cached_property
-    def rule(self) -> Rule:
-        return Rule(self.evidence.accepted, self.threshold, self.unit)
+    def rule(self) -> MatrixCount:
+        return MatrixCount(self.evidence.accepted, self.threshold, self.unit)
 
     def _columns(self, verdict: Verdict) -> tuple[int, ...]:
         columns = (each.column for each in self.judgements.values() if each.verdict == verdict)

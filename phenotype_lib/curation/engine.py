@@ -4,7 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from phenotype_lib.code_similarity.families import Families
+from phenotype_lib.code_similarity.loading import (
+    has_outcome,
+    load_problem,
+    problem_without_patients,
+)
+from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.cohort import cohort_by_id
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.curation.decisions import (
     DECISION,
     Add,
@@ -15,16 +23,12 @@ from phenotype_lib.curation.decisions import (
     Settings,
     Start,
 )
-from phenotype_lib.curation.families import Families
-from phenotype_lib.curation.loading import has_outcome, load_problem, problem_without_patients
-from phenotype_lib.curation.material import Material, absent_matches
 from phenotype_lib.curation.presenting import Presenter
 from phenotype_lib.curation.seeds import suggest_seeds
 from phenotype_lib.curation.session import STRATEGIES, Curation, check_strategy
-from phenotype_lib.curation.similarity import Similarities
+from phenotype_lib.curation.session_context import SessionContext, absent_matches
 from phenotype_lib.curation.state import Transitions
 from phenotype_lib.curation.versions import save_concepts, start_from
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.session.engine import Saver
 from phenotype_lib.session.parsing import parsed
 from phenotype_lib.vocabulary import load_vocabulary
@@ -50,22 +54,22 @@ def check_settings(
     return chosen.model_copy(update={"concepts": starts}).model_dump()
 
 
-def load_shared(workspace: Workspace, cohort_artefact: int) -> Material:
+def load_shared(workspace: Workspace, cohort_artefact: int) -> SessionContext:
     cohort = cohort_by_id(workspace, cohort_artefact)
     problem = load_problem(workspace, cohort)
     # Counts are small, and the matrix is held twice while it is copied to the sessions' store.
     counts = problem.counts
     counts.data = counts.data.astype(np.min_scalar_type(counts.data.max(initial=0)))
     similarities = Similarities.of(problem)
-    return Material(cohort.name, similarities, load_vocabulary(workspace, cohort.dataset))
+    return SessionContext(cohort.name, similarities, load_vocabulary(workspace, cohort.dataset))
 
 
-def open_engine(shared: Material, settings: dict[str, Any]) -> "CurationEngine":
+def open_engine(shared: SessionContext, settings: dict[str, Any]) -> "CurationEngine":
     return CurationEngine(shared, parsed(Settings, settings, "session's settings"))
 
 
 class CurationEngine:
-    def __init__(self, material: Material, settings: Settings) -> None:
+    def __init__(self, material: SessionContext, settings: Settings) -> None:
         self.material = material
         starts = [Start(**self.completed(start.model_dump())) for start in settings.concepts]
         settings = settings.model_copy(update={"concepts": starts})

@@ -4,14 +4,14 @@ from itertools import takewhile
 
 import numpy as np
 
-from phenotype_lib.curation.concept import Concept
+from phenotype_lib.code_similarity.curation_data import Array
+from phenotype_lib.code_similarity.similarity import Similarities
+from phenotype_lib.curation.acceptance_model import AcceptanceModel
+from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.decisions import Settings
 from phenotype_lib.curation.gains import Gains, guarded
-from phenotype_lib.curation.intuition import Intuition
 from phenotype_lib.curation.patterns import Models
-from phenotype_lib.curation.problem import Array
 from phenotype_lib.curation.reasons import reason_for
-from phenotype_lib.curation.similarity import Similarities
 from phenotype_lib.curation.state import State
 from phenotype_lib.curation.strategy import Choice, Strategy
 from phenotype_lib.curation.thresholds import better_threshold
@@ -32,12 +32,12 @@ OFFER_EVERY = 10
 class ExpectedValue(Strategy):
     def __init__(self, similarities: Similarities, models: Models, settings: Settings) -> None:
         super().__init__(similarities, models, settings)
-        self.intuition = Intuition(similarities)
+        self.intuition = AcceptanceModel(similarities)
         self._gains: Gains | None = None
         company = similarities.company
         self._patients = company.patients * company.thinning
 
-    def choose(self, state: State, concept: Concept) -> Choice | None:
+    def choose(self, state: State, concept: CuratedConcept) -> Choice | None:
         gains = self._gains_of(state, concept)
         chances = self.intuition.chances(state, concept)
         if not len(columns := self._shortlist(concept, chances, gains)):
@@ -60,7 +60,7 @@ class ExpectedValue(Strategy):
         code = self.problem.codes[column]
         return Choice(reason, code, chance=float(chance[best]), chances=chances, complete=complete)
 
-    def _gains_of(self, state: State, concept: Concept) -> Gains:
+    def _gains_of(self, state: State, concept: CuratedConcept) -> Gains:
         index, kept = state.index(concept.name), self._gains
         if kept is None or (kept.index, kept.model.rules) != (index, state.rules):
             kept = self._gains = Gains(
@@ -69,7 +69,7 @@ class ExpectedValue(Strategy):
             self._better: list[int | None] = []
         return kept
 
-    def _shortlist(self, concept: Concept, chances: Array, gains: Gains) -> Array:
+    def _shortlist(self, concept: CuratedConcept, chances: Array, gains: Gains) -> Array:
         """The codes that would be worth most if all their patients were new."""
         untried = self.untried(concept)
         bound = chances[untried] * _worth(self._patients[untried], gains.covered)
@@ -93,7 +93,7 @@ class ExpectedValue(Strategy):
             gain[leaders] = [gains.refitted(int(column)) for column in columns[leaders]]
         return gain
 
-    def _threshold(self, concept: Concept, gains: Gains, complete: bool) -> Choice | None:
+    def _threshold(self, concept: CuratedConcept, gains: Gains, complete: bool) -> Choice | None:
         settled = concept.pinned or concept.threshold_declined
         if self.problem.labels is None or settled or concept.threshold_skipped == concept.rule:
             return None
@@ -109,7 +109,7 @@ class ExpectedValue(Strategy):
         return Choice(reason, threshold=self._better[0], complete=complete)
 
 
-def _looks_complete(concept: Concept, chance: Array, growth: Array) -> bool:
+def _looks_complete(concept: CuratedConcept, chance: Array, growth: Array) -> bool:
     """No code is likely, and all together would add little. Each miss in a row is more evidence."""
     verdicts = (each.verdict for each in reversed(list(concept.judgements.values())))
     misses = min(len(list(takewhile("accepted".__ne__, verdicts))), concept.asked)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from phenotype_lib.code_similarity.curation_data import TRAIN, Array, CurationData, runs_of
 from phenotype_lib.curation.patterns import CASES, OTHERS, Model, Models, softplus
-from phenotype_lib.curation.problem import TRAIN, Array, Problem, runs_of
 
 CHANCE_GAIN = 2.0
 """In nats. One code in twenty that has nothing to do with the outcome gains this much."""
@@ -13,7 +13,7 @@ FEW_PATIENTS = 20
 class Gains:
     """For one concept of one model. A reject changes neither, so each code is scored once."""
 
-    def __init__(self, problem: Problem, models: Models, model: Model, index: int) -> None:
+    def __init__(self, problem: CurationData, models: Models, model: Model, index: int) -> None:
         self.problem, self.models, self.model, self.index = problem, models, model, index
         self.rule = model.rules[index]
         self._scored = np.full((2, len(problem.codes)), np.nan)

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from phenotype_lib.curation.problem import TEST, TRAIN, VALID, Array, Problem
+from phenotype_lib.code_similarity.curation_data import TEST, TRAIN, VALID, Array, CurationData
 from phenotype_lib.curation.truth import TrueConcept
 from phenotype_lib.models import c2y, metrics
 
 Figures = dict[str, float | None]
 
 
-def true_flags(problem: Problem, truth: Sequence[TrueConcept]) -> Array:
+def true_flags(problem: CurationData, truth: Sequence[TrueConcept]) -> Array:
     """Patients × concepts."""
     return np.column_stack([problem.holds(t.columns, t.threshold, t.unit) for t in truth])
 
 
 def measure(
-    problem: Problem, truth: Sequence[TrueConcept], holds: Array, inputs: Array | None = None
+    problem: CurationData, truth: Sequence[TrueConcept], holds: Array, inputs: Array | None = None
 ) -> Figures:
     """`holds` is patients × concepts. c2y is fitted on it, or on real-valued `inputs` instead."""
     test = problem.split == TEST
@@ -31,7 +31,7 @@ def measure(
     }
 
 
-def _downstream(problem: Problem, inputs: Array) -> Figures:
+def _downstream(problem: CurationData, inputs: Array) -> Figures:
     if (labels := problem.labels) is None:
         return dict.fromkeys(["downstream_accuracy", "auc", "valid_auc"])
     if problem.covariates is not None:

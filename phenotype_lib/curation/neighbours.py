@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from typing_extensions import TypedDict
 
-from phenotype_lib.curation.concept import Concept, Judgement
-from phenotype_lib.curation.intuition import Intuition
-from phenotype_lib.curation.problem import Problem
+from phenotype_lib.code_similarity.curation_data import CurationData
+from phenotype_lib.code_similarity.similarity import Similarities
+from phenotype_lib.curation.acceptance_model import AcceptanceModel
+from phenotype_lib.curation.concept import CuratedConcept, Judgement
 from phenotype_lib.curation.reasons import reason_for
-from phenotype_lib.curation.similarity import Similarities
 from phenotype_lib.curation.state import State
 
 
@@ -22,7 +22,7 @@ class Member(TypedDict):
 
 
 def likely_members(
-    problem: Problem,
+    problem: CurationData,
     name: str,
     codes: Sequence[str],
     rejected: Sequence[str] = (),
@@ -36,8 +36,8 @@ def likely_members(
     columns = problem.columns
     judged = {code: Judgement(columns.get(code), "rejected", "version") for code in rejected}
     judged |= {code: Judgement(columns.get(code), "accepted", "version") for code in codes}
-    concept = Concept(name, "events", judged)
-    intuition = Intuition(Similarities.of(problem))
+    concept = CuratedConcept(name, "events", judged)
+    intuition = AcceptanceModel(Similarities.of(problem))
     chances = intuition.chances(State({name: concept}), concept)
     wanted = problem.codes if among is None else among
     candidates = np.array(problem.columns_of([c for c in wanted if c not in judged]), int)

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from phenotype_lib.curation.concept import Concept
-from phenotype_lib.curation.families import Families
+from phenotype_lib.code_similarity.families import Families
+from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.strategy import Choice
 
 LIKELY_ON_AVERAGE, LIKELY_EACH = 0.75, 0.4
@@ -18,7 +18,7 @@ class FamilyOffer:
     offered: bool
 
 
-def family_offer(families: Families, concept: Concept, choice: Choice) -> FamilyOffer | None:
+def family_offer(families: Families, concept: CuratedConcept, choice: Choice) -> FamilyOffer | None:
     """The widest family that is likely to belong whole, else the code's nearest."""
     problem, offers = families.problem, []
     for node in families.above(choice.code or "") if choice.code in problem.columns else []:

@@ -6,11 +6,11 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import expit
 
-from phenotype_lib.curation.concept import Concept
+from phenotype_lib.code_similarity.curation_data import Array
+from phenotype_lib.code_similarity.similarity import Similarities
+from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.decisions import Settings
 from phenotype_lib.curation.patterns import Models
-from phenotype_lib.curation.problem import Array
-from phenotype_lib.curation.similarity import Similarities
 from phenotype_lib.curation.state import State
 from phenotype_lib.curation.strategy import Choice, Strategy
 
@@ -28,7 +28,7 @@ class PaperStrategy(Strategy):
         rows = max(_KEPT_CELLS // max(len(self.problem.codes), 1), 32)
         self._jaccard = lru_cache(rows)(similarities.jaccard)
 
-    def choose(self, state: State, concept: Concept) -> Choice | None:
+    def choose(self, state: State, concept: CuratedConcept) -> Choice | None:
         if not len(self.untried(concept)):
             return None
         intuit = self.intuit(concept)
@@ -38,16 +38,16 @@ class PaperStrategy(Strategy):
         return Choice(self._reason(concept, column), code, chance=float(intuit[column]))
 
     @abstractmethod
-    def pick(self, state: State, concept: Concept, intuit: Array) -> int | None: ...
+    def pick(self, state: State, concept: CuratedConcept, intuit: Array) -> int | None: ...
 
-    def intuit(self, concept: Concept) -> Array:
+    def intuit(self, concept: CuratedConcept) -> Array:
         """Equation 9 for every code: σ(β/2 · (Σ accepted J − Σ rejected J))."""
         nothing = np.zeros(len(self.problem.codes))
         accepted = sum(map(self._jaccard, concept.evidence.accepted), nothing)
         rejected = sum(map(self._jaccard, concept.evidence.rejected), nothing)
         return expit(BETA / 2 * (accepted - rejected))
 
-    def predictive(self, state: State, concept: Concept) -> Array:
+    def predictive(self, state: State, concept: CuratedConcept) -> Array:
         """The untried codes that outscore no change, the best first."""
         from phenotype_lib.curation import relaxation  # torch takes a second to import
 
@@ -65,7 +65,7 @@ class PaperStrategy(Strategy):
     def most_intuitive(self, columns: Array, intuit: Array) -> int | None:
         return int(columns[np.argmax(intuit[columns])]) if len(columns) else None
 
-    def _reason(self, concept: Concept, column: int) -> str:
+    def _reason(self, concept: CuratedConcept, column: int) -> str:
         said = ["It may help to predict the outcome."] if self.needs_outcome else []
         overlap = {each: self._jaccard(each)[column] for each in concept.evidence.accepted}
         if any(overlap.values()):
@@ -77,26 +77,26 @@ class PaperStrategy(Strategy):
 class TopPred(PaperStrategy):
     """The most intuitive of the k most predictive."""
 
-    def pick(self, state: State, concept: Concept, intuit: Array) -> int | None:
+    def pick(self, state: State, concept: CuratedConcept, intuit: Array) -> int | None:
         return self.most_intuitive(self.predictive(state, concept)[: self.settings.k], intuit)
 
 
 class TopIntuit(PaperStrategy):
     """The most predictive of the k most intuitive."""
 
-    def pick(self, state: State, concept: Concept, intuit: Array) -> int | None:
+    def pick(self, state: State, concept: CuratedConcept, intuit: Array) -> int | None:
         valid = self.predictive(state, concept)
         ranks = np.argsort(-intuit[valid], kind="stable")[: self.settings.k]
         return int(valid[ranks.min()]) if len(valid) else None
 
 
 class PredOnly(PaperStrategy):
-    def pick(self, state: State, concept: Concept, intuit: Array) -> int | None:
+    def pick(self, state: State, concept: CuratedConcept, intuit: Array) -> int | None:
         return next(map(int, self.predictive(state, concept)), None)
 
 
 class IntuitOnly(PaperStrategy):
     needs_outcome = False
 
-    def pick(self, state: State, concept: Concept, intuit: Array) -> int | None:
+    def pick(self, state: State, concept: CuratedConcept, intuit: Array) -> int | None:
         return self.most_intuitive(self.untried(concept), intuit)

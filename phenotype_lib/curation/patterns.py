@@ -11,15 +11,15 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from phenotype_lib.curation.concept import Rule
-from phenotype_lib.curation.growing import Growing
-from phenotype_lib.curation.problem import TRAIN, Array, Problem
+from phenotype_lib.code_similarity.curation_data import TRAIN, Array, CurationData
+from phenotype_lib.curation.concept import MatrixCount
+from phenotype_lib.curation.prefix_cache import PrefixCache
 from phenotype_lib.models import c2y, metrics
 
 CELLS = 9
 """A patient's cell is 3 × split + (0 unlabelled, 1 without the outcome, 2 with it)."""
 OTHERS, CASES = 3 * TRAIN + 1, 3 * TRAIN + 2
-Rules = tuple[Rule, ...]
+Rules = tuple[MatrixCount, ...]
 _KEPT_MODELS = 6
 _KEPT_TOTALS = 4_000_000
 
@@ -90,13 +90,13 @@ class Model:
 class Models:
     """Gives the model of any rules, by changing the nearest one that it has made."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: CurationData) -> None:
         self.totals = lru_cache(max(4, _KEPT_TOTALS // max(problem.size, 10_000)))(problem.totals)
         self._nobody = np.zeros(problem.size, bool)
-        self._with_any = Growing(self._nobody, lambda had, more: had | problem.holds(more), 12)
+        self._with_any = PrefixCache(self._nobody, lambda had, more: had | problem.holds(more), 12)
         self._made: OrderedDict[Rules, Model] = OrderedDict({(): _without_concepts(problem)})
 
-    def holds(self, rule: Rule) -> Array:
+    def holds(self, rule: MatrixCount) -> Array:
         if rule.threshold == 1:
             return self._with_any(rule.columns)
         return self.totals(rule.columns, rule.unit) >= rule.threshold
@@ -111,7 +111,7 @@ class Models:
         self._made.move_to_end(rules)
         return self._made[rules]
 
-    def trying(self, model: Model, index: int, rule: Rule) -> Model:
+    def trying(self, model: Model, index: int, rule: MatrixCount) -> Model:
         """The model with one concept's rule replaced."""
         return self.of((*model.rules[:index], rule, *model.rules[index + 1 :]))
 
@@ -135,7 +135,7 @@ def softplus(score: Array) -> Array:
     return np.maximum(score, 0) + np.log1p(np.exp(-np.abs(score)))
 
 
-def _distance(a: Sequence[Rule], b: Sequence[Rule]) -> int:
+def _distance(a: Sequence[MatrixCount], b: Sequence[MatrixCount]) -> int:
     return abs(len(a) - len(b)) + sum(x is not y and x != y for x, y in zip(a, b, strict=False))
 
 
@@ -143,7 +143,7 @@ def _random_keys(stream: int, size: int) -> Array:
     return np.random.default_rng(stream).integers(2**63, size=size)
 
 
-def _without_concepts(problem: Problem) -> Model:
+def _without_concepts(problem: CurationData) -> Model:
     group: Array
     covariates, group = np.zeros((1, 0)), np.zeros(problem.size, np.int32)
     if problem.covariates is not None:

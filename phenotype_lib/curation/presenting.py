@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from phenotype_lib.code_similarity.curation_data import TRAIN, VALID
+from phenotype_lib.core.small_cells import Gate, smallest_cell
 from phenotype_lib.curation import view as shapes
-from phenotype_lib.curation.carrying import next_counterpart, open_counterparts
-from phenotype_lib.curation.concept import Concept, Rule
-from phenotype_lib.curation.material import Material
+from phenotype_lib.curation.concept import CuratedConcept, MatrixCount
+from phenotype_lib.curation.gem_crosswalk import next_counterpart, open_counterparts
 from phenotype_lib.curation.offers import FamilyOffer, family_offer
 from phenotype_lib.curation.patterns import Model, Rules
-from phenotype_lib.curation.problem import TRAIN, VALID
 from phenotype_lib.curation.session import Curation, Step
+from phenotype_lib.curation.session_context import SessionContext
 from phenotype_lib.curation.strategy import Choice
 from phenotype_lib.models.figure import odds_ratio
-from phenotype_lib.small_cells import Gate, smallest_cell
 
 RELATIVES_SHOWN = 12
 
@@ -23,7 +23,7 @@ RELATIVES_SHOWN = 12
 class Presenter:
     """Keeps the figures of past states, so that an undo refits nothing."""
 
-    def __init__(self, material: Material, session: Curation) -> None:
+    def __init__(self, material: SessionContext, session: Curation) -> None:
         self.material, self.session, self.problem = material, session, material.problem
         self._figures = lru_cache(10_000)(self._figures_of)
         self._decided = lru_cache(100)(self._decided_in)
@@ -55,7 +55,7 @@ class Presenter:
             history=history,
         )
 
-    def _question(self) -> tuple[Concept | None, Choice | None]:
+    def _question(self) -> tuple[CuratedConcept | None, Choice | None]:
         state = self.session.state
         if state.focus is None:
             return None, None
@@ -113,7 +113,7 @@ class Presenter:
         return min(filter(None, (smallest_cell(*sizes, *each) for each in having)), default=0)
 
     def _concept(
-        self, concept: Concept, patients: int, model: Model, index: int
+        self, concept: CuratedConcept, patients: int, model: Model, index: int
     ) -> shapes.ConceptView:
         by_day = concept.unit == "days" and self.problem.days is not None
         counted = "days with any of these codes" if by_day else "sum(Features)"
@@ -132,14 +132,14 @@ class Presenter:
             codes=self._decided(concept),
         )
 
-    def _decided_in(self, concept: Concept) -> list[shapes.Decided]:
+    def _decided_in(self, concept: CuratedConcept) -> list[shapes.Decided]:
         shown = self.material.shown(list(concept.judgements))
         return [
             shapes.Decided(**code, verdict=each.verdict, origin=each.origin, reason=each.reason)
             for code, each in zip(shown, concept.judgements.values(), strict=True)
         ]
 
-    def _proposal(self, model: Model, concept: Concept, choice: Choice) -> shapes.Proposal:
+    def _proposal(self, model: Model, concept: CuratedConcept, choice: Choice) -> shapes.Proposal:
         index = self.session.state.index(concept.name)
         subject: dict[str, Any] = {"concept": concept.name}
         if choice.code is None:
@@ -183,7 +183,7 @@ class Presenter:
         )
 
     def _family(
-        self, concept: Concept, choice: Choice, offer: FamilyOffer, had: np.ndarray
+        self, concept: CuratedConcept, choice: Choice, offer: FamilyOffer, had: np.ndarray
     ) -> shapes.Family:
         problem = self.problem
         members = sorted(
@@ -192,7 +192,7 @@ class Presenter:
         )
         verdicts = {code: each.verdict for code, each in concept.judgements.items()}
         shown = self.material.shown(sorted(problem.codes[c] for c in members[:RELATIVES_SHOWN]))
-        grown: Rule = concept.rule.adding(*offer.open_members)
+        grown: MatrixCount = concept.rule.adding(*offer.open_members)
         codes = [problem.codes[column] for column in offer.open_members]
         return shapes.Family(
             code=offer.node,

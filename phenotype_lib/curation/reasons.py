@@ -5,9 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from phenotype_lib.curation.concept import Evidence
-from phenotype_lib.curation.field import ASSOCIATION, SETTING, Field
-from phenotype_lib.curation.similarity import (
+from phenotype_lib.code_similarity.similarity import (
     BLOCK,
     CATEGORY,
     CONTEXT,
@@ -16,7 +14,9 @@ from phenotype_lib.curation.similarity import (
     WORDS,
     text_of,
 )
-from phenotype_lib.curation.tokens import stem_of, stems, words
+from phenotype_lib.code_similarity.tokens import stem_of, stems, words
+from phenotype_lib.curation.concept import Verdicts
+from phenotype_lib.curation.similarity_features import ASSOCIATION, SETTING, SimilarityFeatures
 
 LONGEST_NAME = 70
 # The most telling first: a tie, how strong it must be, and its wording.
@@ -32,13 +32,13 @@ _GROUNDS = (
 )
 
 
-def reason_for(field: Field, evidence: Evidence, column: int) -> str:
+def reason_for(field: SimilarityFeatures, evidence: Verdicts, column: int) -> str:
     """The two most telling grounds."""
     grounds = " ".join(islice(_grounds(field, evidence, column), 2))
     return grounds or "Little ties it to the concept, but no better candidate is left."
 
 
-def _grounds(field: Field, evidence: Evidence, column: int) -> Iterator[str]:
+def _grounds(field: SimilarityFeatures, evidence: Verdicts, column: int) -> Iterator[str]:
     problem = field.similarities.problem
     code, accepted = problem.codes[column], list(evidence.accepted)
     text = text_of(problem, code)

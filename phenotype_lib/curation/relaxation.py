@@ -15,9 +15,9 @@ from scipy import sparse
 from scipy.special import expit
 from torch.optim.adam import adam
 
-from phenotype_lib.curation.company import Company
+from phenotype_lib.code_similarity.cooccurrence import Cooccurrence
+from phenotype_lib.code_similarity.curation_data import TRAIN, Array, CurationData
 from phenotype_lib.curation.patterns import Model, Models
-from phenotype_lib.curation.problem import TRAIN, Array, Problem
 
 STEPS, BATCH, RATE = 200, 32, 0.1
 SHARPNESS, OFFSET = 10.0, -0.5
@@ -42,8 +42,8 @@ class Lesson:
 
 
 def draw_lesson(
-    problem: Problem,
-    company: Company,
+    problem: CurationData,
+    company: Cooccurrence,
     models: Models,
     model: Model,
     index: int,

@@ -2,28 +2,28 @@
 
 import numpy as np
 
+from phenotype_lib.code_similarity.curation_data import TRAIN, Array, CurationData, runs_of
+from phenotype_lib.code_similarity.similarity import CATEGORY, JACCARD, WORDS, text_of
+from phenotype_lib.core.names import MAX_NAME
+from phenotype_lib.curation.acceptance_model import AcceptanceModel
 from phenotype_lib.curation.gains import run_sums
-from phenotype_lib.curation.intuition import Intuition
-from phenotype_lib.curation.material import Material
 from phenotype_lib.curation.patterns import CASES, OTHERS, Model
-from phenotype_lib.curation.problem import TRAIN, Array, Problem, runs_of
 from phenotype_lib.curation.session import Curation
-from phenotype_lib.curation.similarity import CATEGORY, JACCARD, WORDS, text_of
+from phenotype_lib.curation.session_context import SessionContext
 from phenotype_lib.curation.view import Seed
 from phenotype_lib.models.c2y import sigmoid
-from phenotype_lib.names import MAX_NAME
 
 LEAST_Z = 3.0
 BELONGS, SAME_TOPIC = 0.5, 0.6
 _CELLS_AT_ONCE = 2_000_000
 
 
-def suggest_seeds(material: Material, session: Curation, limit: int) -> list[Seed]:
+def suggest_seeds(material: SessionContext, session: Curation, limit: int) -> list[Seed]:
     """None belongs to a present concept by the look of it, and no two are on one topic."""
     problem, state = material.problem, session.state
     model = session.models.of(state.rules)
     free = problem.proposable.copy()
-    intuition = Intuition(material.similarities)
+    intuition = AcceptanceModel(material.similarities)
     for concept in state.concepts.values():
         free &= intuition.chances(state, concept) < BELONGS
         free[list(concept.rule.columns)] = False
@@ -44,7 +44,7 @@ def suggest_seeds(material: Material, session: Curation, limit: int) -> list[See
     return seeds
 
 
-def _ranked(problem: Problem, model: Model, columns: Array) -> list[tuple[int, str]]:
+def _ranked(problem: CurationData, model: Model, columns: Array) -> list[tuple[int, str]]:
     """By the score test for adding the code to c2y; then by the patients that no concept has."""
     ranked = []
     if problem.labels is not None:
@@ -69,7 +69,7 @@ def _ranked(problem: Problem, model: Model, columns: Array) -> list[tuple[int, s
     return ranked + [(column, reason) for column in common.tolist()]
 
 
-def _sums(problem: Problem, by_patient: Array, columns: Array) -> Array:
+def _sums(problem: CurationData, by_patient: Array, columns: Array) -> Array:
     counts, sizes = problem.counts, problem.patients_per_code
     batches = sizes[columns].cumsum() // _CELLS_AT_ONCE
     parts = np.split(columns, np.flatnonzero(np.diff(batches)) + 1)
@@ -78,7 +78,7 @@ def _sums(problem: Problem, by_patient: Array, columns: Array) -> Array:
     )
 
 
-def _concept_name(material: Material, code: str) -> str:
+def _concept_name(material: SessionContext, code: str) -> str:
     """The first clause of the code's name."""
     name = text_of(material.problem, code) or code
     name = name.partition(", ")[0].removeprefix("Unspecified ").replace("@", " at ")

@@ -3,17 +3,17 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from phenotype_lib.curation.concept import Concept, Rule
+from phenotype_lib.code_similarity.similarity import Similarities
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.curation.concept import CuratedConcept, MatrixCount
 from phenotype_lib.curation.decisions import Decision, Rename, Settings
 from phenotype_lib.curation.expected_value import ExpectedValue
 from phenotype_lib.curation.paper import IntuitOnly, PredOnly, TopIntuit, TopPred
 from phenotype_lib.curation.patterns import Models, Rules
-from phenotype_lib.curation.similarity import Similarities
 from phenotype_lib.curation.state import State, Transitions
 from phenotype_lib.curation.strategy import Choice, Strategy
 from phenotype_lib.curation.thresholds import tuned_threshold
 from phenotype_lib.curation.view import ThresholdChange
-from phenotype_lib.errors import PhenoloopError
 
 STRATEGIES: dict[str, type[Strategy]] = {
     "default": ExpectedValue,
@@ -99,7 +99,7 @@ class Curation:
             self._chosen = self.state, name, chosen
         return self._chosen[2]
 
-    def question(self) -> tuple[Concept, Choice | None]:
+    def question(self) -> tuple[CuratedConcept, Choice | None]:
         """The concept in focus or, once its turn is over, the next that has a question."""
         state, most = self.state, self.settings.proposals or self.strategy.turn
         assert state.focus is not None
@@ -109,18 +109,18 @@ class Curation:
                 return concept, choice
         return concepts[first], None
 
-    def accepting(self, concept: Concept, columns: list[int]) -> Rule:
+    def accepting(self, concept: CuratedConcept, columns: list[int]) -> MatrixCount:
         """The concept's rule, were those codes accepted."""
         rule = concept.rule.adding(*columns)
         if not self._tunes(concept, rule):
             return rule
         return rule._replace(threshold=self._tuned(concept, rule))
 
-    def _tunes(self, concept: Concept, rule: Rule) -> bool:
+    def _tunes(self, concept: CuratedConcept, rule: MatrixCount) -> bool:
         tunes = self.strategy.tunes_thresholds and self.problem.labels is not None
         return tunes and not concept.pinned and rule.columns != concept.rule.columns
 
-    def _tuned(self, concept: Concept, rule: Rule) -> int:
+    def _tuned(self, concept: CuratedConcept, rule: MatrixCount) -> int:
         """Algorithm 1 tunes at c2y's present weights, and refits afterwards."""
         model = self.models.of(self.state.rules)
         return tuned_threshold(self.models, model, self.state.index(concept.name), rule)

@@ -8,19 +8,19 @@ from typing import Any, Literal
 
 import numpy as np
 
-from phenotype_lib.curation.concept import Concept
+from phenotype_lib.code_similarity.curation_data import TEST, TRAIN, Array, CurationData
+from phenotype_lib.code_similarity.similarity import Similarities
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.decisions import Answer, Settings, Start
 from phenotype_lib.curation.measures import Figures, measure
 from phenotype_lib.curation.offers import family_offer
 from phenotype_lib.curation.paper import PredOnly
-from phenotype_lib.curation.problem import TEST, TRAIN, Array, Problem
 from phenotype_lib.curation.session import STRATEGIES, Curation, check_strategy
-from phenotype_lib.curation.similarity import Similarities
 from phenotype_lib.curation.state import State
 from phenotype_lib.curation.strategy import Choice, Strategy
 from phenotype_lib.curation.truth import TrueConcept
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.session.parsing import parsed
 
 _COUNTED = ("asked", "accepted", "family_questions", "families_accepted", "threshold_questions")
@@ -32,7 +32,7 @@ class Oracle(PredOnly):
 
     truth: Sequence[TrueConcept]
 
-    def pick(self, state: State, concept: Concept, intuit: Array) -> int | None:
+    def pick(self, state: State, concept: CuratedConcept, intuit: Array) -> int | None:
         column = super().pick(state, concept, intuit)
         if column in self.truth[state.index(concept.name)].columns:
             return column
@@ -47,7 +47,7 @@ class Run:
     """One restart."""
 
     figures: Figures
-    concepts: dict[str, Concept]
+    concepts: dict[str, CuratedConcept]
     curve: list[dict[str, Any]]
     """At the start and after each proposal, made or not: `positives` (concepts that hold, summed
     over the test patients) and `train_accuracy`."""
@@ -77,7 +77,7 @@ class Simulation:
 
 
 def simulate(
-    problem: Problem,
+    problem: CurationData,
     truth: Sequence[TrueConcept],
     *,
     strategy: str = "default",

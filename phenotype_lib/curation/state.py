@@ -7,8 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phenotype_lib.codes import expand, is_pattern, parse_entry
-from phenotype_lib.curation.concept import Concept, Evidence, Judgement, Rule
+from phenotype_lib.code_similarity.curation_data import Array
+from phenotype_lib.code_similarity.families import Families
+from phenotype_lib.core.codes import expand, is_pattern, parse_entry
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.curation.concept import CuratedConcept, Judgement, MatrixCount, Verdicts
 from phenotype_lib.curation.decisions import (
     MAX_CONCEPTS,
     Add,
@@ -20,10 +23,7 @@ from phenotype_lib.curation.decisions import (
     Start,
     Turn,
 )
-from phenotype_lib.curation.families import Families
-from phenotype_lib.curation.problem import Array
 from phenotype_lib.curation.view import Origin, Verdict
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.entries import entry_name
 
 VERDICTS: dict[str, Verdict] = {"accept": "accepted", "reject": "rejected", "skip": "skipped"}
@@ -32,7 +32,7 @@ VERDICTS: dict[str, Verdict] = {"accept": "accepted", "reject": "rejected", "ski
 class Question(NamedTuple):
     """A code as it stood when the curator was asked about it."""
 
-    evidence: Evidence
+    evidence: Verdicts
     column: int
     taken: bool
     """Whether another concept had it."""
@@ -40,7 +40,7 @@ class Question(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class State:
-    concepts: Mapping[str, Concept] = field(default_factory=dict)
+    concepts: Mapping[str, CuratedConcept] = field(default_factory=dict)
     focus: str | None = None
     held: bool = False
     """Whether the curator chose the focus, so that it stays even with nothing to ask."""
@@ -48,18 +48,18 @@ class State:
     """By concept and code."""
 
     @cached_property
-    def rules(self) -> tuple[Rule, ...]:
+    def rules(self) -> tuple[MatrixCount, ...]:
         return tuple(concept.rule for concept in self.concepts.values())
 
     def index(self, name: str) -> int:
         return list(self.concepts).index(name)
 
-    def concept(self, name: str) -> Concept:
+    def concept(self, name: str) -> CuratedConcept:
         if found := self.concepts.get(name) or self.find(name):
             return found
         raise PhenoloopError(f"This session has no concept {name!r}. Start it first.")
 
-    def find(self, name: str) -> Concept | None:
+    def find(self, name: str) -> CuratedConcept | None:
         wanted = entry_name(name).casefold()
         return next((c for c in self.concepts.values() if c.name.casefold() == wanted), None)
 
@@ -71,10 +71,10 @@ class State:
         ] = True
         return taken
 
-    def storing(self, concept: Concept) -> "State":
+    def storing(self, concept: CuratedConcept) -> "State":
         return replace(self, concepts={**self.concepts, concept.name: concept})
 
-    def turning_to(self, concept: Concept, *, held: bool) -> "State":
+    def turning_to(self, concept: CuratedConcept, *, held: bool) -> "State":
         return replace(self.storing(concept), focus=concept.name, held=held)
 
 
@@ -119,13 +119,13 @@ class Transitions:
             concept = replace(concept, carrying=frozenset(concept.codes("accepted")))
         return state.turning_to(replace(concept, turn=0), held=True)
 
-    def _started(self, state: State, start: Start) -> Concept:
+    def _started(self, state: State, start: Start) -> CuratedConcept:
         if state.find(start.concept):
             raise PhenoloopError(f"This session has a concept {start.concept!r} already.")
         if len(state.concepts) >= MAX_CONCEPTS:
             raise PhenoloopError(f"A session holds at most {MAX_CONCEPTS} concepts.")
         origin: Origin = "version" if start.based_on else "seed"
-        concept = Concept(
+        concept = CuratedConcept(
             entry_name(start.concept),
             start.unit or self.unit,
             threshold=start.threshold or 1,
@@ -142,12 +142,12 @@ class Transitions:
 
     def _adding(
         self,
-        concept: Concept,
+        concept: CuratedConcept,
         written: list[str],
         origin: Origin,
         reason: str | None,
         absent: list[str],
-    ) -> Concept:
+    ) -> CuratedConcept:
         entries = [self._entry(text) for text in written]
         if not entries:
             raise PhenoloopError("Give at least one code.")
@@ -161,7 +161,7 @@ class Transitions:
             concept = concept.judging(self._judged(matched, "accepted", origin, reason, pattern))
         return replace(concept, patterns=tuple(dict.fromkeys([*concept.patterns, *patterns])))
 
-    def _answered(self, state: State, concept: Concept, answer: Answer) -> State:
+    def _answered(self, state: State, concept: CuratedConcept, answer: Answer) -> State:
         subjects = [answer.code, answer.family, answer.threshold]
         if subjects.count(None) != 2 or ((answer.codes or answer.absent) and answer.family is None):
             raise PhenoloopError("An answer is about one of: code, family, threshold.")
@@ -179,7 +179,7 @@ class Transitions:
         return state.turning_to(_counted(concept.judging(judged)), held=False)
 
     def _on_code(
-        self, state: State, concept: Concept, text: str, verdict: Verdict, reason: str | None
+        self, state: State, concept: CuratedConcept, text: str, verdict: Verdict, reason: str | None
     ) -> State:
         code = self._code(text)
         if earlier := concept.judgements.get(code):
@@ -195,7 +195,7 @@ class Transitions:
         judged = concept.judging(self._judged([code], verdict, "proposal", reason))
         return state.turning_to(_counted(judged), held=False)
 
-    def _given(self, state: State, concept: Concept, give: Give) -> State:
+    def _given(self, state: State, concept: CuratedConcept, give: Give) -> State:
         receiver = state.find(give.to) or self._started(
             state, Start(concept=give.to, codes=[give.code])
         )
@@ -233,11 +233,11 @@ class Transitions:
         }
 
 
-def _counted(concept: Concept) -> Concept:
+def _counted(concept: CuratedConcept) -> CuratedConcept:
     return replace(concept, asked=concept.asked + 1, turn=concept.turn + 1)
 
 
-def _on_threshold(concept: Concept, threshold: int, verdict: Verdict) -> Concept:
+def _on_threshold(concept: CuratedConcept, threshold: int, verdict: Verdict) -> CuratedConcept:
     if verdict == "accepted":
         return replace(concept, threshold=threshold, tuned=True)
     if verdict == "rejected":
@@ -245,7 +245,7 @@ def _on_threshold(concept: Concept, threshold: int, verdict: Verdict) -> Concept
     return replace(concept, threshold_skipped=concept.rule)
 
 
-def _renamed(state: State, concept: Concept, name: str) -> State:
+def _renamed(state: State, concept: CuratedConcept, name: str) -> State:
     if state.find(name) not in (None, concept):
         raise PhenoloopError(f"This session has a concept {name!r} already.")
     new = {concept.name: name}

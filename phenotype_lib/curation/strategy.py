@@ -6,11 +6,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from phenotype_lib.curation.concept import Concept
+from phenotype_lib.code_similarity.curation_data import Array
+from phenotype_lib.code_similarity.similarity import Similarities
+from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.decisions import Settings
 from phenotype_lib.curation.patterns import Models
-from phenotype_lib.curation.problem import Array
-from phenotype_lib.curation.similarity import Similarities
 from phenotype_lib.curation.state import State
 
 
@@ -38,10 +38,10 @@ class Strategy(ABC):
         self.models, self.settings = models, settings
 
     @abstractmethod
-    def choose(self, state: State, concept: Concept) -> Choice | None:
+    def choose(self, state: State, concept: CuratedConcept) -> Choice | None:
         """The same for the same state, however it was reached. None ends the concept."""
 
-    def untried(self, concept: Concept) -> Array:
+    def untried(self, concept: CuratedConcept) -> Array:
         untried = self.problem.proposable.copy()
         untried[concept.tried] = False
         return np.flatnonzero(untried)

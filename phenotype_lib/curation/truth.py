@@ -5,9 +5,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from phenotype_lib.codes import expand
-from phenotype_lib.curation.problem import Problem
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.code_similarity.curation_data import CurationData
+from phenotype_lib.core.codes import expand
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.library.concept_files import read_concepts
 
 
@@ -21,7 +21,7 @@ class TrueConcept:
     unit: str = "days"
 
 
-def read_truth(path: str | os.PathLike[str], problem: Problem) -> list[TrueConcept]:
+def read_truth(path: str | os.PathLike[str], problem: CurationData) -> list[TrueConcept]:
     """Concepts that no patient has a code of are left out, with a warning. One with no marked seed
     in the cohort starts from any code that could be proposed."""
     present = [code for code, n in zip(problem.codes, problem.patients_per_code, strict=True) if n]

@@ -4,12 +4,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from phenotype_lib import library
-from phenotype_lib.codes import is_pattern
+from phenotype_lib.core.codes import is_pattern
+from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.criteria import Count
-from phenotype_lib.curation.concept import Concept, Judgement
+from phenotype_lib.curation.concept import CuratedConcept, Judgement
 from phenotype_lib.curation.decisions import Start
-from phenotype_lib.curation.material import Material
-from phenotype_lib.errors import NotFoundError, PhenoloopError
+from phenotype_lib.curation.session_context import SessionContext
 from phenotype_lib.library import Base, CodeDecision, Draft, Entry, Provenance
 from phenotype_lib.library.catalogue import base_hash, get_working
 from phenotype_lib.library.entries import parse_reference
@@ -46,8 +46,8 @@ def start_from(workspace: Workspace, reference: str) -> Start:
 
 def save_concepts(
     workspace: Workspace,
-    material: Material,
-    concepts: list[Concept],
+    material: SessionContext,
+    concepts: list[CuratedConcept],
     saver: Saver,
     notes: str | None,
 ) -> list[str]:
@@ -72,7 +72,7 @@ def save_concepts(
     return [entry.name for entry in saved]
 
 
-def _source(workspace: Workspace, concept: Concept) -> Entry | None:
+def _source(workspace: Workspace, concept: CuratedConcept) -> Entry | None:
     """The entry that it began as. A draft may have become a version since, or be gone."""
     if concept.based_on:
         for reference in (concept.based_on, parse_reference(concept.based_on)[0]):
@@ -90,7 +90,7 @@ def _notes(workspace: Workspace, name: str, saver: Saver, inherited: Provenance)
     return inherited.notes
 
 
-def _base(concept: Concept, source: Entry | None, inherited: Provenance) -> Base:
+def _base(concept: CuratedConcept, source: Entry | None, inherited: Provenance) -> Base:
     start = concept.start
     if not start or not start.based_on or parse_reference(start.based_on)[0] != concept.name:
         return Base(None)
@@ -109,7 +109,7 @@ def _base(concept: Concept, source: Entry | None, inherited: Provenance) -> Base
     return Base(start.base or (version.review_hash if version else None), begun, bool(version))
 
 
-def _draft(material: Material, concept: Concept, given: Provenance) -> Draft:
+def _draft(material: SessionContext, concept: CuratedConcept, given: Provenance) -> Draft:
     if not (codes := concept.codes("accepted")):
         raise PhenoloopError(f"{concept.name!r} has no accepted code. Add one, or remove it.")
     outcome = material.problem.outcome
@@ -130,7 +130,7 @@ def _draft(material: Material, concept: Concept, given: Provenance) -> Draft:
     return Draft(concept.name, definition, provenance)
 
 
-def _inherited(concept: Concept, source: Entry | None) -> Provenance:
+def _inherited(concept: CuratedConcept, source: Entry | None) -> Provenance:
     """What a session neither shows nor changes."""
     if source is None:
         return Provenance()

@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from phenotype_lib.core.names import checked_name
 from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.files import read, scan_events
 from phenotype_lib.dataset.hashes import shard_of
 from phenotype_lib.dataset.layout import KIND, Shard
-from phenotype_lib.names import checked_name
 from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.artefacts import Artefact
 from phenotype_lib.workspace.store import Store

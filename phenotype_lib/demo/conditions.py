@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from phenotype_lib.codes import canonical
+from phenotype_lib.core.codes import canonical
 
 DRUGS = {
     "albuterol": 435, "alprazolam": 596, "amlodipine": 17767, "amoxicillin": 723,

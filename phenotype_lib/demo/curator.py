@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from phenotype_lib.codes import expand
+from phenotype_lib.core.codes import expand
 from phenotype_lib.demo.generate import true_concepts
 from phenotype_lib.session.engine import Decision
 

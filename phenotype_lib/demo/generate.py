@@ -11,7 +11,7 @@ import yaml
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from phenotype_lib.codes import is_pattern
+from phenotype_lib.core.codes import is_pattern
 from phenotype_lib.demo import conditions
 from phenotype_lib.demo.conditions import CONCEPTS, Condition
 from phenotype_lib.vocabulary.bundled import bundled_layer

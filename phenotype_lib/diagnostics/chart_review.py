@@ -11,6 +11,10 @@ import polars as pl
 
 from phenotype_lib import library
 from phenotype_lib.cohort import Cohort
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.hashing import content_hash
+from phenotype_lib.core.small_cells import EXACT, ROUNDING, Gate
 from phenotype_lib.dataset import stable_hash
 from phenotype_lib.diagnostics.population import (
     Population,
@@ -19,14 +23,10 @@ from phenotype_lib.diagnostics.population import (
     require_seen,
     window,
 )
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.executor import SERIAL, Executor
-from phenotype_lib.features import Evaluator
-from phenotype_lib.hashing import content_hash
+from phenotype_lib.engine import Evaluator
 from phenotype_lib.library.evidence import PUBLISHED
 from phenotype_lib.models.metrics import wilson
 from phenotype_lib.models.performance import coarse, coarse_interval
-from phenotype_lib.small_cells import EXACT, ROUNDING, Gate
 from phenotype_lib.tables import read_table, refuse_rows, write_csv
 from phenotype_lib.workspace import Workspace, audit
 

@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from phenotype_lib.features import Evaluator
-from phenotype_lib.features.timeline import Timeline
+from phenotype_lib.engine import Evaluator
+from phenotype_lib.engine.timeline import Timeline
 
 COUNTS = ("patients", "lost_patients", "gained_patients")
 

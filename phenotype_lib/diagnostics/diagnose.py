@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 
 from phenotype_lib import library
+from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.diagnostics.contribution import COUNTS, contributions
 from phenotype_lib.diagnostics.population import (
     Population,
@@ -18,13 +20,11 @@ from phenotype_lib.diagnostics.population import (
     window,
 )
 from phenotype_lib.diagnostics.prevalence import groups_in
-from phenotype_lib.executor import SERIAL, Executor
-from phenotype_lib.features import Evaluator
-from phenotype_lib.features.timeline import Integers
+from phenotype_lib.engine import Evaluator
+from phenotype_lib.engine.timeline import Integers
 from phenotype_lib.library.wording import with_roles
 from phenotype_lib.models.groups import UNKNOWN
 from phenotype_lib.models.lookup import find_definitions
-from phenotype_lib.small_cells import Gate
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace
 

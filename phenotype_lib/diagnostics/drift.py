@@ -7,18 +7,18 @@ from typing import Any
 
 import polars as pl
 
-from phenotype_lib.codes import SYSTEMS, system_of
+from phenotype_lib.core.codes import SYSTEMS, system_of
+from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.core.text import counted
-from phenotype_lib.diagnostics.census import Census, take_both
+from phenotype_lib.diagnostics.code_counts import CodeCounts, take_both
 from phenotype_lib.diagnostics.diagnose import found_among
-from phenotype_lib.diagnostics.newcomers import Newcomers
+from phenotype_lib.diagnostics.orphan_codes import Newcomers
 from phenotype_lib.diagnostics.periods import Periods, periods_for
 from phenotype_lib.diagnostics.population import Everyone, choose_dataset
-from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.library import Entry
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.models.lookup import find_definitions
-from phenotype_lib.small_cells import Gate
 from phenotype_lib.tables import parse_day
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace
@@ -49,7 +49,7 @@ def drift(
     vocabulary = load_vocabulary(workspace, newer)
     listed = {code for entry in entries for code in entry.codes}
     newcomers = Newcomers(newer, vocabulary, KnownCodes(workspace), listed)
-    surveyed: dict[str, list[Census]] = {}
+    surveyed: dict[str, list[CodeCounts]] = {}
     reports = []
     for entry in entries:
         periods = periods_for(workspace, entry, newer, against=against, since=day)
@@ -68,8 +68,8 @@ def drift(
 def _report(
     entry: Entry,
     periods: Periods | None,
-    was: Census,
-    now: Census,
+    was: CodeCounts,
+    now: CodeCounts,
     *,
     newcomers: Newcomers,
     gate: Gate,
@@ -82,7 +82,7 @@ def _report(
     offered = newcomers.of(entry, used=now.code_patients, new=new, gone={*sure, *retired})
     names = vocabulary.names({*died, *retired, *(each["code"] for each in offered)})
 
-    def row(code: str, side: Census) -> dict[str, Any]:
+    def row(code: str, side: CodeCounts) -> dict[str, Any]:
         patients = gate.count(side.code_patients.get(code, 0))
         return {"code": code, "name": names.get(code), "patients": patients}
 
@@ -144,7 +144,7 @@ def _about_codes(died: int, retired: int, new_codes: Sequence[Mapping[str, Any]]
             yield f"{counted(number, 'code')} {text}."
 
 
-def _about_prevalence(was: Census, now: Census, ref: str) -> Iterator[str]:
+def _about_prevalence(was: CodeCounts, now: CodeCounts, ref: str) -> Iterator[str]:
     if not (was.patients and now.patients):
         return
     before, after = (side.found[ref] / side.patients for side in (was, now))

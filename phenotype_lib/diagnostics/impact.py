@@ -9,17 +9,17 @@ import polars as pl
 
 from phenotype_lib import library
 from phenotype_lib.cohort import Cohort, open_cohort
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.small_cells import Gate, smallest_cell
 from phenotype_lib.criteria import Phenotype
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.models import metrics, performance
-from phenotype_lib.models.blind_spots import require_in_window
 from phenotype_lib.models.c2y import Floats, sigmoid
+from phenotype_lib.models.coverage_checks import require_in_window
+from phenotype_lib.models.feature_extraction import ModelInputs, read_cohort
 from phenotype_lib.models.fitting import blank_model
 from phenotype_lib.models.model import BINARY, CONCEPT, Input, Model
-from phenotype_lib.models.reading import Reading, read_cohort
 from phenotype_lib.models.training import TRAINING, VALIDATION, can_train, rows_where, train
-from phenotype_lib.small_cells import Gate, smallest_cell
 from phenotype_lib.workspace import Workspace
 
 NOTICEABLE = 0.01
@@ -143,7 +143,9 @@ def _with_each(
     return _compared(cohort, models, readings) | weights
 
 
-def _compared(cohort: Cohort, models: Sequence[Model], readings: list[Reading]) -> dict[str, Any]:
+def _compared(
+    cohort: Cohort, models: Sequence[Model], readings: list[ModelInputs]
+) -> dict[str, Any]:
     binary = models[1].outcome == BINARY
     was, now = (
         _prediction(model, reading) for model, reading in zip(models, readings, strict=True)
@@ -164,6 +166,6 @@ def _compared(cohort: Cohort, models: Sequence[Model], readings: list[Reading]) 
     }
 
 
-def _prediction(model: Model, reading: Reading) -> Floats:
+def _prediction(model: Model, reading: ModelInputs) -> Floats:
     score = reading.score(model)
     return sigmoid(score) if model.outcome == BINARY else score

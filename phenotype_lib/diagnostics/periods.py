@@ -4,10 +4,10 @@ import datetime
 from dataclasses import dataclass, replace
 from typing import Any
 
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import Dataset, open_dataset
 from phenotype_lib.dataset.layout import KIND
 from phenotype_lib.diagnostics.population import Everyone
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library import Entry
 from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.schema.core import artefacts as stored

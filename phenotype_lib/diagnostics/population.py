@@ -8,14 +8,14 @@ from typing import Any, Protocol
 import polars as pl
 
 from phenotype_lib.cohort import Cohort, open_cohort
+from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.criteria import ALWAYS, Days
 from phenotype_lib.criteria.reach import require_reached, require_within
 from phenotype_lib.dataset import Dataset, list_datasets, open_dataset
-from phenotype_lib.errors import NotFoundError, PhenoloopError
-from phenotype_lib.features import age_at
-from phenotype_lib.features.index_dates import pick_dates
+from phenotype_lib.engine import age_at
+from phenotype_lib.engine.index_dates import pick_dates
 from phenotype_lib.library import Entry
-from phenotype_lib.models.blind_spots import WINDOW_ADVICE
+from phenotype_lib.models.coverage_checks import WINDOW_ADVICE
 from phenotype_lib.workspace import Workspace
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from phenotype_lib.diagnostics.population import Everyone, Population, last_days, with_age
-from phenotype_lib.features import Evaluator
-from phenotype_lib.features.timeline import Flags, day_numbers, rows_of
+from phenotype_lib.engine import Evaluator
+from phenotype_lib.engine.timeline import Flags, day_numbers, rows_of
 from phenotype_lib.models.groups import BANDS
 
 YEAR = pl.col("index_date").dt.year()

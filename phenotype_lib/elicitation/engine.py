@@ -9,10 +9,12 @@ import numpy as np
 import polars as pl
 
 from phenotype_lib.cohort import cohort_by_id
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.small_cells import Gate, smallest_cell
 from phenotype_lib.elicitation import shapes
 from phenotype_lib.elicitation.answers import Answer, Answers
 from phenotype_lib.elicitation.decisions import Decision, Saving, Search, Settings
-from phenotype_lib.elicitation.features import Features, Material, load_material
+from phenotype_lib.elicitation.features import ElicitationData, Features, load_material
 from phenotype_lib.elicitation.gaussian import column_variance
 from phenotype_lib.elicitation.methods import METHODS, ROUND
 from phenotype_lib.elicitation.posterior import Posterior
@@ -21,12 +23,10 @@ from phenotype_lib.elicitation.reasons import reasons_for
 from phenotype_lib.elicitation.result import save_result
 from phenotype_lib.elicitation.study import Descriptors
 from phenotype_lib.elicitation.verdict import NOT_CONVERGED, NOT_HELPING, are_helping
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.metrics import Z95
 from phenotype_lib.models.model import Input
 from phenotype_lib.session.engine import Saver
 from phenotype_lib.session.parsing import parsed
-from phenotype_lib.small_cells import Gate, smallest_cell
 from phenotype_lib.vocabulary.search import Searcher
 from phenotype_lib.workspace import Workspace
 
@@ -45,11 +45,11 @@ def check_settings(
     return checked
 
 
-def load_shared(workspace: Workspace, cohort_artefact: int) -> Material:
+def load_shared(workspace: Workspace, cohort_artefact: int) -> ElicitationData:
     return load_material(workspace, cohort_by_id(workspace, cohort_artefact))
 
 
-def open_engine(shared: Material, settings: dict[str, Any]) -> "Elicitation":
+def open_engine(shared: ElicitationData, settings: dict[str, Any]) -> "Elicitation":
     return Elicitation(shared, settings)
 
 
@@ -57,7 +57,7 @@ class Elicitation:
     """The model and the questions are functions of the answers alone, so a resumed session is
     the one that was left."""
 
-    def __init__(self, material: Material, settings: dict[str, Any]) -> None:
+    def __init__(self, material: ElicitationData, settings: dict[str, Any]) -> None:
         self.material, self.settings = material, Settings(**settings)
         self.method = METHODS[self.settings.method]
         training = material.labelled("train")

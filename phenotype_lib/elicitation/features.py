@@ -7,16 +7,16 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from phenotype_lib.code_similarity.curation_data import TRAIN, CurationData
+from phenotype_lib.code_similarity.loading import described, with_names
 from phenotype_lib.cohort import Cohort
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import Count
 from phenotype_lib.criteria.wording import outcome_text
-from phenotype_lib.curation.loading import described, with_names
-from phenotype_lib.curation.problem import TRAIN, Problem
 from phenotype_lib.elicitation.decisions import MAX_FEATURES
 from phenotype_lib.elicitation.gaussian import Indices
 from phenotype_lib.elicitation.preparation import fewest_holders
 from phenotype_lib.elicitation.study import Descriptors, Rows
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.covariates import covariate_inputs, covariate_values
 from phenotype_lib.models.model import BINARY, CODE, CONCEPT, Input
 from phenotype_lib.vocabulary import load_vocabulary
@@ -30,13 +30,13 @@ COVARIATE_NAMES = {"age": "Ten years older", "sex": "Female"}
 
 
 @dataclass(frozen=True)
-class Material:
+class ElicitationData:
     """What the sessions on one cohort share."""
 
     cohort: Cohort
     patients: pl.DataFrame
     """`label`, `split`, `age` and `sex`."""
-    codes: Problem
+    codes: CurationData
     """The codes that may be asked about, the commonest first. Its rows are the cohort's patients
     and then, if those are few, other patients of the dataset."""
     rare_codes: int
@@ -48,7 +48,7 @@ class Material:
         return np.flatnonzero(chosen & (self.patients["split"] == split) if split else chosen)
 
 
-def load_material(workspace: Workspace, cohort: Cohort) -> Material:
+def load_material(workspace: Workspace, cohort: Cohort) -> ElicitationData:
     matrix, least = cohort.matrix(), fewest_holders(cohort)
     holders = np.diff(matrix.counts.indptr)
     commonest = np.argsort(-holders, kind="stable")[:MAX_FEATURES]
@@ -65,7 +65,7 @@ def load_material(workspace: Workspace, cohort: Cohort) -> Material:
     outcome = (
         with_names(vocabulary, outcome_text(cohort.spec.outcome)) if cohort.spec.outcome else ""
     )
-    return Material(cohort, people, problem, int(rare), outcome)
+    return ElicitationData(cohort, people, problem, int(rare), outcome)
 
 
 def _other_patients(cohort: Cohort, members: pl.Series, codes: Sequence[str]) -> sparse.csc_array:
@@ -94,7 +94,12 @@ class Features:
     """The inputs of one model, and their values for the cohort's patients."""
 
     def __init__(
-        self, material: Material, *, concepts: Sequence[Input], codes: int, training_rows: int
+        self,
+        material: ElicitationData,
+        *,
+        concepts: Sequence[Input],
+        codes: int,
+        training_rows: int,
     ) -> None:
         cohort, self._material = material.cohort, material
         codes = min(codes, MAX_SIDE) if training_rows > MAX_SIDE else codes

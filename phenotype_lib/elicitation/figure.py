@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from phenotype_lib.core.plots import band, chart
 from phenotype_lib.elicitation.simulation import Curves
-from phenotype_lib.plots import band, chart
 
 LABELS = {
     "default": "chosen questions",

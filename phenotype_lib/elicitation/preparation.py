@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from phenotype_lib import library
 from phenotype_lib.cohort import Cohort
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.models.blind_spots import require_visible
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.models.coverage_checks import require_visible
 from phenotype_lib.models.lookup import find_concepts
 from phenotype_lib.models.model import Input
 from phenotype_lib.workspace import Workspace

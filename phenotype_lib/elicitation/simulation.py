@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.elicitation.answers import Answer
 from phenotype_lib.elicitation.expert import opinions, with_errors
 from phenotype_lib.elicitation.gaussian import Array, Indices
 from phenotype_lib.elicitation.methods import Method
 from phenotype_lib.elicitation.posterior import Posterior
 from phenotype_lib.elicitation.study import MIN_ROWS, Descriptors, Rows
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.models.metrics import Z95, auroc, r2
 
 MAX_TEST_ROWS = 2000

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from phenotype_lib.curation.problem import Problem
-from phenotype_lib.curation.similarity import CONTEXT, KINDS, Similarities
+from phenotype_lib.code_similarity.curation_data import CurationData
+from phenotype_lib.code_similarity.similarity import CONTEXT, KINDS, Similarities
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.elicitation.covariance import Covariance
 from phenotype_lib.elicitation.gaussian import Array, Indices, column_variance
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models import metrics
 
 MIN_ROWS = 10
@@ -60,7 +60,7 @@ class Rows:
 class Descriptors:
     """What is known of the features without any label: how alike they are, and how they vary."""
 
-    def __init__(self, unlabelled: Problem, values: sparse.csr_array, members: int) -> None:
+    def __init__(self, unlabelled: CurationData, values: sparse.csr_array, members: int) -> None:
         """The problem's codes are the features, and `values` are its rows as a model takes them.
         The first `members` rows are of the cohort, and neither validation nor test patients; the
         others are from the rest of the dataset."""

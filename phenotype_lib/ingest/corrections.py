@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.dataset.files import scan_events
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.inputs import Loaded
-from phenotype_lib.ingest.intake import Intake
+from phenotype_lib.ingest.load_plan import LoadPlan
 from phenotype_lib.ingest.survey import Read
 
 
-def corrected_files(intake: Intake, base: Dataset, reads: Sequence[Read]) -> dict[int, str]:
+def corrected_files(intake: LoadPlan, base: Dataset, reads: Sequence[Read]) -> dict[int, str]:
     """The ids and names of the stored files that the user says a new version replaces."""
     latest = {(file.path, file.part): file for file in intake.known}
     versions = [
@@ -33,7 +33,7 @@ def corrected_files(intake: Intake, base: Dataset, reads: Sequence[Read]) -> dic
     return {}
 
 
-def _is_new_extract(intake: Intake, base: Dataset, read: Read, old: Loaded) -> bool:
+def _is_new_extract(intake: LoadPlan, base: Dataset, read: Read, old: Loaded) -> bool:
     """An option says which rows it replaces, or it shares no day with the earlier version."""
     options = intake.options
     if options.replaced_range() or not old.events:

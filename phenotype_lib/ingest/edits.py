@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset.layout import EDITS
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.validate import patient_faults
 from phenotype_lib.tables import read_table, refuse_rows

@@ -6,22 +6,22 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from phenotype_lib.core.errors import NotFoundError, PhenoloopError
+from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.names import checked_name
 from phenotype_lib.dataset import Dataset, open_dataset, revisions_of
 from phenotype_lib.dataset.layout import KIND
-from phenotype_lib.errors import NotFoundError, PhenoloopError
-from phenotype_lib.executor import SERIAL, Executor
-from phenotype_lib.ingest.intake import Intake
 from phenotype_lib.ingest.load import Load
+from phenotype_lib.ingest.load_plan import LoadPlan
 from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.plain import plain_source
 from phenotype_lib.ingest.rejects import edit_rejects, write_rejects
 from phenotype_lib.ingest.report import quality, system_notes
-from phenotype_lib.ingest.source import Source
 from phenotype_lib.ingest.spill import Workplace
-from phenotype_lib.names import checked_name
 from phenotype_lib.sources import FORMATS, open_source
-from phenotype_lib.sources.folder import Export
+from phenotype_lib.sources.source import Source
 from phenotype_lib.tables.encoding import text_encoding
+from phenotype_lib.tables.folder import Export
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace, artefacts, audit, locks
 from phenotype_lib.workspace.workspace import local_user
@@ -66,7 +66,7 @@ def ingest(
     ):
         latest = artefacts.latest(workspace, KIND, name)
         previous = Dataset(workspace.store, latest) if latest else None
-        intake = Intake(source, previous, chosen, format, load_vocabulary(workspace), executor)
+        intake = LoadPlan(source, previous, chosen, format, load_vocabulary(workspace), executor)
         if previous and intake.changes_nothing:
             return _report(previous, intake, changed=False)
         dataset = _load(workspace, name, intake, executor)
@@ -100,7 +100,7 @@ def revert(
                 f"It can go back to: {', '.join(map(str, kept)) or 'none'}."
             )
         options, vocabulary = Options(append=True), load_vocabulary(workspace)
-        intake = Intake(Source([]), kept[revision], options, None, vocabulary, executor, latest)
+        intake = LoadPlan(Source([]), kept[revision], options, None, vocabulary, executor, latest)
         dataset = _load(workspace, name, intake, executor)
     with workspace.db.begin() as db:
         made = dataset.artefact.revision
@@ -139,7 +139,7 @@ def _opened(
         yield source or plain_source(Export(workspace, path))
 
 
-def _load(workspace: Workspace, name: str, intake: Intake, executor: Executor) -> Dataset:
+def _load(workspace: Workspace, name: str, intake: LoadPlan, executor: Executor) -> Dataset:
     store = workspace.store
     with (
         artefacts.staging(workspace, "spill") as spill,
@@ -168,7 +168,7 @@ def _load(workspace: Workspace, name: str, intake: Intake, executor: Executor) -
     return Dataset(store, artefact)
 
 
-def _report(dataset: Dataset, intake: Intake, *, changed: bool) -> dict[str, Any]:
+def _report(dataset: Dataset, intake: LoadPlan, *, changed: bool) -> dict[str, Any]:
     """`patients` and `events` are the dataset's; `rejected` and the rest are this load's."""
     load = dataset.manifest["load"]
     if not changed:

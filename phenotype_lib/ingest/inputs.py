@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.executor import SERIAL, Executor
-from phenotype_lib.hashing import content_hash
-from phenotype_lib.ingest.source import Rows, Source
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.hashing import content_hash
+from phenotype_lib.sources.source import Rows, Source
 from phenotype_lib.tables.delimited import as_csv
 from phenotype_lib.tables.streams import is_gzip, open_bytes
 

@@ -7,21 +7,21 @@ from typing import Any
 
 import polars as pl
 
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.executor import Executor
 from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.layout import Shard
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.executor import Executor
-from phenotype_lib.ingest.carrying import Cargo, carry
 from phenotype_lib.ingest.coding import Coding, extend_codes
 from phenotype_lib.ingest.corrections import corrected_files
+from phenotype_lib.ingest.duplicate_events import Repeats
 from phenotype_lib.ingest.edits import updated_edits
-from phenotype_lib.ingest.intake import GROWTH, Intake
+from phenotype_lib.ingest.load_plan import GROWTH, LoadPlan
 from phenotype_lib.ingest.manifest import Revision
 from phenotype_lib.ingest.people import People
 from phenotype_lib.ingest.rejects import require_readable, write_rejects
-from phenotype_lib.ingest.repeats import Repeats
 from phenotype_lib.ingest.replacing import Replaced, contested_keys, replaced_codes, replaced_ranges
-from phenotype_lib.ingest.shards import Outcome, Plan, Work, update_shard
+from phenotype_lib.ingest.reshard import Cargo, carry
+from phenotype_lib.ingest.shards import Plan, ShardResult, Work, update_shard
 from phenotype_lib.ingest.spill import Workplace, parts_for
 from phenotype_lib.ingest.survey import Read, read_inputs
 
@@ -30,7 +30,7 @@ from phenotype_lib.ingest.survey import Read, read_inputs
 class Load:
     """`run` writes the new files into `folder`, and returns the manifest that lists them."""
 
-    intake: Intake
+    intake: LoadPlan
     place: Workplace
     folder: str
     executor: Executor
@@ -133,7 +133,7 @@ class Load:
 
     def _update_shards(
         self, cargo: Cargo, coding: Coding, replaced: Replaced, repeats: Repeats
-    ) -> list[Outcome]:
+    ) -> list[ShardResult]:
         intake, place = self.intake, self.place
         plan = Plan(
             store=place.store,

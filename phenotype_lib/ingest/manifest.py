@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from phenotype_lib.codes import require_one_case
+from phenotype_lib.core.codes import require_one_case
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import layout
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.coding import systems_of
-from phenotype_lib.ingest.damage import other_version_notes
+from phenotype_lib.ingest.damaged_codes import other_version_notes
 from phenotype_lib.ingest.dictionary import dictionary
 from phenotype_lib.ingest.inputs import Loaded
-from phenotype_lib.ingest.intake import Intake
+from phenotype_lib.ingest.load_plan import LoadPlan
 from phenotype_lib.ingest.period import NO_PERIODS, Period, distinct_periods, period_of
 from phenotype_lib.ingest.rejects import rejected_by_reason, unreadable_by_system
 from phenotype_lib.ingest.report import system_figures
-from phenotype_lib.ingest.shards import Outcome
+from phenotype_lib.ingest.shards import ShardResult
 from phenotype_lib.ingest.survey import Read
 from phenotype_lib.ingest.tally import Days, summed
 from phenotype_lib.ingest.volume import MIN_EXPECTED, RECENT_DAYS, Volume, require_same_patients
@@ -29,9 +29,9 @@ from phenotype_lib.workspace.store import Store
 
 @dataclass
 class Revision:
-    intake: Intake
+    intake: LoadPlan
     reads: list[Read]
-    outcomes: list[Outcome]
+    outcomes: list[ShardResult]
     codes: pl.DataFrame
     edits: pl.DataFrame
     dated: bool

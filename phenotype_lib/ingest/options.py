@@ -6,8 +6,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from phenotype_lib.codes import system_name
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.codes import system_name
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.tables import column_name, parse_day
 from phenotype_lib.tables.dates import require_format
 from phenotype_lib.tables.documents import Node

@@ -6,10 +6,10 @@ from datetime import date
 
 import polars as pl
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.ingest.options import Options
-from phenotype_lib.ingest.source import WHERE, Source
 from phenotype_lib.ingest.validate import as_texts, patient_faults, renamed
+from phenotype_lib.sources.source import WHERE, Source
 from phenotype_lib.tables import ROW, parse_dates
 from phenotype_lib.tables.table import filled, trimmed
 

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.dataset.layout import PERIODS
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.options import Options
 
 # An end is thin if it holds at most this share of the events...

@@ -7,13 +7,13 @@ from typing import cast
 
 import polars as pl
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.ingest.checked_events import CheckedEvents
 from phenotype_lib.ingest.inputs import Input
-from phenotype_lib.ingest.runs import Events
-from phenotype_lib.ingest.source import Rows
 from phenotype_lib.ingest.spill import Spill, Workplace
-from phenotype_lib.ingest.validate import Checked, Reading, as_texts, check, key_column
-from phenotype_lib.tables.dates import Evidence
+from phenotype_lib.ingest.validate import Checked, CheckOptions, as_texts, check, key_column
+from phenotype_lib.sources.source import Rows
+from phenotype_lib.tables.dates import DateEvidence
 from phenotype_lib.tables.table import RAGGED, ROW, Piece, Table, readable, trimmed
 
 FRAME_ROWS = 1_000_000
@@ -30,7 +30,7 @@ class Task:
     input: Input
     pieces: Sequence[Piece]
     """None of them for a lazy frame, which is read whole."""
-    reading: Reading
+    reading: CheckOptions
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Survey:
     events: Spill
     keys: Spill | None
     codes: pl.DataFrame
-    evidence: list[Evidence]
+    evidence: list[DateEvidence]
     rejects_path: str | None
     reasons: pl.DataFrame
     """`reason, excused, system, rows, examples`."""
@@ -67,7 +67,7 @@ def read_pieces(place: Workplace, edits: pl.DataFrame, task: Task) -> list[Surve
 
 
 def _spilled(place: Workplace, task: Task, batches: list[Checked], length: int) -> Survey:
-    events = Events.joined([batch.events for batch in batches])
+    events = CheckedEvents.joined([batch.events for batch in batches])
     rejects = pl.concat(batch.rejects for batch in batches)
     keys = rejects_path = None
     if task.reading.key:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
-from phenotype_lib.codes import SYSTEMS, CodeError, system_name
+from phenotype_lib.core.codes import SYSTEMS, CodeError, system_name
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import Dataset
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.survey import Read
 from phenotype_lib.ingest.validate import SHOWN, renamed

@@ -7,9 +7,9 @@ from functools import partial
 
 import polars as pl
 
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.executor import Executor
 from phenotype_lib.dataset.layout import WRITTEN, Segment
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.executor import Executor
 from phenotype_lib.ingest.options import COVERED, Options
 from phenotype_lib.ingest.spill import Part, Workplace, parts_for, read_parts
 from phenotype_lib.ingest.survey import Read

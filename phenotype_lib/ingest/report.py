@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from phenotype_lib.codes import SYSTEMS
+from phenotype_lib.core.codes import SYSTEMS
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.vocabulary import Vocabulary
 

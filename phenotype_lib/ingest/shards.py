@@ -7,17 +7,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.files import read, scan_events
 from phenotype_lib.dataset.layout import EVENTS, WRITTEN, Segment, Shard
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest import tally
 from phenotype_lib.ingest.coding import Coding
+from phenotype_lib.ingest.duplicate_events import Repeats
 from phenotype_lib.ingest.people import ATTRIBUTES, OBSERVED
-from phenotype_lib.ingest.repeats import Repeats
 from phenotype_lib.ingest.replacing import Replaced
-from phenotype_lib.ingest.roster import Roster
 from phenotype_lib.ingest.segments import complete, kept_apart, sort_events, write_segment
+from phenotype_lib.ingest.shard_patients import ShardPatients
 from phenotype_lib.ingest.spill import Part, read_events, read_parts
 from phenotype_lib.workspace.store import Store
 
@@ -51,7 +51,7 @@ class Work:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ShardResult:
     shard: Shard
     code_changes: NDArray[np.int32]
     days: tally.Days
@@ -60,7 +60,7 @@ class Outcome:
     repeats: pl.DataFrame
 
 
-def update_shard(plan: Plan, work: Work) -> Outcome:
+def update_shard(plan: Plan, work: Work) -> ShardResult:
     return _Update(plan, work).run()
 
 
@@ -68,11 +68,11 @@ class _Update:
     def __init__(self, plan: Plan, work: Work) -> None:
         self.plan, self.work, self.store = plan, work, plan.store
         patients = read(self.store, work.stored.patients_path, layout.PATIENTS)
-        self.roster = Roster(patients, work.number, plan.shards)
+        self.roster = ShardPatients(patients, work.number, plan.shards)
         self.left = self.roster.dismiss(plan.leaving)
         self.replaced_days: list[pl.DataFrame] = []
 
-    def run(self) -> Outcome:
+    def run(self) -> ShardResult:
         plan, roster = self.plan, self.roster
         kept, removed = self._remove()
         added = self._arrivals()
@@ -90,7 +90,7 @@ class _Update:
             for segment in (kept if added.height or removed.height else ())
         )
         added_days = self._daily(added)
-        return Outcome(
+        return ShardResult(
             code_changes=tally.code_changes(added, removed, held, len(plan.coding.keys)),
             shard=self._shard(self._add(kept, added), periods_path),
             days=tally.Days(

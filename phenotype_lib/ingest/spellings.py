@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import polars as pl
 
-from phenotype_lib.codes import SYSTEMS, CodeError, canonical, system_name
-from phenotype_lib.codes.systems import DAMAGED, OTHER_VERSION, other_version_fault
+from phenotype_lib.core.codes import SYSTEMS, CodeError, canonical, system_name
+from phenotype_lib.core.codes.systems import DAMAGED, OTHER_VERSION, other_version_fault
 from phenotype_lib.dataset import stable_hash
 from phenotype_lib.tables.table import NO_VALUE, NULLS, NULLS_OR_WORDS
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from phenotype_lib.dataset.hashes import shard_of
-from phenotype_lib.ingest.runs import ROWS, RUNS, Events
+from phenotype_lib.ingest.checked_events import ROWS, RUNS, CheckedEvents
 from phenotype_lib.workspace.store import Store
 
 Part = tuple[str, int, int]
@@ -41,7 +41,7 @@ class Workplace:
         """Divide the rows among the shards by the stable hash of the column `by`."""
         return self._write([self._divided(rows, shard_of(rows[by], self.shards))])
 
-    def spill_events(self, events: Events) -> Spill:
+    def spill_events(self, events: CheckedEvents) -> Spill:
         numbers = shard_of(events.runs["patient_id"], self.shards)
         per_row = np.repeat(numbers, events.runs["length"])
         return self._write(
@@ -79,8 +79,8 @@ def read_parts(store: Store, parts: Iterable[Part], schema: pl.Schema) -> pl.Dat
     return _read(store, parts, [schema])[0]
 
 
-def read_events(store: Store, parts: Iterable[Part]) -> Events:
-    return Events(*_read(store, parts, [RUNS, ROWS]))
+def read_events(store: Store, parts: Iterable[Part]) -> CheckedEvents:
+    return CheckedEvents(*_read(store, parts, [RUNS, ROWS]))
 
 
 def _read(store: Store, parts: Iterable[Part], schemas: list[pl.Schema]) -> list[pl.DataFrame]:

@@ -7,14 +7,14 @@ from functools import cached_property, partial
 
 import polars as pl
 
-from phenotype_lib.executor import Executor
-from phenotype_lib.ingest.damage import damaged_codes
+from phenotype_lib.core.executor import Executor
+from phenotype_lib.ingest.damaged_codes import damaged_codes
 from phenotype_lib.ingest.inputs import Input
 from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.reading import Survey, Task, distinct_spellings, read_pieces, spill_rows
 from phenotype_lib.ingest.spill import Workplace
-from phenotype_lib.ingest.validate import Reading
-from phenotype_lib.tables.dates import Evidence
+from phenotype_lib.ingest.validate import CheckOptions
+from phenotype_lib.tables.dates import DateEvidence
 from phenotype_lib.tables.table import Table
 from phenotype_lib.vocabulary import Vocabulary
 
@@ -72,7 +72,7 @@ def read_inputs(
     """Inputs without a row are left out."""
     step: Callable[[Task], list[Survey]] = partial(read_pieces, place, edits)
     tasks = [task for input in inputs for task in _tasks(input, options, place.shards)]
-    results = executor.map(step, tasks, "Reading")
+    results = executor.map(step, tasks, "CheckOptions")
     again = {}
     reads = _by_input(tasks, results)
     for read, numbers in reads:
@@ -83,7 +83,9 @@ def read_inputs(
                 again[n] = replace(tasks[n], reading=reading)
     if not again:
         return [read for read, _ in reads]
-    for n, result in zip(again, executor.map(step, list(again.values()), "Reading"), strict=True):
+    for n, result in zip(
+        again, executor.map(step, list(again.values()), "CheckOptions"), strict=True
+    ):
         results[n] = result
     return [read for read, _ in _by_input(tasks, results)]
 
@@ -91,7 +93,7 @@ def read_inputs(
 def _tasks(input: Input, options: Options, shards: int) -> list[Task]:
     rows, table = input.rows, input.rows.rows
     format = options.date_format or rows.date_format
-    reading = Reading(
+    reading = CheckOptions(
         input.name, format, rows.codes_required, input.file.id, rows.part, options.key
     )
     if not isinstance(table, Table):
@@ -112,12 +114,12 @@ def _by_input(tasks: list[Task], results: list[list[Survey]]) -> list[tuple[Read
     return [(read, own) for read, own in reads if read.accepted or read.rejected]
 
 
-def _settled(read: Read, reading: Reading, vocabulary: Vocabulary) -> Reading:
-    evidence = sum((batch for survey in read.surveys for batch in survey.evidence), Evidence())
+def _settled(read: Read, reading: CheckOptions, vocabulary: Vocabulary) -> CheckOptions:
+    evidence = sum((batch for survey in read.surveys for batch in survey.evidence), DateEvidence())
     evidence.require_clear(reading.name, "--date-format")
     damaged = damaged_codes(read.codes, vocabulary, numeric=read.input.rows.numeric_codes)
     return replace(reading, order=evidence.order, damaged=damaged)
 
 
-def _misread(evidence: Evidence, order: str | None) -> bool:
+def _misread(evidence: DateEvidence, order: str | None) -> bool:
     return evidence.needs_order and evidence.order != order

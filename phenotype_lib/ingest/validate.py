@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from phenotype_lib.ingest.runs import Events
+from phenotype_lib.ingest.checked_events import CheckedEvents
 from phenotype_lib.ingest.spellings import EXPONENT, HEADER, MAX_TEXT, NO_CODE, SPELLINGS, spelled
-from phenotype_lib.tables.dates import Evidence, read_dates
+from phenotype_lib.tables.dates import DateEvidence, read_dates
 from phenotype_lib.tables.distinct import factorized_pairs, run_starts
 from phenotype_lib.tables.numbers import parse_numbers
 from phenotype_lib.tables.table import NO_VALUE, NULLS_OR_WORDS, RAGGED, ROW, filled
@@ -20,7 +20,7 @@ _NUMBER_ID = "damaged patient id: turned into a number"
 
 
 @dataclass(frozen=True)
-class Reading:
+class CheckOptions:
     """How to read one input. Part of it is known only once the whole file has been seen."""
 
     name: str
@@ -36,12 +36,12 @@ class Reading:
 
 @dataclass(frozen=True)
 class Checked:
-    events: Events
+    events: CheckedEvents
     rejects: pl.DataFrame
     """`row, reason, excused` and the values as they came."""
     codes: pl.DataFrame
     """`SPELLINGS` and the source's `name`, for each distinct spelling."""
-    evidence: Evidence
+    evidence: DateEvidence
     dated: bool
     retracted: pl.Series
     """The row keys of records that say that they did not happen. They replace earlier rows too."""
@@ -85,7 +85,7 @@ def renamed(edits: pl.DataFrame) -> pl.Expr:
     return patient.replace(edits["patient_id"], edits["merged_into"]) if edits.height else patient
 
 
-def check(rows: pl.DataFrame, reading: Reading, edits: pl.DataFrame) -> Checked:
+def check(rows: pl.DataFrame, reading: CheckOptions, edits: pl.DataFrame) -> Checked:
     starts = run_starts(rows["patient_id"])
     runs = as_texts(rows["patient_id"][starts].to_frame(), "patient_id")
     faults = patient_faults(runs["patient_id"])
@@ -111,7 +111,7 @@ def check(rows: pl.DataFrame, reading: Reading, edits: pl.DataFrame) -> Checked:
     return Checked(events, rejects, codes, evidence, "date" in rows, retracted)
 
 
-def _retracted(rejected: pl.DataFrame, reading: Reading, deleted: pl.Series) -> pl.Series:
+def _retracted(rejected: pl.DataFrame, reading: CheckOptions, deleted: pl.Series) -> pl.Series:
     signs = {"excused": pl.col("excused"), "times": pl.col("times") == 0}
     tests = [test for name, test in signs.items() if name in rejected.columns]
     if len(deleted):  # the record is no longer that of the patient who had it
@@ -125,7 +125,7 @@ def _no_text(name: str) -> pl.Expr:
     return pl.lit(None, pl.String).alias(name)
 
 
-def _with_codes(rows: pl.DataFrame, reading: Reading) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _with_codes(rows: pl.DataFrame, reading: CheckOptions) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Adds `spelling`, a row of the second frame, and `code_key`."""
     systems, texts, spelling = factorized_pairs(rows["system"], rows["code"])
     written = as_texts(pl.DataFrame({"system": systems, "code": texts}), "system", "code")
@@ -146,10 +146,10 @@ def _with_codes(rows: pl.DataFrame, reading: Reading) -> tuple[pl.DataFrame, pl.
 
 
 def _with_values(
-    rows: pl.DataFrame, reading: Reading, faults: list[tuple[pl.Expr, str]]
-) -> tuple[pl.DataFrame, Evidence]:
+    rows: pl.DataFrame, reading: CheckOptions, faults: list[tuple[pl.Expr, str]]
+) -> tuple[pl.DataFrame, DateEvidence]:
     """Adds `day`, and `times` for a count. What cannot be read joins the faults."""
-    evidence = Evidence()
+    evidence = DateEvidence()
     if "date" in rows.columns:
         days, evidence = read_dates(rows["date"], reading.date_format, reading.order)
         rows = rows.with_columns(day=days)
@@ -186,7 +186,7 @@ def _verdicts(
     faults: list[tuple[pl.Expr, str]],
     codes: pl.DataFrame,
     deleted: pl.Series,
-    reading: Reading,
+    reading: CheckOptions,
 ) -> list[Verdict]:
     """The checks that can fail in this batch, in the order in which they are reported."""
     no, yes = pl.lit(False), pl.lit(True)
@@ -224,8 +224,8 @@ def _events(
     runs: pl.DataFrame,
     starts: np.ndarray,
     rejected: np.ndarray,
-    reading: Reading,
-) -> Events:
+    reading: CheckOptions,
+) -> CheckedEvents:
     counted = "times" in rows.columns and (rows["times"] != 1).any()
     events = rows.select(
         "code_key",
@@ -235,14 +235,14 @@ def _events(
     )
     lengths = np.diff(starts, append=np.uint32(rows.height))
     if not len(rejected):
-        return Events(runs.with_columns(length=lengths), events)
+        return CheckedEvents(runs.with_columns(length=lengths), events)
     np.subtract.at(lengths, np.searchsorted(starts, rejected, side="right") - 1, 1)
     kept = np.ones(rows.height, bool)
     kept[rejected] = False
-    return Events(runs.with_columns(length=lengths).filter(lengths > 0), events.filter(kept))
+    return CheckedEvents(runs.with_columns(length=lengths).filter(lengths > 0), events.filter(kept))
 
 
-def _row_key(reading: Reading) -> pl.Expr:
+def _row_key(reading: CheckOptions) -> pl.Expr:
     """Null if a cell of it is empty: such a row replaces nothing."""
     names = key_names(reading.key)
     cells = [filled(pl.col(key_column(name)).cast(pl.String)) for name in names]

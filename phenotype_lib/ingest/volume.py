@@ -7,9 +7,9 @@ from typing import NoReturn
 
 import polars as pl
 
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.dataset.layout import Shard
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest.options import COVERED, MAX_DROP, Options
 from phenotype_lib.ingest.tally import Days
 

@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from phenotype_lib.codes import CodeError, canonical
+from phenotype_lib.core.codes import CodeError, canonical
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import counted, some
 from phenotype_lib.criteria import Count
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.interchange.reading import Reading, first_fault, json_text
+from phenotype_lib.interchange.reading import ImportContext, first_fault, json_text
 from phenotype_lib.interchange.writing import Export, Subject
 from phenotype_lib.library.entries import CodeDecision, Draft, Provenance
 from phenotype_lib.vocabulary.omop import UNRESOLVED, Omop
@@ -71,7 +71,7 @@ class _Cohort(BaseModel):
     sets: list[_ConceptSet] = Field(alias="ConceptSets")
 
 
-def read_atlas(data: Any, reading: Reading) -> None:
+def read_atlas(data: Any, reading: ImportContext) -> None:
     try:
         sets = _concept_sets(data, reading)
     except ValidationError as error:
@@ -86,7 +86,7 @@ def read_atlas(data: Any, reading: Reading) -> None:
         reading.drafts.append(_draft(each, reading))
 
 
-def _concept_sets(data: Any, reading: Reading) -> list[_ConceptSet]:
+def _concept_sets(data: Any, reading: ImportContext) -> list[_ConceptSet]:
     if isinstance(data, dict) and "ConceptSets" in data:
         reading.notices.append(
             "Only the cohort's concept sets are imported. Its entry events, inclusion rules and "
@@ -98,7 +98,7 @@ def _concept_sets(data: Any, reading: Reading) -> list[_ConceptSet]:
     return [_ConceptSet(name=reading.path.stem, expression=_Expression.model_validate(data))]
 
 
-def _draft(concept_set: _ConceptSet, reading: Reading) -> Draft:
+def _draft(concept_set: _ConceptSet, reading: ImportContext) -> Draft:
     omop = reading.known.vocabulary.omop
     items = concept_set.expression.items
     if reading.options.source_codes:

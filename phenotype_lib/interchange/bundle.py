@@ -10,12 +10,12 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
-from phenotype_lib.codes import is_pattern, parse_entry
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.hashing import content_hash
+from phenotype_lib.core.codes import is_pattern, parse_entry
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.hashing import content_hash
+from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.interchange.reading import first_fault, json_text, parse_json, read_bytes
 from phenotype_lib.library.definitions import definition_from_json
-from phenotype_lib.library.disclosure import all_codes
 from phenotype_lib.library.drafts import checked_provenance
 from phenotype_lib.library.entries import (
     APPROVED,

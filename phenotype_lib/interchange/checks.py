@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from phenotype_lib.codes import SYSTEMS, system_of
+from phenotype_lib.core.codes import SYSTEMS, system_of
 from phenotype_lib.core.text import counted, some
 from phenotype_lib.criteria import Count
-from phenotype_lib.library.disclosure import Disclosure
+from phenotype_lib.disclosure.disclosure import Disclosure
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.wildcards import KnownCodes, unlisted_matches
 from phenotype_lib.library.wording import products_warning

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from phenotype_lib.codes import system_name, system_of
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.interchange.reading import Reading
+from phenotype_lib.core.codes import system_name, system_of
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.interchange.reading import ImportContext
 from phenotype_lib.interchange.writing import Export, Subject
 from phenotype_lib.library.concept_files import OPTIONAL, concepts_in
 from phenotype_lib.tables import Table, csv_text, read_table
@@ -15,7 +15,7 @@ _DESCRIPTIONS = ("term", "description", "name")
 _FILLER = r"(?i)^([A-Z]\d\d)\.?X$"
 
 
-def read_codelist(table: Table, reading: Reading) -> None:
+def read_codelist(table: Table, reading: ImportContext) -> None:
     path, options = reading.path, reading.options
     column = _code_column(table, reading)
     described = next(filter(table.has, _DESCRIPTIONS), "term")
@@ -41,7 +41,7 @@ def read_codelist(table: Table, reading: Reading) -> None:
     reading.skipped_columns(table.columns, read=(column, described, *OPTIONAL))
 
 
-def _code_column(table: Table, reading: Reading) -> str:
+def _code_column(table: Table, reading: ImportContext) -> str:
     name = reading.path.name
     if table.has("is_included"):
         raise PhenoloopError(

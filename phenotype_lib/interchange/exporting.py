@@ -1,11 +1,11 @@
 """Exports an entry in another tool's format."""
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.disclosure.disclosure import Disclosure
+from phenotype_lib.disclosure.withholding import withheld, withheld_notes
 from phenotype_lib.interchange.formats import EXPORT_FORMATS
 from phenotype_lib.interchange.writing import Export, Subject
 from phenotype_lib.library.catalogue import get
-from phenotype_lib.library.disclosure import Disclosure
-from phenotype_lib.library.withholding import withheld, withheld_notes
 from phenotype_lib.workspace import Workspace, audit
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from phenotype_lib.codes import CodeError, parse_entry
+from phenotype_lib.core.codes import CodeError, parse_entry
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import Count
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.interchange.fhir_terms import EXTENSION, code_of, validated
-from phenotype_lib.interchange.reading import Reading, paragraphs
+from phenotype_lib.interchange.reading import ImportContext, paragraphs
 from phenotype_lib.library.entries import EXCLUDED, CodeDecision, Draft, Provenance
 from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI
 from phenotype_lib.vocabulary import Vocabulary, is_group
@@ -18,7 +18,7 @@ Json = dict[str, Any]
 _FIX = "Import a full expansion from a terminology server, or add the vocabulary."
 
 
-def read_fhir(data: Any, reading: Reading) -> None:
+def read_fhir(data: Any, reading: ImportContext) -> None:
     """One ValueSet, or those in a Bundle."""
     is_bundle = isinstance(data, dict) and data.get("resourceType") == "Bundle"
     for resource in _bundled(data, reading) if is_bundle else [data]:
@@ -32,7 +32,7 @@ def _is_value_set(resource: Any) -> bool:
     return isinstance(resource, dict) and resource.get("resourceType") == "ValueSet"
 
 
-def _bundled(bundle: Json, reading: Reading) -> list[Json]:
+def _bundled(bundle: Json, reading: ImportContext) -> list[Json]:
     entries = bundle["entry"] if isinstance(bundle.get("entry"), list) else []
     resources = [entry.get("resource") for entry in entries if isinstance(entry, dict)]
     found: list[Any] = list(filter(_is_value_set, resources))
@@ -121,7 +121,7 @@ class _Members:
         return None
 
 
-def _draft(resource: Json, reading: Reading) -> Draft:
+def _draft(resource: Json, reading: ImportContext) -> Draft:
     name = resource.get("title") or resource.get("name") or reading.path.stem
     members = _members(resource, name, reading)
     gaps = reading.unresolved(name, members.gaps, _FIX)
@@ -150,7 +150,7 @@ def _draft(resource: Json, reading: Reading) -> Draft:
     return Draft(name, concept, provenance)
 
 
-def _members(resource: Json, name: str, reading: Reading) -> _Members:
+def _members(resource: Json, name: str, reading: ImportContext) -> _Members:
     """The expansion, which is what the publisher resolved; else the rules that it came from."""
     vocabulary = reading.known.vocabulary
     composed = "compose" in resource and _Members(vocabulary).compose(resource["compose"])

@@ -6,8 +6,8 @@ from urllib.parse import quote, unquote
 from fhir.resources.R4B.valueset import ValueSet  # R4B left R4's ValueSet as it was
 from pydantic import ValidationError
 
-from phenotype_lib.codes import CodeError, canonical
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.codes import CodeError, canonical
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.interchange.reading import first_fault
 from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI, URIS
 

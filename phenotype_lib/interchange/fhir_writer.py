@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
-from phenotype_lib.codes import system_of
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.codes import system_of
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.interchange.fhir_terms import EXTENSION, uri_of, validated
 from phenotype_lib.interchange.reading import json_text
 from phenotype_lib.interchange.writing import Export, Subject

@@ -6,21 +6,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from phenotype_lib.codes import expand, is_pattern
+from phenotype_lib.core.codes import expand, is_pattern
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import Count
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.interchange.checks import notices_on
 from phenotype_lib.interchange.formats import IMPORT_FORMATS
 from phenotype_lib.interchange.reading import (
     INCOMPLETE,
+    ImportContext,
     ImportOptions,
-    Reading,
     paragraphs,
     parse_json,
     read_bytes,
 )
-from phenotype_lib.library.adoption import adopt
 from phenotype_lib.library.catalogue import all_drafts, approved
 from phenotype_lib.library.concept_files import OPTIONAL, read_concepts
 from phenotype_lib.library.conflicts import Base, OnConflict
@@ -28,6 +27,7 @@ from phenotype_lib.library.drafts import save_drafts
 from phenotype_lib.library.entries import EXCLUDED, LISTED, CodeDecision, Draft, Entry, entry_name
 from phenotype_lib.library.rule_files import read_rules
 from phenotype_lib.library.wildcards import KnownCodes
+from phenotype_lib.review.adoption import adopt
 from phenotype_lib.tables import open_table
 from phenotype_lib.workspace import Workspace
 
@@ -61,7 +61,7 @@ def import_path(
     **options: Any,
 ) -> Imported:
     """Import all that a file or a published folder holds, or nothing. See `ImportOptions`."""
-    reading = Reading(Path(path), ImportOptions(**options), KnownCodes(workspace))
+    reading = ImportContext(Path(path), ImportOptions(**options), KnownCodes(workspace))
     if not reading.path.exists():
         raise PhenoloopError(f"Cannot find {path}. Check the path.")
     format = format or _recognise(reading.path)
@@ -114,7 +114,7 @@ def _check_options(format: str, options: ImportOptions) -> None:
             raise PhenoloopError(f"--{flag} does not apply to the format {format}. Leave it out.")
 
 
-def _read(workspace: Workspace, format: str, reading: Reading) -> None:
+def _read(workspace: Workspace, format: str, reading: ImportContext) -> None:
     path = reading.path
     if path.is_dir():
         raise PhenoloopError(f"{path} is a folder. Name a file in it.")
@@ -132,7 +132,7 @@ def _read(workspace: Workspace, format: str, reading: Reading) -> None:
         _read_table(reading)
 
 
-def _read_table(reading: Reading) -> None:
+def _read_table(reading: ImportContext) -> None:
     from phenotype_lib.interchange.codelist import CODE_COLUMNS, read_codelist
 
     table = open_table(reading.path, optional=("concept", "term", *CODE_COLUMNS))
@@ -148,7 +148,7 @@ def _read_table(reading: Reading) -> None:
         reading.skipped_columns(table.columns, read=("concept", "code", *OPTIONAL))
 
 
-def _finished(reading: Reading, earlier: Mapping[str, Entry]) -> list[Draft]:
+def _finished(reading: ImportContext, earlier: Mapping[str, Entry]) -> list[Draft]:
     path, options = reading.path, reading.options
     if not 0 < len(reading.drafts) <= MAX_DEFINITIONS:
         raise PhenoloopError(f"{path.name} must hold from 1 to {MAX_DEFINITIONS:,} definitions.")
@@ -182,7 +182,7 @@ def _on_conflict(options: ImportOptions) -> OnConflict:
     return OnConflict(options.merge, options.replace, options.seen)
 
 
-def _shares_only_a_file_name(draft: Draft, earlier: Entry | None, reading: Reading) -> bool:
+def _shares_only_a_file_name(draft: Draft, earlier: Entry | None, reading: ImportContext) -> bool:
     """Unrelated lists arrive as `codes.csv`, and one is then no revision of the other."""
     if not earlier or reading.options.name or not isinstance(draft.definition, Count):
         return False
@@ -249,7 +249,7 @@ def _with_reasons(draft: Draft) -> Draft:
     )
 
 
-def _import_bundle(workspace: Workspace, reading: Reading, user: str) -> list[Entry]:
+def _import_bundle(workspace: Workspace, reading: ImportContext, user: str) -> list[Entry]:
     from phenotype_lib.interchange.bundle import read_bundle
 
     folder, prefix = reading.path, reading.options.prefix

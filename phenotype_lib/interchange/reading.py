@@ -9,8 +9,8 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.entries import MAX_TEXT, Draft
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.tables.encoding import document_bytes
@@ -46,7 +46,7 @@ class ImportOptions:
 
 
 @dataclass
-class Reading:
+class ImportContext:
     """One file being read."""
 
     path: Path

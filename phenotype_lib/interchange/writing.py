@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import Count
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.entries import Entry
 
 

@@ -14,15 +14,6 @@ from phenotype_lib.library.drafts import discard_draft, save_draft, save_drafts
 from phenotype_lib.library.entries import CodeDecision, Draft, Entry, Provenance
 from phenotype_lib.library.evidence import Attachment, attach, attachments
 from phenotype_lib.library.records import history
-from phenotype_lib.library.review import (
-    approve,
-    approve_all,
-    comment,
-    deprecate,
-    release_texts,
-    send_back,
-    submit,
-)
 
 __all__ = [
     "REFUSE",
@@ -40,21 +31,14 @@ __all__ = [
     "Rule",
     "Summary",
     "all_versions",
-    "approve",
-    "approve_all",
     "approved",
     "attach",
     "attachments",
-    "comment",
-    "deprecate",
     "discard_draft",
     "get",
     "get_draft",
     "history",
     "list_entries",
-    "release_texts",
     "save_draft",
     "save_drafts",
-    "send_back",
-    "submit",
 ]

@@ -8,8 +8,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, RowMapping, Select, func, select, tuple_
 
+from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.criteria import Phenotype
-from phenotype_lib.errors import NotFoundError, PhenoloopError
 from phenotype_lib.library.definitions import definition_from_json
 from phenotype_lib.library.entries import (
     APPROVED,

@@ -8,10 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from phenotype_lib.codes import parse_entry
+from phenotype_lib.core.codes import parse_entry
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import Count
 from phenotype_lib.criteria.nodes import MAX_THRESHOLD, UNITS
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.entries import CodeDecision, Draft, Provenance, entry_name
 from phenotype_lib.tables import ROW, number_column, read_table, refuse_rows
 from phenotype_lib.tables.table import filled

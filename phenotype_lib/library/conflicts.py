@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from phenotype_lib.core.errors import ConflictError, PhenoloopError
 from phenotype_lib.core.text import counted, some
-from phenotype_lib.errors import ConflictError, PhenoloopError
 from phenotype_lib.library.entries import IN_REVIEW, Draft, Entry
 
 SHORTEST_HASH = 8

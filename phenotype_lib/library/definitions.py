@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from phenotype_lib.core.hashing import Json, content_hash
 from phenotype_lib.criteria import Count, Group, from_json
-from phenotype_lib.hashing import Json, content_hash
 
 Concept, Rule = Count.of, Group.of
 """How Python programs write a concept or a rule."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import Connection, exists, select
 
-from phenotype_lib.codes import expand, is_pattern
+from phenotype_lib.core.codes import expand, is_pattern
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import Count, Group, map_codes
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library import records
 from phenotype_lib.library.catalogue import NO_REVIEW, VOID, read_working
 from phenotype_lib.library.conflicts import (

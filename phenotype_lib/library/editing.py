@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from phenotype_lib.codes import expand, is_pattern, parse_entry
+from phenotype_lib.core.codes import expand, is_pattern, parse_entry
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import Count
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.catalogue import base_hash, get_working
 from phenotype_lib.library.conflicts import REFUSE, Base, OnConflict, has_hash
 from phenotype_lib.library.drafts import save_draft

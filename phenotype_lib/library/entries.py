@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from phenotype_lib.codes import system_of
+from phenotype_lib.core.codes import system_of
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.hashing import content_hash
+from phenotype_lib.core.names import checked_name
 from phenotype_lib.criteria import Count, Phenotype
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.hashing import content_hash
 from phenotype_lib.library.definitions import Definition, ModelDefinition
-from phenotype_lib.names import checked_name
 
 DRAFT, IN_REVIEW, APPROVED, DEPRECATED = "draft", "in_review", "approved", "deprecated"
 MAX_TEXT = 20_000

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from phenotype_lib.codes import is_pattern
+from phenotype_lib.core.codes import is_pattern
 from phenotype_lib.criteria import Count
 from phenotype_lib.library.entries import LISTED, MATCHES, CodeDecision, Draft, Entry
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from phenotype_lib.errors import ConflictError, PhenoloopError
+from phenotype_lib.core.errors import ConflictError, PhenoloopError
 from phenotype_lib.library.catalogue import missing, read_drafts
 from phenotype_lib.library.entries import DRAFT, Entry, checked_text, name_key, parse_reference
 from phenotype_lib.workspace import Workspace, audit

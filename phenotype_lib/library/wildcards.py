@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from phenotype_lib.codes import expand, is_pattern, system_of
+from phenotype_lib.core.codes import expand, is_pattern, system_of
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import Count
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.entries import MATCHES, CodeDecision, Draft, Entry
 from phenotype_lib.workspace import Workspace
 

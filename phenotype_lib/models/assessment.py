@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from phenotype_lib.features.timeline import Flags
+from phenotype_lib.engine.timeline import Flags
 from phenotype_lib.models.censoring import censoring_of
+from phenotype_lib.models.feature_extraction import ModelInputs
 from phenotype_lib.models.model import BINARY, CODE, CONCEPT, Model
 from phenotype_lib.models.performance import measure
-from phenotype_lib.models.reading import Reading
 from phenotype_lib.models.training import LABELLED, TRAINING, can_train, rows_where, train
 
 KIND = "assessment"
@@ -17,7 +17,7 @@ LATEST_SHARE = 0.1
 """The out-of-time check takes whole years from the end until it has this share of the patients."""
 
 
-def assess(model: Model, reading: Reading, errors: Sequence[float] | None) -> dict[str, Any]:
+def assess(model: Model, reading: ModelInputs, errors: Sequence[float] | None) -> dict[str, Any]:
     """It holds exact counts and test figures, so it is shown only through a card."""
     scored = reading.members.with_columns(score=reading.score(model)).filter(LABELLED)
     return {
@@ -30,7 +30,7 @@ def assess(model: Model, reading: Reading, errors: Sequence[float] | None) -> di
     }
 
 
-def overall(model: Model, reading: Reading) -> dict[str, Any]:
+def overall(model: Model, reading: ModelInputs) -> dict[str, Any]:
     """A second model's figures on the validation and the test part, with no groups."""
     scored = reading.members.with_columns(score=reading.score(model)).filter(LABELLED)
     return {
@@ -39,7 +39,7 @@ def overall(model: Model, reading: Reading) -> dict[str, Any]:
     }
 
 
-def _training(model: Model, reading: Reading) -> dict[str, Any]:
+def _training(model: Model, reading: ModelInputs) -> dict[str, Any]:
     rows = rows_where(reading, TRAINING)
     chosen = {"patients": rows}
     if model.outcome == BINARY:
@@ -55,12 +55,12 @@ def _training(model: Model, reading: Reading) -> dict[str, Any]:
     }
 
 
-def _having(model: Model, reading: Reading, among: Flags) -> dict[tuple[str, str], int]:
+def _having(model: Model, reading: ModelInputs, among: Flags) -> dict[tuple[str, str], int]:
     inputs = model.of_kind(CONCEPT) + model.of_kind(CODE)
     return {(e.kind, e.name): n for e, n in zip(inputs, reading.having(model, among), strict=True)}
 
 
-def _out_of_time(model: Model, reading: Reading) -> dict[str, Any] | None:
+def _out_of_time(model: Model, reading: ModelInputs) -> dict[str, Any] | None:
     year = pl.col("index_date").dt.year()
     years = reading.members.filter(LABELLED).select(year).to_series().drop_nulls().sort()
     if years.n_unique() < 2:

@@ -6,10 +6,10 @@ from typing import Any
 import polars as pl
 
 from phenotype_lib.cohort import Cohort
-from phenotype_lib.features.timeline import Integers
+from phenotype_lib.engine.timeline import Integers
 from phenotype_lib.models.covariates import known
+from phenotype_lib.models.feature_extraction import systems_of
 from phenotype_lib.models.model import COVARIATES, Input
-from phenotype_lib.models.reading import systems_of
 
 DRUGS = "RxNorm"
 # Whether another system's code is known depends on the site's vocabulary, not on its data.

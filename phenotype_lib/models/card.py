@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from phenotype_lib import library
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria.wording import days_text, index_text, outcome_text
 from phenotype_lib.library.evidence import PUBLISHED
@@ -13,7 +14,6 @@ from phenotype_lib.models.censoring import censored_share, censoring_cautions
 from phenotype_lib.models.figure import figure, odds_ratio
 from phenotype_lib.models.metrics import Z95
 from phenotype_lib.models.model import BINARY, CONCEPT, Model
-from phenotype_lib.small_cells import Gate
 from phenotype_lib.workspace import Workspace
 
 _FIGURES = ("training", "censored_share", "evaluated_on", "performance", "out_of_time")

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 from typing_extensions import TypedDict
 
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.core.text import some
-from phenotype_lib.features.timeline import Flags
+from phenotype_lib.engine.timeline import Flags
+from phenotype_lib.models.feature_extraction import ModelInputs
 from phenotype_lib.models.model import CODE, CONCEPT, COVARIATE, Model
-from phenotype_lib.models.reading import Reading
-from phenotype_lib.small_cells import Gate
 
 LEAST_DIFFERENCE = 0.05
 FALSE_ALARMS = 0.01
@@ -27,7 +27,7 @@ class Censoring(TypedDict):
     """For each input that the share differs by, the patients on its two sides."""
 
 
-def censoring_of(model: Model, reading: Reading) -> Censoring:
+def censoring_of(model: Model, reading: ModelInputs) -> Censoring:
     censored = reading.members["label"].is_null().to_numpy()
     total, lost = len(censored), int(censored.sum())
     sides = {}
@@ -57,7 +57,7 @@ def censoring_cautions(censoring: Censoring | None, gate: Gate) -> list[str]:
     ]
 
 
-def _having(model: Model, reading: Reading, among: Flags) -> dict[str, int]:
+def _having(model: Model, reading: ModelInputs, among: Flags) -> dict[str, int]:
     """Sex is split into women and the rest, and age at its median."""
     age = pl.col("age")
     splits = {"age": age > age.median(), "sex": pl.col("sex") == "F"}

@@ -18,14 +18,14 @@ from sklearn.utils.validation import (
     column_or_1d,
 )
 
-from phenotype_lib.codes import expand, is_pattern, parse_entry
+from phenotype_lib.core.codes import expand, is_pattern, parse_entry
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import ALWAYS, Count, Phenotype, map_codes
 from phenotype_lib.criteria.reach import require_reached
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.c2y import Floats, sigmoid
 from phenotype_lib.models.covariates import covariate_inputs, known
-from phenotype_lib.models.home import fitted_undated
+from phenotype_lib.models.feature_extraction import FeatureExtractor, ModelInputs, needs_dates
 from phenotype_lib.models.lookup import find, find_concepts
 from phenotype_lib.models.model import (
     BINARY,
@@ -36,9 +36,9 @@ from phenotype_lib.models.model import (
     Model,
     attributes_needed,
 )
-from phenotype_lib.models.reading import Reader, Reading, needs_dates
 from phenotype_lib.models.samples import Samples, histories
 from phenotype_lib.models.training import train
+from phenotype_lib.models.training_data import fitted_undated
 from phenotype_lib.workspace import Workspace
 
 __all__ = ["ConceptClassifier", "ConceptFeatures", "ConceptRegressor", "estimator_of", "histories"]
@@ -86,7 +86,7 @@ class _OnConcepts(BaseEstimator):
                 require_reached(name, each, last, "X has none on such a day.")
         return inputs
 
-    def _read(self, samples: Samples, inputs: Sequence[Input]) -> Reading:
+    def _read(self, samples: Samples, inputs: Sequence[Input]) -> ModelInputs:
         samples.require_named_systems([c for each in inputs for c in each.codes], self.systems_in_)
         if samples.is_matrix and (lost := sorted(set(self.codes_in_) - set(samples.codes["code"]))):
             raise PhenoloopError(f"X lacks columns that `fit` saw: {some(lost)}.")
@@ -100,7 +100,7 @@ class _OnConcepts(BaseEstimator):
                 "Pass `histories(cohort)` or, if the data has no dates, set undated=True."
             )
         days = self.days_ if samples.dated else ALWAYS
-        return Reader(inputs, samples.codes, days).read(samples.events, samples.members)
+        return FeatureExtractor(inputs, samples.codes, days).read(samples.events, samples.members)
 
 
 def _parsed(given: Given) -> Phenotype:

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from phenotype_lib import library
 from phenotype_lib.cohort import open_cohort
 from phenotype_lib.cohort.cohort import Cohort
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.executor import SERIAL, Executor
-from phenotype_lib.models.blind_spots import require_visible
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.models.covariates import covariate_inputs
+from phenotype_lib.models.coverage_checks import require_visible
+from phenotype_lib.models.feature_extraction import read_cohort
 from phenotype_lib.models.lookup import find_concepts
 from phenotype_lib.models.model import BINARY, Input, Model
-from phenotype_lib.models.reading import read_cohort
 from phenotype_lib.models.saving import save_model
 from phenotype_lib.models.training import TRAINING, rows_where, train
 from phenotype_lib.workspace import Workspace

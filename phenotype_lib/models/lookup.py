@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from phenotype_lib import library
-from phenotype_lib.errors import NotFoundError, PhenoloopError
+from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.library.catalogue import read_versions
 from phenotype_lib.library.entries import DRAFT, parse_reference
 from phenotype_lib.workspace import Workspace

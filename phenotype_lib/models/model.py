@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
 
-from phenotype_lib.codes import system_of
+from phenotype_lib.core.codes import system_of
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import Phenotype, attributes_in, from_json
 from phenotype_lib.criteria.cohorts import COVARIATES
 from phenotype_lib.criteria.trees import map_names
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.entries import Entry, reference
-from phenotype_lib.models.setting import Setting
+from phenotype_lib.models.prediction_task import PredictionTask
 
 CONCEPT, CODE, COVARIATE = INPUT_KINDS = ("concept", "code", "covariate")
 BINARY, NUMERIC = OUTCOMES = ("binary", "numeric")
@@ -90,7 +90,7 @@ class Model:
     residual_sd: float | None = None
     """For a numeric outcome: the spread of new values around their prediction."""
     calibrated: bool = True
-    setting: Setting = field(default_factory=Setting)
+    setting: PredictionTask = field(default_factory=PredictionTask)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "inputs", tuple(self.inputs))
@@ -128,7 +128,7 @@ class Model:
             if fields.pop("format") > FORMAT:
                 raise PhenoloopError("A newer Phenoloop made this model. Upgrade this one.")
             fields["inputs"] = tuple(map(Input.from_json, data["inputs"]))
-            fields["setting"] = Setting.read(data["setting"])
+            fields["setting"] = PredictionTask.read(data["setting"])
             return cls(**fields)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise PhenoloopError("This is not a model that Phenoloop wrote.") from None

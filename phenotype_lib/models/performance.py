@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.models import metrics
 from phenotype_lib.models.c2y import Floats, fit_logistic, sigmoid
 from phenotype_lib.models.groups import BANDS, UNKNOWN
 from phenotype_lib.models.model import BINARY
-from phenotype_lib.small_cells import Gate
 
 Figures = dict[str, Any]
 MEASURES = (

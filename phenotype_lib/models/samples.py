@@ -10,9 +10,9 @@ import polars as pl
 from scipy import sparse
 from sklearn.utils.validation import check_array
 
-from phenotype_lib.codes import SYSTEMS, expand, parse_entry, system_of
 from phenotype_lib.cohort import Cohort
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.codes import SYSTEMS, expand, parse_entry, system_of
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.models.model import COVARIATES
 
 

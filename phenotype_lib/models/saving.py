@@ -6,13 +6,13 @@ from typing import Any
 
 from phenotype_lib import library
 from phenotype_lib.cohort.cohort import Cohort
-from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.models import assessment
 from phenotype_lib.models.baseline import history_of, profile
-from phenotype_lib.models.blind_spots import blind_spots, missed_drugs
+from phenotype_lib.models.coverage_checks import blind_spots, missed_drugs
+from phenotype_lib.models.feature_extraction import ModelInputs, read_cohort
 from phenotype_lib.models.model import CONCEPT, Model
-from phenotype_lib.models.reading import Reading, read_cohort
-from phenotype_lib.models.setting import Setting
+from phenotype_lib.models.prediction_task import PredictionTask
 from phenotype_lib.workspace import Workspace
 
 
@@ -29,7 +29,7 @@ def save_model(
     without_answers: Model | None = None,
     origin: dict[str, Any] | None = None,
     executor: Executor = SERIAL,
-    reading: Reading | None = None,
+    reading: ModelInputs | None = None,
     on_conflict: library.OnConflict = library.REFUSE,
 ) -> library.Entry:
     """`model` was fitted on the cohort's training part. `reading` saves reading it again.
@@ -37,7 +37,7 @@ def save_model(
     `cautions` are for the card, which is published: the product's own sentences, with no count.
     `without_answers` has the inputs of an elicited `model`, and the card compares the two.
     """
-    model = replace(model, setting=Setting.of(cohort.spec))
+    model = replace(model, setting=PredictionTask.of(cohort.spec))
     reading = reading or read_cohort(cohort, model.inputs, executor)
     assessed = assessment.assess(model, reading, standard_errors)
     if without_answers:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.features.timeline import Flags
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.engine.timeline import Flags
 from phenotype_lib.models import c2y
+from phenotype_lib.models.feature_extraction import ModelInputs
 from phenotype_lib.models.model import BINARY, CONCEPT, COVARIATE, Model
-from phenotype_lib.models.reading import Reading
 
 LABELLED = pl.col("label").is_not_null()
 TRAINING = LABELLED & (pl.col("split") == "train")
@@ -27,15 +27,15 @@ class Trained:
     cautions: tuple[str, ...]
 
 
-def rows_where(reading: Reading, condition: pl.Expr) -> Flags:
+def rows_where(reading: ModelInputs, condition: pl.Expr) -> Flags:
     return reading.members.select(condition.fill_null(False)).to_series().to_numpy()
 
 
-def can_train(reading: Reading, rows: Flags) -> bool:
+def can_train(reading: ModelInputs, rows: Flags) -> bool:
     return reading.members["label"].filter(rows).n_unique() > 1
 
 
-def train(model: Model, reading: Reading, rows: Flags) -> Trained:
+def train(model: Model, reading: ModelInputs, rows: Flags) -> Trained:
     """The model with new weights. It has no code inputs."""
     if not can_train(reading, rows):
         raise PhenoloopError(
@@ -61,7 +61,7 @@ def train(model: Model, reading: Reading, rows: Flags) -> Trained:
     return Trained(model, errors.tolist(), () if fit.converged else (UNFINISHED,))
 
 
-def _patterns(reading: Reading, rows: Flags, labels: c2y.Floats) -> tuple[np.ndarray, ...]:
+def _patterns(reading: ModelInputs, rows: Flags, labels: c2y.Floats) -> tuple[np.ndarray, ...]:
     """Collapsed as bits beside the covariates' bytes, so no patient's row is held as floats."""
     concepts, covariates = reading.concepts[rows], reading.covariates[rows]
     bits = np.packbits(concepts, axis=1)

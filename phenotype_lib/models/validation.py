@@ -6,17 +6,17 @@ import polars as pl
 
 from phenotype_lib import library
 from phenotype_lib.cohort import open_cohort
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.criteria.wording import outcome_text
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.executor import SERIAL, Executor
 from phenotype_lib.models import assessment, performance
-from phenotype_lib.models.blind_spots import blind_spots
 from phenotype_lib.models.card import card_of
+from phenotype_lib.models.coverage_checks import blind_spots
+from phenotype_lib.models.feature_extraction import read_cohort
 from phenotype_lib.models.model import Model
-from phenotype_lib.models.reading import read_cohort
-from phenotype_lib.models.setting import Setting
+from phenotype_lib.models.prediction_task import PredictionTask
 from phenotype_lib.models.training import LABELLED
-from phenotype_lib.small_cells import Gate
 from phenotype_lib.workspace import Workspace
 
 
@@ -41,7 +41,7 @@ def card_on(
     unseen = scored.filter(pl.col("split") == part) if is_own else scored
     cautions = blind_spots(built, model.inputs)
     if model.setting.outcome_difference(built.spec):
-        outcome = Setting.of(built.spec).outcome
+        outcome = PredictionTask.of(built.spec).outcome
         cautions.append(f"This cohort has another outcome: {outcome_text(outcome)}.")
     return shown | {
         "measured_on": built.name,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.interchange.atlas import write_atlas
 from phenotype_lib.interchange.bundle import VERSION_FILE, address, version_text
 from phenotype_lib.interchange.codelist import write_codelist

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from phenotype_lib.errors import ConflictError, PhenoloopError
+from phenotype_lib.core.errors import ConflictError, PhenoloopError
 from phenotype_lib.interchange.bundle import MANIFEST, Manifest, read_manifest
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.workspace import Workspace

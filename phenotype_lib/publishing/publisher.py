@@ -6,14 +6,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.executor import progress
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.executor import progress
+from phenotype_lib.core.names import checked_name
+from phenotype_lib.disclosure import releases
+from phenotype_lib.disclosure.disclosure import Disclosure
 from phenotype_lib.interchange.bundle import MANIFEST, Manifest, address, manifest_of
 from phenotype_lib.interchange.reading import json_text
-from phenotype_lib.library import releases
 from phenotype_lib.library.catalogue import all_versions
-from phenotype_lib.library.disclosure import Disclosure
-from phenotype_lib.names import checked_name
 from phenotype_lib.publishing.citation import Imprint
 from phenotype_lib.publishing.downloads import downloads_of
 from phenotype_lib.publishing.folder import earlier_publication, require_kept, write

@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.diagnostics import chart_review
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.disclosure.disclosure import Disclosure
+from phenotype_lib.disclosure.withholding import Withheld, withheld, withheld_notes
 from phenotype_lib.interchange.bundle import Published
 from phenotype_lib.library.catalogue import all_versions
-from phenotype_lib.library.disclosure import Disclosure
 from phenotype_lib.library.entries import Entry
-from phenotype_lib.library.withholding import Withheld, withheld, withheld_notes
 from phenotype_lib.models.card import card_of
 from phenotype_lib.workspace import Workspace
 

@@ -10,17 +10,17 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.core.text import counted
+from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.interchange.bundle import address
-from phenotype_lib.library.describe import code_rows
-from phenotype_lib.library.diff import changes
-from phenotype_lib.library.disclosure import all_codes
 from phenotype_lib.library.entries import Entry, predecessor, reference
 from phenotype_lib.library.wording import outline
 from phenotype_lib.publishing.citation import Imprint
 from phenotype_lib.publishing.downloads import Download
 from phenotype_lib.publishing.release import Version
-from phenotype_lib.small_cells import Gate
+from phenotype_lib.review.describe import code_rows
+from phenotype_lib.review.diff import changes
 
 PAGE = "index.html"
 _STATIC = ("site.css", "site.js")

@@ -7,8 +7,8 @@ from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from phenotype_lib.cohort.reading import read_spec
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import Dataset
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library import Entry
 from phenotype_lib.library.entries import parse_reference
 from phenotype_lib.models.lookup import find, find_concepts

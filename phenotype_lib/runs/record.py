@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, RowMapping, select
 
-from phenotype_lib.errors import BusyError, NotFoundError
+from phenotype_lib.core.errors import BusyError, NotFoundError
 from phenotype_lib.workspace import Workspace, locks
 from phenotype_lib.workspace.schema.runs import runs
 

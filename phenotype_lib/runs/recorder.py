@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from phenotype_lib.errors import BusyError, describe
+from phenotype_lib.core.errors import BusyError, describe
 from phenotype_lib.runs.record import (
     COMPLETED,
     CRASHED,

@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.scoring.report import gated
-from phenotype_lib.small_cells import Gate
 
 Json = dict[str, Any]
 _LOAD = (

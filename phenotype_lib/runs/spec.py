@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from phenotype_lib.hashing import content_hash
+from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.ingest.options import OPTION_KEYS, options_from
 from phenotype_lib.tables.documents import Node, load_yaml
 

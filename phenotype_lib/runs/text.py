@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 
 from tabulate import tabulate
 
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.runs.record import RUNNING, Run
 from phenotype_lib.runs.timetable import Schedule
-from phenotype_lib.small_cells import Gate
 
 Section = tuple[str, list[str], list[list[Any]]]
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~!#@:]")

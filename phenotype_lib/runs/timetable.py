@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import select
 
-from phenotype_lib.errors import NotFoundError
+from phenotype_lib.core.errors import NotFoundError
 from phenotype_lib.runs.record import CRASHED, RUNNING, list_runs
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_lib.workspace.schema.runs import runs, schedules

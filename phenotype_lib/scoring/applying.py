@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from phenotype_lib.cohort import Cohort
-from phenotype_lib.executor import SERIAL, Executor
-from phenotype_lib.outputs import replacing
+from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.outputs import replacing
 from phenotype_lib.scoring.batch import score_cohort
 from phenotype_lib.scoring.choice import Day
 from phenotype_lib.workspace import Workspace, audit

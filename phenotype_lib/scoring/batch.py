@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from phenotype_lib.cohort import Cohort
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.executor import SERIAL, Executor
-from phenotype_lib.features.timeline import Integers
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.engine.timeline import Integers
 from phenotype_lib.models.baseline import history_of, history_share, profile
-from phenotype_lib.models.blind_spots import blind_spots, outgrown
+from phenotype_lib.models.coverage_checks import blind_spots, outgrown
+from phenotype_lib.models.feature_extraction import FeatureExtractor
 from phenotype_lib.models.model import Model
-from phenotype_lib.models.reading import Reader
-from phenotype_lib.scoring import guard
+from phenotype_lib.scoring import data_shift_checks
 from phenotype_lib.scoring.choice import (
     Choice,
     Day,
@@ -88,7 +88,7 @@ def score_cohort(
     scored = population(workspace, named, as_of=as_of, dataset=dataset, executor=executor)
     require_readable(choice, scored.dataset)
     codes = scored.dataset.codes()
-    reader = Reader(choice.inputs, codes, scored.spec.days)
+    reader = FeatureExtractor(choice.inputs, codes, scored.spec.days)
     step = partial(_score_shard, scored, reader, weights)
     parts = executor.map(step, scored.shards, "Scoring")
     members, flags, values = (
@@ -97,7 +97,9 @@ def score_cohort(
     )
     volume = np.sum([part.volume for part in parts], axis=0)
     seen = profile(scored.dataset.manifest["systems"], choice.inputs, members, volume)
-    allowed = guard.enforce(_breaches(workspace, choice, scored, members, seen), allow_missing)
+    allowed = data_shift_checks.enforce(
+        _breaches(workspace, choice, scored, members, seen), allow_missing
+    )
     manifest = _manifest(scored, choice, flags) | {
         "scores": weights and score_summary(weights, values.to_series().to_numpy()),
         "data": seen,
@@ -112,7 +114,9 @@ def score_cohort(
     return Scored(scored, choice, members, flags, predictions, manifest)
 
 
-def _score_shard(cohort: Cohort, reader: Reader, model: Model | None, shard: int) -> _Part:
+def _score_shard(
+    cohort: Cohort, reader: FeatureExtractor, model: Model | None, shard: int
+) -> _Part:
     reading = reader.read_shard(cohort, shard)
     flags = pl.DataFrame(dict(zip(reader.names, reading.concepts.T, strict=True)))
     values = prediction_columns(model, reading.score(model)) if model else {}
@@ -125,17 +129,17 @@ def _breaches(
     cohort: Cohort,
     members: pl.DataFrame,
     seen: dict[str, Any],
-) -> Iterator[guard.Breach]:
+) -> Iterator[data_shift_checks.Breach]:
     if not isinstance(choice, ModelChoice):
-        yield from guard.without_baseline(cohort.dataset, seen, choice.inputs)
-        yield from guard.in_other_era(workspace, cohort, choice.inputs)
+        yield from data_shift_checks.without_baseline(cohort.dataset, seen, choice.inputs)
+        yield from data_shift_checks.in_other_era(workspace, cohort, choice.inputs)
         return
     provenance = choice.entry.provenance
     history = 1.0
     if cohort.as_of:
         history = history_share(provenance.origin.get("history"), history_of(cohort, members))
     systems = cohort.dataset.manifest["systems"]
-    yield from guard.against_baseline(
+    yield from data_shift_checks.against_baseline(
         provenance.baseline, seen, choice.inputs, systems, history=history
     )
     if cohort.as_of or provenance.origin.get("dataset_hash") != cohort.dataset.artefact.hash:

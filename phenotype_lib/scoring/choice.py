@@ -7,17 +7,17 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from phenotype_lib.codes import require_one_case
 from phenotype_lib.cohort import Cohort, open_cohort, scoring_cohort
+from phenotype_lib.core.codes import require_one_case
+from phenotype_lib.core.errors import NotFoundError, PhenoloopError
+from phenotype_lib.core.executor import Executor
 from phenotype_lib.dataset import Dataset, open_dataset
-from phenotype_lib.errors import NotFoundError, PhenoloopError
-from phenotype_lib.executor import Executor
 from phenotype_lib.library import Entry, get_draft
-from phenotype_lib.models.blind_spots import require_in_window, systems_in
-from phenotype_lib.models.home import require_no_day_counts
+from phenotype_lib.models.coverage_checks import require_in_window, systems_in
 from phenotype_lib.models.lookup import find, find_concepts, with_pins
 from phenotype_lib.models.model import Input, Model
-from phenotype_lib.models.setting import mismatch
+from phenotype_lib.models.prediction_task import mismatch
+from phenotype_lib.models.training_data import require_no_day_counts
 from phenotype_lib.workspace import Workspace
 
 Day = datetime.date | str | None

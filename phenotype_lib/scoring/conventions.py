@@ -7,15 +7,15 @@ from functools import cached_property
 
 import polars as pl
 
-from phenotype_lib.codes import SYSTEMS, require_one_case, system_name, system_of
-from phenotype_lib.codes.systems import OTHER_VERSION
 from phenotype_lib.cohort import Cohort
+from phenotype_lib.core.codes import SYSTEMS, require_one_case, system_name, system_of
+from phenotype_lib.core.codes.systems import OTHER_VERSION
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import Dataset, list_datasets
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.models.home import home_cohort
 from phenotype_lib.models.model import attributes_needed
+from phenotype_lib.models.training_data import home_cohort
 from phenotype_lib.scoring.choice import ModelChoice
-from phenotype_lib.scoring.given import Given
+from phenotype_lib.scoring.request_events import RequestEvents
 from phenotype_lib.workspace import Workspace
 
 
@@ -38,7 +38,7 @@ class Conventions:
     def keeps_drug_codes(self) -> bool:
         return {dataset.manifest["keep_drug_codes"] for dataset in self.datasets} == {True}
 
-    def require_known_systems(self, given: Given, allowed: Sequence[str]) -> None:
+    def require_known_systems(self, given: RequestEvents, allowed: Sequence[str]) -> None:
         """Any name can be a local system's, so events under a misspelt one would count for nothing.
         So would those of an ICD era that the model has never met."""
         model = self.choice.model
@@ -59,7 +59,7 @@ class Conventions:
                 "Mend their `system` or, if they do not matter, name it in allow_missing."
             )
 
-    def age_day(self, given: Given) -> datetime.date | None:
+    def age_day(self, given: RequestEvents) -> datetime.date | None:
         """Without an index or `as_of`: the day on which the model's cohort takes ages."""
         model = self.choice.model
         if model.setting.index or "age" not in attributes_needed(model.inputs):

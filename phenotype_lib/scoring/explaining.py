@@ -6,13 +6,13 @@ import polars as pl
 from typing_extensions import TypedDict
 
 from phenotype_lib.cohort import Cohort
-from phenotype_lib.errors import NotFoundError
-from phenotype_lib.executor import SERIAL, Executor
+from phenotype_lib.core.errors import NotFoundError
+from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.models.baseline import profile
-from phenotype_lib.models.blind_spots import blind_spots
+from phenotype_lib.models.coverage_checks import blind_spots
+from phenotype_lib.models.feature_extraction import FeatureExtractor
 from phenotype_lib.models.model import COVARIATES
-from phenotype_lib.models.reading import Reader
-from phenotype_lib.scoring import guard
+from phenotype_lib.scoring import data_shift_checks
 from phenotype_lib.scoring.choice import (
     Day,
     ModelUsed,
@@ -60,15 +60,17 @@ def explain(
     member = scored.members(shard).filter(pl.col("patient_id") == patient_id)
     if member.is_empty():
         raise NotFoundError(_why_absent(scored, shard, patient_id))
-    reader = Reader(choice.inputs, scored.dataset.codes(), scored.spec.days)
+    reader = FeatureExtractor(choice.inputs, scored.dataset.codes(), scored.spec.days)
     events = scored.events(shard, reader.code_ids)
     own = events.filter(pl.col("patient") == pl.lit(member["patient"][0], pl.UInt32)).collect()
     reading = reader.read(own, member)
     systems = scored.dataset.manifest["systems"]
     seen = profile(systems, choice.inputs, member, reading.volume)
-    breaches = guard.against_baseline(choice.baseline, seen, choice.inputs, systems)
+    breaches = data_shift_checks.against_baseline(choice.baseline, seen, choice.inputs, systems)
     # One patient's unknown age is no fault of the load, and the reasons show it.
-    allowed = guard.enforce((b for b in breaches if b.subject not in COVARIATES), allow_missing)
+    allowed = data_shift_checks.enforce(
+        (b for b in breaches if b.subject not in COVARIATES), allow_missing
+    )
     names = load_vocabulary(workspace, scored.dataset).names(reader.ids)
     [result] = results(choice.model, reader, own, reading, names)
     with workspace.db.begin() as db:

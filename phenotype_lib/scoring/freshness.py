@@ -7,7 +7,7 @@ import polars as pl
 
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.models.model import Input
-from phenotype_lib.scoring.guard import Breach, feed
+from phenotype_lib.scoring.data_shift_checks import Breach, feed
 
 RECENT_DAYS, EARLIER_DAYS = 30, 365
 LEAST_SHARE = 0.2

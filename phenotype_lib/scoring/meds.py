@@ -3,7 +3,7 @@
 import polars as pl
 
 from phenotype_lib.cohort.export import prediction_time, subject_ids
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.models.model import BINARY
 from phenotype_lib.models.training import LABELLED
 from phenotype_lib.scoring.batch import Scored

@@ -11,13 +11,13 @@ from typing_extensions import TypedDict
 from phenotype_lib.criteria import Count, windows_in
 from phenotype_lib.criteria.wording import beside_codes, code_roles
 from phenotype_lib.models.covariates import RAW
+from phenotype_lib.models.feature_extraction import FeatureExtractor, ModelInputs
 from phenotype_lib.models.figure import label
 from phenotype_lib.models.model import CODE, CONCEPT, COVARIATE, Input, Model
-from phenotype_lib.models.reading import Reader, Reading
 from phenotype_lib.scoring.predictions import prediction_columns
 
 
-class Evidence(TypedDict):
+class CodeEvidence(TypedDict):
     """A code that the patient has inside the window. Undated events have no days."""
 
     code: str
@@ -39,7 +39,7 @@ class Reason(TypedDict):
     """False for a covariate that is unknown, so that its typical value stands in."""
     weight: float
     contribution: float
-    codes: list[Evidence]
+    codes: list[CodeEvidence]
 
 
 class Result(TypedDict):
@@ -57,7 +57,11 @@ class Result(TypedDict):
 
 
 def results(
-    model: Model, reader: Reader, events: pl.DataFrame, reading: Reading, names: Mapping[str, str]
+    model: Model,
+    reader: FeatureExtractor,
+    events: pl.DataFrame,
+    reading: ModelInputs,
+    names: Mapping[str, str],
 ) -> list[Result]:
     """One for each of the reading's members. The largest contribution comes first.
 
@@ -100,7 +104,7 @@ def _described(each: Input, names: Mapping[str, str]) -> dict[str, Any]:
     }
 
 
-def _values(model: Model, reading: Reading) -> list[dict[int, float]]:
+def _values(model: Model, reading: ModelInputs) -> list[dict[int, float]]:
     """For each member, by the input's number: the inputs that hold, and all covariates."""
     numbers = {
         kind: [number for number, each in enumerate(model.inputs) if each.kind == kind]
@@ -116,11 +120,11 @@ def _values(model: Model, reading: Reading) -> list[dict[int, float]]:
 
 def _evidence(
     model: Model,
-    reader: Reader,
+    reader: FeatureExtractor,
     events: pl.DataFrame,
     members: pl.DataFrame,
     names: Mapping[str, str],
-) -> dict[int, dict[int, list[Evidence]]]:
+) -> dict[int, dict[int, list[CodeEvidence]]]:
     """By the member's row and the input's number."""
     day = (pl.col("date") - pl.col("index_date")).dt.total_days()
     start, end = reader.days
@@ -141,17 +145,19 @@ def _evidence(
         )
         .sort("events", "code", descending=[True, False])
     )
-    evidence: dict[int, dict[int, list[Evidence]]] = defaultdict(dict)
+    evidence: dict[int, dict[int, list[CodeEvidence]]] = defaultdict(dict)
     roles = [code_roles(each.phenotype) if each.phenotype else {} for each in model.inputs]
     for row, number, code, count, earliest, latest in found.collect().iter_rows():
-        seen = Evidence(code=code, name=names.get(code), events=count, first=earliest, last=latest)
+        seen = CodeEvidence(
+            code=code, name=names.get(code), events=count, first=earliest, last=latest
+        )
         if code in roles[number]:
             seen["role"] = roles[number][code]
         evidence[row].setdefault(number, []).append(seen)
     return evidence
 
 
-def _windows(model: Model, reader: Reader) -> pl.DataFrame:
+def _windows(model: Model, reader: FeatureExtractor) -> pl.DataFrame:
     """The codes that each input reads, and on which days of its own."""
     rows = [
         (number, reader.ids[code], code, *days)

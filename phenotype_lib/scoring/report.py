@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.models.c2y import Floats
 from phenotype_lib.models.model import BINARY, Model
 from phenotype_lib.models.performance import coarse
-from phenotype_lib.small_cells import Gate
 
 # Finer where the risks of a rare outcome lie.
 PROBABILITY_EDGES = (0, 0.01, 0.02, 0.05, *(tenth / 10 for tenth in range(1, 11)))

@@ -7,18 +7,18 @@ import polars as pl
 from typing_extensions import TypedDict
 
 from phenotype_lib.cohort.eligibility import ineligible
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria.wording import index_text
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.baseline import profile
-from phenotype_lib.models.home import require_no_day_counts
-from phenotype_lib.models.reading import Reader
-from phenotype_lib.models.setting import Setting
-from phenotype_lib.scoring import guard
+from phenotype_lib.models.feature_extraction import FeatureExtractor
+from phenotype_lib.models.prediction_task import PredictionTask
+from phenotype_lib.models.training_data import require_no_day_counts
+from phenotype_lib.scoring import data_shift_checks
 from phenotype_lib.scoring.choice import Day, choose_model
 from phenotype_lib.scoring.conventions import Conventions
 from phenotype_lib.scoring.explaining import Context
-from phenotype_lib.scoring.given import Given
 from phenotype_lib.scoring.reasons import Result, results
+from phenotype_lib.scoring.request_events import RequestEvents
 from phenotype_lib.tables import parse_day
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace, audit
@@ -55,7 +55,7 @@ def score_events(
     setting, vocabulary = choice.model.setting, load_vocabulary(workspace)
     day = parse_day(as_of, "as_of") if as_of else None
     stored = Conventions(workspace, choice)
-    given = Given.of(events, patients, None if stored.keeps_drug_codes else vocabulary)
+    given = RequestEvents.of(events, patients, None if stored.keeps_drug_codes else vocabulary)
     stored.require_known_systems(given, allow_missing)
     if given.events["date"].has_nulls():
         if setting.index or day:
@@ -67,12 +67,14 @@ def score_events(
     people = given.members(setting, day or stored.age_day(given))
     people = people.with_columns(reason=_why_unscored(setting, day))
     members = people.filter(pl.col("reason").is_null())
-    reader = Reader(choice.inputs, given.codes, setting.days)
+    reader = FeatureExtractor(choice.inputs, given.codes, setting.days)
     reading = reader.read(given.events, members)
     systems = given.systems()
     seen = profile(systems, choice.inputs, members, reading.volume)
-    breaches = guard.against_baseline(choice.baseline, seen, choice.inputs, systems, sample=True)
-    allowed = guard.enforce(breaches, allow_missing)
+    breaches = data_shift_checks.against_baseline(
+        choice.baseline, seen, choice.inputs, systems, sample=True
+    )
+    allowed = data_shift_checks.enforce(breaches, allow_missing)
     scored = results(choice.model, reader, given.events, reading, vocabulary.names(reader.ids))
     with workspace.db.begin() as db:
         audit.record(db, user or local_user(), "score", choice.entry.ref, patients=len(scored))
@@ -87,13 +89,13 @@ def score_events(
     )
 
 
-def _without_events(members: pl.DataFrame, given: Given) -> list[str]:
+def _without_events(members: pl.DataFrame, given: RequestEvents) -> list[str]:
     if members["patient"].is_in(given.events["patient"].implode()).all():
         return []
     return ["Some patients came with no event at all, and score as if nothing were recorded."]
 
 
-def _why_unscored(setting: Setting, as_of: datetime.date | None) -> pl.Expr:
+def _why_unscored(setting: PredictionTask, as_of: datetime.date | None) -> pl.Expr:
     why = ineligible(setting.outcome, as_of)
     if not setting.index:
         return why

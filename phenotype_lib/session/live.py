@@ -4,7 +4,7 @@ import uuid
 from typing import Any
 
 from phenotype_lib.cohort.catalogue import StaleCohort, cohort_by_id
-from phenotype_lib.errors import ConflictError, PhenoloopError
+from phenotype_lib.core.errors import ConflictError, PhenoloopError
 from phenotype_lib.library.conflicts import OnConflict
 from phenotype_lib.session import log
 from phenotype_lib.session.engine import Decision, Saver, kind_of_session

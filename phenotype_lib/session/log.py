@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.exc import IntegrityError
 
-from phenotype_lib.errors import ConflictError, NotFoundError
+from phenotype_lib.core.errors import ConflictError, NotFoundError
 from phenotype_lib.session.engine import Decision, kind_of_session
 from phenotype_lib.workspace import Workspace, artefacts, audit
 from phenotype_lib.workspace.database import now

@@ -4,7 +4,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 
 Text = Annotated[str, Field(max_length=2000, pattern=r"^[^\x00]*$")]
 Shape = TypeVar("Shape")

@@ -6,10 +6,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 
 if TYPE_CHECKING:
-    from phenotype_lib.ingest.source import Source
+    from phenotype_lib.sources.source import Source
     from phenotype_lib.workspace import Workspace
 
 _READERS = {
@@ -31,8 +31,8 @@ def open_source(
     workspace: "Workspace", path: Path, *, format: str | None = None, mapping: Path | None = None
 ) -> Iterator["Source | None"]:
     """The export at `path`, or None if no format is given and none is recognised."""
-    from phenotype_lib.sources.folder import Export
     from phenotype_lib.sources.recognition import recognise
+    from phenotype_lib.tables.folder import Export
 
     export = Export(workspace, Path(path).absolute())
     format = format or ("mapping" if mapping else recognise(export))

@@ -6,8 +6,8 @@ from functools import partial
 
 import polars as pl
 
-from phenotype_lib.codes import SYSTEMS
-from phenotype_lib.ingest.source import Rows
+from phenotype_lib.core.codes import SYSTEMS
+from phenotype_lib.sources.source import Rows
 from phenotype_lib.tables import ROW, Table
 from phenotype_lib.tables.distinct import places_in
 from phenotype_lib.tables.table import NULLS, NULLS_OR_WORDS, filled

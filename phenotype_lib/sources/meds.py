@@ -7,12 +7,12 @@ from pathlib import Path
 
 import polars as pl
 
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.ingest.source import Rows, Source
-from phenotype_lib.sources.folder import Export
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.sources.meds_codes import split_code
 from phenotype_lib.sources.recognition import MEDS_COLUMNS, meds_files
+from phenotype_lib.sources.source import Rows, Source
 from phenotype_lib.tables import ROW, Table, open_table
+from phenotype_lib.tables.folder import Export
 from phenotype_lib.tables.table import Batch, Piece, readable
 
 _BIRTH, _DEATH = "MEDS_BIRTH", "MEDS_DEATH"

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from phenotype_lib.codes import SYSTEMS, system_name
+from phenotype_lib.core.codes import SYSTEMS, system_name
 from phenotype_lib.sources.mimic import DIAGNOSES, PROCEDURES
 
 LOCAL = "MEDS"

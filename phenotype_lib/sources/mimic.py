@@ -5,10 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
-from phenotype_lib.ingest.source import Rows, Source
-from phenotype_lib.sources.folder import Export
 from phenotype_lib.sources.layout import Cell, Layout, first_filled, looked_up, new_year
+from phenotype_lib.sources.source import Rows, Source
 from phenotype_lib.tables import Table, open_table, parse_dates
+from phenotype_lib.tables.folder import Export
 
 DIAGNOSES = {"9": "ICD9CM", "10": "ICD10CM"}
 PROCEDURES = {"9": "ICD9Proc", "10": "ICD10PCS"}

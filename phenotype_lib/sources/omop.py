@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from phenotype_lib.ingest.source import WHERE, Rows, Source
-from phenotype_lib.sources.folder import Export
 from phenotype_lib.sources.layout import Cell, Layout, date_from_parts, first_filled, looked_up
+from phenotype_lib.sources.source import WHERE, Rows, Source
 from phenotype_lib.tables import Table, open_table, text_batches
+from phenotype_lib.tables.folder import Export
 from phenotype_lib.tables.table import NULLS, NULLS_OR_WORDS, filled
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.vocabulary.athena import read_concepts

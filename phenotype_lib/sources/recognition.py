@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.sources.folder import Export
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.tables import open_table
+from phenotype_lib.tables.folder import Export
 from phenotype_lib.tables.streams import encoding_mark, open_lines
 
 MEDS_COLUMNS = ("subject_id", "time", "code")

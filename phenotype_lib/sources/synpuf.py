@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.ingest.source import Rows, Source
-from phenotype_lib.sources.folder import Export
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.sources.layout import Cell, Layout, first_filled, new_year
+from phenotype_lib.sources.source import Rows, Source
 from phenotype_lib.tables import ROW, Table, open_table, read_table, text_batches
+from phenotype_lib.tables.folder import Export
 from phenotype_lib.tables.table import filled
 
 PATIENT = "desynpuf_id"

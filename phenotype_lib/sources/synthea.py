@@ -2,11 +2,11 @@
 
 import polars as pl
 
-from phenotype_lib.ingest.source import WHERE, Source
 from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI
-from phenotype_lib.sources.folder import Export
 from phenotype_lib.sources.layout import Cell, Layout
+from phenotype_lib.sources.source import WHERE, Source
 from phenotype_lib.tables import open_table
+from phenotype_lib.tables.folder import Export
 from phenotype_lib.tables.table import filled
 
 TABLES = {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.tables.distinct import factorized
 from phenotype_lib.tables.reader import refuse_rows
 
@@ -33,7 +33,7 @@ _PLAIN_SHAPES = (
 
 
 @dataclass(frozen=True)
-class Evidence:
+class DateEvidence:
     """How many distinct dates of a column speak for each order of day and month."""
 
     day_first: int = 0
@@ -42,8 +42,8 @@ class Evidence:
     short_years: int = 0
     total: int = 0
 
-    def __add__(self, other: "Evidence") -> "Evidence":
-        return Evidence(
+    def __add__(self, other: "DateEvidence") -> "DateEvidence":
+        return DateEvidence(
             *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
         )
 
@@ -79,14 +79,14 @@ class Evidence:
 
 def read_dates(
     cells: pl.Series, format: str | None = None, order: str | None = None
-) -> tuple[pl.Series, Evidence]:
+) -> tuple[pl.Series, DateEvidence]:
     """Dates, null where unreadable or impossible, and what they show of their order.
 
     `format` is the user's, in strftime's notation; YYYY-MM-DD is read beside it. Without one,
     dates such as 01/02/2024 follow `order`, else the order that these cells prove, if any.
     """
     if cells.dtype in (pl.Date, pl.Datetime):
-        return _possible(cells.dt.date()), Evidence()
+        return _possible(cells.dt.date()), DateEvidence()
     distinct, places = factorized(cells.cast(pl.String))
     days, evidence = _read_distinct(distinct, format, order)
     return _possible(days)[places], evidence
@@ -94,12 +94,12 @@ def read_dates(
 
 def _read_distinct(
     text: pl.Series, format: str | None, order: str | None
-) -> tuple[pl.Series, Evidence]:
+) -> tuple[pl.Series, DateEvidence]:
     days = _iso(text)
     if format:
         days = _formatted(text, format).fill_null(days)
     if days.null_count() == text.null_count():
-        return days, Evidence(total=days.count())
+        return days, DateEvidence(total=days.count())
     bare, places = factorized(text.str.strip_chars().str.replace(_TIME, ""))
     more, evidence = _read_bare(bare.str.to_lowercase(), format, order)
     return days.fill_null(more[places]), evidence
@@ -107,14 +107,14 @@ def _read_distinct(
 
 def _read_bare(
     bare: pl.Series, format: str | None, order: str | None
-) -> tuple[pl.Series, Evidence]:
+) -> tuple[pl.Series, DateEvidence]:
     """Dates in lower case, without a time."""
     days = _iso(bare)
     if format:
         # Spreadsheets change the separator and add a time, but keep the order.
         loose = re.split(r"[ T]%-?[HIT]", format)[0].replace("-", "/").replace(".", "/")
         loose = loose.replace("%/", "%-")
-        return days.fill_null(_formatted(bare.str.replace_all("[-.]", "/"), loose)), Evidence()
+        return days.fill_null(_formatted(bare.str.replace_all("[-.]", "/"), loose)), DateEvidence()
     for shape in _PLAIN_SHAPES:
         if days.has_nulls():
             parts = bare.str.extract_groups(shape).struct.unnest()
@@ -159,10 +159,10 @@ def _assembled(year: pl.Series, month: pl.Series, day: pl.Series) -> pl.Series:
     return (year + "-" + month + "-" + day).str.to_date("%Y-%m-%d", strict=False)
 
 
-def _evidence(bare: pl.Series) -> Evidence:
+def _evidence(bare: pl.Series) -> DateEvidence:
     first, second, year = bare.str.extract_groups(_YEAR_LAST).struct.unnest()
     by_day, by_month = _assembled(year, second, first), _assembled(year, first, second)
-    return Evidence(
+    return DateEvidence(
         day_first=int((by_day.is_not_null() & by_month.is_null()).sum()),
         month_first=int((by_month.is_not_null() & by_day.is_null()).sum()),
         either=int((by_day != by_month).sum()),

@@ -16,7 +16,7 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.tables.encoding import FIX, as_utf8, stated_encoding
 from phenotype_lib.tables.header import TOP_ROWS, Cells, find_header, names_in
 from phenotype_lib.tables.quotes import (

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import yaml
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.tables.encoding import document_bytes
 
 MAX_BYTES = 5 << 20

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 
 UTF8 = "utf-8"
 FIX = "Name its encoding with --encoding, such as cp1250 or utf-16-le, or save it as UTF-8."

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.tables.reader import refuse_rows
 
 

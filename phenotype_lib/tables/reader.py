@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.tables.delimited import open_delimited
 from phenotype_lib.tables.header import require_columns
 from phenotype_lib.tables.statistical import READERS, open_statistical

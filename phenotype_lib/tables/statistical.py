@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.tables.encoding import as_utf8, stated_encoding
 from phenotype_lib.tables.header import names_in
 from phenotype_lib.tables.table import Batch, Piece, Table, readable

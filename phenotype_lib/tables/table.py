@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.tables.encoding import FIX
 from phenotype_lib.tables.header import column_name
 

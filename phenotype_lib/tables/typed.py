@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.tables.header import TOP_ROWS, find_header, names_in
 from phenotype_lib.tables.table import (
     FAILED_FORMULA,

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.sources.folder import Export, stem
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.tables import is_table
+from phenotype_lib.tables.folder import Export, stem
 from phenotype_lib.vocabulary.athena import ATHENA_FILES, CONCEPT_FILES, read_athena
 from phenotype_lib.vocabulary.cms import is_cms_file, read_cms
 from phenotype_lib.vocabulary.layer import CURRENT, RETIRED, Layer

@@ -7,7 +7,7 @@ Chapters, blocks and ICD-10-PCS tables are no codes. They get a system of their 
 import json
 from functools import cache
 
-from phenotype_lib.codes.systems import dotted, system_of
+from phenotype_lib.core.codes.systems import dotted, system_of
 from phenotype_lib.vocabulary.package import data_file
 
 GROUP = "-group"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from phenotype_lib.codes import SYSTEMS, system_name
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.codes import SYSTEMS, system_name
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.tables import Table, open_table, read_table, refuse_rows
 from phenotype_lib.vocabulary.hierarchy import GROUP
 from phenotype_lib.vocabulary.layer import CODE_SYSTEM, DRUG_SYSTEMS, Layer, sole_parents

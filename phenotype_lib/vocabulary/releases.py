@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from phenotype_lib.errors import NotFoundError, PhenoloopError
-from phenotype_lib.hashing import content_hash
-from phenotype_lib.names import checked_name
-from phenotype_lib.sources.folder import Export, stem
+from phenotype_lib.core.errors import NotFoundError, PhenoloopError
+from phenotype_lib.core.hashing import content_hash
+from phenotype_lib.core.names import checked_name
+from phenotype_lib.tables.folder import Export, stem
 from phenotype_lib.tables.table import readable
 from phenotype_lib.vocabulary.bundled import bundled_layer, bundled_release
 from phenotype_lib.vocabulary.files import Contents, read_vocabulary

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 
 MAX_QUERY = 200
 

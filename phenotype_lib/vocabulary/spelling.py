@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from phenotype_lib.codes import CodeError, canonical
+from phenotype_lib.core.codes import CodeError, canonical
 
 
 def spelled(system: pl.Expr | str, code: pl.Expr) -> pl.Expr:

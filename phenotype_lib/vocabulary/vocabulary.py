@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import polars as pl
 
-from phenotype_lib.codes import system_of
+from phenotype_lib.core.codes import system_of
 from phenotype_lib.vocabulary.bundled import bundled_layer, bundled_release
 from phenotype_lib.vocabulary.hierarchy import structural_parent
 from phenotype_lib.vocabulary.layer import (

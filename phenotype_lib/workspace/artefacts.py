@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, func, select, tuple_
 from sqlalchemy.exc import IntegrityError
 
-from phenotype_lib.errors import ConflictError, NotFoundError, PhenoloopError
+from phenotype_lib.core.errors import ConflictError, NotFoundError, PhenoloopError
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.locks import using_store
 from phenotype_lib.workspace.reserve import hold_back

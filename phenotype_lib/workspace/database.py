@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Engine, create_engine, event, inspect, make_url
 from sqlalchemy.exc import ArgumentError, OperationalError
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 
 HEAD = "0003"
 """The last migration. Knowing it spares most commands the import of Alembic."""

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from sqlalchemy import func, select
 
-from phenotype_lib.errors import BusyError
-from phenotype_lib.hashing import content_hash
+from phenotype_lib.core.errors import BusyError
+from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.workspace.workspace import Workspace
 
 STORE = "store"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from phenotype_lib.errors import BusyError, PhenoloopError
+from phenotype_lib.core.errors import BusyError, PhenoloopError
 from phenotype_lib.workspace.workspace import Workspace
 
 BYTES = 1 << 20

@@ -4,7 +4,7 @@ import os
 import tomllib
 from pathlib import Path
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 
 SETTINGS_FILE = "settings.toml"
 DEFAULTS = {

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from phenotype_lib.disk import flush_tree
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.disk import flush_tree
+from phenotype_lib.core.errors import PhenoloopError
 
 if TYPE_CHECKING:
     import polars as pl

@@ -11,8 +11,8 @@ from typing import Any
 
 from sqlalchemy import URL, Engine
 
-from phenotype_lib.privacy import keep_spill_in
-from phenotype_lib.small_cells import Gate
+from phenotype_lib.core.privacy import keep_spill_in
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.workspace.database import open_database
 from phenotype_lib.workspace.settings import Settings
 from phenotype_lib.workspace.store import Store

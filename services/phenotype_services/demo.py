@@ -7,13 +7,13 @@ from typing import Any
 from phenotype_flows.connection import connected
 from phenotype_flows.executor import open_executor
 from phenotype_lib import Phenoloop, library
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.small_cells import EXACT
 from phenotype_lib.demo import curator
 from phenotype_lib.demo.generate import NAME, write_demo
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.library.catalogue import all_drafts
 from phenotype_lib.models.card import card
 from phenotype_lib.session.log import create_session
-from phenotype_lib.small_cells import EXACT
 from phenotype_lib.workspace import Workspace, artefacts
 
 FILES = "example"

@@ -11,7 +11,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from phenotype_flows.executor import open_executor
-from phenotype_lib import Phenoloop, PhenoloopError, privacy
+from phenotype_lib import Phenoloop, PhenoloopError
+from phenotype_lib.core import privacy
 from phenotype_lib.workspace import Workspace
 from tests.conftest import Command
 from tests.support.clusters import dask_cluster, ray_head, s3_server

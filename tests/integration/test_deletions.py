@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 from phenotype_lib import Phenoloop
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import all_patient_ids
-from phenotype_lib.errors import PhenoloopError
 
 GONE, MERGED, SURVIVOR = "MRN0007", "MRN0008", "MRN0009"
 IDS = [f"MRN{n:04}" for n in range(200)]

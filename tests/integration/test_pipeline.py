@@ -14,7 +14,8 @@ from phenotype_flows.connection import connected
 from phenotype_flows.pipeline import pipeline_flow
 from phenotype_flows.schedules import resume_schedules
 from phenotype_flows.server import local_server
-from phenotype_lib import Phenoloop, privacy
+from phenotype_lib import Phenoloop
+from phenotype_lib.core import privacy
 from phenotype_lib.runs.timetable import drop_schedule, set_due
 from phenotype_lib.workspace import Workspace, locks
 from tests.support.clusters import PHENOLOOP

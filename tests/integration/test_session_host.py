@@ -6,7 +6,7 @@ import signal
 import psutil
 import pytest
 
-from phenotype_lib.errors import BusyError, ConflictError
+from phenotype_lib.core.errors import BusyError, ConflictError
 from phenotype_lib.session import log
 from phenotype_lib.session.live import LiveSession
 from phenotype_lib.workspace import Workspace

@@ -4,16 +4,16 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
+from phenotype_lib.code_similarity.curation_data import CurationData, Days
+from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.curation.decisions import Settings, Start
 from phenotype_lib.curation.engine import CurationEngine
-from phenotype_lib.curation.material import Material
-from phenotype_lib.curation.problem import Days, Problem
-from phenotype_lib.curation.similarity import Similarities
+from phenotype_lib.curation.session_context import SessionContext
 
 
 def problem_of(counts, labels=None, *, split=None, codes=None, **more):
     counts = np.asarray(counts, np.int32)
-    return Problem(
+    return CurationData(
         sparse.csc_array(counts),
         codes or [f"local:{1000 * n}" for n in range(counts.shape[1])],
         np.zeros(len(counts), np.int8) if split is None else np.asarray(split, np.int8),
@@ -50,7 +50,7 @@ def dosed_problem(patients=2000):
 def engine_on(problem, concepts=(), **settings):
     """`concepts` gives each concept's seed codes, by name."""
     starts = [Start(concept=name, codes=codes) for name, codes in dict(concepts).items()]
-    material = Material("cohort", Similarities.of(problem), vocabulary=None)
+    material = SessionContext("cohort", Similarities.of(problem), vocabulary=None)
     return CurationEngine(material, Settings(concepts=starts, **settings))
 
 

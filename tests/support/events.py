@@ -6,10 +6,10 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import open_dataset
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest import ingest
-from phenotype_lib.ingest.source import Rows, Source
+from phenotype_lib.sources.source import Rows, Source
 from phenotype_lib.workspace import artefacts
 
 

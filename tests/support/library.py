@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from phenotype_lib import library
+from phenotype_lib import library, review
 from phenotype_lib.cohort.split import split_of
 from phenotype_lib.library import Concept, Provenance
 from phenotype_lib.models.fitting import fit
@@ -22,7 +22,7 @@ def drafted(workspace, name, definition, *, user="ann", **provenance):
 def released(workspace, name, definition, **provenance):
     """The next version of a name, written by ann and approved, with its text, by bob."""
     drafted(workspace, name, definition, **provenance)
-    return library.approve(workspace, name, user="bob", release=True)
+    return review.approve(workspace, name, user="bob", release=True)
 
 
 def training_ids(prefix, patients):
@@ -37,5 +37,5 @@ def hospital_library(workspace, patients=400, **keys):
     for name, codes in CONDITIONS.items():
         released(workspace, name, codes)
     fit(workspace, cohort="psych", user="ann")
-    library.approve(workspace, "psych", user="bob")
+    review.approve(workspace, "psych", user="bob")
     return cohort

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from phenotype_lib import library
+from phenotype_lib import review
 from phenotype_lib.models.model import Input, Model
 from phenotype_lib.models.saving import save_model
 
@@ -15,7 +15,7 @@ def released_model(workspace, cohort, inputs, *, name=None, intercept=-1.0, outc
     ]
     name, model = name or cohort.name, Model("elicited", outcome, intercept, tuple(inputs))
     save_model(workspace, name=name, model=model, cohort=cohort, user="ann")
-    return library.approve(workspace, name, user="bob")
+    return review.approve(workspace, name, user="bob")
 
 
 def written(out):

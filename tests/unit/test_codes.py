@@ -1,7 +1,7 @@
 import pytest
 
-from phenotype_lib.codes import CodeError, canonical, expand, parse_entry, require_one_case
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.codes import CodeError, canonical, expand, parse_entry, require_one_case
+from phenotype_lib.core.errors import PhenoloopError
 
 
 @pytest.mark.parametrize(

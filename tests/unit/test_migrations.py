@@ -7,7 +7,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy.exc import DBAPIError
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_lib.workspace.database import HEAD
 from phenotype_lib.workspace.migrations import configuration

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from phenotype_flows import webhook as alerts
-from phenotype_lib.errors import BusyError, PhenoloopError
+from phenotype_lib.core.errors import BusyError, PhenoloopError
 from phenotype_lib.runs import list_runs
 from phenotype_lib.runs.record import Output
 from phenotype_lib.runs.recorder import recording

@@ -3,7 +3,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 from phenotype_lib.core.records import Counted, Countless, Number, bare_numbers
-from phenotype_lib.small_cells import EXACT, Gate
+from phenotype_lib.core.small_cells import EXACT, Gate
 
 
 def test_small_counts_are_hidden_and_the_rest_rounded():

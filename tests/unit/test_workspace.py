@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy.exc import OperationalError
 
 from phenotype_flows.executor import ThreadExecutor
-from phenotype_lib.errors import (
+from phenotype_lib.core.errors import (
     ConflictError,
     NotFoundError,
     PhenoloopError,

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import product
 
-from phenotype_lib.codes import SYSTEMS, CodeError, canonical
+from phenotype_lib.core.codes import SYSTEMS, CodeError, canonical
 from phenotype_lib.interchange.sql.text import comment, indented, literal
 
 _OTHER_NAMES = {"CPT4": ("CPT", "HCPCS"), "SNOMED": ("SNOMEDCT",)}

@@ -4,8 +4,8 @@ import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import CohortDefinition
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.interchange.formats import SQL_SCHEMAS
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.sources.omop import TABLES

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import ALWAYS, Criterion, has_window, within
 from phenotype_lib.criteria.wording import days_text, index_text
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.interchange.sql.query import Query
 from phenotype_lib.interchange.sql.target import Target
 from phenotype_lib.interchange.sql.text import comment, indented, listed, literal, name
 from phenotype_lib.interchange.writing import Export, Subject
-from phenotype_lib.library.disclosure import all_codes
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.wording import outline
-from phenotype_lib.models.blind_spots import require_in_window
 from phenotype_lib.models.covariates import AGE_UNIT
+from phenotype_lib.models.coverage_checks import require_in_window
 from phenotype_lib.models.model import BINARY, CODE, COVARIATE, Input, Model
 
 _AS_LISTED = "Drugs match as they are listed: no product counts as its ingredient."

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import polars as pl
 
-from phenotype_lib.ingest.source import Rows, Source
 from phenotype_lib.sources.fhir.events import COLUMNS, Events, References
 from phenotype_lib.sources.fhir.lines import read_resources, resource_type
 from phenotype_lib.sources.fhir.resources import EVENT_TYPES, Patient
-from phenotype_lib.sources.folder import Export
 from phenotype_lib.sources.recognition import ndjson_files
+from phenotype_lib.sources.source import Rows, Source
+from phenotype_lib.tables.folder import Export
 
 _UNDATED_DEATHS = "Some patients are marked deceased without a date. They die on their last event."
 

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 import msgspec
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.sources.fhir.resources import Resource
 from phenotype_lib.tables.streams import encoding_mark, is_gzip, is_recoded, open_lines
 from phenotype_lib.tables.table import Piece, readable

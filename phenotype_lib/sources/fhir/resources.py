@@ -18,7 +18,7 @@ class Coding(Element, frozen=True):
     display: str | None = None
 
 
-class Concept(Element, frozen=True):
+class CodeableConcept(Element, frozen=True):
     coding: tuple[Coding, ...] = ()
 
 
@@ -48,7 +48,7 @@ class Encounter(Resource, frozen=True):
 
 
 class Medication(Resource, frozen=True):
-    code: Concept = Concept()
+    code: CodeableConcept = CodeableConcept()
 
 
 class Event(Resource, frozen=True):
@@ -58,7 +58,7 @@ class Event(Resource, frozen=True):
     status: str | None = None
     subject: Reference = Reference()
     encounter: Reference = Reference()
-    code: Concept = Concept()
+    code: CodeableConcept = CodeableConcept()
 
     def dates(self) -> Sequence[str | None]:
         """The best first. Without any, the event takes the end of its encounter."""
@@ -86,7 +86,7 @@ class Event(Resource, frozen=True):
 class Condition(Event, frozen=True):
     VOID = (_ERROR, "refuted")
 
-    verification_status: Concept = Concept()
+    verification_status: CodeableConcept = CodeableConcept()
     recorded_date: str | None = None
     onset_date_time: str | None = None
     onset_period: Period = Period()
@@ -132,7 +132,7 @@ class Immunization(Event, frozen=True):
     VOID = (_ERROR, "not-done")
 
     patient: Reference = Reference()
-    vaccine_code: Concept = Concept()
+    vaccine_code: CodeableConcept = CodeableConcept()
     occurrence_date_time: str | None = None
     recorded: str | None = None
 
@@ -147,7 +147,7 @@ class Immunization(Event, frozen=True):
 
 
 class Drug(Event, frozen=True):
-    medication_codeable_concept: Concept = Concept()
+    medication_codeable_concept: CodeableConcept = CodeableConcept()
     medication_reference: Reference = Reference()
     contained: tuple[dict[str, Any], ...] = ()
     context: Reference = Reference()

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import polars as pl
 
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.ingest.source import Rows, Source
-from phenotype_lib.sources.folder import Export
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.sources.layout import NO_TEXT, first_filled, new_year
 from phenotype_lib.sources.mapping.events import EVENT_KEYS, events_of, system_in
 from phenotype_lib.sources.mapping.fields import Fields, fields_of
 from phenotype_lib.sources.mapping.origins import ORIGIN_KEYS, SHARED_KEYS, Origins
 from phenotype_lib.sources.recognition import is_mapping
+from phenotype_lib.sources.source import Rows, Source
 from phenotype_lib.tables.documents import Node, load_yaml
+from phenotype_lib.tables.folder import Export
 from phenotype_lib.vocabulary.spelling import whole_number
 
 _SECTIONS = ("events", "patients", "observation", "names")

@@ -15,7 +15,7 @@ import polars as pl
 from sqlalchemy import URL, Connection, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from phenotype_lib.hashing import content_hash
+from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.tables import Table, column_name, open_table
 from phenotype_lib.tables.documents import Node
 from phenotype_lib.tables.encoding import UTF8, text_encoding

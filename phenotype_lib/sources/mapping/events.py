@@ -8,12 +8,12 @@ from itertools import combinations
 
 import polars as pl
 
-from phenotype_lib.codes import SYSTEMS, CodeError, system_name
-from phenotype_lib.hashing import content_hash
-from phenotype_lib.ingest.source import Rows
+from phenotype_lib.core.codes import SYSTEMS, CodeError, system_name
+from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.sources.layout import Cell, Layout
 from phenotype_lib.sources.mapping.fields import Fields, fields_of, folded
 from phenotype_lib.sources.mapping.origins import ORIGIN_KEYS, Origins
+from phenotype_lib.sources.source import Rows
 from phenotype_lib.tables import column_name
 from phenotype_lib.tables.documents import Node
 from phenotype_lib.tables.table import filled

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 import polars as pl
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.sources.layout import first_filled, looked_up
 from phenotype_lib.sources.mapping.origins import ORIGIN_KEYS, Origins
 from phenotype_lib.tables import Table, column_name

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import polars as pl
 
-from phenotype_lib.sources.folder import Export, natural_order, stem
 from phenotype_lib.sources.layout import columns_in
 from phenotype_lib.tables import ROW, Table, open_table, text_batches
 from phenotype_lib.tables.documents import Node
 from phenotype_lib.tables.encoding import text_encoding
+from phenotype_lib.tables.folder import Export, natural_order, stem
 
 ORIGIN_KEYS = ("file", "sheet", "separator", "encoding", "query", "database", "missing")
 SHARED_KEYS = ("patient_id", "date_format", "separator", "encoding", "database", "missing")

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from phenotype_lib.errors import PhenoloopError, describe
+from phenotype_lib.core.errors import PhenoloopError, describe
 from phenotype_lib.tables.encoding import text_encoding
 
 if TYPE_CHECKING:
-    from phenotype_lib.executor import Executor
+    from phenotype_lib.core.executor import Executor
     from phenotype_lib.workspace import Workspace
 
 Callback = Callable[..., Any]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import click
 
-from phenotype_lib.small_cells import EXACT, Gate
+from phenotype_lib.core.small_cells import EXACT, Gate
 from phenotype_services.cli.common import Callback, Invocation
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import ray
 from threadpoolctl import threadpool_limits
 
-from phenotype_lib.errors import private_errors
-from phenotype_lib.privacy import enter_ray_worker
+from phenotype_lib.core.errors import private_errors
+from phenotype_lib.core.privacy import enter_ray_worker
 from phenotype_lib.session.live import LiveSession
 from phenotype_lib.workspace import Workspace
 

@@ -11,7 +11,7 @@ from typing import Any
 import ray
 from ray.exceptions import RayActorError
 
-from phenotype_lib.errors import BusyError
+from phenotype_lib.core.errors import BusyError
 from phenotype_lib.session import log
 from phenotype_lib.session.engine import Decision, kind_of_session
 from phenotype_lib.workspace import Workspace

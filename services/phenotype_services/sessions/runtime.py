@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from phenotype_lib import privacy
-from phenotype_lib.errors import PhenoloopError, private_errors
-from phenotype_lib.executor import Executor, Item, Result, progress
+from phenotype_lib.core import privacy
+from phenotype_lib.core.errors import PhenoloopError, private_errors
+from phenotype_lib.core.executor import Executor, Item, Result, progress
 from phenotype_lib.workspace import Workspace
 
 _QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}

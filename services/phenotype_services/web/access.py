@@ -11,7 +11,7 @@ from phenotype_lib.accounts import ForbiddenError
 from phenotype_lib.accounts.roles import Role
 from phenotype_lib.accounts.rules import require_patient_level, require_role
 from phenotype_lib.accounts.users import Account
-from phenotype_lib.executor import Executor
+from phenotype_lib.core.executor import Executor
 from phenotype_lib.workspace import Workspace, locks
 from phenotype_services.sessions.host import SessionHost
 

@@ -15,13 +15,13 @@ from starlette.middleware.sessions import SessionMiddleware
 from phenotype_lib.workspace import Workspace
 from phenotype_services.sessions.host import SessionHost
 from phenotype_services.web import api, operations, pages, sign_in
-from phenotype_services.web.covering import CoveredJSON
 from phenotype_services.web.errors import PROBLEMS, handle_errors
 from phenotype_services.web.fields import MAX_BODY
 from phenotype_services.web.guard import Guard
 from phenotype_services.web.observer import Metrics, Observer
 from phenotype_services.web.oidc import Provider
 from phenotype_services.web.site import Site
+from phenotype_services.web.small_cell_suppression import CoveredJSON
 from phenotype_services.web.throttle import Throttle
 
 HEAVY_AT_ONCE = 2

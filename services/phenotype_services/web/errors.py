@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from phenotype_lib.accounts import ForbiddenError
-from phenotype_lib.errors import BusyError, ConflictError, NotFoundError, PhenoloopError
+from phenotype_lib.core.errors import BusyError, ConflictError, NotFoundError, PhenoloopError
 from phenotype_lib.library.conflicts import Conflict, DraftConflictError
 from phenotype_services.web import pages
 

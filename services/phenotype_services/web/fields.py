@@ -6,8 +6,8 @@ from fastapi import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from phenotype_lib.accounts.passwords import MAX_PASSWORD
+from phenotype_lib.core.names import MAX_NAME
 from phenotype_lib.library import OnConflict
-from phenotype_lib.names import MAX_NAME
 
 PREFIX = "/api/v1"
 MAX_BODY = 1_000_000

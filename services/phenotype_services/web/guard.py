@@ -12,9 +12,9 @@ from phenotype_lib.accounts.users import Account
 from phenotype_lib.workspace import Workspace
 from phenotype_services.web import pages
 from phenotype_services.web.addresses import keep_path_encoded
-from phenotype_services.web.covering import covered_for
 from phenotype_services.web.errors import problem
 from phenotype_services.web.site import Site
+from phenotype_services.web.small_cell_suppression import covered_for
 
 OPEN = ("/healthz", "/sign-in", "/sign-in/link", "/sign-in/sso", "/sign-in/sso/callback")
 OPEN_ASSETS = frozenset(

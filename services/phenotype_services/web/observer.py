@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from phenotype_lib.errors import describe
+from phenotype_lib.core.errors import describe
 from phenotype_services.web.errors import problem
 from phenotype_services.web.fields import MAX_BODY, MAX_UPLOAD
 from phenotype_services.web.site import Site

@@ -10,8 +10,8 @@ from httpx2 import HTTPError
 
 from phenotype_lib.accounts import users
 from phenotype_lib.accounts.roles import ROLES, Role
-from phenotype_lib.errors import PhenoloopError
-from phenotype_lib.names import MAX_NAME
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.names import MAX_NAME
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_services.web.site import require_https
 

@@ -8,9 +8,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
-from phenotype_lib.errors import BusyError
+from phenotype_lib.core.errors import BusyError
 from phenotype_services.web.access import Space, Viewer
-from phenotype_services.web.covering import with_hidden_counts
+from phenotype_services.web.small_cell_suppression import with_hidden_counts
 
 router = APIRouter(tags=["Operations"])
 

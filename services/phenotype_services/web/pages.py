@@ -5,8 +5,8 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from fastapi.templating import Jinja2Templates
 
-from phenotype_lib.hashing import content_hash
-from phenotype_services.web.covering import callers_gate
+from phenotype_lib.core.hashing import content_hash
+from phenotype_services.web.small_cell_suppression import callers_gate
 
 STATIC = Path(__file__).with_name("static")
 _CONTENT = [file.read_text("utf-8") for file in sorted(STATIC.rglob("*.*"))]

@@ -15,7 +15,7 @@ from fastapi import FastAPI
 
 from phenotype_flows.webhook import watching
 from phenotype_lib.accounts import credentials, users
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.workspace import local_user
 from phenotype_services.sessions.host import open_host

@@ -9,7 +9,7 @@ from httpx2 import HTTPError
 from starlette.concurrency import run_in_threadpool
 
 from phenotype_lib.accounts import credentials
-from phenotype_lib.errors import NotFoundError
+from phenotype_lib.core.errors import NotFoundError
 from phenotype_services.web.access import Person, Space
 from phenotype_services.web.fields import Body, Name, Password
 from phenotype_services.web.oidc import Provider

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from phenotype_lib import Phenoloop
-from phenotype_lib.codes import canonical, expand, parse_entry
+from phenotype_lib.code_similarity.loading import load_problem
 from phenotype_lib.cohort import open_cohort
-from phenotype_lib.curation.loading import load_problem
+from phenotype_lib.core.codes import canonical, expand, parse_entry
 from phenotype_lib.curation.truth import TrueConcept, read_truth
 from phenotype_lib.demo import conditions
 from phenotype_lib.demo.generate import write_demo

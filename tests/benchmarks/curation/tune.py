@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from phenotype_lib.curation import intuition
+from phenotype_lib.code_similarity.similarity import Similarities
+from phenotype_lib.curation import acceptance_model
 from phenotype_lib.curation.decisions import Answer, Settings, Start
-from phenotype_lib.curation.field import STANDINGS, TERMS
 from phenotype_lib.curation.session import Curation
-from phenotype_lib.curation.similarity import Similarities
+from phenotype_lib.curation.similarity_features import STANDINGS, TERMS
 from phenotype_lib.curation.simulate import draw_seeds
 from tests.benchmarks.curation.sets import TUNING, Sets
 
@@ -77,8 +77,10 @@ def write_prior(weights):
         f'  "{t}": {json.dumps(w.round(2).tolist())}'
         for t, w in zip(TERMS, weights.T.astype(float), strict=True)
     ]
-    Path(intuition.__file__).with_name("prior.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
-    intuition.prior.cache_clear()
+    Path(acceptance_model.__file__).with_name("prior.json").write_text(
+        "{\n" + ",\n".join(lines) + "\n}\n"
+    )
+    acceptance_model.prior.cache_clear()
 
 
 def tune(sets):

@@ -10,7 +10,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from phenotype_lib.codes import expand
+from phenotype_lib.core.codes import expand
 from phenotype_lib.dataset.hashes import mix
 from phenotype_lib.demo.conditions import DRUGS
 from phenotype_lib.vocabulary.bundled import bundled_layer

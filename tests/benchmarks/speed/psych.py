@@ -4,7 +4,7 @@ from pathlib import Path
 
 import yaml
 
-from phenotype_lib.codes import expand
+from phenotype_lib.core.codes import expand
 from tests.benchmarks.speed import generator
 
 SPEC = Path(__file__).parents[3] / "examples" / "psych" / "cohort.yaml"

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from phenotype_lib import library
+from phenotype_lib import review
 from phenotype_lib.library import CodeDecision, Concept, Rule
 from phenotype_lib.library.editing import edit
 from phenotype_lib.publishing import publish
@@ -46,8 +46,8 @@ def site(tmp_path_factory):
     ]
     for change in edits:
         edit(workspace, "insomnia", user="ann", **change)
-    library.approve(workspace, "insomnia", user="bob", release=True)
-    library.deprecate(workspace, "insomnia@1", user="bob", reason="Too wide", release=True)
+    review.approve(workspace, "insomnia", user="bob", release=True)
+    review.deprecate(workspace, "insomnia@1", user="bob", reason="Too wide", release=True)
     publish(workspace, folder / "site", user="ann", title="Example Hospital phenotypes")
     return folder / "site"
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from phenotype_lib import library, scoring
 from phenotype_lib.accounts import credentials, users
 from phenotype_lib.cohort import open_cohort
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.runs.recorder import recording
 from phenotype_lib.runs.report import run_report
 from phenotype_lib.workspace import Workspace

@@ -2,8 +2,8 @@
 
 import pytest
 
-from phenotype_lib import Phenoloop, library
-from phenotype_lib.errors import ConflictError
+from phenotype_lib import Phenoloop, library, review
+from phenotype_lib.core.errors import ConflictError
 from phenotype_lib.library import DraftConflictError
 from phenotype_lib.library.editing import edit
 from phenotype_lib.session import log
@@ -33,7 +33,7 @@ def add(session, *codes, **more):
 def saved(workspace, session, name="x"):
     """The draft's verdicts, once it is in review."""
     session.save()
-    entry = library.submit(workspace, name, user="ann")
+    entry = review.submit(workspace, name, user="ann")
     return dict.fromkeys(entry.codes, "accepted") | dict.fromkeys(
         entry.provenance.rejected, "rejected"
     )
@@ -120,10 +120,10 @@ def test_a_revision_meets_a_draft_that_changed_meanwhile(workspace, loop, start)
 def test_a_revision_meets_a_version_that_was_approved_meanwhile(workspace, loop):
     drafted(workspace, "x", [A], user="bob", notes="Kept.")
     first, second = (loop.curate("psych", versions=["x@draft"]) for _ in range(2))
-    library.approve(workspace, "x", user="cat")
+    review.approve(workspace, "x", user="cat")
     add(first, B)
     first.save()
-    assert library.approve(workspace, "x", user="cat").provenance.notes == "Kept."
+    assert review.approve(workspace, "x", user="cat").provenance.notes == "Kept."
     add(second, C)
     with pytest.raises(DraftConflictError, match="now has version 2"):
         second.save()
@@ -135,7 +135,7 @@ def test_a_session_saves_again_over_its_own_work_until_that_is_edited(workspace,
     saved(workspace, session)
     add(session, B)
     saved(workspace, session)
-    library.approve(workspace, "x", user="bob")
+    review.approve(workspace, "x", user="bob")
     add(session, C)
     assert list(saved(workspace, session)) == [A, B, C]
     assert edit(workspace, "x", user="ann", add=[D]).provenance.notes == "Said once."

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from phenotype_lib import Phenoloop, library
-from phenotype_lib.errors import ConflictError, PhenoloopError
+from phenotype_lib.core.errors import ConflictError, PhenoloopError
 from tests.support.cohorts import CONDITIONS, PSYCH, hospital_cohort, make_cohort
 from tests.support.events import make_dataset
 from tests.support.library import drafted, released

@@ -7,14 +7,14 @@ import polars as pl
 import pytest
 
 from phenotype_lib import library
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.elicitation import associations, posterior
 from phenotype_lib.elicitation.verdict import NOT_CONVERGED, NOT_HELPING
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.card import card
 from phenotype_lib.models.model import Model
 from phenotype_lib.session.live import LiveSession
 from phenotype_lib.session.log import create_session
-from phenotype_lib.small_cells import Gate
 from phenotype_services.cli.terminal.elicitation import ElicitationScreen
 from tests.support.cohorts import (
     CONDITIONS,

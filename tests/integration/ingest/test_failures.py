@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from phenotype_lib.errors import BusyError, PhenoloopError, describe
-from phenotype_lib.executor import SerialExecutor
-from phenotype_lib.upkeep.cleanup import clean_up
+from phenotype_lib.core.errors import BusyError, PhenoloopError, describe
+from phenotype_lib.core.executor import SerialExecutor
+from phenotype_lib.maintenance.cleanup import clean_up
 from phenotype_lib.workspace.store import Store
 from tests.support.events import Loader, stored_files
 

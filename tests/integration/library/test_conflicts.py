@@ -7,13 +7,13 @@ from functools import partial
 
 import pytest
 
-from phenotype_lib import Phenoloop, library
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib import Phenoloop, library, review
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.library import DraftConflictError, OnConflict, records
-from phenotype_lib.library.adoption import adopt
 from phenotype_lib.library.catalogue import all_drafts
-from phenotype_lib.library.diff import diff
 from phenotype_lib.library.editing import edit
+from phenotype_lib.review.adoption import adopt
+from phenotype_lib.review.diff import diff
 from tests.integration.library.test_life_cycle import at_once
 from tests.support.library import drafted, hospital_library, released
 from tests.support.service import add_staff, entry_path, ok, serving
@@ -48,11 +48,11 @@ def test_an_import_repeats_only_its_users_own_unreviewed_list(workspace, imports
     for user, codes in (("bob", [A, D]), ("ann", [D])):
         with pytest.raises(DraftConflictError, match="a draft by ann, with 2 codes"):
             imports(user, *codes)
-    in_review = library.submit(workspace, "codes", user="ann")
+    in_review = review.submit(workspace, "codes", user="ann")
     with pytest.raises(DraftConflictError, match="in review"):
         imports("ann", A, D)
     assert library.get_draft(workspace, "codes") == in_review
-    library.approve(workspace, "codes", user="cat")
+    review.approve(workspace, "codes", user="cat")
     with pytest.raises(DraftConflictError, match="version 1"):
         imports("bob", D)
     assert imports("bob", A, D).authors == ("bob",)
@@ -117,7 +117,7 @@ def test_a_model_replaces_only_its_users_own_fit_and_credits_its_maker(workspace
     with pytest.raises(DraftConflictError):
         ann.fit("psych", concepts=["anxiety"])
     bob.fit("psych", concepts=["anxiety"], replace=True)
-    assert library.approve(workspace, "psych", user="cat").authors == ("bob",)
+    assert review.approve(workspace, "psych", user="cat").authors == ("bob",)
 
 
 def test_an_edit_of_a_version_merges_only_what_it_changed(workspace):
@@ -193,7 +193,7 @@ def test_two_spellings_that_a_library_already_has_stay_usable(workspace, tmp_pat
         versions = [released(workspace, name, [A]) for name in ("insomnia", "Insomnia")]
     for name in ("insomnia", "Insomnia"):
         edit(workspace, name, user="ann", add=[B])
-        assert library.approve(workspace, name, user="bob").ref == f"{name}@2"
+        assert review.approve(workspace, name, user="bob").ref == f"{name}@2"
     other = type(workspace)(tmp_path / "other")
     assert adopt(other, [(each, {}) for each in versions], user="ann") == versions
 
@@ -201,11 +201,11 @@ def test_two_spellings_that_a_library_already_has_stay_usable(workspace, tmp_pat
 def test_a_draft_is_compared_with_the_version_in_use(workspace):
     released(workspace, "x", [A])
     released(workspace, "x", [A, B])
-    library.deprecate(workspace, "x@2", user="bob", reason="Too wide.")
+    review.deprecate(workspace, "x@2", user="bob", reason="Too wide.")
     edit(workspace, "x@1", user="ann", add=[C])
     found = diff(workspace, "x")
     assert (found["before"], found["removed"]) == ("x@1", [])
-    library.approve(workspace, "x", user="bob")
+    review.approve(workspace, "x", user="bob")
     assert [diff(workspace, ref)["before"] for ref in ("x@2", "x@3")] == ["x@1", "x@1"]
 
 

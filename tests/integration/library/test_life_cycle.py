@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from phenotype_lib import library
+from phenotype_lib import library, review
 from phenotype_lib.accounts import users
 from phenotype_lib.accounts.rules import ForbiddenError
-from phenotype_lib.errors import ConflictError, NotFoundError
+from phenotype_lib.core.errors import ConflictError, NotFoundError
 from phenotype_lib.library import Concept
 from phenotype_lib.library.editing import edit
 from phenotype_lib.workspace import Workspace, audit
@@ -43,8 +43,8 @@ def test_a_version_records_who_when_and_why(any_workspace):
     workspace = any_workspace
     drafted(workspace, "low mood", ONE, notes="For adults", references=("doi:10.1/x",))
     edit(workspace, "low mood", user="cy", reject=["ICD9CM:309.0"], reason="a reaction")
-    assert library.submit(workspace, "low mood", user="cy").state == "in_review"
-    library.approve(workspace, "low mood", user="bob")
+    assert review.submit(workspace, "low mood", user="cy").state == "in_review"
+    review.approve(workspace, "low mood", user="bob")
     entry = library.get(workspace, "low mood")
     given = entry.provenance
     assert (entry.ref, entry.authors, entry.approver) == ("low mood@1", ("ann", "cy"), "bob")
@@ -61,7 +61,7 @@ def test_a_version_outlives_edits_and_deprecation(any_workspace):
     workspace = any_workspace
     first, second = released(workspace, "x", ONE), released(workspace, "x", TWO)
     assert library.get(workspace, "x") == second
-    library.deprecate(workspace, "x@2", user="bob", reason="too wide")
+    review.deprecate(workspace, "x@2", user="bob", reason="too wide")
     assert library.get(workspace, "x") == first
     assert library.get(workspace, "x@2").definition == second.definition
     edit(workspace, "x@1", user="ann", threshold=2)
@@ -70,7 +70,7 @@ def test_a_version_outlives_edits_and_deprecation(any_workspace):
         (1, "approved"),
         (2, "deprecated"),
     ]
-    library.deprecate(workspace, "x", user="bob", reason="replaced")
+    review.deprecate(workspace, "x", user="bob", reason="replaced")
     with pytest.raises(NotFoundError, match="Every version"):
         library.get(workspace, "x")
     assert released(workspace, "x", ONE).version == 3
@@ -84,27 +84,27 @@ def test_the_same_draft_again_makes_no_new_version(workspace):
 @pytest.mark.parametrize("change", [{"add": ["ICD9CM:300.4"]}, {"notes": "rewritten"}])
 def test_an_edit_voids_the_review(workspace, change):
     drafted(workspace, "x", ONE)
-    read = library.submit(workspace, "x", user="ann")
+    read = review.submit(workspace, "x", user="ann")
     assert edit(workspace, "x", user="ann", **change).state == "draft"
     with pytest.raises(ConflictError, match="voids that review"):
-        library.approve(workspace, "x", user="bob")
+        review.approve(workspace, "x", user="bob")
     with pytest.raises(ConflictError, match="changed since you read it"):
-        library.approve(workspace, "x", user="bob", expected_hash=read.review_hash)
-    again = library.submit(workspace, "x", user="ann")
-    assert library.approve(workspace, "x", user="bob", expected_hash=again.hash[:8]).version == 1
+        review.approve(workspace, "x", user="bob", expected_hash=read.review_hash)
+    again = review.submit(workspace, "x", user="ann")
+    assert review.approve(workspace, "x", user="bob", expected_hash=again.hash[:8]).version == 1
 
 
 def test_new_data_cannot_change_what_is_in_review(workspace):
     make_dataset(workspace, "patient_id|code\np|lab:A1")
     drafted(workspace, "x", ["lab:A*"])
-    library.submit(workspace, "x", user="ann")
+    review.submit(workspace, "x", user="ann")
     make_dataset(workspace, "patient_id|code\np|lab:A1\np|lab:A2")
-    assert library.approve(workspace, "x", user="bob").codes == ("lab:A1",)
+    assert review.approve(workspace, "x", user="bob").codes == ("lab:A1",)
 
 
 def test_of_concurrent_approvals_of_one_draft_one_wins(any_workspace):
     drafted(any_workspace, "x", ONE)
-    jobs = [lambda own, n=n: library.approve(own, "x", user=f"u{n}") for n in range(6)]
+    jobs = [lambda own, n=n: review.approve(own, "x", user=f"u{n}") for n in range(6)]
     results = at_once(any_workspace, jobs)
     [winner] = [each for each in results if not isinstance(each, ConflictError)]
     assert library.all_versions(any_workspace) == [winner]
@@ -117,7 +117,7 @@ def test_racing_authors_never_share_a_number_or_approve_what_they_did_not_read(a
             draft = drafted(own, "x", [f"lab:{author}-{step}"])
             try:
                 won.append(
-                    (draft.hash, library.approve(own, "x", user="b", expected_hash=draft.hash))
+                    (draft.hash, review.approve(own, "x", user="b", expected_hash=draft.hash))
                 )
             except ConflictError:
                 continue
@@ -137,14 +137,14 @@ def test_with_two_accounts_no_author_approves_their_own_work(workspace):
 
     add("ann")
     drafted(workspace, "alone", ONE)
-    assert library.approve(workspace, "alone", user="ann").version == 1
+    assert review.approve(workspace, "alone", user="ann").version == 1
     add("bob")
     drafted(workspace, "x", ONE)
     edit(workspace, "x", user="cy", notes="a later hand")
     for author in ("ann", "Ann", "cy"):
         with pytest.raises(ForbiddenError):
-            library.approve(workspace, "x", user=author)
-    assert library.approve(workspace, "x", user="bob").approver == "bob"
+            review.approve(workspace, "x", user=author)
+    assert review.approve(workspace, "x", user="bob").approver == "bob"
 
 
 def test_several_drafts_are_approved_together_or_not_at_all(cli, workspace):

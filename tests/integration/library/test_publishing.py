@@ -8,9 +8,9 @@ import subprocess
 import polars as pl
 import pytest
 
-from phenotype_lib import library
+from phenotype_lib import library, review
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.diagnostics import chart_review
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.interchange.bundle import manifest_of, read_manifest
 from phenotype_lib.interchange.importing import import_path
 from phenotype_lib.library import CodeDecision, Concept, Rule
@@ -46,7 +46,7 @@ def hospital(tmp_path_factory):
     hospital_library(workspace, 900)
     released(workspace, "depression", ["ICD9CM:311"])
     released(workspace, "depression", ["ICD9CM:311", "ICD9CM:296.2*"], notes="Wider")
-    library.deprecate(workspace, "depression@1", user="bob", reason="Too narrow", release=True)
+    review.deprecate(workspace, "depression@1", user="bob", reason="Too narrow", release=True)
     anxiety = library.get(workspace, "anxiety").definition
     released(workspace, "Anxious women", Rule(all=(anxiety,), sex="F"), uses=("anxiety@1",))
     drafted(workspace, "unfinished", ["ICD9CM:401.9"])
@@ -273,7 +273,7 @@ def test_a_weight_that_rests_on_a_few_patients_holds_its_model_back(workspace, s
     make_cohort(workspace, **PSYCH)
     released(workspace, "chorea", ["ICD9CM:333.4"])
     fit(workspace, cohort="psych", user="ann")
-    library.approve(workspace, "psych", user="bob")
+    review.approve(workspace, "psych", user="bob")
     [held] = publish(workspace, site, user="ann")["held_back"]
     assert held["ref"] == "psych@1" and "its weight for chorea" in held["reasons"][0]
     monkeypatch.setenv("PHENOLOOP_MIN_CELL", "2")
@@ -304,7 +304,7 @@ def test_odd_text_and_a_numeric_model_go_round(workspace, other, site):
     save_model(
         workspace, name="stay", model=model, cohort=cohort, user="ann", standard_errors=[1, 2]
     )
-    library.approve(workspace, "stay", user="bob", release=True)
+    review.approve(workspace, "stay", user="bob", release=True)
     odd = "\xa0no\xa0break\u2028line \x0b \u202e 😀"
     decisions = (CodeDecision("ICD9CM:311", True, odd),)
     released(workspace, "抑郁 / ../x", ["ICD9CM:311"], notes=odd, decisions=decisions)

@@ -6,13 +6,13 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
-from phenotype_lib import Phenoloop, library
+from phenotype_lib import Phenoloop, library, review
 from phenotype_lib.accounts import ForbiddenError
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.disclosure.patient_ids import ids_in
+from phenotype_lib.disclosure.small_tables import small_inputs
 from phenotype_lib.interchange.exporting import export
 from phenotype_lib.library import CodeDecision
-from phenotype_lib.library.patient_ids import ids_in
-from phenotype_lib.library.small_tables import small_inputs
 from phenotype_lib.models.fitting import fit
 from phenotype_lib.publishing import preview, publish
 from phenotype_services.cli.commands.library import _releasing
@@ -109,7 +109,7 @@ def test_text_with_an_id_is_never_released_even_once_the_patient_is_gone(workspa
     loop.approve("x", release=True)
     loop.ingest(None, name="hospital", delete=pl.DataFrame({"patient_id": ["MRN10011"]}))
     assert loop.release("x", True) == 0
-    library.deprecate(workspace, "x", user="bob", reason="Missed 3 (mrn10011)", release=True)
+    review.deprecate(workspace, "x", user="bob", reason="Missed 3 (mrn10011)", release=True)
     files = published(workspace, site)
     assert "10011" not in files and "Missed" not in files and SECRETS[0] in files
     assert "2 texts with a patient's id" in publish(workspace, site, user="bob")["notes"][0]
@@ -155,10 +155,10 @@ def test_in_a_terminal_numbers_are_marked_and_each_text_is_asked_about(cli, work
 
 def test_an_author_does_not_release_their_own_text(workspace):
     wordy(workspace)
-    library.approve(workspace, "x", user="bob")
+    review.approve(workspace, "x", user="bob")
     add_staff(workspace)
     with pytest.raises(ForbiddenError, match="another approver"):
-        library.release_texts(workspace, ["x"], user="ann", release=True)
+        review.release_texts(workspace, ["x"], user="ann", release=True)
 
 
 def fitted(workspace, cells, **keys):
@@ -173,7 +173,7 @@ def fitted(workspace, cells, **keys):
     make_cohort(workspace, labels=table, name="m", **keys)
     released(workspace, "low", ["ICD9CM:311"])
     fit(workspace, cohort="m", user="ann")
-    return library.approve(workspace, "m", user="bob")
+    return review.approve(workspace, "m", user="bob")
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ import pytest
 
 from phenotype_lib import library
 from phenotype_lib.cohort.export import export_cohort, member_table
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import open_dataset
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.ingest import ingest
 from phenotype_lib.interchange.exporting import export
 from phenotype_lib.library import Concept, ModelDefinition, Rule

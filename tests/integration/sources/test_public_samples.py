@@ -9,7 +9,7 @@ from collections import Counter
 import polars as pl
 import pytest
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.vocabulary.releases import add_vocabulary
 from tests.support.exports import load, write_files
 

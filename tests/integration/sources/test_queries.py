@@ -3,7 +3,7 @@
 import pytest
 from sqlalchemy import NullPool, create_engine
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from tests.support.exports import load, write_files
 
 MAPPING = """

@@ -3,12 +3,12 @@
 import polars as pl
 import pytest
 
-from phenotype_lib import Phenoloop, library
+from phenotype_lib import Phenoloop, review
 from phenotype_lib.library import CodeDecision, Rule
 from phenotype_lib.models.fitting import fit
 from phenotype_lib.workspace import Workspace
 from phenotype_services.web.api.session_gate import covered_view
-from phenotype_services.web.covering import covered_for
+from phenotype_services.web.small_cell_suppression import covered_for
 from tests.support.cohorts import make_cohort
 from tests.support.events import make_dataset
 from tests.support.library import drafted, released, training_ids
@@ -28,12 +28,12 @@ def stocked(tmp_path_factory):
     make_cohort(workspace, labels=table, name="m")
     reason = CodeDecision("ICD9CM:311", True, f"{ids[0]} had it")
     drafted(workspace, "low", ["ICD9CM:311"], notes="Okafor's three", decisions=(reason,))
-    low = library.approve(workspace, "low", user="bob", comment="Okafor agrees")
-    library.comment(workspace, "low", user="bob", text=f"see {ids[1]}")
+    low = review.approve(workspace, "low", user="bob", comment="Okafor agrees")
+    review.comment(workspace, "low", user="bob", text=f"see {ids[1]}")
     fit(workspace, cohort="m", user="ann")
-    library.approve(workspace, "m", user="bob")
+    review.approve(workspace, "m", user="bob")
     released(workspace, "pinning", Rule(all=(low.definition,)), uses=("low@1",))
-    library.deprecate(workspace, "low", user="bob", reason=f"Okafor missed {ids[2]}")
+    review.deprecate(workspace, "low", user="bob", reason=f"Okafor missed {ids[2]}")
     released(workspace, "labs", ["LAB:*"])
     fit(workspace, cohort="m", concepts=["labs"], name="by labs", user="ann")
     drafted(workspace, "labs", ["LAB:*", "ICD9CM:401.9"])

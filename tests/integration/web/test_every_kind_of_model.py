@@ -6,7 +6,7 @@ from itertools import product
 import polars as pl
 import pytest
 
-from phenotype_lib import Phenoloop, library
+from phenotype_lib import Phenoloop, library, review
 from phenotype_lib.cohort import open_cohort
 from phenotype_lib.library import Concept, Rule
 from phenotype_lib.models.estimator import estimator_of, histories
@@ -65,7 +65,7 @@ def made(loop, setting, kind, outcome):
         loop.fit(name, concepts=concepts)
     else:
         loop.elicit(name, concepts=concepts).save()
-    library.approve(loop.workspace, name, user="anna")
+    review.approve(loop.workspace, name, user="anna")
     model = Model.of(library.get(loop.workspace, name))
     assert (model.kind, model.outcome) == (kind, outcome)
     assert (model.setting.index is not None) == ("index" in spec)

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from phenotype_lib.cohort import build, scoring_cohort
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from tests.support.cohorts import contents, write_spec
 from tests.support.events import make_dataset
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from phenotype_lib.cohort.reading import read_spec
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.library import Concept, Rule
 from tests.support.cohorts import make_cohort, write_spec
 from tests.support.events import make_dataset

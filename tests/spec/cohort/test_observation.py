@@ -7,10 +7,10 @@ import pytest
 
 from phenotype_lib.cohort import building, open_cohort
 from phenotype_lib.cohort.eligibility import ineligible
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.criteria import Outcome
-from phenotype_lib.errors import PhenoloopError
 from phenotype_lib.models.card import card
-from phenotype_lib.small_cells import Gate
 from tests.support.cohorts import make_cohort, write_spec
 from tests.support.events import make_dataset, table
 from tests.support.library import released

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.library import Concept, Rule
 from tests.support.cohorts import contents, make_cohort
 from tests.support.events import make_dataset

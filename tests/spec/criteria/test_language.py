@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from phenotype_lib.core.documents import parse
+from phenotype_lib.core.errors import DocumentError, PhenoloopError
+from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.criteria import Age, Count, Group, Index, Outcome, Sex, from_json
 from phenotype_lib.criteria.cohort_parser import parse_cohort
 from phenotype_lib.criteria.parser import RuleKeys
 from phenotype_lib.criteria.wording import outline, sentence
-from phenotype_lib.errors import DocumentError, PhenoloopError
-from phenotype_lib.hashing import content_hash
 
 ASTHMA = Count.of(["ICD9CM:493.90"], 2, label="asthma@1")
 STEROID = Count.of(["RxNorm:8640"], label="steroid@3")

@@ -7,8 +7,8 @@ import pytest
 from scipy.stats import binomtest
 
 from phenotype_lib import library
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.diagnostics.chart_review import published
-from phenotype_lib.small_cells import Gate
 from phenotype_lib.workspace import audit
 from tests.support.events import make_dataset
 from tests.support.library import released

@@ -5,11 +5,11 @@ from random import Random
 
 import pytest
 
+from phenotype_lib.core.small_cells import EXACT, Gate
 from phenotype_lib.diagnostics.chart_review import draw
 from phenotype_lib.diagnostics.diagnose import diagnose
 from phenotype_lib.diagnostics.drift import drift
 from phenotype_lib.library import Concept, Rule
-from phenotype_lib.small_cells import EXACT, Gate
 from tests.support.cohorts import make_cohort
 from tests.support.events import make_dataset
 from tests.support.library import drafted, hospital_library, released

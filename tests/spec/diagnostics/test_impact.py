@@ -2,14 +2,14 @@
 
 import pytest
 
-from phenotype_lib import library
+from phenotype_lib import library, review
+from phenotype_lib.core.small_cells import EXACT, Gate
 from phenotype_lib.diagnostics.impact import gated, impact
 from phenotype_lib.library import Concept
 from phenotype_lib.models.card import card
 from phenotype_lib.models.fitting import fit
 from phenotype_lib.models.model import Model
 from phenotype_lib.scoring import score_cohort
-from phenotype_lib.small_cells import EXACT, Gate
 from tests.support.cohorts import CONDITIONS, make_cohort
 from tests.support.library import drafted, hospital_library, released
 
@@ -33,7 +33,7 @@ def test_it_foretells_the_next_fit(cli, workspace):
     drafted(workspace, "anxiety", NEW)
     found = cli.json("library diff anxiety --cohort psych")["impact"]
     assert "gained" in cli.run("library diff anxiety --cohort psych").stdout
-    library.approve(workspace, "anxiety", user="bob")
+    review.approve(workspace, "anxiety", user="bob")
     now, has, high = fitted(workspace, "after")
     assert (found["gained_patients"], found["lost_patients"]) == (
         (has & ~had).sum(),

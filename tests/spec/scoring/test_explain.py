@@ -5,7 +5,7 @@ import math
 import polars as pl
 import pytest
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.library import Concept, Rule
 from phenotype_lib.models.model import Input
 from phenotype_lib.scoring import score_events

@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from phenotype_lib import Phenoloop
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.library import Concept, Rule
 from phenotype_lib.models.model import Input
 from phenotype_lib.vocabulary.releases import add_vocabulary

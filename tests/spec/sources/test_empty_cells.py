@@ -2,7 +2,7 @@
 
 import pytest
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from tests.support.exports import load, write_files
 
 

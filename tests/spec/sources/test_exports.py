@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.vocabulary.releases import add_vocabulary
 from tests.support.exports import load, write_files
 

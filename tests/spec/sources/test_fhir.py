@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.sources.fhir import lines
 from phenotype_lib.sources.fhir_systems import URIS
 from tests.support.exports import load

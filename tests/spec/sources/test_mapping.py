@@ -4,7 +4,7 @@ from datetime import date
 import polars as pl
 import pytest
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from tests.support.events import stored_events
 from tests.support.exports import load, write_files
 

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.vocabulary.releases import add_vocabulary, list_vocabularies
 from tests.support.events import make_dataset, stored_events

@@ -5,7 +5,7 @@ import pickle
 import polars as pl
 import pytest
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.vocabulary import Searcher, load_vocabulary
 from tests.support.events import make_dataset
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from phenotype_lib.cohort import scoring_cohort
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from tests.support.cohorts import contents, make_cohort
 from tests.support.reference import (
     CODES,

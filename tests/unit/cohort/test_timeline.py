@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from phenotype_lib.features.timeline import Timeline
+from phenotype_lib.engine.timeline import Timeline
 from tests.support.cohorts import contents, make_cohort
 from tests.support.events import make_dataset
 

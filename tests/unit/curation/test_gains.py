@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
 
-from phenotype_lib.curation.concept import Rule
+from phenotype_lib.code_similarity.curation_data import VALID
+from phenotype_lib.curation.concept import MatrixCount
 from phenotype_lib.curation.gains import Gains, guarded
 from phenotype_lib.curation.patterns import Models
-from phenotype_lib.curation.problem import VALID
 from tests.support.curation import problem_of, random_problem
 
 PROBLEM = random_problem(dated=True, covariates=True)
@@ -40,7 +40,7 @@ def loss_of(regression, rules):
 
 
 any_rule = st.builds(
-    Rule,
+    MatrixCount,
     st.lists(st.integers(0, 11), unique=True, max_size=4).map(tuple),
     st.integers(1, 3),
     st.sampled_from(["days", "events"]),
@@ -63,9 +63,11 @@ def test_any_run_of_changes_gives_the_model_of_a_fresh_fit(history):
     assert model.auc(VALID) == pytest.approx(roc_auc_score(PROBLEM.labels[valid], scores))
 
 
-@pytest.mark.parametrize("rule", [Rule((0,)), Rule((0, 2), 2), Rule((0, 2), 2, "days")])
+@pytest.mark.parametrize(
+    "rule", [MatrixCount((0,)), MatrixCount((0, 2), 2), MatrixCount((0, 2), 2, "days")]
+)
 def test_each_gain_equals_brute_force(rule):
-    rules, columns = (Rule((3, 4)), rule), np.array([1, *range(3, 12)])
+    rules, columns = (MatrixCount((3, 4)), rule), np.array([1, *range(3, 12)])
     models, before = Models(PROBLEM), fitted(rules)
     gains = Gains(PROBLEM, models, models.of(rules), 1)
     for column, added, gain in zip(columns.tolist(), *gains.of(columns), strict=True):
@@ -80,7 +82,7 @@ def test_a_refit_finds_the_gain_that_a_weight_of_zero_hides():
     counts = [[1, 0]] * 10 + [[0, 1]] * 100 + [[0, 0]] * 100
     problem = problem_of(counts, [0, 1] * 5 + [1] * 100 + [0] * 100)
     models = Models(problem)
-    gains = Gains(problem, models, models.of((Rule((0,)),)), 0)
+    gains = Gains(problem, models, models.of((MatrixCount((0,)),)), 0)
     assert gains.of(np.array([1]))[1] == pytest.approx(0, abs=1e-9)
     assert gains.refitted(1) > 100
 
@@ -90,7 +92,7 @@ def test_the_guard_discounts_what_rare_unrelated_codes_gain_by_chance():
     counts = random.random((4000, 302)) < [0.2, 0.03, *[0.002] * 300]
     problem = problem_of(counts, random.random(4000) < 0.3 + 0.4 * counts[:, :2].any(axis=1))
     models = Models(problem)
-    added, gain = Gains(problem, models, models.of((Rule((0,)),)), 0).of(np.arange(1, 302))
+    added, gain = Gains(problem, models, models.of((MatrixCount((0,)),)), 0).of(np.arange(1, 302))
     sure = guarded(gain, added)
     assert (gain[1:] > 0).sum() > 20
     assert sure[1:].max() < 0.5

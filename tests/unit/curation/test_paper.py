@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
+from phenotype_lib.code_similarity.similarity import Similarities
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.curation import relaxation
-from phenotype_lib.curation.concept import Rule
+from phenotype_lib.curation.concept import MatrixCount
 from phenotype_lib.curation.patterns import Models
-from phenotype_lib.curation.similarity import Similarities
 from phenotype_lib.curation.thresholds import tuned_threshold
-from phenotype_lib.errors import PhenoloopError
 from tests.support.curation import (
     answer,
     dense_scores,
@@ -24,7 +24,7 @@ from tests.support.curation import (
 def test_the_sparse_relaxation_equals_the_dense_one(threshold):
     problem = random_problem(covariates=True)
     models = Models(problem)
-    model = models.of((Rule((0, 2), threshold), Rule((3,))))
+    model = models.of((MatrixCount((0, 2), threshold), MatrixCount((3,))))
     company, candidates = Similarities.of(problem).company, np.array([1, *range(3, 12)])
     random = np.random.default_rng(0)
     lesson = relaxation.draw_lesson(problem, company, models, model, 0, candidates, random)
@@ -67,7 +67,10 @@ def test_the_field_is_equation_9():
 def test_the_tuned_threshold_is_the_lowest_with_the_best_balanced_accuracy(seed, unit):
     problem = random_problem(seed, dated=True)
     models = Models(problem)
-    model, grown = models.of((Rule((0,), 1, unit), Rule((1,)))), Rule((0, 2, 3, 4), 1, unit)
+    model, grown = (
+        models.of((MatrixCount((0,), 1, unit), MatrixCount((1,)))),
+        MatrixCount((0, 2, 3, 4), 1, unit),
+    )
     train = (problem.split == 0) & (problem.labels >= 0)
     labels = problem.labels[train]
 

@@ -1,5 +1,5 @@
 from phenotype_lib.dataset import all_patient_ids
-from phenotype_lib.upkeep.cleanup import clean_up
+from phenotype_lib.maintenance.cleanup import clean_up
 from tests.support.events import Loader
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from phenotype_lib.curation.problem import TRAIN, Problem
+from phenotype_lib.code_similarity.curation_data import TRAIN, CurationData
 from phenotype_lib.elicitation import associations
 from phenotype_lib.elicitation.answers import Answer
 from phenotype_lib.elicitation.associations import answer_noise, read_answers
@@ -92,7 +92,7 @@ def test_answers_never_hurt_when_patients_differ_in_their_amount_of_care(binary)
     def describe(chosen):
         codes = [f"local:{column}" for column in range(200)]
         counts = rows.x[chosen].astype(int).tocsc()
-        problem = Problem(counts, codes, np.full(len(chosen), TRAIN))
+        problem = CurationData(counts, codes, np.full(len(chosen), TRAIN))
         return Descriptors(problem, rows.x[chosen], len(chosen))
 
     arms = {"true": Arm(DEFAULT), "erring": Arm(DEFAULT, 0.2)}

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from phenotype_lib.curation.problem import TRAIN, Problem
+from phenotype_lib.code_similarity.curation_data import TRAIN, CurationData
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.elicitation import simulation
 from phenotype_lib.elicitation.answers import Answer
 from phenotype_lib.elicitation.expert import opinions, with_errors
 from phenotype_lib.elicitation.methods import DEFAULT, METHODS
 from phenotype_lib.elicitation.simulation import Arm, Experiment, draw_split
 from phenotype_lib.elicitation.study import Descriptors, Rows
-from phenotype_lib.errors import PhenoloopError
 
 FEATURES, GROUP = 150, 15
 
@@ -32,7 +32,7 @@ WORLD = planted()
 
 def describe(rows):
     codes = [f"local:{column}" for column in range(FEATURES)]
-    problem = Problem(WORLD.x[rows].astype(int).tocsc(), codes, np.full(len(rows), TRAIN))
+    problem = CurationData(WORLD.x[rows].astype(int).tocsc(), codes, np.full(len(rows), TRAIN))
     return Descriptors(problem, WORLD.x[rows], len(rows))
 
 

@@ -8,7 +8,8 @@ import pytest
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
-from phenotype_lib import library
+from phenotype_lib import library, review
+from phenotype_lib.core.small_cells import EXACT, Gate
 from phenotype_lib.models.card import card
 from phenotype_lib.models.fitting import fit
 from phenotype_lib.models.groups import BANDS
@@ -16,7 +17,6 @@ from phenotype_lib.models.performance import coarse_interval, gated, measure
 from phenotype_lib.models.validation import card_on
 from phenotype_lib.publishing import publish
 from phenotype_lib.scoring import score_cohort
-from phenotype_lib.small_cells import EXACT, Gate
 from phenotype_lib.workspace import Workspace
 from tests.support.cohorts import CONDITIONS, NOISE, hospital_cohort, hospital_tables, make_cohort
 from tests.support.events import make_dataset
@@ -109,7 +109,7 @@ def test_a_gated_card_has_only_round_counts_and_no_measure_of_a_small_group(work
     released(workspace, "rare", library.Concept(tuple(CONDITIONS["anxiety"][:1]), 3))
     released(workspace, "absent", ["ICD9CM:042"])
     fit(workspace, cohort="psych", user="ann")
-    library.approve(workspace, "psych", user="bob")
+    review.approve(workspace, "psych", user="bob")
     exact, shown = (card(workspace, "psych", gate=gate) for gate in (EXACT, Gate()))
     assert any(0 < count < 11 for count in counts_in(exact))
     assert all(count == 0 or (count >= 20 and count % 10 == 0) for count in counts_in(shown))

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.library import Concept, Rule
 from phenotype_lib.models import c2y
 from phenotype_lib.models.estimator import ConceptClassifier, ConceptFeatures, histories

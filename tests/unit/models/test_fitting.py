@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 
-from phenotype_lib import Phenoloop, library
+from phenotype_lib import Phenoloop, library, review
 from phenotype_lib.library import Concept, Rule
 from phenotype_lib.models.fitting import fit
 from phenotype_lib.models.model import Model
@@ -119,7 +119,7 @@ def test_a_model_keeps_the_versions_that_it_pinned(cli, workspace):
     released(workspace, "anxiety", CONDITIONS["anxiety"][:1])
     assert scored(workspace, "psych").equals(before)
     assert fit(workspace, cohort="psych", user="ann").provenance.uses[0] == "anxiety@2"
-    library.approve(workspace, "psych", user="bob")
+    review.approve(workspace, "psych", user="bob")
     assert scored(workspace, "psych")["anxiety"].sum() < before["anxiety"].sum()
     assert scored(workspace, "psych", model="psych@1").equals(before)
     again = cli.json("fit psych --concepts anxiety@1,diabetes,insomnia")

@@ -7,7 +7,7 @@ from random import Random
 import polars as pl
 import pytest
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.models.model import Input
 from phenotype_lib.scoring import apply, explain, score_events
 from tests.support.cohorts import make_cohort

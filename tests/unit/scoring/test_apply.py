@@ -8,10 +8,10 @@ import polars as pl
 import pytest
 from meds_evaluation.evaluate import evaluate_binary_classification
 
-from phenotype_lib import library
+from phenotype_lib import library, review
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.dataset import open_dataset
 from phenotype_lib.scoring.report import gated
-from phenotype_lib.small_cells import Gate
 from tests.support.cohorts import CONDITIONS, PSYCH, hospital_tables, make_cohort
 from tests.support.events import make_dataset
 from tests.support.library import drafted, hospital_library, released
@@ -128,8 +128,8 @@ def test_deprecated_and_outgrown_versions_are_warned_of(cli, workspace, out):
     make_dataset(workspace, pl.concat([tables["events"], new]))
     make_cohort(workspace, **PSYCH)
     cli.json("fit psych")
-    library.approve(workspace, "psych", user="bob")
-    library.deprecate(workspace, "rash@1", user="bob", reason="too narrow")
+    review.approve(workspace, "psych", user="bob")
+    review.deprecate(workspace, "rash@1", user="bob", reason="too narrow")
     warnings = cli.json("apply psych --out", out)["warnings"]
     assert warnings[0] == "rash@1 is deprecated. `phenoloop library show rash@1` says why."
     assert "match the patterns of rash@1" in warnings[1]

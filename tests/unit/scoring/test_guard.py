@@ -5,10 +5,10 @@ import uuid
 import polars as pl
 import pytest
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.library import Concept
 from phenotype_lib.scoring import apply
-from phenotype_lib.scoring.guard import MissingDataError
+from phenotype_lib.scoring.data_shift_checks import MissingDataError
 from phenotype_lib.workspace import Workspace
 from tests.support.cohorts import INDEX_CODE, PSYCH, hospital_tables, make_cohort
 from tests.support.events import make_dataset

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from phenotype_lib.errors import BusyError
-from phenotype_lib.outputs import replacing
+from phenotype_lib.core.errors import BusyError
+from phenotype_lib.core.outputs import replacing
 
 NAMES = ("a", "b", "c")
 OLD, NEW = {"a": "old", "b": "old"}, {"a": "new", "c": "new"}
@@ -16,7 +16,7 @@ OLD, NEW = {"a": "old", "b": "old"}, {"a": "new", "c": "new"}
 KILLED = f"""
 import os, sys
 from pathlib import Path
-from phenotype_lib.outputs import replacing
+from phenotype_lib.core.outputs import replacing
 
 def count(event, _):
     global left

@@ -3,7 +3,7 @@ from datetime import date
 import polars as pl
 import pytest
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.tables import parse_dates, parse_numbers
 from phenotype_lib.tables.documents import load_yaml
 

@@ -12,7 +12,7 @@ from phenotype_services.cli.common import FOLDER, Invocation, invocation
 @invocation
 def command(call: Invocation, folder: Path) -> None:
     """Copy the workspace, patient data included, to a new private folder."""
-    from phenotype_lib.upkeep.backup import back_up
+    from phenotype_lib.maintenance.backup import back_up
 
     files = back_up(call.workspace, folder, user=call.user)
     call.emit({"files": files}, f"Copied {files:,} files to {folder}.")

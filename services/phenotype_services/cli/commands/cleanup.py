@@ -12,7 +12,7 @@ from phenotype_services.cli.common import Invocation, invocation
 @invocation
 def command(call: Invocation, dry_run: bool) -> None:
     """Remove old revisions and leftover files that nothing refers to."""
-    from phenotype_lib.upkeep.cleanup import clean_up
+    from phenotype_lib.maintenance.cleanup import clean_up
 
     gone = clean_up(call.workspace, user=call.user, dry_run=dry_run)
     call.emit(

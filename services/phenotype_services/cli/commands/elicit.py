@@ -64,7 +64,7 @@ def _hold(
     resume: str | None,
     new: bool,
 ) -> None:
-    from phenotype_lib.names import checked_name
+    from phenotype_lib.core.names import checked_name
     from phenotype_services.cli.terminal.elicitation import ElicitationScreen
     from phenotype_services.cli.terminal.loop import run_session
 
@@ -81,7 +81,7 @@ def _hold(
 
 
 def _simulate(call: Invocation, cohort: str, options: dict[str, Any]) -> None:
-    from phenotype_lib.elicitation.rehearsal import simulate_elicitation
+    from phenotype_lib.elicitation.simulate import simulate_elicitation
 
     result = simulate_elicitation(call.workspace, cohort=cohort, **options)
     if result["expert_rows"] < _EXPERIENCED:

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from phenotype_lib.evaluation.methods import METHODS
+from phenotype_lib.experiments.methods import METHODS
 from phenotype_services.cli.common import (
     EXISTING_FILE,
     FOLDER,
@@ -42,8 +42,8 @@ class _OnRay:
 @invocation
 def command(call: Invocation, cohort: str, **options: Any) -> None:
     """Compare curation with its baselines, in the concept paper's tables and figures."""
-    from phenotype_lib.evaluation.report import evaluate
-    from phenotype_lib.evaluation.tables import markdown
+    from phenotype_lib.experiments.report import evaluate
+    from phenotype_lib.experiments.tables import markdown
 
     report = evaluate(call.workspace, cohort=cohort, executor=_OnRay(call), **options)
     titles = {"table1": "Table 1: against the baselines", "table2": "Table 2: the strategies"}

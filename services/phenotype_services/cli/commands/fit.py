@@ -25,10 +25,10 @@ def command(
     """Fit a draft model on a cohort and approved concepts."""
     import shlex
 
+    from phenotype_lib.core.small_cells import EXACT
     from phenotype_lib.library import OnConflict
     from phenotype_lib.models.card import card_of
     from phenotype_lib.models.fitting import fit
-    from phenotype_lib.small_cells import EXACT
 
     entry = fit(
         call.workspace,

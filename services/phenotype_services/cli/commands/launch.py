@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from phenotype_lib import privacy
+from phenotype_lib.core import privacy
 from phenotype_services.cli.common import Invocation, invocation
 
 

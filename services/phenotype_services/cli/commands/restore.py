@@ -12,7 +12,7 @@ from phenotype_services.cli.common import EXISTING_PATH, Invocation, invocation
 @invocation
 def command(call: Invocation, backup: Path) -> None:
     """Check a backup and fill an empty workspace from it."""
-    from phenotype_lib.upkeep.backup import restore
+    from phenotype_lib.maintenance.backup import restore
 
     files = restore(call.workspace, backup, user=call.user)
     call.emit({"files": files}, f"Restored {files:,} files to {call.workspace.root}.")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from phenotype_lib.errors import PhenoloopError, describe
+from phenotype_lib.core.errors import PhenoloopError, describe
 from phenotype_services.cli.common import FILE, FOLDER, Invocation, invocation
 
 

@@ -48,12 +48,12 @@ _RAY_COST, _TORCH_COST = 3000, 8
 @invocation
 def command(call: Invocation, cohort: str, truth: Path, **options: Any) -> None:
     """Curate with a simulated curator, and measure the concepts and their model."""
+    from phenotype_lib.code_similarity.loading import load_problem
     from phenotype_lib.cohort import open_cohort
-    from phenotype_lib.curation.loading import load_problem
+    from phenotype_lib.core.executor import SERIAL, Executor
     from phenotype_lib.curation.session import check_strategy
     from phenotype_lib.curation.simulate import SIMULATED, simulate
     from phenotype_lib.curation.truth import read_truth
-    from phenotype_lib.executor import SERIAL, Executor
     from phenotype_services.sessions.runtime import ray_executor
 
     problem = load_problem(call.workspace, open_cohort(call.workspace, cohort))

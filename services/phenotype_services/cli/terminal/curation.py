@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.curation.versions import start_from
-from phenotype_lib.errors import NotFoundError, PhenoloopError
 from phenotype_lib.library.catalogue import get_working
 from phenotype_lib.library.entries import parse_reference
 from phenotype_services.cli.terminal.curation_text import named, numbered, session_text, view_text

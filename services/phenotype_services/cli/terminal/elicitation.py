@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.elicitation.answers import STRENGTHS, Answer
-from phenotype_lib.errors import PhenoloopError
 from phenotype_services.cli.common import table
 from phenotype_services.cli.terminal.loop import Action, Terminal, View
 

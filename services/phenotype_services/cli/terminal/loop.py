@@ -14,9 +14,9 @@ from typing import Any, Protocol
 
 import click
 
-from phenotype_lib.errors import ConflictError, PhenoloopError
+from phenotype_lib.core.errors import ConflictError, PhenoloopError
+from phenotype_lib.core.names import checked_name
 from phenotype_lib.library.conflicts import MERGE, RENAME, REPLACE, DraftConflictError
-from phenotype_lib.names import checked_name
 from phenotype_lib.session import log
 from phenotype_lib.workspace import artefacts
 from phenotype_services.cli.common import Invocation, note, printable

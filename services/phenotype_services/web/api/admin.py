@@ -11,7 +11,7 @@ from fastapi import APIRouter, Query, Request
 
 from phenotype_lib.accounts import ForbiddenError, users
 from phenotype_lib.accounts.roles import Role
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.workspace import audit
 from phenotype_services.web.access import Admin, Space
 from phenotype_services.web.fields import JSON, PREFIX, Body, Name, Password

@@ -6,8 +6,8 @@ from phenotype_lib import cohort as cohorts
 from phenotype_lib import dataset as datasets
 from phenotype_lib.ingest.report import quality
 from phenotype_services.web.access import Space, Viewer
-from phenotype_services.web.covering import callers_reader
 from phenotype_services.web.fields import JSON, PREFIX
+from phenotype_services.web.small_cell_suppression import callers_reader
 
 router = APIRouter(prefix=PREFIX, tags=["Cohorts"])
 

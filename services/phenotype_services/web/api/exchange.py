@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, Query, Request
 from pydantic import Field
 
-from phenotype_lib.errors import PhenoloopError
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.interchange.exporting import export
 from phenotype_lib.interchange.importing import import_path
 from phenotype_lib.interchange.writing import Export

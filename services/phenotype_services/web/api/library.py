@@ -10,15 +10,15 @@ from phenotype_lib.accounts.rules import needs_second_person
 from phenotype_lib.diagnostics import chart_review, impact
 from phenotype_lib.diagnostics.diagnose import diagnose
 from phenotype_lib.diagnostics.drift import drift
-from phenotype_lib.library.describe import describe
-from phenotype_lib.library.diff import diff
-from phenotype_lib.library.disclosure import all_codes
+from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.models.card import card_of
 from phenotype_lib.models.lookup import find_definitions
+from phenotype_lib.review.describe import describe
+from phenotype_lib.review.diff import diff
 from phenotype_lib.workspace import Workspace
 from phenotype_services.web.access import Space, Viewer, Workers
-from phenotype_services.web.covering import callers_gate, callers_reader
 from phenotype_services.web.fields import JSON, PREFIX, Name, Ref
+from phenotype_services.web.small_cell_suppression import callers_gate, callers_reader
 
 router = APIRouter(prefix=f"{PREFIX}/library", tags=["Library"])
 

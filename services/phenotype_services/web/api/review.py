@@ -5,13 +5,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter
 from pydantic import Field, StrictBool
 
-from phenotype_lib import library
+from phenotype_lib import library, review
 from phenotype_lib.library.editing import edit
-from phenotype_lib.library.previewing import preview
-from phenotype_lib.library.review import release_texts
 from phenotype_lib.models.fitting import fit
+from phenotype_lib.review.life_cycle import release_texts
+from phenotype_lib.review.previewing import preview
 from phenotype_services.web.access import Approver, Curator, Space, Viewer, Workers
-from phenotype_services.web.covering import callers_reader
 from phenotype_services.web.fields import (
     JSON,
     PREFIX,
@@ -23,6 +22,7 @@ from phenotype_services.web.fields import (
     Text,
     Texts,
 )
+from phenotype_services.web.small_cell_suppression import callers_reader
 
 router = APIRouter(prefix=PREFIX, tags=["Review"])
 
@@ -107,13 +107,13 @@ def fit_model(
 @router.post("/library/{ref:name}/submit")
 def submit(workspace: Space, caller: Curator, ref: Ref, remark: Remark) -> JSON:
     """Ask for a review of a draft."""
-    return library.submit(workspace, ref, user=caller.name, comment=remark.comment).summary()
+    return review.submit(workspace, ref, user=caller.name, comment=remark.comment).summary()
 
 
 @router.post("/library/{ref:name}/comments")
 def comment(workspace: Space, caller: Curator, ref: Ref, remark: Remark) -> JSON:
     """Add to the discussion. Comments are never published."""
-    return library.comment(workspace, ref, user=caller.name, text=remark.comment).summary()
+    return review.comment(workspace, ref, user=caller.name, text=remark.comment).summary()
 
 
 @router.get("/library/{ref:name}/preview")
@@ -125,7 +125,7 @@ def preview_disclosure(workspace: Space, _caller: Viewer, ref: Ref) -> JSON:
 @router.post("/library/{ref:name}/approve")
 def approve(workspace: Space, caller: Approver, ref: Ref, verdict: Approval) -> JSON:
     """Make a draft the next version. With several accounts, its author may not."""
-    return library.approve(
+    return review.approve(
         workspace,
         ref,
         user=caller.name,
@@ -145,7 +145,7 @@ def release(workspace: Space, caller: Approver, ref: Ref, decided: Releasing) ->
 @router.post("/library/{ref:name}/send-back")
 def send_back(workspace: Space, caller: Approver, ref: Ref, verdict: Verdict) -> JSON:
     """End a review without approval. The comment says what should change."""
-    return library.send_back(
+    return review.send_back(
         workspace, ref, user=caller.name, expected_hash=verdict.hash, comment=verdict.comment
     ).summary()
 
@@ -153,4 +153,4 @@ def send_back(workspace: Space, caller: Approver, ref: Ref, verdict: Verdict) ->
 @router.post("/library/{ref:name}/deprecate")
 def deprecate(workspace: Space, caller: Approver, ref: Ref, why: Deprecation) -> JSON:
     """Advise against a version. It stays, and whatever pins it still runs."""
-    return library.deprecate(workspace, ref, user=caller.name, **why.model_dump()).summary()
+    return review.deprecate(workspace, ref, user=caller.name, **why.model_dump()).summary()

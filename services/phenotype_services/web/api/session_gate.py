@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from phenotype_lib.codes import SYSTEMS
-from phenotype_lib.library.readers import HOLDS_ID
-from phenotype_lib.small_cells import EXACT, Gate
-from phenotype_services.web.covering import callers_gate, callers_reader
+from phenotype_lib.core.codes import SYSTEMS
+from phenotype_lib.core.small_cells import EXACT, Gate
+from phenotype_lib.disclosure.readers import HOLDS_ID
 from phenotype_services.web.fields import JSON
+from phenotype_services.web.small_cell_suppression import callers_gate, callers_reader
 
 DECIMALS = 3
 _NO_REASON = "The reason is withheld: it may quote a code that few patients have."

@@ -19,8 +19,8 @@ from phenotype_lib.workspace import Workspace
 from phenotype_services.sessions.host import HostedSession
 from phenotype_services.web.access import Curator, Sessions, Space
 from phenotype_services.web.api.session_gate import covered_view
-from phenotype_services.web.covering import CoveredJSON
 from phenotype_services.web.fields import JSON, PREFIX, Body, Name, Overwriting, Text
+from phenotype_services.web.small_cell_suppression import CoveredJSON
 
 router = APIRouter(prefix=f"{PREFIX}/sessions", tags=["Sessions"])
 

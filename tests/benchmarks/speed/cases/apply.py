@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 import yaml
 
-from phenotype_lib import library
+from phenotype_lib import library, review
 from phenotype_lib.library import Concept, Draft
 from phenotype_lib.models.model import Model
 from tests.benchmarks.speed import generator
@@ -63,9 +63,9 @@ def build_cohort(bench):
 def fit_model(bench, threshold):
     workspace, drafts = bench.workspace, list(concepts(threshold))
     names = [entry.name for entry in library.save_drafts(workspace, drafts, user="ann")]
-    library.approve_all(workspace, dict.fromkeys(names), user="ann")
+    review.approve_all(workspace, dict.fromkeys(names), user="ann")
     timed(bench.command(workspace.root, "fit", NAME, "--concepts", ",".join(names)))
-    return Model.of(library.approve(workspace, NAME, user="ann"))
+    return Model.of(review.approve(workspace, NAME, user="ann"))
 
 
 def sql(model, events, patients, out):

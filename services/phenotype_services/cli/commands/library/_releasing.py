@@ -50,8 +50,8 @@ def note_withheld(workspace: "Workspace", entries: Sequence["Entry"]) -> int:
     """Say how much of the versions' text stays inside, and return that number."""
     if not entries:
         return 0
-    from phenotype_lib.library.disclosure import Disclosure
-    from phenotype_lib.library.withholding import withheld, withheld_notes
+    from phenotype_lib.disclosure.disclosure import Disclosure
+    from phenotype_lib.disclosure.withholding import withheld, withheld_notes
 
     found = withheld(Disclosure(workspace), entries)
     for sentence in withheld_notes(found):

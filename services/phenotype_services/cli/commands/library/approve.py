@@ -30,7 +30,7 @@ def command(
     Notes, reasons and other free text stay inside the workspace unless you release them. In a
     terminal it shows them, with their numbers marked, and asks. So does `library release`, later.
     """
-    from phenotype_lib import library
+    from phenotype_lib import library, review
 
     if bool(names) == every:
         raise click.UsageError("Name the drafts to approve, or pass --all.")
@@ -45,7 +45,7 @@ def command(
     if _releasing.is_terminal() and not yes:
         wanted, answered = _previewed(call, wanted, ask=not (release_text or release))
         release = (*release, *answered)
-    entries = library.approve_all(
+    entries = review.approve_all(
         workspace, wanted, user=call.user, comment=comment, release=release_text or release
     )
     kept = _releasing.note_withheld(workspace, [*entries, *done])
@@ -62,9 +62,9 @@ def _previewed(
     call: Invocation, wanted: dict[str, str | None], *, ask: bool
 ) -> tuple[dict[str, str | None], list[str]]:
     """The hashes of what was shown, so that nothing else can be approved; and what to release."""
-    from phenotype_lib.library.previewing import preview_of
-    from phenotype_lib.library.readers import Reader
-    from phenotype_lib.library.review import to_approve
+    from phenotype_lib.disclosure.readers import Reader
+    from phenotype_lib.review.life_cycle import to_approve
+    from phenotype_lib.review.previewing import preview_of
 
     reader = Reader(call.workspace)
     disclosure, answered = reader.disclosure, []

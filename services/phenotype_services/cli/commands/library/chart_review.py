@@ -31,8 +31,8 @@ def command(
 ) -> None:
     """Draw charts to review, or read their verdicts back. With neither, show the PPVs so far."""
     from phenotype_lib import library
+    from phenotype_lib.core.small_cells import EXACT
     from phenotype_lib.diagnostics import chart_review
-    from phenotype_lib.small_cells import EXACT
 
     workspace = call.workspace
     if out and verdicts:

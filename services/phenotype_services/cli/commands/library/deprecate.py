@@ -17,10 +17,10 @@ def command(call: Invocation, ref: str, reason: str, release_text: bool) -> None
 
     The reason stays inside the workspace unless you release it. In a terminal it asks.
     """
-    from phenotype_lib.library import deprecate
-    from phenotype_lib.library.previewing import preview
-    from phenotype_lib.library.review import release_texts
-    from phenotype_lib.library.texts import DEPRECATION
+    from phenotype_lib.disclosure.texts import DEPRECATION
+    from phenotype_lib.review import deprecate
+    from phenotype_lib.review.life_cycle import release_texts
+    from phenotype_lib.review.previewing import preview
 
     workspace = call.workspace
     entry = deprecate(workspace, ref, user=call.user, reason=reason, release=release_text)

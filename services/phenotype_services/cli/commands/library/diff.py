@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from phenotype_lib.executor import SERIAL
+from phenotype_lib.core.executor import SERIAL
 from phenotype_services.cli.commands.library._shown import code_table, sections
 from phenotype_services.cli.common import Invocation, invocation
 
@@ -18,7 +18,7 @@ from phenotype_services.cli.common import Invocation, invocation
 @invocation
 def command(call: Invocation, ref: str, other: str | None, cohort: str | None) -> None:
     """Compare two versions, or a draft or version with the one before it."""
-    from phenotype_lib.library.diff import diff
+    from phenotype_lib.review.diff import diff
     from phenotype_services.cli.model_diagnostics import impact_text
 
     executor = call.executor if cohort else SERIAL

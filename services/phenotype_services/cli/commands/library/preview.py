@@ -11,7 +11,7 @@ from phenotype_services.cli.common import Invocation, invocation
 @invocation
 def command(call: Invocation, ref: str) -> None:
     """Show its free text, what of that is released, and the codes that came from the data."""
-    from phenotype_lib.library.previewing import preview
+    from phenotype_lib.review.previewing import preview
 
     shown = preview(call.workspace, ref)
     call.emit(shown, preview_text(shown))

@@ -27,9 +27,9 @@ def command(
     """
     from phenotype_lib import library
     from phenotype_lib.core.text import counted
-    from phenotype_lib.library.previewing import preview_of
-    from phenotype_lib.library.readers import Reader
-    from phenotype_lib.library.review import release_texts
+    from phenotype_lib.disclosure.readers import Reader
+    from phenotype_lib.review.life_cycle import release_texts
+    from phenotype_lib.review.previewing import preview_of
 
     if bool(refs) == every:
         raise click.UsageError("Name the versions, or pass --all.")

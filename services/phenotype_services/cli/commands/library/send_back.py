@@ -11,7 +11,7 @@ from phenotype_services.cli.common import Invocation, invocation
 @invocation
 def command(call: Invocation, name: str, comment: str) -> None:
     """End a review without approval."""
-    from phenotype_lib.library import send_back
+    from phenotype_lib.review import send_back
 
     entry = send_back(call.workspace, name, user=call.user, comment=comment)
     call.emit(entry.summary(), f"{entry.name} is a draft again.")

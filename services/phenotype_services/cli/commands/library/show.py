@@ -15,7 +15,7 @@ from phenotype_services.cli.common import Invocation, invocation, table
 @invocation
 def command(call: Invocation, ref: str, history: bool) -> None:
     """Show a version (default: the one in use) or NAME@draft, with each code's reason."""
-    from phenotype_lib.library.describe import describe
+    from phenotype_lib.review.describe import describe
 
     shown = describe(call.workspace, ref)
     columns = ("at", "user", "action", "version", "text")

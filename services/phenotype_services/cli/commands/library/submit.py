@@ -11,7 +11,7 @@ from phenotype_services.cli.common import Invocation, invocation
 @invocation
 def command(call: Invocation, name: str, comment: str) -> None:
     """Ask for a review of a draft. An edit voids the review."""
-    from phenotype_lib.library import submit
+    from phenotype_lib.review import submit
 
     entry = submit(call.workspace, name, user=call.user, comment=comment)
     call.emit(entry.summary(), f"{entry.name} is in review, with the hash {entry.hash}.")

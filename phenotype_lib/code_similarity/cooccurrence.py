@@ -1,0 +1,111 @@
+"""Which codes are recorded for the same training patients, and which keep the same company."""
+
+import numpy as np
+from scipy import linalg, sparse
+
+from phenotype_lib.code_similarity.curation_data import TRAIN, Array, CurationData
+
+MOST_CELLS = 10_000_000
+"""A larger training part is thinned to about this many non-zeros."""
+ROW_CELLS = 600_000
+"""And the patients of one very common code, to this many."""
+CONTEXT_CELLS = 2_000_000
+LANDMARKS, LANDMARK_CELLS = 1000, 20_000_000
+HALF_CLEAR = 3.0
+FINE, COARSE = 48, 12
+"""Dimensions of a code's context, and of its setting: a maternity ward, a cancer clinic."""
+
+
+class Cooccurrence:
+    def __init__(self, problem: CurationData) -> None:
+        self.counts = problem.counts
+        training = np.flatnonzero(problem.split == TRAIN)
+        cells = problem.counts.nnz * len(training) / max(problem.size, 1)
+        kept = _thinned(training, cells / MOST_CELLS)
+        self.thinning = len(training) / max(len(kept), 1)
+        self.rows = problem.counts[kept].tocsr()
+        self.row_of = np.full(problem.size, -1, np.int32)
+        self.row_of[kept] = np.arange(len(kept))
+        self.events = self.rows.sum(axis=0).astype(float)
+        self.patients = np.bincount(self.rows.indices, minlength=len(problem.codes))
+        association, share, self.clarity = _association(self.rows, self.patients)
+        """From 0 to 1: how surely each code's company differs from chance."""
+        self._contexts = _unit_vectors(association, FINE)
+        self._settings = _unit_vectors(association * share**0.25, COARSE)
+
+    def overlap(self, column: int) -> tuple[Array, Array]:
+        """Between one code and each: Σ min / Σ max of patients' counts, and patients in common."""
+        run = slice(*self.counts.indptr[column : column + 2])
+        rows = self.row_of[self.counts.indices[run]]
+        theirs = np.flatnonzero(rows >= 0)
+        cells = len(theirs) * self.rows.nnz / max(self.rows.shape[0], 1)
+        read = _thinned(theirs, cells / ROW_CELLS)
+        block = self.rows[rows[read]]
+        own = np.repeat(self.counts.data[run][read], np.diff(block.indptr))
+        scale, size = len(theirs) / max(len(read), 1), len(self.events)
+        least = np.bincount(block.indices, np.minimum(block.data, own), size) * scale
+        least = np.minimum(least, self.events)
+        both = np.minimum(np.bincount(block.indices, minlength=size) * scale, self.patients)
+        return least / np.maximum(self.events + self.events[column] - least, 1), both
+
+    def counts_of(self, patients: Array) -> sparse.csr_array:
+        """Those training patients × codes."""
+        if self.thinning == 1:
+            return self.rows[self.row_of[patients]]
+        return self.counts[patients].tocsr()
+
+    def context(self, column: int) -> Array:
+        return np.clip(self._contexts @ self._contexts[column], 0, 1)
+
+    def setting(self, column: int) -> Array:
+        return np.clip(self._settings @ self._settings[column], 0, 1)
+
+
+def _thinned(items: Array, excess: float) -> Array:
+    """One in `excess`, evenly spread. Rows are in the order of a hash, so this is a sample."""
+    if excess <= 1:
+        return items
+    return items[np.arange(0, len(items), excess).astype(int).clip(max=len(items) - 1)]
+
+
+def _association(rows: sparse.csr_array, patients: Array) -> tuple[Array, Array, Array]:
+    """Each code's positive PMI with the commonest codes, their shares, and its clarity."""
+    seen = rows[_thinned(np.arange(rows.shape[0]), rows.nnz / CONTEXT_CELLS)].sign()
+    seen = seen.astype(np.float32)
+    most = max(min(LANDMARKS, LANDMARK_CELLS // max(len(patients), 1)), COARSE)
+    landmarks = np.argsort(-patients, kind="stable")[:most]
+    together = (seen.T.tocsr() @ seen[:, landmarks]).toarray()
+    together[landmarks, np.arange(len(landmarks))] = 0
+    share = together.sum(axis=0) / max(together.sum(), 1)
+    expected = np.outer(together.sum(axis=1), share)
+    expected[landmarks, np.arange(len(landmarks))] = 0
+    clarity = np.concatenate(
+        [
+            _clarity(together[n : n + 1000], expected[n : n + 1000])
+            for n in range(0, len(patients) + 1, 1000)
+        ]
+    )
+    # The added one keeps a single chance meeting of rare codes from looking like a strong tie.
+    together += 1
+    expected += 1
+    together /= expected
+    return np.log(together, out=together).clip(min=0, out=together), share, clarity
+
+
+def _clarity(together: Array, expected: Array) -> Array:
+    """From a chi-square statistic whose mean is zero for Poisson counts, however small."""
+    excess = (((together - expected) ** 2 - together) / (expected + 1)).sum(axis=1)
+    z = excess.clip(min=0) / np.sqrt(2 * ((expected / (expected + 1)) ** 2).sum(axis=1) + 1)
+    return z**2 / (z**2 + HALF_CLEAR**2)
+
+
+def _unit_vectors(association: Array, dimensions: int) -> Array:
+    """The rows' directions in the leading singular vectors, each weighed by its value's root."""
+    if not association.any():
+        return np.zeros((len(association), 1), np.float32)
+    size = association.shape[1]
+    leading = [max(size - dimensions, 0), size - 1]
+    strengths, axes = linalg.eigh(association.T @ association, subset_by_index=leading)
+    vectors = association @ (axes * np.maximum(strengths, 1e-3 * strengths[-1]) ** -0.25)
+    vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+    return vectors.astype(np.float32)

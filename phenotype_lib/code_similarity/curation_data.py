@@ -1,0 +1,112 @@
+"""All that curation knows about a cohort, in memory and free of any workspace."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array = NDArray[Any]
+TRAIN, VALID, TEST = range(3)
+SPLITS = ("train", "valid", "test")
+
+
+def runs_of(values: Array, starts: Array, columns: Sequence[int] | Array) -> Array:
+    """Some columns' runs of a compressed sparse array, end to end."""
+    return np.concatenate([values[:0], *(values[starts[c] : starts[c + 1]] for c in columns)])
+
+
+@dataclass(frozen=True)
+class Days:
+    """Which codes were recorded on each day on which a patient has any."""
+
+    starts: Array
+    """Where each code's run of `days` begins, as in a CSC matrix."""
+    days: Array
+    patient: Array
+    """The row of the count matrix that each day belongs to."""
+
+
+@dataclass(frozen=True, eq=False)
+class CurationData:
+    counts: sparse.csc_array
+    """Patients by codes, with sorted indices and no stored zeros."""
+    codes: Sequence[str]
+    split: Array
+    """TRAIN, VALID or TEST for each patient."""
+    labels: Array | None = None
+    """0 or 1 for each patient, and -1 for the unlabelled. None without an outcome."""
+    names: Mapping[str, str] = field(default_factory=dict)
+    """Of codes and of the headings above them, where known."""
+    parents: Mapping[str, str] = field(default_factory=dict)
+    """Of codes and of headings."""
+    counterparts: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """For a code of the cohort, those of the other ICD era that a GEM links it to."""
+    min_patients: int = 1
+    """Rarer codes count in a concept like any other, but are not proposed."""
+    days: Days | None = None
+    """None on undated data, where days and events are the same."""
+    covariates: Array | None = None
+    """Patients by covariates, which c2y takes beside the concepts."""
+    outcome: str | None = None
+    """The outcome in words."""
+
+    @property
+    def size(self) -> int:
+        return self.counts.shape[0]
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        return {code: column for column, code in enumerate(self.codes)}
+
+    @cached_property
+    def patients_per_code(self) -> Array:
+        return np.diff(self.counts.indptr)
+
+    @cached_property
+    def proposable(self) -> Array:
+        return self.patients_per_code >= max(self.min_patients, 1)
+
+    def label(self, code: str) -> str:
+        """A code's name or, failing that, the code."""
+        return self.names.get(code) or code
+
+    def columns_of(self, codes: Sequence[str]) -> list[int]:
+        """The columns of those codes that occur in the cohort."""
+        return [self.columns[code] for code in codes if code in self.columns]
+
+    def patients_with(self, column: int) -> Array:
+        return self.counts.indices[self._run(column)]
+
+    def ancestors(self, code: str) -> list[str]:
+        """A code's parent, grandparent and so on."""
+        line = [code]
+        while (parent := self.parents.get(line[-1])) and parent not in line:
+            line.append(parent)
+        return line[1:]
+
+    def totals(self, columns: Sequence[int], unit: str = "events") -> Array:
+        """Each patient's events, or distinct days, with any of the codes."""
+        if unit == "days" and self.days is not None:
+            days = np.sort(runs_of(self.days.days, self.days.starts, columns))
+            distinct = days[np.diff(days, prepend=-1) > 0]
+            return np.bincount(self.days.patient[distinct], minlength=self.size)
+        totals = np.zeros(self.size, np.int64)
+        for column in columns:
+            totals[self.patients_with(column)] += self.counts.data[self._run(column)]
+        return totals
+
+    def holds(self, columns: Sequence[int], threshold: int = 1, unit: str = "events") -> Array:
+        """Whether each patient has the concept."""
+        if threshold > 1:
+            return self.totals(columns, unit) >= threshold
+        holds = np.zeros(self.size, bool)
+        for column in columns:
+            holds[self.patients_with(column)] = True
+        return holds
+
+    def _run(self, column: int) -> slice:
+        return slice(self.counts.indptr[column], self.counts.indptr[column + 1])

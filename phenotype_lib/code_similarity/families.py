@@ -1,0 +1,73 @@
+"""The hierarchy over a cohort's codes."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+
+from phenotype_lib.code_similarity.curation_data import Array, CurationData
+from phenotype_lib.cohort.icd_transition import ERAS
+from phenotype_lib.core.codes import system_of
+from phenotype_lib.vocabulary.hierarchy import is_group
+
+LARGEST_FAMILY = 300
+_UNORDERED = ("RxNorm", "SNOMED", "LOINC", "ICD10PCS")
+"""Close numbers say nothing in these systems."""
+_SUCCESSORS = dict(ERAS)
+_NUMBERED = re.compile(r"(\D*)([0-9]{1,15})")
+
+
+class Families:
+    def __init__(self, problem: CurationData) -> None:
+        self.problem = problem
+        members = defaultdict(list)
+        for column, code in enumerate(problem.codes):
+            for node in (code, *problem.ancestors(code)):
+                members[node].append(column)
+        self.members = {node: found for node, found in members.items() if len(found) > 1}
+        """The columns at or below each node that has several."""
+        lines = [self._close_line(code) for code in problem.codes]
+        self.parent = _numbered([line[min(1, len(line) - 1)] for line in lines])
+        self.category = _numbered([line[-1] for line in lines])
+        self.system = _numbered([_SUCCESSORS.get(s, s) for s in map(system_of, problem.codes)])
+        """An ICD system and its successor count as one."""
+        self.charted = np.array([code in problem.parents for code in problem.codes], bool)
+        places = [_place(code) for code in problem.codes]
+        self.series = _numbered([series for series, _ in places])
+        self.position = np.array([position for _, position in places], float)
+
+    def above(self, code: str) -> list[str]:
+        """The families of a code that one question could cover, the narrowest first."""
+        nodes = [code, *self.problem.ancestors(code)]
+        return [node for node in nodes if node in self.members and self._is_family(node)]
+
+    def nearby(self, column: int) -> Array:
+        """Classifications number like things alike: ICD-9 490 to 496, CPT 99281 to 99285."""
+        same = np.flatnonzero(self.series == self.series[column])
+        row = np.zeros(len(self.series), np.float32)
+        row[same] = np.exp(-np.abs(self.position[same] - self.position[column]).clip(max=30))
+        return row
+
+    def _is_family(self, node: str) -> bool:
+        is_chapter = is_group(node) and node not in self.problem.parents
+        return not is_chapter and len(self.members.get(node, ())) <= LARGEST_FAMILY
+
+    def _close_line(self, code: str) -> list[str]:
+        """A code and its ancestors up to its category, such as ICD's three characters."""
+        above = [node for node in self.problem.ancestors(code) if self._is_family(node)]
+        if system_of(code) != "ICD10PCS":
+            above = [node for node in above if not is_group(node)]
+        return [code, *above[:4]]
+
+
+def _numbered(keys: list[str]) -> Array:
+    return np.unique(np.array(keys, str), return_inverse=True)[1].astype(np.int32)
+
+
+def _place(code: str) -> tuple[str, float]:
+    """The series that a code is numbered in, and its position there in units of one topic."""
+    system, _, text = code.partition(":")
+    if system in _UNORDERED or not (match := _NUMBERED.match(text)):
+        return code, 0
+    prefix, digits = match.groups()
+    return f"{system}:{prefix}:{len(digits)}", int(digits) / (3 if len(digits) <= 3 else 25)

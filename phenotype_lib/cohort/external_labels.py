@@ -1,0 +1,152 @@
+"""Index dates and labels from users' files, OHDSI cohort tables and MEDS labels among them."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from phenotype_lib import tables
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.criteria import CohortDefinition, Table
+from phenotype_lib.tables import ROW
+from phenotype_lib.tables.encoding import text_encoding
+from phenotype_lib.tables.header import found_columns
+from phenotype_lib.tables.table import NO_VALUE, NULLS_OR_WORDS
+
+ID_COLUMNS = ("patient_id", "subject_id", "person_id")
+DATE_COLUMNS = ("index_date", "cohort_start_date", "prediction_time", "date")
+LABEL_COLUMNS = ("label", "boolean_value", "integer_value", "float_value")
+COHORT_ID = "cohort_definition_id"
+FLAGS = dict.fromkeys(("true", "t", "yes", "y"), "1") | dict.fromkeys(
+    ("false", "f", "no", "n"), "0"
+)
+# A labelled patient needs no events, so such a line would pass for one.
+NO_PATIENT = r"(?i)^\W+$|^(grand |sub)?(totals?|sum|mean|average)\W*$"
+MISSING = sorted({word.lower() for word in (*NULLS_OR_WORDS, "#N/A")})
+
+
+@dataclass(frozen=True)
+class ExternalLabels:
+    dates: pl.DataFrame | None = None
+    """`patient_id` and `listed_date`."""
+    labels: pl.DataFrame | None = None
+    """`patient_id` and `listed_label`: Int8 if binary, else Float64."""
+
+    @property
+    def people(self) -> pl.DataFrame | None:
+        """The file whose patients are the cohort's, whether or not they have events."""
+        return self.dates if self.labels is None else self.labels
+
+    @property
+    def hashes(self) -> dict[str, str | None]:
+        return {"dates": _hash(self.dates), "labels": _hash(self.labels)}
+
+
+def _hash(frame: pl.DataFrame | None) -> str | None:
+    if frame is None:
+        return None
+    return hashlib.sha256(frame.sort("patient_id").write_csv().encode()).hexdigest()
+
+
+def read_listed(spec: CohortDefinition, *, labelled: bool) -> ExternalLabels:
+    index = spec.index and spec.index.table
+    outcome = spec.outcome.table if spec.outcome and labelled else None
+    dates = _dates(index) if index else None
+    labels = None
+    if outcome:
+        rows, column = _read(outcome, LABEL_COLUMNS, "outcome")
+        if index and dates is not None and index.path.samefile(outcome.path):
+            rows = rows.join(dates, on=["place", "patient_id"], how="semi")
+        labels = _labels(outcome, rows, column)
+    if dates is not None:
+        dates = dates.select("patient_id", "listed_date").unique("patient_id", maintain_order=True)
+    return ExternalLabels(dates, labels)
+
+
+def _read(table: Table, usual: tuple[str, ...], key: str) -> tuple[pl.DataFrame, str]:
+    """`place`, `row`, `patient_id` and the value's column, whose name comes second."""
+    paths = sorted(table.path.rglob("*.parquet")) if table.path.is_dir() else []
+    wanted = (table.column,) if table.column else usual
+    parts = []
+    for path in paths or [table.path]:
+        with text_encoding(table.encoding):
+            rows = tables.read_table(path, optional=(*ID_COLUMNS, *wanted, COHORT_ID), others=True)
+            patient = _column(path, rows, ID_COLUMNS, "Rename the column of patient ids.")
+            column = _column(path, rows, wanted, f"Name the column in {key}.column.")
+        if column in (patient, "place"):
+            raise PhenoloopError(f"{key}.column cannot be {column!r}. Name another column.")
+        no_id = pl.col(patient).is_in([*NULLS_OR_WORDS, *NO_VALUE]).fill_null(True)
+        tables.refuse_rows(path, rows.filter(no_id), f"no {patient}", "Add it.")
+        value = pl.col(column)
+        rows = rows.with_columns(pl.when(~value.str.to_lowercase().is_in(MISSING)).then(value))
+        extra = {COHORT_ID} & set(rows.columns) - {column}
+        parts.append(rows.select(ROW, pl.col(patient).alias("patient_id"), column, *extra))
+    rows = pl.concat(parts, how="diagonal_relaxed").with_row_index("place")
+    if rows.is_empty():
+        raise PhenoloopError(f"{table.path.name} has no patients. Check {key}.table.")
+    return rows, column
+
+
+def _column(path: Path, rows: pl.DataFrame, names: tuple[str, ...], fix: str) -> str:
+    present = [name for name in names if name in rows.columns]
+    if not present:
+        known = (*ID_COLUMNS, *names)
+        found = found_columns(tables.open_table(path, optional=known).columns, known)
+        raise PhenoloopError(
+            f"{path.name} has no {' or '.join(map(repr, names))} column ({found}). {fix}"
+        )
+    filled = [name for name in present if rows[name].null_count() < rows.height]
+    return (filled or present)[0]
+
+
+def _dates(table: Table) -> pl.DataFrame:
+    rows, column = _read(table, DATE_COLUMNS, "index")
+    rows = _one_cohort(table, rows)
+    dates = tables.date_column(
+        rows, column, table.path, format=table.date_format, option="index.date_format"
+    )
+    rows = rows.with_columns(listed_date=dates).drop_nulls("listed_date")
+    if table.keep:
+        chosen = (
+            pl.col("listed_date").min() if table.keep == "first" else pl.col("listed_date").max()
+        )
+        rows = rows.filter(pl.col("listed_date") == chosen.over("patient_id"))
+    fix = "A patient has one index date: set index.keep to first or last."
+    _refuse_conflicts(table, rows, "listed_date", "index date", fix)
+    return rows
+
+
+def _one_cohort(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+    ids = sorted(rows[COHORT_ID].drop_nulls().unique()) if COHORT_ID in rows.columns else []
+    if table.cohort_id in ids:
+        return rows.filter(pl.col(COHORT_ID) == table.cohort_id)
+    if table.cohort_id or len(ids) > 1:
+        raise PhenoloopError(
+            f"Set index.cohort_id to a {COHORT_ID} in {table.path.name}. "
+            f"Valid choices: {', '.join(ids[:20]) or 'none'}."
+        )
+    return rows
+
+
+def _refuse_conflicts(table: Table, rows: pl.DataFrame, column: str, what: str, fix: str) -> None:
+    distinct = rows.unique(["patient_id", column], keep="first", maintain_order=True)
+    second = distinct.filter(~pl.col("patient_id").is_first_distinct())
+    tables.refuse_rows(table.path, second, f"a second {what} for a patient", fix)
+
+
+def _labels(table: Table, rows: pl.DataFrame, column: str) -> pl.DataFrame:
+    strays = rows.filter(pl.col("patient_id").str.contains(NO_PATIENT))
+    tables.refuse_rows(table.path, strays, "a total or a mark in place of a patient", "Remove it.")
+    rows = rows.with_columns(pl.col(column).str.to_lowercase().replace(FLAGS))
+    rows = rows.with_columns(listed_label=tables.number_column(rows, column, table.path))
+    _refuse_conflicts(table, rows, "listed_label", "label", "Keep one row for each patient.")
+    others = rows.filter(~pl.col("listed_label").is_in([0.0, 1.0]))
+    values = rows["listed_label"].drop_nulls().n_unique()
+    # 1 and 2 for no and yes, or a stray 9 for unknown, would make a regression of a yes/no label.
+    stray = others["listed_label"].n_unique() == 1
+    if table.type == "binary" or (table.type is None and (values <= 2 or stray)):
+        fix = "Write 0 and 1, and leave unknown labels blank; or set outcome.type to numeric."
+        tables.refuse_rows(table.path, others, f"a {column!r} other than 0 or 1", fix)
+        rows = rows.cast({"listed_label": pl.Int8})
+    return rows.select("patient_id", "listed_label").unique("patient_id")

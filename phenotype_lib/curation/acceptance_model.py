@@ -1,0 +1,77 @@
+"""The default score-intuit: the chance that the curator accepts a code.
+
+The field's weights start from `prior.json`. The answers on other concepts move them for the whole
+session, and the answers on this concept move them again.
+"""
+
+import json
+from functools import cache, lru_cache
+from importlib.resources import files
+
+import numpy as np
+from scipy.special import expit
+
+from phenotype_lib.code_similarity.curation_data import Array
+from phenotype_lib.code_similarity.similarity import Similarities
+from phenotype_lib.curation.concept import CuratedConcept
+from phenotype_lib.curation.similarity_features import TERMS, SimilarityFeatures
+from phenotype_lib.curation.state import Question, State
+
+SESSION_VARIANCE, CONCEPT_VARIANCE = 0.03, 0.1
+"""Of each weight about its prior, between sessions and between one session's concepts."""
+MOST_ANSWERS = 150
+_STEPS = 12
+Answers = tuple[tuple[Question, bool], ...]
+
+
+@cache
+def prior() -> Array:
+    """STANDINGS × TERMS."""
+    weights = json.loads(files(__package__).joinpath("prior.json").read_text(encoding="utf-8"))
+    return np.array([weights[term] for term in TERMS]).T
+
+
+class AcceptanceModel:
+    def __init__(self, similarities: Similarities) -> None:
+        self.problem, self.field = similarities.problem, SimilarityFeatures(similarities)
+        self._terms_then = lru_cache(10_000)(self._terms_of)
+        self._session_weights = lru_cache(2)(
+            lambda answers: self._learnt(prior(), answers, SESSION_VARIANCE)
+        )
+
+    def weights(self, state: State, concept: CuratedConcept) -> Array:
+        own: list[tuple[Question, bool]] = []
+        others: list[tuple[Question, bool]] = []
+        for (name, code), question in state.questions.items():
+            if (verdict := state.concepts[name].judgements[code].verdict) != "skipped":
+                (own if name == concept.name else others).append((question, verdict == "accepted"))
+        weights = self._session_weights(tuple(others[-MOST_ANSWERS:]))
+        return self._learnt(weights, tuple(own[-MOST_ANSWERS:]), CONCEPT_VARIANCE)
+
+    def chances(self, state: State, concept: CuratedConcept) -> Array:
+        weights = self.weights(state, concept).astype(np.float32)
+        taken = state.taken(concept.name, len(self.problem.codes))
+        terms, standing = self.field.terms(concept.evidence, taken)
+        return expit((weights @ terms)[standing, np.arange(len(standing))], dtype=float)
+
+    def _terms_of(self, question: Question) -> tuple[Array, Array]:
+        place = slice(question.column, question.column + 1)
+        return self.field.terms(question.evidence, np.array([question.taken]), place)
+
+    def _learnt(self, weights: Array, answers: Answers, variance: float) -> Array:
+        """The mode of the posterior. Half of a change is shared by all standings."""
+        if not answers:
+            return weights
+        asked = [self._terms_then(question) for question, _ in answers]
+        terms = np.hstack([terms for terms, _ in asked], dtype=float).T
+        standing = np.concatenate([standing for _, standing in asked])
+        labels = np.array([accepted for _, accepted in answers], float)
+        before = (terms * weights[standing]).sum(axis=1)
+        kernel = variance * (terms @ terms.T) * (1 + np.equal.outer(standing, standing)) / 2
+        # The log-loss never bends more than 1/4, so steps that assume it does cannot overshoot.
+        damping = np.linalg.inv(np.eye(len(labels)) + kernel / 4)
+        pulls = np.zeros(len(labels))
+        for _ in range(_STEPS):
+            pulls += damping @ (labels - expit(before + kernel @ pulls) - pulls)
+        shares = (1 + np.equal.outer(np.arange(len(weights)), standing)) / 2
+        return weights + variance * (shares * pulls) @ terms

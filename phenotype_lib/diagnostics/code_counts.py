@@ -1,0 +1,79 @@
+"""What one side of a comparison holds: its codes, and whom the definitions find."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+import polars as pl
+
+from phenotype_lib.cohort.counts import count_codes
+from phenotype_lib.core.executor import Executor
+from phenotype_lib.diagnostics.periods import LAST_DAYS, Periods
+from phenotype_lib.diagnostics.population import Everyone
+from phenotype_lib.engine import Evaluator
+from phenotype_lib.engine.timeline import Integers, Timeline
+from phenotype_lib.library import Entry
+
+SPELL_DAYS = 30
+"""A patient's events of one code within this many days are one chance to see it."""
+
+
+@dataclass(frozen=True)
+class CodeCounts:
+    codes: pl.DataFrame
+    """Each `code` with its `patients`, its `events`, the `last_events` of the last days and, if a
+    definition lists it, its `spells`."""
+    patients: int
+    found: Mapping[str, int]
+    """Of `patients`, by the definition's reference. Both sides count these over equal periods."""
+
+    @cached_property
+    def code_patients(self) -> dict[str, int]:
+        return dict(self.codes["code", "patients"].iter_rows())
+
+
+def take_both(
+    periods: Periods | None, newer: Everyone, entries: Sequence[Entry], executor: Executor
+) -> list[CodeCounts]:
+    """Before and after. With nothing to compare, both are of `newer`."""
+    if periods is None:
+        return [_take(newer, newer, entries, executor)] * 2
+    alike = periods.alike()
+    pairs = ((periods.before, alike.before), (periods.after, alike.after))
+    return [_take(whole, lately, entries, executor) for whole, lately in pairs]
+
+
+def _take(
+    whole: Everyone, lately: Everyone, entries: Sequence[Entry], executor: Executor
+) -> CodeCounts:
+    codes = whole.dataset.codes()
+    evaluator = Evaluator({entry.ref: entry.phenotype for entry in entries}, codes)
+    step = partial(
+        _count, whole, lately, evaluator, int(codes["code_id"].to_numpy().max(initial=0)) + 1
+    )
+    parts = executor.map(step, range(whole.dataset.shards), "Comparing")
+    table, patients, found = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
+    counts = pl.DataFrame(table, ["patients", "events", "last_events", "spells"], orient="col")
+    used = counts[codes["code_id"]].with_columns(codes["code"]).filter(pl.col("events") > 0)
+    return CodeCounts(used, int(patients), dict(zip(evaluator.names, found.tolist(), strict=True)))
+
+
+def _count(
+    whole: Everyone, lately: Everyone, evaluator: Evaluator, width: int, shard: int
+) -> tuple[Integers, int, Integers]:
+    events = whole.events(shard).collect()
+    end = whole.period[1] if whole.period else datetime.date(1970, 1, 1)
+    seen = Timeline.of(events, whole.dataset.patients(shard).with_columns(index_date=end))
+    listed = events.filter(pl.col("code_id").is_in(evaluator.code_ids))
+    spells = listed.select("code_id", "patient", pl.col("date").to_physical() // SPELL_DAYS)
+    tallied = (
+        count_codes(seen)["code_id"].to_numpy(),
+        seen.code,
+        seen.code[seen.day > -LAST_DAYS],
+        spells.unique()["code_id"].to_numpy(),
+    )
+    members = lately.members(shard)
+    found = evaluator.holds(lately.during(listed.lazy()), members).sum(axis=0)
+    return np.array([np.bincount(ids, minlength=width) for ids in tallied]), members.height, found

@@ -1,0 +1,1 @@
+"""Decides what of the library may leave the workspace, or be shown to whom."""

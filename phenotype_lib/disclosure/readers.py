@@ -1,0 +1,137 @@
+"""What someone who may not see everything is shown of the library."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from phenotype_lib.core.codes import system_of
+from phenotype_lib.disclosure.disclosure import Disclosure, held_codes, input_notes
+from phenotype_lib.library.entries import Entry
+from phenotype_lib.workspace import Workspace
+
+HOLDS_ID = "[Withheld: it holds a patient's id.]"
+_HIDDEN_WEIGHTS = (
+    "Weights that rest on a few patients are hidden and the others rounded, since you do not have "
+    "the patient-level permission."
+)
+
+
+class Reader:
+    """By default the workspace's owner, who is shown everything.
+
+    Without `unreleased`, text is as `publish` would give it. Without `patient_level`, there is no
+    patient's id, no rare local code, and no weight that rests on a small cell.
+    """
+
+    def __init__(
+        self, workspace: Workspace, *, patient_level: bool = True, unreleased: bool = True
+    ) -> None:
+        self.workspace, self.patient_level, self.unreleased = workspace, patient_level, unreleased
+
+    @cached_property
+    def disclosure(self) -> Disclosure:
+        return Disclosure(self.workspace)
+
+    def entry(self, entry: Entry) -> Entry:
+        """With only the free text that this reader may see."""
+        if self.unreleased:
+            if self.patient_level:
+                return entry
+            return self.disclosure.rewritten(entry, lambda text: self.text(text, entry))
+        out = {each.text for each in self.disclosure.texts(entry) if each.released}
+        return self.disclosure.rewritten(entry, lambda text: text if text in out else "")
+
+    def text(self, text: str, entry: Entry | None = None) -> str:
+        """A text that has not been released, such as a comment."""
+        if not self.unreleased:
+            return ""
+        is_barred = not self.patient_level and self.disclosure.with_ids([text], entry)
+        return HOLDS_ID if is_barred else text
+
+    def history(self, lines: list[dict[str, Any]], entry: Entry) -> list[dict[str, Any]]:
+        return [line | {"text": line["text"] and self.text(line["text"], entry)} for line in lines]
+
+    def hidden_names(self, names: Collection[str]) -> set[str]:
+        """Whoever works on an entry needs its name, whatever it holds."""
+        return set() if self.unreleased or self.patient_level else self.disclosure.with_ids(names)
+
+    def names(self, codes: Collection[str], *entries: Entry) -> dict[str, str]:
+        """The codes' names, less those of codes that `covered` withholds."""
+        hidden = self._rare(codes, entries)
+        shown = (code for code in codes if code not in hidden)
+        return self.disclosure.known.names(shown, *map(self.entry, entries))
+
+    def hides_weights(self, entry: Entry) -> bool:
+        return self._small_inputs(entry) is not None
+
+    def card(self, entry: Entry, card: dict[str, Any]) -> dict[str, Any]:
+        if (small := self._small_inputs(entry)) is not None:
+            from phenotype_lib.models.performance import coarse
+
+            keys, gate = ("weight", "odds_ratio", "interval"), self.workspace.gate
+            inputs = [
+                each | dict.fromkeys(keys)
+                if (each["kind"], each["name"]) in small
+                else each | {key: coarse(each[key], gate) for key in keys[:2]}
+                for each in card["inputs"]
+            ]
+            cautions = [*card["cautions"], _HIDDEN_WEIGHTS]
+            card = card | {"intercept": None, "inputs": inputs, "cautions": cautions}
+        return self.covered(card, entry)
+
+    def covered(self, report: Any, *entries: Entry) -> Any:
+        """A report on the entries, with a stand-in for each code or note that is withheld."""
+        if self.patient_level and self.unreleased:
+            return report
+        codes = {*_codes_in(report)}
+        for entry in entries:
+            codes |= {*held_codes(entry), *entry.provenance.rejected}
+        rare = enumerate(sorted(self._rare(codes, entries)), 1)
+        swaps = {code: f"{system_of(code)}:[withheld {number}]" for number, code in rare}
+        for entry in entries:
+            if notes := input_notes(entry):
+                out = {each.text for each in self.disclosure.texts(entry) if each.released}
+                shown = {note: self.text(note, entry) for note in notes if note not in out}
+                swaps |= {note: text for note, text in shown.items() if text != note}
+        if not swaps:
+            return report
+        longest_first = map(re.escape, sorted(swaps, key=len, reverse=True))
+        return _swapped(report, swaps, re.compile(rf"(?:{'|'.join(longest_first)})(?!\w)"), codes)
+
+    def _rare(self, codes: Collection[str], entries: Collection[Entry]) -> set[str]:
+        if self.patient_level:
+            return set()
+        allowed = (held_codes(each) for each in entries if self.disclosure.is_allowed(each))
+        return set(self.disclosure.identifying(codes)).difference(*allowed)
+
+    def _small_inputs(self, entry: Entry) -> set[tuple[str, str]] | None:
+        if self.patient_level or entry.kind != "model" or self.disclosure.is_allowed(entry):
+            return None
+        small = self.disclosure.small_inputs(entry)
+        return None if small is None else {(each.kind, each.name) for each in small}
+
+
+def _codes_in(value: Any) -> Iterator[str]:
+    if isinstance(value, dict) and isinstance(value.get("code"), str):
+        yield value["code"]
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _codes_in(item)
+
+
+def _swapped(
+    value: Any, swaps: Mapping[str, str], pattern: re.Pattern[str], codes: Collection[str]
+) -> Any:
+    def swap(item: Any) -> Any:
+        if isinstance(item, dict):
+            is_withheld = "name" in item and item.get("code") in swaps
+            name = {"name": None} if is_withheld else {}
+            return {swap(key): swap(each) for key, each in item.items()} | name
+        if isinstance(item, list | tuple):
+            return list(map(swap, item))
+        if not isinstance(item, str):
+            return item
+        return swaps.get(item, item) if item in codes else pattern.sub(lambda m: swaps[m[0]], item)
+
+    return swap(value)

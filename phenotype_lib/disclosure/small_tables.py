@@ -1,0 +1,63 @@
+"""Finds the weights that tell of a few patients. With few inputs, they determine the counts."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from phenotype_lib.cohort import cohort_by_id
+from phenotype_lib.core.small_cells import smallest_cell
+from phenotype_lib.library.entries import Entry
+from phenotype_lib.library.evidence import attachments
+from phenotype_lib.models import assessment
+from phenotype_lib.models.model import COVARIATE, Input, Model
+from phenotype_lib.models.training import TRAINING
+from phenotype_lib.workspace import Workspace, artefacts
+from phenotype_lib.workspace.schema.core import artefacts as stored
+
+Counts = Mapping[str, int]
+
+
+def small_inputs(workspace: Workspace, entry: Entry) -> list[Input] | None:
+    """The inputs whose table against the outcome has a small cell, among training patients.
+
+    None if the model has no small cell, or was not fitted on this workspace's patients.
+    """
+    model, gate = Model.of(entry), workspace.gate
+    assessed = attachments(workspace, entry, kind=assessment.KIND)
+    if not assessed:
+        unchecked = "cohort_hash" in entry.provenance.origin and gate.minimum > 1
+        return list(model.inputs) if unchecked else None
+    training = assessed[-1].content["training"]
+
+    def is_small(having: Counts | None) -> bool:
+        if having is None:
+            return gate.minimum > 1
+        return gate.hides(smallest_cell(*_sizes(training), *_sizes(having)))
+
+    if is_small(training):
+        return list(model.inputs)
+    return [
+        each
+        for each, having in zip(model.inputs, training["inputs"], strict=True)
+        if (each.kind != COVARIATE and is_small(having))
+        or (
+            (each.kind, each.name) == (COVARIATE, "sex")
+            and is_small(training.get("female") or _women(workspace, entry))
+        )
+    ] or None
+
+
+def _sizes(counts: Counts) -> tuple[int, int]:
+    """A numeric outcome has no cases, so its table has one column."""
+    return counts["patients"], counts.get("positive_patients", 0)
+
+
+def _women(workspace: Workspace, entry: Entry) -> Counts | None:
+    """For a model that was stored without this count: from its cohort, while that is kept."""
+    found = artefacts.where(workspace, stored.c.hash == entry.provenance.origin.get("cohort_hash"))
+    if not found:
+        return None
+    cohort = cohort_by_id(workspace, found[-1].id)
+    labels = cohort.patients().filter(TRAINING, pl.col("sex") == "F")["label"]
+    cases = int(labels.sum()) if cohort.outcome_kind == "binary" else 0
+    return {"patients": len(labels), "positive_patients": cases}

@@ -1,0 +1,36 @@
+"""Figures 3 to 5. A band is one standard deviation over the restarts."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from phenotype_lib.core.plots import band, chart
+from phenotype_lib.curation.simulate import Run
+from phenotype_lib.experiments.tables import Row
+
+Runs = Mapping[str, Sequence[Run]]
+
+
+def draw_training_accuracy(runs: Runs, path: Path) -> None:
+    _by_proposals(runs, "train_accuracy", path, "Training accuracy", "Downstream accuracy")
+
+
+def draw_coverage(runs: Runs, path: Path) -> None:
+    _by_proposals(runs, "positives", path, "Coverage", "Positive concept labels in the test part")
+
+
+def _by_proposals(runs: Runs, key: str, path: Path, title: str, y: str) -> None:
+    with chart(path, title=title, x="Proposals, over all concepts in turn", y=y) as axes:
+        for label, restarts in runs.items():
+            curves = np.array([[point[key] for point in run.curve] for run in restarts])
+            band(axes, range(curves.shape[1]), curves.mean(axis=0), curves.std(axis=0), label)
+
+
+def draw_manual(manual: Sequence[Row], sessions: Sequence[Row], path: Path) -> None:
+    sizes, key = range(1, len(manual) + 1), "downstream_accuracy"
+    title, x = "Curating against writing lists by hand", "True codes sampled for each concept"
+    with chart(path, title=title, x=x, y="Downstream accuracy on the test part") as axes:
+        lines = {row["label"]: [row] * len(sizes) for row in sessions}
+        for label, rows in (lines | {"Manual": manual}).items():
+            band(axes, sizes, [r[key] for r in rows], [r[f"{key}_sd"] for r in rows], label)

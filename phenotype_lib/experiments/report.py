@@ -1,0 +1,96 @@
+"""`evaluate`: runs the methods, and writes the paper's Tables 1 and 2 and Figures 3 to 5."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from phenotype_lib.code_similarity.loading import load_problem
+from phenotype_lib.cohort import open_cohort
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.curation.simulate import Run, simulate
+from phenotype_lib.curation.truth import read_truth
+from phenotype_lib.experiments import figures
+from phenotype_lib.experiments.compare_methods import Contest
+from phenotype_lib.experiments.methods import BASELINES, MANUAL, METHODS, OURS, STRATEGIES
+from phenotype_lib.experiments.tables import Row, markdown, summarised
+from phenotype_lib.workspace import Workspace
+
+FORMAT = 1
+MANUAL_IN_TABLE = 5
+"""Codes a concept: where the paper's manual lists catch up with its method."""
+TABLES = ("table1", "table2")
+FIGURES = ("figure3.png", "figure4.png", "figure5.png")
+
+
+def evaluate(
+    workspace: Workspace,
+    *,
+    cohort: str,
+    truth: str | os.PathLike[str],
+    out: str | os.PathLike[str],
+    methods: Sequence[str] | None = None,
+    proposals: int = 10,
+    restarts: int = 25,
+    seed: int = 0,
+    executor: Executor = SERIAL,
+) -> dict[str, Any]:
+    """Returns the tables' rows, and the `files` that it wrote to the folder `out`."""
+    chosen = _checked(methods)
+    if min(proposals, restarts) < 1:
+        raise PhenoloopError("An evaluation needs at least one proposal and one restart.")
+    # As in the paper, every method predicts from codes alone.
+    problem = replace(load_problem(workspace, open_cohort(workspace, cohort)), covariates=None)
+    contest = Contest(problem, read_truth(truth, problem), proposals, restarts, seed)
+    contest.require_outcome()
+    folder = Path(out)
+    folder.mkdir(parents=True, exist_ok=True)
+
+    sizes: dict[str, Any] = {"proposals": proposals, "restarts": restarts, "seed": seed}
+    runs = {
+        name: simulate(problem, contest.truth, strategy=name, executor=executor, **sizes).runs
+        for name in STRATEGIES
+        if name in chosen
+    }
+    results = {name: [run.figures for run in found] for name, found in runs.items()}
+    results |= {name: contest.baseline(name, executor) for name in BASELINES if name in chosen}
+    rows = {name: summarised(name, METHODS[name], found) for name, found in results.items()}
+    manual = [
+        summarised(MANUAL, f"Manual, n = {size}", found)
+        for size, found in enumerate(contest.manual(executor) if MANUAL in chosen else [], 1)
+    ]
+    report = {"format": FORMAT, "cohort": cohort, "concepts": len(contest.truth), **sizes} | {
+        "table1": [rows[name] for name in (*OURS, *BASELINES) if name in rows],
+        "table2": [rows[name] for name in runs] + manual[:MANUAL_IN_TABLE][-1:],
+        "manual": manual,
+    }
+    return report | {"files": _write(folder, report, runs)}
+
+
+def _checked(methods: Sequence[str] | None) -> Sequence[str]:
+    if unknown := [name for name in methods or () if name not in METHODS]:
+        raise PhenoloopError(f"There is no method {unknown[0]!r}. Use: {', '.join(METHODS)}.")
+    return methods or list(METHODS)
+
+
+def _write(folder: Path, report: dict[str, Any], runs: Mapping[str, list[Run]]) -> list[str]:
+    """What a run with fewer methods cannot make is removed, lest it pass for this run's."""
+    paths = [folder / name for name in (*(f"{t}.md" for t in TABLES), *FIGURES, "results.json")]
+    for path in paths:
+        path.unlink(missing_ok=True)
+    for table in TABLES:
+        if report[table]:
+            (folder / f"{table}.md").write_text(markdown(report[table]) + "\n", encoding="utf-8")
+    training, manual, coverage = (folder / name for name in FIGURES)
+    shown = [name for name in OURS if name in runs] or list(runs)
+    if labelled := {METHODS[name]: runs[name] for name in shown}:
+        figures.draw_training_accuracy(labelled, training)
+        figures.draw_coverage(labelled, coverage)
+    if report["manual"]:
+        sessions: list[Row] = [row for row in report["table2"] if row["method"] in shown]
+        figures.draw_manual(report["manual"], sessions, manual)
+    paths[-1].write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")
+    return [str(path) for path in paths if path.exists()]

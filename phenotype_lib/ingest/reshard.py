@@ -1,0 +1,76 @@
+"""The step that sends stored rows through the load again: those of merged patients, of drugs that
+now roll up differently, and all of them when a dataset has outgrown its shards."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from phenotype_lib.dataset import layout
+from phenotype_lib.dataset.files import read, scan_events
+from phenotype_lib.dataset.layout import WRITTEN, Shard
+from phenotype_lib.ingest.checked_events import CheckedEvents
+from phenotype_lib.ingest.coding import Coding
+from phenotype_lib.ingest.people import MERGED, STORED
+from phenotype_lib.ingest.spill import Spill, Workplace
+from phenotype_lib.ingest.validate import key_names, renamed
+
+
+@dataclass
+class Cargo:
+    """Spilled rows of each kind."""
+
+    events: list[Spill] = field(default_factory=list)
+    attributes: list[Spill] = field(default_factory=list)
+    periods: list[Spill] = field(default_factory=list)
+
+    def extend(self, other: "Cargo") -> None:
+        self.events += other.events
+        self.attributes += other.attributes
+        self.periods += other.periods
+
+
+def carry(
+    place: Workplace,
+    coding: Coding,
+    edits: pl.DataFrame,
+    key: tuple[str, ...],
+    everything: bool,
+    shard: Shard,
+) -> Cargo:
+    cargo = Cargo()
+    edited = pl.col("patient_id").is_in(edits["patient_id"].implode())
+    patients = read(place.store, shard.patients_path, layout.PATIENTS).with_columns(
+        renamed(edits),
+        moves=edited | everything,
+        origin=pl.when(edited).then(MERGED).otherwise(STORED),
+    )
+    patients = patients.drop_nulls("patient_id")
+    movers = patients.filter("moves")
+    if movers.is_empty() and not coding.rolled_anew:
+        return cargo
+    moves = pl.col("patient").is_in(movers["patient"].implode()) | WRITTEN.is_in(coding.rolled_anew)
+    for segment in shard.segments:
+        rows = scan_events(place.store, [segment], list(layout.EVENTS))
+        rows = rows.filter(moves, ~pl.col("extra")).join(patients.lazy(), on="patient")
+        code_key = pl.lit(coding.keys).gather(WRITTEN).alias("code_key")
+        events = rows.select(
+            "patient_id", code_key, "date", "file", "count", _rekeyed(key)
+        ).collect()
+        cargo.events.append(place.spill_events(CheckedEvents.of(events)))
+    listed = movers.filter("listed").select(
+        "patient_id", "birth_date", "sex", "death_date", "origin"
+    )
+    periods = read(place.store, shard.periods_path, layout.PERIODS).join(movers, on="patient")
+    cargo.attributes.append(place.spill(listed))
+    cargo.periods.append(place.spill(periods.select("patient_id", "start", "end", "origin")))
+    return cargo
+
+
+def _rekeyed(key: tuple[str, ...]) -> pl.Expr:
+    """A row key that holds the patient's id takes the one that has survived a merge."""
+    names = key_names(key)
+    if "patient_id" not in names:
+        return pl.col("key")
+    after = len(names) - 1 - names.index("patient_id")
+    parts = pl.col("key").str.extract_groups(rf"(?s)^(.*?)[^\x1f]*((?:\x1f[^\x1f]*){{{after}}})$")
+    return pl.concat_str(parts.struct[0], "patient_id", parts.struct[1]).alias("key")

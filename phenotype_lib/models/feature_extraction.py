@@ -1,0 +1,153 @@
+"""Turns events into a model's inputs and scores. Fitting, `apply` and the API all read here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from phenotype_lib.cohort.cohort import Cohort
+from phenotype_lib.core.codes import system_of
+from phenotype_lib.core.executor import Executor
+from phenotype_lib.criteria import ALWAYS, Days, Phenotype, windows_in
+from phenotype_lib.engine import Evaluator
+from phenotype_lib.engine.tally import PRESENCE, Tally
+from phenotype_lib.engine.timeline import Flags, Integers, Timeline
+from phenotype_lib.models.c2y import Floats
+from phenotype_lib.models.covariates import covariate_values
+from phenotype_lib.models.model import CODE, CONCEPT, COVARIATE, INPUT_KINDS, Input, Model
+
+
+@dataclass(frozen=True)
+class ModelInputs:
+    """Some patients' values of some inputs."""
+
+    members: pl.DataFrame
+    concepts: Flags
+    """Members × concepts."""
+    rows: Integers
+    codes: Integers
+    """With `rows`, the cells of members × code inputs in which the code is present."""
+    covariates: Floats
+    volume: Integers
+    """Systems × (patients, events), of the inputs' codes inside the feature window."""
+
+    def score(self, model: Model) -> Floats:
+        """Summed input by input, so that a score never depends on who else is scored."""
+        weights = {k: np.array([each.weight for each in model.of_kind(k)]) for k in INPUT_KINDS}
+        score = np.full(self.members.height, model.intercept, np.float64)
+        score += np.bincount(self.rows, weights[CODE][self.codes], self.members.height)
+        for kind, values in ((CONCEPT, self.concepts), (COVARIATE, self.covariates)):
+            for weight, column in zip(weights[kind], values.T, strict=True):
+                score += weight * column
+        return score
+
+    def having(self, model: Model, among: Flags) -> list[int]:
+        """How many of some members have each of the model's concepts, and then each code."""
+        concepts = np.count_nonzero(self.concepts[among], axis=0)
+        codes = np.bincount(self.codes[among[self.rows]], minlength=len(model.of_kind(CODE)))
+        return [*concepts.tolist(), *codes.tolist()]
+
+    @classmethod
+    def joined(cls, parts: Sequence["ModelInputs"]) -> "ModelInputs":
+        starts = np.cumsum([0, *(part.members.height for part in parts[:-1])])
+        return cls(
+            members=pl.concat(part.members for part in parts),
+            concepts=np.concatenate([part.concepts for part in parts]),
+            rows=np.concatenate([p.rows + start for p, start in zip(parts, starts, strict=True)]),
+            codes=np.concatenate([part.codes for part in parts]),
+            covariates=np.concatenate([part.covariates for part in parts]),
+            volume=np.sum([part.volume for part in parts], axis=0),
+        )
+
+
+class FeatureExtractor:
+    """Reads inputs from one shard's events at a time. It pickles.
+
+    `codes` has `code_id` and `code`; events and members are as `Evaluator` takes them.
+    """
+
+    def __init__(self, inputs: Sequence[Input], codes: pl.DataFrame, days: Days) -> None:
+        phenotypes = {each.name: each.phenotype for each in inputs if each.phenotype}
+        self.names, self.days = list(phenotypes), days
+        self.covariates = [each for each in inputs if each.kind == COVARIATE]
+        used = codes.filter(pl.col("code").is_in(list({c for e in inputs for c in e.codes})))
+        self.ids: dict[str, int] = dict(used.select("code", "code_id").iter_rows())
+        self.code_ids = sorted(self.ids.values())
+        by_day = {name: each for name, each in phenotypes.items() if needs_dates(each)}
+        by_total = {name: each for name, each in phenotypes.items() if name not in by_day}
+        self._by_day, self._by_total = (Evaluator(each, used, days) for each in (by_day, by_total))
+        of_system: dict[str, list[int]] = {system: [] for system in systems_of(inputs)}
+        for code, number in self.ids.items():
+            of_system[system_of(code)].append(number)
+        self._systems = Tally(list(of_system.values()), PRESENCE)
+        self._raw = [each.name for each in inputs if each.kind == CODE]
+
+    def read(self, events: pl.LazyFrame | pl.DataFrame, members: pl.DataFrame) -> ModelInputs:
+        timeline = Timeline.of(events, members, self.days)
+        return self._reading(members, timeline, timeline)
+
+    def read_shard(self, cohort: Cohort, shard: int) -> ModelInputs:
+        """The count matrix is far smaller than the events, so they are read only for dates."""
+        members = cohort.members(shard)
+        if not cohort.has_matrix:
+            return self.read(cohort.events(shard, self.code_ids), members)
+        totals = dated = _totals(cohort.counts(shard).collect())
+        if self._by_day.names:
+            dated = Timeline.of(cohort.events(shard, self._by_day.code_ids), members, self.days)
+        return self._reading(members, totals, dated)
+
+    def _reading(self, members: pl.DataFrame, totals: Timeline, dated: Timeline) -> ModelInputs:
+        flags = np.empty((len(self.names), members.height), np.bool_)
+        for evaluator, timeline in ((self._by_total, totals), (self._by_day, dated)):
+            places = list(map(self.names.index, evaluator.names))
+            flags[places] = evaluator.holds(timeline, members).T
+        covariates = covariate_values(members, self.covariates)
+        volume = self._volume(totals, members.height)
+        return ModelInputs(members, flags.T, *self._present(totals), covariates, volume)
+
+    def _volume(self, timeline: Timeline, members: int) -> Integers:
+        counts = timeline.count
+        events = [
+            np.concatenate([counts[:0], *(counts[run] for run in timeline.runs_of(ids))]).sum()
+            for ids in self._systems.code_sets
+        ]
+        patients = list(map(np.count_nonzero, self._systems(timeline, members)))
+        return np.array([patients, events], np.int64).T
+
+    def _present(self, timeline: Timeline) -> tuple[Integers, Integers]:
+        if not self._raw:
+            return np.zeros(0, np.int64), np.zeros(0, np.int64)
+        column_of = np.full(max(self.code_ids, default=0) + 2, -1, np.int64)
+        for number, code in enumerate(self._raw):
+            if code in self.ids:
+                column_of[self.ids[code]] = number
+        column = column_of.take(timeline.code, mode="clip")
+        cells = (timeline.row.astype(np.int64) * len(self._raw) + column)[column >= 0]
+        return np.divmod(np.unique(cells), len(self._raw))
+
+
+def needs_dates(phenotype: Phenotype, *, undated: bool = False) -> bool:
+    """Whether each code's total cannot decide it. In `undated` data, days are events."""
+    return any(
+        days != ALWAYS or (count.unit == "days" and count.least > 1 and not undated)
+        for count, days in windows_in(phenotype)
+    )
+
+
+def _totals(counts: pl.DataFrame) -> Timeline:
+    row, code, count = (counts[name].to_numpy() for name in ("row", "code_id", "count"))
+    return Timeline(row, code, np.broadcast_to(0, len(row)), count, dated=False, counted=True)
+
+
+def systems_of(inputs: Sequence[Input]) -> list[str]:
+    return sorted({system for each in inputs for system in each.systems})
+
+
+def read_cohort(cohort: Cohort, inputs: Sequence[Input], executor: Executor) -> ModelInputs:
+    """In the order of `cohort.patients()`."""
+    step = partial(
+        FeatureExtractor(inputs, cohort.dataset.codes(), cohort.spec.days).read_shard, cohort
+    )
+    return ModelInputs.joined(executor.map(step, cohort.shards, "Reading the model's inputs"))

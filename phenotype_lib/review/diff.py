@@ -1,0 +1,105 @@
+"""What changed between two versions, and what that does to a cohort."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.criteria import Count, Group, Phenotype
+from phenotype_lib.disclosure.disclosure import all_codes
+from phenotype_lib.disclosure.readers import Reader
+from phenotype_lib.library.catalogue import all_versions, get, get_working
+from phenotype_lib.library.entries import Entry, predecessor
+from phenotype_lib.library.wording import outline
+from phenotype_lib.models.model import Model
+from phenotype_lib.review.describe import code_rows
+from phenotype_lib.workspace import Workspace
+
+_HIDDEN = "Hidden: some rest on a few patients."
+
+
+def diff(
+    workspace: Workspace,
+    ref: str,
+    other: str | None = None,
+    *,
+    cohort: str | None = None,
+    executor: Executor = SERIAL,
+    reader: Reader | None = None,
+) -> dict[str, Any]:
+    """From `ref` to `other`; without `other`, to `ref` from the version before it.
+
+    A lone `NAME` means its draft if it has one. The result is that of `changes`, and with a
+    cohort also `impact`: the patients gained and lost, and the change in the model.
+    """
+    after = get_working(workspace, other or ref)
+    before = (
+        get(workspace, ref, or_draft=True)
+        if other
+        else predecessor(after, all_versions(workspace, after.name))
+    )
+    if before and "model" in {before.kind, after.kind} and before.kind != after.kind:
+        raise PhenoloopError("A model can only be compared with another model.")
+    both = [before, after] if before else [after]
+    reader = reader or Reader(workspace)
+    names = reader.names([code for entry in both for code in all_codes(entry)], *both)
+    result = changes(before and reader.entry(before), reader.entry(after), names)
+    result["impact"] = None
+    if cohort:
+        from phenotype_lib.diagnostics.impact import impact
+
+        earlier = _meaning(before) if before else Count.of(())
+        result["impact"] = impact(
+            workspace, cohort, after.name, earlier, _meaning(after), executor=executor
+        )
+    if any(map(reader.hides_weights, both)):
+        for change in result["changed"]:
+            if change["what"] == "weights":
+                change |= {"before": _HIDDEN, "after": _HIDDEN}
+        if cohort:
+            result["impact"]["weights"] = []
+    return reader.covered(result, *both)
+
+
+def changes(before: Entry | None, after: Entry, names: Mapping[str, str]) -> dict[str, Any]:
+    """The codes `added` and `removed`, each with its name and reason, and what else `changed`."""
+    old, new = set(all_codes(before) if before else ()), set(all_codes(after))
+    was, now = _facts(before) if before else {}, _facts(after)
+    return {
+        "before": before and before.ref,
+        "after": after.ref,
+        "same_meaning": bool(before and before.hash == after.hash),
+        "added": code_rows(after, sorted(new - old), names),
+        "removed": code_rows(after, sorted(old - new), names),
+        "kept": len(old & new),
+        "changed": [
+            {"what": what, "before": was.get(what), "after": now.get(what)}
+            for what in (now | was if before else ())
+            if was.get(what) != now.get(what)
+        ],
+    }
+
+
+def _meaning(entry: Entry) -> Phenotype | Model:
+    return Model.of(entry) if entry.kind == "model" else entry.phenotype
+
+
+def _facts(entry: Entry) -> dict[str, Any]:
+    definition, provenance = _meaning(entry), entry.provenance
+    facts: dict[str, Any] = {}
+    if isinstance(definition, Count):
+        facts = {"threshold": definition.least, "unit": definition.unit}
+    elif isinstance(definition, Group):
+        facts = {"rule": "\n".join(outline(definition))}
+    else:
+        weights = {"intercept": definition.intercept} | {
+            i.name: i.weight for i in definition.inputs
+        }
+        facts = {"weights": "\n".join(f"{name}: {w:+.4g}" for name, w in weights.items())}
+    return facts | {
+        "pins": ", ".join(provenance.uses),
+        "patterns": ", ".join(provenance.patterns),
+        "tuned for": provenance.tuned_for,
+        "notes": provenance.notes,
+        "references": "\n".join(provenance.references),
+    }

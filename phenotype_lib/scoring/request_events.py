@@ -1,0 +1,123 @@
+"""Events and patients that a caller hands in, checked and coded as `ingest` would store them."""
+
+import datetime
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.criteria import Count
+from phenotype_lib.dataset import layout
+from phenotype_lib.engine import age_at
+from phenotype_lib.engine.evaluator import CodeIds
+from phenotype_lib.engine.index_dates import with_index
+from phenotype_lib.ingest.coding import extend_codes
+from phenotype_lib.ingest.options import Options
+from phenotype_lib.ingest.people import People
+from phenotype_lib.ingest.validate import CheckOptions, as_texts, check
+from phenotype_lib.models.prediction_task import PredictionTask
+from phenotype_lib.sources.source import Source
+from phenotype_lib.tables import ROW, date_column, refuse_rows
+from phenotype_lib.tables.table import trimmed
+from phenotype_lib.vocabulary import Vocabulary
+
+_NO_EDITS = pl.DataFrame(schema=layout.EDITS)
+_EVENT_COLUMNS = ("patient_id", "system", "code"), ("date", "count")
+_PATIENT_COLUMNS = ("patient_id",), ("index_date", "birth_date", "sex", "death_date")
+
+
+@dataclass(frozen=True)
+class RequestEvents:
+    events: pl.DataFrame
+    """`patient`, `code_id`, `date` and `count`."""
+    codes: pl.DataFrame
+    people: pl.DataFrame
+    """`patient`, `patient_id`, `listed_date` (an index date that was given) and the attributes."""
+
+    @classmethod
+    def of(
+        cls, events: pl.DataFrame, patients: pl.DataFrame | None, drugs: Vocabulary | None
+    ) -> "RequestEvents":
+        """A row that `ingest` would reject is refused here: leaving it out could lower a score.
+
+        Drugs roll up to their ingredients in `drugs`.
+        """
+        rows = _columns(events, "events", *_EVENT_COLUMNS)
+        checked = check(rows, CheckOptions("events", None, codes_required=True), _NO_EDITS)
+        checked.evidence.require_clear("events", "")
+        if (bad := checked.rejects.filter(~pl.col("excused"))).height:
+            reason = bad["reason"][0]
+            refuse_rows("events", bad.filter(reason=reason), f"a fault ({reason})", "Mend it.")
+        found = checked.codes["code"].drop_nulls()
+        codes, coding = extend_codes(pl.DataFrame(schema=layout.CODES), found, drugs)
+        valid = checked.events.frame()
+        people = _people(valid["patient_id"], patients)
+        coded = coding.coded(valid).join(people, on="patient_id")
+        count = pl.col("count") if "count" in coded.columns else pl.lit(1, pl.UInt32)
+        return cls(
+            coded.select("patient", "code_id", "date", count=count).sort("code_id"), codes, people
+        )
+
+    def until(self, day: datetime.date) -> "RequestEvents":
+        return RequestEvents(self.events.filter(pl.col("date") <= day), self.codes, self.people)
+
+    def systems(self) -> dict[str, dict[str, Any]]:
+        """As in a dataset's manifest, for the checks on missing data."""
+        sizes = self.events.join(self.codes, on="code_id").group_by("system").len()
+        return {
+            system: {"events": size, "unmapped_events": size if system == "NDC" else 0}
+            for system, size in sizes.iter_rows()
+        }
+
+    def members(self, setting: PredictionTask, today: datetime.date | None) -> pl.DataFrame:
+        """The people with `age`, and with the `index_date` that the model's rule gives to those
+        who came without one. It is null where the rule gives none. Without an index, ages
+        are taken `today`."""
+        index, people = setting.index, self.people
+        if index and index.rolling and today is None and people["listed_date"].has_nulls():
+            raise PhenoloopError(
+                "This model's index is the day of scoring. Give that day as `as_of`, or give "
+                "each patient an `index_date`."
+            )
+        return with_index(people, index, today, self._events_of).with_columns(age_at(today))
+
+    def _events_of(self, match: Count) -> pl.DataFrame:
+        return self.events.filter(pl.col("code_id").is_in(CodeIds(self.codes).of(match)))
+
+
+def _columns(
+    frame: pl.DataFrame, what: str, required: tuple[str, ...], optional: tuple[str, ...]
+) -> pl.DataFrame:
+    """Numbered from 1, with trimmed text. An optional column that is empty is left out."""
+    if frame.is_empty():
+        frame = pl.DataFrame(schema=dict.fromkeys(required, pl.String))
+    if absent := [name for name in required if name not in frame.columns]:
+        raise PhenoloopError(
+            f"{what} has no {absent[0]!r} column. Its columns are {', '.join(required)} and, if "
+            f"known, {', '.join(optional)}."
+        )
+    given = [name for name in optional if name in frame.columns and frame[name].count()]
+    rows = as_texts(frame.select(*required, *given), "patient_id")
+    rows = rows.with_columns(trimmed(pl.col(n)) for n in rows.select(pl.col(pl.String)).columns)
+    return rows.with_row_index(ROW, 1)
+
+
+def _people(with_events: pl.Series, patients: pl.DataFrame | None) -> pl.DataFrame:
+    """Those listed, in their order, and then the others who have events."""
+    listed = _columns(
+        pl.DataFrame() if patients is None else patients, "patients", *_PATIENT_COLUMNS
+    )
+    repeated = listed.filter(~pl.col("patient_id").is_first_distinct())
+    refuse_rows("patients", repeated, "a repeated patient_id", "List each patient once.")
+    dates = [name for name in listed.columns if name.endswith("_date")]
+    listed = listed.with_columns(date_column(listed, n, "patients", option="") for n in dates)
+    index = pl.col("index_date") if "index_date" in dates else pl.lit(None, pl.Date)
+    attributes = People(Source([], listed.lazy()), Options(max_rejected=0), _NO_EDITS).attributes()
+    ids = pl.concat([listed["patient_id"], with_events]).unique(maintain_order=True).to_frame()
+    return (
+        ids.with_row_index("patient")
+        .join(listed.select("patient_id", listed_date=index), on="patient_id", how="left")
+        .join(attributes, on="patient_id", how="left")
+        .sort("patient")
+    )

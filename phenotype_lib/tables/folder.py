@@ -1,0 +1,114 @@
+"""Finds an export's tables by name, however they are cased, compressed, nested or split."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.tables import ROW, is_table, read_table
+from phenotype_lib.tables.table import filled
+from phenotype_lib.workspace import Workspace
+
+_TEXTS = (".txt", ".txt.gz")
+
+
+def stem(path: Path) -> str:
+    return re.sub(
+        r"(\.(csv|tsv|txt|rrf|parquet|xls[xm]?|sas7bdat|xpt|dta|ndjson|jsonl|gz))+$",
+        "",
+        path.name.lower(),
+    )
+
+
+def natural_order(path: Path) -> str:
+    """Sorts part_9 before part_10."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path))
+
+
+@dataclass
+class Export:
+    """A folder, or one file, that is being read."""
+
+    workspace: Workspace
+    path: Path
+    read: list[Path] = field(default_factory=list)
+    """The files that `frame` has read."""
+
+    @cached_property
+    def files(self) -> list[Path]:
+        if not self.path.is_dir():
+            return [self.path]
+        found = (
+            file
+            for file in self.path.rglob("*")
+            if not any(part.startswith((".", "_")) for part in file.relative_to(self.path).parts)
+        )
+        # A workspace may lie inside the folder of the export.
+        own = self.workspace.root
+        files = (f for f in found if f.is_file() and not f.resolve().is_relative_to(own))
+        return sorted(files, key=natural_order)
+
+    @cached_property
+    def tables(self) -> list[Path]:
+        return [file for file in self.files if is_table(file)]
+
+    @cached_property
+    def texts(self) -> list[Path]:
+        """Files that may be tables or prose, so that only a name or a header can tell."""
+        return [file for file in self.files if file.name.lower().endswith(_TEXTS)]
+
+    def named(self, name: str) -> list[Path]:
+        """A table's files: `name.csv`, `name_1.csv`, `cdm.name.csv`, or all in a folder `name`."""
+        files = [*self.tables, *(file for file in self.texts if name in stem(file))]
+        return sorted((file for file in files if self._belongs(file, name)), key=natural_order)
+
+    def parts(self, name: str) -> list[Path]:
+        """The same, provided that none is a copy of another."""
+        parts = self.named(name)
+        self.refuse_copies(file for file in parts if name in stem(file))
+        return parts
+
+    def frame(
+        self, name: str, required: Sequence[str], optional: Sequence[str] = ()
+    ) -> pl.DataFrame:
+        """A small table, whole and as text. It is empty if absent, as are its absent columns.
+
+        Cells such as NULL and NA are empty. `file` and `row` say where each row stands.
+        """
+        parts = self.parts(name)
+        self.read += parts
+        frames = [
+            read_table(part, required=required, optional=optional).with_columns(
+                file=pl.lit(part.name)
+            )
+            for part in parts
+        ]
+        empty = pl.DataFrame(schema=dict.fromkeys([*required, *optional], pl.String))
+        places = pl.DataFrame(schema={"file": pl.String, ROW: pl.Int64})
+        rows = pl.concat([empty, places, *frames], how="diagonal")
+        return rows.with_columns(filled(pl.col(name)).alias(name) for name in empty.columns)
+
+    def refuse_copies(self, files: Iterable[Path]) -> None:
+        """X.csv beside X.csv.gz, or two exports in one folder, would count everything twice."""
+        seen: dict[str, Path] = {}
+        for file in files:
+            if (first := seen.setdefault(stem(file), file)) != file:
+                both = " and ".join(str(f.relative_to(self.path)) for f in (first, file))
+                raise PhenoloopError(
+                    f"{self.path.name} holds one table twice: {both}. Move one out of the folder."
+                )
+
+    def lacking(self, what: str, format: str) -> PhenoloopError:
+        return PhenoloopError(
+            f"{self.path.name} has no {what}, so it cannot be read as {format}. "
+            "Give the folder that holds the whole export, unzipped, or another --format."
+        )
+
+    def _belongs(self, file: Path, name: str) -> bool:
+        folders = file.relative_to(self.path).parents
+        named = re.fullmatch(rf"(\w+\.)?{name}([._-]?\d+)?", stem(file))
+        return bool(named) or name in map(stem, folders)
