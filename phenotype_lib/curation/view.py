@@ -1,12 +1,14 @@
 """What a curation session shows, as JSON.
 
-Counts are of the whole cohort and exact; `Gate.cover` gates them. AUCs are of the validation
+Counts are of the whole cohort and exact; `Gate.covered` gates them. AUCs are of the validation
 part. Everything about the model is None on a cohort that has no outcome.
 """
 
-from typing import Any, Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
+
+from phenotype_lib.core.records import Counted, Number
 
 Verdict = Literal["accepted", "rejected", "skipped"]
 Origin = Literal["seed", "version", "proposal", "family", "given", "hand"]
@@ -15,7 +17,7 @@ Origin = Literal["seed", "version", "proposal", "family", "given", "hand"]
 class Code(TypedDict):
     code: str
     name: str | None
-    patients: int
+    patients: Counted
 
 
 class Decided(Code):
@@ -25,6 +27,16 @@ class Decided(Code):
     """The curator's own words."""
 
 
+class Subject(TypedDict):
+    """What a question is about, in the keys of `decisions.Answer`."""
+
+    concept: str
+    code: NotRequired[str]
+    threshold: NotRequired[Number]
+    family: NotRequired[str]
+    codes: NotRequired[list[str]]
+
+
 class Effect(TypedDict):
     """The refitted model, were the proposal accepted."""
 
@@ -32,7 +44,7 @@ class Effect(TypedDict):
     auc_after: float | None
     odds_ratio_before: float
     odds_ratio_after: float
-    cell_patients: int | None
+    cell_patients: Counted | None
     """The smallest cell of the concept's table against the outcome, before or after."""
 
 
@@ -49,33 +61,33 @@ class Family(TypedDict):
     """Names of the levels above, the widest first."""
     members: list[Relative]
     """The commonest few, the proposed code among them."""
-    open_codes: int
+    open_codes: Number
     """How many of its codes in the cohort have no verdict yet."""
-    absent_codes: int
+    absent_codes: Number
     """How many more, which the dataset lacks, a verdict on the family would cover."""
-    added_patients: int
+    added_patients: Counted
     offered: bool
     """Whether to put the whole family to the curator as one question."""
-    subject: dict[str, Any]
+    subject: Subject
     """Add an `action` of accept or reject to make the decision on the whole family."""
 
 
 class Proposal(TypedDict):
     kind: Literal["code", "threshold"]
     concept: str
-    subject: dict[str, Any]
+    subject: Subject
     """Add an `action` (accept, reject, skip; for a code also give, with `to`) to answer."""
     code: str | None
     name: str | None
     """The code's name, or the offer of a threshold in words."""
-    threshold: int | None
+    threshold: Number | None
     reason: str
     chance: float | None
     """The probability that the curator accepts."""
-    patients: int
+    patients: Counted
     """Who has the code, or who meets the offered threshold."""
-    added_patients: int
-    lost_patients: int
+    added_patients: Counted
+    lost_patients: Counted
     effect: Effect | None
     family: Family | None
 
@@ -83,46 +95,46 @@ class Proposal(TypedDict):
 class ConceptView(TypedDict):
     name: str
     rule: str
-    """As in the paper's Figure 1: "If sum(Features) ≥ 1 → Insomnia"."""
-    threshold: int
+    """Who has it: "Any of its 3 codes (on 2 or more days)"."""
+    threshold: Number
     unit: str
     pinned: bool
     based_on: str | None
     """NAME@V, if it began as a library version."""
-    patients: int
+    patients: Counted
     odds_ratio: float | None
-    cell_patients: int | None
+    cell_patients: Counted | None
     """The smallest cell of its table against the outcome, among training patients."""
-    asked: int
-    accepted_codes: int
+    asked: Number
+    accepted_codes: Number
     """How many codes its draft will have."""
     codes: list[Decided]
-    """In the order decided. The accepted ones are the rule's features."""
+    """In the order decided."""
 
 
 class Point(TypedDict):
     """The state after one decision."""
 
-    decision: int
+    decision: Number
     concept: str
-    patients: int
+    patients: Counted
     """Who has that concept."""
-    covered_patients: int
+    covered_patients: Counted
     """Who has any concept."""
     auc: float | None
 
 
 class ThresholdChange(TypedDict):
     concept: str
-    before: int
-    after: int
+    before: Number
+    after: Number
 
 
 class View(TypedDict):
     strategy: str
     outcome: str | None
     """What the model predicts, in words."""
-    patients: int
+    patients: Counted
     focus: str | None
     """The concept in hand; None until the first is started."""
     proposal: Proposal | None
