@@ -4,6 +4,7 @@ Manifests, reports and views are `TypedDict`s. Each whole number in one is `Coun
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import is_dataclass
 from functools import cache, lru_cache
 from types import UnionType
 from typing import (
@@ -24,17 +25,19 @@ from phenotype_lib.core.hashing import Json
 
 
 class _Gated:
-    def __get_pydantic_core_schema__(self, source: type, handler: Any) -> Json:
+    def __get_pydantic_core_schema__(self, source: type, handler: Any) -> object:
         """The OpenAPI document says that the gate may hide it."""
         return {"type": "nullable", "schema": handler(source)}
 
 
-_GATED, _UNGATED = _Gated(), "not a count"
+_GATED, _ESTIMATE, _UNGATED = _Gated(), _Gated(), "not a count"
 
 Counted = Annotated[int, _GATED]
 """Patients, episodes, events, rows or charts: whatever could tell of a few people."""
 Number = Annotated[int, _UNGATED]
 """A version, a threshold, a day, a number of codes."""
+Estimate = Annotated[float, _ESTIMATE]
+"""An odds ratio or a weight. The gate withholds it when it hides a count of the same record."""
 Countless = Annotated[Json, _UNGATED]
 """JSON of another's making, such as a definition or a decision, that holds no count."""
 
@@ -56,11 +59,17 @@ def inner_shapes(shapes: tuple[Any, ...], key: str | None) -> tuple[Any, ...]:
     """What a record may hold under a key or, with None, what a list may hold."""
     found = []
     for shape in _options(shapes):
-        if is_typeddict(shape):
+        if _is_record(shape):
             found += [hint for name, hint in _fields(shape).items() if name == key]
         elif held := get_args(shape):
             found += held[1:] if get_origin(shape) in (dict, Mapping) else held
     return tuple(found)
+
+
+@cache
+def estimate_keys(shapes: tuple[Any, ...]) -> set[str]:
+    fields = (each for shape in filter(_is_record, _options(shapes)) for each in _fields(shape))
+    return {key for key in fields if _ESTIMATE in _options(inner_shapes(shapes, key))}
 
 
 def bare_numbers(shape: Any, path: str = "", seen: tuple[Any, ...] = ()) -> Iterator[str]:
@@ -73,7 +82,7 @@ def bare_numbers(shape: Any, path: str = "", seen: tuple[Any, ...] = ()) -> Iter
         return
     if shape in (int, Any, dict, list, object):
         yield path
-    elif is_typeddict(shape) and shape not in seen:
+    elif _is_record(shape) and shape not in seen:
         for name, hint in _fields(shape).items():
             yield from bare_numbers(hint, f"{path}.{name}", (*seen, shape))
     elif (origin := get_origin(shape)) not in (None, Literal):
@@ -83,6 +92,10 @@ def bare_numbers(shape: Any, path: str = "", seen: tuple[Any, ...] = ()) -> Iter
 
 
 _WRAPPERS = (Annotated, NotRequired, Required, Union, UnionType)
+
+
+def _is_record(shape: Any) -> bool:
+    return is_typeddict(shape) or is_dataclass(shape)
 
 
 @cache

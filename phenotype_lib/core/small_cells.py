@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from phenotype_lib.core.records import inner_shapes, is_countless, is_ungated
+from phenotype_lib.core.records import estimate_keys, inner_shapes, is_countless, is_ungated
 
 Record = TypeVar("Record")
 
@@ -52,7 +52,11 @@ class Gate:
 
     def _covered(self, value: Any, shapes: tuple[Any, ...]) -> Any:
         if isinstance(value, dict) and not is_countless(shapes):
-            return {key: self._covered(v, inner_shapes(shapes, key)) for key, v in value.items()}
+            shown = {key: self._covered(v, inner_shapes(shapes, key)) for key, v in value.items()}
+            estimates = estimate_keys(shapes)
+            if estimates and any(shown[key] is None and value[key] for key in value):
+                shown |= dict.fromkeys(estimates & value.keys())
+            return shown
         if isinstance(value, list | tuple):
             return [self._covered(item, inner_shapes(shapes, None)) for item in value]
         return self.count(value) if type(value) is int and not is_ungated(shapes) else value

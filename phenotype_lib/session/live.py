@@ -1,22 +1,26 @@
 """An engine tied to its log: every decision is stored before it is acknowledged."""
 
 import uuid
-from typing import Any
+from typing import Any, Generic
+
+from typing_extensions import TypeVar
 
 from phenotype_lib.cohort.catalogue import StaleCohort, cohort_by_id
 from phenotype_lib.core.errors import ConflictError, PhenoloopError
 from phenotype_lib.library.conflicts import OnConflict
 from phenotype_lib.session import log
-from phenotype_lib.session.engine import Decision, Saver, kind_of_session
+from phenotype_lib.session.engine import Decision, Options, Position, Saver, kind_of_session
 from phenotype_lib.session.parsing import Strict, Text, parsed
 from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.workspace import local_user
 
 UNDO = "undo"
+View = TypeVar("View", default=Any)
+"""The record that a kind of session shows: its engine's view with a `Position`."""
 
 
-class Handing(Strict):
+class SaveOptions(Strict):
     """The options for saving that every kind of session has."""
 
     step: int | None = None
@@ -26,7 +30,7 @@ class Handing(Strict):
     seen: tuple[Text, ...] = ()
 
 
-class LiveSession:
+class LiveSession(Generic[View]):
     """Opens a stored session where it left off. A Ray actor hosts one; Python can use it bare."""
 
     def __init__(
@@ -41,7 +45,7 @@ class LiveSession:
         self.entries: list[log.Entry] = []
         self._artefacts_seen = 0
 
-    def view(self) -> dict[str, Any]:
+    def view(self) -> View:
         """The engine's view, with the `step` that the next decision must quote."""
         self._catch_up()
         return self._view()
@@ -53,7 +57,7 @@ class LiveSession:
         user: str | None = None,
         step: int | None = None,
         request_id: str | None = None,
-    ) -> dict[str, Any]:
+    ) -> View:
         """Store a decision and return the new view.
 
         `step` is that of the view that the user answered; a stale one is refused. A repeated
@@ -71,7 +75,7 @@ class LiveSession:
         decision = self._completed(decision)
         if not undo:
             self.engine.apply(decision)
-        elif not self._standing():
+        elif not self._in_force():
             raise PhenoloopError("There is nothing to undo.")
         request_id, user = request_id or uuid.uuid4().hex, user or self.user
         entry = log.Entry(len(self.entries) + 1, request_id, decision, user, now())
@@ -85,38 +89,39 @@ class LiveSession:
             self._replay()
         return self._view()
 
-    def query(self, name: str, arguments: dict[str, Any]) -> Any:
+    def query(self, name: str, arguments: Options) -> Any:
         self._catch_up()
         return self.engine.query(name, arguments)
 
     def save(
-        self, *, user: str | None = None, options: dict[str, Any] | None = None, **more: Any
+        self, *, user: str | None = None, options: Options | None = None, **more: Any
     ) -> list[str]:
         """Store the result as library drafts, and return their names.
 
-        The options, in `options` or as keywords, are the engine's own and those of `Handing`.
+        The options, in `options` or as keywords, are the engine's own and those of `SaveOptions`.
         """
         self._catch_up()
         own = (options or {}) | more
-        shared = {key: own.pop(key) for key in Handing.model_fields if key in own}
-        handing = parsed(Handing, shared, "options")
-        if handing.step not in (None, len(self.entries)):
+        shared = {key: own.pop(key) for key in SaveOptions.model_fields if key in own}
+        saving = parsed(SaveOptions, shared, "options")
+        if saving.step not in (None, len(self.entries)):
             raise ConflictError(log.STALE)
-        on_conflict = OnConflict(handing.merge, handing.replace, handing.seen)
+        on_conflict = OnConflict(saving.merge, saving.replace, saving.seen)
         saver = Saver(user or self.user, self.record.id, on_conflict)
         return self.engine.save(self.workspace, saver, own)
 
     def _completed(self, decision: Decision) -> Decision:
         return decision if decision.get("action") == UNDO else self.engine.completed(decision)
 
-    def _view(self) -> dict[str, Any]:
-        return self.engine.view() | {
-            "session": self.record.id,
-            "kind": self.record.kind,
-            "cohort": self.record.cohort,
-            "step": len(self.entries),
-            "can_undo": bool(self._standing()),
-        }
+    def _view(self) -> Any:
+        position = Position(
+            session=self.record.id,
+            kind=self.record.kind,
+            cohort=self.record.cohort,
+            step=len(self.entries),
+            can_undo=bool(self._in_force()),
+        )
+        return {**self.engine.view(), **position}
 
     def _catch_up(self) -> None:
         """Take in what an earlier host, or another process, has stored."""
@@ -139,18 +144,18 @@ class LiveSession:
             self._replay()
         self._artefacts_seen = last
 
-    def _standing(self) -> list[Decision]:
-        standing: list[Decision] = []
+    def _in_force(self) -> list[Decision]:
+        decisions: list[Decision] = []
         for entry in self.entries:
             if entry.decision["action"] == UNDO:
-                standing.pop()
+                decisions.pop()
             else:
-                standing.append(entry.decision)
-        return standing
+                decisions.append(entry.decision)
+        return decisions
 
     def _replay(self) -> None:
         self.engine.reset()
-        for decision in self._standing():
+        for decision in self._in_force():
             try:
                 self.engine.apply(decision)
             except PhenoloopError:

@@ -2,13 +2,13 @@
 
 import uuid
 from dataclasses import asdict, dataclass, replace
-from typing import Any
 
 from sqlalchemy import func, select
 from sqlalchemy.exc import IntegrityError
 
 from phenotype_lib.core.errors import ConflictError, NotFoundError
-from phenotype_lib.session.engine import Decision, kind_of_session
+from phenotype_lib.core.records import Number
+from phenotype_lib.session.engine import Decision, Options, kind_of_session
 from phenotype_lib.workspace import Workspace, artefacts, audit
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.schema.core import audit as trail
@@ -26,14 +26,14 @@ class SessionRecord:
     cohort_artefact: int
     """A session keeps the build that it began on, even after the cohort is rebuilt, unless
     patients were deleted or merged."""
-    settings: dict[str, Any]
+    settings: Options
     owner: str
     created_at: str
 
 
 @dataclass(frozen=True)
 class Entry:
-    step: int
+    step: Number
     request_id: str
     decision: Decision
     user: str
@@ -45,7 +45,7 @@ def create_session(
     *,
     kind: str,
     cohort: str,
-    settings: dict[str, Any],
+    settings: Options,
     owner: str,
     reuse: bool = False,
 ) -> SessionRecord:

@@ -1,6 +1,6 @@
 """Checks the JSON that a session is given: settings, decisions and queries."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -14,7 +14,7 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
-def parsed(shape: type[Shape] | TypeAdapter[Shape], raw: dict[str, Any], what: str) -> Shape:
+def parsed(shape: type[Shape] | TypeAdapter[Shape], raw: object, what: str) -> Shape:
     adapter = shape if isinstance(shape, TypeAdapter) else TypeAdapter(shape)
     try:
         return adapter.validate_python(raw)

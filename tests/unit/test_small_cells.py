@@ -1,8 +1,9 @@
+from dataclasses import dataclass
 from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from phenotype_lib.core.records import Counted, Countless, Number, bare_numbers
+from phenotype_lib.core.records import Counted, Countless, Estimate, Number, bare_numbers
 from phenotype_lib.core.small_cells import EXACT, Gate
 
 
@@ -49,6 +50,19 @@ def test_the_gate_finds_counts_by_their_type_and_hides_what_is_not_declared():
     }
 
 
+def test_an_estimate_is_withheld_with_any_count_of_its_record():
+    class Weight(TypedDict):
+        patients: Counted
+        cell: Counted | None
+        weight: Estimate | None
+        auc: float
+
+    rows = [{"patients": 40, "cell": n, "weight": 1.5, "auc": 0.7} for n in (3, 0, None, 11)]
+    shown = Gate().covered(rows, list[Weight])
+    assert [row["weight"] for row in shown] == [None, 1.5, 1.5, 1.5]
+    assert {row["auc"] for row in shown} == {0.7}
+
+
 def test_a_bare_number_in_a_type_is_found():
     assert not list(bare_numbers(Report))
 
@@ -57,3 +71,9 @@ def test_a_bare_number_in_a_type_is_found():
         more: dict
 
     assert list(bare_numbers(Loose)) == [".sizes[]", ".more"]
+
+    @dataclass
+    class Holder:
+        size: int
+
+    assert list(bare_numbers(list[Holder])) == ["[].size"]

@@ -20,7 +20,7 @@ class SessionActor:
         self.workspace, self.session_id, self.shared = workspace, session_id, shared[0]
         self.session: LiveSession | None = None
 
-    def call(self, method: str, arguments: dict[str, Any]) -> Any:
+    def call(self, method: str, **arguments: object) -> Any:
         with private_errors():
             # Opened here, because Ray reports a constructor's error as a dead actor.
             if self.session is None:

@@ -6,28 +6,29 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Generic
 
 import ray
 from ray.exceptions import RayActorError
 
 from phenotype_lib.core.errors import BusyError
 from phenotype_lib.session import log
-from phenotype_lib.session.engine import Decision, kind_of_session
+from phenotype_lib.session.engine import Decision, Options, kind_of_session
+from phenotype_lib.session.live import View
 from phenotype_lib.workspace import Workspace
 from phenotype_services.sessions.actor import start_actor
 from phenotype_services.sessions.runtime import result_of, running_ray
 
 ATTEMPTS = 4
-YIELD_SECONDS = 60  # of idleness, after which a session gives its place to one that has none
+EVICTION_SECONDS = 60  # of idleness, after which a session gives its place to one that has none
 
 
 @dataclass
-class _Seat:
+class _Hosted:
     actor: Any
     cohort: tuple[str, int]
     shared: Any
-    """The cohort's matrix in the object store, which frees it when its last seat has gone."""
+    """The cohort's matrix in the object store, which frees it when its last session has gone."""
     callers: int = 0
     used: float = field(default_factory=time.monotonic)
 
@@ -39,12 +40,12 @@ class SessionHost:
         self.workspace = workspace
         self.capacity = workspace.settings.number("max_sessions")
         self.idle_seconds = workspace.settings.number("session_idle_seconds")
-        self._seats: dict[str, _Seat] = {}
+        self._live: dict[str, _Hosted] = {}
         self._lock = threading.Lock()
-        self._seating = threading.Lock()  # held while a matrix loads; seated sessions go on
+        self._starting = threading.Lock()  # held while a matrix loads; live sessions go on
 
     def __len__(self) -> int:
-        return len(self._seats)
+        return len(self._live)
 
     def session(self, session_id: str) -> "HostedSession":
         return HostedSession(self, session_id)
@@ -52,80 +53,82 @@ class SessionHost:
     def pids(self) -> dict[str, int]:
         """The process id of each live actor, by session."""
         found = {}
-        for session_id, seat in self._seats.copy().items():
+        for session_id, hosted in self._live.copy().items():
             with suppress(RayActorError):
-                found[session_id] = result_of(seat.actor.pid.remote())
+                found[session_id] = result_of(hosted.actor.pid.remote())
         return found
 
     def call(self, session_id: str, method: str, **arguments: Any) -> Any:
         """Call the session. If its actor has died, a new one resumes from the log."""
         for _ in range(ATTEMPTS):
-            with self._seated(session_id) as seat:
-                actor = seat.actor
+            with self._calling(session_id) as hosted:
+                actor = hosted.actor
                 try:
-                    return result_of(actor.call.remote(method, arguments))
+                    return result_of(actor.call.remote(method, **arguments))
                 except RayActorError:
                     with self._lock:
-                        if seat.actor is actor:
+                        if hosted.actor is actor:
                             ray.kill(actor)
-                            seat.actor = start_actor(self.workspace, session_id, seat.shared)
+                            hosted.actor = start_actor(self.workspace, session_id, hosted.shared)
         raise BusyError("The session's process keeps stopping. No decision is lost; try again.")
 
     def release_idle(self, seconds: float, most: int | None = None) -> None:
         with self._lock:
-            waiting = [(seat.used, key) for key, seat in self._seats.items() if not seat.callers]
+            waiting = [
+                (hosted.used, key) for key, hosted in self._live.items() if not hosted.callers
+            ]
             for used, session_id in sorted(waiting)[:most]:
                 if time.monotonic() - used >= seconds:
-                    ray.kill(self._seats.pop(session_id).actor)
+                    ray.kill(self._live.pop(session_id).actor)
 
     @contextmanager
-    def _seated(self, session_id: str) -> Iterator[_Seat]:
-        seat = self._join(session_id)
-        if seat is None:
-            with self._seating:
-                seat = self._join(session_id) or self._new_seat(session_id)
+    def _calling(self, session_id: str) -> Iterator[_Hosted]:
+        hosted = self._join(session_id)
+        if hosted is None:
+            with self._starting:
+                hosted = self._join(session_id) or self._start(session_id)
         try:
-            yield seat
+            yield hosted
         finally:
             with self._lock:
-                seat.callers -= 1
-                seat.used = time.monotonic()
+                hosted.callers -= 1
+                hosted.used = time.monotonic()
 
-    def _join(self, session_id: str) -> _Seat | None:
+    def _join(self, session_id: str) -> _Hosted | None:
         with self._lock:
-            if seat := self._seats.get(session_id):
-                seat.callers += 1
-            return seat
+            if hosted := self._live.get(session_id):
+                hosted.callers += 1
+            return hosted
 
-    def _new_seat(self, session_id: str) -> _Seat:
+    def _start(self, session_id: str) -> _Hosted:
         record = log.get_session(self.workspace, session_id)
         if len(self) >= self.capacity:
-            self.release_idle(YIELD_SECONDS, most=1)
+            self.release_idle(EVICTION_SECONDS, most=1)
         if len(self) >= self.capacity:
             raise BusyError(
                 f"All {self.capacity} places for live sessions are taken. One is freed when its "
-                f"session has been idle for {min(self.idle_seconds, YIELD_SECONDS)} seconds. "
+                f"session has been idle for {min(self.idle_seconds, EVICTION_SECONDS)} seconds. "
                 "Try again later, or have max_sessions raised."
             )
         cohort = (record.kind, record.cohort_artefact)
-        shared = next((s.shared for s in self._seats.copy().values() if s.cohort == cohort), None)
+        shared = next((s.shared for s in self._live.copy().values() if s.cohort == cohort), None)
         if shared is None:
             kind = kind_of_session(record.kind)
             shared = ray.put(kind.load_shared(self.workspace, record.cohort_artefact))
-        seat = _Seat(start_actor(self.workspace, session_id, shared), cohort, shared, callers=1)
+        hosted = _Hosted(start_actor(self.workspace, session_id, shared), cohort, shared, callers=1)
         with self._lock:
-            self._seats[session_id] = seat
-        return seat
+            self._live[session_id] = hosted
+        return hosted
 
 
 @dataclass(frozen=True)
-class HostedSession:
+class HostedSession(Generic[View]):
     """Has the methods of `LiveSession`, and runs them in the session's actor."""
 
     host: SessionHost
     id: str
 
-    def view(self) -> dict[str, Any]:
+    def view(self) -> View:
         return self.host.call(self.id, "view")
 
     def decide(
@@ -135,17 +138,17 @@ class HostedSession:
         user: str,
         step: int | None = None,
         request_id: str | None = None,
-    ) -> dict[str, Any]:
+    ) -> View:
         # Fixed before the first attempt, so that a repeat after a crash counts once.
         request_id = request_id or uuid.uuid4().hex
         return self.host.call(
             self.id, "decide", decision=decision, user=user, step=step, request_id=request_id
         )
 
-    def query(self, name: str, arguments: dict[str, Any]) -> Any:
+    def query(self, name: str, arguments: Options) -> Any:
         return self.host.call(self.id, "query", name=name, arguments=arguments)
 
-    def save(self, *, user: str, options: dict[str, Any] | None = None) -> list[str]:
+    def save(self, *, user: str, options: Options | None = None) -> list[str]:
         return self.host.call(self.id, "save", user=user, options=options)
 
 
@@ -159,11 +162,11 @@ def open_host(workspace: Workspace) -> Iterator[SessionHost]:
             host.release_idle(host.idle_seconds)
 
     with running_ray(workspace):
-        reaper = threading.Thread(target=release_idle, daemon=True)
-        reaper.start()
+        releaser = threading.Thread(target=release_idle, daemon=True)
+        releaser.start()
         try:
             yield host
         finally:
             closed.set()
-            reaper.join()
+            releaser.join()
             host.release_idle(0)
