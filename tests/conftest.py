@@ -12,22 +12,22 @@ from hypothesis import settings
 from phenotype_lib.workspace import Workspace
 from phenotype_services.cli.main import phenoloop
 
-pytest_plugins = ["tests.support.postgres", "tests.support.runtimes"]
+pytest_plugins = ["tests.support.postgres", "tests.support.runtimes", "tests.support.selection"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
-PUBLIC_DATA = Path(
-    os.environ.get("PHENOLOOP_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data"
-)
+NAMED_DATA = os.environ.get("PHENOLOOP_TEST_DATA")
+PUBLIC_DATA = Path(NAMED_DATA or Path(__file__).parents[2] / "shared" / "data")
 
 
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of public data sets, which is not part of the repository."""
     if not PUBLIC_DATA.is_dir():
-        absent = pytest.fail if os.environ.get("CI") else pytest.skip
-        absent("the public data sets are absent; set PHENOLOOP_TEST_DATA to their folder")
+        if NAMED_DATA:
+            pytest.fail(f"PHENOLOOP_TEST_DATA names {NAMED_DATA}, which is not a folder")
+        pytest.skip("the public data sets are absent; set PHENOLOOP_TEST_DATA to their folder")
     return PUBLIC_DATA
 
 

@@ -32,7 +32,9 @@ def made(request, tmp_path_factory):
     code, folder = tmp_path_factory.mktemp("release"), tmp_path_factory.mktemp("made")
     archive = ["git", "-C", HERE.parents[1], "archive", request.param, *FOLDERS]
     if (taken := subprocess.run(archive, capture_output=True)).returncode:
-        absent = pytest.fail if os.environ.get("CI") else pytest.skip
+        shallow = ["git", "-C", HERE.parents[1], "rev-parse", "--is-shallow-repository"]
+        is_whole = subprocess.run(shallow, capture_output=True).stdout.strip() == b"false"
+        absent = pytest.fail if is_whole and os.environ.get("CI") else pytest.skip
         absent(f"this clone lacks the commit {request.param}; run `git fetch --unshallow`")
     with tarfile.open(fileobj=io.BytesIO(taken.stdout)) as files:
         files.extractall(code, filter="data")

@@ -53,7 +53,7 @@ def postgres_url(new_postgres_url):
     return new_postgres_url()
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
 def any_workspace(request, tmp_path, monkeypatch):
     """A workspace on each kind of database."""
     if request.param == "postgres":
