@@ -135,14 +135,14 @@ class Phenoloop:
     @_reading
     def simulate(self, cohort: str, truth: Table, **options: Any) -> pl.DataFrame:
         """Curate with a simulated curator. Returns a row of figures for each restart."""
-        from phenotype_lib.code_similarity.loading import load_problem
+        from phenotype_lib.code_similarity.loading import load_curation_data
         from phenotype_lib.curation.simulate import simulate
         from phenotype_lib.curation.truth import read_truth
 
-        problem = load_problem(self.workspace, open_cohort(self.workspace, cohort))
+        data = load_curation_data(self.workspace, open_cohort(self.workspace, cohort))
         with table_file(self.workspace, truth) as path:
-            concepts = read_truth(path, problem)
-        done = simulate(problem, concepts, executor=self.executor, **options)
+            concepts = read_truth(path, data)
+        done = simulate(data, concepts, executor=self.executor, **options)
         return pl.DataFrame([run.figures for run in done.runs])
 
     def import_concepts(self, concepts: Table, **options: Any) -> list[str]:

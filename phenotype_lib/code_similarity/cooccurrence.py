@@ -1,4 +1,4 @@
-"""Which codes are recorded for the same training patients, and which keep the same company."""
+"""Which codes are recorded for the same training patients, or beside the same other codes."""
 
 import numpy as np
 from scipy import linalg, sparse
@@ -10,26 +10,26 @@ MOST_CELLS = 10_000_000
 ROW_CELLS = 600_000
 """And the patients of one very common code, to this many."""
 CONTEXT_CELLS = 2_000_000
-LANDMARKS, LANDMARK_CELLS = 1000, 20_000_000
-HALF_CLEAR = 3.0
+REFERENCE_CODES, REFERENCE_CELLS = 1000, 20_000_000
+HALF_RELIABLE = 3.0
 FINE, COARSE = 48, 12
 """Dimensions of a code's context, and of its setting: a maternity ward, a cancer clinic."""
 
 
 class Cooccurrence:
-    def __init__(self, problem: CurationData) -> None:
-        self.counts = problem.counts
-        training = np.flatnonzero(problem.split == TRAIN)
-        cells = problem.counts.nnz * len(training) / max(problem.size, 1)
+    def __init__(self, data: CurationData) -> None:
+        self.counts = data.counts
+        training = np.flatnonzero(data.split == TRAIN)
+        cells = data.counts.nnz * len(training) / max(data.size, 1)
         kept = _thinned(training, cells / MOST_CELLS)
         self.thinning = len(training) / max(len(kept), 1)
-        self.rows = problem.counts[kept].tocsr()
-        self.row_of = np.full(problem.size, -1, np.int32)
+        self.rows = data.counts[kept].tocsr()
+        self.row_of = np.full(data.size, -1, np.int32)
         self.row_of[kept] = np.arange(len(kept))
         self.events = self.rows.sum(axis=0).astype(float)
-        self.patients = np.bincount(self.rows.indices, minlength=len(problem.codes))
-        association, share, self.clarity = _association(self.rows, self.patients)
-        """From 0 to 1: how surely each code's company differs from chance."""
+        self.patients = np.bincount(self.rows.indices, minlength=len(data.codes))
+        association, share, self.reliability = _association(self.rows, self.patients)
+        """From 0 to 1: how surely each code's co-occurrences differ from chance."""
         self._contexts = _unit_vectors(association, FINE)
         self._settings = _unit_vectors(association * share**0.25, COARSE)
 
@@ -69,34 +69,34 @@ def _thinned(items: Array, excess: float) -> Array:
 
 
 def _association(rows: sparse.csr_array, patients: Array) -> tuple[Array, Array, Array]:
-    """Each code's positive PMI with the commonest codes, their shares, and its clarity."""
+    """Each code's positive PMI with the commonest codes, their shares, and its reliability."""
     seen = rows[_thinned(np.arange(rows.shape[0]), rows.nnz / CONTEXT_CELLS)].sign()
     seen = seen.astype(np.float32)
-    most = max(min(LANDMARKS, LANDMARK_CELLS // max(len(patients), 1)), COARSE)
-    landmarks = np.argsort(-patients, kind="stable")[:most]
-    together = (seen.T.tocsr() @ seen[:, landmarks]).toarray()
-    together[landmarks, np.arange(len(landmarks))] = 0
+    most = max(min(REFERENCE_CODES, REFERENCE_CELLS // max(len(patients), 1)), COARSE)
+    reference = np.argsort(-patients, kind="stable")[:most]
+    together = (seen.T.tocsr() @ seen[:, reference]).toarray()
+    together[reference, np.arange(len(reference))] = 0
     share = together.sum(axis=0) / max(together.sum(), 1)
     expected = np.outer(together.sum(axis=1), share)
-    expected[landmarks, np.arange(len(landmarks))] = 0
-    clarity = np.concatenate(
+    expected[reference, np.arange(len(reference))] = 0
+    reliability = np.concatenate(
         [
-            _clarity(together[n : n + 1000], expected[n : n + 1000])
+            _reliability(together[n : n + 1000], expected[n : n + 1000])
             for n in range(0, len(patients) + 1, 1000)
         ]
     )
-    # The added one keeps a single chance meeting of rare codes from looking like a strong tie.
+    # The added one keeps one chance co-occurrence of rare codes from looking strong.
     together += 1
     expected += 1
     together /= expected
-    return np.log(together, out=together).clip(min=0, out=together), share, clarity
+    return np.log(together, out=together).clip(min=0, out=together), share, reliability
 
 
-def _clarity(together: Array, expected: Array) -> Array:
+def _reliability(together: Array, expected: Array) -> Array:
     """From a chi-square statistic whose mean is zero for Poisson counts, however small."""
     excess = (((together - expected) ** 2 - together) / (expected + 1)).sum(axis=1)
     z = excess.clip(min=0) / np.sqrt(2 * ((expected / (expected + 1)) ** 2).sum(axis=1) + 1)
-    return z**2 / (z**2 + HALF_CLEAR**2)
+    return z**2 / (z**2 + HALF_RELIABLE**2)
 
 
 def _unit_vectors(association: Array, dimensions: int) -> Array:

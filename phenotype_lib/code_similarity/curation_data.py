@@ -1,4 +1,4 @@
-"""All that curation knows about a cohort, in memory and free of any workspace."""
+"""A cohort's count matrix, labels and code descriptions, in memory."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ def runs_of(values: Array, starts: Array, columns: Sequence[int] | Array) -> Arr
 
 
 @dataclass(frozen=True)
-class Days:
+class DayIndex:
     """Which codes were recorded on each day on which a patient has any."""
 
     starts: Array
@@ -47,7 +47,7 @@ class CurationData:
     """For a code of the cohort, those of the other ICD era that a GEM links it to."""
     min_patients: int = 1
     """Rarer codes count in a concept like any other, but are not proposed."""
-    days: Days | None = None
+    days: DayIndex | None = None
     """None on undated data, where days and events are the same."""
     covariates: Array | None = None
     """Patients by covariates, which c2y takes beside the concepts."""

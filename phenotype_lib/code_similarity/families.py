@@ -18,27 +18,27 @@ _NUMBERED = re.compile(r"(\D*)([0-9]{1,15})")
 
 
 class Families:
-    def __init__(self, problem: CurationData) -> None:
-        self.problem = problem
+    def __init__(self, data: CurationData) -> None:
+        self.data = data
         members = defaultdict(list)
-        for column, code in enumerate(problem.codes):
-            for node in (code, *problem.ancestors(code)):
+        for column, code in enumerate(data.codes):
+            for node in (code, *data.ancestors(code)):
                 members[node].append(column)
         self.members = {node: found for node, found in members.items() if len(found) > 1}
         """The columns at or below each node that has several."""
-        lines = [self._close_line(code) for code in problem.codes]
+        lines = [self._close_line(code) for code in data.codes]
         self.parent = _numbered([line[min(1, len(line) - 1)] for line in lines])
         self.category = _numbered([line[-1] for line in lines])
-        self.system = _numbered([_SUCCESSORS.get(s, s) for s in map(system_of, problem.codes)])
+        self.system = _numbered([_SUCCESSORS.get(s, s) for s in map(system_of, data.codes)])
         """An ICD system and its successor count as one."""
-        self.charted = np.array([code in problem.parents for code in problem.codes], bool)
-        places = [_place(code) for code in problem.codes]
+        self.in_hierarchy = np.array([code in data.parents for code in data.codes], bool)
+        places = [_place(code) for code in data.codes]
         self.series = _numbered([series for series, _ in places])
         self.position = np.array([position for _, position in places], float)
 
     def above(self, code: str) -> list[str]:
         """The families of a code that one question could cover, the narrowest first."""
-        nodes = [code, *self.problem.ancestors(code)]
+        nodes = [code, *self.data.ancestors(code)]
         return [node for node in nodes if node in self.members and self._is_family(node)]
 
     def nearby(self, column: int) -> Array:
@@ -49,12 +49,12 @@ class Families:
         return row
 
     def _is_family(self, node: str) -> bool:
-        is_chapter = is_group(node) and node not in self.problem.parents
+        is_chapter = is_group(node) and node not in self.data.parents
         return not is_chapter and len(self.members.get(node, ())) <= LARGEST_FAMILY
 
     def _close_line(self, code: str) -> list[str]:
         """A code and its ancestors up to its category, such as ICD's three characters."""
-        above = [node for node in self.problem.ancestors(code) if self._is_family(node)]
+        above = [node for node in self.data.ancestors(code) if self._is_family(node)]
         if system_of(code) != "ICD10PCS":
             above = [node for node in above if not is_group(node)]
         return [code, *above[:4]]

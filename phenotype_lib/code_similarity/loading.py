@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from phenotype_lib.code_similarity.curation_data import SPLITS, TRAIN, CurationData, Days
+from phenotype_lib.code_similarity.curation_data import SPLITS, TRAIN, CurationData, DayIndex
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.criteria.wording import outcome_text
 from phenotype_lib.models.covariates import covariate_inputs, covariate_values
@@ -22,21 +22,21 @@ DESCRIBED_COUNTERPARTS = 4
 _CODE = re.compile(r"\w+:[^\s,]+")
 
 
-def load_problem(workspace: Workspace, cohort: Cohort) -> CurationData:
+def load_curation_data(workspace: Workspace, cohort: Cohort) -> CurationData:
     matrix, patients, spec = cohort.matrix(), cohort.patients(), cohort.spec
     vocabulary = load_vocabulary(workspace, cohort.dataset)
     split = patients["split"].cast(pl.String).cast(pl.Enum(SPLITS)).to_physical().to_numpy()
-    problem = replace(
+    data = replace(
         described(vocabulary, counts=matrix.counts, codes=matrix.codes),
         split=split.astype(np.int8),
         min_patients=max(spec.min_patients, math.ceil(spec.min_prevalence * cohort.size)),
         days=_days(cohort),
     )
     if not spec.outcome or not has_outcome(cohort):
-        return problem
+        return data
     inputs = covariate_inputs(_training(patients), spec.covariates)
     return replace(
-        problem,
+        data,
         labels=patients["label"].cast(pl.Int8).fill_null(-1).to_numpy(),
         covariates=covariate_values(patients, inputs) if inputs else None,
         outcome=with_names(vocabulary, outcome_text(spec.outcome)),
@@ -48,7 +48,7 @@ def has_outcome(cohort: Cohort) -> bool:
     return cohort.outcome_kind == "binary" and _training(cohort.patients())["label"].n_unique() > 1
 
 
-def problem_without_patients(cohort: Cohort) -> CurationData:
+def data_without_patients(cohort: Cohort) -> CurationData:
     """Enough to check codes against, and quick to read."""
     codes = sorted(cohort.dataset.codes()["code"])
     return CurationData(sparse.csc_array((0, len(codes))), codes, np.zeros(0, np.int8))
@@ -82,7 +82,7 @@ def _training(patients: pl.DataFrame) -> pl.DataFrame:
     return patients.filter(pl.col("split") == "train").drop_nulls("label")
 
 
-def _days(cohort: Cohort) -> Days | None:
+def _days(cohort: Cohort) -> DayIndex | None:
     if (matrix := cohort.day_matrix()) is None:
         return None
-    return Days(matrix.counts.indptr, matrix.counts.indices, matrix.rows)
+    return DayIndex(matrix.counts.indptr, matrix.counts.indices, matrix.rows)

@@ -35,8 +35,8 @@ JACCARD, CONTEXT, PARENT, CATEGORY, BLOCK, CHAPTER, LINEAGE, NEARBY, WORDS, LETT
 class Similarities:
     """Made from the training patients' codes and the vocabulary, and never from a label."""
 
-    problem: CurationData
-    company: Cooccurrence
+    data: CurationData
+    cooccurrence: Cooccurrence
     families: Families
     blocks: TokenSpace
     chapters: TokenSpace
@@ -46,16 +46,16 @@ class Similarities:
     gloss: TokenSpace
 
     @classmethod
-    def of(cls, problem: CurationData) -> "Similarities":
-        texts = [text_of(problem, code) for code in problem.codes]
-        relatives = [_relatives(problem, code) for code in problem.codes]
-        named = {node: stems(name) for node, name in problem.names.items()}
+    def of(cls, data: CurationData) -> "Similarities":
+        texts = [text_of(data, code) for code in data.codes]
+        relatives = [_relatives(data, code) for code in data.codes]
+        named = {node: stems(name) for node, name in data.names.items()}
         own = [stems(text) for text in texts]
-        parents = problem.parents
+        parents = data.parents
         return cls(
-            problem,
-            Cooccurrence(problem),
-            Families(problem),
+            data,
+            Cooccurrence(data),
+            Families(data),
             blocks=TokenSpace(
                 [n for n in nodes if is_group(n) and n in parents] for nodes in relatives
             ),
@@ -70,7 +70,7 @@ class Similarities:
         )
 
     def jaccard(self, column: int) -> Array:
-        return self.company.overlap(column)[0]
+        return self.cooccurrence.overlap(column)[0]
 
     def rows(self, column: int) -> Array:
         """KINDS × codes: how alike each code is to this one, from 0 to 1."""
@@ -78,10 +78,10 @@ class Similarities:
 
     def compare(self, column: int) -> tuple[Array, Array]:
         """The `rows`, and the patients whom each code has in common with this one."""
-        families, (jaccard, both) = self.families, self.company.overlap(column)
+        families, (jaccard, both) = self.families, self.cooccurrence.overlap(column)
         rows = [
             jaccard,
-            self.company.context(column),
+            self.cooccurrence.context(column),
             families.parent == families.parent[column],
             families.category == families.category[column],
             self.blocks.like(column),
@@ -101,15 +101,15 @@ class Similarities:
         return np.array([space.like_tokens(tokens) for space, tokens in spaces])
 
 
-def text_of(problem: CurationData, code: str) -> str:
+def text_of(data: CurationData, code: str) -> str:
     """A local code such as `word:crispy` or `LAB:serum_sodium` is its own name."""
     text = code.partition(":")[2]
     is_wordy = system_of(code) not in SYSTEMS and re.search(r"[^\W\d_]{3}", text)
-    return problem.names.get(code) or (text if is_wordy else "")
+    return data.names.get(code) or (text if is_wordy else "")
 
 
-def _relatives(problem: CurationData, code: str) -> list[str]:
-    if code not in problem.parents:
+def _relatives(data: CurationData, code: str) -> list[str]:
+    if code not in data.parents:
         return []
-    own = [code, *problem.counterparts.get(code, ())[:DESCRIBED_COUNTERPARTS]]
-    return [node for each in own for node in (each, *problem.ancestors(each))]
+    own = [code, *data.counterparts.get(code, ())[:DESCRIBED_COUNTERPARTS]]
+    return [node for each in own for node in (each, *data.ancestors(each))]

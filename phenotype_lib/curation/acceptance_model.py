@@ -1,6 +1,6 @@
 """The default score-intuit: the chance that the curator accepts a code.
 
-The field's weights start from `prior.json`. The answers on other concepts move them for the whole
+The features' weights start from `prior.json`. The answers on other concepts move them for the whole
 session, and the answers on this concept move them again.
 """
 
@@ -26,14 +26,14 @@ Answers = tuple[tuple[Question, bool], ...]
 
 @cache
 def prior() -> Array:
-    """STANDINGS × TERMS."""
+    """CODE_GROUPS × TERMS."""
     weights = json.loads(files(__package__).joinpath("prior.json").read_text(encoding="utf-8"))
     return np.array([weights[term] for term in TERMS]).T
 
 
 class AcceptanceModel:
     def __init__(self, similarities: Similarities) -> None:
-        self.problem, self.field = similarities.problem, SimilarityFeatures(similarities)
+        self.data, self.features = similarities.data, SimilarityFeatures(similarities)
         self._terms_then = lru_cache(10_000)(self._terms_of)
         self._session_weights = lru_cache(2)(
             lambda answers: self._learnt(prior(), answers, SESSION_VARIANCE)
@@ -50,28 +50,28 @@ class AcceptanceModel:
 
     def chances(self, state: State, concept: CuratedConcept) -> Array:
         weights = self.weights(state, concept).astype(np.float32)
-        taken = state.taken(concept.name, len(self.problem.codes))
-        terms, standing = self.field.terms(concept.evidence, taken)
-        return expit((weights @ terms)[standing, np.arange(len(standing))], dtype=float)
+        taken = state.taken(concept.name, len(self.data.codes))
+        terms, group = self.features.terms(concept.verdicts, taken)
+        return expit((weights @ terms)[group, np.arange(len(group))], dtype=float)
 
     def _terms_of(self, question: Question) -> tuple[Array, Array]:
         place = slice(question.column, question.column + 1)
-        return self.field.terms(question.evidence, np.array([question.taken]), place)
+        return self.features.terms(question.verdicts, np.array([question.taken]), place)
 
     def _learnt(self, weights: Array, answers: Answers, variance: float) -> Array:
-        """The mode of the posterior. Half of a change is shared by all standings."""
+        """The mode of the posterior. Half of a change is shared by all groups of codes."""
         if not answers:
             return weights
         asked = [self._terms_then(question) for question, _ in answers]
         terms = np.hstack([terms for terms, _ in asked], dtype=float).T
-        standing = np.concatenate([standing for _, standing in asked])
+        group = np.concatenate([group for _, group in asked])
         labels = np.array([accepted for _, accepted in answers], float)
-        before = (terms * weights[standing]).sum(axis=1)
-        kernel = variance * (terms @ terms.T) * (1 + np.equal.outer(standing, standing)) / 2
+        before = (terms * weights[group]).sum(axis=1)
+        kernel = variance * (terms @ terms.T) * (1 + np.equal.outer(group, group)) / 2
         # The log-loss never bends more than 1/4, so steps that assume it does cannot overshoot.
         damping = np.linalg.inv(np.eye(len(labels)) + kernel / 4)
-        pulls = np.zeros(len(labels))
+        dual = np.zeros(len(labels))
         for _ in range(_STEPS):
-            pulls += damping @ (labels - expit(before + kernel @ pulls) - pulls)
-        shares = (1 + np.equal.outer(np.arange(len(weights)), standing)) / 2
-        return weights + variance * (shares * pulls) @ terms
+            dual += damping @ (labels - expit(before + kernel @ dual) - dual)
+        shares = (1 + np.equal.outer(np.arange(len(weights)), group)) / 2
+        return weights + variance * (shares * dual) @ terms

@@ -5,23 +5,29 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from phenotype_lib.criteria import Count
 from phenotype_lib.curation.decisions import Start
 from phenotype_lib.curation.view import Origin, Verdict
 
 
 class MatrixCount(NamedTuple):
-    """All that decides who has a concept."""
+    """A `criteria.Count` compiled to the columns of a count matrix."""
 
     columns: tuple[int, ...] = ()
     threshold: int = 1
     unit: str = "events"
+
+    @classmethod
+    def of(cls, count: Count, columns: tuple[int, ...]) -> "MatrixCount":
+        """`columns` are its codes', in the order accepted, which `PrefixCache` relies on."""
+        return cls(columns, count.least, count.unit)
 
     def adding(self, *columns: int) -> "MatrixCount":
         return self._replace(columns=(*self.columns, *columns))
 
 
 class Verdicts(NamedTuple):
-    """All that tells what the curator means by a concept."""
+    """A concept's name, and the columns of its accepted and rejected codes."""
 
     title: str
     accepted: tuple[int, ...]
@@ -83,12 +89,17 @@ class CuratedConcept:
         return [each.column for each in self.judgements.values() if each.column is not None]
 
     @cached_property
-    def evidence(self) -> Verdicts:
+    def verdicts(self) -> Verdicts:
         return Verdicts(self.name, self._columns("accepted"), self._columns("rejected"))
 
     @cached_property
+    def definition(self) -> Count:
+        """What the session words, counts and saves."""
+        return Count.of(self.codes("accepted"), self.threshold, self.unit)
+
+    @cached_property
     def rule(self) -> MatrixCount:
-        return MatrixCount(self.evidence.accepted, self.threshold, self.unit)
+        return MatrixCount.of(self.definition, self.verdicts.accepted)
 
     def _columns(self, verdict: Verdict) -> tuple[int, ...]:
         columns = (each.column for each in self.judgements.values() if each.verdict == verdict)

@@ -8,12 +8,13 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, TypeAdapter
 
+from phenotype_lib.criteria.nodes import MAX_THRESHOLD
 from phenotype_lib.session.parsing import Strict, Text
 
 MAX_CODES = 100_000
 MAX_CONCEPTS = 500
 Codes = Annotated[list[Text], Field(max_length=MAX_CODES)]
-Count = Annotated[int, Field(ge=1, le=1_000_000)]
+Positive = Annotated[int, Field(ge=1, le=MAX_THRESHOLD)]
 Unit = Literal["days", "events"]
 
 
@@ -25,7 +26,7 @@ class Start(Strict):
     codes: Codes
     rejected: Codes = Field(default=[])
     reasons: dict[Text, Text] = Field(default={})
-    threshold: Count | None = None
+    threshold: Positive | None = None
     """Pins the threshold."""
     unit: Unit | None = None
     based_on: Text | None = None
@@ -47,7 +48,7 @@ class Answer(Strict):
     """The family's codes as they were shown. Without them, all that have no verdict."""
     absent: Codes = Field(default=[])
     """The family's codes that the dataset lacks. Filled in for you."""
-    threshold: Count | None = None
+    threshold: Positive | None = None
     reason: Text | None = None
 
 
@@ -85,7 +86,7 @@ class Pin(Strict):
 
     action: Literal["pin"]
     concept: Text
-    threshold: Count | None
+    threshold: Positive | None
 
 
 class Turn(Strict):
@@ -104,11 +105,11 @@ Decision = Annotated[
 class Settings(Strict):
     strategy: Text = "default"
     unit: Unit = "days"
-    proposals: Count | None = None
+    proposals: Positive | None = None
     """Questions on a concept before the next has its turn. Unset: the paper's strategies ask
     ten, and the default asks until the curator moves on."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    k: Count = 5
+    k: Positive = 5
     """How many codes the first score of `top-pred` or `top-intuit` passes to the second."""
     concepts: list[Start] = Field(default=[], max_length=MAX_CONCEPTS)
     versions: list[Text] = Field(default=[], max_length=MAX_CONCEPTS)

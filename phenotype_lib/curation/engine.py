@@ -6,9 +6,9 @@ import numpy as np
 
 from phenotype_lib.code_similarity.families import Families
 from phenotype_lib.code_similarity.loading import (
+    data_without_patients,
     has_outcome,
-    load_problem,
-    problem_without_patients,
+    load_curation_data,
 )
 from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.cohort import cohort_by_id
@@ -43,24 +43,24 @@ def check_settings(
     cohort.counts(0)  # refuses a cohort that was built for scoring alone
     check_strategy(chosen.strategy, STRATEGIES, has_outcome=has_outcome(cohort))
     starts = [start_from(workspace, name) for name in chosen.versions]
-    problem, vocabulary = (
-        problem_without_patients(cohort),
+    data, vocabulary = (
+        data_without_patients(cohort),
         load_vocabulary(workspace, cohort.dataset),
     )
     for start in chosen.concepts:
-        absent = start.absent or absent_matches(problem, vocabulary, start.codes)
+        absent = start.absent or absent_matches(data, vocabulary, start.codes)
         starts.append(start.model_copy(update={"absent": absent}))
-    Transitions(Families(problem), chosen.unit).first(starts)
+    Transitions(Families(data), chosen.unit).first(starts)
     return chosen.model_copy(update={"concepts": starts}).model_dump()
 
 
 def load_shared(workspace: Workspace, cohort_artefact: int) -> SessionContext:
     cohort = cohort_by_id(workspace, cohort_artefact)
-    problem = load_problem(workspace, cohort)
+    data = load_curation_data(workspace, cohort)
     # Counts are small, and the matrix is held twice while it is copied to the sessions' store.
-    counts = problem.counts
+    counts = data.counts
     counts.data = counts.data.astype(np.min_scalar_type(counts.data.max(initial=0)))
-    similarities = Similarities.of(problem)
+    similarities = Similarities.of(data)
     return SessionContext(cohort.name, similarities, load_vocabulary(workspace, cohort.dataset))
 
 
@@ -69,12 +69,12 @@ def open_engine(shared: SessionContext, settings: dict[str, Any]) -> "CurationEn
 
 
 class CurationEngine:
-    def __init__(self, material: SessionContext, settings: Settings) -> None:
-        self.material = material
+    def __init__(self, context: SessionContext, settings: Settings) -> None:
+        self.context = context
         starts = [Start(**self.completed(start.model_dump())) for start in settings.concepts]
         settings = settings.model_copy(update={"concepts": starts})
-        self.session = Curation(material.similarities, settings)
-        self._presenter = Presenter(material, self.session)
+        self.session = Curation(context.similarities, settings)
+        self._presenter = Presenter(context, self.session)
 
     def reset(self) -> None:
         self.session.reset()
@@ -83,11 +83,15 @@ class CurationEngine:
         """Logs and settings that name no absent codes get them from today's vocabulary."""
         if decision.get("absent") or not (decision.get("family") or decision.get("codes")):
             return decision
-        given, material, absent = parsed(DECISION, decision, "decision"), self.material, []
-        if isinstance(given, Start | Add):
-            absent = absent_matches(material.problem, material.vocabulary, given.codes)
-        elif isinstance(given, Answer) and given.family and given.action != "skip":
-            absent = material.absent_relatives(given.family)
+        parsed_decision, context, absent = parsed(DECISION, decision, "decision"), self.context, []
+        if isinstance(parsed_decision, Start | Add):
+            absent = absent_matches(context.data, context.vocabulary, parsed_decision.codes)
+        elif (
+            isinstance(parsed_decision, Answer)
+            and parsed_decision.family
+            and parsed_decision.action != "skip"
+        ):
+            absent = context.absent_relatives(parsed_decision.family)
         return decision | {"absent": absent} if absent else decision
 
     def apply(self, decision: dict[str, Any]) -> None:
@@ -99,14 +103,14 @@ class CurationEngine:
     def query(self, name: str, arguments: dict[str, Any]) -> Any:
         if name == "search":
             search = parsed(Search, arguments, "search")
-            return self.material.search(search.text, search.limit)
+            return self.context.search(search.text, search.limit)
         if name == "seeds":
             limit = parsed(Seeds, arguments, "request for seeds").limit
-            return suggest_seeds(self.material, self.session, limit)
+            return suggest_seeds(self.context, self.session, limit)
         raise PhenoloopError(f"A curation has no query {name!r}. It has: search, seeds.")
 
     def save(self, workspace: Workspace, saver: Saver, options: dict[str, Any]) -> list[str]:
         saving, state = parsed(Saving, options, "options"), self.session.state
         names = state.concepts if saving.concepts is None else saving.concepts
         concepts = list(dict.fromkeys(map(state.concept, names)))
-        return save_concepts(workspace, self.material, concepts, saver, saving.notes)
+        return save_concepts(workspace, self.context, concepts, saver, saving.notes)

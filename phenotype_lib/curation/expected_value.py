@@ -10,7 +10,7 @@ from phenotype_lib.curation.acceptance_model import AcceptanceModel
 from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.decisions import Settings
 from phenotype_lib.curation.gains import Gains, guarded
-from phenotype_lib.curation.patterns import Models
+from phenotype_lib.curation.pattern_models import PatternModels
 from phenotype_lib.curation.reasons import reason_for
 from phenotype_lib.curation.state import State
 from phenotype_lib.curation.strategy import Choice, Strategy
@@ -30,22 +30,24 @@ OFFER_EVERY = 10
 
 
 class ExpectedValue(Strategy):
-    def __init__(self, similarities: Similarities, models: Models, settings: Settings) -> None:
+    def __init__(
+        self, similarities: Similarities, models: PatternModels, settings: Settings
+    ) -> None:
         super().__init__(similarities, models, settings)
-        self.intuition = AcceptanceModel(similarities)
+        self.acceptance = AcceptanceModel(similarities)
         self._gains: Gains | None = None
-        company = similarities.company
-        self._patients = company.patients * company.thinning
+        cooccurrence = similarities.cooccurrence
+        self._patients = cooccurrence.patients * cooccurrence.thinning
 
     def choose(self, state: State, concept: CuratedConcept) -> Choice | None:
         gains = self._gains_of(state, concept)
-        chances = self.intuition.chances(state, concept)
+        chances = self.acceptance.chances(state, concept)
         if not len(columns := self._shortlist(concept, chances, gains)):
             return self._threshold(concept, gains, complete=True)
         added, gain = gains.of(columns)
         chance = chances[columns]
         value = chance * _worth(added, gains.covered)
-        if self.problem.labels is not None:
+        if self.data.labels is not None:
             gain = self._refitted(gains, columns, value * _bonus(gain, added), gain, added)
             value *= _bonus(gain, added)
         best = int(np.argmax(value))
@@ -54,18 +56,16 @@ class ExpectedValue(Strategy):
         if is_due and concept.asked and (offer := self._threshold(concept, gains, complete)):
             return offer
         column = int(columns[best])
-        reason = reason_for(self.intuition.field, concept.evidence, column)
+        reason = reason_for(self.acceptance.features, concept.verdicts, column)
         if guarded(gain, added)[best] > HALF_GAIN:
             reason += " It also helps to predict the outcome."
-        code = self.problem.codes[column]
+        code = self.data.codes[column]
         return Choice(reason, code, chance=float(chance[best]), chances=chances, complete=complete)
 
     def _gains_of(self, state: State, concept: CuratedConcept) -> Gains:
         index, kept = state.index(concept.name), self._gains
         if kept is None or (kept.index, kept.model.rules) != (index, state.rules):
-            kept = self._gains = Gains(
-                self.problem, self.models, self.models.of(state.rules), index
-            )
+            kept = self._gains = Gains(self.data, self.models, self.models.of(state.rules), index)
             self._better: list[int | None] = []
         return kept
 
@@ -77,7 +77,7 @@ class ExpectedValue(Strategy):
             top = np.sort(np.argpartition(-bound, SHORTLIST)[:SHORTLIST])
             untried, bound = untried[top], bound[top]
         columns = untried[np.argsort(-bound, kind="stable")]
-        cells = self.problem.patients_per_code[columns].cumsum()
+        cells = self.data.patients_per_code[columns].cumsum()
         return columns[: max(np.searchsorted(cells, SHORTLIST_CELLS), 3)]
 
     def _refitted(
@@ -95,10 +95,10 @@ class ExpectedValue(Strategy):
 
     def _threshold(self, concept: CuratedConcept, gains: Gains, complete: bool) -> Choice | None:
         settled = concept.pinned or concept.threshold_declined
-        if self.problem.labels is None or settled or concept.threshold_skipped == concept.rule:
+        if self.data.labels is None or settled or concept.threshold_skipped == concept.rule:
             return None
         if not self._better:
-            least = self.problem.min_patients
+            least = self.data.min_patients
             self._better = [better_threshold(self.models, gains.model, gains.index, least)]
         if self._better[0] is None:
             return None

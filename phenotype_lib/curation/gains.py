@@ -3,7 +3,13 @@
 import numpy as np
 
 from phenotype_lib.code_similarity.curation_data import TRAIN, Array, CurationData, runs_of
-from phenotype_lib.curation.patterns import CASES, OTHERS, Model, Models, softplus
+from phenotype_lib.curation.pattern_models import (
+    CASES,
+    OTHERS,
+    PatternModel,
+    PatternModels,
+    softplus,
+)
 
 CHANCE_GAIN = 2.0
 """In nats. One code in twenty that has nothing to do with the outcome gains this much."""
@@ -13,10 +19,12 @@ FEW_PATIENTS = 20
 class Gains:
     """For one concept of one model. A reject changes neither, so each code is scored once."""
 
-    def __init__(self, problem: CurationData, models: Models, model: Model, index: int) -> None:
-        self.problem, self.models, self.model, self.index = problem, models, model, index
+    def __init__(
+        self, data: CurationData, models: PatternModels, model: PatternModel, index: int
+    ) -> None:
+        self.data, self.models, self.model, self.index = data, models, model, index
         self.rule = model.rules[index]
-        self._scored = np.full((2, len(problem.codes)), np.nan)
+        self._scored = np.full((2, len(data.codes)), np.nan)
         self._refitted: dict[int, float] = {}
         lacking = ~model.flags[:, index]
         training = slice(3 * TRAIN, 3 * TRAIN + 3)
@@ -24,7 +32,7 @@ class Gains:
         # One patient who gains the concept: 1 in the real part, the fall in loss in the other.
         worth = np.zeros(model.tally.shape, np.complex128)
         worth[:, training] = 1
-        if problem.labels is not None:
+        if data.labels is not None:
             weight = model.fit.weights[index]
             fall = softplus(model.scores) - softplus(model.scores + weight)
             worth[:, OTHERS] += 1j * fall
@@ -34,12 +42,12 @@ class Gains:
     def of(self, columns: Array) -> tuple[Array, Array]:
         """For each code, the patients newly covered and the fall in log-loss at c2y's weights."""
         if len(new := columns[np.isnan(self._scored[0, columns])]):
-            counts = self.problem.counts
+            counts = self.data.counts
             patients = runs_of(counts.indices, counts.indptr, new)
             worth = self._worth.take(self.model.slots.take(patients))
             if self.rule.threshold > 1:
                 worth *= self._reaching(new, patients)
-            sums = run_sums(worth, self.problem.patients_per_code[new])
+            sums = run_sums(worth, self.data.patients_per_code[new])
             self._scored[:, new] = sums.real, sums.imag
         return self._scored[0, columns], self._scored[1, columns]
 
@@ -52,19 +60,19 @@ class Gains:
 
     def _reaching(self, columns: Array, patients: Array) -> Array:
         """Whether each code lifts each of its patients to the threshold."""
-        problem, rule = self.problem, self.rule
-        if rule.unit == "days" and (days := problem.days) is not None:
+        data, rule = self.data, self.rule
+        if rule.unit == "days" and (days := data.days) is not None:
             counted = np.zeros(len(days.patient), bool)
             counted[runs_of(days.days, days.starts, rule.columns)] = True
             more = []
             for column in columns:
                 own = runs_of(days.days, days.starts, [column])
-                whose = problem.patients_with(column)
+                whose = data.patients_with(column)
                 places = np.searchsorted(whose, days.patient[own[~counted[own]]])
                 more.append(np.bincount(places, minlength=len(whose)))
             added = np.concatenate(more)
         else:
-            added = runs_of(problem.counts.data, problem.counts.indptr, columns)
+            added = runs_of(data.counts.data, data.counts.indptr, columns)
         return self.models.totals(rule.columns, rule.unit)[patients] + added >= rule.threshold
 
 

@@ -8,7 +8,7 @@ from phenotype_lib.curation.strategy import Choice
 _ICD = ("ICD9CM", "ICD10CM", "ICD9Proc", "ICD10PCS")
 
 
-def open_counterparts(material: SessionContext, concept: CuratedConcept) -> dict[str, str]:
+def open_counterparts(context: SessionContext, concept: CuratedConcept) -> dict[str, str]:
     """Each counterpart that has no verdict, with the accepted code that leads to it.
 
     A code that was itself carried over leads nowhere, or the concept would creep along the GEMs.
@@ -20,17 +20,17 @@ def open_counterparts(material: SessionContext, concept: CuratedConcept) -> dict
     ]
     return {
         target: source
-        for source, targets in reversed(material.counterparts(sources).items())
+        for source, targets in reversed(context.counterparts(sources).items())
         for target in targets
         if target not in concept.judgements
     }
 
 
-def next_counterpart(material: SessionContext, concept: CuratedConcept) -> Choice | None:
+def next_counterpart(context: SessionContext, concept: CuratedConcept) -> Choice | None:
     """The commonest first. Those that nobody here has come last, for the sake of other sites."""
-    if concept.carrying is None or not (sources := open_counterparts(material, concept)):
+    if concept.carrying is None or not (sources := open_counterparts(context, concept)):
         return None
-    code = max(material.shown(sorted(sources)), key=lambda shown: shown["patients"])["code"]
-    (source,) = material.shown([sources[code]])
+    code = max(context.shown(sorted(sources)), key=lambda shown: shown["patients"])["code"]
+    (source,) = context.shown([sources[code]])
     reason = f"The GEMs link it to {source['code']}"
     return Choice(f"{reason}, “{source['name']}”." if source["name"] else f"{reason}.", code)

@@ -11,32 +11,32 @@ from phenotype_lib.models import c2y, metrics
 Figures = dict[str, float | None]
 
 
-def true_flags(problem: CurationData, truth: Sequence[TrueConcept]) -> Array:
+def true_flags(data: CurationData, truth: Sequence[TrueConcept]) -> Array:
     """Patients × concepts."""
-    return np.column_stack([problem.holds(t.columns, t.threshold, t.unit) for t in truth])
+    return np.column_stack([data.holds(t.columns, t.threshold, t.unit) for t in truth])
 
 
 def measure(
-    problem: CurationData, truth: Sequence[TrueConcept], holds: Array, inputs: Array | None = None
+    data: CurationData, truth: Sequence[TrueConcept], holds: Array, inputs: Array | None = None
 ) -> Figures:
     """`holds` is patients × concepts. c2y is fitted on it, or on real-valued `inputs` instead."""
-    test = problem.split == TEST
-    true, found = true_flags(problem, truth)[test], holds[test]
+    test = data.split == TEST
+    true, found = true_flags(data, truth)[test], holds[test]
     hits, real, claimed = (true & found).sum(axis=0), true.sum(axis=0), found.sum(axis=0)
     return {
         "concept_accuracy": _mean(true == found),
         "concept_recall": _mean(hits[real > 0] / real[real > 0]),
         "concept_precision": _mean(hits[claimed > 0] / claimed[claimed > 0]),
-        **_downstream(problem, holds if inputs is None else inputs),
+        **_downstream(data, holds if inputs is None else inputs),
     }
 
 
-def _downstream(problem: CurationData, inputs: Array) -> Figures:
-    if (labels := problem.labels) is None:
+def _downstream(data: CurationData, inputs: Array) -> Figures:
+    if (labels := data.labels) is None:
         return dict.fromkeys(["downstream_accuracy", "auc", "valid_auc"])
-    if problem.covariates is not None:
-        inputs = np.hstack([inputs, problem.covariates])
-    train, valid, test = ((problem.split == part) & (labels >= 0) for part in (TRAIN, VALID, TEST))
+    if data.covariates is not None:
+        inputs = np.hstack([inputs, data.covariates])
+    train, valid, test = ((data.split == part) & (labels >= 0) for part in (TRAIN, VALID, TEST))
     fit = c2y.fit_logistic(*c2y.collapse(inputs[train], labels[train]))
     chance = fit.probability(inputs[test])
     return {

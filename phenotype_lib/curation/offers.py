@@ -20,14 +20,14 @@ class FamilyOffer:
 
 def family_offer(families: Families, concept: CuratedConcept, choice: Choice) -> FamilyOffer | None:
     """The widest family that is likely to belong whole, else the code's nearest."""
-    problem, offers = families.problem, []
-    for node in families.above(choice.code or "") if choice.code in problem.columns else []:
+    data, offers = families.data, []
+    for node in families.above(choice.code or "") if choice.code in data.columns else []:
         members = families.members[node]
-        undecided = [column for column in members if concept.is_open(problem.codes[column])]
+        undecided = [column for column in members if concept.is_open(data.codes[column])]
         offered = (
             choice.chances is not None
             and len(undecided) >= FEWEST_CODES
-            and not set(members) & set(concept.evidence.rejected)
+            and not set(members) & set(concept.verdicts.rejected)
             and choice.chances[undecided].mean() >= LIKELY_ON_AVERAGE
             and choice.chances[undecided].min() >= LIKELY_EACH
         )

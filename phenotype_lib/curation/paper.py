@@ -10,7 +10,7 @@ from phenotype_lib.code_similarity.curation_data import Array
 from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.decisions import Settings
-from phenotype_lib.curation.patterns import Models
+from phenotype_lib.curation.pattern_models import PatternModels
 from phenotype_lib.curation.state import State
 from phenotype_lib.curation.strategy import Choice, Strategy
 
@@ -23,9 +23,11 @@ class PaperStrategy(Strategy):
     tunes_thresholds = True
     turn = 10
 
-    def __init__(self, similarities: Similarities, models: Models, settings: Settings) -> None:
+    def __init__(
+        self, similarities: Similarities, models: PatternModels, settings: Settings
+    ) -> None:
         super().__init__(similarities, models, settings)
-        rows = max(_KEPT_CELLS // max(len(self.problem.codes), 1), 32)
+        rows = max(_KEPT_CELLS // max(len(self.data.codes), 1), 32)
         self._jaccard = lru_cache(rows)(similarities.jaccard)
 
     def choose(self, state: State, concept: CuratedConcept) -> Choice | None:
@@ -34,7 +36,7 @@ class PaperStrategy(Strategy):
         intuit = self.intuit(concept)
         if (column := self.pick(state, concept, intuit)) is None:
             return None
-        code = self.problem.codes[column]
+        code = self.data.codes[column]
         return Choice(self._reason(concept, column), code, chance=float(intuit[column]))
 
     @abstractmethod
@@ -42,9 +44,9 @@ class PaperStrategy(Strategy):
 
     def intuit(self, concept: CuratedConcept) -> Array:
         """Equation 9 for every code: σ(β/2 · (Σ accepted J − Σ rejected J))."""
-        nothing = np.zeros(len(self.problem.codes))
-        accepted = sum(map(self._jaccard, concept.evidence.accepted), nothing)
-        rejected = sum(map(self._jaccard, concept.evidence.rejected), nothing)
+        nothing = np.zeros(len(self.data.codes))
+        accepted = sum(map(self._jaccard, concept.verdicts.accepted), nothing)
+        rejected = sum(map(self._jaccard, concept.verdicts.rejected), nothing)
         return expit(BETA / 2 * (accepted - rejected))
 
     def predictive(self, state: State, concept: CuratedConcept) -> Array:
@@ -54,11 +56,11 @@ class PaperStrategy(Strategy):
         index, untried = state.index(concept.name), self.untried(concept)
         random = np.random.default_rng([self.settings.seed, index, len(concept.judgements)])
         model = self.models.of(state.rules)
-        company = self.similarities.company
-        lesson = relaxation.draw_lesson(
-            self.problem, company, self.models, model, index, untried, random
+        cooccurrence = self.similarities.cooccurrence
+        sample = relaxation.draw_sample(
+            self.data, cooccurrence, self.models, model, index, untried, random
         )
-        *scores, unchanged = relaxation.relaxed_scores(lesson)
+        *scores, unchanged = relaxation.relaxed_scores(sample)
         order = np.argsort(np.negative(scores), kind="stable")
         return untried[order[: np.count_nonzero(np.greater(scores, unchanged))]]
 
@@ -67,10 +69,10 @@ class PaperStrategy(Strategy):
 
     def _reason(self, concept: CuratedConcept, column: int) -> str:
         said = ["It may help to predict the outcome."] if self.needs_outcome else []
-        overlap = {each: self._jaccard(each)[column] for each in concept.evidence.accepted}
+        overlap = {each: self._jaccard(each)[column] for each in concept.verdicts.accepted}
         if any(overlap.values()):
-            nearest = self.problem.codes[max(overlap, key=overlap.__getitem__)]
-            said.append(f"It shares patients with “{self.problem.label(nearest)}”.")
+            nearest = self.data.codes[max(overlap, key=overlap.__getitem__)]
+            said.append(f"It shares patients with “{self.data.label(nearest)}”.")
         return " ".join(said) or "No likelier code is left."
 
 

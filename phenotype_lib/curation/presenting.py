@@ -1,17 +1,18 @@
 """Turns a curation into the JSON of `view`."""
 
+from dataclasses import replace
 from functools import cached_property, lru_cache
-from typing import Any
 
 import numpy as np
 
 from phenotype_lib.code_similarity.curation_data import TRAIN, VALID
 from phenotype_lib.core.small_cells import Gate, smallest_cell
+from phenotype_lib.criteria.wording import beside_codes
 from phenotype_lib.curation import view as shapes
-from phenotype_lib.curation.concept import CuratedConcept, MatrixCount
+from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.gem_crosswalk import next_counterpart, open_counterparts
 from phenotype_lib.curation.offers import FamilyOffer, family_offer
-from phenotype_lib.curation.patterns import Model, Rules
+from phenotype_lib.curation.pattern_models import PatternModel, Rules
 from phenotype_lib.curation.session import Curation, Step
 from phenotype_lib.curation.session_context import SessionContext
 from phenotype_lib.curation.strategy import Choice
@@ -23,11 +24,11 @@ RELATIVES_SHOWN = 12
 class Presenter:
     """Keeps the figures of past states, so that an undo refits nothing."""
 
-    def __init__(self, material: SessionContext, session: Curation) -> None:
-        self.material, self.session, self.problem = material, session, material.problem
+    def __init__(self, context: SessionContext, session: Curation) -> None:
+        self.context, self.session, self.data = context, session, context.data
         self._figures = lru_cache(10_000)(self._figures_of)
         self._decided = lru_cache(100)(self._decided_in)
-        self._family_name = lru_cache(1000)(material.family_name)
+        self._family_name = lru_cache(1000)(context.family_name)
         self._history: list[tuple[Step, shapes.Point]] = []
 
     def view(self) -> shapes.View:
@@ -38,13 +39,13 @@ class Presenter:
         patients, _, auc = self._figures(state.rules)
         return shapes.View(
             strategy=session.settings.strategy,
-            outcome=self.problem.outcome,
-            patients=self.problem.size,
+            outcome=self.data.outcome,
+            patients=self.data.size,
             focus=concept.name if concept else None,
             proposal=self._proposal(model, concept, choice) if concept and choice else None,
             complete=bool(choice and choice.complete),
             can_carry_over=bool(
-                concept and concept.carrying is None and open_counterparts(self.material, concept)
+                concept and concept.carrying is None and open_counterparts(self.context, concept)
             ),
             concepts=[
                 self._concept(each, patients[index], model, index)
@@ -59,7 +60,7 @@ class Presenter:
         state = self.session.state
         if state.focus is None:
             return None, None
-        if carried := next_counterpart(self.material, state.concepts[state.focus]):
+        if carried := next_counterpart(self.context, state.concepts[state.focus]):
             return state.concepts[state.focus], carried
         return self.session.question()
 
@@ -85,24 +86,24 @@ class Presenter:
         patients = [int(np.count_nonzero(holds)) for holds in model.holds]
         return patients, model.covered(), self._auc(model)
 
-    def _auc(self, model: Model) -> float | None:
+    def _auc(self, model: PatternModel) -> float | None:
         # An AUC on a handful of patients would give their outcomes away.
-        if self.problem.labels is None or model.outcomes(VALID)[1].sum() < Gate().minimum:
+        if self.data.labels is None or model.outcomes(VALID)[1].sum() < Gate().minimum:
             return None
         auc = model.auc(VALID)
         return auc and round(auc, 5)
 
-    def _odds_ratio(self, model: Model, index: int) -> float | None:
-        if self.problem.labels is None:
+    def _odds_ratio(self, model: PatternModel, index: int) -> float | None:
+        if self.data.labels is None:
             return None
         return float(f"{odds_ratio(model.fit.weights[index]):.4g}")
 
     @cached_property
     def _training(self) -> tuple[np.ndarray, np.ndarray] | None:
         """Who is a labelled training patient, and who of those has the outcome."""
-        if (labels := self.problem.labels) is None:
+        if (labels := self.data.labels) is None:
             return None
-        training = self.problem.split == TRAIN
+        training = self.data.split == TRAIN
         return training & (labels >= 0), training & (labels == 1)
 
     def _smallest_cell(self, *flags: np.ndarray) -> int | None:
@@ -113,13 +114,11 @@ class Presenter:
         return min(filter(None, (smallest_cell(*sizes, *each) for each in having)), default=0)
 
     def _concept(
-        self, concept: CuratedConcept, patients: int, model: Model, index: int
+        self, concept: CuratedConcept, patients: int, model: PatternModel, index: int
     ) -> shapes.ConceptView:
-        by_day = concept.unit == "days" and self.problem.days is not None
-        counted = "days with any of these codes" if by_day else "sum(Features)"
         return shapes.ConceptView(
             name=concept.name,
-            rule=f"If {counted} ≥ {concept.threshold} → {concept.name}",
+            rule=f"{concept.name}: {beside_codes(concept.definition)}",
             threshold=concept.threshold,
             unit=concept.unit,
             pinned=concept.pinned,
@@ -128,32 +127,34 @@ class Presenter:
             odds_ratio=self._odds_ratio(model, index),
             cell_patients=self._smallest_cell(model.holds[index]),
             asked=concept.asked,
-            accepted_codes=len(concept.codes("accepted")),
+            accepted_codes=len(concept.definition.codes),
             codes=self._decided(concept),
         )
 
     def _decided_in(self, concept: CuratedConcept) -> list[shapes.Decided]:
-        shown = self.material.shown(list(concept.judgements))
+        shown = self.context.shown(list(concept.judgements))
         return [
             shapes.Decided(**code, verdict=each.verdict, origin=each.origin, reason=each.reason)
             for code, each in zip(shown, concept.judgements.values(), strict=True)
         ]
 
-    def _proposal(self, model: Model, concept: CuratedConcept, choice: Choice) -> shapes.Proposal:
+    def _proposal(
+        self, model: PatternModel, concept: CuratedConcept, choice: Choice
+    ) -> shapes.Proposal:
         index = self.session.state.index(concept.name)
-        subject: dict[str, Any] = {"concept": concept.name}
+        subject = shapes.Subject(concept=concept.name)
         if choice.code is None:
-            rule = concept.rule._replace(threshold=choice.threshold or 1)
-            subject["threshold"] = choice.threshold
-            name: str | None = f"Require at least {choice.threshold} {concept.unit} with its codes"
+            offered = replace(concept, threshold=choice.threshold or 1)
+            rule, subject["threshold"] = offered.rule, offered.threshold
+            name: str | None = f"Require {beside_codes(offered.definition)}"
         else:
-            rule = self.session.accepting(concept, self.problem.columns_of([choice.code]))
+            rule = self.session.accepting(concept, self.data.columns_of([choice.code]))
             subject["code"] = choice.code
-            (shown,) = self.material.shown([choice.code])
+            (shown,) = self.context.shown([choice.code])
             name = shown["name"]
         after = self.session.models.trying(model, index, rule)
         had, has = model.holds[index], after.holds[index]
-        offer = family_offer(self.material.similarities.families, concept, choice)
+        offer = family_offer(self.context.similarities.families, concept, choice)
         return shapes.Proposal(
             kind="code" if choice.code else "threshold",
             concept=concept.name,
@@ -170,7 +171,9 @@ class Presenter:
             family=self._family(concept, choice, offer, had) if offer else None,
         )
 
-    def _effect(self, before: Model, after: Model, index: int) -> shapes.Effect | None:
+    def _effect(
+        self, before: PatternModel, after: PatternModel, index: int
+    ) -> shapes.Effect | None:
         ratio, ratio_after = self._odds_ratio(before, index), self._odds_ratio(after, index)
         if ratio is None or ratio_after is None:
             return None
@@ -185,22 +188,22 @@ class Presenter:
     def _family(
         self, concept: CuratedConcept, choice: Choice, offer: FamilyOffer, had: np.ndarray
     ) -> shapes.Family:
-        problem = self.problem
+        data = self.data
         members = sorted(
             offer.members,
-            key=lambda c: (problem.codes[c] != choice.code, -problem.patients_per_code[c]),
+            key=lambda c: (data.codes[c] != choice.code, -data.patients_per_code[c]),
         )
         verdicts = {code: each.verdict for code, each in concept.judgements.items()}
-        shown = self.material.shown(sorted(problem.codes[c] for c in members[:RELATIVES_SHOWN]))
-        grown: MatrixCount = concept.rule.adding(*offer.open_members)
-        codes = [problem.codes[column] for column in offer.open_members]
+        shown = self.context.shown(sorted(data.codes[c] for c in members[:RELATIVES_SHOWN]))
+        grown = concept.rule.adding(*offer.open_members)
+        codes = [data.codes[column] for column in offer.open_members]
         return shapes.Family(
             code=offer.node,
             name=self._family_name(offer.node),
-            path=[self._family_name(node) for node in reversed(problem.ancestors(offer.node))],
+            path=[self._family_name(node) for node in reversed(data.ancestors(offer.node))],
             members=[shapes.Relative(**each, verdict=verdicts.get(each["code"])) for each in shown],
             open_codes=len(codes),
-            absent_codes=len(set(self.material.absent_relatives(offer.node)) - verdicts.keys()),
+            absent_codes=len(set(self.context.absent_relatives(offer.node)) - verdicts.keys()),
             added_patients=int(np.count_nonzero(self.session.models.holds(grown) > had)),
             offered=offer.offered,
             subject={"concept": concept.name, "family": offer.node, "codes": codes},

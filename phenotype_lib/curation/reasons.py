@@ -1,4 +1,4 @@
-"""Says what ties a proposed code to a concept, in a clinician's terms and with no count."""
+"""Says why a code is proposed, in a clinician's terms and with no count."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -19,8 +19,8 @@ from phenotype_lib.curation.concept import Verdicts
 from phenotype_lib.curation.similarity_features import ASSOCIATION, SETTING, SimilarityFeatures
 
 LONGEST_NAME = 70
-# The most telling first: a tie, how strong it must be, and its wording.
-_GROUNDS = (
+# The most informative first: a kind of similarity, how strong it must be, and its wording.
+_REASONS = (
     (CATEGORY, 1.0, "It is in the same family as {}."),
     (WORDS, 0.25, "Its name shares “{shared}” with {}."),
     (ASSOCIATION, 0.4, "It is often recorded for the same patients as {}."),
@@ -32,36 +32,36 @@ _GROUNDS = (
 )
 
 
-def reason_for(field: SimilarityFeatures, evidence: Verdicts, column: int) -> str:
-    """The two most telling grounds."""
-    grounds = " ".join(islice(_grounds(field, evidence, column), 2))
-    return grounds or "Little ties it to the concept, but no better candidate is left."
+def reason_for(features: SimilarityFeatures, verdicts: Verdicts, column: int) -> str:
+    """The two most informative reasons."""
+    reasons = " ".join(islice(_reasons(features, verdicts, column), 2))
+    return reasons or "Little ties it to the concept, but no better candidate is left."
 
 
-def _grounds(field: SimilarityFeatures, evidence: Verdicts, column: int) -> Iterator[str]:
-    problem = field.similarities.problem
-    code, accepted = problem.codes[column], list(evidence.accepted)
-    text = text_of(problem, code)
-    linked = problem.columns_of(problem.counterparts.get(code, ()))
-    if source := next((problem.codes[c] for c in linked if c in accepted), None):
+def _reasons(features: SimilarityFeatures, verdicts: Verdicts, column: int) -> Iterator[str]:
+    data = features.similarities.data
+    code, accepted = data.codes[column], list(verdicts.accepted)
+    text = text_of(data, code)
+    linked = data.columns_of(data.counterparts.get(code, ()))
+    if source := next((data.codes[c] for c in linked if c in accepted), None):
         yield f"The GEMs link it to {source}."
-    if in_title := _shared(text, evidence.title):
+    if in_title := _shared(text, verdicts.title):
         yield f"Its name has “{in_title}”, like the concept's."
-    ties = field.ties(column)[:, accepted]
+    alike = features.alike(column)[:, accepted]
     said: set[int | str] = set()
-    for tie, least, wording in _GROUNDS:
-        if not accepted or ties[tie].max() < least:
+    for kind, least, wording in _REASONS:
+        if not accepted or alike[kind].max() < least:
             continue
-        nearest = problem.codes[accepted[np.argmax(ties[tie])]]
-        shared = _shared(text, text_of(problem, nearest), whole=True)
+        nearest = data.codes[accepted[np.argmax(alike[kind])]]
+        shared = _shared(text, text_of(data, nearest), whole=True)
         repeats = (
-            (tie in (WORDS, LETTERS) and (in_title or WORDS in said))
-            or (tie in (BLOCK, NEARBY) and said & {CATEGORY, BLOCK})
-            or (tie == SETTING and CONTEXT in said)
+            (kind in (WORDS, LETTERS) and (in_title or WORDS in said))
+            or (kind in (BLOCK, NEARBY) and said & {CATEGORY, BLOCK})
+            or (kind == SETTING and CONTEXT in said)
         )
-        if not repeats and (shared or tie != WORDS):
-            named = "that code" if nearest in said else _quoted(text_of(problem, nearest), nearest)
-            said |= {tie, nearest}
+        if not repeats and (shared or kind != WORDS):
+            named = "that code" if nearest in said else _quoted(text_of(data, nearest), nearest)
+            said |= {kind, nearest}
             yield wording.format(named, shared=shared)
 
 

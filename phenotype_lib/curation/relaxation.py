@@ -7,7 +7,8 @@ candidate, so only a batch's non-zeros are read.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,16 +18,14 @@ from torch.optim.adam import adam
 
 from phenotype_lib.code_similarity.cooccurrence import Cooccurrence
 from phenotype_lib.code_similarity.curation_data import TRAIN, Array, CurationData
-from phenotype_lib.curation.patterns import Model, Models
+from phenotype_lib.curation.pattern_models import PatternModel, PatternModels
 
 STEPS, BATCH, RATE = 200, 32, 0.1
 SHARPNESS, OFFSET = 10.0, -0.5
-_ADAM: dict[str, Any] = {"lr": RATE, "beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
-_ADAM |= {"amsgrad": False, "maximize": False, "fused": True}
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSample:
     """The patients of all steps, batch after batch, and where the parameters start."""
 
     counts: sparse.csr_array
@@ -41,19 +40,19 @@ class Lesson:
     bias: float
 
 
-def draw_lesson(
-    problem: CurationData,
-    company: Cooccurrence,
-    models: Models,
-    model: Model,
+def draw_sample(
+    data: CurationData,
+    cooccurrence: Cooccurrence,
+    models: PatternModels,
+    model: PatternModel,
     index: int,
     candidates: Array,
     random: np.random.Generator,
-) -> Lesson:
+) -> TrainingSample:
     """Batches hold both classes equally often, as the paper's subsampled data does."""
-    assert problem.labels is not None
-    training = problem.split == TRAIN
-    classes = [np.flatnonzero(training & (problem.labels == label)) for label in (0, 1)]
+    assert data.labels is not None
+    training = data.split == TRAIN
+    classes = [np.flatnonzero(training & (data.labels == label)) for label in (0, 1)]
     drawn = [random.choice(rows, STEPS * BATCH // 2) for rows in classes]
     patients = random.permutation(np.concatenate(drawn))
     weights = model.fit.weights
@@ -66,11 +65,11 @@ def draw_lesson(
             sums = models.totals(rule.columns, rule.unit)[patients]
             rest += weights[other] * expit(SHARPNESS * (sums - (rule.threshold - 1) + OFFSET))
     rule = model.rules[index]
-    return Lesson(
-        counts=company.counts_of(patients)[:, candidates],
+    return TrainingSample(
+        counts=cooccurrence.counts_of(patients)[:, candidates],
         sums=models.totals(rule.columns, rule.unit)[patients],
         rest=rest,
-        labels=problem.labels[patients],
+        labels=data.labels[patients],
         threshold=rule.threshold,
         weight=float(weights[index]),
         bias=model.fit.intercept - model.base_rate,
@@ -88,17 +87,18 @@ class _Batch(NamedTuple):
 
 
 @torch.inference_mode()
-def relaxed_scores(lesson: Lesson) -> Array:
+def relaxed_scores(sample: TrainingSample) -> Array:
     """The softmax over the candidates and, last, over no change."""
-    size = lesson.counts.shape[1] + 1
+    size = sample.counts.shape[1] + 1
     parameters = torch.zeros(size + 3, dtype=torch.float64)
-    parameters[size:] = parameters.new_tensor([lesson.threshold, lesson.weight, lesson.bias])
+    parameters[size:] = parameters.new_tensor([sample.threshold, sample.weight, sample.bias])
     logits, scalars = parameters[:size], parameters[size:]
     moments = [torch.zeros_like(parameters)], [torch.zeros_like(parameters)]
     steps = [torch.zeros(())]
-    for batch in _batches(lesson):
+    step = partial(adam, lr=RATE, beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0, amsgrad=False)
+    for batch in _batches(sample):
         gradient = _gradient(batch, logits.softmax(0), *scalars.tolist())
-        adam([parameters], [gradient], *moments, [], steps, **_ADAM)
+        step([parameters], [gradient], *moments, [], steps, fused=True, maximize=False)
     return logits.softmax(0).numpy()
 
 
@@ -115,21 +115,21 @@ def _gradient(
     relaxed = now.index_add(1, rows, change)
     error = torch.add(rest, relaxed[0], alpha=weight).add_(bias).sigmoid_().sub_(labels)
     by_weight, by_level = (relaxed @ error).tolist()
-    pulls = error.take(rows).mul_(change[0])
-    by_logit = (shares * -pulls.sum()).index_add_(0, candidates, pulls).mul_(weight)
+    by_cell = error.take(rows).mul_(change[0])
+    by_logit = (shares * -by_cell.sum()).index_add_(0, candidates, by_cell).mul_(weight)
     by_scalars = [-SHARPNESS * weight * by_level, by_weight, error.sum().item()]
     return torch.cat([by_logit, shares.new_tensor(by_scalars)]).div_(BATCH)
 
 
-def _batches(lesson: Lesson) -> Iterator[_Batch]:
-    counts = lesson.counts
+def _batches(sample: TrainingSample) -> Iterator[_Batch]:
+    counts = sample.counts
     rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
-    levels = SHARPNESS * (lesson.sums + 1 + OFFSET)
+    levels = SHARPNESS * (sample.sums + 1 + OFFSET)
     grown, candidates = levels[rows] + SHARPNESS * counts.data, counts.indices.astype(np.int64)
-    labels, rows = lesson.labels.astype(float), rows % BATCH
+    labels, rows = sample.labels.astype(float), rows % BATCH
     for first in range(0, counts.shape[0], BATCH):
         own = slice(first, first + BATCH)
         cells = slice(counts.indptr[first], counts.indptr[first + BATCH])
         all_levels = np.concatenate([levels[own], grown[cells]])
-        arrays = lesson.rest[own], labels[own], rows[cells], candidates[cells], all_levels
+        arrays = sample.rest[own], labels[own], rows[cells], candidates[cells], all_levels
         yield _Batch(*map(torch.from_numpy, arrays))

@@ -7,7 +7,7 @@ from phenotype_lib.code_similarity.similarity import CATEGORY, JACCARD, WORDS, t
 from phenotype_lib.core.names import MAX_NAME
 from phenotype_lib.curation.acceptance_model import AcceptanceModel
 from phenotype_lib.curation.gains import run_sums
-from phenotype_lib.curation.patterns import CASES, OTHERS, Model
+from phenotype_lib.curation.pattern_models import CASES, OTHERS, PatternModel
 from phenotype_lib.curation.session import Curation
 from phenotype_lib.curation.session_context import SessionContext
 from phenotype_lib.curation.view import Seed
@@ -18,41 +18,41 @@ BELONGS, SAME_TOPIC = 0.5, 0.6
 _CELLS_AT_ONCE = 2_000_000
 
 
-def suggest_seeds(material: SessionContext, session: Curation, limit: int) -> list[Seed]:
+def suggest_seeds(context: SessionContext, session: Curation, limit: int) -> list[Seed]:
     """None belongs to a present concept by the look of it, and no two are on one topic."""
-    problem, state = material.problem, session.state
+    data, state = context.data, session.state
     model = session.models.of(state.rules)
-    free = problem.proposable.copy()
-    intuition = AcceptanceModel(material.similarities)
+    free = data.proposable.copy()
+    acceptance = AcceptanceModel(context.similarities)
     for concept in state.concepts.values():
-        free &= intuition.chances(state, concept) < BELONGS
+        free &= acceptance.chances(state, concept) < BELONGS
         free[list(concept.rule.columns)] = False
     seeds: list[Seed] = []
     names = {name.casefold() for name in state.concepts}
-    ranked = _ranked(problem, model, np.flatnonzero(free))
+    ranked = _ranked(data, model, np.flatnonzero(free))
     # A curator cannot judge a bare number, so codes with a name come first.
-    for column, reason in sorted(ranked, key=lambda r: not text_of(problem, problem.codes[r[0]])):
+    for column, reason in sorted(ranked, key=lambda r: not text_of(data, data.codes[r[0]])):
         if len(seeds) == limit:
             break
-        (shown,) = material.shown([problem.codes[column]])
-        name = _concept_name(material, shown["code"])
+        (shown,) = context.shown([data.codes[column]])
+        name = _concept_name(context, shown["code"])
         if free[column] and name.casefold() not in names:
             seeds.append(Seed(**shown, concept=name, reason=reason))
             names.add(name.casefold())
-            alike = material.similarities.rows(column)[[CATEGORY, JACCARD, WORDS]]
+            alike = context.similarities.rows(column)[[CATEGORY, JACCARD, WORDS]]
             free &= alike.max(axis=0) < SAME_TOPIC
     return seeds
 
 
-def _ranked(problem: CurationData, model: Model, columns: Array) -> list[tuple[int, str]]:
+def _ranked(data: CurationData, model: PatternModel, columns: Array) -> list[tuple[int, str]]:
     """By the score test for adding the code to c2y; then by the patients that no concept has."""
     ranked = []
-    if problem.labels is not None:
+    if data.labels is not None:
         chance = sigmoid(model.scores)
         table = np.zeros(model.tally.shape, np.complex64)
         table[:, OTHERS], table[:, CASES] = -chance, 1 - chance
         table[:, [OTHERS, CASES]] += 1j * (chance * (1 - chance))[:, None]
-        sums = _sums(problem, table.take(model.slots), columns)
+        sums = _sums(data, table.take(model.slots), columns)
         spread = sums.imag * (1 - sums.imag / (table.imag * model.tally).sum())
         z = sums.real / np.sqrt(spread.clip(min=0) + 1)
         for n in np.argsort(-np.abs(z), kind="stable")[: np.count_nonzero(np.abs(z) >= LEAST_Z)]:
@@ -63,14 +63,14 @@ def _ranked(problem: CurationData, model: Model, columns: Array) -> list[tuple[i
             )
     table = np.zeros(model.tally.shape, np.float32)
     table[~model.flags.any(axis=1), 3 * TRAIN : 3 * TRAIN + 3] = 1
-    missed = _sums(problem, table.take(model.slots), columns)
+    missed = _sums(data, table.take(model.slots), columns)
     reason = "Many of its patients have no concept yet." if model.rules else "It is common here."
     common = columns[np.argsort(-missed, kind="stable")[: np.count_nonzero(missed)]]
     return ranked + [(column, reason) for column in common.tolist()]
 
 
-def _sums(problem: CurationData, by_patient: Array, columns: Array) -> Array:
-    counts, sizes = problem.counts, problem.patients_per_code
+def _sums(data: CurationData, by_patient: Array, columns: Array) -> Array:
+    counts, sizes = data.counts, data.patients_per_code
     batches = sizes[columns].cumsum() // _CELLS_AT_ONCE
     parts = np.split(columns, np.flatnonzero(np.diff(batches)) + 1)
     return np.concatenate(
@@ -78,8 +78,8 @@ def _sums(problem: CurationData, by_patient: Array, columns: Array) -> Array:
     )
 
 
-def _concept_name(material: SessionContext, code: str) -> str:
+def _concept_name(context: SessionContext, code: str) -> str:
     """The first clause of the code's name."""
-    name = text_of(material.problem, code) or code
+    name = text_of(context.data, code) or code
     name = name.partition(", ")[0].removeprefix("Unspecified ").replace("@", " at ")
     return (name[:1].upper() + name[1:])[:MAX_NAME].strip() or code

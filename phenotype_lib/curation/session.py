@@ -1,4 +1,4 @@
-"""One curation: its state, its next question and its history. Live or simulated, it is this."""
+"""A live or simulated curation: its state, its next question and its history."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from phenotype_lib.curation.concept import CuratedConcept, MatrixCount
 from phenotype_lib.curation.decisions import Decision, Rename, Settings
 from phenotype_lib.curation.expected_value import ExpectedValue
 from phenotype_lib.curation.paper import IntuitOnly, PredOnly, TopIntuit, TopPred
-from phenotype_lib.curation.patterns import Models, Rules
+from phenotype_lib.curation.pattern_models import PatternModels, Rules
 from phenotype_lib.curation.state import State, Transitions
 from phenotype_lib.curation.strategy import Choice, Strategy
 from phenotype_lib.curation.thresholds import tuned_threshold
@@ -49,13 +49,13 @@ class Curation:
         settings: Settings,
         strategies: dict[str, type[Strategy]] = STRATEGIES,
     ) -> None:
-        self.similarities, self.problem, self.settings = (
+        self.similarities, self.data, self.settings = (
             similarities,
-            similarities.problem,
+            similarities.data,
             settings,
         )
-        check_strategy(settings.strategy, strategies, has_outcome=self.problem.labels is not None)
-        self.models = Models(self.problem)
+        check_strategy(settings.strategy, strategies, has_outcome=self.data.labels is not None)
+        self.models = PatternModels(self.data)
         self.strategy = strategies[settings.strategy](similarities, self.models, settings)
         self._transitions = Transitions(similarities.families, settings.unit)
         self._chosen: tuple[State, str, Choice | None] | None = None
@@ -117,7 +117,7 @@ class Curation:
         return rule._replace(threshold=self._tuned(concept, rule))
 
     def _tunes(self, concept: CuratedConcept, rule: MatrixCount) -> bool:
-        tunes = self.strategy.tunes_thresholds and self.problem.labels is not None
+        tunes = self.strategy.tunes_thresholds and self.data.labels is not None
         return tunes and not concept.pinned and rule.columns != concept.rule.columns
 
     def _tuned(self, concept: CuratedConcept, rule: MatrixCount) -> int:

@@ -43,7 +43,7 @@ SIMULATED: dict[str, type[Strategy]] = STRATEGIES | {"oracle": Oracle, "add-all"
 
 
 @dataclass(frozen=True)
-class Run:
+class Restart:
     """One restart."""
 
     figures: Figures
@@ -58,7 +58,7 @@ class Run:
 @dataclass(frozen=True)
 class Simulation:
     settings: Settings
-    runs: list[Run]
+    runs: list[Restart]
 
     def summary(self) -> dict[str, Any]:
         """Each figure's mean over the restarts and, under `sd`, its standard deviation."""
@@ -77,7 +77,7 @@ class Simulation:
 
 
 def simulate(
-    problem: CurationData,
+    data: CurationData,
     truth: Sequence[TrueConcept],
     *,
     strategy: str = "default",
@@ -94,12 +94,12 @@ def simulate(
     The curator gives the wrong answer at `error_rate`. With `families`, an offered family is one of
     the `proposals`, and is accepted if all of its codes in the cohort are true.
     """
-    check_strategy(strategy, SIMULATED, has_outcome=problem.labels is not None)
+    check_strategy(strategy, SIMULATED, has_outcome=data.labels is not None)
     if restarts < 1 or not 0 <= error_rate <= 1:
         raise PhenoloopError("A simulation needs a restart or more, and an error rate of 0 to 1.")
-    given = {"strategy": strategy, "proposals": proposals, "seed": seed}
-    settings = parsed(Settings, given | ({} if k is None else {"k": k}), "simulation's settings")
-    step = partial(_restart, Similarities.of(problem), truth, settings, error_rate, families)
+    options = {"strategy": strategy, "proposals": proposals, "seed": seed}
+    settings = parsed(Settings, options | ({} if k is None else {"k": k}), "simulation's settings")
+    step = partial(_restart, Similarities.of(data), truth, settings, error_rate, families)
     return Simulation(settings, executor.map(step, range(restarts), f"Simulating {strategy}"))
 
 
@@ -116,10 +116,10 @@ def _restart(
     error_rate: float,
     families: bool,
     restart: int,
-) -> Run:
-    problem = similarities.problem
+) -> Restart:
+    data = similarities.data
     starts = [
-        Start(concept=concept.name, codes=[problem.codes[column]], unit=concept.unit)  # type: ignore[arg-type]
+        Start(concept=concept.name, codes=[data.codes[column]], unit=concept.unit)  # type: ignore[arg-type]
         for concept, column in zip(truth, draw_seeds(truth, settings.seed, restart), strict=True)
     ]
     random = np.random.default_rng([settings.seed, restart, 1])
@@ -136,11 +136,11 @@ def _restart(
             going = going and curator.answer_next(concept)
             curve.append(curve[-1] if session.state.rules == rules else _point(session))
     state = session.state
-    figures = measure(problem, truth, np.column_stack(session.models.of(state.rules).holds))
+    figures = measure(data, truth, np.column_stack(session.models.of(state.rules).holds))
     counts = curator.counts | {"terms": sum(len(rule.columns) for rule in state.rules)}
     made = max(counts["asked"] + counts["family_questions"], 1)
     figures |= {**counts, "ms_per_proposal": 1000 * curator.seconds / made}
-    return Run(figures, dict(state.concepts), curve, curator.answers)
+    return Restart(figures, dict(state.concepts), curve, curator.answers)
 
 
 def _point(session: Curation) -> dict[str, Any]:
@@ -148,7 +148,7 @@ def _point(session: Curation) -> dict[str, Any]:
     patients = model.tally[:, 3 * TEST : 3 * TEST + 3].sum(axis=1)
     return {
         "positives": int(patients @ model.flags.sum(axis=1)),
-        "train_accuracy": None if session.problem.labels is None else model.accuracy(TRAIN),
+        "train_accuracy": None if session.data.labels is None else model.accuracy(TRAIN),
     }
 
 
@@ -170,14 +170,14 @@ class _Curator:
             self.counts["threshold_questions"] += 1
             self._send(true, choice.threshold == true.threshold, threshold=choice.threshold)
         if choice and not (self.families and self._answer_family(true, choice)):
-            belongs = self.session.problem.columns[choice.code or ""] in true.columns
+            belongs = self.session.data.columns[choice.code or ""] in true.columns
             accepts = self._says(belongs) or self.session.settings.strategy == "add-all"
             self.counts["asked"] += 1
             self.counts["accepted"] += accepts
             self.answers.append((choice.chance, accepts))
             self._send(true, accepts, code=choice.code)
         state = self.session.state
-        if self.session.problem.labels is not None:
+        if self.session.data.labels is not None:
             _ = self.session.models.of(state.rules).fit  # the refit belongs to the timed step
         self.seconds += time.perf_counter() - started
         return choice is not None
@@ -191,7 +191,7 @@ class _Curator:
             return False
         self.counts["family_questions"] += 1
         present = {
-            column for column in offer.open_members if session.problem.patients_per_code[column]
+            column for column in offer.open_members if session.data.patients_per_code[column]
         }
         if self._says(present <= set(true.columns)):
             self.counts["families_accepted"] += 1

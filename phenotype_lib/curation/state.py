@@ -32,7 +32,7 @@ VERDICTS: dict[str, Verdict] = {"accept": "accepted", "reject": "rejected", "ski
 class Question(NamedTuple):
     """A code as it stood when the curator was asked about it."""
 
-    evidence: Verdicts
+    verdicts: Verdicts
     column: int
     taken: bool
     """Whether another concept had it."""
@@ -82,7 +82,7 @@ class Transitions:
     """Checks a decision against a state and gives the next, without looking at any patient."""
 
     def __init__(self, families: Families, unit: str) -> None:
-        self.families, self.problem, self.unit = families, families.problem, unit
+        self.families, self.data, self.unit = families, families.data, unit
 
     def first(self, starts: Iterable[Start]) -> State:
         state = State()
@@ -155,7 +155,7 @@ class Transitions:
         patterns = [entry for entry in entries if is_pattern(entry) and origin != "version"]
         concept = concept.judging(self._judged(exact, "accepted", origin, reason))
         for pattern in patterns:
-            if not (matches := expand([pattern], self.problem.codes).codes):
+            if not (matches := expand([pattern], self.data.codes).codes):
                 raise PhenoloopError(f"No code in this dataset matches {pattern}.")
             matched = filter(concept.is_open, (*matches, *expand([pattern], absent).codes))
             concept = concept.judging(self._judged(matched, "accepted", origin, reason, pattern))
@@ -188,9 +188,9 @@ class Transitions:
                 kept = {**concept.judgements, code: earlier._replace(reason=said)}
                 return state.storing(replace(concept, judgements=kept))
             return state.storing(concept.judging(self._judged([code], verdict, "hand", reason)))
-        if (column := self.problem.columns.get(code)) is not None:
-            taken = state.taken(concept.name, len(self.problem.codes))[column]
-            question = Question(concept.evidence, column, bool(taken))
+        if (column := self.data.columns.get(code)) is not None:
+            taken = state.taken(concept.name, len(self.data.codes))[column]
+            question = Question(concept.verdicts, column, bool(taken))
             state = replace(state, questions={**state.questions, (concept.name, code): question})
         judged = concept.judging(self._judged([code], verdict, "proposal", reason))
         return state.turning_to(_counted(judged), held=False)
@@ -209,13 +209,13 @@ class Transitions:
     def _members(self, family: str) -> list[str]:
         if family not in self.families.members:
             raise PhenoloopError(f"{family!r} is not a family of this dataset's codes.")
-        return [self.problem.codes[column] for column in self.families.members[family]]
+        return [self.data.codes[column] for column in self.families.members[family]]
 
     def _entry(self, text: str) -> str:
-        return text if text in self.problem.columns else parse_entry(text)
+        return text if text in self.data.columns else parse_entry(text)
 
     def _code(self, text: str) -> str:
-        if (code := self._entry(text)) not in self.problem.columns and is_pattern(code):
+        if (code := self._entry(text)) not in self.data.columns and is_pattern(code):
             raise PhenoloopError(f"Answer on one code, or add {code} by hand.")
         return code
 
@@ -227,7 +227,7 @@ class Transitions:
         reason: str | None = None,
         through: str | None = None,
     ) -> dict[str, Judgement]:
-        columns = self.problem.columns
+        columns = self.data.columns
         return {
             c: Judgement(columns.get(c), verdict, origin, reason or None, through) for c in codes
         }

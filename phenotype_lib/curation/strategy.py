@@ -10,7 +10,7 @@ from phenotype_lib.code_similarity.curation_data import Array
 from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.decisions import Settings
-from phenotype_lib.curation.patterns import Models
+from phenotype_lib.curation.pattern_models import PatternModels
 from phenotype_lib.curation.state import State
 
 
@@ -33,8 +33,10 @@ class Strategy(ABC):
     turn: ClassVar[int | None] = None
     """Questions on a concept before the next has its turn."""
 
-    def __init__(self, similarities: Similarities, models: Models, settings: Settings) -> None:
-        self.similarities, self.problem = similarities, similarities.problem
+    def __init__(
+        self, similarities: Similarities, models: PatternModels, settings: Settings
+    ) -> None:
+        self.similarities, self.data = similarities, similarities.data
         self.models, self.settings = models, settings
 
     @abstractmethod
@@ -42,6 +44,6 @@ class Strategy(ABC):
         """The same for the same state, however it was reached. None ends the concept."""
 
     def untried(self, concept: CuratedConcept) -> Array:
-        untried = self.problem.proposable.copy()
+        untried = self.data.proposable.copy()
         untried[concept.tried] = False
         return np.flatnonzero(untried)

@@ -4,7 +4,7 @@ import numpy as np
 
 from phenotype_lib.code_similarity.curation_data import TRAIN, Array
 from phenotype_lib.curation.concept import MatrixCount
-from phenotype_lib.curation.patterns import CASES, CELLS, OTHERS, Model, Models
+from phenotype_lib.curation.pattern_models import CASES, CELLS, OTHERS, PatternModel, PatternModels
 from phenotype_lib.models.c2y import sigmoid
 
 HIGHEST = 20
@@ -12,7 +12,9 @@ CONVINCING_GAIN = 6.0
 """In nats: by chance, about one in a hundred for the best of twenty thresholds."""
 
 
-def tuned_threshold(models: Models, model: Model, index: int, rule: MatrixCount) -> int:
+def tuned_threshold(
+    models: PatternModels, model: PatternModel, index: int, rule: MatrixCount
+) -> int:
     """Of 1 to 20, the lowest with the best class-balanced training accuracy at c2y's weights."""
     says = [model.scores_with(index, holds) > model.base_rate for holds in (False, True)]
     turned = says[1].astype(int) - says[0]
@@ -22,7 +24,9 @@ def tuned_threshold(models: Models, model: Model, index: int, rule: MatrixCount)
     return int(np.argmax(right)) + 1
 
 
-def better_threshold(models: Models, model: Model, index: int, least_patients: int) -> int | None:
+def better_threshold(
+    models: PatternModels, model: PatternModel, index: int, least_patients: int
+) -> int | None:
     """Another threshold, if the refitted model is convincingly better with it."""
     rule = model.rules[index]
     chance = sigmoid(model.scores_with(index, False))
@@ -43,7 +47,7 @@ def better_threshold(models: Models, model: Model, index: int, least_patients: i
 
 
 def _by_threshold(
-    models: Models, model: Model, rule: MatrixCount, values: list[tuple[Array, Array]]
+    models: PatternModels, model: PatternModel, rule: MatrixCount, values: list[tuple[Array, Array]]
 ) -> list[Array]:
     """Sums over the training patients who meet each threshold. A value is given for each pattern,
     as a pair: for a patient without the outcome, and for one with it."""

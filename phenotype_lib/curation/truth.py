@@ -21,17 +21,17 @@ class TrueConcept:
     unit: str = "days"
 
 
-def read_truth(path: str | os.PathLike[str], problem: CurationData) -> list[TrueConcept]:
+def read_truth(path: str | os.PathLike[str], data: CurationData) -> list[TrueConcept]:
     """Concepts that no patient has a code of are left out, with a warning. One with no marked seed
     in the cohort starts from any code that could be proposed."""
-    present = [code for code, n in zip(problem.codes, problem.patients_per_code, strict=True) if n]
+    present = [code for code, n in zip(data.codes, data.patients_per_code, strict=True) if n]
     truth, absent = [], []
     for listed in read_concepts(path):
-        if not (columns := problem.columns_of(expand(listed.entries, present).codes)):
+        if not (columns := data.columns_of(expand(listed.entries, present).codes)):
             absent.append(listed.name)
             continue
-        marked = problem.columns_of(expand(listed.seeds, present).codes)
-        seeds = marked or [column for column in columns if problem.proposable[column]] or columns
+        marked = data.columns_of(expand(listed.seeds, present).codes)
+        seeds = marked or [column for column in columns if data.proposable[column]] or columns
         truth.append(
             TrueConcept(listed.name, tuple(columns), tuple(seeds), listed.threshold, listed.unit)
         )

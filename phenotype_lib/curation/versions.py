@@ -1,4 +1,4 @@
-"""Between a session's concepts and the library's entries."""
+"""Starts a session's concepts from library entries, and saves them as drafts."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -7,6 +7,7 @@ from phenotype_lib import library
 from phenotype_lib.core.codes import is_pattern
 from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.criteria import Count
+from phenotype_lib.criteria.wording import beside_codes
 from phenotype_lib.curation.concept import CuratedConcept, Judgement
 from phenotype_lib.curation.decisions import Start
 from phenotype_lib.curation.session_context import SessionContext
@@ -31,6 +32,11 @@ def start_from(workspace: Workspace, reference: str) -> Start:
     concept, provenance = entry.definition, entry.provenance
     if not isinstance(concept, Count):
         raise PhenoloopError(f"{entry.name!r} is a {entry.kind}. A session starts from a concept.")
+    if concept != Count.of(concept.codes, max(concept.least, 1), concept.unit):
+        raise PhenoloopError(
+            f"{entry.name!r} is {beside_codes(concept)}. A session keeps only codes and a "
+            "threshold, so change it with `phenoloop library edit`."
+        )
     start = {
         "concept": entry.name,
         "codes": concept.codes,
@@ -46,7 +52,7 @@ def start_from(workspace: Workspace, reference: str) -> Start:
 
 def save_concepts(
     workspace: Workspace,
-    material: SessionContext,
+    context: SessionContext,
     concepts: list[CuratedConcept],
     saver: Saver,
     notes: str | None,
@@ -55,7 +61,7 @@ def save_concepts(
     if not concepts:
         raise PhenoloopError("There is no concept to save yet.")
     drafts, bases = [], {}
-    origin = {"session": saver.session, "curated_on": material.cohort}
+    origin = {"session": saver.session, "curated_on": context.cohort}
     for concept in concepts:
         source = _source(workspace, concept)
         inherited = _inherited(concept, source)
@@ -64,7 +70,7 @@ def save_concepts(
             notes=_notes(workspace, concept.name, saver, inherited) if notes is None else notes,
             origin=origin | {"based_on": concept.based_on},
         )
-        drafts.append(_draft(material, concept, provenance))
+        drafts.append(_draft(context, concept, provenance))
         bases[concept.name] = _base(concept, source, inherited)
     saved = library.save_drafts(
         workspace, drafts, user=saver.user, bases=bases, on_conflict=saver.on_conflict
@@ -99,7 +105,7 @@ def _base(concept: CuratedConcept, source: Entry | None, inherited: Provenance) 
     version = source if source and source.version and source.ref == start.based_on else None
     begun = Draft(
         concept.name,
-        library.Concept(tuple(start.codes), start.threshold or 1, concept.unit),
+        Count.of(start.codes, start.threshold or 1, concept.unit),
         replace(
             inherited,
             decisions=(*inherited.decisions, *decisions),
@@ -109,25 +115,24 @@ def _base(concept: CuratedConcept, source: Entry | None, inherited: Provenance) 
     return Base(start.base or (version.review_hash if version else None), begun, bool(version))
 
 
-def _draft(material: SessionContext, concept: CuratedConcept, given: Provenance) -> Draft:
-    if not (codes := concept.codes("accepted")):
+def _draft(context: SessionContext, concept: CuratedConcept, inherited: Provenance) -> Draft:
+    if not concept.definition.codes:
         raise PhenoloopError(f"{concept.name!r} has no accepted code. Add one, or remove it.")
-    outcome = material.problem.outcome
+    outcome = context.data.outcome
     decisions = (
         CodeDecision(code, each.verdict == "accepted", _reason(each))
         for code, each in concept.judgements.items()
         if each.verdict != "skipped"
     )
     provenance = replace(
-        given,
-        decisions=(*given.decisions, *decisions),
-        patterns=(*given.patterns, *concept.patterns),
-        tuned_for=f"{outcome}, in the cohort {material.cohort}"
+        inherited,
+        decisions=(*inherited.decisions, *decisions),
+        patterns=(*inherited.patterns, *concept.patterns),
+        tuned_for=f"{outcome}, in the cohort {context.cohort}"
         if concept.tuned
-        else given.tuned_for,
+        else inherited.tuned_for,
     )
-    definition = library.Concept(tuple(codes), concept.threshold, concept.unit)
-    return Draft(concept.name, definition, provenance)
+    return Draft(concept.name, concept.definition, provenance)
 
 
 def _inherited(concept: CuratedConcept, source: Entry | None) -> Provenance:

@@ -95,7 +95,7 @@ class Proposal(TypedDict):
 class ConceptView(TypedDict):
     name: str
     rule: str
-    """Who has it: "Any of its 3 codes (on 2 or more days)"."""
+    """Who has it: "Insomnia: any of its 3 codes (on 2 or more days)"."""
     threshold: Number
     unit: str
     pinned: bool

@@ -13,7 +13,7 @@ from scipy.special import expit
 from phenotype_lib.code_similarity.curation_data import Array
 from phenotype_lib.experiments import lasso
 from phenotype_lib.experiments.downstream import Addition, downstream_scores
-from phenotype_lib.experiments.records import MethodResult, Records
+from phenotype_lib.experiments.patients import MethodResult, Patients
 from phenotype_lib.models.c2y import Fit
 
 CANDIDATES = 100
@@ -62,9 +62,9 @@ class Classifier:
         blocks, width = x[rows.ravel()], x.shape[1]
         block = np.repeat(np.arange(rows.size) // rows.shape[1], np.diff(blocks.indptr))
         used, columns = np.unique(block * width + blocks.indices, return_inverse=True)
-        problem = sparse.csr_array((blocks.data, columns, blocks.indptr))
+        joined = sparse.csr_array((blocks.data, columns, blocks.indptr))
         weights = np.zeros((many, width))
-        weights.flat[used] = lasso.solve_lasso(problem, labels.ravel(), importance.ravel())
+        weights.flat[used] = lasso.solve_lasso(joined, labels.ravel(), importance.ravel())
         return weights.T
 
     def _labelled(self, positives: Array) -> tuple[sparse.csr_array, Array]:
@@ -88,8 +88,8 @@ def last_with_few_terms(classifiers: Sequence[Classifier]) -> float:
 
 
 def active_learning(
-    training: Records,
-    test: Records,
+    training: Patients,
+    test: Patients,
     seeds: Sequence[int],
     interactions: int,
     random: np.random.Generator,
@@ -105,11 +105,11 @@ def active_learning(
     ]
     c = (last_with_few_terms if few_terms else first_with_terms)(classifiers)
     fits = [each.fit(c) for each in classifiers]
-    judges = training.sample(SEARCH_PATIENTS, random)
-    judged = judges.counts @ training.scale
-    design = lasso.with_intercept(judged)
+    searched = training.sample(SEARCH_PATIENTS, random)
+    scaled = searched.counts @ training.scale
+    design = lasso.with_intercept(scaled)
     for concept, classifier in enumerate(classifiers):
-        addition = Addition(np.delete(_chances(judged, fits), concept, axis=1), judges.labels)
+        addition = Addition(np.delete(_chances(scaled, fits), concept, axis=1), searched.labels)
         for _ in range(interactions):
             if len(candidates := classifier.candidates(random)):
                 accuracy = addition.accuracy(expit(design @ classifier.retrained(candidates, c)))

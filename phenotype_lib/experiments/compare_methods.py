@@ -14,9 +14,10 @@ from phenotype_lib.core.executor import Executor
 from phenotype_lib.curation.measures import Figures, measure, true_flags
 from phenotype_lib.curation.simulate import draw_seeds
 from phenotype_lib.curation.truth import TrueConcept
-from phenotype_lib.experiments import plain
+from phenotype_lib.experiments import non_interactive
 from phenotype_lib.experiments.active_learning import active_learning
-from phenotype_lib.experiments.records import MethodResult, Records
+from phenotype_lib.experiments.non_interactive import FOLDS
+from phenotype_lib.experiments.patients import MethodResult, Patients
 from phenotype_lib.experiments.topic_model import topic_model
 from phenotype_lib.models import metrics
 
@@ -25,25 +26,25 @@ MOST_CODES, MOST_TRAINING = 2000, 20_000
 
 
 @dataclass(frozen=True)
-class Contest:
-    problem: CurationData
+class Comparison:
+    data: CurationData
     truth: Sequence[TrueConcept]
     proposals: int
     restarts: int
     seed: int
 
     def require_outcome(self) -> None:
-        labels, split = self.problem.labels, self.problem.split
+        labels, split = self.data.labels, self.data.split
         if labels is None:
             raise PhenoloopError(
                 "The evaluation needs a cohort with a yes-or-no outcome. "
                 "`phenoloop simulate` measures concepts without one."
             )
         fewest = min(np.sum((labels == y) & (split == s)) for y in (0, 1) for s in (TRAIN, TEST))
-        if fewest < plain.FOLDS:
+        if fewest < FOLDS:
             raise PhenoloopError(
-                f"The evaluation needs at least {plain.FOLDS} patients with the outcome and "
-                f"{plain.FOLDS} without, in both the training and the test part. Widen the cohort."
+                f"The evaluation needs at least {FOLDS} patients with the outcome and "
+                f"{FOLDS} without, in both the training and the test part. Widen the cohort."
             )
 
     def baseline(self, name: str, executor: Executor) -> list[Figures]:
@@ -67,7 +68,7 @@ class Contest:
                 replace(concept, columns=columns[:size])
                 for concept, columns in zip(self.truth, drawn, strict=True)
             ]
-            figures = measure(self.problem, self.truth, true_flags(self.problem, written))
+            figures = measure(self.data, self.truth, true_flags(self.data, written))
             results.append(figures | {"terms": sum(len(each.columns) for each in written)})
         return results
 
@@ -80,25 +81,31 @@ class Contest:
                 return partial(self._topic_model, name == "tm-rand")
             case "log-reg-concepts" | "log-reg-inputs":
                 wanted = concepts * (self.proposals if name == "log-reg-inputs" else 1)
-                return lambda _: plain.sparse_regression(*parts, wanted)
+                return lambda _: non_interactive.sparse_regression(*parts, wanted)
             case "neural-net":
-                fit = partial(plain.network, *parts, plain.best_step_size(parts[0], executor))
+                fit = partial(
+                    non_interactive.network,
+                    *parts,
+                    non_interactive.best_step_size(parts[0], executor),
+                )
             case _:
-                fit = partial(plain.forest, *parts, plain.best_depth(parts[0], executor))
+                fit = partial(
+                    non_interactive.forest, *parts, non_interactive.best_depth(parts[0], executor)
+                )
         return lambda restart: fit(int(self._random(restart).integers(2**32)))
 
     def _restart(self, method: Callable[[int], MethodResult], restart: int) -> Figures:
-        outcome, labels = method(restart), self._parts[1].labels
+        result, labels = method(restart), self._parts[1].labels
         figures: Figures = {}
-        if outcome.concepts is not None:
-            holds = np.zeros((self.problem.size, len(self.truth)), bool)
-            holds[self.problem.split == TEST] = outcome.concepts
-            figures = measure(replace(self.problem, labels=None), self.truth, holds)
-        score, labels = outcome.score[labels >= 0], labels[labels >= 0]
+        if result.concepts is not None:
+            holds = np.zeros((self.data.size, len(self.truth)), bool)
+            holds[self.data.split == TEST] = result.concepts
+            figures = measure(replace(self.data, labels=None), self.truth, holds)
+        score, labels = result.score[labels >= 0], labels[labels >= 0]
         return figures | {
             "downstream_accuracy": metrics.balanced_accuracy(score > 0, labels),
             "auc": metrics.auroc(score, labels),
-            "terms": outcome.terms,
+            "terms": result.terms,
         }
 
     def _active_learning(self, few_terms: bool, restart: int) -> MethodResult:
@@ -107,12 +114,12 @@ class Contest:
 
     def _topic_model(self, preseeded: bool, restart: int) -> MethodResult:
         members = [np.flatnonzero(np.isin(self._columns, t.columns)).tolist() for t in self.truth]
-        jaccard = partial(self._jaccard, Cooccurrence(self.problem)) if preseeded else None
+        jaccard = partial(self._jaccard, Cooccurrence(self.data)) if preseeded else None
         seeds, random = self._seeds(restart), self._random(restart)
         return topic_model(*self._parts, seeds, members, self.proposals, random, jaccard)
 
-    def _jaccard(self, company: Cooccurrence, code: int) -> Array:
-        return company.overlap(self._columns[code])[0][self._columns]
+    def _jaccard(self, cooccurrence: Cooccurrence, code: int) -> Array:
+        return cooccurrence.overlap(self._columns[code])[0][self._columns]
 
     def _seeds(self, restart: int) -> list[int]:
         return np.searchsorted(self._columns, draw_seeds(self.truth, self.seed, restart)).tolist()
@@ -123,18 +130,18 @@ class Contest:
     @cached_property
     def _columns(self) -> Array:
         """The commonest codes that could be proposed, and those that the restarts begin with."""
-        commonest = np.argsort(-self.problem.patients_per_code, kind="stable")
+        commonest = np.argsort(-self.data.patients_per_code, kind="stable")
         seeds = [draw_seeds(self.truth, self.seed, restart) for restart in range(self.restarts)]
-        return np.union1d(commonest[self.problem.proposable[commonest]][:MOST_CODES], seeds)
+        return np.union1d(commonest[self.data.proposable[commonest]][:MOST_CODES], seeds)
 
     @cached_property
-    def _parts(self) -> tuple[Records, Records]:
+    def _parts(self) -> tuple[Patients, Patients]:
         """Training and test."""
-        problem = self.problem
-        counts = problem.counts[:, self._columns].tocsr().astype(np.float64)
+        data = self.data
+        counts = data.counts[:, self._columns].tocsr().astype(np.float64)
         counts.indices, counts.indptr = sparse.safely_cast_index_arrays(counts, np.int32)
-        labels = np.asarray(problem.labels, np.intp)
-        everyone = Records(counts, labels, true_flags(problem, self.truth))
-        training = everyone.take(np.flatnonzero((problem.split == TRAIN) & (labels >= 0)))
-        test = everyone.take(np.flatnonzero(problem.split == TEST))
+        labels = np.asarray(data.labels, np.intp)
+        everyone = Patients(counts, labels, true_flags(data, self.truth))
+        training = everyone.take(np.flatnonzero((data.split == TRAIN) & (labels >= 0)))
+        test = everyone.take(np.flatnonzero(data.split == TEST))
         return training.sample(MOST_TRAINING, np.random.default_rng(self.seed)), test

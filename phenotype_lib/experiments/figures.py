@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from phenotype_lib.core.plots import band, chart
-from phenotype_lib.curation.simulate import Run
+from phenotype_lib.curation.simulate import Restart
 from phenotype_lib.experiments.tables import Row
 
-Runs = Mapping[str, Sequence[Run]]
+Runs = Mapping[str, Sequence[Restart]]
 
 
 def draw_training_accuracy(runs: Runs, path: Path) -> None:

@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from phenotype_lib.code_similarity.loading import load_problem
+from phenotype_lib.code_similarity.loading import load_curation_data
 from phenotype_lib.cohort import open_cohort
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
-from phenotype_lib.curation.simulate import Run, simulate
+from phenotype_lib.curation.simulate import Restart, simulate
 from phenotype_lib.curation.truth import read_truth
 from phenotype_lib.experiments import figures
-from phenotype_lib.experiments.compare_methods import Contest
+from phenotype_lib.experiments.compare_methods import Comparison
 from phenotype_lib.experiments.methods import BASELINES, MANUAL, METHODS, OURS, STRATEGIES
 from phenotype_lib.experiments.tables import Row, markdown, summarised
 from phenotype_lib.workspace import Workspace
@@ -43,26 +43,26 @@ def evaluate(
     if min(proposals, restarts) < 1:
         raise PhenoloopError("An evaluation needs at least one proposal and one restart.")
     # As in the paper, every method predicts from codes alone.
-    problem = replace(load_problem(workspace, open_cohort(workspace, cohort)), covariates=None)
-    contest = Contest(problem, read_truth(truth, problem), proposals, restarts, seed)
-    contest.require_outcome()
+    data = replace(load_curation_data(workspace, open_cohort(workspace, cohort)), covariates=None)
+    comparison = Comparison(data, read_truth(truth, data), proposals, restarts, seed)
+    comparison.require_outcome()
     folder = Path(out)
     folder.mkdir(parents=True, exist_ok=True)
 
     sizes: dict[str, Any] = {"proposals": proposals, "restarts": restarts, "seed": seed}
     runs = {
-        name: simulate(problem, contest.truth, strategy=name, executor=executor, **sizes).runs
+        name: simulate(data, comparison.truth, strategy=name, executor=executor, **sizes).runs
         for name in STRATEGIES
         if name in chosen
     }
     results = {name: [run.figures for run in found] for name, found in runs.items()}
-    results |= {name: contest.baseline(name, executor) for name in BASELINES if name in chosen}
+    results |= {name: comparison.baseline(name, executor) for name in BASELINES if name in chosen}
     rows = {name: summarised(name, METHODS[name], found) for name, found in results.items()}
     manual = [
         summarised(MANUAL, f"Manual, n = {size}", found)
-        for size, found in enumerate(contest.manual(executor) if MANUAL in chosen else [], 1)
+        for size, found in enumerate(comparison.manual(executor) if MANUAL in chosen else [], 1)
     ]
-    report = {"format": FORMAT, "cohort": cohort, "concepts": len(contest.truth), **sizes} | {
+    report = {"format": FORMAT, "cohort": cohort, "concepts": len(comparison.truth), **sizes} | {
         "table1": [rows[name] for name in (*OURS, *BASELINES) if name in rows],
         "table2": [rows[name] for name in runs] + manual[:MANUAL_IN_TABLE][-1:],
         "manual": manual,
@@ -76,7 +76,7 @@ def _checked(methods: Sequence[str] | None) -> Sequence[str]:
     return methods or list(METHODS)
 
 
-def _write(folder: Path, report: dict[str, Any], runs: Mapping[str, list[Run]]) -> list[str]:
+def _write(folder: Path, report: dict[str, Any], runs: Mapping[str, list[Restart]]) -> list[str]:
     """What a run with fewer methods cannot make is removed, lest it pass for this run's."""
     paths = [folder / name for name in (*(f"{t}.md" for t in TABLES), *FIGURES, "results.json")]
     for path in paths:

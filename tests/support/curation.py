@@ -1,17 +1,17 @@
-"""Small curation problems in memory, and the paper's dense relaxation as a reference."""
+"""Small cohorts in memory, and the paper's dense relaxation as a reference."""
 
 import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from phenotype_lib.code_similarity.curation_data import CurationData, Days
+from phenotype_lib.code_similarity.curation_data import CurationData, DayIndex
 from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.curation.decisions import Settings, Start
 from phenotype_lib.curation.engine import CurationEngine
 from phenotype_lib.curation.session_context import SessionContext
 
 
-def problem_of(counts, labels=None, *, split=None, codes=None, **more):
+def data_of(counts, labels=None, *, split=None, codes=None, **more):
     counts = np.asarray(counts, np.int32)
     return CurationData(
         sparse.csc_array(counts),
@@ -22,7 +22,7 @@ def problem_of(counts, labels=None, *, split=None, codes=None, **more):
     )
 
 
-def random_problem(seed=0, patients=600, codes=12, *, dated=False, covariates=False):
+def random_data(seed=0, patients=600, codes=12, *, dated=False, covariates=False):
     """The outcome follows codes 0 and 1. A tenth of the patients have no label."""
     random = np.random.default_rng(seed)
     on_day = random.random((patients, 4, codes)) < random.uniform(0.02, 0.15, codes)
@@ -30,28 +30,30 @@ def random_problem(seed=0, patients=600, codes=12, *, dated=False, covariates=Fa
     labels = (random.random(patients) < 0.2 + 0.5 * counts[:, :2].any(axis=1)).astype(int)
     labels[random.random(patients) < 0.1] = -1
     by_day = sparse.csc_array(on_day.reshape(-1, codes))
-    return problem_of(
+    return data_of(
         counts,
         labels,
         split=random.choice([0, 0, 0, 1, 2], patients),
-        days=Days(by_day.indptr, by_day.indices, np.arange(4 * patients) // 4) if dated else None,
+        days=DayIndex(by_day.indptr, by_day.indices, np.arange(4 * patients) // 4)
+        if dated
+        else None,
         covariates=random.integers(3, size=(patients, 2)) / 2 if covariates else None,
     )
 
 
-def dosed_problem(patients=2000):
+def dosed_data(patients=2000):
     """The outcome needs three events of the first two codes together. The third is noise."""
     random = np.random.default_rng(0)
     counts = random.poisson([1.2, 1.2, 0.5], (patients, 3))
     labels = random.random(patients) < expit(4 * (counts[:, :2].sum(axis=1) >= 3) - 2)
-    return problem_of(counts, labels)
+    return data_of(counts, labels)
 
 
-def engine_on(problem, concepts=(), **settings):
+def engine_on(data, concepts=(), **settings):
     """`concepts` gives each concept's seed codes, by name."""
     starts = [Start(concept=name, codes=codes) for name, codes in dict(concepts).items()]
-    material = SessionContext("cohort", Similarities.of(problem), vocabulary=None)
-    return CurationEngine(material, Settings(concepts=starts, **settings))
+    context = SessionContext("cohort", Similarities.of(data), vocabulary=None)
+    return CurationEngine(context, Settings(concepts=starts, **settings))
 
 
 def answer(engine, action, **more):
@@ -60,16 +62,16 @@ def answer(engine, action, **more):
     return proposal
 
 
-def dense_scores(lesson, dtype="float64"):
+def dense_scores(sample, dtype="float64"):
     """Equations 6 to 8 as printed: a patients × candidates layer, trained by autograd."""
     import torch
 
     def tensor(values, **options):
         return torch.tensor(np.asarray(values), dtype=getattr(torch, dtype), **options)
 
-    counts = tensor(np.pad(lesson.counts.toarray(), ((0, 0), (0, 1))))  # the last is no change
-    sums, rest, labels = tensor(lesson.sums), tensor(lesson.rest), tensor(lesson.labels)
-    starts = np.zeros(counts.shape[1]), lesson.threshold, lesson.weight, lesson.bias
+    counts = tensor(np.pad(sample.counts.toarray(), ((0, 0), (0, 1))))  # the last is no change
+    sums, rest, labels = tensor(sample.sums), tensor(sample.rest), tensor(sample.labels)
+    starts = np.zeros(counts.shape[1]), sample.threshold, sample.weight, sample.bias
     logits, threshold, weight, bias = trained = [tensor(s, requires_grad=True) for s in starts]
     optimiser = torch.optim.Adam(trained, lr=0.1)
     for step in range(200):

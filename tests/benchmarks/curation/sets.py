@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from phenotype_lib import Phenoloop
-from phenotype_lib.code_similarity.loading import load_problem
+from phenotype_lib.code_similarity.loading import load_curation_data
 from phenotype_lib.cohort import open_cohort
 from phenotype_lib.core.codes import canonical, expand, parse_entry
 from phenotype_lib.curation.truth import TrueConcept, read_truth
@@ -40,7 +40,7 @@ TREATED = {
 
 
 class Sets:
-    """Each attribute is a problem and its truth, built when first asked for."""
+    """Each attribute is a cohort's data and its truth, built when first asked for."""
 
     def __init__(self):
         self._folder = tempfile.TemporaryDirectory()
@@ -52,8 +52,8 @@ class Sets:
     def nhds(self):
         source = PUBLIC_DATA / "nhds2010" / "benchmark"
         self.product.ingest(source / "events.csv", name="nhds")
-        problem = self._built(source / "cohort.yaml", "nhds")
-        return problem, read_truth(source / "truth.csv", problem)
+        data = self._built(source / "cohort.yaml", "nhds")
+        return data, read_truth(source / "truth.csv", data)
 
     @cached_property
     def comorbidities(self):
@@ -65,8 +65,8 @@ class Sets:
             for name, prefixes in rows.select("category", "icd9_codes").iter_rows()
             if name != "Age"
         }
-        problem = self.nhds[0]
-        return problem, _truth(problem, {n.lower(): e for n, e in lists.items()}, seeds=8)
+        data = self.nhds[0]
+        return data, _truth(data, {n.lower(): e for n, e in lists.items()}, seeds=8)
 
     @cached_property
     def treated(self):
@@ -88,30 +88,30 @@ class Sets:
     @cached_property
     def few(self):
         """600 stays: too few to show which codes go together."""
-        problem = self.nhds[0]
-        rows = np.sort(np.random.default_rng(0).choice(problem.size, 600, replace=False))
-        few = replace(problem, counts=problem.counts[rows], split=problem.split[rows], labels=None)
-        lists = {t.name: [problem.codes[c] for c in t.columns] for t in self.nhds[1]}
+        data = self.nhds[0]
+        rows = np.sort(np.random.default_rng(0).choice(data.size, 600, replace=False))
+        few = replace(data, counts=data.counts[rows], split=data.split[rows], labels=None)
+        lists = {t.name: [data.codes[c] for c in t.columns] for t in self.nhds[1]}
         return few, _truth(few, lists, fewest=5)
 
     @cached_property
     def shuffled(self):
         """Each code is given to random patients, so only the vocabulary says anything."""
-        (problem, truth), random = self.nhds, np.random.default_rng(0)
-        counts = problem.counts.copy()
-        drawn = [random.choice(problem.size, n, replace=False) for n in problem.patients_per_code]
+        (data, truth), random = self.nhds, np.random.default_rng(0)
+        counts = data.counts.copy()
+        drawn = [random.choice(data.size, n, replace=False) for n in data.patients_per_code]
         counts.indices[:] = np.concatenate([np.sort(patients) for patients in drawn])
-        return replace(problem, counts=counts), truth
+        return replace(data, counts=counts), truth
 
     @cached_property
     def catalogued(self):
         """Local codes with names and parents from a plain table, and no order."""
-        problem, truth = self.few
-        local = dict(zip(problem.codes, _scrambled(problem, truth)[0].codes, strict=True))
-        names = {local[code]: problem.names[code] for code in local if code in problem.names}
+        data, truth = self.few
+        local = dict(zip(data.codes, _scrambled(data, truth)[0].codes, strict=True))
+        names = {local[code]: data.names[code] for code in local if code in data.names}
         parents = {local[code]: f"local:{code.partition('.')[0]}" for code in local}
         return replace(
-            problem, codes=list(local.values()), names=names, parents=parents, counterparts={}
+            data, codes=list(local.values()), names=names, parents=parents, counterparts={}
         ), truth
 
     @cached_property
@@ -122,10 +122,10 @@ class Sets:
     @cached_property
     def everyday(self):
         """The demo's generator with another seed, and none of the demo's seven concepts."""
-        problem = self._demo(seed=1)[0]
+        data = self._demo(seed=1)[0]
         others = [*conditions.EVERYDAY, *(condition for _, condition in conditions.LOOK_ALIKES)]
         lists = {f"#{n}": [e for kind in c.codes for e in kind] for n, c in enumerate(others)}
-        return problem, _truth(problem, lists)
+        return data, _truth(data, lists)
 
     @cached_property
     def demo(self):
@@ -166,54 +166,54 @@ class Sets:
         lists = {}
         for code, category in rows.select(pl.nth(0).str.strip_chars("' "), name).iter_rows():
             lists.setdefault(category, []).append(canonical(system, code))
-        problem = self._long_stays
-        truth = _truth(problem, lists, fewest=5)
-        return problem, sorted(truth, key=lambda t: -problem.holds(t.columns).sum())[:20]
+        data = self._long_stays
+        truth = _truth(data, lists, fewest=5)
+        return data, sorted(truth, key=lambda t: -data.holds(t.columns).sum())[:20]
 
     def _demo(self, seed):
         folder = self.folder / f"demo{seed}"
         write_demo(folder, seed=seed)
         self.product.ingest(folder / "events.csv", name="psych")
         self.product.add_vocabulary(folder / "drugs.csv", name="drugs")
-        problem = self._built(folder / "cohort.yaml", "psych")
-        return problem, read_truth(folder / "concepts.csv", problem)
+        data = self._built(folder / "cohort.yaml", "psych")
+        return data, read_truth(folder / "concepts.csv", data)
 
     def _words(self, corpus, concepts):
-        problem = self._corpus(corpus)
+        data = self._corpus(corpus)
         truth = []
         for name, words in concepts.items():
-            columns = problem.columns_of([f"word:{word}" for word in words.split()])
+            columns = data.columns_of([f"word:{word}" for word in words.split()])
             truth.append(TrueConcept(name, tuple(columns), tuple(columns[:3])))
-        return problem, truth
+        return data, truth
 
     def _corpus(self, corpus):
         cohort = corpus.build(self.workspace, self.folder / corpus.name, min_patients=11)
-        return load_problem(self.workspace, cohort)
+        return load_curation_data(self.workspace, cohort)
 
     def _built(self, spec, name):
         self.product.build(spec)
-        return load_problem(self.workspace, open_cohort(self.workspace, name))
+        return load_curation_data(self.workspace, open_cohort(self.workspace, name))
 
 
-def _truth(problem, lists, seeds=3, fewest=3):
+def _truth(data, lists, seeds=3, fewest=3):
     """Lists with enough codes that could be proposed. The commonest are their seeds."""
-    present = [code for code, n in zip(problem.codes, problem.patients_per_code, strict=True) if n]
+    present = [code for code, n in zip(data.codes, data.patients_per_code, strict=True) if n]
     truth = []
     for name, entries in lists.items():
-        columns = problem.columns_of(expand(entries, present).codes)
-        common = sorted(columns, key=lambda column: -problem.patients_per_code[column])
-        common = [column for column in common if problem.proposable[column]]
+        columns = data.columns_of(expand(entries, present).codes)
+        common = sorted(columns, key=lambda column: -data.patients_per_code[column])
+        common = [column for column in common if data.proposable[column]]
         if len(common) >= fewest:
             truth.append(TrueConcept(name, tuple(columns), tuple(common[:seeds])))
     return truth
 
 
-def _unnamed(problem, truth):
+def _unnamed(data, truth):
     """Like CPT: numbered in order, with no names and no hierarchy."""
-    return replace(problem, names={}, parents={}, counterparts={}), truth
+    return replace(data, names={}, parents={}, counterparts={}), truth
 
 
-def _scrambled(problem, truth):
+def _scrambled(data, truth):
     """Local codes of which nothing is known but their patients."""
-    numbers = np.random.default_rng(0).choice(10**5, len(problem.codes), replace=False)
-    return replace(_unnamed(problem, truth)[0], codes=[f"local:{n}" for n in numbers]), truth
+    numbers = np.random.default_rng(0).choice(10**5, len(data.codes), replace=False)
+    return replace(_unnamed(data, truth)[0], codes=[f"local:{n}" for n in numbers]), truth

@@ -60,12 +60,12 @@ def dense():
     from tests.benchmarks.curation.sets import Sets
     from tests.support.curation import dense_scores, engine_on
 
-    problem, concepts = Sets().nhds
-    truth = {t.name: [problem.codes[column] for column in t.columns] for t in concepts}
-    seeds = {t.name: [problem.codes[t.seeds[0]]] for t in concepts}
+    data, concepts = Sets().nhds
+    truth = {t.name: [data.codes[column] for column in t.columns] for t in concepts}
+    seeds = {t.name: [data.codes[t.seeds[0]]] for t in concepts}
 
     def milliseconds(strategy, questions):
-        engine = engine_on(problem, seeds, strategy=strategy)
+        engine = engine_on(data, seeds, strategy=strategy)
         times = timed_answers(
             engine.view, lambda d: engine.apply(d) or engine.view(), truth, questions
         )

@@ -16,7 +16,7 @@ from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.curation import acceptance_model
 from phenotype_lib.curation.decisions import Answer, Settings, Start
 from phenotype_lib.curation.session import Curation
-from phenotype_lib.curation.similarity_features import STANDINGS, TERMS
+from phenotype_lib.curation.similarity_features import CODE_GROUPS, TERMS
 from phenotype_lib.curation.simulate import draw_seeds
 from tests.benchmarks.curation.sets import TUNING, Sets
 
@@ -26,43 +26,41 @@ STRENGTH = 0.1
 
 
 def examples(similarities, truth, restart):
-    """For each state: terms, standings, answers and weights of a sample of the untried codes."""
-    problem, random = similarities.problem, np.random.default_rng(restart)
+    """For each state: terms, code groups, answers and weights of a sample of the untried codes."""
+    data, random = similarities.data, np.random.default_rng(restart)
     seeds = draw_seeds(truth, seed=1000, restart=restart)
     starts = [
-        Start(concept=t.name, codes=[problem.codes[s]]) for t, s in zip(truth, seeds, strict=True)
+        Start(concept=t.name, codes=[data.codes[s]]) for t, s in zip(truth, seeds, strict=True)
     ]
     session = Curation(similarities, Settings(concepts=starts))
-    proposer = session.strategy.intuition
+    proposer = session.strategy.acceptance
     for true in truth:
         for _ in range(QUESTIONS):
             state, choice = session.state, session.choice(true.name)
             concept = state.concepts[true.name]
-            terms, standing = proposer.field.terms(
-                concept.evidence, state.taken(true.name, len(problem.codes))
+            terms, group = proposer.features.terms(
+                concept.verdicts, state.taken(true.name, len(data.codes))
             )
             untried = session.strategy.untried(concept)
             belongs = np.isin(untried, true.columns)
             # Common codes are asked about more, so the chances must be right for them above all.
-            size = problem.patients_per_code[untried]
-            weight = 0.05 + (size / (size + problem.holds(concept.rule.columns).sum()))
+            size = data.patients_per_code[untried]
+            weight = 0.05 + (size / (size + data.holds(concept.rule.columns).sum()))
             sure = belongs.copy()
             sure[np.argsort(-choice.chances[untried] * weight)[:LIKELIEST]] = True
             share = OTHERS / np.count_nonzero(~sure)
             kept = sure | (random.random(len(untried)) < share)
             weight = np.where(sure, weight, weight / share)[kept]
-            yield terms[:, untried[kept]].T, standing[untried[kept]], belongs[kept], weight
-            accepts = (problem.columns[choice.code] in true.columns) != (
-                random.random() < ERROR_RATE
-            )
+            yield terms[:, untried[kept]].T, group[untried[kept]], belongs[kept], weight
+            accepts = (data.columns[choice.code] in true.columns) != (random.random() < ERROR_RATE)
             action = "accept" if accepts else "reject"
             session.apply(Answer(action=action, concept=true.name, code=choice.code))
 
 
 def fitted(rows):
-    """Each standing's weights are shrunk towards those that all share."""
-    terms, standing, belongs, weight = map(np.concatenate, zip(*rows, strict=True))
-    own = [terms * (standing == n)[:, None] for n in range(len(STANDINGS))]
+    """Each group's weights are shrunk towards those that all share."""
+    terms, group, belongs, weight = map(np.concatenate, zip(*rows, strict=True))
+    own = [terms * (group == n)[:, None] for n in range(len(CODE_GROUPS))]
     design = np.hstack([terms, *own], dtype=float)
     design[:, len(TERMS) - 1 :: len(TERMS)] *= 10  # hardly any penalty on the constants
     model = LogisticRegression(C=STRENGTH, fit_intercept=False, solver="newton-cholesky")
@@ -84,11 +82,11 @@ def write_prior(weights):
 
 
 def tune(sets):
-    prepared = [(Similarities.of(replace(problem, labels=None)), truth) for problem, truth in sets]
+    prepared = [(Similarities.of(replace(data, labels=None)), truth) for data, truth in sets]
     untuned = [
         0.7 * term.startswith("closest accepted") - 5 * (term == "constant") for term in TERMS
     ]
-    write_prior(np.array([untuned] * len(STANDINGS)))
+    write_prior(np.array([untuned] * len(CODE_GROUPS)))
     rows = []
     for restart in range(ROUNDS):
         for similarities, truth in prepared:

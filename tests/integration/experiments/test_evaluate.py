@@ -5,7 +5,7 @@ import json
 import pytest
 from matplotlib.image import imread
 
-from phenotype_lib.experiments import plain
+from phenotype_lib.experiments import non_interactive
 from phenotype_lib.experiments.methods import BASELINES, STRATEGIES
 from phenotype_lib.experiments.report import evaluate
 from tests.support.cohorts import CONDITIONS, hospital_cohort
@@ -21,8 +21,8 @@ def truth(tmp_path):
 
 
 def test_every_table_and_figure_is_written(workspace, truth, tmp_path, monkeypatch):
-    monkeypatch.setattr(plain, "TREES", 10)
-    monkeypatch.setattr(plain, "BATCHES", 50)
+    monkeypatch.setattr(non_interactive, "TREES", 10)
+    monkeypatch.setattr(non_interactive, "BATCHES", 50)
     hospital_cohort(workspace, 500)
     report = evaluate(workspace, truth=truth, out=tmp_path, **SMALL | {"restarts": 1})
 

@@ -9,7 +9,7 @@ from phenotype_lib.curation.measures import measure
 from phenotype_lib.curation.neighbours import likely_members
 from phenotype_lib.curation.simulate import SIMULATED, draw_seeds, simulate
 from phenotype_lib.curation.truth import TrueConcept
-from tests.support.curation import answer, dosed_problem, engine_on, problem_of, random_problem
+from tests.support.curation import answer, data_of, dosed_data, engine_on, random_data
 
 
 def topical(codes=None, patients=3000, **more):
@@ -22,30 +22,30 @@ def topical(codes=None, patients=3000, **more):
     labels = random.random(patients) < 0.2 + 0.4 * has[:, 5]
     codes = codes or [f"{'drug' if n % 4 == 3 else 'dx'}:{1000 * (n * 7 % 40)}" for n in range(40)]
     split = random.choice([0, 0, 0, 1, 2], patients)
-    return problem_of(counts.reshape(patients, -1), labels, codes=codes, split=split, **more)
+    return data_of(counts.reshape(patients, -1), labels, codes=codes, split=split, **more)
 
 
 def noise(codes, shares=0.1, **more):
     counts = np.random.default_rng(0).random((3000, len(codes))) < shares
-    return problem_of(counts, codes=codes, **more)
+    return data_of(counts, codes=codes, **more)
 
 
 def test_it_finds_synonyms_and_crosses_to_a_drug_without_names_or_hierarchy():
-    problem = topical()
-    engine = engine_on(problem, {"c": [problem.codes[0]]})
+    data = topical()
+    engine = engine_on(data, {"c": [data.codes[0]]})
     proposals = [answer(engine, "accept") for _ in range(3)]
-    assert {p["code"] for p in proposals} == set(problem.codes[1:4])
-    (drug,) = (p for p in proposals if p["code"] == problem.codes[3])
+    assert {p["code"] for p in proposals} == set(data.codes[1:4])
+    (drug,) = (p for p in proposals if p["code"] == data.codes[3])
     assert drug["reason"].startswith("It is often recorded for the same patients as dx:")
 
 
 def test_a_concept_looks_complete_only_once_its_codes_are_in():
-    problem = topical()
-    engine, said = engine_on(problem, {"c": [problem.codes[0]]}), []
+    data = topical()
+    engine, said = engine_on(data, {"c": [data.codes[0]]}), []
     for _ in range(6):
         view = engine.view()
         said.append(view["complete"])
-        answer(engine, "accept" if view["proposal"]["code"] in problem.codes[:4] else "reject")
+        answer(engine, "accept" if view["proposal"]["code"] in data.codes[:4] else "reject")
     assert not any(said[:3])
     assert said[-1]
 
@@ -65,36 +65,36 @@ def test_the_concepts_own_name_and_its_codes_names_lead_to_codes():
 def test_among_equally_likely_codes_it_asks_for_most_new_patients_first():
     codes = [f"local:{1000 * n}" for n in range(12)]
     parents = {code: "local:A" if n < 4 else f"local:B{n}" for n, code in enumerate(codes)}
-    problem = noise(codes, [0.1, 0.01, 0.2, 0.05] + [0.1] * 8, parents=parents)
-    engine = engine_on(problem, {"c": codes[:1]})
+    data = noise(codes, [0.1, 0.01, 0.2, 0.05] + [0.1] * 8, parents=parents)
+    engine = engine_on(data, {"c": codes[:1]})
     assert [answer(engine, "accept")["code"] for _ in range(2)] == [codes[2], codes[3]]
 
 
 @pytest.mark.parametrize("predictive", [1, 2])
 def test_among_equal_codes_it_asks_the_predictive_one_first(predictive):
     pattern = np.tile(np.eye(5, 3, dtype=int), (200, 1))
-    problem = problem_of(pattern, pattern[:, [0, predictive]].any(axis=1))
-    proposal = engine_on(problem, {"c": ["local:0"]}).view()["proposal"]
-    assert proposal["code"] == problem.codes[predictive]
+    data = data_of(pattern, pattern[:, [0, predictive]].any(axis=1))
+    proposal = engine_on(data, {"c": ["local:0"]}).view()["proposal"]
+    assert proposal["code"] == data.codes[predictive]
     assert "predict the outcome" in proposal["reason"]
 
 
 def test_answers_on_other_concepts_teach_it_whether_this_curator_wants_drugs():
-    problem = topical()
-    seeds = {f"c{n}": [problem.codes[4 * n]] for n in range(8)}
+    data = topical()
+    seeds = {f"c{n}": [data.codes[4 * n]] for n in range(8)}
 
     def chance_of_last_drug(action):
-        engine = engine_on(problem, seeds)
+        engine = engine_on(data, seeds)
         for n in range(7):
-            engine.apply({"action": action, "concept": f"c{n}", "code": problem.codes[4 * n + 3]})
+            engine.apply({"action": action, "concept": f"c{n}", "code": data.codes[4 * n + 3]})
         state = engine.session.state
-        return engine.session.strategy.intuition.chances(state, state.concepts["c7"])[31]
+        return engine.session.strategy.acceptance.chances(state, state.concepts["c7"])[31]
 
     assert chance_of_last_drug("reject") < 0.5 < chance_of_last_drug("accept")
 
 
 def test_the_threshold_stays_at_1_until_the_curator_accepts_a_better_one():
-    engine = engine_on(dosed_problem(), {"c": ["local:0"]})
+    engine = engine_on(dosed_data(), {"c": ["local:0"]})
     engine.apply({"action": "accept", "concept": "c", "code": "local:1000"})
     engine.apply({"action": "reject", "concept": "c", "code": "local:2000"})
     view = engine.view()
@@ -107,7 +107,7 @@ def test_the_threshold_stays_at_1_until_the_curator_accepts_a_better_one():
 
 @pytest.mark.parametrize("action", ["reject", "skip", "pin"])
 def test_a_threshold_is_not_offered_again(action):
-    engine = engine_on(dosed_problem(), {"c": ["local:0", "local:1000"]})
+    engine = engine_on(dosed_data(), {"c": ["local:0", "local:1000"]})
     engine.apply({"action": "reject", "concept": "c", "code": "local:2000"})
     engine.apply({"action": action, "concept": "c", "threshold": 1 if action == "pin" else 3})
     assert engine.view()["proposal"] is None
@@ -115,62 +115,58 @@ def test_a_threshold_is_not_offered_again(action):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_no_threshold_is_offered_where_presence_is_all_that_matters(seed):
-    engine = engine_on(random_problem(seed, codes=2), {"c": ["local:0", "local:1000"]})
+    engine = engine_on(random_data(seed, codes=2), {"c": ["local:0", "local:1000"]})
     assert engine.view()["proposal"] is None
 
 
 def test_proposals_never_see_validation_or_test_patients():
-    problem = topical()
-    held_out = problem.split > 0
-    counts = problem.counts.toarray()
+    data = topical()
+    held_out = data.split > 0
+    counts = data.counts.toarray()
     counts[held_out] = np.random.default_rng(1).permuted(counts[held_out], axis=0)
-    labels = np.where(held_out, 1 - problem.labels, problem.labels)
-    other = problem_of(counts, labels, codes=problem.codes, split=problem.split)
+    labels = np.where(held_out, 1 - data.labels, data.labels)
+    other = data_of(counts, labels, codes=data.codes, split=data.split)
     for strategy in ("default", "top-pred"):
         asked = []
-        for each in (problem, other):
-            engine = engine_on(each, {"c": [problem.codes[20]]}, strategy=strategy)
+        for each in (data, other):
+            engine = engine_on(each, {"c": [data.codes[20]]}, strategy=strategy)
             asked.append([(p["code"], p["chance"]) for p in (answer(engine, "skip") for _ in "12")])
         assert asked[0] == asked[1]
 
 
 def test_rare_codes_are_not_proposed_but_count_once_added():
-    problem = noise(["local:0", "local:1", "local:2"], [0.1, 0.1, 0.002], min_patients=11)
-    engine = engine_on(problem, {"c": ["local:0"]})
+    data = noise(["local:0", "local:1", "local:2"], [0.1, 0.1, 0.002], min_patients=11)
+    engine = engine_on(data, {"c": ["local:0"]})
     assert answer(engine, "reject")["code"] == "local:1"
     assert engine.view()["proposal"] is None
     engine.apply({"action": "add", "concept": "c", "codes": ["local:2"]})
-    assert engine.view()["concepts"][0]["patients"] == problem.holds([0, 2]).sum()
+    assert engine.view()["concepts"][0]["patients"] == data.holds([0, 2]).sum()
 
 
 def test_a_suggested_seed_explains_what_the_concepts_miss():
-    problem = topical()
-    engine = engine_on(problem, {"c": problem.codes[:4]})
+    data = topical()
+    engine = engine_on(data, {"c": data.codes[:4]})
     first = engine.query("seeds", {"limit": 3})[0]
-    assert first["code"] in problem.codes[20:24]
+    assert first["code"] in data.codes[20:24]
     assert "more often" in first["reason"]
-    engine.apply({"action": "start", "concept": "d", "codes": problem.codes[20:24]})
-    assert not {s["code"] for s in engine.query("seeds", {"limit": 200})} & set(
-        problem.codes[20:24]
-    )
+    engine.apply({"action": "start", "concept": "d", "codes": data.codes[20:24]})
+    assert not {s["code"] for s in engine.query("seeds", {"limit": 200})} & set(data.codes[20:24])
 
 
 def test_without_an_outcome_the_seed_is_the_code_with_most_uncovered_patients():
-    engine = engine_on(problem_of([[1, 1, 0]] * 5 + [[0, 0, 1]] * 2), {"c": ["local:0"]})
+    engine = engine_on(data_of([[1, 1, 0]] * 5 + [[0, 0, 1]] * 2), {"c": ["local:0"]})
     assert [seed["code"] for seed in engine.query("seeds", {})] == ["local:2000"]
     view = engine.view()
     assert view["auc"] is view["proposal"]["effect"] is view["concepts"][0]["odds_ratio"] is None
 
 
 def test_likely_members_leave_out_the_listed_and_the_rejected():
-    problem = topical()
-    codes = problem.codes
-    found = likely_members(problem, "c", [codes[0], codes[3], "dx:gone"], [codes[1]], limit=2)
+    data = topical()
+    codes = data.codes
+    found = likely_members(data, "c", [codes[0], codes[3], "dx:gone"], [codes[1]], limit=2)
     assert found[0]["code"] == codes[2]
     assert found[0]["chance"] > 5 * found[1]["chance"]
-    assert [m["code"] for m in likely_members(problem, "c", codes[:1], among=codes[8:9])] == [
-        codes[8]
-    ]
+    assert [m["code"] for m in likely_members(data, "c", codes[:1], among=codes[8:9])] == [codes[8]]
 
 
 def test_a_long_list_is_read_through_a_code_of_each_family():
@@ -185,18 +181,18 @@ TRUTH = [TrueConcept(f"c{n}", tuple(range(4 * n, 4 * n + 4)), (4 * n, 4 * n + 1)
 
 
 def test_the_measures_by_hand():
-    problem = problem_of([[1, 0], [1, 0], [0, 0], [0, 0], [1, 1]], split=[2, 2, 2, 2, 0])
+    data = data_of([[1, 0], [1, 0], [0, 0], [0, 0], [1, 1]], split=[2, 2, 2, 2, 0])
     truth = [TrueConcept("a", (0,), (0,)), TrueConcept("none in test", (1,), (1,))]
     found = np.array([[1, 0], [0, 0], [1, 0], [0, 1], [0, 0]], bool)
-    figures = measure(problem, truth, found)
+    figures = measure(data, truth, found)
     assert (figures["concept_accuracy"], figures["concept_recall"]) == (5 / 8, 1 / 2)
     assert figures["auc"] is None
 
 
 @pytest.mark.parametrize("strategy", SIMULATED)
 def test_every_strategy_is_simulated_from_the_same_seeds(strategy):
-    problem = topical()
-    (run,) = simulate(problem, TRUTH, strategy=strategy, proposals=3, restarts=1, seed=4).runs
+    data = topical()
+    (run,) = simulate(data, TRUTH, strategy=strategy, proposals=3, restarts=1, seed=4).runs
     curated = [concept.rule.columns for concept in run.concepts.values()]
     assert [columns[0] for columns in curated] == draw_seeds(TRUTH, 4, 0)
     assert run.figures["accepted"] == sum(map(len, curated)) - 2

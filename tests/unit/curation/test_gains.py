@@ -10,33 +10,33 @@ from sklearn.metrics import log_loss, roc_auc_score
 from phenotype_lib.code_similarity.curation_data import VALID
 from phenotype_lib.curation.concept import MatrixCount
 from phenotype_lib.curation.gains import Gains, guarded
-from phenotype_lib.curation.patterns import Models
-from tests.support.curation import problem_of, random_problem
+from phenotype_lib.curation.pattern_models import PatternModels
+from tests.support.curation import data_of, random_data
 
-PROBLEM = random_problem(dated=True, covariates=True)
-TRAINING = (PROBLEM.split == 0) & (PROBLEM.labels >= 0)
+DATA = random_data(dated=True, covariates=True)
+TRAINING = (DATA.split == 0) & (DATA.labels >= 0)
 
 
 def flags_of(rule):
     if rule.unit == "events":
-        return PROBLEM.counts.toarray()[:, list(rule.columns)].sum(axis=1) >= rule.threshold
-    days = PROBLEM.days
+        return DATA.counts.toarray()[:, list(rule.columns)].sum(axis=1) >= rule.threshold
+    days = DATA.days
     seen = {day for c in rule.columns for day in days.days[days.starts[c] : days.starts[c + 1]]}
-    return np.bincount(days.patient[list(seen)], minlength=PROBLEM.size) >= rule.threshold
+    return np.bincount(days.patient[list(seen)], minlength=DATA.size) >= rule.threshold
 
 
 def inputs_of(rules):
-    return np.column_stack([*map(flags_of, rules), PROBLEM.covariates])
+    return np.column_stack([*map(flags_of, rules), DATA.covariates])
 
 
 def fitted(rules):
     regression = LogisticRegression(solver="newton-cholesky", tol=1e-12)
-    return regression.fit(inputs_of(rules)[TRAINING], PROBLEM.labels[TRAINING])
+    return regression.fit(inputs_of(rules)[TRAINING], DATA.labels[TRAINING])
 
 
 def loss_of(regression, rules):
     chance = regression.predict_proba(inputs_of(rules)[TRAINING])
-    return log_loss(PROBLEM.labels[TRAINING], chance, normalize=False)
+    return log_loss(DATA.labels[TRAINING], chance, normalize=False)
 
 
 any_rule = st.builds(
@@ -49,7 +49,7 @@ any_rule = st.builds(
 
 @given(st.lists(st.lists(any_rule, max_size=4).map(tuple), min_size=1, max_size=8))
 def test_any_run_of_changes_gives_the_model_of_a_fresh_fit(history):
-    models = Models(PROBLEM)
+    models = PatternModels(DATA)
     for rules in history:
         model = models.of(rules)
         assert np.isfinite(model.loss)
@@ -58,9 +58,9 @@ def test_any_run_of_changes_gives_the_model_of_a_fresh_fit(history):
     assert len(model.tally) == len(np.unique(inputs, axis=0))
     assert np.allclose(model.fit.weights, reference.coef_[0], atol=1e-6)
     assert model.covered() == inputs[:, : len(rules)].any(axis=1).sum()
-    valid = (PROBLEM.split == VALID) & (PROBLEM.labels >= 0)
+    valid = (DATA.split == VALID) & (DATA.labels >= 0)
     scores = reference.decision_function(inputs[valid]).round(7)
-    assert model.auc(VALID) == pytest.approx(roc_auc_score(PROBLEM.labels[valid], scores))
+    assert model.auc(VALID) == pytest.approx(roc_auc_score(DATA.labels[valid], scores))
 
 
 @pytest.mark.parametrize(
@@ -68,11 +68,11 @@ def test_any_run_of_changes_gives_the_model_of_a_fresh_fit(history):
 )
 def test_each_gain_equals_brute_force(rule):
     rules, columns = (MatrixCount((3, 4)), rule), np.array([1, *range(3, 12)])
-    models, before = Models(PROBLEM), fitted(rules)
-    gains = Gains(PROBLEM, models, models.of(rules), 1)
+    models, before = PatternModels(DATA), fitted(rules)
+    gains = Gains(DATA, models, models.of(rules), 1)
     for column, added, gain in zip(columns.tolist(), *gains.of(columns), strict=True):
         grown = (rules[0], rule.adding(column))
-        assert added == (flags_of(grown[1]) > flags_of(rule))[PROBLEM.split == 0].sum()
+        assert added == (flags_of(grown[1]) > flags_of(rule))[DATA.split == 0].sum()
         assert gain == pytest.approx(loss_of(before, rules) - loss_of(before, grown), abs=1e-5)
         refitted = loss_of(before, rules) - loss_of(fitted(grown), grown)
         assert gains.refitted(column) == pytest.approx(refitted, abs=1e-5)
@@ -80,9 +80,9 @@ def test_each_gain_equals_brute_force(rule):
 
 def test_a_refit_finds_the_gain_that_a_weight_of_zero_hides():
     counts = [[1, 0]] * 10 + [[0, 1]] * 100 + [[0, 0]] * 100
-    problem = problem_of(counts, [0, 1] * 5 + [1] * 100 + [0] * 100)
-    models = Models(problem)
-    gains = Gains(problem, models, models.of((MatrixCount((0,)),)), 0)
+    data = data_of(counts, [0, 1] * 5 + [1] * 100 + [0] * 100)
+    models = PatternModels(data)
+    gains = Gains(data, models, models.of((MatrixCount((0,)),)), 0)
     assert gains.of(np.array([1]))[1] == pytest.approx(0, abs=1e-9)
     assert gains.refitted(1) > 100
 
@@ -90,9 +90,9 @@ def test_a_refit_finds_the_gain_that_a_weight_of_zero_hides():
 def test_the_guard_discounts_what_rare_unrelated_codes_gain_by_chance():
     random = np.random.default_rng(0)
     counts = random.random((4000, 302)) < [0.2, 0.03, *[0.002] * 300]
-    problem = problem_of(counts, random.random(4000) < 0.3 + 0.4 * counts[:, :2].any(axis=1))
-    models = Models(problem)
-    added, gain = Gains(problem, models, models.of((MatrixCount((0,)),)), 0).of(np.arange(1, 302))
+    data = data_of(counts, random.random(4000) < 0.3 + 0.4 * counts[:, :2].any(axis=1))
+    models = PatternModels(data)
+    added, gain = Gains(data, models, models.of((MatrixCount((0,)),)), 0).of(np.arange(1, 302))
     sure = guarded(gain, added)
     assert (gain[1:] > 0).sum() > 20
     assert sure[1:].max() < 0.5

@@ -8,44 +8,44 @@ from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.curation import relaxation
 from phenotype_lib.curation.concept import MatrixCount
-from phenotype_lib.curation.patterns import Models
+from phenotype_lib.curation.pattern_models import PatternModels
 from phenotype_lib.curation.thresholds import tuned_threshold
 from tests.support.curation import (
     answer,
+    data_of,
     dense_scores,
-    dosed_problem,
+    dosed_data,
     engine_on,
-    problem_of,
-    random_problem,
+    random_data,
 )
 
 
 @pytest.mark.parametrize("threshold", [1, 3])
 def test_the_sparse_relaxation_equals_the_dense_one(threshold):
-    problem = random_problem(covariates=True)
-    models = Models(problem)
+    data = random_data(covariates=True)
+    models = PatternModels(data)
     model = models.of((MatrixCount((0, 2), threshold), MatrixCount((3,))))
-    company, candidates = Similarities.of(problem).company, np.array([1, *range(3, 12)])
+    cooccurrence, candidates = Similarities.of(data).cooccurrence, np.array([1, *range(3, 12)])
     random = np.random.default_rng(0)
-    lesson = relaxation.draw_lesson(problem, company, models, model, 0, candidates, random)
-    scores = relaxation.relaxed_scores(lesson)
-    assert np.allclose(scores, dense_scores(lesson), rtol=1e-6, atol=1e-12)
+    sample = relaxation.draw_sample(data, cooccurrence, models, model, 0, candidates, random)
+    scores = relaxation.relaxed_scores(sample)
+    assert np.allclose(scores, dense_scores(sample), rtol=1e-6, atol=1e-12)
     assert scores.argmax() == 0
-    assert lesson.labels.mean() == 0.5
+    assert sample.labels.mean() == 0.5
 
 
 def test_jaccard_is_the_sum_of_minima_over_the_sum_of_maxima_in_the_training_part():
-    problem = problem_of([[2, 1, 0], [1, 3, 0], [0, 1, 1], [9, 9, 9]], split=[0, 0, 0, 2])
-    assert Similarities.of(problem).jaccard(0).tolist() == [1, (1 + 1) / (2 + 3 + 1), 0]
+    data = data_of([[2, 1, 0], [1, 3, 0], [0, 1, 1], [9, 9, 9]], split=[0, 0, 0, 2])
+    assert Similarities.of(data).jaccard(0).tolist() == [1, (1 + 1) / (2 + 3 + 1), 0]
 
 
 def test_the_field_is_equation_9():
-    problem = random_problem()
-    engine = engine_on(problem, {"c": [problem.codes[0]]}, strategy="intuit-only")
+    data = random_data()
+    engine = engine_on(data, {"c": [data.codes[0]]}, strategy="intuit-only")
     labels = {0: 1}
     for action in ("accept", "reject", "reject"):
-        labels[problem.columns[answer(engine, action)["code"]]] = int(action == "accept")
-    x = problem.counts.toarray()[problem.split == 0]
+        labels[data.columns[answer(engine, action)["code"]]] = int(action == "accept")
+    x = data.counts.toarray()[data.split == 0]
 
     def chance(m):
         j = {
@@ -59,23 +59,23 @@ def test_the_field_is_equation_9():
 
     best = max(set(range(12)) - set(labels), key=chance)
     proposal = engine.view()["proposal"]
-    assert (proposal["code"], proposal["chance"]) == (problem.codes[best], round(chance(best), 3))
+    assert (proposal["code"], proposal["chance"]) == (data.codes[best], round(chance(best), 3))
 
 
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("unit", ["days", "events"])
 def test_the_tuned_threshold_is_the_lowest_with_the_best_balanced_accuracy(seed, unit):
-    problem = random_problem(seed, dated=True)
-    models = Models(problem)
+    data = random_data(seed, dated=True)
+    models = PatternModels(data)
     model, grown = (
         models.of((MatrixCount((0,), 1, unit), MatrixCount((1,)))),
         MatrixCount((0, 2, 3, 4), 1, unit),
     )
-    train = (problem.split == 0) & (problem.labels >= 0)
-    labels = problem.labels[train]
+    train = (data.split == 0) & (data.labels >= 0)
+    labels = data.labels[train]
 
     def accuracy(threshold):
-        flags = np.column_stack([problem.holds(grown.columns, threshold, unit), model.holds[1]])
+        flags = np.column_stack([data.holds(grown.columns, threshold, unit), model.holds[1]])
         return balanced_accuracy_score(labels, model.fit.probability(flags[train]) > labels.mean())
 
     expected = max(range(1, 21), key=lambda threshold: round(accuracy(threshold), 12))
@@ -83,7 +83,7 @@ def test_the_tuned_threshold_is_the_lowest_with_the_best_balanced_accuracy(seed,
 
 
 def test_an_accept_tunes_the_threshold_as_the_proposal_foretold():
-    engine = engine_on(dosed_problem(), {"c": ["local:0"]}, strategy="pred-only")
+    engine = engine_on(dosed_data(), {"c": ["local:0"]}, strategy="pred-only")
     before = engine.view()["concepts"][0]["patients"]
     proposal = answer(engine, "accept")
     view = engine.view()
@@ -95,7 +95,7 @@ def test_an_accept_tunes_the_threshold_as_the_proposal_foretold():
 
 
 def test_a_pinned_threshold_is_not_tuned():
-    engine = engine_on(dosed_problem(), {"c": ["local:0"]}, strategy="top-pred")
+    engine = engine_on(dosed_data(), {"c": ["local:0"]}, strategy="top-pred")
     engine.apply({"action": "pin", "concept": "c", "threshold": 2})
     engine.apply({"action": "accept", "concept": "c", "code": "local:1000"})
     assert engine.view()["concepts"][0]["threshold"] == 2
@@ -103,7 +103,7 @@ def test_a_pinned_threshold_is_not_tuned():
 
 def test_a_concept_ends_when_no_code_outscores_no_change():
     counts = np.random.default_rng(0).random((1000, 4)) < 0.3
-    engine = engine_on(problem_of(counts, counts[:, 0]), {"c": ["local:0"]}, strategy="top-pred")
+    engine = engine_on(data_of(counts, counts[:, 0]), {"c": ["local:0"]}, strategy="top-pred")
     assert engine.view()["proposal"] is None
 
 
@@ -116,15 +116,15 @@ def test_each_variant_combines_the_two_scores_in_its_own_way(strategy, k, expect
     """Each code overlaps the seed more than the last and predicts less; 4, less than no change."""
     monkeypatch.setattr(relaxation, "relaxed_scores", lambda _: np.array([4, 3, 2, 0, 1]) / 10)
     counts = [[1, 1, 1, 1, 1], [1, 0, 1, 1, 1], [1, 0, 0, 1, 1], [1, 0, 0, 0, 1], [1, 0, 0, 0, 0]]
-    problem = problem_of(counts, [0, 1, 0, 1, 0])
-    engine = engine_on(problem, {"c": ["local:0"]}, strategy=strategy, k=k)
-    assert engine.view()["proposal"]["code"] == problem.codes[expected]
+    data = data_of(counts, [0, 1, 0, 1, 0])
+    engine = engine_on(data, {"c": ["local:0"]}, strategy=strategy, k=k)
+    assert engine.view()["proposal"]["code"] == data.codes[expected]
 
 
 def test_the_next_concept_has_its_turn_after_the_set_number_of_questions():
-    problem = random_problem()
+    data = random_data()
     concepts = {"a": ["local:0"], "b": ["local:1000"]}
-    engine = engine_on(problem, concepts, strategy="intuit-only", proposals=2)
+    engine = engine_on(data, concepts, strategy="intuit-only", proposals=2)
     assert [answer(engine, "reject")["concept"] for _ in range(4)] == ["a", "a", "b", "b"]
     assert engine.view()["proposal"] is None
     engine.apply({"action": "focus", "concept": "a"})
@@ -133,4 +133,4 @@ def test_the_next_concept_has_its_turn_after_the_set_number_of_questions():
 
 def test_a_predictive_strategy_refuses_a_cohort_without_an_outcome():
     with pytest.raises(PhenoloopError, match="needs a yes-or-no outcome"):
-        engine_on(problem_of([[1]]), strategy="top-pred")
+        engine_on(data_of([[1]]), strategy="top-pred")

@@ -9,10 +9,10 @@ from sklearn.preprocessing import StandardScaler
 
 from phenotype_lib.core.executor import SERIAL
 from phenotype_lib.experiments import active_learning as active
-from phenotype_lib.experiments import lasso, plain
+from phenotype_lib.experiments import lasso, non_interactive
 from phenotype_lib.experiments.anchors import Contexts, Topics
 from phenotype_lib.experiments.downstream import Addition, downstream_scores
-from phenotype_lib.experiments.records import Records
+from phenotype_lib.experiments.patients import Patients
 from phenotype_lib.experiments.topic_model import steer, topic_model
 from phenotype_lib.models.metrics import balanced_accuracy
 
@@ -26,7 +26,7 @@ def records(patients, seed):
     counts = random.poisson(rate).astype(float)
     concepts = np.column_stack([counts[:, codes].any(axis=1) for codes in MEMBERS])
     labels = random.random(patients) < expit(concepts @ [4, 3, -3] - 2)
-    return Records(sparse.csr_array(counts), labels.astype(int), concepts)
+    return Patients(sparse.csr_array(counts), labels.astype(int), concepts)
 
 
 TRAINING, TEST = records(700, 0), records(700, 1)
@@ -52,15 +52,17 @@ def test_the_sparse_lasso_is_that_on_z_scores():
 def test_the_penalty_leaves_the_closest_number_of_terms(wanted):
     x = TRAINING.counts @ TRAINING.scale
     sizes = {lasso.terms(lasso.fit_lasso(x, TRAINING.labels, c)) for c in lasso.GRID} - {0}
-    found = plain.sparse_regression(TRAINING, TEST, wanted).terms
+    found = non_interactive.sparse_regression(TRAINING, TEST, wanted).terms
     assert abs(found - wanted) == min(abs(size - wanted) for size in sizes)
 
 
 def test_cutting_a_forest_short_equals_stopping_on_each_trees_path(monkeypatch):
-    monkeypatch.setattr(plain, "TREES", 3)
+    monkeypatch.setattr(non_interactive, "TREES", 3)
     counts = TEST.counts[:40].astype(np.float32)
-    trees = plain.grow_forest(TRAINING, None, 0).estimators_
-    for depth, scores in zip(plain.DEPTHS, plain.scores_by_depth(TRAINING, counts), strict=True):
+    trees = non_interactive.grow_forest(TRAINING, None, 0).estimators_
+    for depth, scores in zip(
+        non_interactive.DEPTHS, non_interactive.scores_by_depth(TRAINING, counts), strict=True
+    ):
         ends = [
             [t.tree_.value[path[: depth and depth + 1][-1], 0, 1] for path in paths]
             for t in trees
@@ -70,12 +72,15 @@ def test_cutting_a_forest_short_equals_stopping_on_each_trees_path(monkeypatch):
 
 
 def test_the_network_and_the_forest_learn(monkeypatch):
-    monkeypatch.setattr(plain, "TREES", 20)
-    monkeypatch.setattr(plain, "BATCHES", 150)
-    step_size, depth = plain.best_step_size(TRAINING, SERIAL), plain.best_depth(TRAINING, SERIAL)
+    monkeypatch.setattr(non_interactive, "TREES", 20)
+    monkeypatch.setattr(non_interactive, "BATCHES", 150)
+    step_size, depth = (
+        non_interactive.best_step_size(TRAINING, SERIAL),
+        non_interactive.best_depth(TRAINING, SERIAL),
+    )
     assert step_size > 0.001
-    assert accuracy(plain.network(TRAINING, TEST, step_size, 0)) > 0.78
-    assert accuracy(plain.forest(TRAINING, TEST, depth, 0)) > 0.78
+    assert accuracy(non_interactive.network(TRAINING, TEST, step_size, 0)) > 0.78
+    assert accuracy(non_interactive.forest(TRAINING, TEST, depth, 0)) > 0.78
 
 
 def classifier(concept=0):

@@ -37,13 +37,15 @@ def command(
         draft = library.get_draft(call.workspace, ref)
         if draft and library.get(call.workspace, ref, or_draft=True).version:
             note(f"{draft.name!r} has a draft by {draft.author}. --from NAME@draft builds on that.")
-    given = {key: value for key, value in (options | {"versions": list(versions)}).items() if value}
+    settings = {
+        key: value for key, value in (options | {"versions": list(versions)}).items() if value
+    }
     run_session(
         call,
         CurationScreen(),
         kind="curation",
         cohort=cohort,
-        settings=given,
+        settings=settings,
         resume=resume,
         new=new,
     )

@@ -48,7 +48,7 @@ _RAY_COST, _TORCH_COST = 3000, 8
 @invocation
 def command(call: Invocation, cohort: str, truth: Path, **options: Any) -> None:
     """Curate with a simulated curator, and measure the concepts and their model."""
-    from phenotype_lib.code_similarity.loading import load_problem
+    from phenotype_lib.code_similarity.loading import load_curation_data
     from phenotype_lib.cohort import open_cohort
     from phenotype_lib.core.executor import SERIAL, Executor
     from phenotype_lib.curation.session import check_strategy
@@ -56,15 +56,15 @@ def command(call: Invocation, cohort: str, truth: Path, **options: Any) -> None:
     from phenotype_lib.curation.truth import read_truth
     from phenotype_services.sessions.runtime import ray_executor
 
-    problem = load_problem(call.workspace, open_cohort(call.workspace, cohort))
-    concepts = read_truth(truth, problem)
-    check_strategy(options["strategy"], SIMULATED, has_outcome=problem.labels is not None)
+    data = load_curation_data(call.workspace, open_cohort(call.workspace, cohort))
+    concepts = read_truth(truth, data)
+    check_strategy(options["strategy"], SIMULATED, has_outcome=data.labels is not None)
     work = len(concepts) * options["proposals"] * options["restarts"]
     work *= _TORCH_COST if SIMULATED[options["strategy"]].needs_outcome else 1
     executor: Executor = SERIAL
     if work - work / min(os.cpu_count() or 1, options["restarts"]) > _RAY_COST:
         executor = call.resources.enter_context(ray_executor(call.workspace))
-    summary = simulate(problem, concepts, executor=executor, **options).summary()
+    summary = simulate(data, concepts, executor=executor, **options).summary()
     rows = [
         (label, summary[key], summary["sd"][key])
         for key, label in _SHOWN.items()

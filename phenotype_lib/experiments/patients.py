@@ -1,4 +1,4 @@
-"""A cohort as the baselines see it, and what they hand back."""
+"""A cohort as the baselines see it, and a method's result."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,7 @@ from phenotype_lib.elicitation.gaussian import column_variance
 
 
 @dataclass(frozen=True)
-class Records:
+class Patients:
     counts: sparse.csr_array
     """Patients × codes."""
     labels: Array
@@ -21,10 +21,10 @@ class Records:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, rows: Array) -> "Records":
-        return Records(self.counts[rows], self.labels[rows], self.concepts[rows])
+    def take(self, rows: Array) -> "Patients":
+        return Patients(self.counts[rows], self.labels[rows], self.concepts[rows])
 
-    def sample(self, most: int, random: np.random.Generator) -> "Records":
+    def sample(self, most: int, random: np.random.Generator) -> "Patients":
         """Where the outcome is rare, its patients are kept before the others."""
         shuffled = random.permutation(len(self))
         place = np.empty(len(self), np.intp)

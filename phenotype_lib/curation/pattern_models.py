@@ -25,7 +25,7 @@ _KEPT_TOTALS = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class PatternModel:
     rules: Rules
     holds: tuple[Array, ...]
     """For each concept, whether each patient has it."""
@@ -87,21 +87,21 @@ class Model:
         return len(self.slots) - int(self.tally[~self.flags.any(axis=1)].sum())
 
 
-class Models:
+class PatternModels:
     """Gives the model of any rules, by changing the nearest one that it has made."""
 
-    def __init__(self, problem: CurationData) -> None:
-        self.totals = lru_cache(max(4, _KEPT_TOTALS // max(problem.size, 10_000)))(problem.totals)
-        self._nobody = np.zeros(problem.size, bool)
-        self._with_any = PrefixCache(self._nobody, lambda had, more: had | problem.holds(more), 12)
-        self._made: OrderedDict[Rules, Model] = OrderedDict({(): _without_concepts(problem)})
+    def __init__(self, data: CurationData) -> None:
+        self.totals = lru_cache(max(4, _KEPT_TOTALS // max(data.size, 10_000)))(data.totals)
+        self._nobody = np.zeros(data.size, bool)
+        self._with_any = PrefixCache(self._nobody, lambda had, more: had | data.holds(more), 12)
+        self._made: OrderedDict[Rules, PatternModel] = OrderedDict({(): _without_concepts(data)})
 
     def holds(self, rule: MatrixCount) -> Array:
         if rule.threshold == 1:
             return self._with_any(rule.columns)
         return self.totals(rule.columns, rule.unit) >= rule.threshold
 
-    def of(self, rules: Rules) -> Model:
+    def of(self, rules: Rules) -> PatternModel:
         if rules not in self._made:
             nearest = min(reversed(self._made.values()), key=lambda m: _distance(m.rules, rules))
             self._made.move_to_end(nearest.rules)
@@ -111,11 +111,11 @@ class Models:
         self._made.move_to_end(rules)
         return self._made[rules]
 
-    def trying(self, model: Model, index: int, rule: MatrixCount) -> Model:
+    def trying(self, model: PatternModel, index: int, rule: MatrixCount) -> PatternModel:
         """The model with one concept's rule replaced."""
         return self.of((*model.rules[:index], rule, *model.rules[index + 1 :]))
 
-    def _changed(self, model: Model, rules: Rules) -> Model:
+    def _changed(self, model: PatternModel, rules: Rules) -> PatternModel:
         known = dict(zip(model.rules, model.holds, strict=True))
         holds = tuple(known[rule] if rule in known else self.holds(rule) for rule in rules)
         more = len(rules) - len(model.rules)
@@ -128,7 +128,9 @@ class Models:
                 table = _flipped(table, index, moved)
         start = None if more else vars(model).get("fit", model.start)
         flags, covariates, keys, tally, slots = table
-        return Model(rules, holds, flags[:, : len(rules)], covariates, keys, tally, slots, start)
+        return PatternModel(
+            rules, holds, flags[:, : len(rules)], covariates, keys, tally, slots, start
+        )
 
 
 def softplus(score: Array) -> Array:
@@ -143,19 +145,21 @@ def _random_keys(stream: int, size: int) -> Array:
     return np.random.default_rng(stream).integers(2**63, size=size)
 
 
-def _without_concepts(problem: CurationData) -> Model:
+def _without_concepts(data: CurationData) -> PatternModel:
     group: Array
-    covariates, group = np.zeros((1, 0)), np.zeros(problem.size, np.int32)
-    if problem.covariates is not None:
-        values = np.ascontiguousarray(problem.covariates)
+    covariates, group = np.zeros((1, 0)), np.zeros(data.size, np.int32)
+    if data.covariates is not None:
+        values = np.ascontiguousarray(data.covariates)
         rows = values.view(f"V{values.itemsize * values.shape[1]}").ravel()
         _, first, group = np.unique(rows, return_index=True, return_inverse=True)
         covariates = values[first]
-    labels = -1 if problem.labels is None else problem.labels
-    slots = (group * CELLS + 3 * problem.split + labels + 1).astype(np.int32)
+    labels = -1 if data.labels is None else data.labels
+    slots = (group * CELLS + 3 * data.split + labels + 1).astype(np.int32)
     size = len(covariates)
     tally = np.bincount(slots, minlength=size * CELLS).reshape(size, CELLS)
-    return Model((), (), np.zeros((size, 0), bool), covariates, _random_keys(0, size), tally, slots)
+    return PatternModel(
+        (), (), np.zeros((size, 0), bool), covariates, _random_keys(0, size), tally, slots
+    )
 
 
 def _flipped(
