@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from typing_extensions import TypedDict
 
 from phenotype_lib.core.codes import SYSTEMS, expand, is_pattern, system_of
-from phenotype_lib.core.small_cells import COUNT_KEYS
+from phenotype_lib.core.records import Counted
 from phenotype_lib.core.text import counted, some
 from phenotype_lib.criteria import Group
 from phenotype_lib.criteria.trees import walk
@@ -15,7 +17,8 @@ from phenotype_lib.disclosure.releases import WHOLE, read_releases
 from phenotype_lib.disclosure.texts import EXPERTS_ANSWER, Text, family_of, text_id, with_texts
 from phenotype_lib.library.catalogue import all_drafts, all_versions
 from phenotype_lib.library.definitions import ModelDefinition
-from phenotype_lib.library.entries import EXCLUDED, LISTED, Entry, Provenance
+from phenotype_lib.library.entries import Entry
+from phenotype_lib.library.provenance import EXCLUDED, LISTED, Baseline, Provenance
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.workspace import Workspace
 
@@ -29,6 +32,14 @@ class Objection:
 
     reason: str
     can_allow: bool = True
+
+
+class DataCode(TypedDict):
+    """A code that came from the data, and from no vocabulary or file."""
+
+    code: str
+    patients: Counted
+    published: bool
 
 
 class Disclosure:
@@ -105,7 +116,7 @@ class Disclosure:
             vocabulary=given.vocabulary,
             tuned_for=given.tuned_for,
             uses=given.uses,
-            baseline=self.workspace.gate.cover(_counts_alone(given.baseline)),
+            baseline=self.workspace.gate.covered(given.baseline, Baseline),
         )
         return replace(entry, provenance=provenance)
 
@@ -149,12 +160,12 @@ class Disclosure:
 
         return small_inputs(self.workspace, entry)
 
-    def from_data(self, entry: Entry) -> list[dict[str, Any]]:
-        """The entry's codes that no vocabulary has and no file listed, with their patients."""
+    def from_data(self, entry: Entry) -> list[DataCode]:
         self.study([entry])
         codes = (*all_codes(entry), *entry.provenance.rejected)
+        hidden = set(self.identifying(entry.provenance.rejected))
         return [
-            {"code": code, "patients": self._patients[code]}
+            {"code": code, "patients": self._patients[code], "published": code not in hidden}
             for code in codes
             if not self._name[code] and code not in self._written
         ]
@@ -268,11 +279,3 @@ def _names(entry: Entry) -> Iterator[str]:
     for rule in phenotypes:
         if isinstance(rule, Group):
             yield from (part.label for part in walk(rule) if part.label)
-
-
-def _counts_alone(baseline: dict[str, Any]) -> dict[str, Any]:
-    """The listed fields of a baseline: counts, which the gate covers, and their code systems."""
-    kept = {k: v for k, v in baseline.items() if k == "system" or k.endswith(COUNT_KEYS)}
-    if "systems" in baseline:
-        kept["systems"] = list(map(_counts_alone, baseline["systems"]))
-    return kept

@@ -6,8 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from phenotype_lib.core.codes import system_of
+from phenotype_lib.core.small_cells import Record
 from phenotype_lib.disclosure.disclosure import Disclosure, held_codes, input_notes
 from phenotype_lib.library.entries import Entry
+from phenotype_lib.library.records import HistoryLine
 from phenotype_lib.workspace import Workspace
 
 HOLDS_ID = "[Withheld: it holds a patient's id.]"
@@ -49,7 +51,7 @@ class Reader:
         is_barred = not self.patient_level and self.disclosure.with_ids([text], entry)
         return HOLDS_ID if is_barred else text
 
-    def history(self, lines: list[dict[str, Any]], entry: Entry) -> list[dict[str, Any]]:
+    def history(self, lines: list[HistoryLine], entry: Entry) -> list[HistoryLine]:
         return [line | {"text": line["text"] and self.text(line["text"], entry)} for line in lines]
 
     def hidden_names(self, names: Collection[str]) -> set[str]:
@@ -80,7 +82,7 @@ class Reader:
             card = card | {"intercept": None, "inputs": inputs, "cautions": cautions}
         return self.covered(card, entry)
 
-    def covered(self, report: Any, *entries: Entry) -> Any:
+    def covered(self, report: Record, *entries: Entry) -> Record:
         """A report on the entries, with a stand-in for each code or note that is withheld."""
         if self.patient_level and self.unreleased:
             return report

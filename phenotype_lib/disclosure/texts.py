@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.criteria import Group
 from phenotype_lib.criteria.trees import map_names
-from phenotype_lib.library.entries import (
+from phenotype_lib.library.entries import Entry
+from phenotype_lib.library.provenance import (
     ADDED,
     EXCLUDED,
     LISTED,
     MATCHES,
     REJECTED,
     CodeDecision,
-    Entry,
 )
 
 DEPRECATION = "deprecation"

@@ -1,33 +1,34 @@
 """Says how much free text stays inside."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from typing_extensions import TypedDict
+
+from phenotype_lib.core.records import Number
 from phenotype_lib.core.text import counted, some
 from phenotype_lib.disclosure.disclosure import Disclosure
 from phenotype_lib.library.entries import Entry
 
 
-@dataclass(frozen=True)
-class Withheld:
+class Withheld(TypedDict):
     ref: str
-    texts: int
-    with_ids: int
+    texts: Number
+    with_ids: Number
     """Those of them that hold a patient's id."""
 
 
 def withheld(disclosure: Disclosure, entries: Sequence[Entry]) -> list[Withheld]:
     disclosure.study(entries)
     return [
-        Withheld(entry.ref, len(kept), sum(each.holds_id for each in kept))
+        Withheld(ref=entry.ref, texts=len(kept), with_ids=sum(each.holds_id for each in kept))
         for entry in entries
         if (kept := [each for each in disclosure.texts(entry) if not each.released])
     ]
 
 
 def withheld_notes(found: Sequence[Withheld]) -> list[str]:
-    open_texts = {each.ref: each.texts - each.with_ids for each in found}
-    barred = {each.ref: each.with_ids for each in found}
+    open_texts = {each["ref"]: each["texts"] - each["with_ids"] for each in found}
+    barred = {each["ref"]: each["with_ids"] for each in found}
     sentences = {
         "Withheld {} that no approver has released ({}). `phenoloop library release NAME@V` shows "
         "a version's text and asks.": open_texts,

@@ -12,7 +12,8 @@ from phenotype_lib.core.text import counted, some
 from phenotype_lib.criteria import Count
 from phenotype_lib.interchange.reading import ImportContext, first_fault, json_text
 from phenotype_lib.interchange.writing import Export, Subject
-from phenotype_lib.library.entries import CodeDecision, Draft, Provenance
+from phenotype_lib.library.entries import Draft
+from phenotype_lib.library.provenance import CodeDecision, Provenance
 from phenotype_lib.vocabulary.omop import UNRESOLVED, Omop
 
 _ADD_ATHENA = "Add an OMOP Athena download with `phenoloop vocab add`."

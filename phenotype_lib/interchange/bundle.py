@@ -17,15 +17,8 @@ from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.interchange.reading import first_fault, json_text, parse_json, read_bytes
 from phenotype_lib.library.definitions import definition_from_json
 from phenotype_lib.library.drafts import checked_provenance
-from phenotype_lib.library.entries import (
-    APPROVED,
-    DEPRECATED,
-    CodeDecision,
-    Deprecation,
-    Entry,
-    Provenance,
-    entry_name,
-)
+from phenotype_lib.library.entries import APPROVED, DEPRECATED, Deprecation, Entry, entry_name
+from phenotype_lib.library.provenance import CodeDecision, Provenance
 
 FORMAT = 1
 MANIFEST = "bundle.json"

@@ -10,7 +10,8 @@ from phenotype_lib.core.text import some
 from phenotype_lib.criteria import Count
 from phenotype_lib.interchange.fhir_terms import EXTENSION, code_of, validated
 from phenotype_lib.interchange.reading import ImportContext, paragraphs
-from phenotype_lib.library.entries import EXCLUDED, CodeDecision, Draft, Provenance
+from phenotype_lib.library.entries import Draft
+from phenotype_lib.library.provenance import EXCLUDED, CodeDecision, Provenance
 from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI
 from phenotype_lib.vocabulary import Vocabulary, is_group
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from typing_extensions import TypedDict
+
 from phenotype_lib.core.codes import expand, is_pattern
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
@@ -24,7 +26,8 @@ from phenotype_lib.library.catalogue import all_drafts, approved
 from phenotype_lib.library.concept_files import OPTIONAL, read_concepts
 from phenotype_lib.library.conflicts import Base, OnConflict
 from phenotype_lib.library.drafts import save_drafts
-from phenotype_lib.library.entries import EXCLUDED, LISTED, CodeDecision, Draft, Entry, entry_name
+from phenotype_lib.library.entries import Draft, Entry, EntrySummary, entry_name
+from phenotype_lib.library.provenance import EXCLUDED, LISTED, CodeDecision
 from phenotype_lib.library.rule_files import read_rules
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.review.adoption import adopt
@@ -40,6 +43,12 @@ _ONLY_FOR = {
 } | dict.fromkeys(("name", "notes", "references", "merge"), ("csv", "fhir", "atlas", "rules"))
 
 
+class ImportReport(TypedDict):
+    format: str
+    entries: list[EntrySummary]
+    notices: list[str]
+
+
 @dataclass(frozen=True)
 class Imported:
     format: str
@@ -47,7 +56,7 @@ class Imported:
     notices: list[str]
     """What did not carry over, and what will not work here as it did there."""
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> ImportReport:
         entries = [entry.summary() for entry in self.entries]
         return {"format": self.format, "entries": entries, "notices": self.notices}
 

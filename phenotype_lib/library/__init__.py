@@ -11,8 +11,9 @@ from phenotype_lib.library.catalogue import (
 from phenotype_lib.library.conflicts import REFUSE, Base, DraftConflictError, OnConflict
 from phenotype_lib.library.definitions import Concept, Definition, ModelDefinition, Rule
 from phenotype_lib.library.drafts import discard_draft, save_draft, save_drafts
-from phenotype_lib.library.entries import CodeDecision, Draft, Entry, Provenance
+from phenotype_lib.library.entries import Draft, Entry
 from phenotype_lib.library.evidence import Attachment, attach, attachments
+from phenotype_lib.library.provenance import CodeDecision, Provenance
 from phenotype_lib.library.records import history
 
 __all__ = [

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, RowMapping, Select, func, select, tuple_
 
 from phenotype_lib.core.errors import NotFoundError, PhenoloopError
+from phenotype_lib.core.records import Number
 from phenotype_lib.criteria import Phenotype
 from phenotype_lib.library.definitions import definition_from_json
 from phenotype_lib.library.entries import (
@@ -18,10 +19,10 @@ from phenotype_lib.library.entries import (
     IN_REVIEW,
     Deprecation,
     Entry,
-    Provenance,
     parse_reference,
     reference,
 )
+from phenotype_lib.library.provenance import Provenance
 from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.schema.library import deprecations, drafts, names, versions
 
@@ -34,10 +35,10 @@ class Summary:
 
     name: str
     kind: str
-    version: int | None
+    version: Number | None
     state: str
     hash: str
-    size: int
+    size: Number
     """The number of codes."""
     author: str
     changed_at: str

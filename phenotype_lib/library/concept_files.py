@@ -12,7 +12,8 @@ from phenotype_lib.core.codes import parse_entry
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import Count
 from phenotype_lib.criteria.nodes import MAX_THRESHOLD, UNITS
-from phenotype_lib.library.entries import CodeDecision, Draft, Provenance, entry_name
+from phenotype_lib.library.entries import Draft, entry_name
+from phenotype_lib.library.provenance import CodeDecision, Provenance
 from phenotype_lib.tables import ROW, number_column, read_table, refuse_rows
 from phenotype_lib.tables.table import filled
 from phenotype_lib.tables.writer import restored

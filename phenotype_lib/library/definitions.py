@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from phenotype_lib.core.hashing import Json, content_hash
+from phenotype_lib.core.hashing import content_hash
+from phenotype_lib.core.records import Countless
 from phenotype_lib.criteria import Count, Group, from_json
 
 Concept, Rule = Count.of, Group.of
@@ -19,9 +20,9 @@ class ModelDefinition:
 
     kind: ClassVar[str] = "model"
 
-    content: Json
+    content: Countless
 
-    def to_json(self) -> Json:
+    def to_json(self) -> Countless:
         return {"kind": self.kind, "content": self.content}
 
     @property
@@ -32,7 +33,7 @@ class ModelDefinition:
 Definition = Count | Group | ModelDefinition
 
 
-def definition_from_json(data: Json) -> Definition:
+def definition_from_json(data: Countless) -> Definition:
     if data["kind"] == ModelDefinition.kind:
         return ModelDefinition(data["content"])
     return from_json(data)

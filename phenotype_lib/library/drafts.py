@@ -22,17 +22,9 @@ from phenotype_lib.library.conflicts import (
     has_hash,
 )
 from phenotype_lib.library.definitions import Definition
-from phenotype_lib.library.entries import (
-    DRAFT,
-    CodeDecision,
-    Draft,
-    Entry,
-    Provenance,
-    checked_text,
-    entry_name,
-    review_hash,
-)
+from phenotype_lib.library.entries import DRAFT, Draft, Entry, checked_text, entry_name, review_hash
 from phenotype_lib.library.merging import merged
+from phenotype_lib.library.provenance import CodeDecision, Provenance
 from phenotype_lib.library.wildcards import KnownCodes, expanded
 from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.database import now
@@ -134,7 +126,7 @@ def _follows(write: Write, held: Entry, user: str, *, merge: bool) -> bool:
     is_own = held.author == user and held.state == DRAFT
     judged = {decision.code for decision in write.draft.provenance.decisions}
     if "session" in new and is_own and judged.issuperset(held.codes + held.provenance.rejected):
-        old = {"session": new["session"]} | old  # a stored draft may not name its session
+        old = {"session": new["session"], **old}  # a stored draft may not name its session
     if "edited" in old or "edited" in new or _source(old) != _source(new):
         return False
     # A session knows what it last saved. An import or a fit may only repeat its user's own.

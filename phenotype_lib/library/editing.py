@@ -9,7 +9,8 @@ from phenotype_lib.criteria import Count
 from phenotype_lib.library.catalogue import base_hash, get_working
 from phenotype_lib.library.conflicts import REFUSE, Base, OnConflict, has_hash
 from phenotype_lib.library.drafts import save_draft
-from phenotype_lib.library.entries import ADDED, REJECTED, CodeDecision, Draft, Entry, Provenance
+from phenotype_lib.library.entries import Draft, Entry
+from phenotype_lib.library.provenance import ADDED, REJECTED, CodeDecision, Provenance
 from phenotype_lib.workspace import Workspace
 
 

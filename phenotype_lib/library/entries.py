@@ -4,77 +4,54 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any
+
+from typing_extensions import TypedDict
 
 from phenotype_lib.core.codes import system_of
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.core.names import checked_name
+from phenotype_lib.core.records import Countless, Number
 from phenotype_lib.criteria import Count, Phenotype
 from phenotype_lib.library.definitions import Definition, ModelDefinition
+from phenotype_lib.library.provenance import Provenance, ProvenanceRecord, StoredProvenance
 
 DRAFT, IN_REVIEW, APPROVED, DEPRECATED = "draft", "in_review", "approved", "deprecated"
 MAX_TEXT = 20_000
-# The reasons that a code gets when nobody gave one.
-LISTED, EXCLUDED = "listed in the imported file", "excluded in the imported file"
-ADDED, REJECTED, MATCHES = "added by hand", "rejected by hand", "matches "
 _REFERENCE = re.compile(r"(.+)@([0-9]{1,9}|draft)", re.DOTALL)
 
 
-@dataclass(frozen=True)
-class CodeDecision:
-    code: str
-    accepted: bool
-    reason: str = ""
-
-    @property
-    def is_stock(self) -> bool:
-        """Whether the reason is one that nobody typed."""
-        matched = re.fullmatch(rf"{MATCHES}\S+:\S*[*?]\S*", self.reason)
-        return bool(matched) or self.reason in ("", LISTED, EXCLUDED, ADDED, REJECTED)
+class EntrySummary(TypedDict):
+    name: str
+    version: Number | None
+    ref: str
+    kind: str
+    state: str
+    hash: str
+    size: Number
+    """The number of codes."""
 
 
-@dataclass(frozen=True)
-class Provenance:
-    """Why a definition is as it is. Free text here leaves only once an approver releases it."""
+class SharedEntryRecord(EntrySummary, ProvenanceRecord):
+    """What any account may read of an entry."""
 
-    notes: str = ""
-    references: tuple[str, ...] = ()
-    decisions: tuple[CodeDecision, ...] = ()
-    patterns: tuple[str, ...] = ()
-    """The wildcards that the codes were first written as."""
-    terms: dict[str, str] = field(default_factory=dict)
-    """The names that its source gave the codes, for those that no vocabulary here has."""
-    omop: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """The rows of OMOP's CONCEPT that an ATLAS file gave its codes, to write them out again."""
-    vocabulary: str = ""
-    """The release of the vocabulary. Saving a draft fills it in."""
-    tuned_for: str = ""
-    """The outcome that the threshold was tuned for."""
-    uses: tuple[str, ...] = ()
-    """The versions (`NAME@V`) that a rule or model pins."""
-    baseline: dict[str, Any] = field(default_factory=dict)
-    """What `apply` compares data with. Its counts are published through `Gate.cover`."""
-    origin: dict[str, Any] = field(default_factory=dict)
-    """The session, cohort or file that it came from. This never leaves the workspace."""
+    review_hash: str
+    codes: list[str]
+    threshold: Number | None
+    unit: str | None
+    definition: Countless | None
+    """Of a rule or a model."""
+    systems: list[str]
+    author: str
+    authors: list[str]
+    saved_at: str
+    approver: str | None
+    approved_at: str | None
+    deprecation: dict[str, str] | None
 
-    def __post_init__(self) -> None:
-        for key in ("references", "decisions", "patterns", "uses"):
-            object.__setattr__(self, key, tuple(getattr(self, key)))
 
-    @property
-    def rejected(self) -> tuple[str, ...]:
-        return tuple(decision.code for decision in self.decisions if not decision.accepted)
-
-    def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"decisions": [dict(vars(decision)) for decision in self.decisions]}
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Provenance":
-        fields: dict[str, Any] = dict(
-            data, decisions=[CodeDecision(**decision) for decision in data["decisions"]]
-        )
-        return cls(**fields)
+class EntryRecord(SharedEntryRecord, StoredProvenance):
+    pass
 
 
 @dataclass(frozen=True)
@@ -143,17 +120,25 @@ class Entry:
         """The code systems that data must have for a concept or rule to mean the same."""
         return tuple(sorted(set(map(system_of, self.codes + self.provenance.patterns))))
 
-    def summary(self) -> dict[str, Any]:
-        keys = ("name", "version", "ref", "kind", "state", "hash")
-        return {key: getattr(self, key) for key in keys} | {"size": len(self.codes)}
+    def summary(self) -> EntrySummary:
+        return {
+            "name": self.name,
+            "version": self.version,
+            "ref": self.ref,
+            "kind": self.kind,
+            "state": self.state,
+            "hash": self.hash,
+            "size": len(self.codes),
+        }
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> EntryRecord:
         concept = self.definition if isinstance(self.definition, Count) else None
-        return self.summary() | {
+        return {
+            **self.summary(),
             "review_hash": self.review_hash,
             "codes": list(self.codes),
-            "threshold": concept and concept.least,
-            "unit": concept and concept.unit,
+            "threshold": concept.least if concept else None,
+            "unit": concept.unit if concept else None,
             "definition": None if concept else self.definition.to_json(),
             "systems": list(self.systems),
             "author": self.author,
@@ -161,7 +146,7 @@ class Entry:
             "saved_at": self.saved_at,
             "approver": self.approver,
             "approved_at": self.approved_at,
-            "deprecation": self.deprecation and asdict(self.deprecation),
+            "deprecation": asdict(self.deprecation) if self.deprecation else None,
             **self.provenance.to_json(),
         }
 
@@ -175,7 +160,7 @@ def predecessor(entry: Entry, versions: Sequence[Entry]) -> Entry | None:
 
 
 def review_hash(definition_hash: str, provenance: Provenance) -> str:
-    read = provenance.to_json() | {"origin": None, "vocabulary": None}
+    read = {**provenance.to_json(), "origin": None, "vocabulary": None}
     return content_hash([definition_hash, read])
 
 

@@ -4,11 +4,12 @@ It is tied to the content hash, so what is attached to a draft passes to its ver
 leaves it behind.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from sqlalchemy import Connection, select
 
+from phenotype_lib.core.hashing import Json
 from phenotype_lib.library import records
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.workspace import Workspace
@@ -22,16 +23,16 @@ PUBLISHED = "published_"
 @dataclass(frozen=True)
 class Attachment:
     kind: str
-    content: dict[str, Any]
+    content: Json
     """Aggregates only, and never a patient id."""
     user: str
     at: str
 
 
 def attach(
-    workspace: Workspace, entry: Entry, *, kind: str, content: dict[str, Any], user: str
+    workspace: Workspace, entry: Entry, *, kind: str, content: Mapping[str, object], user: str
 ) -> Attachment:
-    attachment = Attachment(kind, content, user, now())
+    attachment = Attachment(kind, dict(content), user, now())
     with workspace.db.begin() as db:
         add_attachment(db, entry, attachment)
         records.record(db, user, "attach", entry, kind)

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from phenotype_lib.core.codes import is_pattern
 from phenotype_lib.criteria import Count
-from phenotype_lib.library.entries import LISTED, MATCHES, CodeDecision, Draft, Entry
+from phenotype_lib.library.entries import Draft, Entry
+from phenotype_lib.library.provenance import LISTED, MATCHES, CodeDecision
 
 
 def merged(held: Entry, mine: Draft, start: Draft | None) -> Draft:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any
 
 from sqlalchemy import Connection, func, select
+from typing_extensions import TypedDict
 
 from phenotype_lib.core.errors import ConflictError, PhenoloopError
+from phenotype_lib.core.records import Number
 from phenotype_lib.library.catalogue import missing, read_drafts
 from phenotype_lib.library.entries import DRAFT, Entry, checked_text, name_key, parse_reference
 from phenotype_lib.workspace import Workspace, audit
@@ -87,7 +88,7 @@ def changed(name: str) -> ConflictError:
     return ConflictError(f"{name!r} has changed since you read it. Read it again.")
 
 
-def content_row(entry: Entry) -> dict[str, Any]:
+def content_row(entry: Entry) -> dict[str, object]:
     return {
         "name": entry.name,
         "hash": entry.hash,
@@ -117,10 +118,22 @@ def record(db: Connection, user: str, action: str, entry: Entry, text: str = "")
     audit.record(db, user, f"library.{action}", entry.ref, hash=entry.hash)
 
 
-def history(workspace: Workspace, name: str) -> list[dict[str, Any]]:
+class HistoryLine(TypedDict):
+    action: str
+    version: Number | None
+    hash: str
+    user: str
+    at: str
+    text: str
+
+
+def history(workspace: Workspace, name: str) -> list[HistoryLine]:
     """All that happened to a name, comments included, the oldest first."""
     rows = tables.history
-    columns = rows.c["action", "version", "hash", "user", "at", "text"]
+    columns = rows.c[tuple(HistoryLine.__annotations__)]
     query = select(*columns).where(rows.c.name == parse_reference(name)[0]).order_by(rows.c.id)
     with workspace.db.connect() as db:
-        return [dict(row) for row in db.execute(query).mappings()]
+        return [
+            HistoryLine(action=action, version=version, hash=hash, user=user, at=at, text=text)
+            for action, version, hash, user, at, text in db.execute(query)
+        ]

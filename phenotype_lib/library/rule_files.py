@@ -8,7 +8,8 @@ from phenotype_lib.criteria import Group
 from phenotype_lib.criteria.parser import RuleKeys
 from phenotype_lib.criteria.trees import labels_in
 from phenotype_lib.library.catalogue import lookup_in
-from phenotype_lib.library.entries import Draft, Provenance
+from phenotype_lib.library.entries import Draft
+from phenotype_lib.library.provenance import Provenance
 from phenotype_lib.tables.documents import load_yaml
 from phenotype_lib.workspace import Workspace
 

@@ -12,7 +12,8 @@ from phenotype_lib.core.codes import expand, is_pattern, system_of
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import Count
-from phenotype_lib.library.entries import MATCHES, CodeDecision, Draft, Entry
+from phenotype_lib.library.entries import Draft, Entry
+from phenotype_lib.library.provenance import MATCHES, CodeDecision
 from phenotype_lib.workspace import Workspace
 
 if TYPE_CHECKING:

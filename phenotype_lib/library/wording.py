@@ -1,13 +1,23 @@
 """How the library shows an entry's codes."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from copy import copy
+from typing import NotRequired, TypeVar
+
+from typing_extensions import TypedDict
 
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import Count, Group, wording
 from phenotype_lib.library.definitions import Definition
 
-Row = dict[str, Any]
+
+class CodeWithRole(TypedDict):
+    code: str
+    role: NotRequired[str]
+    """What the code does in a rule."""
+
+
+Row = TypeVar("Row", bound=CodeWithRole)
 
 
 def products_warning(codes: Sequence[str]) -> str:
@@ -28,5 +38,8 @@ def with_roles(rows: Iterable[Row], definition: Definition | None) -> list[Row]:
     """Rows with a `code`. Those of a rule get their `role`, and are grouped by it."""
     roles = wording.code_roles(definition) if isinstance(definition, Group) else {}
     places = {role: place for place, role in enumerate(dict.fromkeys(roles.values()))}
-    marked = (row | {"role": roles[row["code"]]} if row["code"] in roles else row for row in rows)
+    marked = list(map(copy, rows))
+    for row in marked:
+        if row["code"] in roles:
+            row["role"] = roles[row["code"]]
     return sorted(marked, key=lambda row: places.get(row.get("role", ""), len(places)))

@@ -2,22 +2,24 @@
 
 import os
 import re
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+
+from typing_extensions import TypedDict
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import progress
 from phenotype_lib.core.names import checked_name
+from phenotype_lib.core.records import Number
 from phenotype_lib.disclosure import releases
 from phenotype_lib.disclosure.disclosure import Disclosure
+from phenotype_lib.disclosure.withholding import Withheld
 from phenotype_lib.interchange.bundle import MANIFEST, Manifest, address, manifest_of
 from phenotype_lib.interchange.reading import json_text
 from phenotype_lib.library.catalogue import all_versions
 from phenotype_lib.publishing.citation import Imprint
 from phenotype_lib.publishing.downloads import downloads_of
 from phenotype_lib.publishing.folder import earlier_publication, require_kept, write
-from phenotype_lib.publishing.release import Release, release_of
+from phenotype_lib.publishing.release import HeldBack, Release, release_of
 from phenotype_lib.publishing.site import PAGE, Site
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_lib.workspace.locks import hold
@@ -31,6 +33,19 @@ _FOR_GIT = {
 }
 
 
+class Publication(TypedDict):
+    folder: str
+    index: str
+    fingerprint: str
+    versions: Number
+    new: list[str]
+    changed_files: Number
+    held_back: list[HeldBack]
+    withheld: list[Withheld]
+    withheld_texts: Number
+    notes: list[str]
+
+
 def publish(
     workspace: Workspace,
     folder: str | os.PathLike[str],
@@ -39,7 +54,7 @@ def publish(
     title: str | None = None,
     url: str | None = None,
     allow: tuple[str, ...] | list[str] = (),
-) -> dict[str, Any]:
+) -> Publication:
     """Write every version, and no draft, as a static site that is also a bundle to import.
 
     `title` and `url` (where the folder will be served, for citations) are remembered in the
@@ -76,8 +91,8 @@ def publish(
         "new": [entry.ref for entry in entries if entry.ref not in known],
         "changed_files": changed,
         "held_back": release.held_back,
-        "withheld": list(map(asdict, release.withheld)),
-        "withheld_texts": sum(each.texts for each in release.withheld),
+        "withheld": release.withheld,
+        "withheld_texts": sum(each["texts"] for each in release.withheld),
         "notes": release.notes,
     }
 

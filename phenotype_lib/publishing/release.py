@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from typing_extensions import TypedDict
+
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.diagnostics import chart_review
 from phenotype_lib.disclosure.disclosure import Disclosure
@@ -47,11 +49,16 @@ class Version:
         return Published(self.entry, evidence)
 
 
+class HeldBack(TypedDict):
+    ref: str
+    reasons: list[str]
+
+
 @dataclass
 class Release:
     versions: list[Version] = field(default_factory=list)
     """By name, and then by number."""
-    held_back: list[dict[str, Any]] = field(default_factory=list)
+    held_back: list[HeldBack] = field(default_factory=list)
     can_allow: bool = False
     """Whether `allow` would let any of those out."""
     allowed: list[Entry] = field(default_factory=list)

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -20,7 +19,7 @@ from phenotype_lib.publishing.citation import Imprint
 from phenotype_lib.publishing.downloads import Download
 from phenotype_lib.publishing.release import Version
 from phenotype_lib.review.describe import code_rows
-from phenotype_lib.review.diff import changes
+from phenotype_lib.review.diff import Changes, changes
 
 PAGE = "index.html"
 _STATIC = ("site.css", "site.js")
@@ -45,7 +44,7 @@ class Site:
         self.by_ref = {version.entry.ref: version for version in versions}
         self.families: dict[str, Family] = {}
         self.used_by: dict[str, list[Entry]] = {}
-        self.changes: dict[str, dict[str, Any]] = {}
+        self.changes: dict[str, Changes] = {}
         for version in versions:
             entry = version.entry
             earlier = self.families.setdefault(entry.name, Family([])).versions
@@ -90,7 +89,7 @@ class Site:
             (pin for pin in model.provenance.uses if pin.endswith(ref)), key=len, default=ref
         )
 
-    def _page(self, template: str, path: str, **values: Any) -> str:
+    def _page(self, template: str, path: str, **values: object) -> str:
         root = "../" * path.count("/")
         return self.templates.get_template(template).render(root=root, path=path, **values)
 
@@ -139,7 +138,7 @@ def page_of(entry: Entry) -> str:
     return f"{address(entry.name, entry.version)}/{PAGE}"
 
 
-def _searched(version: Version) -> Mapping[str, Any]:
+def _searched(version: Version) -> Mapping[str, object]:
     entry, provenance = version.entry, version.entry.provenance
     words = (entry.name, provenance.notes, *provenance.uses, *provenance.references, *entry.authors)
     return {

@@ -1,36 +1,69 @@
 """An entry with all that a reviewer reads beside it, as JSON."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
 
+from typing_extensions import TypedDict
+
+from phenotype_lib.core.records import Number
 from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.disclosure.readers import Reader
 from phenotype_lib.library.catalogue import all_versions, get, get_draft
-from phenotype_lib.library.entries import Entry
+from phenotype_lib.library.entries import Entry, SharedEntryRecord
 from phenotype_lib.library.evidence import attachments
-from phenotype_lib.library.records import history
+from phenotype_lib.library.provenance import StoredProvenance
+from phenotype_lib.library.records import HistoryLine, history
 from phenotype_lib.library.wildcards import unlisted_matches
-from phenotype_lib.library.wording import outline, with_roles
+from phenotype_lib.library.wording import CodeWithRole, outline, with_roles
 from phenotype_lib.workspace import Workspace
 
 
-def describe(workspace: Workspace, ref: str, *, reader: Reader | None = None) -> dict[str, Any]:
-    """`Entry.to_json`, and:
+class NamedCode(TypedDict):
+    code: str
+    name: str | None
 
-    - `outline`: the definition in words, as indented lines;
-    - `accepted`, `rejected`: each a list of `code`, `name`, `reason` and, in a rule, `role`;
-    - `unlisted`: codes in this workspace's data that match a pattern and are not on the list;
-    - `absent_systems`: required code systems that no dataset here has;
-    - `products`: drug codes that match nothing here, since ingest stores their ingredients;
-    - `outdated`: pinned versions that are deprecated or have a successor;
-    - `versions`, `has_draft`, `history`, and `evidence`: the kinds that are attached.
-    """
+
+class CodeRow(NamedCode, CodeWithRole):
+    reason: str
+
+
+class VersionLine(TypedDict):
+    version: Number | None
+    state: str
+    hash: str
+
+
+class SharedDescription(SharedEntryRecord):
+    outline: list[str]
+    """The definition in words, as indented lines."""
+    accepted: list[CodeRow]
+    rejected: list[CodeRow]
+    unlisted: list[NamedCode]
+    """Codes in this workspace's data that match a pattern and are not on the list."""
+    absent_systems: list[str]
+    """Required code systems that no dataset here has."""
+    products: list[str]
+    """Drug codes that match nothing here, since ingest stores their ingredients."""
+    outdated: list[str]
+    """Pinned versions that are deprecated or have a successor."""
+    versions: list[VersionLine]
+    has_draft: bool
+    history: list[HistoryLine]
+    evidence: list[str]
+    """The kinds that are attached."""
+
+
+class Description(SharedDescription, StoredProvenance):
+    """With the `baseline`, and the `origin`, which may name the server's files."""
+
+
+def describe(workspace: Workspace, ref: str, *, reader: Reader | None = None) -> Description:
     stored, reader = get(workspace, ref, or_draft=True), reader or Reader(workspace)
     entry, known = reader.entry(stored), reader.disclosure.known
     unlisted = unlisted_matches(entry, known.in_data)
     names = reader.names([*all_codes(entry), *entry.provenance.rejected, *unlisted], stored)
     versions = all_versions(workspace, entry.name)
-    shown = entry.to_json() | {
+    shown: Description = {
+        **entry.to_json(),
         "review_hash": stored.review_hash,
         "outline": outline(entry.definition) or _model_outline(entry, names),
         "accepted": code_rows(entry, entry.codes, names),
@@ -56,11 +89,9 @@ def _model_outline(entry: Entry, names: Mapping[str, str]) -> list[str]:
     return figure_text(figure(Model.of(entry), names)).splitlines()
 
 
-def code_rows(
-    entry: Entry, codes: tuple[str, ...] | list[str], names: Mapping[str, str]
-) -> list[dict[str, Any]]:
+def code_rows(entry: Entry, codes: Iterable[str], names: Mapping[str, str]) -> list[CodeRow]:
     reasons = {decision.code: decision.reason for decision in entry.provenance.decisions}
-    rows = ({"code": c, "name": names.get(c), "reason": reasons.get(c, "")} for c in codes)
+    rows = (CodeRow(code=c, name=names.get(c), reason=reasons.get(c, "")) for c in codes)
     return with_roles(rows, entry.definition)
 
 

@@ -3,19 +3,45 @@
 from collections.abc import Mapping
 from typing import Any
 
+from typing_extensions import TypedDict
+
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.records import Number
 from phenotype_lib.criteria import Count, Group, Phenotype
+from phenotype_lib.diagnostics.impact import impact
 from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.disclosure.readers import Reader
 from phenotype_lib.library.catalogue import all_versions, get, get_working
 from phenotype_lib.library.entries import Entry, predecessor
 from phenotype_lib.library.wording import outline
 from phenotype_lib.models.model import Model
-from phenotype_lib.review.describe import code_rows
+from phenotype_lib.review.describe import CodeRow, code_rows
 from phenotype_lib.workspace import Workspace
 
 _HIDDEN = "Hidden: some rest on a few patients."
+
+
+class Change(TypedDict):
+    what: str
+    before: str | Number | None
+    after: str | Number | None
+
+
+class Changes(TypedDict):
+    before: str | None
+    after: str
+    same_meaning: bool
+    added: list[CodeRow]
+    removed: list[CodeRow]
+    kept: Number
+    changed: list[Change]
+    """All but the codes."""
+
+
+class Diff(Changes):
+    impact: dict[str, Any] | None
+    """With a cohort: the patients gained and lost, and the change in the model."""
 
 
 def diff(
@@ -26,11 +52,10 @@ def diff(
     cohort: str | None = None,
     executor: Executor = SERIAL,
     reader: Reader | None = None,
-) -> dict[str, Any]:
+) -> Diff:
     """From `ref` to `other`; without `other`, to `ref` from the version before it.
 
-    A lone `NAME` means its draft if it has one. The result is that of `changes`, and with a
-    cohort also `impact`: the patients gained and lost, and the change in the model.
+    A lone `NAME` means its draft if it has one.
     """
     after = get_working(workspace, other or ref)
     before = (
@@ -43,11 +68,9 @@ def diff(
     both = [before, after] if before else [after]
     reader = reader or Reader(workspace)
     names = reader.names([code for entry in both for code in all_codes(entry)], *both)
-    result = changes(before and reader.entry(before), reader.entry(after), names)
-    result["impact"] = None
+    found = changes(before and reader.entry(before), reader.entry(after), names)
+    result: Diff = {**found, "impact": None}
     if cohort:
-        from phenotype_lib.diagnostics.impact import impact
-
         earlier = _meaning(before) if before else Count.of(())
         result["impact"] = impact(
             workspace, cohort, after.name, earlier, _meaning(after), executor=executor
@@ -56,17 +79,16 @@ def diff(
         for change in result["changed"]:
             if change["what"] == "weights":
                 change |= {"before": _HIDDEN, "after": _HIDDEN}
-        if cohort:
+        if result["impact"]:
             result["impact"]["weights"] = []
     return reader.covered(result, *both)
 
 
-def changes(before: Entry | None, after: Entry, names: Mapping[str, str]) -> dict[str, Any]:
-    """The codes `added` and `removed`, each with its name and reason, and what else `changed`."""
+def changes(before: Entry | None, after: Entry, names: Mapping[str, str]) -> Changes:
     old, new = set(all_codes(before) if before else ()), set(all_codes(after))
     was, now = _facts(before) if before else {}, _facts(after)
     return {
-        "before": before and before.ref,
+        "before": before.ref if before else None,
         "after": after.ref,
         "same_meaning": bool(before and before.hash == after.hash),
         "added": code_rows(after, sorted(new - old), names),
@@ -84,9 +106,9 @@ def _meaning(entry: Entry) -> Phenotype | Model:
     return Model.of(entry) if entry.kind == "model" else entry.phenotype
 
 
-def _facts(entry: Entry) -> dict[str, Any]:
+def _facts(entry: Entry) -> dict[str, str | int]:
     definition, provenance = _meaning(entry), entry.provenance
-    facts: dict[str, Any] = {}
+    facts: dict[str, str | int]
     if isinstance(definition, Count):
         facts = {"threshold": definition.least, "unit": definition.unit}
     elif isinstance(definition, Group):

@@ -114,8 +114,8 @@ def test_racing_authors_never_share_a_number_or_approve_what_they_did_not_read(a
     def work(own, author):
         won = []
         for step in range(6):
-            draft = drafted(own, "x", [f"lab:{author}-{step}"])
             try:
+                draft = drafted(own, "x", [f"lab:{author}-{step}"])
                 won.append(
                     (draft.hash, review.approve(own, "x", user="b", expected_hash=draft.hash))
                 )

@@ -56,4 +56,4 @@ def note_withheld(workspace: "Workspace", entries: Sequence["Entry"]) -> int:
     found = withheld(Disclosure(workspace), entries)
     for sentence in withheld_notes(found):
         note(sentence)
-    return sum(each.texts for each in found)
+    return sum(each["texts"] for each in found)
