@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -14,6 +14,7 @@ from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.files import read, scan_events
 from phenotype_lib.dataset.hashes import shard_of
 from phenotype_lib.dataset.layout import KIND, Shard
+from phenotype_lib.dataset.records import DatasetSummary, Manifest
 from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.artefacts import Artefact
 from phenotype_lib.workspace.store import Store
@@ -35,8 +36,8 @@ class Dataset:
         return self.artefact.name
 
     @property
-    def manifest(self) -> dict[str, Any]:
-        return self.artefact.manifest
+    def manifest(self) -> Manifest:
+        return cast(Manifest, self.artefact.manifest)
 
     @property
     def shards(self) -> int:
@@ -49,11 +50,11 @@ class Dataset:
 
     @property
     def data_start(self) -> date | None:
-        return date.fromisoformat(self.manifest["data_start"]) if self.dated else None
+        return date.fromisoformat(day) if (day := self.manifest["data_start"]) else None
 
     @property
     def data_end(self) -> date | None:
-        return date.fromisoformat(self.manifest["data_end"]) if self.dated else None
+        return date.fromisoformat(day) if (day := self.manifest["data_end"]) else None
 
     @property
     def has_observation(self) -> bool:
@@ -113,7 +114,7 @@ class Dataset:
     def patients(self, shard: int) -> pl.DataFrame:
         """`patient, patient_id, birth_date, sex, death_date`, by `patient`. Sex is F, M or null."""
         patients = read(self.store, self.shard(shard).patients_path, layout.PATIENTS)
-        return patients.drop("listed", "rows", "revised").drop_nulls("patient_id")
+        return patients.drop("listed", "rows").drop_nulls("patient_id")
 
     def listed(self, shard: int) -> pl.Series:
         """The `patient`s that a table of patients or periods names, with or without events."""
@@ -145,14 +146,20 @@ class Dataset:
         columns = ("patient", "code_id", "date", "count")
         return scan_events(self.store, self.shard(shard).segments, columns, where)
 
-    def summary(self) -> dict[str, Any]:
-        shown = ("patients", "events", "dated", "data_start", "data_end", "systems")
+    def summary(self) -> DatasetSummary:
+        manifest = self.manifest
         return {
             "name": self.name,
             "revision": self.artefact.revision,
             "hash": self.artefact.hash,
             "created_at": self.artefact.created_at,
-        } | {key: self.manifest[key] for key in shown}
+            "patients": manifest["patients"],
+            "events": manifest["events"],
+            "dated": manifest["dated"],
+            "data_start": manifest["data_start"],
+            "data_end": manifest["data_end"],
+            "systems": manifest["systems"],
+        }
 
 
 def open_dataset(workspace: Workspace, name: str) -> Dataset:

@@ -9,8 +9,8 @@ from phenotype_lib.workspace.store import Store
 
 
 def read(store: Store, path: str | None, schema: pl.Schema) -> pl.DataFrame:
-    """A small table, which has no file when it is empty."""
-    return store.scan(path).collect() if path else pl.DataFrame(schema=schema)
+    """A small table, which has no file when it is empty. Columns beyond `schema` are ignored."""
+    return store.scan(path).select(*schema).collect() if path else pl.DataFrame(schema=schema)
 
 
 def scan_events(

@@ -1,11 +1,12 @@
 """Every patient id that a workspace has held, so that none is taken for harmless text."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import polars as pl
 
+from phenotype_lib.dataset.dataset import Dataset
 from phenotype_lib.dataset.layout import KIND
+from phenotype_lib.dataset.records import Manifest
 from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.artefacts import Artefact
 from phenotype_lib.workspace.schema.core import artefacts as table
@@ -21,16 +22,17 @@ def all_patient_ids(workspace: Workspace) -> Iterator[pl.Series]:
     They come about a shard at a time, without nulls. An id may come more than once.
     """
     found = artefacts.where(workspace, table.c.kind.in_([KIND, FORMER]))
-    return _ids(workspace.store, _paths(found))
+    return _ids(workspace.store, _paths(workspace.store, found))
 
 
 def keep_former_ids(
     workspace: Workspace, folder: str, going: Sequence[Artefact], staying: Sequence[Artefact]
 ) -> None:
     """Stores in `folder` the ids that only the revisions that are `going` have."""
-    store, kept = workspace.store, _paths(staying)
+    store = workspace.store
+    kept = _paths(store, staying)
     lost = pl.Series("patient_id", dtype=pl.String)
-    paths = [path for path in _paths(going) if path not in kept]
+    paths = [path for path in _paths(store, going) if path not in kept]
     for ids in _ids(store, paths):
         lost = pl.concat([lost, ids]).unique()
     for ids in _ids(store, kept if len(lost) else []):
@@ -43,10 +45,14 @@ def keep_former_ids(
         )
 
 
-def _paths(found: Sequence[Artefact]) -> list[str]:
+def _paths(store: Store, found: Sequence[Artefact]) -> list[str]:
     """The files that have their ids."""
     paths = [path for each in found if each.kind == FORMER for path in each.manifest["paths"]]
-    revisions = {(each.name, each.revision): each.manifest for each in found if each.kind == KIND}
+    revisions = {
+        (each.name, each.revision): Dataset(store, each).manifest
+        for each in found
+        if each.kind == KIND
+    }
     for (name, number), manifest in revisions.items():
         following = revisions.get((name, number + 1))
         if not (following and _only_adds(following, manifest)):
@@ -55,7 +61,7 @@ def _paths(found: Sequence[Artefact]) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-def _only_adds(later: dict[str, Any], earlier: dict[str, Any]) -> bool:
+def _only_adds(later: Manifest, earlier: Manifest) -> bool:
     """Whether the later revision's patients and edits name all ids of the earlier one."""
     same_patients = later["snapshot"] == earlier["snapshot"] and not later.get("emptied")
     return same_patients and not later["load"]["replaced_events"]

@@ -1,9 +1,10 @@
 """The files of a dataset, and their columns."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 
 import polars as pl
+
+from phenotype_lib.core.hashing import Json
 
 KIND = "dataset"
 
@@ -34,7 +35,6 @@ PATIENTS = pl.Schema(
         "death_date": pl.Date,
         "listed": pl.Boolean,  # in a table of patients or periods, so kept without events
         "rows": pl.Int64,
-        "revised": pl.UInt32,  # the last revision that touched the patient
     }
 )
 PERIODS = pl.Schema({"patient": pl.UInt32, "start": pl.Date, "end": pl.Date})
@@ -72,11 +72,11 @@ class Shard:
     patients_path: str | None = None
     periods_path: str | None = None
     patients: int = 0
-    revised: int = 0
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Shard":
-        return replace(cls(**stored), segments=[Segment(**s) for s in stored["segments"]])
+    def from_json(cls, stored: Json) -> "Shard":
+        segments = [Segment(**segment) for segment in stored["segments"]]
+        return cls(segments, stored["patients_path"], stored["periods_path"], stored["patients"])
 
     @property
     def paths(self) -> list[str]:

@@ -9,6 +9,7 @@ from phenotype_lib.dataset import Dataset
 from phenotype_lib.dataset.files import scan_events
 from phenotype_lib.ingest.inputs import Loaded
 from phenotype_lib.ingest.load_plan import LoadPlan
+from phenotype_lib.ingest.option_checks import named_range
 from phenotype_lib.ingest.survey import Read
 
 
@@ -36,7 +37,7 @@ def corrected_files(intake: LoadPlan, base: Dataset, reads: Sequence[Read]) -> d
 def _is_new_extract(intake: LoadPlan, base: Dataset, read: Read, old: Loaded) -> bool:
     """An option says which rows it replaces, or it shares no day with the earlier version."""
     options = intake.options
-    if options.replaced_range() or not old.events:
+    if named_range(options) or not old.events:
         return True
     if options.key or options.replace_dates:
         # As the newest extract, it would undo later files that have replaced some of its rows.

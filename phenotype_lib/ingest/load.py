@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import polars as pl
 
@@ -11,6 +10,7 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import Executor
 from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.layout import Shard
+from phenotype_lib.dataset.records import Manifest
 from phenotype_lib.ingest.coding import Coding, extend_codes
 from phenotype_lib.ingest.corrections import corrected_files
 from phenotype_lib.ingest.duplicate_events import Repeats
@@ -42,7 +42,7 @@ class Load:
     def __post_init__(self) -> None:
         self.options, self.base = self.intake.options, self.intake.base
 
-    def run(self) -> dict[str, Any]:
+    def run(self) -> Manifest:
         intake, options = self.intake, self.options
         self.edits = edits = updated_edits(intake.remembered_edits, options)
         people = People(intake.source, options, edits, left_out := Counter[str]())
@@ -139,7 +139,6 @@ class Load:
             store=place.store,
             folder=self.folder,
             shards=place.shards,
-            revision=intake.revision,
             first_file=intake.first_file,
             coding=coding,
             replaced=replaced,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Literal
 
 import polars as pl
 
@@ -12,7 +12,9 @@ from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.dataset.files import read
 from phenotype_lib.dataset.layout import EDITS
+from phenotype_lib.dataset.records import LoadHistory
 from phenotype_lib.ingest.inputs import Digests, Loaded, new_inputs
+from phenotype_lib.ingest.option_checks import named_range
 from phenotype_lib.ingest.options import MAX_SHARDS, Options
 from phenotype_lib.sources.source import Rows, Source
 from phenotype_lib.tables import Table
@@ -56,7 +58,6 @@ class LoadPlan:
         """`latest` is given where the load goes back to a `previous` that is not the latest."""
         self.source, self.previous, self.vocabulary = source, previous, vocabulary
         self.goes_back, self.latest = latest is not None, latest or previous
-        self.revision = self.latest.artefact.revision + 1 if self.latest else 1
         self.remembered_edits = self.latest.edits() if self.latest else EDITS.to_frame()
         self.base = previous if options.append else None
         """The revision that the load builds on, if it does not start afresh."""
@@ -72,10 +73,9 @@ class LoadPlan:
         self.fingerprint = content_hash([self.settings, self.others, self.contents])
         if not options.append and self._only_gains_files(loaded):
             self.base = previous
-        self.stored: dict[str, Any] = self.base.manifest if self.base else {}
         self.appends = bool(self.base and options.append)
         self.known = loaded if self.base else []
-        self.first_file: int = self.stored.get("next_file", 0)
+        self.first_file = self.base.manifest["next_file"] if self.base else 0
         self._drop(self._dropped())
         self.shards = self.shards_for(sum(_estimated_rows(input.rows) for input in self.inputs))
 
@@ -98,9 +98,15 @@ class LoadPlan:
         contents = set(self.contents)
         return frozenset(file.id for file in self.known if (file.digest, file.part) in contents)
 
-    def table(self, name: str, schema: pl.Schema) -> pl.DataFrame:
+    def table(
+        self, name: Literal["codes", "days", "names", "edits"], schema: pl.Schema
+    ) -> pl.DataFrame:
         """One of the base's small tables."""
-        return read(self.base.store, self.stored[name], schema) if self.base else schema.to_frame()
+        return (
+            read(self.base.store, self.base.manifest[name], schema)
+            if self.base
+            else schema.to_frame()
+        )
 
     @property
     def keeps_integers(self) -> bool:
@@ -108,7 +114,7 @@ class LoadPlan:
 
     @property
     def continues(self) -> bool:
-        """Whether what was built on earlier revisions stands for the patients left untouched."""
+        """Whether the new revision belongs to the snapshot of the latest one."""
         return self.keeps_integers and not self.goes_back
 
     def _only_gains_files(self, loaded: list[Loaded]) -> bool:
@@ -143,7 +149,7 @@ class LoadPlan:
         """The stored files that a snapshot no longer has, or that a named range loads again."""
         if not self.options.append:
             return frozenset(file.id for file in self.known) - self.present()
-        return self.present() if self.options.replaced_range() else frozenset()
+        return self.present() if named_range(self.options) else frozenset()
 
     @property
     def changes_nothing(self) -> bool:
@@ -153,7 +159,7 @@ class LoadPlan:
         if stored["fingerprint"] == self.fingerprint:
             return self.options.append or not (stored["appended"] or self._lists_rejects_anew)
         options = self.options
-        asks_more = options.data_start or options.data_end or options.replaced_range()
+        asks_more = options.data_start or options.data_end or named_range(options)
         return bool(
             options.append
             and not (self.inputs or asks_more)
@@ -185,8 +191,7 @@ class LoadPlan:
         edits = self.remembered_edits.write_csv()
         return content_hash([appended_to, self.fingerprint, self.options.changed_files, edits])
 
-    def record(self, kept: list[Loaded], read: dict[int, Loaded]) -> dict[str, Any]:
-        """What the manifest must hold for the next load's intake."""
+    def history(self, kept: list[Loaded], read: dict[int, Loaded]) -> LoadHistory:
         now = {(str(r.path), self.digests.of[r.path], r.part): r for r in self.source.events}
         files = [
             replace(file, stamp=self.digests.remembered(rows, file.id).stamp)
@@ -195,7 +200,7 @@ class LoadPlan:
             for file in kept
         ]
         files += [read.get(input.file.id, input.file) for input in self.inputs]
-        others = self.stored.get("others", [])
+        others = self.base.manifest["others"] if self.base else []
         return {
             "files": [asdict(file) for file in files],
             "next_file": self.first_file + len(self.inputs),

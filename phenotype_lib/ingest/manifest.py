@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import asdict, dataclass, replace
 from datetime import date, timedelta
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,6 +11,7 @@ import polars as pl
 from phenotype_lib.core.codes import require_one_case
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import layout
+from phenotype_lib.dataset.records import LoadFigures, Manifest
 from phenotype_lib.ingest.coding import systems_of
 from phenotype_lib.ingest.damaged_codes import other_version_notes
 from phenotype_lib.ingest.dictionary import dictionary
@@ -23,7 +23,7 @@ from phenotype_lib.ingest.report import system_figures
 from phenotype_lib.ingest.shards import ShardResult
 from phenotype_lib.ingest.survey import Read
 from phenotype_lib.ingest.tally import Days, summed
-from phenotype_lib.ingest.volume import MIN_EXPECTED, RECENT_DAYS, Volume, require_same_patients
+from phenotype_lib.ingest.volume import MIN_EXPECTED, RECENT_DAYS, Volume
 from phenotype_lib.workspace.store import Store
 
 
@@ -40,10 +40,12 @@ class Revision:
     left_out: Counter[str]
     store: Store
 
-    def write(self, folder: str) -> dict[str, Any]:
+    def write(self, folder: str) -> Manifest:
         """Writes the small tables, and returns the manifest."""
         intake, shards = self.intake, [outcome.shard for outcome in self.outcomes]
+        base = intake.base
         self._require_events()
+        self._check_volume()
         load = self._load()
         codes = self._counted_codes()
         require_one_case(codes.filter(pl.col("events") > 0)["system"].unique(), "the events")
@@ -53,20 +55,22 @@ class Revision:
         for name, path in paths.items():
             self.store.write_parquet(path, tables[name], compression="lz4")
         kept = [file for file in intake.known if file.id not in self.replaced_files]
-        record = intake.record(kept, {read.input.file.id: _loaded(read) for read in self.reads})
-        rejected = sum((Counter(file["unreadable"]) for file in record["files"]), Counter[str]())
+        history = intake.history(kept, {read.input.file.id: _loaded(read) for read in self.reads})
+        rejected = sum((Counter(file["unreadable"]) for file in history["files"]), Counter[str]())
         return {
-            **dict.fromkeys(tables),
-            **paths,
-            **record,
-            "snapshot": intake.stored["snapshot"] if intake.continues else folder,
+            "codes": paths.get("codes"),
+            "days": paths.get("days"),
+            "names": paths.get("names"),
+            "edits": paths.get("edits"),
+            **history,
+            "snapshot": base.manifest["snapshot"] if base and intake.continues else folder,
             "shards": [asdict(shard) for shard in shards],
             "paths": [*paths.values(), *(path for shard in shards for path in shard.paths)],
             "patients": sum(shard.patients for shard in shards),
             "events": _events(self.days.all),
             "dated": self.dated,
-            "data_start": self.period and self.period.start.isoformat(),
-            "data_end": self.period and self.period.end.isoformat(),
+            "data_start": self.period.start.isoformat() if self.period else None,
+            "data_end": self.period.end.isoformat() if self.period else None,
             "declared": self.period.declared if self.period else [],
             "systems": system_figures(codes, names, intake.vocabulary, rejected),
             "feeds": self._feeds(),
@@ -106,9 +110,8 @@ class Revision:
         return self.codes.with_columns(events=counts[0], patients=counts[1])
 
     def _feeds(self) -> dict[str, int]:
-        """For each system, the append or the snapshot's file with which it last came."""
         intake = self.intake
-        feeds = dict(intake.stored.get("feeds", {}))
+        feeds = dict(intake.base.manifest["feeds"]) if intake.base else {}
         for read in self.reads:
             feed = intake.first_file if intake.appends else read.input.extract
             feeds |= dict.fromkeys(
@@ -116,7 +119,7 @@ class Revision:
             )
         return feeds
 
-    def _load(self) -> dict[str, Any]:
+    def _load(self) -> LoadFigures:
         days, period, outcomes = self.days, self.period, self.outcomes
         within = pl.col("date").is_between(period.start, period.end) if period else pl.lit(True)
         return {
@@ -134,6 +137,7 @@ class Revision:
                 *other_version_notes((read.codes for read in self.reads), self.intake.vocabulary),
                 *self._notes(days.new.filter(~within).height),
             ],
+            "rejects_file": None,
         }
 
     @cached_property
@@ -142,7 +146,7 @@ class Revision:
 
     def _notes(self, days_outside: int) -> list[str]:
         """They hold no count of patients or events, and no day that could be one patient's."""
-        intake, notes = self.intake, self._check_volume()
+        intake, notes = self.intake, []
         if days_outside:
             notes.append(
                 "Some events lie before data_start or after data_end. They are stored, and do not "
@@ -163,18 +167,16 @@ class Revision:
             notes.append(f"Replaced by their corrections: {', '.join(self.corrected)}.")
         return notes
 
-    def _check_volume(self) -> list[str]:
+    def _check_volume(self) -> None:
         options, previous = self.intake.options, self.intake.previous
         if not previous or options.replace:
-            return []
+            return
         volume = Volume(previous, options, self.days)
         if options.append:
-            data_end = self.period.end if self.period else None
-            return volume.check_append(self._end_of_load(), data_end)
-        volume.check_snapshot()
-        shards = [outcome.shard for outcome in self.outcomes]
-        require_same_patients(previous, shards, self.edits, options)
-        return []
+            volume.check_append(self._end_of_load())
+        else:
+            volume.check_snapshot()
+            volume.check_patients([outcome.shard for outcome in self.outcomes], self.edits)
 
     def _end_of_load(self) -> date | None:
         """The last day that the load's files should cover. A few strays far ahead are none."""

@@ -1,11 +1,9 @@
 """A load's report in sentences, for the terminal and the record of a run. They hold counts."""
 
-from typing import Any
-
-Report = dict[str, Any]
+from phenotype_lib.ingest.report import LoadReport, QualityReport
 
 
-def on_codes(report: Report) -> list[str]:
+def on_codes(report: QualityReport) -> list[str]:
     lines = []
     for name, of in report["systems"].items():
         if of["commonest_unknown"] and of["unknown_codes"] < of["codes"]:
@@ -19,7 +17,7 @@ def on_codes(report: Report) -> list[str]:
     return lines
 
 
-def on_rejects(report: Report) -> list[str]:
+def on_rejects(report: LoadReport) -> list[str]:
     def listed(head: str, reasons: dict[str, int]) -> str:
         return "\n".join([head, *(f"  {reason}: {rows:,}" for reason, rows in reasons.items())])
 
@@ -32,7 +30,7 @@ def on_rejects(report: Report) -> list[str]:
     return lines
 
 
-def on_changes(report: Report) -> list[str]:
+def on_changes(report: LoadReport) -> list[str]:
     lines = []
     if not report["changed"]:
         lines.append("Nothing changed: this was loaded before.")

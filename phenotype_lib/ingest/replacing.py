@@ -10,6 +10,7 @@ import polars as pl
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import Executor
 from phenotype_lib.dataset.layout import WRITTEN, Segment
+from phenotype_lib.ingest.option_checks import named_range
 from phenotype_lib.ingest.options import COVERED, Options
 from phenotype_lib.ingest.spill import Part, Workplace, parts_for, read_parts
 from phenotype_lib.ingest.survey import Read
@@ -63,7 +64,7 @@ class Replaced:
 def replaced_ranges(
     reads: Sequence[Read], options: Options, first_id: int
 ) -> list[tuple[int, date, date]]:
-    if named := options.replaced_range():
+    if named := named_range(options):
         for read in reads:
             if read.span and not named[0] <= read.span[0] <= read.span[1] <= named[1]:
                 raise PhenoloopError(

@@ -2,21 +2,42 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
 
 import polars as pl
+from typing_extensions import TypedDict
 
 from phenotype_lib.core.codes import SYSTEMS
+from phenotype_lib.core.records import Counted, Number
 from phenotype_lib.dataset import Dataset
+from phenotype_lib.dataset.records import Contents, DatasetSummary, LoadFigures, SystemFigures
 from phenotype_lib.vocabulary import Vocabulary
 
 EXAMPLES = 5
 MIN_PATIENTS = 11  # a rare code can point to a patient, so the report names none
 
 
+class YearEvents(TypedDict):
+    system: str
+    year: Number
+    events: Counted
+
+
+class QualityReport(DatasetSummary):
+    events_by_system: dict[str, Counted]
+    years: list[YearEvents]
+
+
+class LoadReport(QualityReport, LoadFigures):
+    """`patients` and `events` are the dataset's; `rejected` and the rest are this load's."""
+
+    rejected: Counted
+    changed: bool
+    repeated_files: list[str]
+
+
 def system_figures(
     codes: pl.DataFrame, names: pl.DataFrame, vocabulary: Vocabulary, rejected: Mapping[str, int]
-) -> dict[str, dict[str, Any]]:
+) -> dict[str, SystemFigures]:
     """For each system: its events, and those that have no name, no ingredient or were rejected."""
     used = codes.filter(pl.col("events") > 0).sort("events", "code", descending=[True, False])
     named = vocabulary.lookup(used["code"])["name"].is_not_null()
@@ -31,23 +52,28 @@ def system_figures(
         commonest_unknown=pl.col("code").filter(common).head(EXAMPLES),
         unmapped_events=pl.col("events").filter(pl.col("system") == "NDC").sum(),
     )
+    by_system: dict[str, SystemFigures] = figures.sort("system").rows_by_key(
+        "system", named=True, unique=True
+    )
     return {
-        (system := row.pop("system")): row | {"rejected_events": rejected.get(system, 0)}
-        for row in figures.sort("system").iter_rows(named=True)
+        system: {**row, "rejected_events": rejected.get(system, 0)}
+        for system, row in by_system.items()
     }
 
 
-def quality(dataset: Dataset) -> dict[str, Any]:
+def quality(dataset: Dataset) -> QualityReport:
     """The whole dataset: its summary, and its events by system and year."""
     summary = dataset.summary()
     years = dataset.volume().drop_nulls("date").group_by("system", year=pl.col("date").dt.year())
-    return summary | {
+    totals = years.agg(pl.col("events").sum()).sort("year", "system").rows()
+    return {
+        **summary,
         "events_by_system": {name: of["events"] for name, of in summary["systems"].items()},
-        "years": years.agg(pl.col("events").sum()).sort("year", "system").to_dicts(),
+        "years": [{"system": s, "year": year, "events": n} for s, year, n in totals],
     }
 
 
-def system_notes(report: dict[str, Any]) -> list[str]:
+def system_notes(report: Contents) -> list[str]:
     meant = {"9": "ICD9CM or ICD9Proc", "10": "ICD10CM or ICD10PCS"}
     return [
         f"{name} is stored as a local system. Write {meant[found[1]]} if it is one of these."

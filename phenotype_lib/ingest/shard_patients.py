@@ -96,9 +96,8 @@ class ShardPatients:
         listed = pl.col("listed") | pl.col("patient").is_in(patients.implode())
         self.patients = self.patients.with_columns(listed=listed)
 
-    def final(self, revision: int) -> pl.DataFrame:
+    def final(self) -> pl.DataFrame:
         """The table to store. Those of whom nothing is left are forgotten."""
         empty = (pl.col("rows") == 0) & ~pl.col("listed") & pl.col("patient_id").is_not_null()
         self._forget(self.patients.select(empty).to_series())
-        revised = pl.when(pl.Series(self.touched)).then(revision).otherwise("revised")
-        return self.patients.with_columns(revised=revised.cast(pl.UInt32)).select(*PATIENTS)
+        return self.patients.select(*PATIENTS)

@@ -32,7 +32,6 @@ class Plan:
     store: Store
     folder: str
     shards: int
-    revision: int
     first_file: int
     coding: Coding
     replaced: Replaced
@@ -174,13 +173,11 @@ class _Update:
         return self._write("periods", periods) if periods.height else None
 
     def _shard(self, segments: list[Segment], periods_path: str | None) -> Shard:
-        patients = self.roster.final(self.plan.revision)
+        patients = self.roster.final()
         if not (self.roster.touched.any() or self.work.attributes or self.work.periods):
             return self.work.stored
         path = self._write("patients", patients)
-        return Shard(
-            segments, path, periods_path, patients["patient_id"].count(), self.plan.revision
-        )
+        return Shard(segments, path, periods_path, patients["patient_id"].count())
 
     def _write(self, kind: str, frame: pl.DataFrame) -> str:
         path = self._path(kind)

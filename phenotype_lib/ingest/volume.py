@@ -10,10 +10,10 @@ import polars as pl
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.dataset.layout import Shard
-from phenotype_lib.ingest.options import COVERED, MAX_DROP, Options
+from phenotype_lib.ingest.options import COVERED, Options
 from phenotype_lib.ingest.tally import Days
 
-# Below this many expected events, a drop may be chance.
+# Below this many expected events, a drop may be chance, unless they are most of the dataset.
 MIN_EXPECTED = 50
 RECENT_DAYS = 28
 # The share of a day's events that its first extract is expected to hold. Others are recorded late.
@@ -44,11 +44,8 @@ class Volume:
             if short := self._short(before.with_columns(named), after.with_columns(named)):
                 _stop("events, month by month, than the snapshot before", short, _MEANT)
 
-    def check_append(self, end: date | None, data_end: date | None) -> list[str]:
-        """Raises, or returns a note for a load by hand that is too thin to move `data_end`.
-
-        `end` is the last day that the load's files should cover, if it has any.
-        """
+    def check_append(self, end: date | None) -> None:
+        """`end` is the last day that the load's files should cover, if it has any."""
         options, days = self.options, self.days
         if short := self._short(days.replaced, days.new):
             _stop("events than those that it replaces", short, _WHOLE)
@@ -57,18 +54,34 @@ class Volume:
             if short := self._short(emptied, emptied.clear()):
                 _stop("events than it replaces, on days that it skips", short, _WHOLE)
         if not end:
-            return []
+            return
         stored = self.previous.volume().filter(pl.col("system").is_in(self._systems()))
         last = stored.filter(pl.col("date") <= self.previous.data_end).select(pl.max("date")).item()
         if not last:
-            return []
+            return
         end = max(end, last + timedelta(1)) if days.new.is_empty() else end
-        short = self._short(_expected(stored, last, end), days.all.filter(pl.col("date") > last))
-        strict = options.max_drop is not None or options.key or options.replace_dates
-        if short and (strict or data_end != self.previous.data_end):
+        found = days.all.filter(pl.col("date") > last)
+        if short := self._short(_expected(stored, last, end), found):
             _stop("events than the weeks before suggest", short, _WHOLE)
-        note = f"This load has far fewer {', '.join(short)} events than the weeks before suggest."
-        return [note] if short else []
+
+    def check_patients(self, shards: Sequence[Shard], edits: pl.DataFrame) -> None:
+        """Another site's export may have as many events as the snapshot that it would replace."""
+        previous = self.previous
+        before, after = (
+            previous.store.scan([shard.patients_path for shard in of if shard.patients_path])
+            .select("patient_id")
+            .drop_nulls()
+            for of in (map(previous.shard, range(previous.shards)), shards)
+        )
+        before = before.join(edits.lazy(), on="patient_id", how="anti")
+        expected, found = (
+            rows.select(pl.len()).collect(engine="streaming").item()
+            for rows in (before, before.join(after, on="patient_id", how="semi"))
+        )
+        if self._is_drop(expected, found, expected):
+            _stop(
+                "of the dataset's patients than it had", {"": f"{found:,} of {expected:,}"}, _MEANT
+            )
 
     def _systems(self) -> Collection[str]:
         """Those of the load, and those that last came together with one of them."""
@@ -83,34 +96,12 @@ class Volume:
         return {
             system: f"{system} {has.get(system, 0):,} for {events:,}"
             for system, events in _by_system(expected).items()
-            if _is_drop(events, has.get(system, 0), self.options)
+            if self._is_drop(events, has.get(system, 0), self.previous.manifest["events"])
         }
 
-
-def require_same_patients(
-    previous: Dataset, shards: Sequence[Shard], edits: pl.DataFrame, options: Options
-) -> None:
-    """Another site's export may have as many events as the snapshot that it would replace."""
-    if previous.manifest["patients"] < MIN_EXPECTED or options.max_drop == 1:
-        return
-    before, after = (
-        previous.store.scan([shard.patients_path for shard in of if shard.patients_path])
-        .select("patient_id")
-        .drop_nulls()
-        for of in (map(previous.shard, range(previous.shards)), shards)
-    )
-    before = before.join(edits.lazy(), on="patient_id", how="anti")
-    expected, found = (
-        rows.select(pl.len()).collect(engine="streaming").item()
-        for rows in (before, before.join(after, on="patient_id", how="semi"))
-    )
-    if _is_drop(expected, found, options):
-        _stop("of the dataset's patients than it had", {"": f"{found:,} of {expected:,}"}, _MEANT)
-
-
-def _is_drop(expected: int, found: int, options: Options) -> bool:
-    limit = MAX_DROP if options.max_drop is None else options.max_drop
-    return expected >= MIN_EXPECTED and found < expected * (1 - limit)
+    def _is_drop(self, expected: int, found: int, in_dataset: int) -> bool:
+        matters = expected >= MIN_EXPECTED or expected > in_dataset / 2
+        return matters and found < expected * (1 - self.options.max_drop)
 
 
 def _stop(what: str, short: dict[str, str], advice: str) -> NoReturn:

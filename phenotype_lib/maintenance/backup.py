@@ -6,13 +6,14 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, func, select
+from sqlalchemy import URL, Connection, Engine, Table, func, select
+from typing_extensions import TypedDict
 
 from phenotype_lib.core.disk import flush, flush_tree
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import progress
+from phenotype_lib.core.records import Number
 from phenotype_lib.workspace import Workspace, audit, locks
 from phenotype_lib.workspace.database import now, open_database
 from phenotype_lib.workspace.schema import all_tables
@@ -22,6 +23,12 @@ from phenotype_lib.workspace.store import Store
 
 MANIFEST, DATABASE, FILES = "backup.json", "database.sqlite", "store"
 CHUNK = 1 << 22
+
+
+class BackupManifest(TypedDict):
+    created_at: str
+    min_cell: Number
+    sha256: dict[str, str]
 
 
 def back_up(workspace: Workspace, folder: Path, *, user: str) -> int:
@@ -44,7 +51,7 @@ def back_up(workspace: Workspace, folder: Path, *, user: str) -> int:
         paths = sorted({path for name in used for path in workspace.store.files(name)})
         _copy_files(workspace.store, Store(str(folder / FILES)), paths)
     written = [DATABASE, *(f"{FILES}/{path}" for path in paths)]
-    manifest = {
+    manifest: BackupManifest = {
         "created_at": now(),
         "min_cell": workspace.gate.minimum,
         "sha256": {path: _digest(folder / path) for path in written},
@@ -81,7 +88,7 @@ def _is_empty(workspace: Workspace) -> bool:
         return not any(db.execute(select(table).limit(1)).first() for table in tables)
 
 
-def _verified(folder: Path) -> dict[str, Any]:
+def _verified(folder: Path) -> BackupManifest:
     try:
         manifest = json.loads((folder / MANIFEST).read_text())
     except (FileNotFoundError, NotADirectoryError, ValueError):
@@ -128,7 +135,7 @@ def _copy_rows(source: Engine, target: Connection) -> None:
         _advance_sequences(target, all_tables().sorted_tables)
 
 
-def _advance_sequences(db: Connection, tables: Iterable[Any]) -> None:
+def _advance_sequences(db: Connection, tables: Iterable[Table]) -> None:
     for table in tables:
         if (column := table.autoincrement_column) is not None:
             sequence = func.pg_get_serial_sequence(table.name, column.name)

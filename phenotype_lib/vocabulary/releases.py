@@ -3,13 +3,15 @@
 import hashlib
 import os
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, cast
 
 import polars as pl
+from typing_extensions import TypedDict
 
 from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.core.names import checked_name
+from phenotype_lib.core.records import Number
 from phenotype_lib.tables.folder import Export, stem
 from phenotype_lib.tables.table import readable
 from phenotype_lib.vocabulary.bundled import bundled_layer, bundled_release
@@ -28,8 +30,27 @@ from phenotype_lib.workspace import Workspace, artefacts, audit
 from phenotype_lib.workspace.artefacts import Artefact
 from phenotype_lib.workspace.workspace import local_user
 
-Summary = dict[str, Any]
 _MERGE_ROWS = 1_000_000
+
+
+class Sizes(TypedDict):
+    codes: Number
+    codes_by_system: dict[str, Number]
+    gems: Number
+    drugs: Number
+    concepts: Number
+
+
+class VocabularySummary(Sizes):
+    name: str
+    version: Number | str
+    added_at: str | None
+    files: NotRequired[list[str]]
+
+
+class AddedVocabulary(VocabularySummary):
+    changed: bool
+    notes: list[str]
 
 
 def add_vocabulary(
@@ -39,7 +60,7 @@ def add_vocabulary(
     name: str | None = None,
     system: str | None = None,
     user: str | None = None,
-) -> Summary:
+) -> AddedVocabulary:
     """Read a file or folder as the next version of `name`, unless it is that version already.
 
     `system` is for a plain table whose codes do not say theirs.
@@ -54,10 +75,10 @@ def add_vocabulary(
         contents = read_vocabulary(Export(workspace, path), system, scratch)
         hash_ = content_hash([system, sorted(map(_digest, contents.files))])
         if latest and latest.hash == hash_:
-            return _summary(latest) | {"changed": False, "notes": contents.notes}
+            return {**_summary(latest), "changed": False, "notes": contents.notes}
         added = _store(workspace, name, hash_, contents, latest, scratch)
     _record(workspace, user, "vocabulary.add", added)
-    return _summary(added) | {"changed": True, "notes": contents.notes}
+    return {**_summary(added), "changed": True, "notes": contents.notes}
 
 
 def remove_vocabulary(workspace: Workspace, name: str, *, user: str | None = None) -> None:
@@ -72,10 +93,15 @@ def remove_vocabulary(workspace: Workspace, name: str, *, user: str | None = Non
     _record(workspace, user, "vocabulary.remove", removed)
 
 
-def list_vocabularies(workspace: Workspace) -> list[Summary]:
+def list_vocabularies(workspace: Workspace) -> list[VocabularySummary]:
     """Those in use, the one that has the last word first."""
     name, version = bundled_release().split()
-    built_in = {"name": name, "version": version, "added_at": None, **_counts(bundled_layer())}
+    built_in: VocabularySummary = {
+        "name": name,
+        "version": version,
+        "added_at": None,
+        **_counts(bundled_layer()),
+    }
     return [*map(_summary, added_releases(workspace)), built_in]
 
 
@@ -122,19 +148,25 @@ def _merged(codes: pl.LazyFrame, scratch: Path) -> pl.LazyFrame:
     return pl.concat([none, *(on_disk(part.lazy(), scratch) for part in parts)])
 
 
-def _counts(layer: Layer) -> Summary:
-    rows = {
-        table: layer[table].select(pl.len()).collect().item() if table in layer else 0
+def _counts(layer: Layer) -> Sizes:
+    gems, drugs, concepts = (
+        layer[table].select(pl.len()).collect().item() if table in layer else 0
         for table in ("gems", "drugs", "concepts")
-    }
+    )
     named = named_codes(layer["codes"] if "codes" in layer else SCHEMAS["codes"].to_frame().lazy())
     systems = named.group_by(CODE_SYSTEM).len()
     by_system = dict(systems.sort("system").collect().iter_rows())
-    return {"codes": sum(by_system.values()), "codes_by_system": by_system, **rows}
+    return {
+        "codes": sum(by_system.values()),
+        "codes_by_system": by_system,
+        "gems": gems,
+        "drugs": drugs,
+        "concepts": concepts,
+    }
 
 
-def _summary(added: Artefact) -> Summary:
-    facts = {key: value for key, value in added.manifest.items() if key != "tables"}
+def _summary(added: Artefact) -> VocabularySummary:
+    facts = cast(Sizes, {key: value for key, value in added.manifest.items() if key != "tables"})
     return {"name": added.name, "version": added.revision, "added_at": added.created_at, **facts}
 
 

@@ -1,15 +1,15 @@
 """Immutable artefacts. Files are written first, and one database row commits them."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 from sqlalchemy import ColumnElement, func, select, tuple_
 from sqlalchemy.exc import IntegrityError
 
 from phenotype_lib.core.errors import ConflictError, NotFoundError, PhenoloopError
+from phenotype_lib.core.hashing import Json
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.locks import using_store
 from phenotype_lib.workspace.reserve import hold_back
@@ -31,7 +31,8 @@ class Artefact:
     """Every folder of the store that it reads, those shared with earlier revisions included."""
     inputs: list[int]
     """The ids of the artefacts that it was made from. They are kept as long as it is."""
-    manifest: dict[str, Any]
+    manifest: Json
+    """As stored. The package of each kind gives it its type."""
     created_at: str
 
     @property
@@ -68,14 +69,14 @@ def commit(
     *,
     hash: str,
     folders: Sequence[str],
-    manifest: dict[str, Any],
+    manifest: Mapping[str, object],
     inputs: Sequence[int] = (),
     replaces: Artefact | None,
 ) -> Artefact:
     """Make the next revision of `name`, provided that `replaces` is still its latest."""
     for folder in set(folders).difference(replaces.folders if replaces else ()):
         workspace.store.flush(folder)
-    values: dict[str, Any] = {
+    values = {
         "kind": kind,
         "name": name,
         "revision": replaces.revision + 1 if replaces else 1,
@@ -83,13 +84,13 @@ def commit(
         "hash": hash,
         "folders": list(folders),
         "inputs": list(inputs),
-        "manifest": manifest,
+        "manifest": dict(manifest),
         "created_at": now(),
     }
     try:
         with workspace.db.begin() as db:
-            inserted = db.execute(artefacts.insert().values(values).returning(artefacts.c.id))
-            return Artefact(id=inserted.scalar_one(), **values)
+            inserted = db.execute(artefacts.insert().values(values).returning(artefacts))
+            return Artefact(**inserted.mappings().one())
     except IntegrityError:
         raise ConflictError(
             f"Another command changed the {kind} {name!r} meanwhile. Run this one again."

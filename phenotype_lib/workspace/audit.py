@@ -1,15 +1,34 @@
 """The append-only record of who decided, approved, exported or read patient-level data."""
 
-from typing import Any
-
 from sqlalchemy import Connection, select
+from typing_extensions import TypedDict
 
+from phenotype_lib.core.records import Number
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.schema.core import audit
 from phenotype_lib.workspace.workspace import Workspace
 
 
-def record(db: Connection, user: str, action: str, subject: str, **detail: Any) -> None:
+class AuditDetail(TypedDict, total=False):
+    """The numbers that are no counts. Each action has further keys of its own."""
+
+    revision: Number
+    revisions: Number
+    step: Number
+    to: Number
+    version: Number
+
+
+class AuditEntry(TypedDict):
+    id: Number
+    at: str
+    user: str
+    action: str
+    subject: str
+    detail: AuditDetail
+
+
+def record(db: Connection, user: str, action: str, subject: str, **detail: object) -> None:
     """Add an entry in the transaction that does the deed. No patient id or value belongs in it."""
     db.execute(
         audit.insert().values(at=now(), user=user, action=action, subject=subject, detail=detail)
@@ -24,7 +43,7 @@ def entries(
     user: str | None = None,
     action: str | None = None,
     subject: str | None = None,
-) -> list[dict[str, Any]]:
+) -> list[AuditEntry]:
     """The newest entries first; `before` is the id at which the last page ended.
 
     `user`, `action` and `subject` keep the entries that hold that text there, in any case.
@@ -36,7 +55,7 @@ def entries(
         if text:
             query = query.where(audit.c[column].icontains(text, autoescape=True))
     with workspace.db.connect() as db:
-        return [dict(row) for row in db.execute(query).mappings()]
+        return [AuditEntry(**row) for row in db.execute(query).mappings()]
 
 
 def actions(workspace: Workspace) -> list[str]:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from sqlalchemy import URL, Engine
 
@@ -55,7 +54,7 @@ class Workspace:
             or URL.create("sqlite", database=str(self.private_folder("db") / DATABASE_FILE))
         )
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return {key: value for key, value in vars(self).items() if key != "db"}
 
 

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 import polars as pl
 import pytest
 
-from phenotype_lib.ingest.options import options_from
-from phenotype_lib.tables.documents import Node
+from phenotype_lib.core.documents import parse
+from phenotype_lib.ingest.pipeline_options import LoadOptions
 from phenotype_lib.vocabulary.releases import add_vocabulary
 from tests.support.events import make_dataset
 
@@ -289,9 +289,9 @@ def test_feeds_that_come_apart_are_judged_apart(load):
 )
 def test_a_snapshot_that_would_lose_much_stops_by_hand_as_in_a_pipeline(load, rows):
     load(daily(0, 30, 60))
-    for options in ({}, options_from(Node({}, load.folder))):
+    for options in ({}, parse(LoadOptions, {}).options):
         assert "--append to add to the dataset, or --replace" in load.refused(rows, **options)
-    meant = options_from(Node({"replace": "true"}, load.folder))
+    meant = parse(LoadOptions, {"replace": "true"}).options
     assert load(rows, **meant)["events"] == rows.height
 
 

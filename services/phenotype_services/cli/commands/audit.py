@@ -22,7 +22,10 @@ def command(call: Invocation, **wanted: Any) -> None:
 
     found = entries(call.workspace, **wanted)
     rows = [
-        [*(entry[key] for key in COLUMNS), " ".join(f"{k}={v}" for k, v in entry["detail"].items())]
+        [
+            *(entry.get(key) for key in COLUMNS),
+            " ".join(f"{k}={v}" for k, v in entry["detail"].items()),
+        ]
         for entry in found
     ]
     text = table([*COLUMNS, "detail"], rows) if found else "The audit trail has no such entry."

@@ -20,9 +20,9 @@ def command(call: Invocation, name: str | None, revisions: bool, revert: int | N
     if name and revert is not None:
         from phenotype_lib import ingest
 
-        report = ingest.revert(call.workspace, name, revert, executor=call.executor, user=call.user)
+        loaded = ingest.revert(call.workspace, name, revert, executor=call.executor, user=call.user)
         done = f"It has the rows of revision {revert} again. Deletions and merges stand."
-        call.emit(report, f"{dataset_text(report)}\n\n{done} Build its cohorts again.")
+        call.emit(loaded, f"{dataset_text(loaded)}\n\n{done} Build its cohorts again.")
         return
     if name and not revisions:
         from phenotype_lib.ingest.report import quality, system_notes
@@ -33,6 +33,6 @@ def command(call: Invocation, name: str | None, revisions: bool, revert: int | N
     found = revisions_of(call.workspace, name) if name else list_datasets(call.workspace)
     datasets = [dataset.summary() for dataset in found]
     columns = ["name", "revision", "patients", "events", "data_start", "data_end", "created_at"]
-    rows = [[dataset[column] for column in columns] for dataset in datasets]
+    rows = [[dataset.get(column) for column in columns] for dataset in datasets]
     text = table(columns, rows) if rows else "No datasets yet. Make one with `phenoloop ingest`."
     call.emit({"datasets": datasets}, text)

@@ -1,5 +1,6 @@
 """`phenoloop vocab`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import click
@@ -77,7 +78,7 @@ def search(call: Invocation, words: tuple[str, ...], dataset: str | None, limit:
     call.emit({"codes": found.to_dicts()}, text if found.height else "No code matches.")
 
 
-def _contents(release: dict[str, object]) -> str:
+def _contents(release: Mapping[str, object]) -> str:
     labels = {
         "codes": "named codes",
         "gems": "GEM pairs",

@@ -13,10 +13,11 @@ from phenotype_lib.dataset import Dataset, open_dataset, revisions_of
 from phenotype_lib.dataset.layout import KIND
 from phenotype_lib.ingest.load import Load
 from phenotype_lib.ingest.load_plan import LoadPlan
+from phenotype_lib.ingest.option_checks import checked_options
 from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.plain import plain_source
 from phenotype_lib.ingest.rejects import edit_rejects, write_rejects
-from phenotype_lib.ingest.report import quality, system_notes
+from phenotype_lib.ingest.report import LoadReport, quality, system_notes
 from phenotype_lib.ingest.spill import Workplace
 from phenotype_lib.sources import FORMATS, open_source
 from phenotype_lib.sources.source import Source
@@ -29,13 +30,6 @@ from phenotype_lib.workspace.workspace import local_user
 PLAIN = "plain"
 _NAMED = 3
 Given = str | os.PathLike[str] | Source | None
-_CHANGES = (
-    "added_events",
-    "replaced_events",
-    "repeated_events",
-    "changed_patients",
-    "removed_patients",
-)
 
 
 def ingest(
@@ -47,7 +41,7 @@ def ingest(
     executor: Executor = SERIAL,
     user: str | None = None,
     **options: Any,
-) -> dict[str, Any]:
+) -> LoadReport:
     """Load a file, a folder or a reader's `Source`, and return the quality report.
 
     The load replaces the dataset, or with `append=True` adds to it; `Options` has the other
@@ -58,7 +52,7 @@ def ingest(
     if path is None:
         options["append"] = True
         open_dataset(workspace, name)
-    chosen = Options(**options).checked()
+    chosen = checked_options(**options)
     with (
         text_encoding(chosen.encoding),
         _opened(workspace, path, format, chosen) as source,
@@ -85,7 +79,7 @@ def revert(
     *,
     executor: Executor = SERIAL,
     user: str | None = None,
-) -> dict[str, Any]:
+) -> LoadReport:
     """Make a new revision that has the rows of an earlier one, and return the quality report.
 
     Patients who were deleted or merged since then stay so.
@@ -153,7 +147,7 @@ def _load(workspace: Workspace, name: str, intake: LoadPlan, executor: Executor)
             rejects = workspace.private_folder("rejects") / f"{Path(folder).name}.csv"
             undo.callback(rejects.unlink, missing_ok=True)
             write_rejects(store, load.reads, rejects, load.edits)
-        manifest["load"]["rejects_file"] = rejects and str(rejects.absolute())
+        manifest["load"]["rejects_file"] = str(rejects.absolute()) if rejects else None
         store.remove(spill)
         artefact = artefacts.commit(
             workspace,
@@ -168,22 +162,23 @@ def _load(workspace: Workspace, name: str, intake: LoadPlan, executor: Executor)
     return Dataset(store, artefact)
 
 
-def _report(dataset: Dataset, intake: LoadPlan, *, changed: bool) -> dict[str, Any]:
-    """`patients` and `events` are the dataset's; `rejected` and the rest are this load's."""
-    load = dataset.manifest["load"]
+def _report(dataset: Dataset, intake: LoadPlan, *, changed: bool) -> LoadReport:
+    load = dataset.manifest["load"].copy()
     if not changed:
-        load = load | dict.fromkeys(_CHANGES, 0) | {"corrected_files": [], "notes": []}
+        load["added_events"] = load["replaced_events"] = load["repeated_events"] = 0
+        load["changed_patients"] = load["removed_patients"] = 0
+        load["corrected_files"], load["notes"] = [], []
         if intake.options.append:
-            load |= {"rejected_events": {}, "incomplete_patients": {}, "rejects_file": None}
-    rejected = sum(load["rejected_events"].values())
-    report = quality(dataset) | load
-    notes = [*load["notes"], *system_notes(report)]
+            load.update({"rejected_events": {}, "incomplete_patients": {}, "rejects_file": None})
+    notes = [*load["notes"], *system_notes(dataset.manifest)]
     if changed and intake.repeats:
         more = len(intake.repeats) - _NAMED
         names = ", ".join(intake.repeats[:_NAMED]) + f" and {more} more" * (more > 0)
         notes.append(f"Counted once, as loaded before: {names}.")
-    return report | {
-        "rejected": rejected,
+    return {
+        **quality(dataset),
+        **load,
+        "rejected": sum(load["rejected_events"].values()),
         "changed": changed,
         "repeated_files": intake.repeats,
         "notes": notes,

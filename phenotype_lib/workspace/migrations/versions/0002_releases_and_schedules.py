@@ -1,13 +1,25 @@
-"""Who started a run and what it changed; and the schedules, with the time at which each is due."""
+"""What approvers have released, who started a run and what it changed, and the schedules."""
 
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0003"
-down_revision = "0002"
+revision = "0002"
+down_revision = "0001"
 
 
 def upgrade() -> None:
+    op.create_table(
+        "library_releases",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("name", sa.String, nullable=False, index=True),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.Column("by", sa.String, nullable=False),
+        sa.Column("at", sa.String, nullable=False),
+        sa.Column("decided", sa.JSON, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["name", "version"], ["library_versions.name", "library_versions.version"]
+        ),
+    )
     op.add_column("runs", sa.Column("user", sa.String()))
     op.add_column("runs", sa.Column("scheduled", sa.Boolean()))
     op.add_column("runs", sa.Column("flow_run", sa.String()))
