@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from phenotype_lib.core.errors import DocumentError
+from phenotype_lib.core.places import Place
 
 Item = TypeVar("Item")
 
@@ -132,24 +132,7 @@ def parse(shape: type[Item], value: Any, file: Path | None = None, **context: An
         problem = _PROBLEMS[fault["type"]].format(**details)
     else:
         problem = "needs a value." if fault["input"] is None else "must be one value."
-    key = _key((*fault["loc"], *getattr(cause, "keys", ())), value)
-    place = f"{file.name}: " if file else ""
-    raise DocumentError(f"{place}{key or 'the top level'} {problem}", key)
-
-
-def _key(path: Sequence[str | int], value: Any) -> str:
-    """The path as far as the user wrote it: a shorthand has fewer levels than its long form.
-
-    >>> _key(("include", 1, "any", 0, "concept"), {"include": [{}, {"any": "asthma"}]})
-    'include[2].any'
-    """
-    key = ""
-    for step in path:
-        if isinstance(step, str) and isinstance(value, dict):
-            key, value = f"{key}.{step}", value.get(step)
-        elif isinstance(step, int) and isinstance(value, list):
-            key, value = f"{key}[{step + 1}]", value[step]
-    return key.lstrip(".")
+    raise Place(value, file).at(*fault["loc"], *getattr(cause, "keys", ())).error(problem)
 
 
 def _hint(text: str, valid: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 import yaml
 
 from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.places import Place
 from phenotype_lib.tables.encoding import document_bytes
 
 MAX_BYTES = 5 << 20
@@ -122,7 +123,22 @@ def _hint(text: str, valid: Sequence[str]) -> str:
     return f" Did you mean {close[0]!r}?" if close else ""
 
 
-def load_yaml(path: str | os.PathLike[str]) -> Node:
+@dataclass(frozen=True)
+class YamlFile(Place):
+    """Its value is text, None, or a list or dict of these."""
+
+    file: Path
+
+
+class _Loader(yaml.composer.Composer, yaml.CSafeLoader):
+    """LibYAML parses. Its own composer would overflow the C stack on deep nesting."""
+
+    def __init__(self, text: bytes) -> None:
+        yaml.CSafeLoader.__init__(self, text)
+        yaml.composer.Composer.__init__(self)
+
+
+def load_yaml(path: str | os.PathLike[str]) -> YamlFile:
     file = Path(path).absolute()
     if not file.is_file():
         raise PhenoloopError(f"Cannot find the file {file}. Check the path.")
@@ -131,12 +147,13 @@ def load_yaml(path: str | os.PathLike[str]) -> Node:
     # Text copied from a page or a document has no-break spaces for spaces.
     text = document_bytes(file.read_bytes(), file.name).replace("\xa0".encode(), b" ")
     try:
-        root = yaml.compose(text, Loader=yaml.SafeLoader)
-        return Node(_Plain(file).of(root) if root else None, file)
+        root = _Loader(text).get_single_node()
+        return YamlFile(_Plain(file).of(root) if root else None, file)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        fix = _FIXES.get(mark.buffer[mark.pointer] if mark else "", _USUAL_FIX)
+        sign = text.decode("utf-8-sig")[mark.index : mark.index + 1] if mark else ""
+        fix = _FIXES.get(sign, _USUAL_FIX)
         raise PhenoloopError(f"{file.name} is not valid YAML{where}. {fix}") from None
 
 

@@ -4,11 +4,16 @@ import codecs
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TYPE_CHECKING
 
 from phenotype_lib.core.errors import PhenoloopError
 
+if TYPE_CHECKING:
+    from bs4.dammit import UnicodeDammit
+
 UTF8 = "utf-8"
 FIX = "Name its encoding with --encoding, such as cp1250 or utf-16-le, or save it as UTF-8."
+_LEGACY = "cp1252"
 _MARKED = ("utf-16le", "utf-16be", "utf-32le", "utf-32be")
 _STATED: ContextVar[str | None] = ContextVar("encoding", default=None)
 
@@ -38,25 +43,28 @@ def stated_encoding() -> str | None:
     return _STATED.get()
 
 
-def marked_encoding(start: bytes) -> str | None:
-    """What the byte-order mark at the start of a file says, if it has one."""
-    if start.isascii():  # spares most files the import
-        return None
-    from bs4.dammit import EncodingDetector
-
-    return EncodingDetector.strip_byte_order_mark(start)[1]
-
-
-def as_utf8(content: bytes, legacy: str | None = None) -> bytes:
-    """Text in UTF-8, UTF-16 or else `legacy`, by default Windows-1252. Raises `UnicodeError`."""
-    if content.isascii():
-        return content
-    from bs4.dammit import UnicodeDammit
+def _decoded(content: bytes, legacy: str) -> "UnicodeDammit":
+    from bs4.dammit import UnicodeDammit  # ASCII files are spared the import
 
     # A fixed order, since a statistical guess can take sound UTF-8 for something else.
-    known = [UTF8, legacy or "cp1252"]
-    text = UnicodeDammit(content, user_encodings=known)
-    if text.contains_replacement_characters or text.original_encoding not in (*known, *_MARKED):
+    return UnicodeDammit(content, user_encodings=[UTF8, legacy])
+
+
+def marked_encoding(start: bytes) -> str | None:
+    """What the byte-order mark at the start of a file says, if it has one."""
+    return None if start.isascii() else _decoded(start, "latin-1").detector.sniffed_encoding
+
+
+def as_utf8(content: bytes, legacy: str = _LEGACY) -> bytes:
+    """Text in UTF-8, UTF-16 or else `legacy`. Raises `UnicodeError`."""
+    if content.isascii():
+        return content
+    text = _decoded(content, legacy)
+    if text.contains_replacement_characters or text.original_encoding not in (
+        UTF8,
+        legacy,
+        *_MARKED,
+    ):
         raise UnicodeError
     return content if text.original_encoding == UTF8 else str(text.unicode_markup).encode()
 
@@ -64,6 +72,6 @@ def as_utf8(content: bytes, legacy: str | None = None) -> bytes:
 def document_bytes(content: bytes, name: str) -> bytes:
     """A YAML or JSON file in UTF-8. It may well be that, whatever the tables beside it are."""
     try:
-        return as_utf8(content, stated_encoding())
+        return as_utf8(content, stated_encoding() or _LEGACY)
     except UnicodeError:
         raise PhenoloopError(f"{name} cannot be read as text. {FIX}") from None

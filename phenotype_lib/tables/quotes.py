@@ -53,21 +53,27 @@ def require_separate_rows(block: bytes, separator: str, cells: int, padded: bool
 
     `"feels low` in one row and `5'6"` in a later one make one valid cell of all rows between.
     Such lines have a row's separators and a digit. In prose a space follows a separator, so
-    those do not count, unless the header is `padded` in that way too.
+    those do not count, unless the header is `padded` in that way too. Or they begin as
+    their row does, with two cells of the same pattern, which finds short and spaced rows.
     """
     line = pl.col("line")
     is_odd = line.str.count_matches('"', literal=True) % 2
     separators = line.str.count_matches(separator, literal=True)
     spaced = 0 if padded else line.str.count_matches(f"{separator} ", literal=True)
     is_full = separators - spaced >= cells - 1
+    sign = rf"\x{ord(separator):02x}"
+    two_cells = line.str.extract(rf'^([^"{sign}]*{sign}[^"{sign}\r]*)(?:{sign}|\r?$)')
+    pattern = pl.when(two_cells.str.contains(r"\d")).then(two_cells.str.replace_all(r"[\w.]+", "x"))
+    is_alike = (pl.col("pattern") == pl.col("pattern").first()).fill_null(False)
     joined = (
         _text(block).str.split("\n").explode().to_frame("line").with_row_index()
         .with_columns(inside=(is_odd.cum_sum() - is_odd) % 2 == 1)
         .with_columns(first=pl.when(~pl.col("inside")).then("index").forward_fill())
         .filter(pl.col("inside") | (is_odd == 1), line.str.contains(r"\S"))
+        .with_columns(full=is_full & line.str.contains(r"\d"), pattern=pattern)
         .group_by("first")
-        .agg(rows=(is_full & line.str.contains(r"\d")).mean(), lines=pl.len())
-        .filter(pl.col("rows") > 0.5, pl.col("lines") > 1)
+        .agg(pl.mean("full"), alike=is_alike.slice(1).mean(), lines=pl.len())
+        .filter(pl.max_horizontal("full", "alike") > 0.5, pl.col("lines") > 1)
     )  # fmt: skip
     if joined.height:
         raise StrayQuoteError(joined["first"].sort()[0], joins_rows=True)

@@ -16,8 +16,8 @@ from sqlalchemy import URL, Connection, NullPool, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from phenotype_lib.core.hashing import content_hash
+from phenotype_lib.core.places import Place
 from phenotype_lib.tables import Table, column_name, open_table
-from phenotype_lib.tables.documents import Node
 from phenotype_lib.tables.encoding import UTF8, text_encoding
 from phenotype_lib.workspace import Workspace, locks
 
@@ -27,12 +27,15 @@ _ABOUT_THE_QUERY = ("0A", "25", "3F", "42")
 
 
 @contextmanager
-def query_result(workspace: Workspace, database: Node, query: Node) -> Iterator[Table]:
+def query_result(
+    workspace: Workspace, base: Path, database: Place, query: Place
+) -> Iterator[Table]:
     """One query always has the same path, and one result the same bytes.
 
     That is how ingest knows a result that it has loaded, or a new version of one.
+    The path of a SQLite file is relative to `base`.
     """
-    url, sql = _url(database), query.text().strip().rstrip(";")
+    url, sql = _url(base, database), query.value.strip().rstrip(";")
     name = f"query-{content_hash([url.render_as_string(hide_password=True), sql, query.key])[:16]}"
     folder = workspace.private_folder("tmp") / name
     with locks.hold(
@@ -53,24 +56,24 @@ def query_result(workspace: Workspace, database: Node, query: Node) -> Iterator[
             rmtree(folder)
 
 
-def _url(database: Node) -> URL:
+def _url(base: Path, database: Place) -> URL:
     def variable(found: re.Match[str]) -> str:
         if found[1] not in os.environ:
             database.fail(f"needs the environment variable {found[1]}, which is not set.")
         return os.environ[found[1]]
 
-    text = re.sub(r"\$\{(\w+)\}", variable, database.text())
+    text = re.sub(r"\$\{(\w+)\}", variable, database.value)
     try:
         url = make_url(re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", text))
     except (ArgumentError, ValueError):
         database.fail("is not a database URL, such as postgresql://user@host/database.")
     if url.get_backend_name() == "sqlite":
-        file = database.file.parent / (url.database or "")
+        file = base / (url.database or "")
         return url.set(database=file.as_uri(), query={"mode": "ro", "uri": "true"})
     return url
 
 
-def _fetch(url: URL, sql: str, path: Path, database: Node, query: Node) -> set[str]:
+def _fetch(url: URL, sql: str, path: Path, database: Place, query: Place) -> set[str]:
     """Writes the result as CSV, and returns the names of its columns that are numbers."""
     try:
         engine = create_engine(url, poolclass=NullPool)

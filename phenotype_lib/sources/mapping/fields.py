@@ -7,37 +7,29 @@ from fnmatch import fnmatchcase
 import polars as pl
 
 from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.places import Place
 from phenotype_lib.sources.layout import first_filled, looked_up
-from phenotype_lib.sources.mapping.origins import ORIGIN_KEYS, Origins
+from phenotype_lib.sources.mapping.keys import DerivedColumn, Part, TableKeys
+from phenotype_lib.sources.mapping.origins import Origins
 from phenotype_lib.tables import Table, column_name
-from phenotype_lib.tables.documents import Node
 from phenotype_lib.tables.header import require_columns
 from phenotype_lib.tables.table import NULLS, filled
 
 _RANGE = re.compile(r"(.*?)(\d+)\s*(?:\.\.\.?|…)\s*\1(\d+)")
 _MAX_RANGE = 1000
 _COLUMN_KEYS = (
-    "date",
-    "code",
-    "name",
-    "start",
-    "end",
-    "birth_date",
-    "sex",
-    "death_date",
-    "column",
-    "from",
-    "to",
+    *("date", "code", "name", "start", "end"),
+    *("birth_date", "sex", "death_date", "column", "from", "to"),
 )
 
 
-def words_in(node: Node) -> list[str]:
+def _words_in(value: object) -> list[str]:
     """Every text of an entry. Those that name columns show where a table's header is."""
-    if isinstance(node.value, str):
-        return [node.value, *_in_range(node.value)]
-    inner = node.entries().values() if isinstance(node.value, dict) else node.items()
-    keys = list(node.value) if node.key.endswith(("keep", "leave_out")) and node else []
-    return keys + [word for item in inner for word in words_in(item)]
+    if isinstance(value, str):
+        return [value, *_in_range(value)]
+    if isinstance(value, dict):
+        value = [*value.values(), *(value.get("keep") or ()), *(value.get("leave_out") or ())]
+    return [word for item in value for word in _words_in(item)] if isinstance(value, list) else []
 
 
 def _in_range(text: str) -> list[str]:
@@ -57,93 +49,91 @@ class Fields:
     """One table of one entry."""
 
     origins: Origins
-    entry: Node
+    entry: TableKeys
     table: Table
 
-    def one(self, node: Node) -> pl.Expr:
+    def person(self, entry: TableKeys, *keys: str) -> dict[str, pl.Expr]:
+        """The patient's id, and those of the keys that the entry gives."""
+        patient = self.one(self.origins.owner(entry, "patient_id"), "patient_id")
+        return {"patient_id": patient} | {key: self.one(entry, key) for key in entry.given(*keys)}
+
+    def one(self, part: Part, key: str) -> pl.Expr:
         """A column or, of several, the first that is filled."""
-        return first_filled(*self.each(node))
+        return first_filled(*self.each(part, key))
 
-    def each(self, node: Node) -> list[pl.Expr]:
-        if not node.items():
-            node.fail("needs the name of a column.")
-        return [cell for item in node.items() for cell in self._cells(item)]
+    def each(self, part: Part, key: str) -> list[pl.Expr]:
+        items, place = getattr(part, key), part.place.at(key.removesuffix("_"))
+        if not items:
+            place.fail("needs the name of a column.")
+        return [cell for n, item in enumerate(items) for cell in self.cells(item, place.at(n))]
 
-    def column(self, name: str, node: Node) -> pl.Expr:
+    def column(self, name: str, place: Place) -> pl.Expr:
         if not self.table.has(name):
-            self._fail_without(name, node)
+            self._fail_without(name, place)
         cell = pl.col(column_name(name))
-        if missing := self.origins.setting(self.entry, "missing").texts():
+        if missing := self.origins.owner(self.entry, "missing").missing:
             return pl.when(~cell.cast(pl.String).is_in(missing)).then(cell)
         return cell
 
-    def _cells(self, node: Node) -> list[pl.Expr]:
-        if isinstance(node.value, dict):
-            return [self._derived(node)]
-        text = node.text()
-        names = [text] if self.table.has(text) else _in_range(text) or self._matching(text)
-        return [self.column(name, node) for name in names or [text]]
+    def cells(self, item: str | DerivedColumn, place: Place) -> list[pl.Expr]:
+        if isinstance(item, DerivedColumn):
+            return [self._derived(item)]
+        names = [item] if self.table.has(item) else _in_range(item) or self._matching(item)
+        return [self.column(name, place) for name in names or [item]]
 
     def _matching(self, pattern: str) -> list[str]:
         return [name for name in self.table.columns if fnmatchcase(name, column_name(pattern))]
 
-    def _derived(self, node: Node) -> pl.Expr:
-        elsewhere = node["file"] or node["query"] or node["by"]
-        if elsewhere:
-            node.keys(required=["column", "by"], optional=["values", *ORIGIN_KEYS])
-        else:
-            node.keys(required=["column"], optional=["values", "by", "file", "query"])
-        cell = self._looked_up(node) if elsewhere else self.one(node["column"])
-        if not node["values"]:
+    def _derived(self, derived: DerivedColumn) -> pl.Expr:
+        cell = self._looked_up(derived) if derived.by else self.one(derived, "column")
+        if not derived.values:
             return cell
-        values = {text.lower(): value.text() for text, value in node["values"].entries().items()}
+        values = {text.lower(): value for text, value in derived.values.items()}
         return folded(cell).replace_strict(values, default=None, return_dtype=pl.String)
 
-    def _looked_up(self, node: Node) -> pl.Expr:
+    def _looked_up(self, derived: DerivedColumn) -> pl.Expr:
         """A value from another table, such as the date of a diagnosis's encounter."""
-        by = node["by"]
-        if isinstance(by.value, dict) and len(by.value) != 1:
-            by.fail("must be one column, or {this table's column: the other table's}.")
-        ((ours, theirs),) = (
-            by.entries() if isinstance(by.value, dict) else {by.text(): by}
-        ).items()
-        if node.key not in self.origins.lookups:
-            self.origins.lookups[node.key] = _pairs(self.origins, node, theirs)
-        return looked_up(self.column(ours, by), *self.origins.lookups[node.key])
+        ((ours, theirs),), place = derived.by.items(), derived.place
+        if place.key not in self.origins.lookups:
+            self.origins.lookups[place.key] = _pairs(
+                self.origins, derived, theirs, place.at("by", ours)
+            )
+        return looked_up(self.column(ours, place.at("by")), *self.origins.lookups[place.key])
 
-    def _fail_without(self, name: str, node: Node) -> None:
+    def _fail_without(self, name: str, place: Place) -> None:
         # A name that is found shows that the header is one, and no patient's row, so it is listed.
         # Other words of the entry, such as its system, may be values of such a row.
-        nodes = [
-            self.origins.setting(self.entry, "patient_id"),
-            *(self.entry[key] for key in _COLUMN_KEYS),
-        ]
+        patient = self.origins.owner(self.entry, "patient_id").place.at("patient_id")
         names = [
-            item.value for node in nodes for item in node.items() if isinstance(item.value, str)
+            item
+            for value in (patient.value, *map(self.entry.place.value.get, _COLUMN_KEYS))
+            for item in (value if isinstance(value, list) else [value])
+            if isinstance(item, str)
         ]
         known = list(filter(self.table.has, names))[:1]
         try:
             require_columns(self.table.path, self.table.columns, [*known, name])
         except PhenoloopError as error:
-            node.fail(f"names a column that is not there. {error}")
+            place.fail(f"names a column that is not there. {error}")
 
 
-def fields_of(origins: Origins, entry: Node) -> list[Fields]:
-    words = [*words_in(entry), *words_in(origins.top["patient_id"])]
+def fields_of(origins: Origins, entry: TableKeys) -> list[Fields]:
+    words = _words_in([entry.place.value, origins.top.place.at("patient_id").value])
     return [Fields(origins, entry, table) for table in origins.tables(entry, words)]
 
 
-def _pairs(origins: Origins, node: Node, key: Node) -> pl.DataFrame:
-    parts = (
-        origins.frame(
-            other.table,
-            {"key": filled(other.one(key)), "value": filled(other.one(node["column"]), NULLS)},
+def _pairs(origins: Origins, derived: DerivedColumn, by: str, place: Place) -> pl.DataFrame:
+    parts = []
+    for other in fields_of(origins, derived):
+        key, value = first_filled(*other.cells(by, place)), other.one(derived, "column")
+        parts.append(
+            origins.frame(other.table, {"key": filled(key), "value": filled(value, NULLS)})
         )
-        for other in fields_of(origins, node)
-    )
     pairs = pl.concat(parts).drop_nulls().unique()
     if clashes := pairs.height - pairs["key"].n_unique():
-        node.fail(f"finds a second value for one {key.text()}, in {clashes:,} of the other's rows.")
+        derived.place.fail(
+            f"finds a second value for one {by}, in {clashes:,} of the other's rows."
+        )
     return pairs
 
 

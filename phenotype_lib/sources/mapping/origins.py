@@ -9,20 +9,18 @@ from pathlib import Path
 
 import polars as pl
 
+from phenotype_lib.core.places import Place
 from phenotype_lib.sources.layout import columns_in
+from phenotype_lib.sources.mapping.keys import Sections, TableKeys
 from phenotype_lib.tables import ROW, Table, open_table, text_batches
-from phenotype_lib.tables.documents import Node
 from phenotype_lib.tables.encoding import text_encoding
 from phenotype_lib.tables.folder import Export, natural_order, stem
-
-ORIGIN_KEYS = ("file", "sheet", "separator", "encoding", "query", "database", "missing")
-SHARED_KEYS = ("patient_id", "date_format", "separator", "encoding", "database", "missing")
-"""At the top of a mapping, these hold for every entry that does not give its own."""
 
 
 @dataclass
 class Origins:
-    top: Node
+    top: Sections
+    mapping: Path
     export: Export
     """What ingest was pointed at: the mapping itself, a folder, or the file to read."""
     results: ExitStack
@@ -31,21 +29,18 @@ class Origins:
     lookups: dict[str, pl.DataFrame] = field(default_factory=dict)
     """By the key that asks for it, so that many files share one reading of a lookup table."""
 
-    def setting(self, entry: Node, key: str) -> Node:
-        return self.top[key] if self.top[key] and not entry[key] else entry[key]
+    def owner(self, entry: TableKeys, key: str) -> TableKeys | Sections:
+        """Whose value of a shared key holds: the entry's own, else the top level's."""
+        return self.top if self.top.given(key) and not entry.given(key) else entry
 
-    def tables(self, entry: Node, columns: Sequence[str]) -> list[Table]:
+    def tables(self, entry: TableKeys, columns: Sequence[str]) -> list[Table]:
         """`columns` help to find the header."""
-        if entry["query"]:
+        if entry.query:
             return [self._result(entry)]
-        separator = self.setting(entry, "separator")
-        sign = {"tab": "\t", "\\t": "\t"}.get(text := separator.text(""), text)
-        if len(sign.encode()) > 1:
-            separator.fail('must be one character, such as ";", or tab.')
-        sheet = entry["sheet"].text("") or None
-        with text_encoding(self.setting(entry, "encoding").text("")):
+        separator = self.owner(entry, "separator").separator or None
+        with text_encoding(self.owner(entry, "encoding").encoding):
             return [
-                open_table(path, optional=columns, sheet=sheet, separator=sign or None)
+                open_table(path, optional=columns, sheet=entry.sheet or None, separator=separator)
                 for path in self._files(entry)
             ]
 
@@ -64,40 +59,42 @@ class Origins:
         )
         return distinct(pl.concat(parts))
 
-    def _result(self, entry: Node) -> Table:
+    def _result(self, entry: TableKeys) -> Table:
         from phenotype_lib.sources.mapping.database import query_result
 
-        if entry["file"]:
-            entry.fail("has both a file and a query. Give one of them.")
-        if not (database := self.setting(entry, "database")):
-            entry.fail("has a query, and so needs the key 'database', with its URL.")
-        return self.results.enter_context(
-            query_result(self.export.workspace, database, entry["query"])
+        database, query = (
+            self.owner(entry, "database").place.at("database"),
+            entry.place.at("query"),
         )
+        if not database.value:
+            entry.place.fail("has a query, and so needs the key 'database', with its URL.")
+        result = query_result(self.export.workspace, self.mapping.parent, database, query)
+        return self.results.enter_context(result)
 
-    def _files(self, entry: Node) -> list[Path]:
+    def _files(self, entry: TableKeys) -> list[Path]:
         given = self.export.path
-        if not entry["file"] and given == entry.file:
-            entry.fail("needs the key 'file' or 'query'.")
-        found = [path for item in entry["file"].items() for path in self._matches(item)]
+        if not entry.file and given == self.mapping:
+            entry.place.fail("needs the key 'file' or 'query'.")
+        places = (entry.place.at("file", n) for n in range(len(entry.file)))
+        found = [path for place in places for path in self._matches(place)]
         files = list(dict.fromkeys(found or self._within(given)))
         seen: dict[Path, Path] = {}
         for file in files:
             if (first := seen.setdefault(file.with_name(stem(file)), file)) != file:
-                entry.fail(f"would read one table twice: {first.name} and {file.name}.")
+                entry.place.fail(f"would read one table twice: {first.name} and {file.name}.")
         if not files:
-            entry.fail(f"finds no table in {given}.")
+            entry.place.fail(f"finds no table in {given}.")
         return files
 
-    def _matches(self, item: Node) -> list[Path]:
-        base = self.export.path if self.export.path.is_dir() else item.file.parent
-        text = str(Path(item.text()).expanduser())
+    def _matches(self, item: Place) -> list[Path]:
+        base = self.export.path if self.export.path.is_dir() else self.mapping.parent
+        text = str(Path(item.value).expanduser())
         names = glob.glob(text, root_dir=base, recursive=True)  # noqa: PTH207 (it may be absolute)
         names = [text] if (base / text).exists() else names
         paths = [base / name for name in names if not Path(name).name.startswith("~$")]
         files = [file for path in sorted(paths, key=natural_order) for file in self._within(path)]
         if not files:
-            item.fail(f"matches no file: there is no {item.text()} in {base}.")
+            item.fail(f"matches no file: there is no {item.value} in {base}.")
         return files
 
     def _within(self, path: Path) -> list[Path]:

@@ -3,6 +3,7 @@ from datetime import date
 import polars as pl
 import pytest
 
+from phenotype_lib.core.documents import Document, Items, RelativePath, parse
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.tables import parse_dates, parse_numbers
 from phenotype_lib.tables.documents import load_yaml
@@ -58,16 +59,30 @@ def test_an_ambiguous_comma_is_refused(cells):
         parse_numbers(pl.Series(cells), where="x")
 
 
+class Rule(Document):
+    days: Items[int] = ()
+    least: int = 5
+    strict: bool = False
+
+
+class Example(Document):
+    codes: Items[str] = ()
+    rule: Rule
+    file: RelativePath | None = None
+
+
 def document(tmp_path, text):
     (tmp_path / "a.yaml").write_text(text)
-    return load_yaml(tmp_path / "a.yaml")
+    read = load_yaml(tmp_path / "a.yaml")
+    return parse(Example, read.value, read.file)
 
 
 def test_yaml_scalars_stay_text_until_asked(tmp_path):
-    root = document(tmp_path, "\ufeffa: [007, 250.00, NO, 1:30]\nb: {c: ~, d: yes}\nfile: x/y.csv")
-    assert root["a"].texts() == ["007", "250.00", "NO", "1:30"]
-    assert (root["b"]["c"].integer(5), root["b"]["d"].flag()) == (5, True)
-    assert root["file"].path() == tmp_path / "x" / "y.csv"
+    text = "\ufeffcodes: [007, 250.00, NO, 1:30, ICD10CM:E1?*]\nrule: {least: ~, strict: yes}\n"
+    root = document(tmp_path, text + "file: x/y.csv")
+    assert root.codes == ("007", "250.00", "NO", "1:30", "ICD10CM:E1?*")
+    assert (root.rule.least, root.rule.strict) == (5, True)
+    assert root.file == tmp_path / "x" / "y.csv"
 
 
 @pytest.mark.parametrize(
@@ -76,13 +91,12 @@ def test_yaml_scalars_stay_text_until_asked(tmp_path):
         ("rule: {dayz: 1}", "rule has the unknown key 'dayz'. Did you mean 'days'"),
         ("rule: {days: [1, x]}", r"rule.days\[2\] must be a whole number"),
         ("rule: 1\nrule: 2", "repeats a key at line 2"),
-        ("rule:\n\tdays: 1", "line 2"),
+        ("\ufeff# é\nrule:\n\tdays: 1", "line 3, column 1. It has a tab"),
+        ("```yaml\nrule: {}", "Remove the lines of backticks"),
+        pytest.param("[" * 200_000, "not valid", id="deep"),
         ("rule: &a [*a]", "not valid"),
     ],
 )
 def test_a_mistake_in_yaml_names_its_place(tmp_path, text, message):
     with pytest.raises(PhenoloopError, match=message):
-        [
-            n.integer()
-            for n in document(tmp_path, text)["rule"].keys(optional=["days"])["days"].items()
-        ]
+        document(tmp_path, text)
