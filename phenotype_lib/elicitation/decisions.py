@@ -1,17 +1,17 @@
 """A session's decisions, queries and settings, as they are checked on arrival."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
+from phenotype_lib.core.records import Countless
 from phenotype_lib.elicitation.shapes import Reply, Strength
 from phenotype_lib.session.parsing import Strict, Text
 
 MAX_FEATURES = 5000
-MethodName = Literal["default", "paper", "random"]
 
 
-class Given(Strict):
+class FeatureAnswer(Strict):
     feature: Text
     answer: Reply
     strength: Strength | None = None
@@ -19,7 +19,7 @@ class Given(Strict):
 
 class Decision(Strict):
     action: Literal["answer", "volunteer"]
-    answers: Annotated[list[Given], Field(min_length=1, max_length=MAX_FEATURES)]
+    answers: Annotated[list[FeatureAnswer], Field(min_length=1, max_length=MAX_FEATURES)]
 
 
 class Search(Strict):
@@ -33,11 +33,11 @@ class Saving(Strict):
 
 
 class Settings(Strict):
-    method: MethodName = "default"
+    method: Literal["default", "paper", "random"] = "default"
     features: Annotated[int, Field(ge=0, le=MAX_FEATURES)] = MAX_FEATURES
     """The most codes that the model takes: the commonest."""
     concepts: Annotated[list[Text], Field(max_length=1000)] | None = None
     """Approved concepts and rules, as NAME or NAME@V. Unset: the concepts that the cohort has."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
-    pinned: list[dict[str, Any]] = Field(default_factory=list)
+    pinned: list[Countless] = Field(default_factory=list)
     """The concepts by value, as the session's start found them in the library."""

@@ -1,9 +1,7 @@
 """Elicitation as a kind of session. `shapes` documents its decisions and its view."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -13,19 +11,17 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.small_cells import Gate, smallest_cell
 from phenotype_lib.elicitation import shapes
 from phenotype_lib.elicitation.answers import Answer, Answers
+from phenotype_lib.elicitation.cautions import NOT_CONVERGED, NOT_HELPING, are_helping
 from phenotype_lib.elicitation.decisions import Decision, Saving, Search, Settings
-from phenotype_lib.elicitation.features import ElicitationData, Features, load_material
+from phenotype_lib.elicitation.features import ElicitationData, Features, load_data, pinned_concepts
 from phenotype_lib.elicitation.gaussian import column_variance
 from phenotype_lib.elicitation.methods import METHODS, ROUND
 from phenotype_lib.elicitation.posterior import Posterior
-from phenotype_lib.elicitation.preparation import pinned_concepts, require_outcome, require_small
-from phenotype_lib.elicitation.reasons import reasons_for
-from phenotype_lib.elicitation.result import save_result
-from phenotype_lib.elicitation.study import Descriptors
-from phenotype_lib.elicitation.verdict import NOT_CONVERGED, NOT_HELPING, are_helping
+from phenotype_lib.elicitation.training_data import Descriptors
 from phenotype_lib.models.metrics import Z95
-from phenotype_lib.models.model import Input
-from phenotype_lib.session.engine import Saver
+from phenotype_lib.models.model import BINARY, NUMERIC, Input, Model
+from phenotype_lib.models.saving import save_model
+from phenotype_lib.session.engine import Options, Saver
 from phenotype_lib.session.parsing import parsed
 from phenotype_lib.vocabulary.search import Searcher
 from phenotype_lib.workspace import Workspace
@@ -34,43 +30,36 @@ WEIGHTS_SHOWN = 20
 Snapshot = tuple[tuple[int, Answer], ...]
 
 
-def check_settings(
-    workspace: Workspace, cohort_artefact: int, settings: dict[str, Any]
-) -> dict[str, Any]:
+def check_settings(workspace: Workspace, cohort_artefact: int, settings: Options) -> Options:
     chosen = parsed(Settings, settings, "session's settings")
-    cohort = require_outcome(cohort_by_id(workspace, cohort_artefact))
-    pinned = [each.to_json() for each in pinned_concepts(workspace, cohort, chosen.concepts)]
+    data = load_shared(workspace, cohort_artefact)
+    pinned = [each.to_json() for each in pinned_concepts(workspace, data.cohort, chosen.concepts)]
     checked = chosen.model_dump() | {"pinned": pinned}
-    Elicitation(load_material(workspace, cohort), checked)
+    Elicitation(data, checked)
     return checked
 
 
 def load_shared(workspace: Workspace, cohort_artefact: int) -> ElicitationData:
-    return load_material(workspace, cohort_by_id(workspace, cohort_artefact))
-
-
-def open_engine(shared: ElicitationData, settings: dict[str, Any]) -> "Elicitation":
-    return Elicitation(shared, settings)
+    return load_data(workspace, cohort_by_id(workspace, cohort_artefact))
 
 
 class Elicitation:
     """The model and the questions are functions of the answers alone, so a resumed session is
     the one that was left."""
 
-    def __init__(self, material: ElicitationData, settings: dict[str, Any]) -> None:
-        self.material, self.settings = material, Settings(**settings)
+    def __init__(self, data: ElicitationData, settings: Options) -> None:
+        self.data, self.settings = data, Settings(**settings)
         self.method = METHODS[self.settings.method]
-        training = material.labelled("train")
-        require_small(len(training))
+        training = data.labelled("train")
         self.features = Features(
-            material,
+            data,
             concepts=[Input.from_json(each) for each in self.settings.pinned],
             codes=self.settings.features,
             training_rows=len(training),
         )
         self.training = self.features.rows.take(training)
         self.training.require_learnable()
-        self.validation = self.features.rows.take(material.labelled("valid"))
+        self.validation = self.features.rows.take(data.labelled("valid"))
         self.columns = {key: column for column, key in enumerate(self.features.keys)}
         self._scores: dict[Snapshot, float | None] = {}
         self._fitted: tuple[Snapshot, Posterior] | None = None
@@ -83,13 +72,13 @@ class Elicitation:
         """The answers as each round began."""
         self.answered_in_round = 0
 
-    def apply(self, decision: dict[str, Any]) -> None:
+    def apply(self, decision: Options) -> None:
         checked = parsed(Decision, decision, "decision")
-        given = [
+        answers = [
             (self._column(each.feature), Answer(each.answer, each.strength or 2))
             for each in checked.answers
         ]
-        for column, answer in given:
+        for column, answer in answers:
             new = self.answers.pop(column, None) is None
             self.answers[column] = answer
             self.answered_in_round += new and checked.action == "answer"
@@ -99,17 +88,17 @@ class Elicitation:
         if self._round_may_be_over() and self._questions().keys() <= self.answers.keys():
             self._begin_round()
 
-    def view(self) -> dict[str, Any]:
+    def view(self) -> shapes.View:
         history = [
             shapes.Point(answers=len(answers), value=self._score(answers))
             for answers in self.rounds
         ]
-        view = shapes.View(
+        return shapes.View(
             outcome="binary" if self.training.binary else "numeric",
-            predicts=self.material.outcome,
+            predicts=self.data.outcome,
             training_patients=len(self.training),
             features=len(self.columns),
-            rare_codes=self.material.rare_codes,
+            rare_codes=self.data.rare_codes,
             round=len(self.rounds),
             round_size=ROUND,
             questions=[self._shown(*question) for question in self._questions().items()],
@@ -125,31 +114,32 @@ class Elicitation:
             helping=self._helping(),
             cautions=self._cautions(),
         )
-        return dict(view)
 
-    def query(self, name: str, arguments: dict[str, Any]) -> list[shapes.Question]:
+    def query(self, name: str, arguments: Options) -> list[shapes.Question]:
         if name != "search":
             raise PhenoloopError(f"An elicitation has no query {name!r}. It has: search.")
         search = parsed(Search, arguments, "search")
         found = self._searcher.search(search.text, search.limit)
         return [self._shown(self.columns[key]) for key in found["code"]]
 
-    def completed(self, decision: dict[str, Any]) -> dict[str, Any]:
+    def completed(self, decision: Options) -> Options:
         return decision
 
-    def save(self, workspace: Workspace, saver: Saver, options: dict[str, Any]) -> list[str]:
+    def save(self, workspace: Workspace, saver: Saver, options: Options) -> list[str]:
         saving = parsed(Saving, options, "options")
-        cohort = self.material.cohort
         inputs = list(self.features.inputs)
         for column, answer in self.answers.items():
             inputs[column] = replace(inputs[column], note=f"The expert's answer: {answer}.")
-        entry = save_result(
+        # Inputs that neither the data nor the expert said anything about are left out.
+        weighed = (self.posterior.mean != 0) | (self._without_answers.mean != 0)
+        kept = {column: each for column, each in enumerate(inputs) if weighed[column] or each.note}
+        entry = save_model(
             workspace,
-            name=saving.name or cohort.name,
-            cohort=cohort,
-            inputs=inputs,
-            posterior=self.posterior,
-            without_answers=self._without_answers,
+            name=saving.name or self.data.cohort.name,
+            model=_model(self.posterior, kept),
+            without_answers=_model(self._without_answers, kept),
+            cohort=self.data.cohort,
+            standard_errors=self.posterior.weights[1][list(kept)].tolist(),
             cautions=self._cautions(),
             user=saver.user,
             notes=saving.notes,
@@ -168,7 +158,7 @@ class Elicitation:
 
     @cached_property
     def descriptors(self) -> Descriptors:
-        return self.features.descriptors(np.flatnonzero(self.material.patients["split"] == "train"))
+        return self.features.descriptors(np.flatnonzero(self.data.patients["split"] == "train"))
 
     @cached_property
     def _without_answers(self) -> Posterior:
@@ -204,7 +194,7 @@ class Elicitation:
         if not self._asked or self._asked[0] != self.rounds[-1]:
             known, descriptors = dict(self.rounds[-1]), self.descriptors
             asked = self.method.ask(self.training, descriptors, known, self.settings.seed).tolist()
-            reasons = reasons_for(asked, self.method, known, descriptors, self.features.names)
+            reasons = self.method.reasons(asked, descriptors, known, self.features.names)
             self._asked = self.rounds[-1], dict(zip(asked, reasons, strict=True))
         return self._asked[1]
 
@@ -239,7 +229,7 @@ class Elicitation:
         answer = self.answers.get(column)
         return shapes.Question(
             feature=self.features.keys[column],
-            kind=cast(Any, self.features.inputs[column].kind),
+            kind=self.features.inputs[column].kind,
             name=self.features.names[column],
             patients=int(self.training.holders[column]),
             reason=reason,
@@ -250,7 +240,7 @@ class Elicitation:
     def _weights(self) -> list[shapes.Weight]:
         mean, sd = self.posterior.weights
         influence = np.abs(mean) * np.sqrt(column_variance(self.training.x))
-        largest: Iterable[int] = np.argsort(-influence, kind="stable")[:WEIGHTS_SHOWN].tolist()
+        largest = np.argsort(-influence, kind="stable")[:WEIGHTS_SHOWN].tolist()
         return [
             shapes.Weight(
                 **self._shown(column),
@@ -263,5 +253,19 @@ class Elicitation:
         ]
 
 
+open_engine = Elicitation
+
+
 def _snapshot(answers: Answers) -> Snapshot:
     return tuple(sorted(answers.items(), key=lambda item: item[0]))
+
+
+def _model(posterior: Posterior, inputs: dict[int, Input]) -> Model:
+    mean = posterior.weights[0]
+    return Model(
+        kind="elicited",
+        outcome=BINARY if posterior.binary else NUMERIC,
+        intercept=posterior.moderation * posterior.intercept,
+        inputs=tuple(replace(each, weight=float(mean[column])) for column, each in inputs.items()),
+        residual_sd=None if posterior.binary else posterior.typical_sd,
+    )

@@ -5,7 +5,7 @@ import numpy as np
 from phenotype_lib.elicitation.answers import EFFECTS, Answer
 from phenotype_lib.elicitation.gaussian import column_variance
 from phenotype_lib.elicitation.shapes import Reply, Strength
-from phenotype_lib.elicitation.study import Rows
+from phenotype_lib.elicitation.training_data import Rows
 
 LEAST_SEEN = 10
 """An expert who has met a feature in fewer patients does not know."""
@@ -15,7 +15,7 @@ _DEFINITE: tuple[Reply, ...] = ("raises", "lowers", "not_relevant")
 _STRENGTHS: tuple[Strength, ...] = (1, 2, 3)
 
 
-def opinions(experience: Rows) -> list[Answer]:
+def expert_answers(experience: Rows) -> list[Answer]:
     """An answer for each feature, from the mean outcome with and without it."""
     correlation, spread = experience.association, np.sqrt(column_variance(experience.x))
     effect = np.abs(correlation) / np.maximum(spread, 1e-12)
@@ -37,9 +37,9 @@ def opinions(experience: Rows) -> list[Answer]:
 
 def with_errors(answers: list[Answer], rate: float, random: np.random.Generator) -> list[Answer]:
     """Each answer, with that chance, becomes a different and definite one of any strength."""
-    spoiled = list(answers)
+    changed = list(answers)
     for column in np.flatnonzero(random.random(len(answers)) < rate):
         others = [reply for reply in _DEFINITE if reply != answers[column].reply]
         reply, strength = others[random.integers(len(others))], _STRENGTHS[random.integers(3)]
-        spoiled[column] = Answer(reply, strength)
-    return spoiled
+        changed[column] = Answer(reply, strength)
+    return changed

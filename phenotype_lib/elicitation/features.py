@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from phenotype_lib import library
 from phenotype_lib.code_similarity.curation_data import TRAIN, CurationData
 from phenotype_lib.code_similarity.loading import described, with_names
 from phenotype_lib.cohort import Cohort
@@ -15,15 +16,17 @@ from phenotype_lib.criteria import Count
 from phenotype_lib.criteria.wording import outcome_text
 from phenotype_lib.elicitation.decisions import MAX_FEATURES
 from phenotype_lib.elicitation.gaussian import Indices
-from phenotype_lib.elicitation.preparation import fewest_holders
-from phenotype_lib.elicitation.study import Descriptors, Rows
+from phenotype_lib.elicitation.training_data import Descriptors, Rows
 from phenotype_lib.models.covariates import covariate_inputs, covariate_values
+from phenotype_lib.models.coverage_checks import require_visible
+from phenotype_lib.models.lookup import find_concepts
 from phenotype_lib.models.model import BINARY, CODE, CONCEPT, Input
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace
 
 CONTEXT_PATIENTS = 20_000
 """Enough unlabelled patients to tell which codes are alike."""
+MAX_TRAINING = 20_000
 MAX_SIDE = 1500
 """A fit costs min(rows, features)³, so only one of them may be larger."""
 COVARIATE_NAMES = {"age": "Ten years older", "sex": "Female"}
@@ -48,8 +51,13 @@ class ElicitationData:
         return np.flatnonzero(chosen & (self.patients["split"] == split) if split else chosen)
 
 
-def load_material(workspace: Workspace, cohort: Cohort) -> ElicitationData:
-    matrix, least = cohort.matrix(), fewest_holders(cohort)
+def load_data(workspace: Workspace, cohort: Cohort) -> ElicitationData:
+    if not cohort.spec.outcome or cohort.outcome_kind is None:
+        raise PhenoloopError(
+            f"The cohort {cohort.name!r} has no outcome to predict. "
+            "Add `outcome` to its file and build it again."
+        )
+    matrix, least = cohort.matrix(), _fewest_patients(cohort)
     holders = np.diff(matrix.counts.indptr)
     commonest = np.argsort(-holders, kind="stable")[:MAX_FEATURES]
     kept = commonest[holders[commonest] >= least]
@@ -59,13 +67,33 @@ def load_material(workspace: Workspace, cohort: Cohort) -> ElicitationData:
     counts = sparse.vstack([matrix.counts[:, kept], others], format="csc")
     counts.sum_duplicates()
     vocabulary = load_vocabulary(workspace, cohort.dataset)
-    problem = described(vocabulary, counts=counts, codes=codes)
+    unlabelled = described(vocabulary, counts=counts, codes=codes)
     rare = np.count_nonzero((holders > 0) & (holders < least))
     people = patients.select("label", "split", "age", "sex")
-    outcome = (
-        with_names(vocabulary, outcome_text(cohort.spec.outcome)) if cohort.spec.outcome else ""
-    )
-    return ElicitationData(cohort, people, problem, int(rare), outcome)
+    outcome = with_names(vocabulary, outcome_text(cohort.spec.outcome))
+    return ElicitationData(cohort, people, unlabelled, int(rare), outcome)
+
+
+def _fewest_patients(cohort: Cohort) -> float:
+    """A rarer feature stays out of the model, whose weights are published."""
+    return max(cohort.spec.min_patients, cohort.spec.min_prevalence * cohort.size, 1)
+
+
+def pinned_concepts(
+    workspace: Workspace, cohort: Cohort, references: Sequence[str] | None
+) -> list[Input]:
+    """The named concepts and rules. None: every approved concept that the cohort has."""
+    if references is not None:
+        found = find_concepts(workspace, references) if references else []
+        named = list(map(Input.pinning, found))
+        require_visible(cohort, named)
+        return named
+    entries = library.approved(workspace, kinds=("concept",))
+    if not entries:
+        return []
+    holders = cohort.holds({entry.name: entry.phenotype for entry in entries}).sum(axis=0)
+    least = _fewest_patients(cohort)
+    return [Input.pinning(e) for e, held in zip(entries, holders, strict=True) if held >= least]
 
 
 def _other_patients(cohort: Cohort, members: pl.Series, codes: Sequence[str]) -> sparse.csc_array:
@@ -94,18 +122,18 @@ class Features:
     """The inputs of one model, and their values for the cohort's patients."""
 
     def __init__(
-        self,
-        material: ElicitationData,
-        *,
-        concepts: Sequence[Input],
-        codes: int,
-        training_rows: int,
+        self, data: ElicitationData, *, concepts: Sequence[Input], codes: int, training_rows: int
     ) -> None:
-        cohort, self._material = material.cohort, material
+        if training_rows > MAX_TRAINING:
+            raise PhenoloopError(
+                f"Elicitation trains on at most {MAX_TRAINING:,} patients, not {training_rows:,}: "
+                "so many outweigh any answer. Use `phenoloop curate` and `phenoloop fit`."
+            )
+        cohort, self._data = data.cohort, data
         codes = min(codes, MAX_SIDE) if training_rows > MAX_SIDE else codes
-        training = material.patients.filter(pl.col("split") == "train").drop_nulls("label")
+        training = data.patients.filter(pl.col("split") == "train").drop_nulls("label")
         covariates = covariate_inputs(training, cohort.spec.covariates)
-        listed = [Input(CODE, code) for code in material.codes.codes[:codes]]
+        listed = [Input(CODE, code) for code in data.codes.codes[:codes]]
         self.inputs = [*listed, *concepts, *covariates]
         if not self.inputs:
             raise PhenoloopError(
@@ -113,20 +141,20 @@ class Features:
                 f"`features: min_patients` (now {cohort.spec.min_patients}), or approve concepts."
             )
         self.keys = [e.name if e.kind == CODE else f"{e.kind}:{e.name}" for e in self.inputs]
-        self.names = [_name(each, material.codes.names) for each in self.inputs]
-        self._counts = material.codes.counts[:, : len(listed)]
+        self.names = [_name(each, data.codes.names) for each in self.inputs]
+        self._counts = data.codes.counts[:, : len(listed)]
         definitions = {each.name: each.phenotype for each in concepts if each.phenotype}
         holds = cohort.holds(definitions) if definitions else np.zeros((cohort.size, 0))
-        derived = np.hstack([holds, covariate_values(material.patients, covariates)])
+        derived = np.hstack([holds, covariate_values(data.patients, covariates)])
         self._derived = sparse.csc_array(derived)
         present = self._counts[: cohort.size].sign()
         x = sparse.hstack([present, self._derived], format="csr", dtype=np.float64)
-        labels = material.patients["label"].cast(pl.Float64).to_numpy()
+        labels = data.patients["label"].cast(pl.Float64).to_numpy()
         self.rows = Rows(x, labels, cohort.outcome_kind == BINARY)
 
     def descriptors(self, members: Indices) -> Descriptors:
         """From the codes, and never the labels, of those members and of the dataset's others."""
-        size, known = len(self.rows), self._material.codes
+        size, known = len(self.rows), self._data.codes
         derived = (self._derived > 0).astype(np.int32)
         derived.resize((known.size, derived.shape[1]))
         rows = np.append(members, np.arange(size, known.size))[:CONTEXT_PATIENTS]

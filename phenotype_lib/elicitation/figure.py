@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from phenotype_lib.core.plots import band, chart
-from phenotype_lib.elicitation.simulation import Curves
+from phenotype_lib.elicitation.resampling import Curves
 
 LABELS = {
     "default": "chosen questions",

@@ -7,7 +7,7 @@ and through the covariance of w otherwise, so a sweep costs min(rows, features)Â
 
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ _BLOCK = 2000
 _thread_pools = cache(ThreadpoolController)
 
 
-def one_thread() -> AbstractContextManager[Any]:
+def one_thread() -> AbstractContextManager[object]:
     """Threads gain little on matrices this small, and they spin while they wait for each other,
     which stalls everything once two processes share the cores."""
     return _thread_pools().limit(limits=1, user_api="blas")

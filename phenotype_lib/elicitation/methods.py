@@ -12,10 +12,11 @@ from phenotype_lib.elicitation.associations import read_answers
 from phenotype_lib.elicitation.gaussian import Array, Indices, one_thread
 from phenotype_lib.elicitation.posterior import Posterior, Prior, fit_posterior
 from phenotype_lib.elicitation.questions import most_informative
-from phenotype_lib.elicitation.study import Descriptors, Rows
+from phenotype_lib.elicitation.training_data import Descriptors, Rows
 from phenotype_lib.elicitation.user_model import LinRel
 
 ROUND = 10
+ALIKE = 0.25
 
 
 class Method(ABC):
@@ -33,8 +34,20 @@ class Method(ABC):
         with one_thread():
             return self._choose(training, descriptors, answers, open_)
 
+    def reasons(
+        self, asked: list[int], descriptors: Descriptors, answers: Answers, names: Sequence[str]
+    ) -> list[str]:
+        """Why each feature is asked about, in words that do not lead the answer."""
+        relevant = [column for column, answer in answers.items() if answer.sign]
+        return [
+            f"It is like “{names[relevant[similar.argmax()]]}”, which you said matters."
+            if similar.max(initial=0) >= ALIKE
+            else self.reason
+            for similar in self._similarity(descriptors, relevant)[:, asked].T
+        ]
+
     @abstractmethod
-    def likeness(self, descriptors: Descriptors, columns: Sequence[int]) -> Array:
+    def _similarity(self, descriptors: Descriptors, columns: Sequence[int]) -> Array:
         """Those features × all features, as the choice of questions sees them."""
 
     @abstractmethod
@@ -51,7 +64,7 @@ class Default(Method):
 
     reason = "An answer could change many predictions."
 
-    def likeness(self, descriptors: Descriptors, columns: Sequence[int]) -> Array:
+    def _similarity(self, descriptors: Descriptors, columns: Sequence[int]) -> Array:
         return descriptors.covariance.correlations(columns)
 
     def _fit(self, training: Rows, descriptors: Descriptors, answers: Answers) -> Posterior:
@@ -71,7 +84,7 @@ class Default(Method):
 class AtRandom(Default):
     reason = "Drawn at random."
 
-    def likeness(self, descriptors: Descriptors, columns: Sequence[int]) -> Array:
+    def _similarity(self, descriptors: Descriptors, columns: Sequence[int]) -> Array:
         return np.zeros((len(columns), descriptors.features))
 
     def _choose(
@@ -88,7 +101,7 @@ class Paper(Method):
     """a."""
     user_model = LinRel(1.0, 0.5, 0.3)
 
-    def likeness(self, descriptors: Descriptors, columns: Sequence[int]) -> Array:
+    def _similarity(self, descriptors: Descriptors, columns: Sequence[int]) -> Array:
         return descriptors.similar(columns)
 
     def _fit(self, training: Rows, descriptors: Descriptors, answers: Answers) -> Posterior:
@@ -101,7 +114,7 @@ class Paper(Method):
         self, training: Rows, descriptors: Descriptors, answers: Answers, open_: Indices
     ) -> Indices:
         similar, answered = descriptors.similar(list(answers)), np.fromiter(answers, np.intp)
-        bound = self.user_model.upper_bound(similar, answered, _relevance(answers))
+        bound = np.add(*self.user_model.predict(similar, answered, _relevance(answers)))
         return open_[np.argsort(-bound[open_].round(9), kind="stable")[:ROUND]]
 
 

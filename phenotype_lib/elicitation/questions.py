@@ -4,7 +4,7 @@ import numpy as np
 
 from phenotype_lib.elicitation.associations import Associations, answer_noise
 from phenotype_lib.elicitation.gaussian import Indices
-from phenotype_lib.elicitation.study import Rows
+from phenotype_lib.elicitation.training_data import Rows
 
 SHORTLIST = 150
 HINT = 0.1
@@ -18,14 +18,14 @@ def most_informative(known: Associations, training: Rows, open_: Indices, count:
     """Each question is chosen as if those before it had their answers, so a round does not ask
     one thing twice. Of equals, the earlier in `open_` is taken."""
     covariance = known.covariance
-    stake = covariance.variance * (1 + HINT * len(training) * training.association**2)
-    stake *= 1 + (covariance.associations(known.weights) / NOTABLE) ** 2
-    listed = open_[np.argsort(-stake[open_].round(9), kind="stable")[:SHORTLIST]]
+    priority = covariance.variance * (1 + HINT * len(training) * training.association**2)
+    priority *= 1 + (covariance.associations(known.weights) / NOTABLE) ** 2
+    listed = open_[np.argsort(-priority[open_].round(9), kind="stable")[:SHORTLIST]]
     unknown, noise = known.uncertainty(listed.tolist()), answer_noise(covariance)[listed]
     chosen: list[int] = []
     for _ in range(min(count, len(listed))):
         variance = unknown.diagonal()
-        worth = stake[listed] * variance**2 / (variance + noise)
+        worth = priority[listed] * variance**2 / (variance + noise)
         worth[chosen] = -1
         chosen.append(best := int(worth.round(12).argmax()))
         unknown = unknown - np.outer(unknown[best], unknown[best]) / (variance + noise)[best]

@@ -18,6 +18,8 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
+from phenotype_lib.core.records import Counted, Estimate, Number
+
 Reply = Literal["raises", "lowers", "not_relevant", "dont_know"]
 Strength = Literal[1, 2, 3]
 """A little, moderately (the default) or strongly. Only `raises` and `lowers` use it."""
@@ -28,9 +30,10 @@ class Question(TypedDict):
 
     feature: str
     """`SYSTEM:code`, `concept:NAME` or `covariate:NAME`."""
-    kind: Literal["code", "concept", "covariate"]
+    kind: str
+    """`code`, `concept` or `covariate`."""
     name: str
-    patients: int
+    patients: Counted
     """Training patients who have it."""
     reason: str
     """Why it is asked; empty outside the round."""
@@ -39,12 +42,12 @@ class Question(TypedDict):
 
 
 class Weight(Question):
-    cell_patients: int
+    cell_patients: Counted
     """The smallest cell of its table against the outcome, among training patients."""
-    weight: float
+    weight: Estimate
     """The posterior mean: outcome units, or log odds for a binary outcome."""
-    low: float
-    high: float
+    low: Estimate
+    high: Estimate
     """With `low`, an approximate 95% interval."""
 
 
@@ -52,13 +55,13 @@ class Validation(TypedDict):
     """The model on the validation part. The figures are None when that part is too small."""
 
     metric: Literal["r2", "auc"]
-    patients: int
+    patients: Counted
     before: float | None
     now: float | None
 
 
 class Point(TypedDict):
-    answers: int
+    answers: Number
     value: float | None
 
 
@@ -66,13 +69,13 @@ class View(TypedDict):
     outcome: Literal["numeric", "binary"]
     predicts: str
     """The outcome in words."""
-    training_patients: int
-    features: int
-    rare_codes: int
+    training_patients: Counted
+    features: Number
+    rare_codes: Number
     """Codes left out for being below the cohort's `min_patients`."""
-    round: int
+    round: Number
     """From 1."""
-    round_size: int
+    round_size: Number
     questions: list[Question]
     """The round, answered ones included; empty when every feature has an answer."""
     answered: list[Question]

@@ -3,21 +3,41 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+
+from typing_extensions import TypedDict
 
 from phenotype_lib.cohort import open_cohort
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.plots import checked_picture
+from phenotype_lib.core.records import Counted, Number
 from phenotype_lib.elicitation.decisions import MAX_FEATURES
-from phenotype_lib.elicitation.features import Features, load_material
+from phenotype_lib.elicitation.features import Features, load_data, pinned_concepts
 from phenotype_lib.elicitation.figure import draw_errors
 from phenotype_lib.elicitation.gaussian import Indices
 from phenotype_lib.elicitation.methods import METHODS
-from phenotype_lib.elicitation.preparation import pinned_concepts, require_outcome, require_small
-from phenotype_lib.elicitation.simulation import Arm, Experiment
-from phenotype_lib.elicitation.study import Descriptors
+from phenotype_lib.elicitation.resampling import Arm, Experiment
+from phenotype_lib.elicitation.training_data import Descriptors
 from phenotype_lib.workspace import Workspace
+
+
+class CurvePoint(TypedDict):
+    answers: Number
+    r2: float
+
+
+class SimulatedElicitation(TypedDict):
+    means: dict[str, float]
+    """By figure and point, as in `r2_before`, `auc_after` and `mse_random`."""
+    curve: list[CurvePoint]
+    method: str
+    train_rows: Counted
+    test_rows: Counted
+    expert_rows: Counted
+    features: Number
+    answers: Number
+    resamples: Number
+    figure: str
 
 
 def experiment_on(
@@ -30,15 +50,14 @@ def experiment_on(
     rounds: int = 20,
     seed: int = 0,
 ) -> Experiment:
-    require_small(train_rows)
-    material = load_material(workspace, require_outcome(open_cohort(workspace, cohort)))
+    data = load_data(workspace, open_cohort(workspace, cohort))
     inputs = Features(
-        material,
-        concepts=pinned_concepts(workspace, material.cohort, concepts),
+        data,
+        concepts=pinned_concepts(workspace, data.cohort, concepts),
         codes=features,
         training_rows=train_rows,
     )
-    labelled = material.labelled()
+    labelled = data.labelled()
     describe = partial(_describe, inputs, labelled)
     return Experiment(inputs.rows.take(labelled), describe, train_rows, rounds, seed)
 
@@ -61,7 +80,7 @@ def simulate_elicitation(
     seed: int = 0,
     figure: Path | None = None,
     executor: Executor = SERIAL,
-) -> dict[str, Any]:
+) -> SimulatedElicitation:
     """Means over the resamples, with random questions beside them, and the paper's Figure 2."""
     if method not in METHODS:
         raise PhenoloopError(f"There is no method {method!r}. Use: {', '.join(METHODS)}.")
@@ -81,10 +100,13 @@ def simulate_elicitation(
     curves = experiment.run(arms, resamples, executor)
     draw_errors(curves, figure)
     chosen, split = curves[method], experiment.split(0)
+    points = {"before": (chosen, 0), "after": (chosen, -1), "random": (curves["random"], -1)}
     return {
-        **chosen.means(0, "before"),
-        **chosen.means(-1, "after"),
-        **curves["random"].means(-1, "random"),
+        "means": {
+            f"{name}_{when}": float(values[:, point].mean())
+            for when, (arm, point) in points.items()
+            for name, values in arm.figures.items()
+        },
         "curve": [
             {"answers": int(answers), "r2": float(r2)}
             for answers, r2 in zip(chosen.answers, chosen.figures["r2"].mean(axis=0), strict=True)

@@ -33,7 +33,3 @@ class LinRel:
         estimate = self.default_relevance + (relevance - self.default_relevance) @ influence
         unexplained = np.maximum(1 - (influence * similar).sum(axis=0), 0)
         return estimate, self.exploration * np.sqrt(unexplained / self.regulariser)
-
-    def upper_bound(self, similar: Array, answered: Indices, relevance: Array) -> Array:
-        """The paper's UCB, from answers of 0 and 1."""
-        return np.add(*self.predict(similar, answered, relevance))

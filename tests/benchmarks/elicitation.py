@@ -14,8 +14,8 @@ from sklearn.linear_model import LassoCV, LogisticRegressionCV, RidgeCV
 from tabulate import tabulate
 
 from phenotype_lib.elicitation.methods import DEFAULT, METHODS
+from phenotype_lib.elicitation.resampling import Arm
 from phenotype_lib.elicitation.simulate import experiment_on
-from phenotype_lib.elicitation.simulation import Arm
 from phenotype_lib.models.metrics import auroc, r2
 from phenotype_lib.workspace import Workspace
 from tests.conftest import PUBLIC_DATA

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from phenotype_lib.elicitation.verdict import NOT_HELPING
+from phenotype_lib.elicitation.cautions import NOT_HELPING
 
 
 def test_the_page_and_the_card_say_when_the_answers_are_not_helping(service, visit):

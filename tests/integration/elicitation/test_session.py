@@ -10,7 +10,7 @@ from phenotype_lib import library
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.elicitation import associations, posterior
-from phenotype_lib.elicitation.verdict import NOT_CONVERGED, NOT_HELPING
+from phenotype_lib.elicitation.cautions import NOT_CONVERGED, NOT_HELPING
 from phenotype_lib.models.card import card
 from phenotype_lib.models.model import Model
 from phenotype_lib.session.live import LiveSession

@@ -11,8 +11,8 @@ from phenotype_lib.elicitation.associations import answer_noise, read_answers
 from phenotype_lib.elicitation.covariance import Covariance
 from phenotype_lib.elicitation.methods import DEFAULT
 from phenotype_lib.elicitation.questions import most_informative
-from phenotype_lib.elicitation.simulation import Arm, Experiment
-from phenotype_lib.elicitation.study import Descriptors, Rows
+from phenotype_lib.elicitation.resampling import Arm, Experiment
+from phenotype_lib.elicitation.training_data import Descriptors, Rows
 from tests.support import heavy_users
 
 
@@ -92,8 +92,8 @@ def test_answers_never_hurt_when_patients_differ_in_their_amount_of_care(binary)
     def describe(chosen):
         codes = [f"local:{column}" for column in range(200)]
         counts = rows.x[chosen].astype(int).tocsc()
-        problem = CurationData(counts, codes, np.full(len(chosen), TRAIN))
-        return Descriptors(problem, rows.x[chosen], len(chosen))
+        unlabelled = CurationData(counts, codes, np.full(len(chosen), TRAIN))
+        return Descriptors(unlabelled, rows.x[chosen], len(chosen))
 
     arms = {"true": Arm(DEFAULT), "erring": Arm(DEFAULT, 0.2)}
     for curves in Experiment(rows, describe, 81, rounds=8).run(arms, 4).values():

@@ -8,12 +8,12 @@ from scipy import sparse
 
 from phenotype_lib.code_similarity.curation_data import TRAIN, CurationData
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.elicitation import simulation
+from phenotype_lib.elicitation import resampling
 from phenotype_lib.elicitation.answers import Answer
-from phenotype_lib.elicitation.expert import opinions, with_errors
+from phenotype_lib.elicitation.expert import expert_answers, with_errors
 from phenotype_lib.elicitation.methods import DEFAULT, METHODS
-from phenotype_lib.elicitation.simulation import Arm, Experiment, draw_split
-from phenotype_lib.elicitation.study import Descriptors, Rows
+from phenotype_lib.elicitation.resampling import Arm, Experiment, draw_split
+from phenotype_lib.elicitation.training_data import Descriptors, Rows
 
 FEATURES, GROUP = 150, 15
 
@@ -32,8 +32,8 @@ WORLD = planted()
 
 def describe(rows):
     codes = [f"local:{column}" for column in range(FEATURES)]
-    problem = CurationData(WORLD.x[rows].astype(int).tocsc(), codes, np.full(len(rows), TRAIN))
-    return Descriptors(problem, WORLD.x[rows], len(rows))
+    unlabelled = CurationData(WORLD.x[rows].astype(int).tocsc(), codes, np.full(len(rows), TRAIN))
+    return Descriptors(unlabelled, WORLD.x[rows], len(rows))
 
 
 def test_the_papers_method_hears_only_that_a_feature_raises():
@@ -47,7 +47,7 @@ def test_the_papers_method_hears_only_that_a_feature_raises():
 
 def test_the_expert_knows_the_planted_signs_and_not_a_rare_feature():
     rare = sparse.csr_array(np.arange(len(WORLD))[:, None] < 9, dtype=float)
-    answers = opinions(replace(WORLD, x=sparse.hstack([WORLD.x, rare], format="csr")))
+    answers = expert_answers(replace(WORLD, x=sparse.hstack([WORLD.x, rare], format="csr")))
     replies = [answer.reply for answer in answers]
     assert replies[: 2 * GROUP] == ["raises"] * GROUP + ["lowers"] * GROUP
     assert replies[2 * GROUP :].count("not_relevant") > 105
@@ -55,12 +55,14 @@ def test_the_expert_knows_the_planted_signs_and_not_a_rare_feature():
 
 
 def test_an_expert_who_has_seen_little_calls_nothing_irrelevant():
-    assert "not_relevant" not in {answer.reply for answer in opinions(WORLD.take(np.arange(40)))}
+    assert "not_relevant" not in {
+        answer.reply for answer in expert_answers(WORLD.take(np.arange(40)))
+    }
 
 
 def test_a_wrong_answer_is_never_the_right_one():
-    spoiled = with_errors([Answer("raises")] * 5000, 0.2, np.random.default_rng(0))
-    assert np.mean([answer.reply != "raises" for answer in spoiled]) == pytest.approx(
+    changed = with_errors([Answer("raises")] * 5000, 0.2, np.random.default_rng(0))
+    assert np.mean([answer.reply != "raises" for answer in changed]) == pytest.approx(
         0.2, abs=0.015
     )
 
@@ -89,7 +91,9 @@ def test_impossible_training_sizes_are_refused(rows):
 
 def test_neither_the_expert_nor_the_descriptors_see_the_test_part(monkeypatch):
     seen = {}
-    monkeypatch.setattr(simulation, "opinions", lambda rows: opinions(seen.setdefault("y", rows)))
+    monkeypatch.setattr(
+        resampling, "expert_answers", lambda rows: expert_answers(seen.setdefault("y", rows))
+    )
     experiment = Experiment(WORLD, lambda rows: describe(seen.setdefault("x", rows)), 50, rounds=1)
     experiment.run({"default": Arm(DEFAULT)}, 1)
     split = experiment.split(0)

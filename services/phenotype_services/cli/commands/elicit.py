@@ -41,43 +41,32 @@ def command(
     **options: Any,
 ) -> None:
     """Fit a model on few patients, with an expert's answers as its priors."""
-    given = {key: value for key, value in options.items() if value is not None}
+    settings = {key: value for key, value in options.items() if value is not None}
     if no_concepts:
-        if "concepts" in given:
+        if "concepts" in settings:
             raise click.UsageError("Give --concepts or --no-concepts, not both.")
-        given["concepts"] = []
+        settings["concepts"] = []
     if simulate:
         if name or resume or new:
             raise click.UsageError("A simulation stores nothing: drop --name, --resume and --new.")
-        _simulate(call, cohort, given)
-    elif misplaced := [key for key in _SIMULATED if key in given]:
+        _simulate(call, cohort, settings)
+    elif misplaced := [key for key in _SIMULATED if key in settings]:
         raise click.UsageError(f"--{misplaced[0].replace('_', '-')} goes with --simulate.")
     else:
-        _hold(call, cohort, given, name, resume, new)
+        from phenotype_lib.core.names import checked_name
+        from phenotype_services.cli.terminal.elicitation import ElicitationScreen
+        from phenotype_services.cli.terminal.loop import run_session
 
-
-def _hold(
-    call: Invocation,
-    cohort: str,
-    settings: dict[str, Any],
-    name: str | None,
-    resume: str | None,
-    new: bool,
-) -> None:
-    from phenotype_lib.core.names import checked_name
-    from phenotype_services.cli.terminal.elicitation import ElicitationScreen
-    from phenotype_services.cli.terminal.loop import run_session
-
-    run_session(
-        call,
-        ElicitationScreen(),
-        kind="elicitation",
-        cohort=cohort,
-        settings=settings,
-        resume=resume,
-        new=new,
-        saving={"name": checked_name(name, "model")} if name else None,
-    )
+        run_session(
+            call,
+            ElicitationScreen(),
+            kind="elicitation",
+            cohort=cohort,
+            settings=settings,
+            resume=resume,
+            new=new,
+            saving={"name": checked_name(name, "model")} if name else None,
+        )
 
 
 def _simulate(call: Invocation, cohort: str, options: dict[str, Any]) -> None:
@@ -86,15 +75,16 @@ def _simulate(call: Invocation, cohort: str, options: dict[str, Any]) -> None:
     result = simulate_elicitation(call.workspace, cohort=cohort, **options)
     if result["expert_rows"] < _EXPERIENCED:
         note("The simulated expert has seen few patients, and knows less than a real one would.")
+    means = result["means"]
     names = {"r2": "R²", "mse": "mean squared error", "auc": "AUC", "coverage": "in 95% interval"}
     rows = [
-        (label, *(result[f"{key}_{when}"] for when in ("before", "after", "random")))
+        (label, *(means[f"{key}_{when}"] for when in ("before", "after", "random")))
         for key, label in names.items()
-        if f"{key}_before" in result
+        if f"{key}_before" in means
     ]
     header = ("On the test part", "no answers", "all answers", "asked at random")
     call.emit(
-        result,
+        means | {key: value for key, value in result.items() if key != "means"},
         f"Patients: {result['train_rows']:,} for training, {result['test_rows']:,} for the test, "
         f"{result['expert_rows']:,} for the expert's knowledge.\n"
         f"Features: {result['features']:,}. Answers: {result['answers']:,}. "

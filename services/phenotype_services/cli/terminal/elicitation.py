@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.elicitation.answers import STRENGTHS, Answer
+from phenotype_lib.elicitation.shapes import Question, View
 from phenotype_services.cli.common import table
-from phenotype_services.cli.terminal.loop import Action, Terminal, View
-
-Feature = dict[str, Any]
+from phenotype_services.cli.terminal.loop import Action, Terminal
 
 _REPLIES = {"r": "raises", "l": "lowers", "n": "not_relevant", "k": "dont_know"}
 _LABELS = {"r": "raises", "l": "lowers", "n": "not relevant", "k": "don't know"}
@@ -32,7 +30,7 @@ class ElicitationScreen:
         return [*actions, Action("w", "weights", lambda _: terminal.say(_weights(terminal.view)))]
 
 
-def _open_question(view: View) -> Feature | None:
+def _open_question(view: View) -> Question | None:
     return next((each for each in view["questions"] if each["answer"] is None), None)
 
 
@@ -66,26 +64,26 @@ def _validation(view: View) -> str:
     )
 
 
-def _named(feature: Feature) -> str:
+def _named(feature: Question) -> str:
     name, key = feature["name"], feature["feature"]
     if feature["kind"] != "code":
         return f"{name} ({feature['kind']})"
     return key if key.partition(":")[2] == name or key == name else f"{name} ({key})"
 
 
-def _said(feature: Feature) -> str:
+def _said(feature: Question) -> str:
     return f"[{Answer(feature['answer'], feature['strength'] or 2)}]" if feature["answer"] else ""
 
 
-def _answer(terminal: Terminal, action: str, feature: Feature, key: str, strength: str) -> None:
+def _answer(terminal: Terminal, action: str, feature: Question, key: str, strength: str) -> None:
     if key not in _REPLIES:
         raise PhenoloopError(f"Answer with one of {', '.join(_REPLIES)}.")
-    given: dict[str, Any] = {"feature": feature["feature"], "answer": _REPLIES[key]}
+    answer: dict[str, str | int] = {"feature": feature["feature"], "answer": _REPLIES[key]}
     if strength:
         if key not in ("r", "l") or strength not in map(str, STRENGTHS):
             raise PhenoloopError(f"Only r and l take a strength: {_GRADES}.")
-        given["strength"] = int(strength)
-    terminal.decide({"action": action, "answers": [given]})
+        answer["strength"] = int(strength)
+    terminal.decide({"action": action, "answers": [answer]})
 
 
 def _find(terminal: Terminal, text: str) -> None:
@@ -95,7 +93,7 @@ def _find(terminal: Terminal, text: str) -> None:
     _pick(terminal, found)
 
 
-def _pick(terminal: Terminal, features: Sequence[Feature]) -> None:
+def _pick(terminal: Terminal, features: Sequence[Question]) -> None:
     numbered = {str(number): each for number, each in enumerate(features, 1)}
     terminal.say(
         "\n".join(f"{n:>4}  {_named(f)}  {_said(f)}".rstrip() for n, f in numbered.items())

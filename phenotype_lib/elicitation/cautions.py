@@ -3,7 +3,7 @@
 import numpy as np
 
 from phenotype_lib.elicitation.posterior import Posterior
-from phenotype_lib.elicitation.study import Rows
+from phenotype_lib.elicitation.training_data import Rows
 
 LEAST_GAIN = 0.01
 """The share of the squared error that answers must remove to count as helping."""

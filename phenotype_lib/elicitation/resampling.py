@@ -3,23 +3,24 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import SupportsFloat
 
 import numpy as np
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.elicitation.answers import Answer
-from phenotype_lib.elicitation.expert import opinions, with_errors
+from phenotype_lib.elicitation.expert import expert_answers, with_errors
 from phenotype_lib.elicitation.gaussian import Array, Indices
 from phenotype_lib.elicitation.methods import Method
 from phenotype_lib.elicitation.posterior import Posterior
-from phenotype_lib.elicitation.study import MIN_ROWS, Descriptors, Rows
+from phenotype_lib.elicitation.training_data import MIN_ROWS, Descriptors, Rows
 from phenotype_lib.models.metrics import Z95, auroc, r2
 
 MAX_TEST_ROWS = 2000
 MAX_EXPERT_ROWS = 50_000
 _DRAWS = 100
+_Figures = dict[str, SupportsFloat | None]
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,6 @@ class Curves:
     answers: Indices
     figures: dict[str, Array]
 
-    def means(self, point: int, suffix: str) -> dict[str, float]:
-        return {f"{name}_{suffix}": float(v[:, point].mean()) for name, v in self.figures.items()}
-
 
 @dataclass(frozen=True)
 class Experiment:
@@ -88,11 +86,11 @@ class Experiment:
         results = executor.map(partial(self._resample, arms), range(resamples), "Resamples")
         return {name: _curves([result[name] for result in results]) for name in arms}
 
-    def _resample(self, arms: Mapping[str, Arm], resample: int) -> dict[str, list[dict[str, Any]]]:
+    def _resample(self, arms: Mapping[str, Arm], resample: int) -> dict[str, list[_Figures]]:
         split = self.split(resample)
         training, test = self.rows.take(split.training), self.rows.take(split.test)
         descriptors = self.describe(np.append(split.training, split.expert))
-        knowledge = opinions(self.rows.take(split.expert))
+        knowledge = expert_answers(self.rows.take(split.expert))
         sessions = {}
         for name, arm in arms.items():
             random = np.random.default_rng([self.seed, resample, 1])
@@ -111,10 +109,10 @@ class Experiment:
         return sessions
 
 
-def _tested(posterior: Posterior, test: Rows, answers: int) -> dict[str, Any]:
+def _tested(posterior: Posterior, test: Rows, answers: int) -> _Figures:
     prediction = posterior.predict(test.x)
     errors = prediction - test.y
-    point = {"answers": answers, "r2": r2(prediction, test.y), "mse": np.mean(errors**2)}
+    point: _Figures = {"answers": answers, "r2": r2(prediction, test.y), "mse": np.mean(errors**2)}
     if test.binary:
         return point | {"auc": auroc(prediction, test.y)}
     low, high = posterior.interval(test.x)
@@ -125,7 +123,7 @@ def _tested(posterior: Posterior, test: Rows, answers: int) -> dict[str, Any]:
     }
 
 
-def _curves(sessions: list[list[dict[str, Any]]]) -> Curves:
+def _curves(sessions: list[list[_Figures]]) -> Curves:
     figures = {
         name: np.array([[point[name] for point in session] for session in sessions])
         for name in sessions[0][0]

@@ -61,7 +61,7 @@ class Descriptors:
     """What is known of the features without any label: how alike they are, and how they vary."""
 
     def __init__(self, unlabelled: CurationData, values: sparse.csr_array, members: int) -> None:
-        """The problem's codes are the features, and `values` are its rows as a model takes them.
+        """`unlabelled` has the features as its codes, and `values` has its rows as model inputs.
         The first `members` rows are of the cohort, and neither validation nor test patients; the
         others are from the rest of the dataset."""
         self._unlabelled, self._values, self._members = unlabelled, values, members
