@@ -5,22 +5,27 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import product
 
+from sqlglot import exp
+
 from phenotype_lib.core.codes import SYSTEMS, CodeError, canonical
-from phenotype_lib.interchange.sql.text import comment, indented, literal
+from phenotype_lib.interchange.sql.expressions import sql
+from phenotype_lib.interchange.sql.values import literal, values_step
 
 _OTHER_NAMES = {"CPT4": ("CPT", "HCPCS"), "SNOMED": ("SNOMEDCT",)}
 
 
-def code_key(system: str, code: str) -> list[str]:
-    """The SQL that spells two columns as the table does. A local code keeps its letter case."""
-    plain = f"UPPER(TRANSLATE({system}, '-_ ', ''))"
+def code_key(system: exp.Expr, code: exp.Expr) -> exp.Expr:
+    """Two columns, spelled as the table spells a code. A local code keeps its letter case."""
     standard = {*SYSTEMS, *(name for names in _OTHER_NAMES.values() for name in names)}
-    return [
-        f"CASE WHEN {plain} IN",
-        f"    ({', '.join(literal(name.upper()) for name in sorted(standard))})",
-        f"  THEN {plain} || ':' || UPPER(TRIM({code}))",
-        f"  ELSE TRIM({system}) || ':' || TRIM({code}) END AS code",
-    ]
+    plain = sql("UPPER(TRANSLATE(:system, '-_ ', ''))", system=system)
+    return sql(
+        """CASE WHEN :is_standard THEN :plain || ':' || UPPER(TRIM(:code))
+        ELSE TRIM(:system) || ':' || TRIM(:code) END""",
+        is_standard=plain.isin(*sorted(map(str.upper, standard))),
+        plain=plain,
+        system=system,
+        code=code,
+    )
 
 
 @lru_cache(maxsize=1 << 16)
@@ -48,7 +53,7 @@ def code_table(
     lists: Sequence[Sequence[str]],
     names: Mapping[str, str],
     rolled_up: Mapping[str, Sequence[str]],
-) -> list[str]:
+) -> str:
     """`VALUES` of a list's number and a spelling. A combination drug stands once for each of its
     ingredients on the list, since it is stored as that many events."""
     products: dict[str, list[str]] = {}
@@ -63,10 +68,4 @@ def code_table(
             yield ", ".join(f"({number}, {literal(s)})" for s in spellings(source)), remark
 
     found = [row for n, codes in enumerate(lists, 1) for code in codes for row in rows(n, code)]
-    found = found or [("(0, '')", "no codes")]
-    ends = [","] * (len(found) - 1) + [""]
-    lines = [
-        f"{values}{end}  {comment(remark)}" if remark else values + end
-        for (values, remark), end in zip(found, ends, strict=True)
-    ]
-    return ["VALUES", *indented(lines)]
+    return values_step("code_lists (list_id, code)", found or [("(0, '')", "no codes")])

@@ -1,14 +1,18 @@
-"""Compiles the evaluator's conditions into the steps of a WITH clause."""
+"""Compiles criteria into the steps of a WITH clause."""
 
 from collections.abc import Mapping
 
+from sqlglot import exp
+
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import ALWAYS, Age, Count, Criterion, Days, Group, Sex
-from phenotype_lib.criteria.nodes import ALL
+from phenotype_lib.criteria.nodes import ALL, ANY, NONE
 from phenotype_lib.criteria.windows import intersection
 from phenotype_lib.interchange.sql.codes import code_table
-from phenotype_lib.interchange.sql.tables import tables_of
+from phenotype_lib.interchange.sql.expressions import DIALECT, between, date_digits, sql, total
+from phenotype_lib.interchange.sql.tables import EventTable, OmopTables
 from phenotype_lib.interchange.sql.target import Target
-from phenotype_lib.interchange.sql.text import between, date_digits, indented, listed, literal
+from phenotype_lib.interchange.sql.values import values_step
 
 
 class Query:
@@ -18,125 +22,123 @@ class Query:
     """
 
     def __init__(self, target: Target, *, indexed: bool) -> None:
-        self.target, self.tables = target, tables_of(target)
+        self.target = target
+        self.tables = EventTable(target) if target.schema == "events" else OmopTables(target)
         self.indexed = indexed
         """Whether members have index dates."""
         self._lists: dict[tuple[str, ...], int] = {}
-        self._counts: dict[str, str] = {}
-        self._weights: list[str] = []
+        self._counts: dict[exp.Expr, str] = {}
+        self._weights: dict[int, float] = {}
         self._weighed_days: Days = ALWAYS
         self._reads_people = False
+        self._reads_cohort = indexed or target.cohort is not None
 
-    def holds(self, condition: Criterion, days: Days = ALWAYS) -> str:
+    def holds(self, criterion: Criterion, days: Days = ALWAYS) -> exp.Expr:
         """True or false, and never null."""
-        match condition:
+        match criterion:
             case Count(least=least, most=most):
-                return " AND ".join(between(self._count(condition, days), least, most))
+                return exp.and_(*between(self._count(criterion, days), least, most))
             case Age(least, most):
-                fits = " AND ".join(between(self.attribute("age"), least or 0, most))
-                return f"COALESCE({fits}, FALSE)"
+                fits = exp.and_(*between(self.attribute("age"), least or 0, most))
+                return sql("COALESCE(:fits, FALSE)", fits=fits)
             case Sex(sex):
-                return f"COALESCE({self.attribute('sex')} = {literal(sex)}, FALSE)"
+                return sql("COALESCE(:own = :sex, FALSE)", own=self.attribute("sex"), sex=sex)
             case Group(parts, least, most):
-                tests = [self.holds(part, intersection(condition.days, days)) for part in parts]
-                if condition.needs == ALL:
-                    return f"({' AND '.join(tests)})"
-                met = " + ".join(f"CAST(({test}) AS INTEGER)" for test in tests)
-                return f"({' AND '.join(between(met, least, most))})"
+                tests = [self.holds(part, intersection(criterion.days, days)) for part in parts]
+                if criterion.needs == ALL:
+                    return exp.and_(*tests, copy=False)
+                if criterion.needs in (ANY, NONE):
+                    either = exp.or_(*tests, copy=False)
+                    return either if least else exp.not_(either, copy=False)
+                met = total(sql("CAST(:test AS INTEGER)", test=test) for test in tests)
+                return exp.and_(*between(met, least, most))
+        raise PhenoloopError(f"SQL export cannot write a criterion of kind {criterion.kind!r}.")
 
-    def attribute(self, name: str) -> str:
+    def attribute(self, name: str) -> exp.Expr:
         """`age` or `sex`, null where it is unknown."""
         self._reads_people = True
-        return name
+        return exp.column(name)
 
-    def weighed(self, weights: Mapping[str, float], days: Days) -> str:
+    def weighed(self, weights: Mapping[str, float], days: Days) -> exp.Expr:
         """The sum of the weights of the codes that are present. There may be thousands."""
-        self._weights = [f"({self._list((c,))}, {literal(w)})" for c, w in weights.items()]
+        self._weights = {self._list((code,)): weight for code, weight in weights.items()}
         self._weighed_days = days
-        return "code_score"
+        return exp.column("code_score")
 
     def described(self) -> list[str]:
         """The tables that it reads."""
         return self.tables.described(people=self._reads_people, cohort=self._reads_cohort)
 
-    def with_clause(self, names: Mapping[str, str]) -> list[str]:
+    def written(self, select: exp.Select, names: Mapping[str, str]) -> str:
+        """A SELECT from `facts`, after all its steps. `names` go beside their codes."""
+        tables, people = self.tables, self._reads_people
         steps = {
-            "code_lists (list_id, code)": code_table(
-                list(self._lists), names, self.target.rolled_up
-            ),
-            **self.tables.events(),
-            **({"people": self.tables.people()} if self._reads_people else {}),
-            "members": self.tables.cohort()
-            if self._reads_cohort
-            else self.tables.everyone(people=self._reads_people),
+            **tables.events(),
+            **({"people": tables.people()} if people else {}),
+            "members": tables.cohort() if self._reads_cohort else tables.everyone(people=people),
             "matched": self._matched(),
             "counted": self._counted(),
-            **(self._weighing() if self._weights else {}),
+            **({"weighed": self._weighed()} if self._weights else {}),
             "facts": self._facts(),
         }
-        lines = ["WITH"]
-        for heading, select in steps.items():
-            lines += [f"{heading} AS (", *indented(select), "),"]
-        return [*lines[:-1], ")"]
-
-    @property
-    def _reads_cohort(self) -> bool:
-        return self.indexed or self.target.cohort is not None
+        for name, step in steps.items():
+            select.with_(exp.TableAlias(this=exp.to_identifier(name)), step, copy=False)
+        select.order_by("patient_id", dialect=DIALECT, copy=False)
+        lists = code_table(list(self._lists), names, self.target.rolled_up)
+        if rows := [(f"({number}, '{weight!r}')", "") for number, weight in self._weights.items()]:
+            lists += values_step("weights (list_id, weight)", rows)
+        rest = select.sql(DIALECT, pretty=True, max_text_width=100, copy=False)
+        return f"WITH {lists}{rest.removeprefix('WITH ')};"
 
     def _list(self, codes: tuple[str, ...]) -> int:
         return self._lists.setdefault(codes, len(self._lists) + 1)
 
-    def _count(self, count: Count, days: Days) -> str:
-        days = intersection(count.days, days)
-        tests = [f"list_id = {self._list(count.codes)}", *between("day_number", *days)]
-        case = f"CASE WHEN {' AND '.join(tests)} THEN"
-        if count.unit == "days" and self.target.dated:
-            total = f"COUNT(DISTINCT {case} event_date END)"
-        else:
-            total = f"SUM({case} times END)"
-        return self._counts.setdefault(total, f"count_{len(self._counts) + 1}")
+    def _count(self, count: Count, days: Days) -> exp.Expr:
+        window = between(exp.column("day_number"), *intersection(count.days, days))
+        seen = exp.and_(sql("list_id = :list", list=self._list(count.codes)), *window, copy=False)
+        by_day = count.unit == "days" and self.target.dated
+        measure = sql("COUNT(DISTINCT event_date)" if by_day else "SUM(times)")
+        counted = exp.Filter(this=measure, expression=exp.Where(this=seen))
+        return exp.column(self._counts.setdefault(counted, f"count_{len(self._counts) + 1}"))
 
-    def _counted(self) -> list[str]:
-        columns = [f"{total} AS {column}" for total, column in self._counts.items()]
-        return ["SELECT", *listed(["patient_id", *columns]), "FROM matched GROUP BY patient_id"]
+    def _counted(self) -> exp.Select:
+        columns = [count.as_(name, copy=False) for count, name in self._counts.items()]
+        select = exp.select("patient_id", *columns)
+        return select.from_("matched", copy=False).group_by("patient_id", copy=False)
 
-    def _matched(self) -> list[str]:
-        day = ", e.event_date - m.index_date AS day_number" if self.indexed else ""
-        as_of = self.target.as_of
-        return [
-            f"SELECT e.patient_id, l.list_id, e.event_date, e.times{day}",
-            "FROM recorded AS e",
-            "JOIN code_lists AS l ON l.code = e.code",
-            *(["JOIN members AS m ON m.patient_id = e.patient_id"] if self.indexed else []),
-            *([f"WHERE e.event_date <= {literal(as_of)}"] if as_of else []),
-        ]
-
-    def _weighing(self) -> dict[str, list[str]]:
-        window = " AND ".join(between("day_number", *self._weighed_days)) or "TRUE"
-        return {
-            "weights (list_id, weight)": ["VALUES", *listed(self._weights)],
-            "weighed": [
-                "SELECT patient_id, SUM(weight) AS code_score",
-                f"FROM (SELECT DISTINCT patient_id, list_id FROM matched WHERE {window}) AS seen",
-                "JOIN weights USING (list_id) GROUP BY patient_id",
-            ],
-        }
-
-    def _facts(self) -> list[str]:
-        columns = [f"COALESCE({column}, 0) AS {column}" for column in self._counts.values()]
-        joined = ["counted"]
-        if self._weights:
-            columns.append("COALESCE(code_score, 0) AS code_score")
-            joined.append("weighed")
-        if self._reads_people:
-            columns += [f"FLOOR(({date_digits(self._today)} - born) / 10000.0) AS age", "sex"]
-            joined.append("people")
-        joins = [f"LEFT JOIN {step} USING (patient_id)" for step in joined]
-        return ["SELECT", *listed(["patient_id", *columns]), "FROM members", *joins]
-
-    @property
-    def _today(self) -> str:
+    def _matched(self) -> exp.Select:
+        select = exp.select("e.patient_id", "l.list_id", "e.event_date", "e.times")
+        select = select.from_("recorded AS e").join("code_lists AS l", on="l.code = e.code")
         if self.indexed:
-            return "index_date"
+            select = select.select("e.event_date - m.index_date AS day_number")
+            select = select.join("members AS m", on="m.patient_id = e.patient_id")
+        if as_of := self.target.as_of:
+            select = select.where(sql("e.event_date <= :as_of", as_of=as_of))
+        return select
+
+    def _weighed(self) -> exp.Expr:
+        return sql(
+            """SELECT patient_id, SUM(CAST(weight AS DOUBLE PRECISION)) AS code_score
+            FROM (SELECT DISTINCT patient_id, list_id FROM matched WHERE :inside) AS seen
+            JOIN weights USING (list_id) GROUP BY patient_id""",
+            inside=exp.and_(*between(exp.column("day_number"), *self._weighed_days) or ["TRUE"]),
+        )
+
+    def _facts(self) -> exp.Select:
+        sums = [*self._counts.values(), *["code_score"] * bool(self._weights)]
+        columns = [sql("COALESCE(:sum, 0)", sum=exp.column(name)).as_(name) for name in sums]
+        joined = ["counted", *["weighed"] * bool(self._weights)]
+        if self._reads_people:
+            today = date_digits(self._today())
+            columns += [sql("FLOOR((:today - born) / 10000.0) AS age", today=today), sql("sex")]
+            joined.append("people")
+        select = exp.select("patient_id", *columns).from_("members", copy=False)
+        for step in joined:
+            select.join(step, using="patient_id", join_type="left", copy=False)
+        return select
+
+    def _today(self) -> exp.Expr:
+        if self.indexed:
+            return exp.column("index_date")
         today = self.target.today
-        return literal(today) if today else "(SELECT MAX(event_date) FROM recorded)"
+        return exp.convert(today) if today else sql("(SELECT MAX(event_date) FROM recorded)")

@@ -1,8 +1,10 @@
-"""How a query reads each layout. Every method gives the lines of one SELECT."""
+"""How a query reads each layout of tables."""
+
+from sqlglot import exp
 
 from phenotype_lib.interchange.sql.codes import code_key
+from phenotype_lib.interchange.sql.expressions import date_digits, sql, trimmed
 from phenotype_lib.interchange.sql.target import Target
-from phenotype_lib.interchange.sql.text import date_digits, indented, literal
 from phenotype_lib.sources.omop import TABLES
 from phenotype_lib.vocabulary.omop import UNRESOLVED
 
@@ -21,45 +23,43 @@ class EventTable:
             *(["cohort (patient_id, index_date)"] if cohort else []),
         ]
 
-    def events(self) -> dict[str, list[str]]:
-        """Ends with `recorded`: `patient_id`, `event_date`, `code` and `times`."""
-        date = '"date"' if self.target.dated else "NULL"
-        select = [
-            f"SELECT {_text('patient_id')} AS patient_id, CAST({date} AS DATE) AS event_date,",
-            '  COALESCE(CAST("count" AS INTEGER), 1) AS times,',
-            *indented(code_key('"system"', "code")),
-            "FROM events",
-        ]
-        return {
-            "recorded": [
-                "-- The table's own count column, if it has one, hides this default.",
-                'SELECT e.* FROM (SELECT 1 AS "count") AS defaults CROSS JOIN LATERAL (',
-                *indented(select),
-                ") AS e",
-                "WHERE e.times > 0 AND e.patient_id <> ''"
-                + (" AND e.event_date IS NOT NULL" if self.target.dated else ""),
-            ]
-        }
+    def events(self) -> dict[str, exp.Expr]:
+        """Steps that end with `recorded`: `patient_id`, `event_date`, `code` and `times`."""
+        recorded = sql(
+            """/* The table's own count column, if it has one, hides this default. */
+            SELECT e.* FROM (SELECT 1 AS "count") AS defaults CROSS JOIN LATERAL (
+              SELECT :id AS patient_id, CAST(:date AS DATE) AS event_date,
+                COALESCE(CAST("count" AS INTEGER), 1) AS times, :code AS code
+              FROM events
+            ) AS e WHERE e.times > 0 AND e.patient_id <> '' AND :is_dated""",
+            id=trimmed("patient_id"),
+            date=sql('"date"' if self.target.dated else "NULL"),
+            code=code_key(sql('"system"'), sql("code")),
+            is_dated=sql("e.event_date IS NOT NULL" if self.target.dated else "TRUE"),
+        )
+        return {"recorded": recorded}
 
-    def everyone(self, *, people: bool) -> list[str]:
-        listed = ["UNION SELECT patient_id FROM people"] if people else []
-        return ["SELECT DISTINCT patient_id FROM recorded", *listed]
+    def everyone(self, *, people: bool) -> exp.Expr:
+        recorded = sql("SELECT DISTINCT patient_id FROM recorded")
+        return exp.union(recorded, "SELECT patient_id FROM people") if people else recorded
 
-    def cohort(self) -> list[str]:
-        return [
-            f"SELECT {_text('patient_id')} AS patient_id, CAST(index_date AS DATE) AS index_date",
-            "FROM cohort",
-        ]
+    def cohort(self) -> exp.Expr:
+        return sql(
+            "SELECT :id AS patient_id, CAST(index_date AS DATE) AS index_date FROM cohort",
+            id=trimmed("patient_id"),
+        )
 
-    def people(self) -> list[str]:
+    def people(self) -> exp.Expr:
         """`patient_id`, `born` as YYYYMMDD, and `sex`."""
-        return [
-            f"SELECT {_text('patient_id')} AS patient_id,",
-            f"  MIN({date_digits('CAST(birth_date AS DATE)')}) AS born,",
-            f"  MIN(CASE WHEN LOWER({_text('sex')}) IN ('f', 'female', 'woman') THEN 'F'",
-            f"    WHEN LOWER({_text('sex')}) IN ('m', 'male', 'man') THEN 'M' END) AS sex",
-            "FROM patients GROUP BY 1",
-        ]
+        return sql(
+            """SELECT :id AS patient_id, MIN(:born) AS born,
+              MIN(CASE WHEN LOWER(:sex) IN ('f', 'female', 'woman') THEN 'F'
+                WHEN LOWER(:sex) IN ('m', 'male', 'man') THEN 'M' END) AS sex
+            FROM patients GROUP BY 1""",
+            id=trimmed("patient_id"),
+            born=date_digits(sql("CAST(birth_date AS DATE)")),
+            sex=trimmed("sex"),
+        )
 
 
 class OmopTables:
@@ -78,64 +78,55 @@ class OmopTables:
             *([members] if cohort else []),
         ]
 
-    def events(self) -> dict[str, list[str]]:
-        rows: list[str] = []
-        for table, first in self.first_column.items():
-            prefix, date = TABLES[table]
-            columns = [f"{prefix}_source_concept_id", f"{prefix}_concept_id"]
-            ids = ", ".join(f"NULLIF({c}, 0)" for c in sorted(columns, key=lambda c: c != first))
-            local = f"'{prefix}_source_value:' || {_text(f'{prefix}_source_value')}"
-            rows += [
-                f"{'UNION ALL ' if rows else ''}SELECT person_id, {date},",
-                f"  COALESCE({ids}),",
-                f"  {local}",
-                f"FROM {table}",
-            ]
+    def events(self) -> dict[str, exp.Expr]:
+        clinical, *others = map(self._clinical, self.first_column)
         return {
-            "clinical (person_id, event_date, concept_id, source_value)": rows,
-            "concept_codes": [
-                "SELECT concept_id,",
-                *indented(code_key("vocabulary_id", "concept_code")),
-                "FROM concept",
-                "UNION ALL SELECT DISTINCT CAST(SUBSTR(code, 6) AS BIGINT), code",
-                f"FROM code_lists WHERE code SIMILAR TO {literal(f'{UNRESOLVED}:[0-9]+')}",
-            ],
-            "recorded": [
-                "SELECT e.person_id AS patient_id, CAST(e.event_date AS DATE) AS event_date,",
-                "  CASE WHEN e.concept_id IS NULL THEN e.source_value ELSE c.code END AS code,",
-                "  1 AS times",
-                "FROM clinical AS e",
-                "LEFT JOIN (",
-                "  SELECT * FROM concept_codes WHERE code IN (SELECT code FROM code_lists)",
-                ") AS c ON c.concept_id = e.concept_id",
-                "WHERE e.event_date IS NOT NULL",
-            ],
+            "clinical": exp.union(clinical, *others, distinct=False) if others else clinical,
+            "concept_codes": sql(
+                """SELECT concept_id, :code AS code FROM concept
+                UNION ALL SELECT DISTINCT CAST(SUBSTR(code, 6) AS BIGINT), code
+                FROM code_lists WHERE code SIMILAR TO :unresolved""",
+                code=code_key(sql("vocabulary_id"), sql("concept_code")),
+                unresolved=f"{UNRESOLVED}:[0-9]+",
+            ),
+            "recorded": sql(
+                """SELECT e.person_id AS patient_id, CAST(e.event_date AS DATE) AS event_date,
+                  CASE WHEN e.concept_id IS NULL THEN e.source_value ELSE c.code END AS code,
+                  1 AS times
+                FROM clinical AS e LEFT JOIN (
+                  SELECT * FROM concept_codes WHERE code IN (SELECT code FROM code_lists)
+                ) AS c ON c.concept_id = e.concept_id
+                WHERE e.event_date IS NOT NULL"""
+            ),
         }
 
-    def everyone(self, *, people: bool) -> list[str]:
-        return ["SELECT person_id AS patient_id FROM person"]
+    def everyone(self, *, people: bool) -> exp.Expr:
+        return sql("SELECT person_id AS patient_id FROM person")
 
-    def cohort(self) -> list[str]:
-        return [
-            "SELECT subject_id AS patient_id, CAST(MIN(cohort_start_date) AS DATE) AS index_date",
-            f"FROM cohort WHERE cohort_definition_id = {self.target.cohort_id:d}",
-            "GROUP BY subject_id",
-        ]
+    def cohort(self) -> exp.Expr:
+        return sql(
+            """SELECT subject_id AS patient_id, CAST(MIN(cohort_start_date) AS DATE) AS index_date
+            FROM cohort WHERE cohort_definition_id = :id GROUP BY subject_id""",
+            id=self.target.cohort_id,
+        )
 
-    def people(self) -> list[str]:
-        month, day = (f"COALESCE(NULLIF({part}_of_birth, 0), 1)" for part in ("month", "day"))
-        return [
-            "SELECT person_id AS patient_id,",
-            f"  COALESCE({date_digits('CAST(birth_datetime AS DATE)')},",
-            f"    NULLIF(year_of_birth, 0) * 10000 + {month} * 100 + {day}) AS born,",
-            "  CASE gender_concept_id WHEN 8532 THEN 'F' WHEN 8507 THEN 'M' END AS sex",
-            "FROM person",
-        ]
+    def people(self) -> exp.Expr:
+        return sql(
+            """SELECT person_id AS patient_id,
+              COALESCE(:born, NULLIF(year_of_birth, 0) * 10000
+                + COALESCE(NULLIF(month_of_birth, 0), 1) * 100
+                + COALESCE(NULLIF(day_of_birth, 0), 1)) AS born,
+              CASE gender_concept_id WHEN 8532 THEN 'F' WHEN 8507 THEN 'M' END AS sex
+            FROM person""",
+            born=date_digits(sql("CAST(birth_datetime AS DATE)")),
+        )
 
-
-def tables_of(target: Target) -> EventTable | OmopTables:
-    return EventTable(target) if target.schema == "events" else OmopTables(target)
-
-
-def _text(column: str) -> str:
-    return f"TRIM(CAST({column} AS VARCHAR))"
+    def _clinical(self, table: str) -> exp.Select:
+        prefix, date = TABLES[table]
+        ids = [f"{prefix}_source_concept_id", f"{prefix}_concept_id"]
+        first, second = map(exp.column, ids[::-1] if ids[1] == self.first_column[table] else ids)
+        concept = sql("COALESCE(NULLIF(:a, 0), NULLIF(:b, 0)) AS concept_id", a=first, b=second)
+        source = f"{prefix}_source_value"
+        local = sql(":system || :code AS source_value", system=f"{source}:", code=trimmed(source))
+        day = exp.column(date).as_("event_date")
+        return exp.select("person_id", day, concept, local).from_(table)

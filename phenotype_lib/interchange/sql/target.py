@@ -25,7 +25,7 @@ class Target:
     rolled_up: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The drug codes that count as their ingredients."""
     omop_tables: Mapping[str, str] = field(default_factory=dict)
-    """Those that the dataset was read from, each with the column that had the first say."""
+    """Those that the dataset was read from, each with the column that was read first."""
 
 
 def target_of(

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 
+from sqlglot import exp
+
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import ALWAYS, Criterion, has_window, within
 from phenotype_lib.criteria.wording import days_text, index_text
 from phenotype_lib.disclosure.disclosure import all_codes
+from phenotype_lib.interchange.sql.expressions import double, sql, total
 from phenotype_lib.interchange.sql.query import Query
 from phenotype_lib.interchange.sql.target import Target
-from phenotype_lib.interchange.sql.text import comment, indented, listed, literal, name
+from phenotype_lib.interchange.sql.values import comment
 from phenotype_lib.interchange.writing import Export, Subject
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.wording import outline
@@ -17,7 +20,8 @@ from phenotype_lib.models.coverage_checks import require_in_window
 from phenotype_lib.models.model import BINARY, CODE, COVARIATE, Input, Model
 
 _AS_LISTED = "Drugs match as they are listed: no product counts as its ingredient."
-_LARGEST_EXPONENT = 700  # PostgreSQL raises an error where a double would overflow
+# The score is bounded because PostgreSQL raises an error where a double would overflow.
+_PROBABILITY = "1 / (1 + EXP(-GREATEST(LEAST(score, 700), -700))) AS probability"
 
 
 def write_sql(subject: Subject, target: Target) -> Export:
@@ -35,13 +39,13 @@ def write_sql(subject: Subject, target: Target) -> Export:
         *drugs,
         "",
         "Reads:",
-        *indented(tables),
+        *(f"  {table}" for table in tables),
     ]
-    lines = [*map(comment, header), *query.with_clause(subject.names), *select]
-    return Export("\n".join([*lines, "ORDER BY patient_id;", ""]), tuple(notices))
+    lines = [*map(comment, header), query.written(select, subject.names), ""]
+    return Export("\n".join(lines), tuple(notices))
 
 
-def _patients(entry: Entry, target: Target) -> tuple[Query, list[str], list[str]]:
+def _patients(entry: Entry, target: Target) -> tuple[Query, exp.Select, list[str]]:
     cohort = target.cohort
     days = cohort.days if cohort else ALWAYS
     if cohort:
@@ -50,13 +54,14 @@ def _patients(entry: Entry, target: Target) -> tuple[Query, list[str], list[str]
     indexed = cohort.index is not None if cohort else has_window(condition)
     _require_index(entry, [condition], indexed=indexed)
     query = Query(target, indexed=indexed)
-    select = ["SELECT patient_id FROM facts", f"WHERE {query.holds(condition)}"]
+    select = exp.select("patient_id").from_("facts").where(query.holds(condition))
     seen = "" if days == ALWAYS else f", seeing events {days_text(days)} from the index"
     who = f"members of the cohort {cohort.name}" if cohort else "patients"
-    return query, select, [f"Selects the {who} with{seen}:", *indented(outline(entry.phenotype))]
+    criteria = (f"  {line}" for line in outline(entry.phenotype))
+    return query, select, [f"Selects the {who} with{seen}:", *criteria]
 
 
-def _scores(entry: Entry, target: Target) -> tuple[Query, list[str], list[str]]:
+def _scores(entry: Entry, target: Target) -> tuple[Query, exp.Select, list[str]]:
     model = Model.of(entry)
     if target.cohort:
         model.setting.require_same(entry.ref, target.cohort)
@@ -65,26 +70,18 @@ def _scores(entry: Entry, target: Target) -> tuple[Query, list[str], list[str]]:
     conditions = {each: within(each.phenotype, days) for each in model.inputs if each.phenotype}
     _require_index(entry, list(conditions.values()), indexed=indexed)
     flags = {
-        each: f"CASE WHEN {query.holds(c)} THEN 1 ELSE 0 END" for each, c in conditions.items()
+        each: sql("CASE WHEN :holds THEN 1 ELSE 0 END", holds=query.holds(condition))
+        for each, condition in conditions.items()
     }
     values = flags | {each: _covariate(each, query) for each in model.of_kind(COVARIATE)}
-    terms = [f"+ {literal(float(each.weight))} * {value}" for each, value in values.items()]
+    terms = [sql("(:w * :x)", w=double(each.weight), x=x.copy()) for each, x in values.items()]
     if weights := {each.name: float(each.weight) for each in model.of_kind(CODE)}:
-        terms.append(f"+ {query.weighed(weights, days)}")
-    result = "score AS prediction"
-    if model.outcome == BINARY:
-        bounded = f"GREATEST(LEAST(score, {_LARGEST_EXPONENT}), -{_LARGEST_EXPONENT})"
-        result = f"1 / (1 + EXP(-{bounded})) AS probability"
-    features = [f"{flag} AS {name(each.name)}" for each, flag in flags.items()]
-    select = [
-        "SELECT",
-        *listed(["facts.patient_id", *features, result]),
-        "FROM (",
-        f"  SELECT *, {literal(float(model.intercept))}",
-        *indented(indented(terms)),
-        "  AS score FROM facts",
-        ") AS facts",
-    ]
+        terms.append(query.weighed(weights, days))
+    score = total([double(model.intercept), *terms])
+    scored = sql("(SELECT *, :score AS score FROM facts) AS facts", score=score)
+    features = [flag.as_(each.name, quoted=True) for each, flag in flags.items()]
+    result = _PROBABILITY if model.outcome == BINARY else "score AS prediction"
+    select = exp.select("facts.patient_id", *features, sql(result)).from_(scored, copy=False)
     about = [
         "Gives each patient's features and score.",
         f"Index: {index_text(model.setting.index)}. It sees events {days_text(days)}.",
@@ -93,11 +90,12 @@ def _scores(entry: Entry, target: Target) -> tuple[Query, list[str], list[str]]:
     return query, select, about
 
 
-def _covariate(each: Input, query: Query) -> str:
-    typical = literal(float(each.typical))
+def _covariate(each: Input, query: Query) -> exp.Expr:
+    template = "CASE :value WHEN 'F' THEN 1 WHEN 'M' THEN 0 ELSE :typical END"
     if each.name == "age":
-        return f"(COALESCE({query.attribute('age')}, {typical}) - {typical}) / {AGE_UNIT}"
-    return f"CASE {query.attribute('sex')} WHEN 'F' THEN 1 WHEN 'M' THEN 0 ELSE {typical} END"
+        template = "(COALESCE(:value, :typical) - :typical) / :unit"
+    value = query.attribute(each.name)
+    return sql(template, value=value, typical=double(each.typical), unit=AGE_UNIT)
 
 
 def _require_index(entry: Entry, conditions: list[Criterion], *, indexed: bool) -> None:

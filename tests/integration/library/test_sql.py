@@ -12,6 +12,7 @@ import pytest
 from phenotype_lib import library
 from phenotype_lib.cohort.export import export_cohort, member_table
 from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.criteria import Group
 from phenotype_lib.dataset import open_dataset
 from phenotype_lib.ingest import ingest
 from phenotype_lib.interchange.exporting import export
@@ -86,6 +87,9 @@ def generated(draw, codes, depth=0):
     if depth == 2 or draw.random() < 0.25 + 0.3 * depth:
         chosen = tuple(draw.sample(codes, draw.randint(1, 5)))
         return Concept(chosen, draw.choice([1, 1, 2, 3]), draw.choice(["days", "events"]))
+    if draw.random() < 0.3:
+        parts = tuple(generated(draw, codes, depth + 1) for _ in range(3))
+        return Group(parts, *draw.choice([(2, None), (None, 1), (1, 2), (3, 3)]))
     sizes = draw.choice([(2, 0, 0), (0, 2, 0), (0, 0, 1), (1, 2, 1), (1, 0, 1)])
     groups = [tuple(generated(draw, codes, depth + 1) for _ in range(size)) for size in sizes]
     return Rule(
