@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any
 
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
@@ -67,7 +66,7 @@ def _alert(workspace: Workspace) -> None:
         print(fault, file=sys.stderr)
 
 
-def _tell_worker(flow: Any, flow_run: FlowRun, state: State) -> None:
+def _tell_worker(flow: object, flow_run: FlowRun, state: State) -> None:
     """A scheduled run's line in the worker's log, which others may read: it gives no cause."""
     if flow_run.deployment_id:
         pipeline, outcome = flow_run.parameters["pipeline"], state.type.value.lower()

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from datetime import date
 from pathlib import Path
-from typing import Any
 
-from phenotype_flows.steps import Json, apply_flow, build_flow, ingest_flow, publish_flow
+from phenotype_flows.steps import apply_flow, build_flow, ingest_flow, publish_flow
 from phenotype_lib.cohort.cohort import KIND, SCORING_KIND
 from phenotype_lib.cohort.notes import all_notes
+from phenotype_lib.core.hashing import Json
 from phenotype_lib.core.names import checked_name
 from phenotype_lib.dataset import open_dataset
 from phenotype_lib.dataset.layout import KIND as DATASET
@@ -19,7 +19,8 @@ from phenotype_lib.ingest.remarks import on_changes, on_codes, on_rejects
 from phenotype_lib.runs.plan import Plan, Request, empty_cohort_notes, plan, require_files
 from phenotype_lib.runs.record import Kind
 from phenotype_lib.runs.recorder import Recorder
-from phenotype_lib.runs.report import run_report
+from phenotype_lib.runs.report import load_row, run_report
+from phenotype_lib.runs.report_records import LoadRow
 from phenotype_lib.runs.spec import Load, Pipeline
 from phenotype_lib.scoring.applying import FILES
 from phenotype_lib.workspace import artefacts
@@ -52,7 +53,7 @@ class _Steps:
         self.recorder, self.pipeline, self.planned = recorder, pipeline, planned
         self.workspace, self.user = recorder.workspace, recorder.run.user
         self.root = str(self.workspace.root)
-        self.loads: list[Json] = []
+        self.loads: list[LoadRow] = []
         self.cohort: Json | None = None
 
     def ingest(self, load: Load) -> None:
@@ -60,7 +61,7 @@ class _Steps:
         with self._changing("dataset", DATASET, name):
             report = ingest_flow.fn(self.root, path, name, load.format, load.options, self.user)
         whole = bool(path and report["changed"] and not load.options.get("append"))
-        self.loads.append(report | {"snapshot": whole})
+        self.loads.append(load_row(report, snapshot=whole))
         notes = [*on_changes(report), *on_rejects(report), *on_codes(report)]
         self.recorder.note(f"ingest {name}", notes)
         self._report()
@@ -73,12 +74,13 @@ class _Steps:
         return built
 
     def apply(self, cohort: int, out: Path) -> None:
-        options: dict[str, Any] = {"concepts": self.planned.versions}
-        if self.pipeline.model:
-            options = {"model": self.planned.versions[0]}
-        options |= {"allow_missing": self.pipeline.allow_missing, "user": self.user}
+        pipeline, versions = self.pipeline, self.planned.versions
+        model, concepts = (versions[0], None) if pipeline.model else (None, versions)
+        allowed = list(pipeline.allow_missing)
         with self.recorder.changing("scores", str(out), lambda: _stamps(out / f for f in FILES)):
-            manifest = apply_flow.fn(self.root, cohort, str(out), **options)
+            manifest = apply_flow.fn(
+                self.root, cohort, str(out), model, concepts, allowed, self.user, str(pipeline.file)
+            )
         self._report(manifest)
 
     def publish(self, folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
@@ -10,11 +10,12 @@ from prefect.cache_policies import NO_CACHE
 from phenotype_flows.executor import open_executor
 from phenotype_lib.core.errors import is_passing, private_errors
 from phenotype_lib.core.executor import Executor
+from phenotype_lib.core.hashing import Json
+from phenotype_lib.ingest.report import LoadReport
 from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.workspace import local_user
 
 RETRY_SECONDS: list[float] = [2, 15]
-Json = dict[str, Any]
 Result = TypeVar("Result")
 
 
@@ -46,11 +47,11 @@ def ingest_flow(
     format: str | None = None,
     options: Json | None = None,
     user: str | None = None,
-) -> Json:
+) -> LoadReport:
     """Load files into a dataset. Returns the quality report."""
     from phenotype_lib.ingest import ingest
 
-    def work(opened: Workspace, executor: Executor) -> Json:
+    def work(opened: Workspace, executor: Executor) -> LoadReport:
         given = {"user": user} | (options or {})
         return ingest(opened, path, name=name, format=format, executor=executor, **given)
 
@@ -81,6 +82,7 @@ def apply_flow(
     concepts: list[str] | None = None,
     allow_missing: list[str] | None = None,
     user: str | None = None,
+    pipeline: str | None = None,
 ) -> Json:
     """Score a cohort, given by its name or the id of a build. Returns the manifest."""
     from phenotype_lib.cohort import cohort_by_id
@@ -95,6 +97,7 @@ def apply_flow(
             concepts=concepts,
             allow_missing=allow_missing or (),
             user=user,
+            pipeline=pipeline,
             executor=executor,
         )
 

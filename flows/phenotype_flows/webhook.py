@@ -6,13 +6,12 @@ stays in the workspace: it may hold small counts, and a chat room is outside.
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from html import escape
 from pathlib import Path
-from typing import Any
 
 from sqlalchemy import Update
 
@@ -34,7 +33,7 @@ class _Alert:
     pipeline: str
     state: str
     text: str
-    detail: dict[str, Any]
+    detail: Mapping[str, object]
     row: Update
 
 
@@ -113,7 +112,7 @@ def _post(url: str, alert: _Alert) -> str | None:
     text = escape(alert.text, quote=False)  # chat services read <...> as a mention
     message = {"text": f"Phenoloop: {text}", "pipeline": alert.pipeline, "state": alert.state}
     try:
-        answer = httpx.post(url, json=message | alert.detail, timeout=TIMEOUT_SECONDS)
+        answer = httpx.post(url, json={**message, **alert.detail}, timeout=TIMEOUT_SECONDS)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         return type(error).__name__
     return None if answer.is_success else f"status {answer.status_code}"

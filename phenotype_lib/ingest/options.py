@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 from datetime import date
 from pathlib import Path
 from types import NoneType
-from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
+from typing import Annotated, Literal, NamedTuple, get_args, get_origin
 
 COVERED = "covered"
 MAX_SHARDS = 4096
@@ -85,13 +85,3 @@ OPTIONS = {field.name: _option(field.type) for field in fields(Options)}
 
 def flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
-
-
-OPTION_KEYS = tuple(OPTIONS)
-
-
-def options_from(entry: "Any") -> dict[str, object]:
-    from phenotype_lib.core.documents import parse
-    from phenotype_lib.ingest.pipeline_options import LoadOptions
-
-    return parse(LoadOptions, {key: entry[key].value for key in OPTIONS}, entry.file).options

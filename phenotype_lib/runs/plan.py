@@ -1,7 +1,6 @@
 """Checks a pipeline before its first step changes anything, and fixes the versions it applies."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -13,9 +12,10 @@ from phenotype_lib.library import Entry
 from phenotype_lib.library.entries import parse_reference
 from phenotype_lib.models.lookup import find, find_concepts
 from phenotype_lib.models.model import Model
-from phenotype_lib.runs.spec import Pipeline, read_pipeline
+from phenotype_lib.runs.spec import Pipeline
 from phenotype_lib.runs.timetable import list_schedules
 from phenotype_lib.scoring.freshness import RECENT_DAYS
+from phenotype_lib.scoring.scheduled_output import output_folder, require_unscheduled
 from phenotype_lib.workspace import Workspace
 
 
@@ -46,7 +46,7 @@ def by_hand(workspace: Workspace, pipeline: Pipeline, day: date | None) -> Reque
     """Whoever reads a schedule's folder expects today's scores by its versions, and gets those."""
     require_own_folder(workspace, pipeline)
     own = [each for each in list_schedules(workspace) if each.pipeline == str(pipeline.file)]
-    if not (own and pipeline.out and pipeline.out == read_pipeline(pipeline.file).out):
+    if not (own and pipeline.out and pipeline.out.resolve() == output_folder(own[0].pipeline)):
         return Request(day)
     today = today_in(own[0].timezone)
     if day not in (None, today):
@@ -59,17 +59,8 @@ def by_hand(workspace: Workspace, pipeline: Pipeline, day: date | None) -> Reque
 
 
 def require_own_folder(workspace: Workspace, pipeline: Pipeline) -> None:
-    for schedule in list_schedules(workspace):
-        if not pipeline.out or schedule.pipeline == str(pipeline.file):
-            continue
-        theirs = None
-        with suppress(PhenoloopError, OSError):  # its own next run reports that
-            theirs = read_pipeline(schedule.pipeline).out
-        if theirs and theirs.resolve() == pipeline.out.resolve():
-            raise PhenoloopError(
-                f"{pipeline.out} holds the scores of {schedule.pipeline}, which is scheduled. "
-                "Write to another folder."
-            )
+    if pipeline.out:
+        require_unscheduled(workspace, pipeline.out, but_for=str(pipeline.file))
 
 
 def empty_cohort_notes(pipeline: Pipeline, dataset: Dataset, day: date | None) -> list[str]:
@@ -94,7 +85,7 @@ def plan(workspace: Workspace, pipeline: Pipeline, pinned: Sequence[str] | None 
             f"{pipeline.file.name} loads {', '.join(map(repr, loaded))}, but its cohort reads the "
             f"dataset {spec.dataset!r}, so it would never see the new data. Make the names agree."
         )
-    named = [pipeline.model] if pipeline.model else pipeline.concepts
+    named: Sequence[str] = [pipeline.model] if pipeline.model else pipeline.concepts
     if pinned is not None:
         _require_same(pipeline, named, pinned)
         named = list(pinned)

@@ -1,11 +1,13 @@
 """The record of each run."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 from sqlalchemy import ColumnElement, RowMapping, select
 
 from phenotype_lib.core.errors import BusyError, NotFoundError
+from phenotype_lib.core.records import Number
+from phenotype_lib.runs.report_records import RunReport
 from phenotype_lib.workspace import Workspace, locks
 from phenotype_lib.workspace.schema.runs import runs
 
@@ -33,14 +35,14 @@ class Note:
 
 @dataclass(frozen=True)
 class Run:
-    id: int
+    id: Number
     pipeline: str
     """The path of the pipeline's file."""
     state: str
     as_of: str | None
     started_at: str
     finished_at: str | None
-    report: dict[str, Any] | None
+    report: RunReport | None
     """Of the steps that finished. Has passed the small-cell gate."""
     error: str | None
     user: str | None

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
-from typing import Any
 
 from phenotype_lib.core.errors import BusyError, describe
 from phenotype_lib.runs.record import (
@@ -35,7 +34,7 @@ class Recorder:
     def run(self) -> Run:
         return stored_runs(self.workspace, 1, runs.c.id == self.id)[0]
 
-    def set(self, **values: Any) -> None:
+    def set(self, **values: object) -> None:
         with self.workspace.db.begin() as db:
             db.execute(runs.update().filter_by(id=self.id).values(values))
 

@@ -1,58 +1,66 @@
 """The report of a run. All of it has passed the small-cell gate."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
+from phenotype_lib.core.hashing import Json
 from phenotype_lib.core.small_cells import Gate
+from phenotype_lib.ingest.report import LoadReport
+from phenotype_lib.runs.report_records import ConceptRow, LoadRow, RunReport, ScoreDrift
 from phenotype_lib.scoring.report import gated
 
-Json = dict[str, Any]
-_LOAD = (
-    "name",
-    "snapshot",
-    "patients",
-    "events",
-    "added_events",
-    "replaced_events",
-    "rejected_events",
-)
-_SCORING = ("model", "concepts", "scores", "warnings")
+
+def load_row(report: LoadReport, *, snapshot: bool) -> LoadRow:
+    return LoadRow(
+        name=report["name"],
+        snapshot=snapshot,
+        patients=report["patients"],
+        events=report["events"],
+        added_events=report["added_events"],
+        replaced_events=report["replaced_events"],
+        rejected_events=report["rejected_events"],
+    )
 
 
 def run_report(
     gate: Gate,
     *,
-    loads: Sequence[Json],
+    loads: list[LoadRow],
     cohort: Json | None,
     manifest: Json | None,
-    previous: Mapping[str, Any] | None,
-) -> Json:
+    previous: RunReport | None,
+) -> RunReport:
     """From the results of ingest, build and apply, and the last completed run's report.
 
     Drift is computed from gated counts alone, so it reveals nothing that they hide.
     """
-    report = gate.cover(
-        {
-            "loads": [{key: load[key] for key in _LOAD} for load in loads],
-            "cohort": cohort and {key: cohort[key] for key in ("name", "patients", "attrition")},
-        }
-    )
+    report = RunReport(loads=loads, cohort=None, model=None, concepts=[], scores=None, warnings=[])
+    if cohort:
+        name, patients, attrition = cohort["name"], cohort["patients"], cohort["attrition"]
+        report["cohort"] = {"name": name, "patients": patients, "attrition": [*attrition]}
+    report = gate.covered(report, RunReport)
     if manifest is None:
-        return report | {"model": None, "concepts": [], "scores": None, "warnings": []}
+        return report
     shown = gated(manifest, gate)
-    report |= {key: shown[key] for key in _SCORING}
-    earlier = {each["name"]: each["prevalence"] for each in (previous or {}).get("concepts", ())}
-    for concept, exact in zip(report["concepts"], manifest["concepts"], strict=True):
-        concept["prevalence"] = gate.share(exact["patients"], manifest["patients"])
-        concept["previous_prevalence"] = earlier.get(concept["name"])
-    report["warnings"] = [*report["warnings"], *_other_versions(report, previous)]
-    if report["scores"]:
-        report["scores"] |= _score_drift(report, previous)
+    earlier = {c["name"]: c["prevalence"] for c in previous["concepts"]} if previous else {}
+    report["model"] = shown["model"]
+    report["concepts"] = [
+        ConceptRow(
+            **concept,
+            prevalence=gate.share(exact["patients"], manifest["patients"]),
+            previous_prevalence=earlier.get(concept["name"]),
+        )
+        for concept, exact in zip(shown["concepts"], manifest["concepts"], strict=True)
+    ]
+    report["warnings"] = [*shown["warnings"], *_other_versions(report, previous)]
+    if scores := shown["scores"]:
+        report["scores"] = now = ScoreDrift(**scores, previous_mean=None, stability_index=None)
+        if previous and (then := previous["scores"]):
+            now["previous_mean"], now["stability_index"] = then["mean"], _stability(then, now)
     return report
 
 
-def _other_versions(report: Json, previous: Mapping[str, Any] | None) -> list[str]:
+def _other_versions(report: RunReport, previous: RunReport | None) -> list[str]:
     """A change of definition must not pass for drift in the data."""
     then, now = _versions(previous) if previous else {}, _versions(report)
     other = [f"{name}@{then[name]}" for name in then if now.get(name, then[name]) != then[name]]
@@ -60,26 +68,14 @@ def _other_versions(report: Json, previous: Mapping[str, Any] | None) -> list[st
     return [f"The last run applied {', '.join(other)}, {cause}."] if other else []
 
 
-def _versions(report: Mapping[str, Any]) -> dict[str, int]:
-    applied = filter(None, [report["model"], *report["concepts"]])
-    return {each["name"]: each["version"] for each in applied}
+def _versions(report: RunReport) -> dict[str, int | None]:
+    applied = (report["model"], *report["concepts"])
+    return {each["name"]: each["version"] for each in applied if each}
 
 
-def _score_drift(report: Json, previous: Mapping[str, Any] | None) -> Json:
-    if not previous or not previous["scores"]:
-        return {"previous_mean": None, "stability_index": None}
-    now, then = report["scores"], previous["scores"]
-    same_bins = _edges(now) == _edges(then)
-    index = stability_index(_counts(then), _counts(now)) if same_bins else None
-    return {"previous_mean": then["mean"], "stability_index": index}
-
-
-def _edges(scores: Json) -> list[float | None]:
-    return [band["to"] for band in scores["histogram"]]
-
-
-def _counts(scores: Json) -> list[int | None]:
-    return [band["patients"] for band in scores["histogram"]]
+def _stability(*scores: ScoreDrift) -> float | None:
+    then, now = ({row["to"]: row["patients"] for row in each["histogram"]} for each in scores)
+    return stability_index([*then.values()], [*now.values()]) if [*then] == [*now] else None
 
 
 def stability_index(before: Sequence[int | None], after: Sequence[int | None]) -> float | None:

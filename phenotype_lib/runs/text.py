@@ -1,18 +1,18 @@
 """A run's report as headed tables, for a terminal and for Prefect."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
 from zoneinfo import ZoneInfo
 
 from tabulate import tabulate
 
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.runs.record import RUNNING, Run
+from phenotype_lib.runs.report_records import LoadRow, RunReport
 from phenotype_lib.runs.timetable import Schedule
 
-Section = tuple[str, list[str], list[list[Any]]]
+Section = tuple[str, list[str], list[list[str]]]
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~!#@:]")
 _OUTPUTS = {
     "dataset": "the dataset",
@@ -58,7 +58,7 @@ def overdue_text(schedule: Schedule) -> str:
     )
 
 
-def report_text(report: Mapping[str, Any], *, markdown: bool = False) -> str:
+def report_text(report: RunReport, *, markdown: bool = False) -> str:
     def shown(cell: str) -> str:
         return _MARKDOWN.sub(lambda found: f"\\{found[0]}", cell) if markdown else cell
 
@@ -73,10 +73,16 @@ def report_text(report: Mapping[str, Any], *, markdown: bool = False) -> str:
     return "\n\n".join([*parts, *(f"Warning: {shown(text)}" for text in report["warnings"])])
 
 
-def _sections(report: Mapping[str, Any]) -> Iterator[Section]:
+def _sections(report: RunReport) -> Iterator[Section]:
     loads, cohort, scores = report["loads"], report["cohort"], report["scores"]
-    keys = ("patients", "events", "added_events")
-    rows = [[load["name"], *(_count(load[key]) for key in keys), _replaced(load)] for load in loads]
+    rows = [
+        [
+            load["name"],
+            *map(_count, (load["patients"], load["events"], load["added_events"])),
+            _replaced(load),
+        ]
+        for load in loads
+    ]
     yield "Loaded", ["dataset", "patients", "events", "added", "replaced"], rows
     rows = [
         [f"{load['name']}: {reason}", _count(count)]
@@ -99,14 +105,14 @@ def _sections(report: Mapping[str, Any]) -> Iterator[Section]:
         for each in report["concepts"]
     ]
     yield "Prevalence", ["concept", "patients", "now", "last run", "change"], rows
-    if scores:
+    if scores and (model := report["model"]):
         rows = [["mean", *_change(scores["mean"], scores["previous_mean"], ".3f")]]
         if (index := scores["stability_index"]) is not None:
             rows.append(["population stability index", "", "", f"{index:.3f}"])
-        yield f"Scores of {report['model']['ref']}", ["", "now", "last run", "change"], rows
+        yield f"Scores of {model['ref']}", ["", "now", "last run", "change"], rows
 
 
-def _replaced(load: Mapping[str, Any]) -> str:
+def _replaced(load: LoadRow) -> str:
     return "all" if load.get("snapshot") else _count(load["replaced_events"])
 
 

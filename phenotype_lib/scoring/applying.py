@@ -11,6 +11,7 @@ from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.outputs import replacing
 from phenotype_lib.scoring.batch import score_cohort
 from phenotype_lib.scoring.choice import Day
+from phenotype_lib.scoring.scheduled_output import require_unscheduled
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_lib.workspace.workspace import local_user
 
@@ -35,14 +36,17 @@ def apply(
     allow_missing: Sequence[str] = (),
     meds: bool = False,
     user: str | None = None,
+    pipeline: str | None = None,
     executor: Executor = SERIAL,
 ) -> dict[str, Any]:
     """Score every patient of a cohort, write the files to `out`, and return their manifest.
 
     `model` is `NAME[@V]`, by default the one named after the cohort. With `concepts` (empty for
     all), features alone are written. `as_of` and `dataset` run the cohort's rules on another day
-    or dataset. The files of an earlier run stand unless this one succeeds.
+    or dataset. The files of an earlier run stand unless this one succeeds. A schedule's folder
+    is refused, unless `pipeline` is the path of that schedule's file.
     """
+    require_unscheduled(workspace, Path(out), but_for=pipeline)
     scored = score_cohort(
         workspace,
         cohort=cohort,

@@ -1,7 +1,7 @@
 """What a reader hands to ingest. Readers only pick columns: ingest validates every value."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
@@ -17,13 +17,9 @@ Shape = Callable[[pl.LazyFrame], pl.LazyFrame]
 class Rows:
     """The events of one input file. It must pickle, since workers read it.
 
-    Once shaped, the rows have these columns, of which the first four are required:
+    Once shaped, the rows have the columns of `dataset.layout.EVENT_COLUMNS`, raw, and:
 
-    - `row`: the source's row number. Several events may share one.
-    - `patient_id`: text or integers.
-    - `system`, `code`: raw text, Categorical or Enum.
-    - `date`: text, Date or Datetime. Absent from undated data.
-    - `count`: text or integers. Null is 1.
+    - `row`, required: the source's row number. Several events may share one.
     - `reason`: why the reader rejects the row, else null. It never quotes a value.
     - `excused`: true where that reason is no fault of the file, such as a refuted diagnosis.
       Such rows, and those without a code, do not count toward the limit on rejects.
@@ -59,11 +55,11 @@ class Source:
     """`patient_id`, `start`, `end` (null: still observed). Periods may overlap."""
     names: pl.LazyFrame | None = None
     """The source's own dictionary: `system`, `code`, `name`."""
-    files: Sequence[Path] = field(default=())
+    files: Sequence[Path] = ()
     """Every other file that was read, such as the patients' table or the mapping."""
     date_format: str | None = None
     """For `patients` and `observation`."""
-    notes: Sequence[str] = field(default=())
+    notes: Sequence[str] = ()
     """Sentences for the quality report. They hold no counts of patients or events."""
     separate_extracts: bool = False
     """Whether a file may replace the rows of those before it, by row key or dates."""

@@ -3,14 +3,14 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import polars as pl
 
 # What makes a spreadsheet take a cell for a formula. Quotes count, so that escaping can be undone.
 _FORMULA = r"'*[=+\-@\t\r]"
-_TEXT: dict[str, Any] = {"encoding": "utf-8", "newline": ""}
 
 
 def defused(text: pl.Expr) -> pl.Expr:
@@ -34,14 +34,19 @@ def csv_text(frame: pl.DataFrame, *, header: bool = True) -> str:
 def write_csv(frame: pl.DataFrame, path: str | os.PathLike[str], *, private: bool = True) -> None:
     """Write a CSV file, by default one that only its owner can read."""
     text = csv_text(frame)
-    with private_text(path) if private else Path(path).open("w", **_TEXT) as file:
+    with (
+        private_text(path)
+        if private
+        else Path(path).open("w", encoding="utf-8", newline="") as file
+    ):
         file.write(text)
 
 
 @contextmanager
 def private_text(path: str | os.PathLike[str]) -> Iterator[TextIO]:
     """A text file to write, which only its owner can read from the moment that it exists."""
-    with open(path, "w", opener=lambda name, flags: os.open(name, flags, 0o600), **_TEXT) as file:
+    opener = partial(os.open, mode=0o600)
+    with open(path, "w", encoding="utf-8", newline="", opener=opener) as file:
         if Path(path).is_file():  # and not a device, such as /dev/null
             os.fchmod(file.fileno(), 0o600)
         yield file

@@ -4,7 +4,7 @@ import functools
 import json
 import pkgutil
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, redirect_stdout
 from importlib import import_module
 from pathlib import Path
@@ -76,7 +76,7 @@ class Invocation:
 
         return local_user()
 
-    def emit(self, data: dict[str, Any], text: str) -> None:
+    def emit(self, data: Mapping[str, object], text: str) -> None:
         """Print the result, once: `data` under `--json`, else `text`."""
         shown = json.dumps(data, default=str, allow_nan=False) if self.as_json else printable(text)
         click.echo(shown, file=self._stdout)
@@ -92,7 +92,7 @@ def note(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Plain aligned columns, with numbers to the right."""
     from tabulate import tabulate
 
@@ -103,13 +103,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     return tabulate(rows, header, disable_numparse=True, colalign=align)
 
 
-def _cell(value: Any) -> str:
+def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.3f}"
     return f"{value:,}" if type(value) is int else str(value)
 
 
-def _remember(context: click.Context, option: click.Parameter, value: Any) -> None:
+def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
     if value:
         context.meta[f"phenoloop.{option.name}"] = value
 

@@ -100,6 +100,19 @@ def test_a_stray_quote_hides_no_row(load, closing, between):
     assert "feels" not in message
 
 
+@pytest.mark.parametrize("row", ["{},2020-01-01,x,1", "{}, 2020-01-01, x, 1,well"])
+def test_a_stray_quote_hides_no_short_or_spaced_row(load, row):
+    rows = [row.format(n) for n in range(8)]
+    for n, note in ((1, '"feels low'), (6, "5'6\"")):
+        rows[n] = f"{rows[n].removesuffix(',well')},{note}"
+    assert "join several rows in line 3" in load.refused(noted() + "\n".join(rows))
+
+
+def test_notes_of_several_lines_are_cells(load):
+    notes = ['"BP 120/80\nWt 81,5 kg\n\n2019-05-01, seen"', '"Plan:\n1. Rest\n2. Fluids, 2 l"']
+    assert load(noted(*notes, "well"))["events"] == 3
+
+
 def test_quotes_that_hide_nothing_are_read(load):
     notes = ['"a, b"', '5" tape', "-", '6" tape', '"low" mood', '"Seen.\nOn 1, 2, 3, 4, 5 mg"']
     assert load(noted(*notes))["events"] == len(notes)

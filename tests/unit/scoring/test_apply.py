@@ -16,6 +16,7 @@ from tests.support.cohorts import CONDITIONS, PSYCH, hospital_tables, make_cohor
 from tests.support.events import make_dataset
 from tests.support.library import drafted, hospital_library, released
 from tests.support.models import written
+from tests.support.pipelines import fall_due
 
 
 @pytest.fixture
@@ -26,6 +27,15 @@ def out(tmp_path):
 @pytest.fixture
 def cohort(workspace):
     return hospital_library(workspace, 150)
+
+
+@pytest.mark.parametrize("text", ["cohort: c.yaml\nout: out", "cohrt: c.yaml\nout: ./x/../out/"])
+def test_a_schedules_folder_is_refused(cli, workspace, cohort, out, text):
+    (pipeline := out.with_name("nightly.yaml")).write_text(text)
+    fall_due(workspace, pipeline, minutes=0)
+    assert "nightly.yaml, which is scheduled" in cli.error("apply psych --out", out)
+    assert not out.exists()
+    assert cli.json("apply psych --out", out.with_name("trial"))["patients"] == cohort.size
 
 
 def test_the_manifest_names_what_made_the_files(cli, workspace, cohort, out):
