@@ -5,7 +5,6 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 import yaml
@@ -35,7 +34,7 @@ def table_file(workspace: Workspace, table: Table) -> Iterator[Path]:
 
 
 @contextmanager
-def cohort_file(workspace: Workspace, spec: Mapping[str, Any] | File) -> Iterator[Path]:
+def cohort_file(workspace: Workspace, spec: Mapping[str, object] | File) -> Iterator[Path]:
     """In a dictionary, a `table` may be a frame, and paths count from the current folder."""
     if not isinstance(spec, Mapping):
         yield Path(spec)
@@ -52,7 +51,7 @@ def cohort_file(workspace: Workspace, spec: Mapping[str, Any] | File) -> Iterato
         yield folder / "cohort"
 
 
-def _plain(value: Any, folder: Path, under: object = None) -> Any:
+def _plain(value: object, folder: Path, under: object = None) -> object:
     if isinstance(value, Mapping):
         # A model knows its labels by their file's name, so a frame of them always has the same.
         name = "labels" if under == "outcome" else None

@@ -1,16 +1,22 @@
 """What the API's steps return."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.cohort.export import count_tables, member_table
+from phenotype_lib.cohort.report import CohortSummary
 from phenotype_lib.core.errors import NotFoundError
+
+if TYPE_CHECKING:
+    from phenotype_lib.scoring.reasons import Result
+    from phenotype_lib.scoring.report import ApplyManifest
+    from phenotype_lib.scoring.requests import Unscored
 
 
 @dataclass
@@ -47,7 +53,7 @@ class CohortTables:
         return pl.DataFrame(self._cohort.attrition)
 
     @property
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> CohortSummary:
         """What `phenoloop build --json` prints."""
         return self._cohort.summary()
 
@@ -58,12 +64,10 @@ class Scores:
 
     features: pl.DataFrame = field(repr=False)
     predictions: pl.DataFrame | None = field(repr=False)
-    manifest: dict[str, Any]
+    manifest: "ApplyManifest"
 
 
-def score_table(
-    results: Sequence[Mapping[str, Any]], unscored: Sequence[Mapping[str, Any]]
-) -> pl.DataFrame:
+def score_table(results: Sequence["Result"], unscored: Sequence["Unscored"]) -> pl.DataFrame:
     """The scored patients and then the others, whose only value is the reason, in `unscored`."""
     left_out = pl.DataFrame(
         [(each["patient_id"], None, each["reason"]) for each in unscored],

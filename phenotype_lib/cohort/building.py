@@ -5,20 +5,19 @@ import os
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import polars as pl
 
 from phenotype_lib.cohort import checks
 from phenotype_lib.cohort.catalogue import cohort_of, open_cohort
-from phenotype_lib.cohort.cohort import KIND, METHOD, SCORING_KIND, Cohort
+from phenotype_lib.cohort.cohort import KIND, METHOD, SCORING_KIND, Cohort, CohortManifest
 from phenotype_lib.cohort.drugs import require_stored_drugs, unmapped_drugs
 from phenotype_lib.cohort.export import export_cohort
 from phenotype_lib.cohort.external_labels import ExternalLabels, read_listed
 from phenotype_lib.cohort.icd_transition import require_both_eras
 from phenotype_lib.cohort.index_and_criteria import FactFinder
 from phenotype_lib.cohort.reading import read_spec
-from phenotype_lib.cohort.report import report
+from phenotype_lib.cohort.report import attrition, outcome_counts, outcome_kind
 from phenotype_lib.cohort.selection import Selection
 from phenotype_lib.cohort.shard import Job
 from phenotype_lib.core.executor import SERIAL, Executor
@@ -120,7 +119,7 @@ class _Build:
                 name,
                 hash=self.hash,
                 folders=[folder],
-                manifest=manifest,
+                manifest=dict(manifest),
                 inputs=[dataset.artefact.id],
                 replaces=latest,
             )
@@ -139,7 +138,7 @@ class _Build:
             and earlier.has_matrix >= self.matrix
         )
 
-    def _make(self, folder: str, executor: Executor) -> dict[str, Any]:
+    def _make(self, folder: str, executor: Executor) -> CohortManifest:
         spec, dataset, codes = self.spec, self.dataset, self.dataset.codes()
         vocabulary = load_vocabulary(self.workspace, dataset)
         require_both_eras(spec, codes, vocabulary)
@@ -152,17 +151,24 @@ class _Build:
         totals = sum(map(Counter, tallies), Counter[str]())
         checks.require_attributes(spec, dataset, totals, labelled=self.labelled)
         checks.require_same_ids(dataset, self.listed, totals["unknown"])
-        manifest = report(selection, dataset, self.listed, totals) | {
-            "name": spec.name,
-            "method": METHOD,
-            "spec": spec.to_json(),
-            "matrix": self.matrix,
-            "sizes": [shard["members"] for shard in tallies],
-            "unmatched": checks.unmatched(spec, codes),
-            "unmapped": unmapped_drugs(spec.criteria.items(), dataset, vocabulary),
-        }
+        kind, outcome = outcome_kind(selection, self.listed), selection.outcome
+        manifest = CohortManifest(
+            name=spec.name,
+            dataset=dataset.name,
+            as_of=self.as_of.isoformat() if self.as_of else None,
+            attrition=attrition(selection, dataset, totals),
+            outcome_kind=kind,
+            outcome=outcome_counts(outcome, kind, totals) if outcome and kind else None,
+            unknown_patients=totals["unknown"],
+            unmatched=checks.unmatched(spec, codes),
+            unmapped=unmapped_drugs(spec.criteria.items(), dataset, vocabulary),
+            method=METHOD,
+            spec=spec.to_json(),
+            matrix=self.matrix,
+            sizes=[shard["members"] for shard in tallies],
+        )
         if not self.as_of:
-            checks.require_usable(spec.name, manifest)
+            checks.require_usable(manifest)
         if self.listed.dates is not None:
             self.workspace.store.write_parquet(f"{folder}/{INDEX_DATES}", self.listed.dates)
         return manifest

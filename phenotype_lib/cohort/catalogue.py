@@ -1,6 +1,6 @@
 """Finds built cohorts."""
 
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from phenotype_lib.cohort.cohort import KIND, SCORING_KIND, Cohort
 from phenotype_lib.cohort.reading import stored_spec
@@ -15,7 +15,7 @@ class StaleCohort(Cohort):
     """A build from before a deletion or a merge. Its rules and figures can be read, but not its
     patients."""
 
-    def refuse(self, *_: Any, **__: Any) -> NoReturn:
+    def refuse(self, *_: object, **__: object) -> NoReturn:
         raise PhenoloopError(
             f"The cohort {self.name!r} is stale: patients were deleted from or merged in the "
             f"dataset {self.dataset.name!r} after it was built. Run `phenoloop build` again."
@@ -59,7 +59,8 @@ def build_to_use(workspace: Workspace, artefact_id: int) -> int:
     latest = artefacts.latest(workspace, KIND, begun.name) or begun
     if latest.id == begun.id or not _is_stale(workspace, begun) or _is_stale(workspace, latest):
         return begun.id
-    before, now = (each.manifest["spec"]["document"].get("outcome") for each in (begun, latest))
+    outcomes = (stored_spec(each.manifest["spec"]).outcome for each in (begun, latest))
+    before, now = (outcome and outcome.hash for outcome in outcomes)
     return latest.id if before == now else begun.id
 
 

@@ -1,20 +1,13 @@
 """What must be true of a spec and a dataset together, and of the cohort that they give."""
 
-from typing import Any
-
 import polars as pl
 
 from phenotype_lib.cohort.external_labels import ExternalLabels
 from phenotype_lib.cohort.notes import notes_on, unmapped_lines
+from phenotype_lib.cohort.report import CohortReport
 from phenotype_lib.core.codes import expand, is_pattern, require_one_case, system_of
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.criteria import (
-    ALWAYS,
-    CohortDefinition,
-    Count,
-    counts_in,
-    has_window,
-)
+from phenotype_lib.criteria import ALWAYS, CohortDefinition, Count, counts_in, has_window
 from phenotype_lib.dataset import Dataset
 
 
@@ -85,21 +78,21 @@ def require_same_ids(dataset: Dataset, listed: ExternalLabels, unknown: int) -> 
     known = pl.concat(dataset.patients(n).select("patient_id") for n in range(dataset.shards))
     bare = pl.col("patient_id").str.to_lowercase().str.replace_all(r"^0+|[.,]0+$", "")
     unlisted = known.join(file, on="patient_id", how="anti").select(bare)
-    strangers = file.join(known, on="patient_id", how="anti").select(bare)
+    absent_ids = file.join(known, on="patient_id", how="anti").select(bare)
     rounded = pl.col("patient_id").str.contains(r"^\d+([.,]\d+)?e\+\d+$")
     alike = pl.col("patient_id").is_in(unlisted["patient_id"].implode())
-    if damaged := strangers.filter(alike | rounded).height:
+    if damaged := absent_ids.filter(alike | rounded).height:
         raise PhenoloopError(
             f"{damaged:,} patient ids of {key}.table differ from the dataset's only in zeros or "
             f"letter case, or were turned into numbers. {fix}"
         )
 
 
-def require_usable(name: str, manifest: dict[str, Any]) -> None:
+def require_usable(report: CohortReport) -> None:
     """Refuse a cohort that is empty, or whose labels nothing can be learnt from."""
-    attrition, outcome = manifest["attrition"], manifest["outcome"]
+    name, attrition, outcome = report["name"], report["attrition"], report["outcome"]
     steps = [f"{row['patients']:>11,}  {row['step']}" for row in attrition]
-    notes = "\n".join(["", *steps, *notes_on(manifest), *unmapped_lines(manifest["unmapped"])])
+    notes = "\n".join(["", *steps, *notes_on(report), *unmapped_lines(report)])
     if not attrition[-1]["patients"]:
         emptied = next(row for row in attrition if not row["patients"])
         raise PhenoloopError(

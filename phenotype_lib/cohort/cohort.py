@@ -4,15 +4,18 @@ import datetime
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NotRequired, cast
 
 import numpy as np
 import polars as pl
 
+from phenotype_lib.cohort.drugs import Unmapped
 from phenotype_lib.cohort.events import ShardEvents
 from phenotype_lib.cohort.notes import OUTDATED, notes_on
+from phenotype_lib.cohort.report import AttritionStep, CohortReport, CohortSummary
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.records import Counted, Countless, Number
 from phenotype_lib.criteria import CohortDefinition, Criterion
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.engine import Evaluator
@@ -26,6 +29,14 @@ if TYPE_CHECKING:
 KIND, SCORING_KIND = "cohort", "scoring"
 # Raise it when the same spec and data would give another cohort, so that no old one is reused.
 METHOD = 2
+
+
+class CohortManifest(CohortReport):
+    method: NotRequired[Number]
+    spec: Countless
+    matrix: bool
+    sizes: list[Counted]
+    """The members of each shard."""
 
 
 def part_path(folder: str, part: str, shard: int) -> str:
@@ -42,59 +53,68 @@ class Cohort:
     store: Store
 
     @property
+    def manifest(self) -> CohortManifest:
+        return cast(CohortManifest, self.artefact.manifest)
+
+    @property
     def name(self) -> str:
         return self.spec.name
 
     @property
     def shards(self) -> range:
-        return range(len(self.artefact.manifest["sizes"]))
+        return range(len(self.manifest["sizes"]))
 
     @property
     def size(self) -> int:
-        return sum(self.artefact.manifest["sizes"])
+        return sum(self.manifest["sizes"])
 
     @cached_property
     def as_of(self) -> datetime.date | None:
-        text = self.artefact.manifest["as_of"]
+        text = self.manifest["as_of"]
         return datetime.date.fromisoformat(text) if text else None
 
     @property
     def outcome_kind(self) -> str | None:
         """`binary`, `numeric`, or None where the members have no labels."""
-        return self.artefact.manifest["outcome_kind"]
+        return self.manifest["outcome_kind"]
 
     @property
-    def attrition(self) -> list[dict[str, Any]]:
-        """For each `step`, the `patients` who remain and the `removed_patients`."""
-        return self.artefact.manifest["attrition"]
+    def attrition(self) -> list[AttritionStep]:
+        return self.manifest["attrition"]
 
     @property
     def has_matrix(self) -> bool:
-        return self.artefact.manifest["matrix"]
+        return self.manifest["matrix"]
 
     @property
     def outdated(self) -> bool:
         """Whether an earlier version built it, by rules of observation that no longer hold."""
-        return self.spec.index is not None and self.artefact.manifest.get("method", 1) < METHOD
+        return self.spec.index is not None and self.manifest.get("method", 1) < METHOD
 
     @property
-    def unmapped(self) -> dict[str, dict[str, str | None]]:
-        """For each list, the codes and names of the drugs that it misses. A local code is a
-        source's free text, so the summary leaves them out."""
-        return self.artefact.manifest.get("unmapped", {})
+    def unmapped(self) -> Unmapped:
+        """A local code is a source's free text, so the summary leaves these out."""
+        return self.manifest.get("unmapped", {})
 
-    def summary(self) -> dict[str, Any]:
-        """As JSON, with exact counts under the keys that the small-cell gate covers."""
-        shown = ("dataset", "as_of", "outcome_kind", "outcome", "attrition", "unmatched")
-        return {
-            "name": self.name,
-            "revision": self.artefact.revision,
-            "hash": self.artefact.hash,
-            "built_at": self.artefact.created_at,
-            "patients": self.size,
-            "outdated": self.outdated,
-            "notes": [*notes_on(self.artefact.manifest), *([OUTDATED] if self.outdated else [])],
-        } | {key: self.artefact.manifest[key] for key in ("unknown_patients", *shown)}
+    def summary(self) -> CohortSummary:
+        """With exact counts."""
+        manifest = self.manifest
+        return CohortSummary(
+            name=self.name,
+            revision=self.artefact.revision,
+            hash=self.artefact.hash,
+            built_at=self.artefact.created_at,
+            patients=self.size,
+            outdated=self.outdated,
+            notes=[*notes_on(manifest), *([OUTDATED] if self.outdated else [])],
+            unknown_patients=manifest["unknown_patients"],
+            dataset=manifest["dataset"],
+            as_of=manifest["as_of"],
+            outcome_kind=self.outcome_kind,
+            outcome=manifest["outcome"],
+            attrition=self.attrition,
+            unmatched=manifest["unmatched"],
+        )
 
     def patients(self) -> pl.DataFrame:
         """`member`, `patient`, `patient_id`, `index_date`, `label`, `split`, `age` and `sex`.
@@ -107,7 +127,7 @@ class Cohort:
 
     def members(self, shard: int) -> pl.DataFrame:
         """One shard's rows of `patients()`."""
-        first = sum(self.artefact.manifest["sizes"][:shard])
+        first = sum(self.manifest["sizes"][:shard])
         return (
             self.store.scan(self.path("members", shard)).collect().with_row_index("member", first)
         )

@@ -13,6 +13,9 @@ from phenotype_lib.dataset import Dataset
 from phenotype_lib.vocabulary import Vocabulary
 from phenotype_lib.vocabulary.layer import DRUG_SYSTEMS
 
+Unmapped = dict[str, dict[str, str | None]]
+"""For each list, the codes and names of the drugs that it misses."""
+
 
 def _drug_lists(conditions: Iterable[tuple[str, Criterion]]) -> list[tuple[str, Count]]:
     return [
@@ -23,17 +26,22 @@ def _drug_lists(conditions: Iterable[tuple[str, Criterion]]) -> list[tuple[str, 
     ]
 
 
+def unstored_products(entries: Sequence[str], rolled_up: Mapping[str, Sequence[str]]) -> list[str]:
+    """The listed drug products that ingest stored as ingredients, none of which is listed."""
+    products = expand(entries, rolled_up).codes if rolled_up else ()
+    ingredients = {code for product in products for code in rolled_up[product]}
+    listed = set(expand(entries, ingredients).codes if products else ())
+    return [product for product in products if listed.isdisjoint(rolled_up[product])]
+
+
 def require_stored_drugs(spec: CohortDefinition, dataset: Dataset) -> None:
-    """A list of products alone would miss the events that ingest stored as their ingredients."""
     drugs = _drug_lists(spec.criteria.items())
     rolled_up = dataset.rolled_up() if drugs else {}
-    for key, count in drugs if rolled_up else ():
-        products = {code: rolled_up[code] for code in expand(count.codes, rolled_up).codes}
-        listed = expand(count.codes, {code for each in products.values() for code in each}).codes
-        if blind := [code for code, each in products.items() if not set(each) & set(listed)]:
-            ingredients = sorted({code for product in blind for code in products[product]})
+    for key, count in drugs:
+        if products := unstored_products(count.codes, rolled_up):
+            ingredients = sorted({code for product in products for code in rolled_up[product]})
             raise PhenoloopError(
-                f"{key} lists {some(blind)}, which the dataset {dataset.name!r} stores as "
+                f"{key} lists {some(products)}, which the dataset {dataset.name!r} stores as "
                 f"{some(ingredients)}. List the ingredients that you mean, or ingest with "
                 "--keep-drug-codes."
             )
@@ -41,7 +49,7 @@ def require_stored_drugs(spec: CohortDefinition, dataset: Dataset) -> None:
 
 def unmapped_drugs(
     conditions: Iterable[tuple[str, Criterion]], dataset: Dataset, vocabulary: Vocabulary
-) -> dict[str, dict[str, str | None]]:
+) -> Unmapped:
     """For each list, the stored codes that it lacks and whose names say one of its drugs.
 
     They are drug codes that no map rolled up, and local codes, the commonest first, with names.
@@ -67,7 +75,7 @@ def unmapped_drugs(
     names = pl.concat([named, own]).with_columns(_words(pl.col("name")))
     texts = pl.concat([names, loose.to_frame().with_columns(name=_words(pl.col("code")))])
     shown = dict(named.iter_rows())
-    found: dict[str, dict[str, str | None]] = {}
+    found: Unmapped = {}
     for key, count in lists:
         drugs = names.filter(pl.col("code").is_in(_same_drugs(count.codes, rolled_up)))["name"]
         if terms := [name for name in drugs.unique() if re.search(r"[^\W\d]", name)]:

@@ -23,7 +23,7 @@ class Step:
     text: str
     """Says who remains."""
     keeps: pl.Expr
-    failure: str = ""
+    failure: pl.Expr | None = None
     """Says why one patient does not."""
     always_shown: bool = True
     """False if the attrition table has it only where it removes someone."""
@@ -34,25 +34,19 @@ def day_number(date: datetime.date | None) -> pl.Expr:
 
 
 def _step(text: str, failure: str, keeps: pl.Expr, *, always_shown: bool = True) -> Step:
-    return Step(text, keeps.fill_null(True), failure, always_shown)
+    return Step(text, keeps.fill_null(True), pl.lit(failure), always_shown)
 
 
-def at_index() -> list[Step]:
+def at_entry(as_of: datetime.date | None, in_data: pl.Expr | bool = True) -> list[Step]:
     """The days of birth and of death are both days of life."""
-    return [
-        _step(
-            "born by the index date",
-            "born after the index date",
-            BIRTH <= INDEX,
-            always_shown=False,
-        ),
-        _step(
-            "alive on the index date",
-            "died before the index date",
-            DEATH >= INDEX,
-            always_shown=False,
-        ),
-    ]
+    born = "born by the index date", "born after the index date", BIRTH <= INDEX
+    alive = "alive on the index date", "died before the index date", DEATH >= INDEX
+    steps = [_step(*each, always_shown=False) for each in (born, alive)]
+    if not as_of:
+        return steps
+    begun = (day_number(as_of) >= pl.coalesce(INDEX, BIRTH)).fill_null(True)
+    what = pl.when(INDEX.is_null()).then(pl.lit("born")).otherwise(pl.lit("index date"))
+    return [Step(f"in the data by {as_of}", begun & in_data, what + f" after {as_of}"), *steps]
 
 
 def at_window(outcome: Outcome | None, as_of: datetime.date | None) -> list[Step]:
@@ -78,9 +72,5 @@ def at_scoring(outcome: Outcome | None, as_of: datetime.date | None) -> list[Ste
 
 def ineligible(outcome: Outcome | None, as_of: datetime.date | None) -> pl.Expr:
     """Why a patient cannot be scored for this outcome, or null."""
-    steps = [*at_index(), *at_window(outcome, as_of), *at_scoring(outcome, as_of)]
-    if as_of:
-        today = day_number(as_of)
-        steps.insert(0, _step("", f"index date after {as_of}", today >= INDEX))
-        steps.append(_step("", f"born after {as_of}", today >= BIRTH))
-    return pl.coalesce(pl.when(~step.keeps).then(pl.lit(step.failure)) for step in steps)
+    steps = [*at_entry(as_of), *at_window(outcome, as_of), *at_scoring(outcome, as_of)]
+    return pl.coalesce(pl.when(~step.keeps).then(step.failure) for step in steps)

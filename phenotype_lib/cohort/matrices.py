@@ -32,7 +32,7 @@ class DayMatrix:
 def count_matrix(cohort: "Cohort") -> CountMatrix:
     codes, column = _columns(cohort)
     blocks = []
-    for shard, size in enumerate(cohort.artefact.manifest["sizes"]):
+    for shard, size in enumerate(cohort.manifest["sizes"]):
         part = cohort.counts(shard).collect()
         code, row, count = (part[name].to_numpy() for name in ("code_id", "row", "count"))
         blocks.append(_block(count.astype(np.int32), row, column[code], (size, len(codes))))
@@ -42,7 +42,7 @@ def count_matrix(cohort: "Cohort") -> CountMatrix:
 def day_matrix(cohort: "Cohort") -> DayMatrix:
     codes, column = _columns(cohort)
     blocks, rows, first_row = [], [], 0
-    for shard, size in enumerate(cohort.artefact.manifest["sizes"]):
+    for shard, size in enumerate(cohort.manifest["sizes"]):
         events = cohort.timeline(shard)
         key = (events.row.astype(np.int64) << 32) | (events.day - events.day.min(initial=0))
         days, day = np.unique(key, return_inverse=True)

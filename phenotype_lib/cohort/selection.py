@@ -5,7 +5,7 @@ import datetime
 import polars as pl
 
 from phenotype_lib.cohort import eligibility
-from phenotype_lib.cohort.eligibility import BIRTH, DEATH, INDEX, Step, day_number
+from phenotype_lib.cohort.eligibility import DEATH, INDEX, Step, day_number
 from phenotype_lib.criteria import CohortDefinition, Outcome
 from phenotype_lib.criteria.wording import sentence
 from phenotype_lib.dataset import Dataset
@@ -21,24 +21,24 @@ def with_observation(
     They are null for a patient with no period, and enclose nothing where the index falls
     outside all of the patient's periods. A period that lasts until the data ends is taken to go on.
     """
-    index = pl.col("index_date")
+    index, member = pl.col("index_date"), ["patient", "index_date"]
     around = (
-        indexed.select("patient", "index_date")
+        indexed.select(member)
         .join(periods, on="patient")
         .filter(
             index >= pl.col("start"), pl.col("end") >= pl.min_horizontal(index, pl.lit(data_end))
         )
-        .group_by("patient")
+        .group_by(member)
         .agg(pl.col("start", "end").max())
     )
     outside = pl.when("has_periods").then("index_date")
-    return indexed.join(around, on="patient", how="left", maintain_order="left").with_columns(
+    return indexed.join(around, on=member, how="left", maintain_order="left").with_columns(
         pl.col("start", "end").fill_null(outside)
     )
 
 
 class Selection:
-    """Works on one row per patient: the attributes, the facts and the observation period."""
+    """Works on one row per candidate: the attributes, the criteria met and the observation period."""
 
     def __init__(
         self,
@@ -66,13 +66,8 @@ class Selection:
         return pl.coalesce(*failures, pl.lit(None, pl.Int32))
 
     def _entry(self) -> list[Step]:
-        spec, steps = self.spec, []
-        if self.as_of:
-            begun = (day_number(self.as_of) >= pl.coalesce(INDEX, BIRTH)).fill_null(True)
-            steps.append(Step(f"in the data by {self.as_of}", pl.col("seen") & begun))
-        if spec.index:
-            steps += eligibility.at_index()
-        if days := spec.prior_observation:
+        steps = eligibility.at_entry(self.as_of, in_data=pl.col("seen"))
+        if days := self.spec.prior_observation:
             enough = INDEX - self.observed_from >= days
             steps.append(Step(f"observed for {days} days before the index", enough))
         return steps
@@ -128,15 +123,10 @@ class Selection:
         """What the attrition table says of the members' outcomes."""
         if (outcome := self.outcome) is None:
             return {}
-        label = pl.col("label")
-        flags = {
-            "labelled_patients": label.is_not_null(),
-            "unlabelled_patients": label.is_null(),
-            "positive_patients": label == 1,
-        }
+        flags = {"labelled": pl.col("label").is_not_null(), "positive": pl.col("label") == 1}
         if outcome.days:
-            flags["died_in_window_patients"] = self._died_in_window(outcome)
-            flags["left_in_window_patients"] = self._left(outcome)
+            flags["died_in_window"] = self._died_in_window(outcome)
+            flags["left_in_window"] = self._left(outcome)
         return {key: flag.sum() for key, flag in flags.items()}
 
     @staticmethod

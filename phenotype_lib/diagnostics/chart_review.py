@@ -2,22 +2,26 @@
 
 import math
 import os
+from collections import Counter
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, cast
 
 import polars as pl
+from typing_extensions import TypedDict
 
 from phenotype_lib import library
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.hashing import content_hash
+from phenotype_lib.core.records import Counted, Number
 from phenotype_lib.core.small_cells import EXACT, ROUNDING, Gate
 from phenotype_lib.dataset import stable_hash
 from phenotype_lib.diagnostics.population import (
     Population,
+    PopulationName,
     choose_population,
     described,
     require_seen,
@@ -39,6 +43,35 @@ _VERDICTS = {
 }
 
 
+class ChartSample(PopulationName):
+    sample: str
+    seed: Number
+    found_patients: Counted
+    drawn_patients: Counted
+    ref: NotRequired[str]
+
+
+class ChartReview(TypedDict):
+    date: str
+    judged_patients: Counted | None
+    undecided_patients: Counted | None
+    ppv: float | None
+    interval: list[float] | None
+    ppv_at_least: float | None
+    """Where the PPV is hidden because there were few errors."""
+
+
+class ChartReviews(TypedDict):
+    reviews: list[ChartReview]
+
+
+class Verdicts(ChartSample, ChartReview):
+    confirmed_patients: Counted
+    refuted_patients: Counted
+    unsure_patients: Counted
+    unread_patients: Counted
+
+
 def draw(
     workspace: Workspace,
     ref: str,
@@ -50,7 +83,7 @@ def draw(
     size: int = SIZE,
     seed: int = 0,
     executor: Executor = SERIAL,
-) -> dict[str, Any]:
+) -> ChartSample:
     """Write a private CSV of patients whom the definition finds, with a column for verdicts.
 
     A seed gives the same patients whatever the order and the shards of the data, and a larger
@@ -67,7 +100,7 @@ def draw(
     evaluator = Evaluator({entry.name: entry.phenotype}, data.codes(), window(population))
     step = partial(_first_found, population, evaluator, size, seed)
     totals, parts = zip(*executor.map(step, range(data.shards), "Drawing charts"), strict=True)
-    charts = pl.concat(parts).sort("lot", "patient_id").head(size)
+    charts = pl.concat(parts).sort("draw", "patient_id", "index_date").head(size)
     if charts.is_empty():
         raise PhenoloopError(f"{entry.ref} finds nobody here, so there is no chart to review.")
     # It starts with a letter and has no E, so that no spreadsheet takes it for a number.
@@ -80,7 +113,8 @@ def draw(
         verdict=pl.lit(None, pl.String),
     )
     write_csv(sheet, out)
-    sample = described(population) | {
+    sample: ChartSample = {
+        **described(population),
         "sample": name,
         "seed": seed,
         "found_patients": sum(totals),
@@ -99,14 +133,14 @@ def _first_found(
     found = members.filter(
         evaluator.holds(population.events(shard, evaluator.code_ids), members)[:, 0]
     )
-    lots = stable_hash(found["patient_id"], f"chart review {seed}")
-    drawn = found.select("patient_id", "index_date", lot=pl.Series(lots))
-    return found.height, drawn.sort("lot", "patient_id").head(size)
+    draws = stable_hash(found["patient_id"], f"chart review {seed}")
+    drawn = found.select("patient_id", "index_date", draw=pl.Series(draws))
+    return found.height, drawn.sort("draw", "patient_id", "index_date").head(size)
 
 
 def read_verdicts(
     workspace: Workspace, ref: str, path: str | os.PathLike[str], *, user: str
-) -> dict[str, Any]:
+) -> Verdicts:
     """Attach a filled-in sample's PPV to the definition. Reading a sample again replaces it.
 
     The PPV is of the charts with a yes or a no, with Wilson's 95% interval.
@@ -117,24 +151,23 @@ def read_verdicts(
     verdict = pl.col("verdict").str.to_lowercase().replace_strict(_VERDICTS, default=None)
     unread = rows.filter(verdict.is_null() & pl.col("verdict").is_not_null())
     refuse_rows(path, unread, "an unknown verdict", "Write yes, no or unsure.")
-    counts = rows.select(
-        (verdict == each).sum().alias(f"{each}_patients")
-        for each in dict.fromkeys(_VERDICTS.values())
-    ).row(0, named=True)
-    if not counts["confirmed_patients"] + counts["refuted_patients"]:
+    counts = Counter(rows.select(verdict).to_series().drop_nulls())
+    if not counts["confirmed"] + counts["refuted"]:
         raise PhenoloopError(
             f"{Path(path).name} has no verdict yet. Write yes or no beside each chart."
         )
-    review = sample | counts | {"unread_patients": sample["drawn_patients"] - sum(counts.values())}
+    counts["unread"] = sample["drawn_patients"] - counts.total()
+    kinds = (*dict.fromkeys(_VERDICTS.values()), "unread")
+    review = {**sample, **{f"{kind}_patients": counts[kind] for kind in kinds}}
     attachment = library.attach(workspace, entry, kind=REVIEW, content=review, user=user)
-    return review | _shown(attachment, EXACT) | {"ref": entry.ref}
+    return cast(Verdicts, {**review, **_shown(attachment, EXACT), "ref": entry.ref})
 
 
 def _sample_of(
     workspace: Workspace, entry: library.Entry, rows: pl.DataFrame, path: str | os.PathLike[str]
-) -> dict[str, Any]:
+) -> ChartSample:
     drawn = library.attachments(workspace, entry, kind=SAMPLE)
-    samples = {each.content["sample"]: each.content for each in drawn}
+    samples = {each.content["sample"]: cast(ChartSample, each.content) for each in drawn}
     charts = rows["chart"].str.to_uppercase()
     names = charts.str.extract("^([^-]+)-")
     if not (sample := next((samples[name] for name in names if name in samples), None)):
@@ -149,16 +182,17 @@ def _sample_of(
     return sample
 
 
-def published(workspace: Workspace, entry: library.Entry, gate: Gate) -> dict[str, Any] | None:
+def published(workspace: Workspace, entry: library.Entry, gate: Gate) -> ChartReviews | None:
     """`reviews`: each sample's last reading, gated. Without any, what its bundle brought."""
     attached = library.attachments(workspace, entry)
     latest = {each.content["sample"]: each for each in attached if each.kind == REVIEW}
     if latest:
         return {"reviews": [_shown(review, gate) for review in latest.values()]}
-    return {each.kind: each.content for each in attached}.get(PUBLISHED + REVIEW)
+    imported = [each.content for each in attached if each.kind == PUBLISHED + REVIEW]
+    return cast(ChartReviews, imported[-1]) if imported else None
 
 
-def _shown(review: library.Attachment, gate: Gate) -> dict[str, Any]:
+def _shown(review: library.Attachment, gate: Gate) -> ChartReview:
     counts: Mapping[str, int] = review.content
     yes, no = counts["confirmed_patients"], counts["refuted_patients"]
     judged, ppv = gate.count(yes + no), gate.share(yes, yes + no)
@@ -174,6 +208,6 @@ def _shown(review: library.Attachment, gate: Gate) -> dict[str, Any]:
         "judged_patients": judged,
         "undecided_patients": gate.count(counts["drawn_patients"] - yes - no),
         "ppv": coarse(ppv, gate),
-        "interval": interval and coarse_interval(*interval, gate),
+        "interval": coarse_interval(*interval, gate) if interval else None,
         "ppv_at_least": least,
     }

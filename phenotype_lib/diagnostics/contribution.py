@@ -6,8 +6,6 @@ import polars as pl
 from phenotype_lib.engine import Evaluator
 from phenotype_lib.engine.timeline import Timeline
 
-COUNTS = ("patients", "lost_patients", "gained_patients")
-
 
 def contributions(
     evaluator: Evaluator, events: pl.DataFrame, members: pl.DataFrame

@@ -3,17 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
+from typing_extensions import TypedDict
 
 from phenotype_lib import library
 from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.records import Counted
 from phenotype_lib.core.small_cells import Gate
-from phenotype_lib.diagnostics.contribution import COUNTS, contributions
+from phenotype_lib.diagnostics.contribution import contributions
 from phenotype_lib.diagnostics.population import (
     Population,
+    PopulationName,
     choose_population,
     described,
     require_seen,
@@ -23,10 +25,53 @@ from phenotype_lib.diagnostics.prevalence import groups_in
 from phenotype_lib.engine import Evaluator
 from phenotype_lib.engine.timeline import Integers
 from phenotype_lib.library.wording import with_roles
+from phenotype_lib.models.figure import NamedCode
 from phenotype_lib.models.groups import UNKNOWN
 from phenotype_lib.models.lookup import find_definitions
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace
+
+
+class Prevalence(TypedDict):
+    patients: Counted | None
+    found_patients: Counted | None
+    prevalence: float | None
+
+
+class GroupPrevalence(Prevalence):
+    by: str
+    group: str
+
+
+class CodePatients(NamedCode):
+    patients: Counted | None
+
+
+class CodeContribution(CodePatients):
+    lost_patients: Counted | None
+    gained_patients: Counted | None
+    """With `lost_patients`: what leaving the code out would do."""
+
+
+class Overlap(TypedDict):
+    ref: str
+    patients: Counted | None
+    share: float | None
+    share_of_other: float | None
+
+
+class DefinitionDiagnosis(Prevalence):
+    name: str
+    ref: str
+    kind: str
+    groups: list[GroupPrevalence]
+    codes: list[CodeContribution]
+    overlaps: list[Overlap]
+
+
+class Diagnosis(PopulationName):
+    patients: Counted | None
+    definitions: list[DefinitionDiagnosis]
 
 
 @dataclass(frozen=True)
@@ -46,7 +91,7 @@ def diagnose(
     dataset: str | None = None,
     cohort: str | None = None,
     executor: Executor = SERIAL,
-) -> dict[str, Any]:
+) -> Diagnosis:
     """Gated figures for the named concepts and rules (default: all approved concepts).
 
     A model stands for its concepts. Overlaps are with each other and with every approved concept.
@@ -70,21 +115,22 @@ def diagnose(
     definitions = []
     for number, entry in enumerate(entries):
         counted = _summed([part.codes[number] for part in parts], "code_id")
+        counted = counted.join(codes["code_id", "code"], on="code_id")
         definitions.append(
-            {"name": entry.name, "ref": entry.ref, "kind": entry.kind}
-            | found_among(int(together[number, number]), patients, gate)
-            | {
-                "groups": list(_groups(groups, number, gate)),
-                "codes": _codes(
-                    entry, counted.join(codes["code_id", "code"], on="code_id"), names, gate
-                ),
-                "overlaps": _overlaps(everything.names, together, number, gate),
-            }
+            DefinitionDiagnosis(
+                name=entry.name,
+                ref=entry.ref,
+                kind=entry.kind,
+                **found_among(int(together[number, number]), patients, gate),
+                groups=list(_groups(groups, number, gate)),
+                codes=_codes(entry, counted, names, gate),
+                overlaps=_overlaps(everything.names, together, number, gate),
+            )
         )
-    return described(population) | {"patients": gate.count(patients), "definitions": definitions}
+    return {**described(population), "patients": gate.count(patients), "definitions": definitions}
 
 
-def found_among(found: int, patients: int, gate: Gate) -> dict[str, Any]:
+def found_among(found: int, patients: int, gate: Gate) -> Prevalence:
     return {
         "patients": gate.count(patients),
         "found_patients": gate.count(found),
@@ -116,30 +162,35 @@ def _summed(tables: Sequence[pl.DataFrame], *keys: str) -> pl.DataFrame:
     return pl.concat(tables).group_by(keys).agg(pl.all().sum())
 
 
-def _groups(groups: pl.DataFrame, number: int, gate: Gate) -> Iterator[dict[str, Any]]:
+def _groups(groups: pl.DataFrame, number: int, gate: Gate) -> Iterator[GroupPrevalence]:
     informative = groups.filter((pl.col("group") != UNKNOWN).any().over("by"))
     for by, group, patients, found in informative["by", "group", "patients", str(number)].rows():
-        yield {"by": by, "group": group} | found_among(found, patients, gate)
+        yield {"by": by, "group": group, **found_among(found, patients, gate)}
 
 
 def _codes(
     entry: library.Entry, counted: pl.DataFrame, names: Mapping[str, str], gate: Gate
-) -> list[dict[str, Any]]:
+) -> list[CodeContribution]:
     """In the order of the gated counts: that of the exact ones would rank the hidden."""
-    counts = {row["code"]: row for row in counted.iter_rows(named=True)}
-    rows = [
-        {"code": code, "name": names.get(code)}
-        | {key: gate.count(counts[code][key]) if code in counts else 0 for key in COUNTS}
+    columns = counted["code", "patients", "lost_patients", "gained_patients"]
+    counts = {code: map(gate.count, own) for code, *own in columns.iter_rows()}
+    rows: list[CodeContribution] = [
+        {
+            "code": code,
+            "name": names.get(code),
+            "patients": having,
+            "lost_patients": lost,
+            "gained_patients": gained,
+        }
         for code in entry.codes
+        for having, lost, gained in [counts.get(code, (0, 0, 0))]
     ]
     return with_roles(sorted(rows, key=lambda row: -_rank(row["patients"])), entry.definition)
 
 
-def _overlaps(
-    refs: Sequence[str], together: Integers, number: int, gate: Gate
-) -> list[dict[str, Any]]:
+def _overlaps(refs: Sequence[str], together: Integers, number: int, gate: Gate) -> list[Overlap]:
     """`share` is of this definition's patients, and `share_of_other` of the other's."""
-    rows = [
+    rows: list[Overlap] = [
         {
             "ref": ref,
             "patients": gate.count(both),
@@ -152,5 +203,5 @@ def _overlaps(
     return sorted(rows, key=lambda row: -_rank(row["patients"]))
 
 
-def _rank(count: Any) -> float:
+def _rank(count: int | None) -> float:
     return 0.5 if count is None else count

@@ -2,19 +2,19 @@
 
 import datetime
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 import polars as pl
+from typing_extensions import TypedDict
 
 from phenotype_lib.core.codes import SYSTEMS, system_of
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.core.text import counted
 from phenotype_lib.diagnostics.code_counts import CodeCounts, take_both
-from phenotype_lib.diagnostics.diagnose import found_among
+from phenotype_lib.diagnostics.diagnose import CodePatients, Prevalence, found_among
 from phenotype_lib.diagnostics.orphan_codes import Newcomers
-from phenotype_lib.diagnostics.periods import Periods, periods_for
+from phenotype_lib.diagnostics.periods import Period, Periods, periods_for
 from phenotype_lib.diagnostics.population import Everyone, choose_dataset
 from phenotype_lib.library import Entry
 from phenotype_lib.library.wildcards import KnownCodes
@@ -32,6 +32,41 @@ STRAGGLERS = 0.05
 """A code has also died out if in the last days it has this share of its former events or less."""
 
 
+class DiedOutCode(CodePatients):
+    beyond_chance: bool
+
+
+class NewCode(CodePatients):
+    reason: str
+    chance: float | None
+
+
+class PeriodPrevalence(Period, Prevalence):
+    pass
+
+
+class DefinitionDrift(TypedDict):
+    name: str
+    ref: str
+    stale: bool
+    findings: list[str]
+    """What makes it stale."""
+    vocabulary: str
+    periods: dict[str, Period] | None
+    died_out: list[DiedOutCode]
+    retired: list[CodePatients]
+    new_codes: list[NewCode]
+    prevalence: dict[str, PeriodPrevalence] | None
+    """Like `periods`, `before` and `after`."""
+
+
+class Drift(TypedDict):
+    dataset: str
+    vocabulary: str
+    stale: bool
+    definitions: list[DefinitionDrift]
+
+
 def drift(
     workspace: Workspace,
     refs: Sequence[str] = (),
@@ -41,9 +76,8 @@ def drift(
     against: str | None = None,
     since: datetime.date | str | None = None,
     executor: Executor = SERIAL,
-) -> dict[str, Any]:
-    """For each definition, gated: codes that `died_out` or were `retired`, `new_codes`, how
-    `prevalence` moved, and the `findings` that make it `stale`. `periods_for` has the options."""
+) -> Drift:
+    """Already gated. `periods_for` explains the options."""
     entries = find_definitions(workspace, refs)
     newer, day = choose_dataset(workspace, dataset), parse_day(since, "--since") if since else None
     vocabulary = load_vocabulary(workspace, newer)
@@ -73,7 +107,7 @@ def _report(
     *,
     newcomers: Newcomers,
     gate: Gate,
-) -> dict[str, Any]:
+) -> DefinitionDrift:
     vocabulary = newcomers.vocabulary
     died = _died_out(entry.codes, was.codes, now.codes)
     sure = [code for code, beyond_chance in died.items() if beyond_chance]
@@ -82,13 +116,13 @@ def _report(
     offered = newcomers.of(entry, used=now.code_patients, new=new, gone={*sure, *retired})
     names = vocabulary.names({*died, *retired, *(each["code"] for each in offered)})
 
-    def row(code: str, side: CodeCounts) -> dict[str, Any]:
+    def row(code: str, side: CodeCounts) -> CodePatients:
         patients = gate.count(side.code_patients.get(code, 0))
         return {"code": code, "name": names.get(code), "patients": patients}
 
     newer_release = entry.provenance.vocabulary != vocabulary.release
-    new_codes = [
-        row(each["code"], now) | each
+    new_codes: list[NewCode] = [
+        {**row(each["code"], now), **each}
         for each in offered
         if newer_release or each["code"] in now.code_patients
     ]
@@ -96,23 +130,22 @@ def _report(
         *_about_codes(len(sure), len(retired) * newer_release, new_codes),
         *_about_prevalence(was, now, entry.ref),
     ]
+    compared = periods.alike().to_json() if periods else {}
     return {
         "name": entry.name,
         "ref": entry.ref,
         "stale": bool(findings),
         "findings": findings,
         "vocabulary": entry.provenance.vocabulary,
-        "periods": periods and periods.to_json(),
-        "died_out": [row(code, was) | {"beyond_chance": died[code]} for code in died],
+        "periods": periods.to_json() if periods else None,
+        "died_out": [{**row(code, was), "beyond_chance": died[code]} for code in died],
         "retired": [row(code, now) for code in retired],
         "new_codes": list(filter(_is_safe, new_codes)),
-        "prevalence": periods
-        and {
-            when: where | found_among(side.found[entry.ref], side.patients, gate)
-            for (when, where), side in zip(
-                periods.alike().to_json().items(), (was, now), strict=True
-            )
-        },
+        "prevalence": {
+            when: {**where, **found_among(side.found[entry.ref], side.patients, gate)}
+            for (when, where), side in zip(compared.items(), (was, now), strict=False)
+        }
+        or None,
     }
 
 
@@ -128,12 +161,12 @@ def _died_out(codes: Sequence[str], was: pl.DataFrame, now: pl.DataFrame) -> dic
     return dict(both.filter(absent | (faded & sure)).select("code", sure).sort("code").iter_rows())
 
 
-def _is_safe(row: Mapping[str, Any]) -> bool:
+def _is_safe(row: NewCode) -> bool:
     """A local code that few patients have may be any text, such as a patient's name."""
     return row["patients"] is not None or system_of(row["code"]) in SYSTEMS
 
 
-def _about_codes(died: int, retired: int, new_codes: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+def _about_codes(died: int, retired: int, new_codes: Sequence[NewCode]) -> Iterator[str]:
     likely = sum(each["chance"] is None or each["chance"] >= LIKELY for each in new_codes)
     for number, text in (
         (died, "died out"),

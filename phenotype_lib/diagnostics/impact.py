@@ -1,16 +1,18 @@
 """What a change of a definition does to a cohort's patients, and to the models that use it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Final, NotRequired
 
 import numpy as np
 import polars as pl
+from typing_extensions import TypedDict
 
 from phenotype_lib import library
 from phenotype_lib.cohort import Cohort, open_cohort
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.records import Counted
 from phenotype_lib.core.small_cells import Gate, smallest_cell
 from phenotype_lib.criteria import Phenotype
 from phenotype_lib.models import metrics, performance
@@ -19,12 +21,46 @@ from phenotype_lib.models.coverage_checks import require_in_window
 from phenotype_lib.models.feature_extraction import ModelInputs, read_cohort
 from phenotype_lib.models.fitting import blank_model
 from phenotype_lib.models.model import BINARY, CONCEPT, Input, Model
+from phenotype_lib.models.performance import ClassSizes
 from phenotype_lib.models.training import TRAINING, VALIDATION, can_train, rows_where, train
 from phenotype_lib.workspace import Workspace
 
 NOTICEABLE = 0.01
 """A change in a probability, or for a numeric outcome in residual standard deviations."""
-_MEASURES = ("before", "after", "weight_before", "weight_after")
+_MEASURES: Final = ("before", "after", "weight_before", "weight_after")
+
+
+class ModelImpact(TypedDict):
+    ref: str | None
+    refitted: bool
+    metric: str
+    before: float | None
+    after: float | None
+    valid: ClassSizes
+    """The validation patients that `metric` is measured on."""
+    raised_patients: Counted
+    lowered_patients: Counted
+    weight_before: float | None
+    weight_after: float | None
+    cell_patients: NotRequired[Counted]
+    """The smallest cell of the definition's table against the outcome."""
+
+
+class WeightChange(TypedDict):
+    name: str
+    before: float | None
+    after: float | None
+
+
+class Impact(TypedDict):
+    cohort: str
+    patients: Counted
+    before_patients: Counted | None
+    after_patients: Counted | None
+    gained_patients: Counted | None
+    lost_patients: Counted | None
+    models: list[ModelImpact]
+    weights: list[WeightChange]
 
 
 def impact(
@@ -35,7 +71,7 @@ def impact(
     after: Phenotype | Model,
     *,
     executor: Executor = SERIAL,
-) -> dict[str, Any]:
+) -> Impact:
     """With exact counts; `gated` makes it fit to show.
 
     For a concept or rule: the patients gained and lost, and a line in `models` for each model in
@@ -43,22 +79,23 @@ def impact(
     would make. For two models there is one line, and `weights` lists the weights that differ.
     """
     built = open_cohort(workspace, cohort)
-    result: dict[str, Any] = {"cohort": built.name, "patients": built.size}
     if isinstance(after, Model):
         # A first version is compared with a model that gives everyone its intercept.
         earlier = before if isinstance(before, Model) else replace(after, inputs=())
-        return result | _of_models(built, name, earlier, after, executor)
+        return _of_models(built, name, earlier, after, executor)
     if isinstance(before, Model):
         raise PhenoloopError("A model can only be compared with another model.")
     require_in_window(built.spec, [Input(CONCEPT, name, phenotype=after)])
     was, now = built.holds({"before": before, "after": after}, executor=executor).T
-    return result | {
+    return {
+        "cohort": built.name,
+        "patients": built.size,
         "before_patients": int(was.sum()),
         "after_patients": int(now.sum()),
         "gained_patients": int((now & ~was).sum()),
         "lost_patients": int((was & ~now).sum()),
         "models": [
-            {"ref": ref, **line}
+            line | {"ref": ref}
             for ref, model in _affected(workspace, built, name, after)
             if (line := _with_each(built, model, name, (was, now), executor))
         ],
@@ -66,30 +103,38 @@ def impact(
     }
 
 
-def gated(result: Mapping[str, Any], gate: Gate) -> dict[str, Any]:
+def gated(result: Impact, gate: Gate) -> Impact:
     """A weight is hidden with a small cell of its table, and a measure with a small class."""
-    shown = gate.cover(dict(result))
+    shown = gate.covered(result, Impact)
     for exact, line in zip(result["models"], shown["models"], strict=True):
-        line |= {key: performance.coarse(line[key], gate) for key in _MEASURES}
+        for key in _MEASURES:
+            line[key] = performance.coarse(line[key], gate)
         if performance.has_small_cell(exact["valid"], gate):
-            line |= {"before": None, "after": None}
-        for side in ("before", "after"):
-            if shown[f"{side}_patients"] is None or gate.hides(exact.get("cell_patients", 0)):
-                line[f"weight_{side}"] = None
+            line["before"] = line["after"] = None
+        small = gate.hides(exact.get("cell_patients", 0))
+        if small or shown["before_patients"] is None:
+            line["weight_before"] = None
+        if small or shown["after_patients"] is None:
+            line["weight_after"] = None
     return shown
 
 
 def _of_models(
     cohort: Cohort, name: str, before: Model, after: Model, executor: Executor
-) -> dict[str, Any]:
+) -> Impact:
     before.setting.require_same_reading(name, cohort.spec)
     after.setting.require_same(name, cohort.spec)
     readings = [read_cohort(cohort, model.inputs, executor) for model in (before, after)]
-    line = _compared(cohort, (before, after), readings) | {"ref": name, "refitted": False}
+    line = _compared(cohort, (before, after), readings) | {"ref": name}
     was, now = ({each.name: each.weight for each in model.inputs} for model in (before, after))
-    counts = dict.fromkeys(f"{what}_patients" for what in ("before", "after", "gained", "lost"))
-    return counts | {
-        "models": [line | {"weight_before": None, "weight_after": None}],
+    return {
+        "cohort": cohort.name,
+        "patients": cohort.size,
+        "before_patients": None,
+        "after_patients": None,
+        "gained_patients": None,
+        "lost_patients": None,
+        "models": [line],
         "weights": [
             {"name": each, "before": was.get(each), "after": now.get(each)}
             for each in now | was
@@ -120,7 +165,7 @@ def _affected(
 
 def _with_each(
     cohort: Cohort, model: Model, name: str, holds: tuple[np.ndarray, ...], executor: Executor
-) -> dict[str, Any] | None:
+) -> ModelImpact | None:
     """c2y is fitted again with each definition. Other models keep their weights."""
     reading = read_cohort(cohort, model.inputs, executor)
     column = [each.name for each in model.of_kind(CONCEPT)].index(name)
@@ -134,18 +179,18 @@ def _with_each(
         concepts[:, column] = flags
         readings.append(replace(reading, concepts=concepts))
         models.append(train(model, readings[-1], training).model if refitted else model)
-    was, now = (each.of_kind(CONCEPT)[column].weight for each in models)
-    weights = {"weight_before": was, "weight_after": now, "refitted": refitted}
+    line = _compared(cohort, models, readings) | {"refitted": refitted}
+    line["weight_before"], line["weight_after"] = (
+        m.of_kind(CONCEPT)[column].weight for m in models
+    )
     cases = training & rows_where(reading, pl.col("label") == 1) & (model.outcome == BINARY)
     tables = ((training, cases, training & flags, cases & flags) for flags in holds)
     cells = (smallest_cell(*(int(group.sum()) for group in table)) for table in tables)
-    weights["cell_patients"] = min(filter(None, cells), default=0)
-    return _compared(cohort, models, readings) | weights
+    line["cell_patients"] = min(filter(None, cells), default=0)
+    return line
 
 
-def _compared(
-    cohort: Cohort, models: Sequence[Model], readings: list[ModelInputs]
-) -> dict[str, Any]:
+def _compared(cohort: Cohort, models: Sequence[Model], readings: list[ModelInputs]) -> ModelImpact:
     binary = models[1].outcome == BINARY
     was, now = (
         _prediction(model, reading) for model, reading in zip(models, readings, strict=True)
@@ -155,14 +200,20 @@ def _compared(
     valid = rows_where(readings[0], VALIDATION) & comparable
     labels = readings[0].members["label"].filter(valid).to_numpy()
     measure = metrics.auroc if binary else metrics.r2
+    sizes = ClassSizes(patients=len(labels))
+    if binary:
+        sizes["positive_patients"] = int(labels.sum())
     return {
+        "ref": None,
+        "refitted": False,
         "metric": "auroc" if binary else "r2",
         "before": measure(was[valid], labels),
         "after": measure(now[valid], labels),
-        "valid": {"patients": len(labels)}
-        | ({"positive_patients": int(labels.sum())} if binary else {}),
+        "valid": sizes,
         "raised_patients": int((now - was >= step).sum()),
         "lowered_patients": int((was - now >= step).sum()),
+        "weight_before": None,
+        "weight_after": None,
     }
 
 

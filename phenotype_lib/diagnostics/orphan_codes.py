@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import sparse
+from typing_extensions import TypedDict
 
 from phenotype_lib.code_similarity.curation_data import CurationData
 from phenotype_lib.code_similarity.loading import described
@@ -23,6 +23,13 @@ SAMPLE = 50_000
 LEAST_CHANCE, MOST_GUESSES = 0.05, 20
 
 
+class Suggestion(TypedDict):
+    code: str
+    reason: str
+    chance: float | None
+    """None where no guess is involved."""
+
+
 class Newcomers:
     """Finds them in one dataset, and in the workspace's vocabulary."""
 
@@ -33,14 +40,11 @@ class Newcomers:
 
     def of(
         self, entry: Entry, *, used: Collection[str], new: Collection[str], gone: Collection[str]
-    ) -> list[dict[str, Any]]:
-        """`code`, `reason` and `chance`, which is None where no guess is involved.
-
-        `used` are the codes of the newer data and `new` those that the older lacks. `gone` are the
-        entry's codes that died out or were retired. What a curator rejected is not offered again.
-        """
+    ) -> list[Suggestion]:
+        """`used` are the newer data's codes, `new` those that the older lacks, and `gone` the
+        entry's that died out or were retired. What a curator rejected is not offered again."""
         decided = {*entry.codes, *entry.provenance.rejected}
-        found: dict[str, dict[str, Any]] = {}
+        found: dict[str, Suggestion] = {}
         for code, reason in self._successors(entry, used, new, gone):
             if code not in decided and not is_group(code):
                 found.setdefault(code, {"code": code, "reason": reason, "chance": None})
@@ -49,7 +53,7 @@ class Newcomers:
         if candidates and isinstance(entry.definition, Count):
             rejected = entry.provenance.rejected
             for guess in likely_members(
-                self._problem, entry.name, entry.codes, rejected, candidates, MOST_GUESSES
+                self._sample, entry.name, entry.codes, rejected, candidates, MOST_GUESSES
             ):
                 if guess["chance"] >= LEAST_CHANCE:
                     code, reason, chance = guess["code"], guess["reason"], guess["chance"]
@@ -69,7 +73,7 @@ class Newcomers:
         yield from _carried_over(self.vocabulary.counterparts(entry.codes), used, new, gone)
 
     @cached_property
-    def _problem(self) -> CurationData:
+    def _sample(self) -> CurationData:
         """A listed code that the dataset lacks has an empty column, and speaks by its name."""
         stored = self.dataset.codes()
         codes = [*stored["code"], *sorted(set(self.listed) - set(stored["code"]))]

@@ -2,9 +2,11 @@
 
 import datetime
 from dataclasses import dataclass, replace
-from typing import Any
+
+from typing_extensions import TypedDict
 
 from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.records import Number
 from phenotype_lib.dataset import Dataset, open_dataset
 from phenotype_lib.dataset.layout import KIND
 from phenotype_lib.diagnostics.population import Everyone
@@ -15,6 +17,11 @@ from phenotype_lib.workspace.schema.core import artefacts as stored
 YEAR, DAY = datetime.timedelta(365), datetime.timedelta(1)
 LAST_DAYS = 120
 """The shortest stretch in which a code's absence says something."""
+
+
+Period = TypedDict(
+    "Period", {"dataset": str, "revision": Number, "from": str | None, "to": str | None}
+)
 
 
 @dataclass(frozen=True)
@@ -31,19 +38,14 @@ class Periods:
         was, now = ((last - length, last) for _, last in periods)
         return Periods(replace(self.before, period=was), replace(self.after, period=now))
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Period]:
         return {"before": _described(self.before), "after": _described(self.after)}
 
 
-def _described(side: Everyone) -> dict[str, Any]:
+def _described(side: Everyone) -> Period:
     first, last = map(str, side.period) if side.period else (None, None)
-    dataset = side.dataset
-    return {
-        "dataset": dataset.name,
-        "revision": dataset.artefact.revision,
-        "from": first,
-        "to": last,
-    }
+    name, revision = side.dataset.name, side.dataset.artefact.revision
+    return {"dataset": name, "revision": revision, "from": first, "to": last}
 
 
 def periods_for(

@@ -3,12 +3,13 @@
 import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
 
 import polars as pl
+from typing_extensions import TypedDict
 
 from phenotype_lib.cohort import Cohort, open_cohort
 from phenotype_lib.core.errors import NotFoundError, PhenoloopError
+from phenotype_lib.core.records import Number
 from phenotype_lib.criteria import ALWAYS, Days
 from phenotype_lib.criteria.reach import require_reached, require_within
 from phenotype_lib.dataset import Dataset, list_datasets, open_dataset
@@ -17,17 +18,6 @@ from phenotype_lib.engine.index_dates import pick_dates
 from phenotype_lib.library import Entry
 from phenotype_lib.models.coverage_checks import WINDOW_ADVICE
 from phenotype_lib.workspace import Workspace
-
-
-class Population(Protocol):
-    """It pickles. Members and events are as `Evaluator` takes them."""
-
-    @property
-    def dataset(self) -> Dataset: ...
-
-    def members(self, shard: int) -> pl.DataFrame: ...
-
-    def events(self, shard: int, code_ids: list[int] | None = None) -> pl.LazyFrame: ...
 
 
 @dataclass(frozen=True)
@@ -47,9 +37,9 @@ class Everyone:
         )
         indexed = patients.with_columns(index_date=last)
         if self.period:
-            return with_age(indexed.drop_nulls("index_date"))
+            return indexed.drop_nulls("index_date").with_columns(age_at())
         end = pl.lit(self.dataset.data_end, pl.Date)
-        return with_age(indexed.with_columns(pl.col("index_date").fill_null(end)))
+        return indexed.with_columns(pl.col("index_date").fill_null(end)).with_columns(age_at())
 
     def events(self, shard: int, code_ids: list[int] | None = None) -> pl.LazyFrame:
         return self.during(self.dataset.events(shard, code_ids))
@@ -58,14 +48,14 @@ class Everyone:
         return events.filter(pl.col("date").is_between(*self.period)) if self.period else events
 
 
+Population = Cohort | Everyone
+"""It pickles. Members and events are as `Evaluator` takes them."""
+
+
 def last_days(events: pl.DataFrame, patients: pl.Series) -> pl.Series:
     """Each patient's, or null."""
     dated = events.drop_nulls("date") if events["date"].has_nulls() else events
     return pick_dates(dated, patients, "last")
-
-
-def with_age(members: pl.DataFrame) -> pl.DataFrame:
-    return members.with_columns(age_at())
 
 
 def window(population: Population) -> Days:
@@ -81,7 +71,13 @@ def require_seen(population: Population, entries: Sequence[Entry]) -> None:
             require_reached(entry.ref, entry.phenotype, 0, why)
 
 
-def described(population: Population) -> dict[str, Any]:
+class PopulationName(TypedDict):
+    dataset: str
+    revision: Number
+    cohort: str | None
+
+
+def described(population: Population) -> PopulationName:
     dataset = population.dataset
     return {
         "dataset": dataset.name,

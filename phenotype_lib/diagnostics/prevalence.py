@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
-from phenotype_lib.diagnostics.population import Everyone, Population, last_days, with_age
-from phenotype_lib.engine import Evaluator
+from phenotype_lib.diagnostics.population import Everyone, Population, last_days
+from phenotype_lib.engine import Evaluator, age_at
 from phenotype_lib.engine.timeline import Flags, day_numbers, rows_of
 from phenotype_lib.models.groups import BANDS
 
@@ -67,4 +67,4 @@ def _patient_years(
     )
     seen = last.is_not_null().arg_true()
     copies = members[seen // years].with_columns(patient=seen, index_date=last[seen])
-    return with_age(copies), moved(events)
+    return copies.with_columns(age_at()), moved(events)

@@ -1,66 +1,110 @@
 """All that a card says of a model, measured when the model is saved."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NotRequired, cast
 
 import polars as pl
+from typing_extensions import TypedDict
 
+from phenotype_lib import library
+from phenotype_lib.core.records import Counted, Number
 from phenotype_lib.engine.timeline import Flags
-from phenotype_lib.models.censoring import censoring_of
+from phenotype_lib.models.censoring import Censoring, censoring_of
 from phenotype_lib.models.feature_extraction import ModelInputs
 from phenotype_lib.models.model import BINARY, CODE, CONCEPT, Model
-from phenotype_lib.models.performance import measure
+from phenotype_lib.models.performance import ClassSizes, Figures, Performance, measure
 from phenotype_lib.models.training import LABELLED, TRAINING, can_train, rows_where, train
+from phenotype_lib.workspace import Workspace
 
 KIND = "assessment"
 LATEST_SHARE = 0.1
 """The out-of-time check takes whole years from the end until it has this share of the patients."""
 
 
-def assess(model: Model, reading: ModelInputs, errors: Sequence[float] | None) -> dict[str, Any]:
+class InputCounts(TypedDict):
+    """The training patients who have an input. None for a covariate."""
+
+    patients: Counted | None
+    positive_patients: NotRequired[Counted | None]
+
+
+class TrainingCounts(ClassSizes):
+    female: ClassSizes
+    inputs: list[InputCounts]
+
+
+class OutOfTime(TypedDict):
+    from_year: Number
+    figures: Figures
+
+
+class Assessment(TypedDict):
     """It holds exact counts and test figures, so it is shown only through a card."""
-    scored = reading.members.with_columns(score=reading.score(model)).filter(LABELLED)
+
+    errors: list[float] | None
+    training: TrainingCounts
+    censoring: NotRequired[Censoring]
+    valid: Performance
+    test: Performance
+    out_of_time: OutOfTime | None
+    cautions: list[str]
+    without_answers: NotRequired[dict[str, Figures]]
+
+
+def stored(workspace: Workspace, entry: library.Entry) -> Assessment | None:
+    """None for a model from another site."""
+    found = library.attachments(workspace, entry, kind=KIND)
+    return cast(Assessment, found[-1].content) if found else None
+
+
+def assess(
+    model: Model, reading: ModelInputs, errors: Sequence[float] | None, cautions: list[str]
+) -> Assessment:
     return {
         "errors": None if errors is None else list(map(float, errors)),
         "training": _training(model, reading),
         "censoring": censoring_of(model, reading),
-        "valid": measure(scored.filter(pl.col("split") == "valid"), model.outcome),
-        "test": measure(scored.filter(pl.col("split") == "test"), model.outcome),
+        "valid": measure_on(model, reading, pl.col("split") == "valid"),
+        "test": measure_on(model, reading, pl.col("split") == "test"),
         "out_of_time": _out_of_time(model, reading) if model.kind == "c2y" else None,
+        "cautions": cautions,
     }
 
 
-def overall(model: Model, reading: ModelInputs) -> dict[str, Any]:
+def measure_on(model: Model, reading: ModelInputs, members: pl.Expr) -> Performance:
+    scored = reading.members.with_columns(score=reading.score(model))
+    return measure(scored.filter(LABELLED & members), model.outcome)
+
+
+def overall(model: Model, reading: ModelInputs) -> dict[str, Figures]:
     """A second model's figures on the validation and the test part, with no groups."""
-    scored = reading.members.with_columns(score=reading.score(model)).filter(LABELLED)
-    return {
-        part: measure(scored.filter(pl.col("split") == part), model.outcome)["overall"]
-        for part in ("valid", "test")
-    }
+    parts = ("valid", "test")
+    return {part: measure_on(model, reading, pl.col("split") == part)["overall"] for part in parts}
 
 
-def _training(model: Model, reading: ModelInputs) -> dict[str, Any]:
-    rows = rows_where(reading, TRAINING)
-    chosen = {"patients": rows}
+def _training(model: Model, reading: ModelInputs) -> TrainingCounts:
+    rows, female = rows_where(reading, TRAINING), rows_where(reading, pl.col("sex") == "F")
+    counts = TrainingCounts(
+        patients=int(rows.sum()),
+        female={"patients": int((rows & female).sum())},
+        inputs=[{"patients": count} for count in _having(model, reading, rows)],
+    )
     if model.outcome == BINARY:
-        chosen["positive_patients"] = rows & rows_where(reading, pl.col("label") == 1)
-    female = rows_where(reading, pl.col("sex") == "F")
-    having = {key: _having(model, reading, among) for key, among in chosen.items()}
-    return {key: int(among.sum()) for key, among in chosen.items()} | {
-        "female": {key: int((among & female).sum()) for key, among in chosen.items()},
-        "inputs": [
-            {key: counts.get((each.kind, each.name)) for key, counts in having.items()}
-            for each in model.inputs
-        ],
-    }
+        cases = rows & rows_where(reading, pl.col("label") == 1)
+        counts["positive_patients"] = int(cases.sum())
+        counts["female"]["positive_patients"] = int((cases & female).sum())
+        for each, count in zip(counts["inputs"], _having(model, reading, cases), strict=True):
+            each["positive_patients"] = count
+    return counts
 
 
-def _having(model: Model, reading: ModelInputs, among: Flags) -> dict[tuple[str, str], int]:
-    inputs = model.of_kind(CONCEPT) + model.of_kind(CODE)
-    return {(e.kind, e.name): n for e, n in zip(inputs, reading.having(model, among), strict=True)}
+def _having(model: Model, reading: ModelInputs, among: Flags) -> list[int | None]:
+    keys = [(each.kind, each.name) for each in model.of_kind(CONCEPT) + model.of_kind(CODE)]
+    counts = dict(zip(keys, reading.having(model, among), strict=True))
+    return [counts.get((each.kind, each.name)) for each in model.inputs]
 
 
-def _out_of_time(model: Model, reading: ModelInputs) -> dict[str, Any] | None:
+def _out_of_time(model: Model, reading: ModelInputs) -> OutOfTime | None:
     year = pl.col("index_date").dt.year()
     years = reading.members.filter(LABELLED).select(year).to_series().drop_nulls().sort()
     if years.n_unique() < 2:
@@ -69,7 +113,7 @@ def _out_of_time(model: Model, reading: ModelInputs) -> dict[str, Any] | None:
     earlier = rows_where(reading, TRAINING & (year < first_latest))
     if not can_train(reading, earlier):
         return None
-    scored = reading.members.with_columns(score=reading.score(train(model, reading, earlier).model))
+    refitted = train(model, reading, earlier).model
     # The latest years' training patients shaped the concepts, so they are no fair test.
-    latest = scored.filter(LABELLED & ~TRAINING & (year >= first_latest))
-    return {"from_year": first_latest, "figures": measure(latest, model.outcome)["overall"]}
+    latest = measure_on(refitted, reading, ~TRAINING & (year >= first_latest))
+    return {"from_year": first_latest, "figures": latest["overall"]}

@@ -1,41 +1,42 @@
 """What a cohort's data looked like to a model. A version records it, and `apply` compares."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import cast
 
 import polars as pl
 
 from phenotype_lib.cohort import Cohort
+from phenotype_lib.dataset.records import SystemVolume
 from phenotype_lib.engine.timeline import Integers
+from phenotype_lib.library.provenance import Baseline, ObservedHistory, SystemBaseline
 from phenotype_lib.models.covariates import known
 from phenotype_lib.models.feature_extraction import systems_of
-from phenotype_lib.models.model import COVARIATES, Input
+from phenotype_lib.models.model import Input
 
 DRUGS = "RxNorm"
 # Whether another system's code is known depends on the site's vocabulary, not on its data.
 _NAMED_EVERYWHERE = ("ICD9CM", "ICD9Proc", "ICD10CM", "ICD10PCS")
 
-Systems = Mapping[str, Mapping[str, Any]]
+Systems = Mapping[str, SystemVolume]
 """The `systems` of a dataset's manifest."""
 
 
 def profile(
     systems: Systems, inputs: Sequence[Input], members: pl.DataFrame, volume: Integers
-) -> dict[str, Any]:
-    """Counts alone, all under keys that the small-cell gate covers. `volume` is a reading's."""
+) -> Baseline:
+    """`volume` is that of `ModelInputs`."""
     return {
         "patients": members.height,
-        **{f"known_{name}_patients": known(members, name) for name in COVARIATES},
+        "known_age_patients": known(members, "age"),
+        "known_sex_patients": known(members, "sex"),
         "systems": [
-            {"system": system, "patients": int(patients), "events": int(events)}
-            | _mapping(systems, system)
-            for system, (patients, events) in zip(systems_of(inputs), volume, strict=True)
+            _system_profile(systems, system, patients, events)
+            for system, (patients, events) in zip(systems_of(inputs), volume.tolist(), strict=True)
         ],
     }
 
 
-def history_of(cohort: Cohort, members: pl.DataFrame) -> dict[str, Any] | None:
-    """The data's `start`, and the mean `days` of the members' feature windows that lie in it."""
+def history_of(cohort: Cohort, members: pl.DataFrame) -> ObservedHistory | None:
     start, today = cohort.dataset.data_start, cohort.as_of or cohort.dataset.data_end
     if start is None or members.is_empty():
         return None
@@ -47,7 +48,7 @@ def history_of(cohort: Cohort, members: pl.DataFrame) -> dict[str, Any] | None:
     return {"start": start.isoformat(), "days": days}
 
 
-def history_share(was: Mapping[str, Any] | None, now: Mapping[str, Any] | None) -> float:
+def history_share(was: ObservedHistory | None, now: ObservedHistory | None) -> float:
     """Near the start of the data that a model was fitted on, patients have a shorter history and
     nothing is missing. Data that starts later than it did has no such excuse."""
     if not (was and now and was["days"]) or now["start"] > was["start"]:
@@ -55,12 +56,19 @@ def history_share(was: Mapping[str, Any] | None, now: Mapping[str, Any] | None) 
     return min(now["days"] / was["days"], 1.0)
 
 
-def _mapping(systems: Systems, system: str) -> dict[str, int]:
-    """Over the whole dataset: the events that arrived for a system, and those that can be used."""
-    counts = systems.get(system, {})
+def _system_profile(systems: Systems, system: str, patients: int, events: int) -> SystemBaseline:
+    """The last three counts are of the whole dataset. Requests have no rejected events."""
+    counts = cast(Mapping[str, int], systems.get(system, {}))
     stored = counts.get("events", 0)
     arrived = stored + counts.get("rejected_events", 0)
     if system == DRUGS:
         arrived += sum(c.get("unmapped_events", 0) for s, c in systems.items() if s != DRUGS)
     unknown = counts.get("unknown_events", 0) if system in _NAMED_EVERYWHERE else 0
-    return {"stored_events": stored, "arrived_events": arrived, "mapped_events": stored - unknown}
+    return {
+        "system": system,
+        "patients": patients,
+        "events": events,
+        "stored_events": stored,
+        "arrived_events": arrived,
+        "mapped_events": stored - unknown,
+    }

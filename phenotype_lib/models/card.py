@@ -1,54 +1,103 @@
 """A model's card: what it is, what it is for, and how well it did."""
 
 from collections.abc import Mapping
-from typing import Any
+from itertools import repeat
+from typing import NotRequired
+
+from typing_extensions import TypedDict
 
 from phenotype_lib import library
-from phenotype_lib.core.small_cells import Gate
+from phenotype_lib.core.records import Number
+from phenotype_lib.core.small_cells import Gate, smallest_cell
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria.wording import days_text, index_text, outcome_text
 from phenotype_lib.library.evidence import PUBLISHED
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.models import assessment, performance
+from phenotype_lib.models.assessment import Assessment, InputCounts, TrainingCounts
 from phenotype_lib.models.censoring import censored_share, censoring_cautions
-from phenotype_lib.models.figure import figure, odds_ratio
+from phenotype_lib.models.figure import ModelFigure, figure, odds_ratio
 from phenotype_lib.models.metrics import Z95
 from phenotype_lib.models.model import BINARY, CONCEPT, Model
+from phenotype_lib.models.performance import ClassSizes, Figures, Performance
 from phenotype_lib.workspace import Workspace
 
-_FIGURES = ("training", "censored_share", "evaluated_on", "performance", "out_of_time")
+_PerInput = list[tuple[int | None, list[float] | None]]
+"""The `patients` and the `interval` of each input."""
 
 
-def card(workspace: Workspace, ref: str, *, gate: Gate) -> dict[str, Any]:
-    """As JSON, already gated. A draft's figures are of the validation part, a version's of test."""
+class CardFigures(TypedDict):
+    cautions: list[str]
+    thin_inputs: list[str]
+    """The concepts and codes whose weights rest on a small cell of training patients."""
+    training: ClassSizes | None
+    censored_share: float | None
+    evaluated_on: str | None
+    performance: Performance | None
+    out_of_time: Figures | None
+
+
+class Card(ModelFigure, CardFigures):
+    name: str
+    version: Number | None
+    ref: str
+    state: str
+    hash: str
+    index: str
+    feature_window: str
+    predicts: str
+    rounded: bool
+    measured_on: NotRequired[str]
+
+
+def card(workspace: Workspace, ref: str, *, gate: Gate) -> Card:
+    """Already gated. A draft's figures are of the validation part, a version's of test."""
     return card_of(workspace, library.get(workspace, ref, or_draft=True), gate)
 
 
 def card_of(
     workspace: Workspace, entry: library.Entry, gate: Gate, names: Mapping[str, str] | None = None
-) -> dict[str, Any]:
+) -> Card:
     """`names` are those of the codes, by default all that the workspace knows."""
     model = Model.of(entry)
-    setting = model.setting
     shown = figure(model, KnownCodes(workspace).names(model.codes) if names is None else names)
-    shown |= {key: getattr(entry, key) for key in ("name", "version", "ref", "state", "hash")}
-    shown |= {
-        "index": index_text(setting.index),
-        "feature_window": days_text(setting.days),
-        "predicts": outcome_text(setting.outcome),
-    }
-    attached = {found.kind: found.content for found in library.attachments(workspace, entry)}
-    if assessed := attached.get(assessment.KIND):
+    if assessed := assessment.stored(workspace, entry):
         figures = _figures(model, assessed, gate, approved=entry.version is not None)
-    else:  # from another site, which has gated them
-        figures = attached.get(f"{PUBLISHED}card", {})
-    per_input = figures.get("inputs") or [{} for _ in model.inputs]
-    for each, measured in zip(shown["inputs"], per_input, strict=True):
-        each |= {key: measured.get(key) for key in ("patients", "interval")}
-    shown["cautions"] = list(dict.fromkeys(_cautions(model) + (figures.get("cautions") or [])))
-    shown["thin_inputs"] = figures["thin_inputs"] if assessed else []
-    shown["rounded"] = gate.minimum > 1 or not assessed
-    return shown | {key: figures.get(key) for key in _FIGURES}
+        per_input = _per_input(model, assessed, gate)
+    else:
+        figures, per_input = _imported(workspace, entry)
+    for each, measured in zip(shown["inputs"], per_input or repeat((None, None)), strict=False):
+        each["patients"], each["interval"] = measured
+    figures["cautions"] = list(dict.fromkeys(_cautions(model) + figures["cautions"]))
+    return Card(
+        **shown,
+        name=entry.name,
+        version=entry.version,
+        ref=entry.ref,
+        state=entry.state,
+        hash=entry.hash,
+        index=index_text(model.setting.index),
+        feature_window=days_text(model.setting.days),
+        predicts=outcome_text(model.setting.outcome),
+        rounded=gate.minimum > 1 or not assessed,
+        **figures,
+    )
+
+
+def _imported(workspace: Workspace, entry: library.Entry) -> tuple[CardFigures, _PerInput]:
+    """What came with a model from another site, which has gated it."""
+    attached = library.attachments(workspace, entry, kind=f"{PUBLISHED}card")
+    published = attached[-1].content if attached else {}
+    figures = CardFigures(
+        cautions=published.get("cautions") or [],
+        thin_inputs=[],
+        training=published.get("training"),
+        censored_share=published.get("censored_share"),
+        evaluated_on=published.get("evaluated_on"),
+        performance=published.get("performance"),
+        out_of_time=published.get("out_of_time"),
+    )
+    return figures, [(e.get("patients"), e.get("interval")) for e in published.get("inputs") or ()]
 
 
 def _cautions(model: Model) -> list[str]:
@@ -66,42 +115,45 @@ def _cautions(model: Model) -> list[str]:
     return [text for text, holds in applies.items() if holds]
 
 
-def _figures(
-    model: Model, assessed: Mapping[str, Any], gate: Gate, *, approved: bool
-) -> dict[str, Any]:
+def _figures(model: Model, assessed: Assessment, gate: Gate, *, approved: bool) -> CardFigures:
     training, part = assessed["training"], "test" if approved else "valid"
-    errors = assessed["errors"] or [None] * len(model.inputs)
-    sizes = {key: training[key] for key in ("patients", "positive_patients") if key in training}
+    sizes = ClassSizes(patients=training["patients"])
+    if "positive_patients" in training:
+        sizes["positive_patients"] = training["positive_patients"]
     censoring = assessed.get("censoring")
-    later = assessed["out_of_time"] if approved else None
-    measured = performance.gated(assessed[part], gate)
+    measured = performance.gated(assessed["test"] if approved else assessed["valid"], gate)
     if plain := assessed.get("without_answers"):
         measured["without_answers"] = performance.gated_figures(plain[part], gate)
+    latest = None
+    if approved and (later := assessed["out_of_time"]):
+        latest = performance.gated_figures(later["figures"], gate)
+        latest["from_year"] = later["from_year"]
+    scarce = _scarce(model, training, gate)
     return {
-        "inputs": [
-            {
-                "patients": gate.cover(counts)["patients"],
-                "interval": None
-                if error is None or _has_small_cell(counts, sizes, gate)
-                else _interval(model, each.weight, error, gate),
-            }
-            for each, error, counts in zip(model.inputs, errors, training["inputs"], strict=True)
-        ],
-        "cautions": assessed["cautions"]
-        + _scarce(model, training, gate)
-        + censoring_cautions(censoring, gate),
-        "censored_share": censored_share(censoring, gate),
+        "cautions": assessed["cautions"] + scarce + censoring_cautions(censoring, gate),
         "thin_inputs": _thin(model, training, gate),
-        "training": gate.cover(sizes),
+        "training": gate.covered(sizes, ClassSizes),
+        "censored_share": censored_share(censoring, gate),
         "evaluated_on": part,
         "performance": measured,
-        "out_of_time": later
-        and {"from_year": later["from_year"]} | performance.gated_figures(later["figures"], gate),
+        "out_of_time": latest,
     }
 
 
-def _thin(model: Model, training: Mapping[str, Any], gate: Gate) -> list[str]:
-    """The concepts and codes whose weights rest on a small cell of training patients."""
+def _per_input(model: Model, assessed: Assessment, gate: Gate) -> _PerInput:
+    training, errors = assessed["training"], assessed["errors"] or [None for _ in model.inputs]
+    return [
+        (
+            gate.covered(counts, InputCounts)["patients"],
+            None
+            if error is None or _has_small_cell(counts, training, gate)
+            else _interval(model, each.weight, error, gate),
+        )
+        for each, error, counts in zip(model.inputs, errors, training["inputs"], strict=True)
+    ]
+
+
+def _thin(model: Model, training: TrainingCounts, gate: Gate) -> list[str]:
     counted = zip(model.inputs, training["inputs"], strict=True)
     return [
         each.name
@@ -111,7 +163,7 @@ def _thin(model: Model, training: Mapping[str, Any], gate: Gate) -> list[str]:
     ]
 
 
-def _scarce(model: Model, training: Mapping[str, Any], gate: Gate) -> list[str]:
+def _scarce(model: Model, training: TrainingCounts, gate: Gate) -> list[str]:
     """These cautions tell no more than the gated counts do."""
     few = gate if gate.minimum > 1 else Gate()
     counted = zip(model.inputs, training["inputs"], strict=True)
@@ -125,16 +177,14 @@ def _scarce(model: Model, training: Mapping[str, Any], gate: Gate) -> list[str]:
     return [text.format(some(names)) for text, names in found.items() if names]
 
 
-def _has_small_cell(having: dict[str, Any], everyone: dict[str, int], gate: Gate) -> bool:
+def _has_small_cell(counts: InputCounts, everyone: ClassSizes, gate: Gate) -> bool:
     """An interval's width follows from the smallest cell of the input's table."""
-    if having["patients"] is None:
-        return performance.has_small_cell(everyone, gate)
-    lacking = {key: everyone[key] - having[key] for key in everyone}
-    return any(performance.has_small_cell(side, gate) for side in (having, lacking))
+    having, having_cases = counts["patients"] or 0, counts.get("positive_patients") or 0
+    cases = everyone.get("positive_patients") or 0
+    return gate.hides(smallest_cell(everyone["patients"], cases, having, having_cases))
 
 
 def _interval(model: Model, weight: float, error: float, gate: Gate) -> list[float]:
-    """95%: of the odds ratio, or for a numeric outcome of the weight."""
     ends = (weight - Z95 * error, weight + Z95 * error)
     low, high = map(odds_ratio, ends) if model.outcome == BINARY else ends
     return performance.coarse_interval(low, high, gate)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from typing_extensions import TypedDict
 
+from phenotype_lib.core.records import Counted
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.core.text import some
 from phenotype_lib.engine.timeline import Flags
@@ -21,9 +22,9 @@ FALSE_ALARMS = 0.01
 class Censoring(TypedDict):
     """Exact counts, stored as JSON with a model's assessment."""
 
-    patients: int
-    censored_patients: int
-    sides: dict[str, tuple[int, int]]
+    patients: Counted
+    censored_patients: Counted
+    sides: dict[str, tuple[Counted, Counted]]
     """For each input that the share differs by, the patients on its two sides."""
 
 

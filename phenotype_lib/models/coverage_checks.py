@@ -1,23 +1,26 @@
 """Events that a dataset has and a definition cannot see. The sentences hold no patient count."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from phenotype_lib.cohort.cohort import Cohort
-from phenotype_lib.cohort.drugs import unmapped_drugs
+from phenotype_lib.cohort.drugs import unmapped_drugs, unstored_products
 from phenotype_lib.core.codes import expand, system_of
 from phenotype_lib.core.codes.systems import OTHER_VERSION
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import CohortDefinition, counts_in
 from phenotype_lib.criteria.reach import require_within
+from phenotype_lib.criteria.trees import has_empty_window
+from phenotype_lib.dataset import Dataset
 from phenotype_lib.library import Entry
 from phenotype_lib.library.wildcards import unlisted_matches
+from phenotype_lib.models.baseline import Systems
 from phenotype_lib.models.model import CONCEPT, Input
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace
 
 WINDOW_ADVICE = "Make its `days` lie inside the cohort's `features: days`."
-_OUTDATED = (
+OUTDATED = (
     "An earlier version built the cohort, which may hold the dead and count those who left as "
     "having no outcome. Run `phenoloop build` again."
 )
@@ -32,12 +35,12 @@ def require_in_window(spec: CohortDefinition, inputs: Sequence[Input]) -> None:
 def require_visible(cohort: Cohort, inputs: Sequence[Input]) -> None:
     """A new model takes no concept or rule that would mean less than it says."""
     require_in_window(cohort.spec, inputs)
-    if names := rolled_away(cohort.dataset.rolled_up(), inputs):
-        raise PhenoloopError(rolled_away_text(names))
+    if warning := products_warning(cohort.dataset, inputs):
+        raise PhenoloopError(warning)
 
 
 def blind_spots(cohort: Cohort, inputs: Sequence[Input]) -> list[str]:
-    found = [_OUTDATED] if cohort.outdated else []
+    found = [OUTDATED] if cohort.outdated else []
     concepts = [each for each in inputs if each.kind == CONCEPT]
     present = systems_in(cohort.dataset.manifest["systems"])
     for system, other in () if cohort.spec.allow_single_icd_era else OTHER_VERSION.items():
@@ -47,8 +50,11 @@ def blind_spots(cohort: Cohort, inputs: Sequence[Input]) -> list[str]:
                 f"The dataset has {other} events, and these list {system} codes alone: "
                 f"{some(blind)}. `phenoloop curate` offers the codes of the other era."
             )
-    if names := rolled_away(cohort.dataset.rolled_up(), inputs):
-        found.append(rolled_away_text(names))
+    if warning := products_warning(cohort.dataset, inputs):
+        found.append(warning)
+    # A model from a bundle, or from an earlier version, has passed no check of its windows.
+    if names := [e.name for e in concepts if e.phenotype and has_empty_window(e.phenotype)]:
+        found.append(f"These hold windows that have no day in common: {some(names)}.")
     return found
 
 
@@ -89,21 +95,14 @@ def missed_counterparts(
     return {system: list(names) for system, names in missed.items()}
 
 
-def systems_in(systems: Mapping[str, Mapping[str, int]]) -> set[str]:
+def systems_in(systems: Systems) -> set[str]:
     return {system for system, counts in systems.items() if counts["events"]}
 
 
-def rolled_away(rolled_up: Mapping[str, Sequence[str]], inputs: Sequence[Input]) -> list[str]:
-    """The inputs that list a drug product and none of the ingredients that it is stored as."""
-    return [
-        each.name
-        for each in inputs
-        for listed in [set(each.codes)]
-        if any(listed.isdisjoint(rolled_up[code]) for code in listed if code in rolled_up)
-    ]
-
-
-def rolled_away_text(names: Sequence[str]) -> str:
+def products_warning(dataset: Dataset, inputs: Sequence[Input]) -> str | None:
+    rolled_up = dataset.rolled_up()
+    if not (names := [each.name for each in inputs if unstored_products(each.codes, rolled_up)]):
+        return None
     return (
         "The dataset stores drugs as their RxNorm ingredients, and these list packages or products "
         f"in their place: {some(names)}. Add the ingredients."

@@ -3,17 +3,48 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
-from typing import Any
+from typing import NotRequired
 
+from typing_extensions import TypedDict
+
+from phenotype_lib.core.records import Counted, Number
 from phenotype_lib.criteria.wording import beside_codes
-from phenotype_lib.library.wording import with_roles
+from phenotype_lib.library.wording import CodeWithRole, with_roles
 from phenotype_lib.models.model import BINARY, CODE, COVARIATE, Input, Model
 
 MOST_CODES = 12
 MOST_WEIGHTS = 60
 
 
-def figure(model: Model, names: Mapping[str, str]) -> dict[str, Any]:
+class NamedCode(CodeWithRole):
+    name: str | None
+
+
+class FigureInput(TypedDict):
+    kind: str
+    name: str
+    label: str
+    version: Number | None
+    rule: str | None
+    codes: list[NamedCode]
+    weight: float
+    odds_ratio: float | None
+    note: str
+    patients: NotRequired[Counted | None]
+    """On a card: the training patients who have it."""
+    interval: NotRequired[list[float] | None]
+    """On a card: 95%, of the odds ratio or, for a numeric outcome, of the weight."""
+
+
+class ModelFigure(TypedDict):
+    kind: str
+    outcome: str
+    calibrated: bool
+    intercept: float
+    inputs: list[FigureInput]
+
+
+def figure(model: Model, names: Mapping[str, str]) -> ModelFigure:
     """The model as JSON for display. `names` gives the names of its codes, where known."""
     binary = model.outcome == BINARY
     return {
@@ -27,9 +58,9 @@ def figure(model: Model, names: Mapping[str, str]) -> dict[str, Any]:
                 "name": each.name,
                 "label": label(each, names),
                 "version": each.version,
-                "rule": each.phenotype and beside_codes(each.phenotype),
+                "rule": beside_codes(each.phenotype) if each.phenotype else None,
                 "codes": with_roles(
-                    ({"code": code, "name": names.get(code)} for code in each.codes), each.phenotype
+                    (NamedCode(code=c, name=names.get(c)) for c in each.codes), each.phenotype
                 ),
                 "weight": each.weight,
                 "odds_ratio": odds_ratio(each.weight) if binary else None,
@@ -52,7 +83,7 @@ def label(each: Input, names: Mapping[str, str]) -> str:
     return each.name
 
 
-def figure_text(shown: Mapping[str, Any], *, most_codes: int | None = MOST_CODES) -> str:
+def figure_text(shown: ModelFigure, *, most_codes: int | None = MOST_CODES) -> str:
     """The result of `figure`, or a card, for a terminal."""
     lines = []
     if concepts := [each for each in shown["inputs"] if each["rule"]]:
@@ -62,7 +93,7 @@ def figure_text(shown: Mapping[str, Any], *, most_codes: int | None = MOST_CODES
     return "\n".join([*lines, *_weight_lines(shown)])
 
 
-def _concept_lines(concept: Mapping[str, Any], most: int | None) -> Iterator[str]:
+def _concept_lines(concept: FigureInput, most: int | None) -> Iterator[str]:
     yield f"  If {concept['rule']} → {concept['name']}"
     for role, codes in groupby(concept["codes"], lambda code: code.get("role")):
         if role:
@@ -70,7 +101,7 @@ def _concept_lines(concept: Mapping[str, Any], most: int | None) -> Iterator[str
         yield from _code_lines(list(codes), most)
 
 
-def _code_lines(listed: Sequence[Mapping[str, Any]], most: int | None) -> Iterator[str]:
+def _code_lines(listed: Sequence[NamedCode], most: int | None) -> Iterator[str]:
     codes = listed[:most]
     width = max((len(code["code"]) for code in codes), default=0)
     for code in codes:
@@ -79,7 +110,7 @@ def _code_lines(listed: Sequence[Mapping[str, Any]], most: int | None) -> Iterat
         yield f"      and {rest:,} more"
 
 
-def _weight_lines(shown: Mapping[str, Any]) -> Iterator[str]:
+def _weight_lines(shown: ModelFigure) -> Iterator[str]:
     binary = shown["outcome"] == BINARY
     target = "the log-odds of the outcome" if binary else "the outcome"
     yield f"c2y: from concepts to {target}" if shown["kind"] == "c2y" else f"Weights for {target}"

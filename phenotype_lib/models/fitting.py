@@ -8,7 +8,7 @@ from phenotype_lib.cohort.cohort import Cohort
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.models.covariates import covariate_inputs
-from phenotype_lib.models.coverage_checks import require_visible
+from phenotype_lib.models.coverage_checks import OUTDATED, require_visible
 from phenotype_lib.models.feature_extraction import read_cohort
 from phenotype_lib.models.lookup import find_concepts
 from phenotype_lib.models.model import BINARY, Input, Model
@@ -31,6 +31,8 @@ def fit(
 ) -> library.Entry:
     """A draft model, pinned to approved versions of `concepts` (`NAME[@V]`; default: all)."""
     built = open_cohort(workspace, cohort)
+    if built.outdated:
+        raise PhenoloopError(OUTDATED)
     inputs = [Input.pinning(entry) for entry in find_concepts(workspace, concepts)]
     require_visible(built, inputs)
     untrained = blank_model(built, inputs, balanced=balanced)

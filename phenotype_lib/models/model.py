@@ -4,10 +4,14 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import NotRequired, Self
+
+from typing_extensions import TypedDict
 
 from phenotype_lib.core.codes import system_of
 from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.hashing import Json
+from phenotype_lib.core.records import Countless, Number
 from phenotype_lib.criteria import Phenotype, attributes_in, from_json
 from phenotype_lib.criteria.cohorts import COVARIATES
 from phenotype_lib.criteria.trees import map_names
@@ -17,6 +21,16 @@ from phenotype_lib.models.prediction_task import PredictionTask
 CONCEPT, CODE, COVARIATE = INPUT_KINDS = ("concept", "code", "covariate")
 BINARY, NUMERIC = OUTCOMES = ("binary", "numeric")
 FORMAT = 2
+
+
+class StoredInput(TypedDict):
+    kind: str
+    name: str
+    weight: float
+    phenotype: NotRequired[Countless]
+    version: NotRequired[Number | None]
+    typical: NotRequired[float]
+    note: NotRequired[str]
 
 
 @dataclass(frozen=True)
@@ -63,19 +77,13 @@ class Input:
     def systems(self) -> frozenset[str]:
         return frozenset(map(system_of, self.codes))
 
-    def to_json(self) -> dict[str, Any]:
-        data = {"kind": self.kind, "name": self.name, "weight": _stable(self.weight)}
+    def to_json(self) -> StoredInput:
+        data = StoredInput(kind=self.kind, name=self.name, weight=_stable(self.weight))
         if self.phenotype:
             data |= {"phenotype": self.phenotype.to_json(), "version": self.version}
         if self.kind == COVARIATE:
             data["typical"] = _stable(self.typical)
-        return data | ({"note": self.note} if self.note else {})
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Self:
-        phenotype = data.get("phenotype") and from_json(data["phenotype"])
-        fields: dict[str, Any] = data | {"phenotype": phenotype}
-        return cls(**fields)
+        return data | {"note": self.note} if self.note else data
 
 
 @dataclass(frozen=True)
@@ -109,7 +117,7 @@ class Model:
     def codes(self) -> list[str]:
         return sorted({code for each in self.inputs for code in each.codes})
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Json:
         return {
             "format": FORMAT,
             "kind": self.kind,
@@ -122,12 +130,15 @@ class Model:
         }
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Self:
+    def from_json(cls, data: Json) -> Self:
         try:
             fields = dict(data)
             if fields.pop("format") > FORMAT:
                 raise PhenoloopError("A newer Phenoloop made this model. Upgrade this one.")
-            fields["inputs"] = tuple(map(Input.from_json, data["inputs"]))
+            fields["inputs"] = [
+                Input(**each | {"phenotype": (rule := each.get("phenotype")) and from_json(rule)})
+                for each in data["inputs"]
+            ]
             fields["setting"] = PredictionTask.read(data["setting"])
             return cls(**fields)
         except (AttributeError, KeyError, TypeError, ValueError):

@@ -2,48 +2,79 @@
 
 import decimal
 import math
-from typing import Any
+from typing import Final, NotRequired
 
 import numpy as np
 import polars as pl
+from typing_extensions import TypedDict
 
+from phenotype_lib.core.records import Counted, Number
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.models import metrics
 from phenotype_lib.models.c2y import Floats, fit_logistic, sigmoid
 from phenotype_lib.models.groups import BANDS, UNKNOWN
 from phenotype_lib.models.model import BINARY
 
-Figures = dict[str, Any]
-MEASURES = (
-    *("auroc", "auroc_low", "auroc_high", "auprc", "brier", "calibration_slope"),
-    *("r2", "rmse", "mean_observed", "mean_predicted"),
-)
+MEASURES: Final = (
+    "auroc", "auroc_low", "auroc_high", "auprc", "brier", "calibration_slope",
+    "r2", "rmse", "mean_observed", "mean_predicted",
+)  # fmt: skip
 CALIBRATION_BINS = 10
 # Scaling an input up shrinks its weight, and with it the prior's pull, to nothing.
 _FLAT_PRIOR = 100
 
 
-def measure(patients: pl.DataFrame, outcome: str) -> Figures:
-    """From `score`, `label`, `age` and `sex`, gives `overall`, `calibration` and `groups`."""
+class ClassSizes(TypedDict):
+    patients: Counted
+    positive_patients: NotRequired[Counted | None]
+
+
+class Figures(ClassSizes, total=False):
+    """Of all patients, or of one `group`. A measure that is hidden or undefined is None."""
+
+    by: str
+    group: str
+    from_year: Number
+    auroc: float | None
+    auroc_low: float | None
+    auroc_high: float | None
+    auprc: float | None
+    brier: float | None
+    calibration_slope: float | None
+    r2: float | None
+    rmse: float | None
+    mean_observed: float | None
+    mean_predicted: float | None
+
+
+class Performance(TypedDict):
+    overall: Figures
+    calibration: list[Figures]
+    groups: list[Figures]
+    without_answers: NotRequired[Figures]
+
+
+def measure(patients: pl.DataFrame, outcome: str) -> Performance:
+    """`patients` has `score`, `label`, `age` and `sex`."""
     score = patients["score"].to_numpy()
     shares = np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS
     edges = np.quantile(score, shares, method="lower") if len(score) else []
     binned = patients.with_columns(bin=np.searchsorted(edges, score))
-    groups = [
-        {"by": by, "group": group, **_figures(part, outcome)}
+    groups: list[Figures] = [
+        {"by": by, "group": part["group"][0], **_figures(part, outcome)}
         for by, band in BANDS.items()
         if not patients.select((band == UNKNOWN).all()).item()
-        for group, part in _parts(patients.with_columns(group=band), "group")
+        for part in _parts(patients.with_columns(group=band), "group")
     ]
     return {
         "overall": _figures(patients, outcome),
-        "calibration": [_means(part, outcome) for _, part in _parts(binned, "bin")],
+        "calibration": [_means(part, outcome) for part in _parts(binned, "bin")],
         "groups": groups,
     }
 
 
-def _parts(patients: pl.DataFrame, key: str) -> list[tuple[Any, pl.DataFrame]]:
-    return [(part[key][0], part) for part in patients.sort(key).partition_by(key)]
+def _parts(patients: pl.DataFrame, key: str) -> list[pl.DataFrame]:
+    return patients.sort(key).partition_by(key)
 
 
 def _means(patients: pl.DataFrame, outcome: str) -> Figures:
@@ -63,18 +94,15 @@ def _figures(patients: pl.DataFrame, outcome: str) -> Figures:
     if not len(label):
         return figures
     if outcome == BINARY:
-        return figures | _discrimination(score, label)
-    return figures | {"r2": metrics.r2(score, label), "rmse": _rms(score - label)}
+        return _with_discrimination(figures, score, label)
+    rmse = float(np.sqrt(np.mean((score - label) ** 2)))
+    return figures | {"r2": metrics.r2(score, label), "rmse": rmse}
 
 
-def _rms(values: Floats) -> float:
-    return float(np.sqrt(np.mean(values**2)))
-
-
-def _discrimination(score: Floats, label: Floats) -> Figures:
+def _with_discrimination(figures: Figures, score: Floats, label: Floats) -> Figures:
     distinct, rank = np.unique(score, return_inverse=True)
     cases, totals = np.bincount(rank, label), np.bincount(rank)
-    figures: Figures = {"brier": metrics.brier(sigmoid(distinct), cases, totals)}
+    figures["brier"] = metrics.brier(sigmoid(distinct), cases, totals)
     if (auroc := metrics.auroc(distinct, cases, totals)) is None:
         return figures
     margin = metrics.Z95 * _auroc_error(auroc, label.sum(), len(label) - label.sum())
@@ -95,8 +123,8 @@ def _auroc_error(area: float, cases: float, others: float) -> float:
     return math.sqrt(max(area * (1 - area) + among_cases + among_others, 0) / (cases * others))
 
 
-def has_small_cell(figures: Figures, gate: Gate) -> bool:
-    patients, cases = figures["patients"], figures.get("positive_patients", 0)
+def has_small_cell(figures: ClassSizes, gate: Gate) -> bool:
+    patients, cases = figures["patients"], figures.get("positive_patients") or 0
     return any(map(gate.hides, (patients, cases, patients - cases)))
 
 
@@ -116,23 +144,30 @@ def coarse_interval(low: float, high: float, gate: Gate) -> list[float]:
 def gated_figures(figures: Figures, gate: Gate) -> Figures:
     """A group's figures as they may be shown. One with a small cell shows its size alone."""
     hidden = has_small_cell(figures, gate)
-    shown: Figures = {key: figures[key] for key in ("by", "group") if key in figures}
-    shown["patients"] = gate.count(figures["patients"])
-    shown |= {key: None if hidden else coarse(figures.get(key), gate) for key in MEASURES}
+    shown = gate.covered(figures, Figures).copy()
+    for key in MEASURES:
+        shown[key] = None if hidden else coarse(figures.get(key), gate)
     if (cases := figures.get("positive_patients")) is not None:
         shown["positive_patients"] = None if hidden else gate.count(cases)
         shown["mean_observed"] = gate.share(cases, figures["patients"])
     return shown
 
 
-def gated(measured: Figures, gate: Gate) -> Figures:
+def gated(measured: Performance, gate: Gate) -> Performance:
     """A few patients fill a bin each, so even the number of hidden rows would count them."""
-    kept = ("patients", "positive_patients", "mean_predicted", "mean_observed")
     large = (each for each in measured["calibration"] if not gate.hides(each["patients"]))
     bins = [gated_figures(figures, gate) for figures in large]
     groups = [] if gate.hides(measured["overall"]["patients"]) else measured["groups"]
     return {
         "overall": gated_figures(measured["overall"], gate),
-        "calibration": [{key: figures.get(key) for key in kept} for figures in bins],
+        "calibration": [
+            Figures(
+                patients=each["patients"],
+                positive_patients=each.get("positive_patients"),
+                mean_predicted=each["mean_predicted"],
+                mean_observed=each["mean_observed"],
+            )
+            for each in bins
+        ],
         "groups": [gated_figures(figures, gate) for figures in groups],
     }

@@ -44,11 +44,11 @@ class PredictionTask(Node):
         index, outcome = data["index"], data["outcome"]  # as in a model of format 1
         if index:
             day, rolling = index.get("date"), index.get("date") == "as of"
-            fields = {"pick": index["kind"], "match": _match_1(index), "rolling": rolling}
+            fields = {"pick": index["kind"], "match": _match_1(**index), "rolling": rolling}
             index = fields | {"kind": Index.kind, "date": None if rolling else day}
         if outcome:
             fields = {"source": outcome["kind"], "days": outcome["days"]}
-            outcome = fields | {"kind": Outcome.kind, "match": _match_1(outcome)}
+            outcome = fields | {"kind": Outcome.kind, "match": _match_1(**outcome)}
         return cls.from_fields(data | {"index": index, "outcome": outcome or None})
 
     @property
@@ -106,6 +106,7 @@ def _bare(match: Count | None) -> Count | None:
     return match and replace(match, label="", unit=match.unit if match.least > 1 else "days")
 
 
-def _match_1(rule: Json) -> Json | None:
-    counting = {"threshold": rule.get("threshold", 1), "unit": rule.get("unit", "days")}
-    return {"kind": Count.kind, "codes": rule["codes"], **counting} if "codes" in rule else None
+def _match_1(
+    codes: list[str] | None = None, threshold: int = 1, unit: str = "days", **_: object
+) -> Count | None:
+    return None if codes is None else Count.of(codes, threshold, unit)

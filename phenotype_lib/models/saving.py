@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from phenotype_lib import library
 from phenotype_lib.cohort.cohort import Cohort
 from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.library.provenance import Origin
 from phenotype_lib.models import assessment
 from phenotype_lib.models.baseline import history_of, profile
 from phenotype_lib.models.coverage_checks import blind_spots, missed_drugs
@@ -27,7 +27,7 @@ def save_model(
     notes: str = "",
     cautions: Sequence[str] = (),
     without_answers: Model | None = None,
-    origin: dict[str, Any] | None = None,
+    origin: Origin | None = None,
     executor: Executor = SERIAL,
     reading: ModelInputs | None = None,
     on_conflict: library.OnConflict = library.REFUSE,
@@ -39,16 +39,12 @@ def save_model(
     """
     model = replace(model, setting=PredictionTask.of(cohort.spec))
     reading = reading or read_cohort(cohort, model.inputs, executor)
-    assessed = assessment.assess(model, reading, standard_errors)
+    unseen = [*blind_spots(cohort, model.inputs), *missed_drugs(workspace, cohort, model.inputs)]
+    assessed = assessment.assess(model, reading, standard_errors, [*cautions, *unseen])
     if without_answers:
         assessed["without_answers"] = assessment.overall(without_answers, reading)
-    assessed["cautions"] = [
-        *cautions,
-        *blind_spots(cohort, model.inputs),
-        *missed_drugs(workspace, cohort, model.inputs),
-    ]
     systems = cohort.dataset.manifest["systems"]
-    source = {
+    source: Origin = {
         "cohort": cohort.name,
         "cohort_hash": cohort.artefact.hash,
         "dataset_hash": cohort.dataset.artefact.hash,
@@ -58,7 +54,7 @@ def save_model(
         notes=notes,
         uses=tuple(each.ref for each in model.of_kind(CONCEPT) if each.version),
         baseline=profile(systems, model.inputs, reading.members, reading.volume),
-        origin=(origin or {}) | source,
+        origin=(origin or Origin()) | source,
     )
     definition = library.ModelDefinition(model.to_json())
     entry = library.save_draft(

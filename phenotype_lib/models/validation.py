@@ -1,7 +1,5 @@
 """Measures a stored model on a labelled cohort: another site's, or a later one."""
 
-from typing import Any
-
 import polars as pl
 
 from phenotype_lib import library
@@ -11,18 +9,17 @@ from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.criteria.wording import outcome_text
 from phenotype_lib.models import assessment, performance
-from phenotype_lib.models.card import card_of
+from phenotype_lib.models.card import Card, card_of
 from phenotype_lib.models.coverage_checks import blind_spots
 from phenotype_lib.models.feature_extraction import read_cohort
 from phenotype_lib.models.model import Model
 from phenotype_lib.models.prediction_task import PredictionTask
-from phenotype_lib.models.training import LABELLED
 from phenotype_lib.workspace import Workspace
 
 
 def card_on(
     workspace: Workspace, ref: str, cohort: str, *, gate: Gate, executor: Executor = SERIAL
-) -> dict[str, Any]:
+) -> Card:
     """The model's card with this cohort's figures. Nothing is fitted or stored.
 
     A model that was fitted here may have seen the cohort's training patients, so only its test
@@ -34,11 +31,10 @@ def card_on(
     if built.outcome_kind != model.outcome:
         raise PhenoloopError(f"The cohort {built.name!r} needs a {model.outcome} `outcome`.")
     shown = card_of(workspace, entry, gate)
-    is_own = library.attachments(workspace, entry, kind=assessment.KIND)
+    is_own = assessment.stored(workspace, entry)
     part = shown["evaluated_on"] if is_own else "all"
     reading = read_cohort(built, model.inputs, executor)
-    scored = reading.members.with_columns(score=reading.score(model)).filter(LABELLED)
-    unseen = scored.filter(pl.col("split") == part) if is_own else scored
+    unseen = pl.col("split") == part if is_own else pl.lit(True)
     cautions = blind_spots(built, model.inputs)
     if model.setting.outcome_difference(built.spec):
         outcome = PredictionTask.of(built.spec).outcome
@@ -46,7 +42,7 @@ def card_on(
     return shown | {
         "measured_on": built.name,
         "evaluated_on": part,
-        "performance": performance.gated(performance.measure(unseen, model.outcome), gate),
+        "performance": performance.gated(assessment.measure_on(model, reading, unseen), gate),
         "out_of_time": None,
         "rounded": gate.minimum > 1,
         "cautions": list(dict.fromkeys(shown["cautions"] + cautions)),

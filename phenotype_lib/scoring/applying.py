@@ -4,13 +4,13 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from phenotype_lib.cohort import Cohort
+from phenotype_lib.cohort.building import Day
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.outputs import replacing
 from phenotype_lib.scoring.batch import score_cohort
-from phenotype_lib.scoring.choice import Day
+from phenotype_lib.scoring.report import ApplyManifest
 from phenotype_lib.scoring.scheduled_output import require_unscheduled
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_lib.workspace.workspace import local_user
@@ -38,7 +38,7 @@ def apply(
     user: str | None = None,
     pipeline: str | None = None,
     executor: Executor = SERIAL,
-) -> dict[str, Any]:
+) -> ApplyManifest:
     """Score every patient of a cohort, write the files to `out`, and return their manifest.
 
     `model` is `NAME[@V]`, by default the one named after the cohort. With `concepts` (empty for
@@ -67,7 +67,7 @@ def apply(
         tables[MEDS] = meds_predictions(scored).lazy()
     manifest = scored.manifest | {"files": [*tables, MANIFEST]}
     # In each file too, since files get copied without their manifest.
-    stamp = {key: manifest[key] for key in ("as_of", "draft", "dataset", "cohort", "model")}
+    stamp = {key: manifest.get(key) for key in ("as_of", "draft", "dataset", "cohort", "model")}
     with replacing(Path(out), FILES) as folder:
         for name, table in tables.items():
             table.sink_parquet(

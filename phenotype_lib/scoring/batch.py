@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from phenotype_lib.cohort import Cohort
+from phenotype_lib.cohort.building import Day
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.engine.timeline import Integers
+from phenotype_lib.library.provenance import Baseline
 from phenotype_lib.models.baseline import history_of, history_share, profile
 from phenotype_lib.models.coverage_checks import blind_spots, outgrown
 from phenotype_lib.models.feature_extraction import FeatureExtractor
@@ -19,7 +20,6 @@ from phenotype_lib.models.model import Model
 from phenotype_lib.scoring import data_shift_checks
 from phenotype_lib.scoring.choice import (
     Choice,
-    Day,
     ModelChoice,
     built,
     choose_concepts,
@@ -29,7 +29,7 @@ from phenotype_lib.scoring.choice import (
 )
 from phenotype_lib.scoring.freshness import stalled
 from phenotype_lib.scoring.predictions import prediction_columns
-from phenotype_lib.scoring.report import score_summary
+from phenotype_lib.scoring.report import ApplyManifest, score_summary
 from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.database import now
 
@@ -46,7 +46,7 @@ class Scored:
     flags: pl.DataFrame
     """A Boolean column for each concept: an eighth of the size of `features`."""
     predictions: pl.DataFrame | None
-    manifest: dict[str, Any]
+    manifest: ApplyManifest
 
     @property
     def features(self) -> pl.LazyFrame:
@@ -100,16 +100,10 @@ def score_cohort(
     allowed = data_shift_checks.enforce(
         _breaches(workspace, choice, scored, members, seen), allow_missing
     )
-    manifest = _manifest(scored, choice, flags) | {
-        "scores": weights and score_summary(weights, values.to_series().to_numpy()),
-        "data": seen,
-        "warnings": [
-            *choice.warnings,
-            *allowed,
-            *blind_spots(scored, choice.inputs),
-            *outgrown(choice.pinned, codes["code"]),
-        ],
-    }
+    unseen = [*blind_spots(scored, choice.inputs), *outgrown(choice.pinned, codes["code"])]
+    manifest = _manifest(scored, choice, flags, seen, [*choice.warnings, *allowed, *unseen])
+    if weights:
+        manifest["scores"] = score_summary(weights, values.to_series().to_numpy())
     predictions = _predictions(members, values, scored, choice) if weights else None
     return Scored(scored, choice, members, flags, predictions, manifest)
 
@@ -124,11 +118,7 @@ def _score_shard(
 
 
 def _breaches(
-    workspace: Workspace,
-    choice: Choice,
-    cohort: Cohort,
-    members: pl.DataFrame,
-    seen: dict[str, Any],
+    workspace: Workspace, choice: Choice, cohort: Cohort, members: pl.DataFrame, seen: Baseline
 ) -> Iterator[data_shift_checks.Breach]:
     if not isinstance(choice, ModelChoice):
         yield from data_shift_checks.without_baseline(cohort.dataset, seen, choice.inputs)
@@ -140,10 +130,10 @@ def _breaches(
         history = history_share(provenance.origin.get("history"), history_of(cohort, members))
     systems = cohort.dataset.manifest["systems"]
     yield from data_shift_checks.against_baseline(
-        provenance.baseline, seen, choice.inputs, systems, history=history
+        choice.baseline, seen, choice.inputs, systems, history=history
     )
     if cohort.as_of or provenance.origin.get("dataset_hash") != cohort.dataset.artefact.hash:
-        needed = [s["system"] for s in provenance.baseline.get("systems", ()) if s["events"] != 0]
+        needed = [s["system"] for s in choice.baseline.get("systems", ()) if s["events"] != 0]
         yield from stalled(cohort, members, choice.inputs, needed)
 
 
@@ -155,14 +145,21 @@ def _predictions(
     return table.with_columns(**{key: pl.lit(value) for key, value in stamps.items() if value})
 
 
-def _manifest(cohort: Cohort, choice: Choice, flags: pl.DataFrame) -> dict[str, Any]:
+def _manifest(
+    cohort: Cohort, choice: Choice, flags: pl.DataFrame, seen: Baseline, warnings: list[str]
+) -> ApplyManifest:
     data = cohort.dataset.summary()
     return {
         "format": FORMAT,
         "created_at": now(),
-        "as_of": cohort.as_of and cohort.as_of.isoformat(),
+        "as_of": cohort.manifest["as_of"],
         "draft": choice.is_draft,
-        "dataset": {key: data[key] for key in ("name", "revision", "hash", "data_end")},
+        "dataset": {
+            "name": data["name"],
+            "revision": data["revision"],
+            "hash": data["hash"],
+            "data_end": data["data_end"],
+        },
         "cohort": {"name": cohort.name, "hash": cohort.artefact.hash},
         "model": choice.used if isinstance(choice, ModelChoice) else None,
         "patients": cohort.size,
@@ -177,4 +174,7 @@ def _manifest(cohort: Cohort, choice: Choice, flags: pl.DataFrame) -> dict[str, 
             for each in choice.inputs
             if each.phenotype
         ],
+        "scores": None,
+        "data": seen,
+        "warnings": warnings,
     }

@@ -1,18 +1,19 @@
 """What is applied, and to whom."""
 
-import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from typing_extensions import TypedDict
 
 from phenotype_lib.cohort import Cohort, open_cohort, scoring_cohort
+from phenotype_lib.cohort.building import Day
 from phenotype_lib.core.codes import require_one_case
 from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.core.executor import Executor
+from phenotype_lib.core.records import Number
 from phenotype_lib.dataset import Dataset, open_dataset
 from phenotype_lib.library import Entry, get_draft
+from phenotype_lib.library.provenance import Baseline
 from phenotype_lib.models.coverage_checks import require_in_window, systems_in
 from phenotype_lib.models.lookup import find, find_concepts, with_pins
 from phenotype_lib.models.model import Input, Model
@@ -20,12 +21,10 @@ from phenotype_lib.models.prediction_task import mismatch
 from phenotype_lib.models.training_data import require_no_day_counts
 from phenotype_lib.workspace import Workspace
 
-Day = datetime.date | str | None
-
 
 class ModelUsed(TypedDict):
     name: str
-    version: int | None
+    version: Number | None
     ref: str
     hash: str
     kind: str
@@ -63,7 +62,7 @@ class ModelChoice(Choice):
         return self.entries[0]
 
     @property
-    def baseline(self) -> dict[str, Any]:
+    def baseline(self) -> Baseline:
         return self.entry.provenance.baseline
 
     @property

@@ -1,9 +1,9 @@
 """Missing data must not score as healthy: compares the data with a model's baseline."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Final
 
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.core.codes import system_name
@@ -11,13 +11,9 @@ from phenotype_lib.core.codes.systems import OTHER_VERSION
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.dataset import Dataset
+from phenotype_lib.library.provenance import Baseline
 from phenotype_lib.models.baseline import DRUGS, Systems
-from phenotype_lib.models.coverage_checks import (
-    missed_counterparts,
-    rolled_away,
-    rolled_away_text,
-    systems_in,
-)
+from phenotype_lib.models.coverage_checks import missed_counterparts, products_warning, systems_in
 from phenotype_lib.models.model import Input, attributes_needed
 from phenotype_lib.workspace import Workspace
 
@@ -29,8 +25,7 @@ LARGEST_FALL = 0.1
 """In the share of a system's events that are mapped."""
 # A volume varies by chance like a count of patients, and more, since some have many events.
 _CHANCE = 5
-
-Profile = Mapping[str, Any]
+_VOLUMES: Final = ("patients", "events", "stored_events", "arrived_events", "mapped_events")
 
 
 class MissingDataError(PhenoloopError):
@@ -68,8 +63,8 @@ def feed(system: str, inputs: Sequence[Input]) -> tuple[str, ...]:
 
 
 def against_baseline(
-    baseline: Profile,
-    now: Profile,
+    baseline: Baseline,
+    now: Baseline,
     inputs: Sequence[Input],
     data: Systems,
     *,
@@ -98,15 +93,17 @@ def against_baseline(
             needing = some([each.name for each in inputs if system in each.systems])
             yield Breach(system, f"{system} {fault}. It is needed by {needing}.")
     for name in attributes_needed(inputs):
-        if _too_few_known(_known_share(baseline, name), _known_share(now, name), now["patients"]):
+        if _too_few_known(
+            _known_share(baseline, name), _known_share(now, name), now["patients"] or 0
+        ):
             yield Breach(name, f"The {name} of far fewer patients is known than in training.")
 
 
-def without_baseline(dataset: Dataset, now: Profile, inputs: Sequence[Input]) -> Iterator[Breach]:
+def without_baseline(dataset: Dataset, now: Baseline, inputs: Sequence[Input]) -> Iterator[Breach]:
     """Concepts alone have no baseline, but each must be able to hold for someone."""
     present = systems_in(dataset.manifest["systems"])
-    if names := rolled_away(dataset.rolled_up(), inputs):
-        yield Breach(DRUGS, rolled_away_text(names))
+    if warning := products_warning(dataset, inputs):
+        yield Breach(DRUGS, warning)
     for each in inputs:
         if (systems := sorted(each.systems)) and present.isdisjoint(systems):
             text = f"The dataset has no {' or '.join(systems)} events, so {each.name} finds nobody."
@@ -125,10 +122,9 @@ def in_other_era(workspace: Workspace, cohort: Cohort, inputs: Sequence[Input]) 
         )
 
 
-def _pooled(profile: Profile, systems: Sequence[str]) -> dict[str, int]:
+def _pooled(profile: Baseline, systems: Sequence[str]) -> dict[str, int]:
     rows = [row for row in profile["systems"] if row["system"] in systems]
-    keys = ("patients", "events", "stored_events", "arrived_events", "mapped_events")
-    pooled = {key: sum(row[key] or 0 for row in rows) for key in keys}
+    pooled = {key: sum(row[key] or 0 for row in rows) for key in _VOLUMES}
     return pooled | {"members": profile["patients"] or 0}
 
 
@@ -165,8 +161,9 @@ def _too_few_known(was: float | None, now: float | None, patients: int) -> bool:
     return now < was * LEAST_VOLUME if was * patients >= _CHANCE**2 else now == 0 and was >= 0.5
 
 
-def _known_share(profile: Profile, name: str) -> float | None:
-    known, patients = profile.get(f"known_{name}_patients"), profile.get("patients")
+def _known_share(profile: Baseline, name: str) -> float | None:
+    known = profile.get("known_age_patients" if name == "age" else "known_sex_patients")
+    patients = profile.get("patients")
     return known / patients if known is not None and patients else None
 
 

@@ -6,6 +6,7 @@ import polars as pl
 from typing_extensions import TypedDict
 
 from phenotype_lib.cohort import Cohort
+from phenotype_lib.cohort.building import Day
 from phenotype_lib.core.errors import NotFoundError
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.models.baseline import profile
@@ -13,14 +14,7 @@ from phenotype_lib.models.coverage_checks import blind_spots
 from phenotype_lib.models.feature_extraction import FeatureExtractor
 from phenotype_lib.models.model import COVARIATES
 from phenotype_lib.scoring import data_shift_checks
-from phenotype_lib.scoring.choice import (
-    Day,
-    ModelUsed,
-    built,
-    choose_for,
-    population,
-    require_readable,
-)
+from phenotype_lib.scoring.choice import ModelUsed, built, choose_for, population, require_readable
 from phenotype_lib.scoring.reasons import Result, results
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace, audit
@@ -78,7 +72,7 @@ def explain(
     return Explanation(
         **result,
         model=choice.used,
-        as_of=scored.as_of.isoformat() if scored.as_of else None,
+        as_of=scored.manifest["as_of"],
         draft=choice.is_draft,
         warnings=[*choice.warnings, *allowed, *blind_spots(scored, choice.inputs)],
     )

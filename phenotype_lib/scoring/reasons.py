@@ -2,31 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any, NotRequired
+from typing import NotRequired, cast
 
 import numpy as np
 import polars as pl
 from typing_extensions import TypedDict
 
+from phenotype_lib.core.records import Counted, Number
 from phenotype_lib.criteria import Count, windows_in
 from phenotype_lib.criteria.wording import beside_codes, code_roles
 from phenotype_lib.models.covariates import RAW
 from phenotype_lib.models.feature_extraction import FeatureExtractor, ModelInputs
-from phenotype_lib.models.figure import label
-from phenotype_lib.models.model import CODE, CONCEPT, COVARIATE, Input, Model
+from phenotype_lib.models.figure import NamedCode, label
+from phenotype_lib.models.model import CODE, CONCEPT, COVARIATE, Model
 from phenotype_lib.scoring.predictions import prediction_columns
 
 
-class CodeEvidence(TypedDict):
+class CodeEvidence(NamedCode):
     """A code that the patient has inside the window. Undated events have no days."""
 
-    code: str
-    name: str | None
-    events: int
+    events: Counted
     first: str | None
     last: str | None
-    role: NotRequired[str]
-    """In a rule: the concept that lists it, marked if it is an exclusion."""
 
 
 class Reason(TypedDict):
@@ -52,7 +49,7 @@ class Result(TypedDict):
     lower: NotRequired[float]
     upper: NotRequired[float]
     score: float
-    features: dict[str, int]
+    features: dict[str, Number]
     reasons: list[Reason]
 
 
@@ -72,16 +69,20 @@ def results(
         "patient_id", pl.col("index_date").cast(pl.String), **prediction_columns(model, score)
     ).with_columns(score=score)
     evidence = _evidence(model, reader, events, members, names)
-    described = [_described(each, names) for each in model.inputs]
+    rules = [beside_codes(each.phenotype) if each.phenotype else None for each in model.inputs]
     known = members.select(**{name: raw.is_not_null() for name, raw in RAW.items()})
-    found: list[Any] = rows.to_dicts()
+    found = cast(list[Result], rows.to_dicts())
     for row, (result, values) in enumerate(zip(found, _values(model, reading), strict=True)):
-        reasons: list[dict[str, Any]] = []
+        reasons: list[Reason] = []
         for number in sorted(values.keys() | evidence[row].keys()):
             each, value = model.inputs[number], values.get(number, 0.0)
             reasons.append(
-                described[number]
-                | {
+                {
+                    "kind": each.kind,
+                    "name": each.name,
+                    "label": label(each, names),
+                    "rule": rules[number],
+                    "weight": each.weight,
                     "value": value,
                     "known": each.kind != COVARIATE or known[row, each.name],
                     "contribution": value * each.weight + 0.0,
@@ -92,16 +93,6 @@ def results(
         result["features"] = dict(zip(reader.names, flags, strict=True))
         result["reasons"] = sorted(reasons, key=lambda reason: -abs(reason["contribution"]))
     return found
-
-
-def _described(each: Input, names: Mapping[str, str]) -> dict[str, Any]:
-    return {
-        "kind": each.kind,
-        "name": each.name,
-        "label": label(each, names),
-        "rule": each.phenotype and beside_codes(each.phenotype),
-        "weight": each.weight,
-    }
 
 
 def _values(model: Model, reading: ModelInputs) -> list[dict[int, float]]:
@@ -136,7 +127,7 @@ def _evidence(
         .join(members.lazy().select("patient", "index_date").with_row_index("row"), on="patient")
         .join(_windows(model, reader).lazy(), on="code_id")
         .filter((day >= first).fill_null(True), (day <= last).fill_null(True))
-        .unique(["event", "input"])  # two parts of a rule may share a code
+        .unique(["event", "row", "input"])  # two parts of a rule may share a code
         .group_by("row", "input", "code")
         .agg(
             events=pl.col("count").cast(pl.Int64).sum(),

@@ -1,21 +1,65 @@
-"""The aggregates of one scoring, for its manifest and for comparing runs."""
+"""The manifest of one scoring: what made it, and the aggregates that runs are compared by."""
 
-from collections.abc import Mapping
 from itertools import pairwise
-from typing import Any
+from typing import NotRequired
 
 import numpy as np
+from typing_extensions import TypedDict
 
+from phenotype_lib.cohort.report import AttritionStep
+from phenotype_lib.core.records import Counted, Number
 from phenotype_lib.core.small_cells import Gate
+from phenotype_lib.library.provenance import Baseline
 from phenotype_lib.models.c2y import Floats
 from phenotype_lib.models.model import BINARY, Model
 from phenotype_lib.models.performance import coarse
+from phenotype_lib.scoring.choice import ModelUsed
 
 # Finer where the risks of a rare outcome lie.
 PROBABILITY_EDGES = (0, 0.01, 0.02, 0.05, *(tenth / 10 for tenth in range(1, 11)))
 
 
-def score_summary(model: Model, predictions: Floats) -> dict[str, Any]:
+Bin = TypedDict("Bin", {"from": float | None, "to": float | None, "patients": Counted})
+
+
+class ScoreSummary(TypedDict):
+    mean: float | None
+    histogram: list[Bin]
+
+
+class Hashed(TypedDict):
+    name: str
+    hash: str
+
+
+class DatasetUsed(Hashed):
+    revision: Number
+    data_end: str | None
+
+
+class ConceptUsed(Hashed):
+    version: Number | None
+    patients: Counted
+
+
+class ApplyManifest(TypedDict):
+    format: Number
+    created_at: str
+    as_of: str | None
+    draft: bool
+    dataset: DatasetUsed
+    cohort: Hashed
+    model: ModelUsed | None
+    patients: Counted
+    attrition: list[AttritionStep]
+    concepts: list[ConceptUsed]
+    scores: ScoreSummary | None
+    data: Baseline
+    warnings: list[str]
+    files: NotRequired[list[str]]
+
+
+def score_summary(model: Model, predictions: Floats) -> ScoreSummary:
     """The bins depend on the model alone, so that runs can be compared. None is an open end."""
     edges: list[float | None] = list(PROBABILITY_EDGES)
     if model.outcome != BINARY:
@@ -33,9 +77,10 @@ def score_summary(model: Model, predictions: Floats) -> dict[str, Any]:
     }
 
 
-def gated(manifest: Mapping[str, Any], gate: Gate) -> dict[str, Any]:
+def gated(manifest: ApplyManifest, gate: Gate) -> ApplyManifest:
     """A manifest as it may leave the workspace's owner."""
-    shown = gate.cover(dict(manifest))
+    shown = gate.covered(manifest, ApplyManifest)
     if scores := shown["scores"]:
-        scores["mean"] = None if shown["patients"] is None else coarse(scores["mean"], gate)
+        hidden = gate.hides(manifest["patients"])
+        scores["mean"] = None if hidden else coarse(scores["mean"], gate)
     return shown

@@ -2,7 +2,6 @@
 
 import datetime
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
@@ -16,6 +15,7 @@ from phenotype_lib.ingest.coding import extend_codes
 from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.people import People
 from phenotype_lib.ingest.validate import CheckOptions, as_texts, check
+from phenotype_lib.models.baseline import Systems
 from phenotype_lib.models.prediction_task import PredictionTask
 from phenotype_lib.sources.source import Source
 from phenotype_lib.tables import ROW, date_column, refuse_rows
@@ -62,7 +62,7 @@ class RequestEvents:
     def until(self, day: datetime.date) -> "RequestEvents":
         return RequestEvents(self.events.filter(pl.col("date") <= day), self.codes, self.people)
 
-    def systems(self) -> dict[str, dict[str, Any]]:
+    def systems(self) -> Systems:
         """As in a dataset's manifest, for the checks on missing data."""
         sizes = self.events.join(self.codes, on="code_id").group_by("system").len()
         return {

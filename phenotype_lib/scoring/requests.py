@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 from typing_extensions import TypedDict
 
+from phenotype_lib.cohort.building import Day
 from phenotype_lib.cohort.eligibility import ineligible
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria.wording import index_text
@@ -14,7 +15,7 @@ from phenotype_lib.models.feature_extraction import FeatureExtractor
 from phenotype_lib.models.prediction_task import PredictionTask
 from phenotype_lib.models.training_data import require_no_day_counts
 from phenotype_lib.scoring import data_shift_checks
-from phenotype_lib.scoring.choice import Day, choose_model
+from phenotype_lib.scoring.choice import choose_model
 from phenotype_lib.scoring.conventions import Conventions
 from phenotype_lib.scoring.explaining import Context
 from phenotype_lib.scoring.reasons import Result, results

@@ -1,11 +1,10 @@
 """A cohort's summary in words."""
 
-from typing import Any
-
 from phenotype_lib.cohort.notes import all_notes
+from phenotype_lib.cohort.report import CohortSummary, OutcomeCounts
 
 
-def cohort_text(summary: dict[str, Any]) -> str:
+def cohort_text(summary: CohortSummary) -> str:
     when = f" to score as of {summary['as_of']}" if summary["as_of"] else ""
     lines = [f"Cohort {summary['name']}{when}: {summary['patients']:,} patients.", ""]
     lines += [f"{'remain':>11}  {'removed':>11}"]
@@ -16,7 +15,7 @@ def cohort_text(summary: dict[str, Any]) -> str:
     return "\n".join([*lines, *([""] if notes else []), *notes])
 
 
-def _outcome(outcome: dict[str, Any] | None) -> list[str]:
+def _outcome(outcome: OutcomeCounts | None) -> list[str]:
     if not outcome:
         return []
     labelled = outcome["labelled_patients"]
@@ -28,9 +27,7 @@ def _outcome(outcome: dict[str, Any] | None) -> list[str]:
         share = unlabelled / (labelled + unlabelled)
         lines.append(f"  {unlabelled:,} without a label ({share:.1%}), scored but not trained on")
     others = {
-        "died_in_window_patients": "died inside the outcome window",
-        "left_in_window_patients": "left observation before the outcome window closed",
+        "died inside the outcome window": outcome.get("died_in_window_patients"),
+        "left observation before the outcome window closed": outcome.get("left_in_window_patients"),
     }
-    return lines + [
-        f"  {outcome[key]:,} {text}" for key, text in others.items() if outcome.get(key)
-    ]
+    return lines + [f"  {count:,} {text}" for text, count in others.items() if count]

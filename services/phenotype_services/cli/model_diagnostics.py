@@ -1,36 +1,34 @@
 """Diagnostics in the terminal."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 from phenotype_services.cli.common import table
 
-Json = Mapping[str, Any]
+if TYPE_CHECKING:
+    from phenotype_lib.diagnostics.chart_review import ChartReview
+    from phenotype_lib.diagnostics.diagnose import DefinitionDiagnosis, Diagnosis, Prevalence
+    from phenotype_lib.diagnostics.drift import DefinitionDrift, Drift
+    from phenotype_lib.diagnostics.impact import Impact
+
 HIDDEN = "few"
 MOST_OVERLAPS, NAME_WIDTH = 10, 60
 
 
-def diagnosis_text(found: Json) -> str:
+def diagnosis_text(found: "Diagnosis") -> str:
     where = (
         f"the cohort {found['cohort']}" if found["cohort"] else f"the dataset {found['dataset']}"
     )
     return "\n\n".join(part for each in found["definitions"] for part in _diagnosis(each, where))
 
 
-def _diagnosis(each: Json, where: str) -> Iterator[str]:
+def _diagnosis(each: "DefinitionDiagnosis", where: str) -> Iterator[str]:
     yield f"{each['ref']} finds {_among(each)} in {where}."
-    if each["groups"]:
-        yield table(
-            ("", "patients", "found", "prevalence"),
-            [
-                (
-                    f"{g['by']} {g['group']}",
-                    *_counts(g, "patients", "found_patients"),
-                    g["prevalence"],
-                )
-                for g in each["groups"]
-            ],
-        )
+    if groups := [
+        (f"{g['by']} {g['group']}", *_counts(g, "patients", "found_patients"), g["prevalence"])
+        for g in each["groups"]
+    ]:
+        yield table(("", "patients", "found", "prevalence"), groups)
     used = [code for code in each["codes"] if code["patients"] != 0]
     columns = {"patients": "patients", "lost_patients": "lost without it"}
     if any(code["gained_patients"] != 0 for code in used):
@@ -42,20 +40,17 @@ def _diagnosis(each: Json, where: str) -> Iterator[str]:
     if unused := len(each["codes"]) - len(used):
         yield f"No patient has {unused:,} of its {len(each['codes']):,} codes."
     if overlaps := [o for o in each["overlaps"] if o["patients"] != 0][:MOST_OVERLAPS]:
-        yield table(
-            ("overlaps with", "patients", "share of this", "share of that"),
-            [
-                (o["ref"], *_counts(o, "patients"), o["share"], o["share_of_other"])
-                for o in overlaps
-            ],
-        )
+        rows = [
+            (o["ref"], *_counts(o, "patients"), o["share"], o["share_of_other"]) for o in overlaps
+        ]
+        yield table(("overlaps with", "patients", "share of this", "share of that"), rows)
 
 
-def drift_text(found: Json) -> str:
+def drift_text(found: "Drift") -> str:
     return "\n\n".join(part for each in found["definitions"] for part in _drift(each, found))
 
 
-def _drift(each: Json, found: Json) -> Iterator[str]:
+def _drift(each: "DefinitionDrift", found: "Drift") -> Iterator[str]:
     verdict = f"is STALE. {' '.join(each['findings'])}" if each["stale"] else "shows no drift."
     lines = [f"{each['ref']} {verdict}"]
     for when, side in (each["prevalence"] or {}).items():
@@ -68,20 +63,18 @@ def _drift(each: Json, found: Json) -> Iterator[str]:
             f"  Its vocabulary was {each['vocabulary']}, and is now {found['vocabulary']}."
         )
     yield "\n".join(lines)
-    remarks = {
-        ("died_out", "died out", "had it"): lambda c: "" if c["beyond_chance"] else "may be chance",
-        ("retired", "left the vocabulary", "have it"): lambda _: "",
-        ("new_codes", "may belong", "have it"): lambda c: c["reason"],
-    }
-    for (key, title, having), remark in remarks.items():
-        rows = [
-            (c["code"], _short(c["name"]), *_counts(c, "patients"), remark(c)) for c in each[key]
-        ]
+    died = [(c, "" if c["beyond_chance"] else "may be chance") for c in each["died_out"]]
+    for title, having, codes in (
+        ("died out", "had it", died),
+        ("left the vocabulary", "have it", [(c, "") for c in each["retired"]]),
+        ("may belong", "have it", [(c, c["reason"]) for c in each["new_codes"]]),
+    ):
+        rows = [(c["code"], _short(c["name"]), *_counts(c, "patients"), why) for c, why in codes]
         if rows:
             yield table((title, "name", having, ""), rows)
 
 
-def impact_text(impact: Json) -> str:
+def impact_text(impact: "Impact") -> str:
     """For exact counts."""
     lines = [f"On the cohort {impact['cohort']} ({impact['patients']:,} patients):"]
     if impact["after_patients"] is not None:
@@ -93,8 +86,9 @@ def impact_text(impact: Json) -> str:
         refitted = ", fitted again" if line["refitted"] else ""
         lines.append(f"  {line['ref'] or 'A model of all concepts'}{refitted}:")
         metric = "validation AUROC" if line["metric"] == "auroc" else "validation R²"
-        for what, prefix in ((metric, ""), ("its weight", "weight_")):
-            if None not in (pair := (line[f"{prefix}before"], line[f"{prefix}after"])):
+        weight = line["weight_before"], line["weight_after"]
+        for what, pair in ((metric, (line["before"], line["after"])), ("its weight", weight)):
+            if None not in pair:
                 lines.append("    {} {:.3f} → {:.3f}".format(what, *pair))
         lines.append(
             "    the prediction rises for {raised_patients:,} patients and falls for "
@@ -105,8 +99,8 @@ def impact_text(impact: Json) -> str:
     return "\n".join(lines)
 
 
-def review_text(review: Json) -> str:
-    if review["ppv"] is not None:
+def review_text(review: "ChartReview") -> str:
+    if review["interval"]:
         ppv = "{:.2f} (95%: {:.2f} to {:.2f})".format(review["ppv"], *review["interval"])
     else:
         ppv = f"at least {review['ppv_at_least']:.2f}" if review["ppv_at_least"] else "hidden"
@@ -115,7 +109,7 @@ def review_text(review: Json) -> str:
     return f"{review['date']}: PPV {ppv} on {judged} charts{rest}."
 
 
-def _among(counts: Json) -> str:
+def _among(counts: "Prevalence") -> str:
     share = "" if counts["prevalence"] is None else f" ({counts['prevalence']:.1%})"
     return f"{_count(counts['found_patients'])} of {_count(counts['patients'])} patients{share}"
 
@@ -124,7 +118,7 @@ def _count(count: int | None) -> str:
     return HIDDEN if count is None else f"{count:,}"
 
 
-def _counts(row: Json, *keys: str) -> list[int | str]:
+def _counts(row: Mapping[str, object], *keys: str) -> list[object]:
     return [HIDDEN if row[key] is None else row[key] for key in keys]
 
 

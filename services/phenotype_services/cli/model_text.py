@@ -1,9 +1,13 @@
 """A model's card in the terminal."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from phenotype_services.cli.common import table
+
+if TYPE_CHECKING:
+    from phenotype_lib.models.card import Card
+    from phenotype_lib.models.performance import Figures, Performance
 
 _PARTS = {"valid": "the validation part", "test": "the test part", "all": "all labelled patients"}
 _MEANS = {"mean_predicted": "predicted", "mean_observed": "observed"}
@@ -20,7 +24,7 @@ _COLUMNS = {
 }
 
 
-def card_text(card: Mapping[str, Any], *, brief: bool = False) -> str:
+def card_text(card: "Card", *, brief: bool = False) -> str:
     from phenotype_lib.models.figure import MOST_CODES, figure_text
 
     lines = [
@@ -37,7 +41,7 @@ def card_text(card: Mapping[str, Any], *, brief: bool = False) -> str:
         )
     lines += [*card["cautions"], "", figure_text(card, most_codes=MOST_CODES if brief else None)]
     if card["performance"]:
-        lines += _performance(card, brief)
+        lines += _performance(card, card["performance"], brief)
         if card["rounded"]:
             lines.append(
                 "\nCounts are rounded to tens and measures to two digits. Blanks are hidden."
@@ -45,8 +49,8 @@ def card_text(card: Mapping[str, Any], *, brief: bool = False) -> str:
     return "\n".join(lines)
 
 
-def _performance(card: Mapping[str, Any], brief: bool) -> Iterator[str]:
-    measured, columns = card["performance"], _COLUMNS[card["outcome"]]
+def _performance(card: "Card", measured: "Performance", brief: bool) -> Iterator[str]:
+    columns = _COLUMNS[card["outcome"]]
     rows = [("all", measured["overall"])]
     if plain := measured.get("without_answers"):
         rows.append(("all, with no answers", plain))
@@ -54,7 +58,7 @@ def _performance(card: Mapping[str, Any], brief: bool) -> Iterator[str]:
         rows += [(f"{group['by']} {group['group']}", group) for group in measured["groups"]]
     cohort = f" of {card['measured_on']}" if "measured_on" in card else ""
     pending = " (test figures follow approval)" if card["version"] is None else ""
-    yield f"\nOn {_PARTS[card['evaluated_on']]}{cohort}{pending}\n"
+    yield f"\nOn {_PARTS[card['evaluated_on'] or 'all']}{cohort}{pending}\n"
     yield _table(rows, columns)
     if later := card["out_of_time"]:
         yield f"\nOut of time: fitted again on index dates before {later['from_year']}\n"
@@ -64,6 +68,6 @@ def _performance(card: Mapping[str, Any], brief: bool) -> Iterator[str]:
         yield _table([(str(n), row) for n, row in enumerate(measured["calibration"], 1)], _MEANS)
 
 
-def _table(rows: Sequence[tuple[str, Mapping[str, Any]]], columns: Mapping[str, str]) -> str:
+def _table(rows: Sequence[tuple[str, "Figures"]], columns: Mapping[str, str]) -> str:
     cells = [(name, row["patients"], *map(row.get, columns)) for name, row in rows]
     return table(("", "patients", *columns.values()), cells)

@@ -68,7 +68,7 @@ def test_each_reason_has_its_share_and_the_events_inside_its_window(cli):
 def test_a_near_miss_and_an_unknown_age_are_shown(cli):
     assert cli.json("explain psych 7")["score"] == -1.75
     text = cli.run("explain psych 7").stdout
-    assert "+0.00  anxiety: does not meet days with any of these codes ≥ 2" in text
+    assert "+0.00  anxiety: does not meet any of its 2 codes (on 2 or more days)" in text
     assert "unknown, so the training average stands in" in text
     assert "ICD9CM:780.52 Insomnia, unspecified × 1, 2020-05-30" in text
 

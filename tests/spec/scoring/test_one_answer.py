@@ -148,7 +148,7 @@ def test_a_model_remembers_its_outcomes_threshold(cli, workspace, tmp_path):
     outcome = {"concept": "end", "days": [1, 2], "follow_up": "ignore"}
     released(workspace, "end", Concept(("local:end",), 2))
     released_model(workspace, make_cohort(workspace, spec, outcome=outcome), [("sad", SAD, 1.0)])
-    assert cli.json("library card psych")["predicts"].startswith("at least 2 days with any of")
+    assert cli.json("library card psych")["predicts"].startswith("local:end (on 2 or more days)")
     released(workspace, "end", Concept(("local:end",), 1))
     make_cohort(workspace, spec, outcome=outcome)
     assert "another outcome (at least 2 days" in cli.error("apply psych --out", tmp_path / "out")

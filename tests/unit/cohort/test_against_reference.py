@@ -108,6 +108,6 @@ def test_a_scoring_cohort_equals_that_of_data_cut_off_on_its_day(workspace):
     for _ in range(8):
         cohort = make_cohort(workspace, **random_spec(random), as_of=date_of(as_of))
         other = scoring_cohort(workspace, cohort, as_of=date_of(as_of), dataset="cut")
-        assert sorted(other.patients().drop("patient").rows()) == sorted(
-            cohort.patients().drop("patient").rows()
+        assert sorted(other.patients().drop("member", "patient").rows()) == sorted(
+            cohort.patients().drop("member", "patient").rows()
         )

@@ -183,7 +183,7 @@ def test_the_card_says_what_a_model_is_not(cli, workspace):
     text = cli.run("library card psych").stdout
     assert "describes and does not forecast" in text
     assert "has ICD10CM events, and these list ICD9CM codes alone: depression" in text
-    assert "≥ 1 → depression\n      ICD9CM:311  Depressive disorder" in text
+    assert "If its code → depression\n      ICD9CM:311  Depressive disorder" in text
     assert "not a model" in cli.error("library card depression")
 
 

@@ -153,7 +153,7 @@ def test_meds_evaluation_reads_the_predictions_and_agrees_with_the_card(
         key: frame.with_columns(pl.col("patient_id").str.strip_prefix("p"))
         for key, frame in hospital_tables(150).items()
     }
-    make_dataset(workspace, **tables)
+    make_dataset(workspace, **tables, replace=True)
     make_cohort(workspace, **PSYCH)
     cli.json("fit psych")
     cli.json("library approve psych")

@@ -1,10 +1,13 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from phenotype_services.cli.common import FOLDER, Invocation, invocation, note, table
 from phenotype_services.cli.model_options import comma_list, scoring_options
+
+if TYPE_CHECKING:
+    from phenotype_lib.scoring.report import ApplyManifest
 
 
 @click.command("apply")
@@ -40,7 +43,7 @@ def command(
     call.emit(manifest, "" if call.as_json else _text(manifest, out))
 
 
-def _text(manifest: dict[str, Any], out: Path) -> str:
+def _text(manifest: "ApplyManifest", out: Path) -> str:
     patients, model, scores = manifest["patients"], manifest["model"], manifest["scores"]
     when = f" as of {manifest['as_of']}" if manifest["as_of"] else ""
     how = f"Scored with {model['ref']}" if model else "Computed features"
@@ -51,7 +54,7 @@ def _text(manifest: dict[str, Any], out: Path) -> str:
             for c in manifest["concepts"]
         ]
         lines += ["", table(("concept", "version", "patients", "share"), rows), ""]
-    if patients and scores:
+    if patients and scores and model:
         what = "probability" if model["outcome"] == "binary" else "prediction"
         lines.append(f"Mean {what}: {scores['mean']:.3f}")
     if manifest["draft"]:

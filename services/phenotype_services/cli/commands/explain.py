@@ -1,12 +1,16 @@
 """`phenoloop explain`."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from phenotype_services.cli.common import Invocation, invocation, note
 from phenotype_services.cli.model_options import scoring_options
+
+if TYPE_CHECKING:
+    from phenotype_lib.scoring.explaining import Explanation
+    from phenotype_lib.scoring.reasons import CodeEvidence, Reason
 
 
 @click.command("explain")
@@ -30,13 +34,15 @@ def command(call: Invocation, allow_missing: list[str] | None, **options: Any) -
     call.emit(dict(found), "\n".join(_lines(found)))
 
 
-def _lines(found: Mapping[str, Any]) -> Iterator[str]:
+def _lines(found: "Explanation") -> Iterator[str]:
     model, binary = found["model"], "probability" in found
     value = f"probability {found['probability']:.3f}" if binary else f"{found['prediction']:.4g}"
     if "lower" in found:
         value += f" (95%: {found['lower']:.4g} to {found['upper']:.4g})"
     when = [
-        f"{key.replace('_', ' ')} {found[key]}" for key in ("index_date", "as_of") if found[key]
+        f"{key.replace('_', ' ')} {day}"
+        for key in ("index_date", "as_of")
+        if (day := found.get(key))
     ]
     yield f"{', '.join([found['patient_id'], *when])}: {value} by {model['ref']}\n"
     yield f"  {model['intercept']:+7.2f}  to start with"
@@ -48,7 +54,7 @@ def _lines(found: Mapping[str, Any]) -> Iterator[str]:
         yield f"\nNot present: {', '.join(absent)}"
 
 
-def _remark(reason: Mapping[str, Any]) -> str:
+def _remark(reason: "Reason") -> str:
     if not reason["known"]:
         return ": unknown, so the training average stands in"
     if reason["rule"] and not reason["value"]:
@@ -56,7 +62,7 @@ def _remark(reason: Mapping[str, Any]) -> str:
     return "" if reason["value"] or reason["name"] != "sex" else ": no"
 
 
-def _evidence(code: Mapping[str, Any]) -> str:
+def _evidence(code: "CodeEvidence") -> str:
     days = " to ".join(dict.fromkeys(filter(None, (code["first"], code["last"]))))
     what = " ".join(filter(None, (code["code"], code["name"])))
     return ", ".join(filter(None, (f"{what} × {code['events']:,}", days, code.get("role"))))
