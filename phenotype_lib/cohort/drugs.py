@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import polars as pl
 
-from phenotype_lib.core.codes import SYSTEMS, expand, system_of
+from phenotype_lib.core.codes import SYSTEMS, expand, is_pattern, system_of
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import CohortDefinition, Count, Criterion, counts_in
@@ -28,7 +28,10 @@ def _drug_lists(conditions: Iterable[tuple[str, Criterion]]) -> list[tuple[str, 
 
 def unstored_products(entries: Sequence[str], rolled_up: Mapping[str, Sequence[str]]) -> list[str]:
     """The listed drug products that ingest stored as ingredients, none of which is listed."""
-    products = expand(entries, rolled_up).codes if rolled_up else ()
+    if any(map(is_pattern, entries)):
+        products = list(expand(entries, rolled_up).codes)
+    else:  # a model may have thousands of inputs, and `expand` sorts all products for each
+        products = [code for code in entries if code in rolled_up]
     ingredients = {code for product in products for code in rolled_up[product]}
     listed = set(expand(entries, ingredients).codes if products else ())
     return [product for product in products if listed.isdisjoint(rolled_up[product])]

@@ -38,7 +38,7 @@ def with_observation(
 
 
 class Selection:
-    """Works on one row per candidate: the attributes, the criteria met and the observation period."""
+    """Works on a row for each candidate: its attributes, criteria and observation period."""
 
     def __init__(
         self,

@@ -85,6 +85,10 @@ class Input:
             data["typical"] = _stable(self.typical)
         return data | {"note": self.note} if self.note else data
 
+    @classmethod
+    def from_json(cls, data: Json) -> Self:
+        return cls(**data | {"phenotype": data.get("phenotype") and from_json(data["phenotype"])})
+
 
 @dataclass(frozen=True)
 class Model:
@@ -135,10 +139,7 @@ class Model:
             fields = dict(data)
             if fields.pop("format") > FORMAT:
                 raise PhenoloopError("A newer Phenoloop made this model. Upgrade this one.")
-            fields["inputs"] = [
-                Input(**each | {"phenotype": (rule := each.get("phenotype")) and from_json(rule)})
-                for each in data["inputs"]
-            ]
+            fields["inputs"] = tuple(map(Input.from_json, data["inputs"]))
             fields["setting"] = PredictionTask.read(data["setting"])
             return cls(**fields)
         except (AttributeError, KeyError, TypeError, ValueError):
