@@ -1,6 +1,7 @@
 """The files of a dataset, and their columns."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import polars as pl
 
@@ -8,20 +9,31 @@ from phenotype_lib.core.hashing import Json
 
 KIND = "dataset"
 
-EVENTS = pl.Schema(
-    {
-        "patient": pl.UInt32,
-        "code_id": pl.UInt32,
-        "date": pl.Date,
-        "count": pl.UInt32,
-        "file": pl.UInt32,  # the input file that it came from
-        "key": pl.String,
-        "written": pl.UInt32,  # the drug code that was rolled up to `code_id`
-        "extra": pl.Boolean,  # a further ingredient of a combination drug
-    }
-)
-"""A segment leaves out the columns in `USUAL` that hold nothing else, and `file` if it has one."""
-USUAL = {"date": None, "count": 1, "key": None, "written": None, "extra": False}
+
+class EventColumn(NamedTuple):
+    dtype: type[pl.DataType]
+    usual: object = None
+    """What an empty cell stands for. A segment leaves out a column that holds nothing else."""
+    from_source: bool = False
+    """Whether a source may hand it in, under this name. It is read as its type says."""
+
+
+EVENT_COLUMNS = {
+    "patient": EventColumn(pl.UInt32),
+    "code_id": EventColumn(pl.UInt32),
+    "date": EventColumn(pl.Date, from_source=True),
+    "count": EventColumn(pl.UInt32, usual=1, from_source=True),
+    "file": EventColumn(pl.UInt32),  # its input file; left out of a segment that has just one
+    "key": EventColumn(pl.String),
+    "written": EventColumn(pl.UInt32),  # the drug code that was rolled up to `code_id`
+    "extra": EventColumn(pl.Boolean, usual=False),  # a further ingredient of a combination drug
+}
+"""A further column takes one line here. Stored segments that lack it read as its usual value."""
+EVENTS = pl.Schema({name: column.dtype for name, column in EVENT_COLUMNS.items()})
+USUAL = {name: column.usual for name, column in EVENT_COLUMNS.items()}
+REQUIRED = ("patient_id", "system", "code")
+"""What every source hands in. They are stored as `patient` and `code_id`."""
+OPTIONAL = tuple(name for name, column in EVENT_COLUMNS.items() if column.from_source)
 EVENT_ORDER = ("code_id", "patient", "date")
 WRITTEN = pl.coalesce("written", "code_id")
 """An event's code as its source had it."""

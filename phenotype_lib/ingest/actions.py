@@ -18,7 +18,7 @@ from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.plain import plain_source
 from phenotype_lib.ingest.rejects import edit_rejects, write_rejects
 from phenotype_lib.ingest.report import LoadReport, quality, system_notes
-from phenotype_lib.ingest.spill import Workplace
+from phenotype_lib.ingest.spill import SpillFolder
 from phenotype_lib.sources import FORMATS, open_source
 from phenotype_lib.sources.source import Source
 from phenotype_lib.tables.encoding import text_encoding
@@ -29,12 +29,12 @@ from phenotype_lib.workspace.workspace import local_user
 
 PLAIN = "plain"
 _NAMED = 3
-Given = str | os.PathLike[str] | Source | None
+Origin = str | os.PathLike[str] | Source | None
 
 
 def ingest(
     workspace: Workspace,
-    path: Given,
+    path: Origin,
     *,
     name: str,
     format: str | None = None,
@@ -56,20 +56,20 @@ def ingest(
     with (
         text_encoding(chosen.encoding),
         _opened(workspace, path, format, chosen) as source,
-        _alone(workspace, name),
+        _locked(workspace, name),
     ):
         latest = artefacts.latest(workspace, KIND, name)
         previous = Dataset(workspace.store, latest) if latest else None
-        intake = LoadPlan(source, previous, chosen, format, load_vocabulary(workspace), executor)
-        if previous and intake.changes_nothing:
-            return _report(previous, intake, changed=False)
-        dataset = _load(workspace, name, intake, executor)
+        plan = LoadPlan(source, previous, chosen, format, load_vocabulary(workspace), executor)
+        if previous and plan.changes_nothing:
+            return _report(previous, plan, changed=False)
+        dataset = _load(workspace, name, plan, executor)
         if chosen.delete or chosen.merge:
             edit_rejects(revisions_of(workspace, name))
     with workspace.db.begin() as db:
         revision = dataset.artefact.revision
         audit.record(db, user or local_user(), "dataset.ingest", name, revision=revision)
-    return _report(dataset, intake, changed=True)
+    return _report(dataset, plan, changed=True)
 
 
 def revert(
@@ -85,7 +85,7 @@ def revert(
     Patients who were deleted or merged since then stay so.
     """
     name = checked_name(name, KIND)
-    with _alone(workspace, name):
+    with _locked(workspace, name):
         kept = {each.artefact.revision: each for each in revisions_of(workspace, name)}
         latest = kept.pop(max(kept))
         if revision not in kept:
@@ -94,16 +94,16 @@ def revert(
                 f"It can go back to: {', '.join(map(str, kept)) or 'none'}."
             )
         options, vocabulary = Options(append=True), load_vocabulary(workspace)
-        intake = LoadPlan(Source([]), kept[revision], options, None, vocabulary, executor, latest)
-        dataset = _load(workspace, name, intake, executor)
+        plan = LoadPlan(Source([]), kept[revision], options, None, vocabulary, executor, latest)
+        dataset = _load(workspace, name, plan, executor)
     with workspace.db.begin() as db:
         made = dataset.artefact.revision
         audit.record(db, user or local_user(), "dataset.revert", name, revision=made, to=revision)
-    return _report(dataset, intake, changed=True)
+    return _report(dataset, plan, changed=True)
 
 
 @contextmanager
-def _alone(workspace: Workspace, name: str) -> Iterator[None]:
+def _locked(workspace: Workspace, name: str) -> Iterator[None]:
     busy = f"Another command is loading the dataset {name!r}. Try again when it has finished."
     with locks.hold(workspace, f"{KIND} {name}", busy=busy), locks.using_store(workspace):
         yield
@@ -111,12 +111,12 @@ def _alone(workspace: Workspace, name: str) -> Iterator[None]:
 
 @contextmanager
 def _opened(
-    workspace: Workspace, given: Given, format: str | None, options: Options
+    workspace: Workspace, origin: Origin, format: str | None, options: Options
 ) -> Iterator[Source]:
-    if given is None or isinstance(given, Source):
-        yield given or Source([])
+    if origin is None or isinstance(origin, Source):
+        yield origin or Source([])
         return
-    path = Path(given).expanduser().resolve()
+    path = Path(origin).expanduser().resolve()
     if not path.exists():
         raise PhenoloopError(f"Cannot find {path}. Check the path.")
     if options.rejects and options.rejects.resolve().is_relative_to(path):
@@ -133,16 +133,16 @@ def _opened(
         yield source or plain_source(Export(workspace, path))
 
 
-def _load(workspace: Workspace, name: str, intake: LoadPlan, executor: Executor) -> Dataset:
+def _load(workspace: Workspace, name: str, plan: LoadPlan, executor: Executor) -> Dataset:
     store = workspace.store
     with (
         artefacts.staging(workspace, "spill") as spill,
         artefacts.staging(workspace, KIND) as folder,
         ExitStack() as undo,
     ):
-        load = Load(intake, Workplace(store, spill, intake.shards), folder, executor)
+        load = Load(plan, SpillFolder(store, spill, plan.shards), folder, executor)
         manifest = load.run()
-        rejects = intake.options.rejects
+        rejects = plan.options.rejects
         if not rejects and manifest["load"]["rejected_events"]:
             rejects = workspace.private_folder("rejects") / f"{Path(folder).name}.csv"
             undo.callback(rejects.unlink, missing_ok=True)
@@ -153,33 +153,33 @@ def _load(workspace: Workspace, name: str, intake: LoadPlan, executor: Executor)
             workspace,
             KIND,
             name,
-            hash=intake.hash,
+            hash=plan.hash,
             folders=sorted({path.rpartition("/")[0] for path in manifest["paths"]}),
             manifest=manifest,
-            replaces=intake.latest.artefact if intake.latest else None,
+            replaces=plan.latest.artefact if plan.latest else None,
         )
         undo.pop_all()
     return Dataset(store, artefact)
 
 
-def _report(dataset: Dataset, intake: LoadPlan, *, changed: bool) -> LoadReport:
+def _report(dataset: Dataset, plan: LoadPlan, *, changed: bool) -> LoadReport:
     load = dataset.manifest["load"].copy()
     if not changed:
         load["added_events"] = load["replaced_events"] = load["repeated_events"] = 0
         load["changed_patients"] = load["removed_patients"] = 0
         load["corrected_files"], load["notes"] = [], []
-        if intake.options.append:
+        if plan.options.append:
             load.update({"rejected_events": {}, "incomplete_patients": {}, "rejects_file": None})
     notes = [*load["notes"], *system_notes(dataset.manifest)]
-    if changed and intake.repeats:
-        more = len(intake.repeats) - _NAMED
-        names = ", ".join(intake.repeats[:_NAMED]) + f" and {more} more" * (more > 0)
+    if changed and plan.repeats:
+        more = len(plan.repeats) - _NAMED
+        names = ", ".join(plan.repeats[:_NAMED]) + f" and {more} more" * (more > 0)
         notes.append(f"Counted once, as loaded before: {names}.")
     return {
         **quality(dataset),
         **load,
         "rejected": sum(load["rejected_events"].values()),
         "changed": changed,
-        "repeated_files": intake.repeats,
+        "repeated_files": plan.repeats,
         "notes": notes,
     }

@@ -9,7 +9,7 @@ import polars as pl
 
 RUNS = pl.Schema({"patient_id": pl.String, "file": pl.UInt32, "length": pl.UInt32})
 ROWS = pl.Schema({"code_key": pl.UInt64, "date": pl.Date})
-"""`count` and `key` are added where the source has them."""
+"""`key` and the other `layout.OPTIONAL` columns are added where the source has them."""
 
 
 @dataclass(frozen=True)

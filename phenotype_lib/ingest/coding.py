@@ -13,7 +13,7 @@ _DRUGS = {name: CODES[name] for name in ("code", "ingredients")}
 
 
 @dataclass(frozen=True)
-class Coding:
+class CodeNumbering:
     keys: pl.Series
     """The `code_key` of each code, by `code_id`."""
     systems: pl.Series
@@ -41,10 +41,10 @@ def systems_of(codes: pl.Series) -> pl.Series:
 
 def extend_codes(
     stored: pl.DataFrame, found: pl.Series, vocabulary: Vocabulary | None
-) -> tuple[pl.DataFrame, Coding]:
+) -> tuple[pl.DataFrame, CodeNumbering]:
     """The code table with the new codes at its end. Without a vocabulary, nothing rolls up."""
-    old: list[str] = stored["code"].to_list()
-    written = {*old, *found.unique().to_list()}
+    old = stored["code"].to_list()  # None where a code has gone with a deleted patient
+    written = {*old, *found.unique().to_list()} - {None}
     ingredients = vocabulary.ingredients(written) if vocabulary else {}
     # In order, so that a family of codes lies together in a segment.
     new = sorted(written.union(*ingredients.values()).difference(old))
@@ -52,7 +52,7 @@ def extend_codes(
     codes = pl.concat([stored, pl.DataFrame({"code": code[len(old) :]})], how="diagonal").select(
         code_id=pl.int_range(pl.len(), dtype=pl.UInt32),
         code="code",
-        system=systems_of(code),
+        system=pl.coalesce("system", systems_of(code)),
         events=pl.col("events").fill_null(0),
         patients=pl.col("patients").fill_null(0),
     )
@@ -65,4 +65,6 @@ def extend_codes(
         orient="row",
     )
     changed = stored["ingredients"].ne_missing(codes["ingredients"].head(len(old)))
-    return codes, Coding(code_keys(code), codes["system"], roll_up, changed.arg_true().to_list())
+    return codes, CodeNumbering(
+        code_keys(code.fill_null("")), codes["system"], roll_up, changed.arg_true().to_list()
+    )

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from phenotype_lib.ingest.read_inputs import Read
 from phenotype_lib.ingest.spellings import spelled
-from phenotype_lib.ingest.survey import Read
 from phenotype_lib.ingest.validate import as_texts
 from phenotype_lib.sources.source import Source
 from phenotype_lib.tables.table import trimmed

@@ -12,7 +12,7 @@ from phenotype_lib.dataset.files import scan_events
 from phenotype_lib.dataset.layout import EVENT_ORDER, Segment
 from phenotype_lib.ingest.inputs import Loaded
 from phenotype_lib.ingest.load_plan import LoadPlan
-from phenotype_lib.ingest.survey import Read
+from phenotype_lib.ingest.read_inputs import Read
 from phenotype_lib.workspace.store import Store
 
 # Of a file's events on the days that earlier files cover, the share that may repeat theirs.
@@ -37,7 +37,7 @@ class Repeats:
     """Whether the load's files are extracts of their own, and so may repeat each other."""
 
     @classmethod
-    def of(cls, intake: LoadPlan, kept: Sequence[Loaded], reads: Sequence[Read]) -> "Repeats":
+    def of(cls, plan: LoadPlan, kept: Sequence[Loaded], reads: Sequence[Read]) -> "Repeats":
         files = [(file.id, file.span, file.events) for file in kept]
         files += [(read.input.file.id, read.iso_span, read.accepted) for read in reads]
         rows = [
@@ -50,8 +50,8 @@ class Repeats:
             pl.col("last").cum_max().forward_fill().shift(),
             pl.col("events").cum_sum().shift(fill_value=0),
         )
-        among_new = intake.source.separate_extracts and len(reads) > 1
-        return cls(earlier.slice(len(kept)), intake.first_file, among_new)
+        among_new = plan.source.separate_extracts and len(reads) > 1
+        return cls(earlier.slice(len(kept)), plan.first_file, among_new)
 
     def count(self, store: Store, added: pl.DataFrame, kept: Sequence[Segment]) -> pl.DataFrame:
         """One shard's `COUNTS`. `added` is sorted, and may hold stored rows that have moved."""

@@ -11,27 +11,29 @@ import polars as pl
 from phenotype_lib.core.codes import require_one_case
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import layout
+from phenotype_lib.dataset.files import scan_events
 from phenotype_lib.dataset.records import LoadFigures, Manifest
 from phenotype_lib.ingest.coding import systems_of
+from phenotype_lib.ingest.count_changes import Days, summed
 from phenotype_lib.ingest.damaged_codes import other_version_notes
 from phenotype_lib.ingest.dictionary import dictionary
 from phenotype_lib.ingest.inputs import Loaded
 from phenotype_lib.ingest.load_plan import LoadPlan
 from phenotype_lib.ingest.period import NO_PERIODS, Period, distinct_periods, period_of
+from phenotype_lib.ingest.read_inputs import Read
 from phenotype_lib.ingest.rejects import rejected_by_reason, unreadable_by_system
 from phenotype_lib.ingest.report import system_figures
 from phenotype_lib.ingest.shards import ShardResult
-from phenotype_lib.ingest.survey import Read
-from phenotype_lib.ingest.tally import Days, summed
+from phenotype_lib.ingest.validate import DELETED
 from phenotype_lib.ingest.volume import MIN_EXPECTED, RECENT_DAYS, Volume
 from phenotype_lib.workspace.store import Store
 
 
 @dataclass
 class Revision:
-    intake: LoadPlan
+    plan: LoadPlan
     reads: list[Read]
-    outcomes: list[ShardResult]
+    results: list[ShardResult]
     codes: pl.DataFrame
     edits: pl.DataFrame
     dated: bool
@@ -42,20 +44,22 @@ class Revision:
 
     def write(self, folder: str) -> Manifest:
         """Writes the small tables, and returns the manifest."""
-        intake, shards = self.intake, [outcome.shard for outcome in self.outcomes]
-        base = intake.base
+        plan, shards = self.plan, [result.shard for result in self.results]
+        base = plan.base
         self._require_events()
-        self._check_volume()
         load = self._load()
+        self._check_volume()
         codes = self._counted_codes()
         require_one_case(codes.filter(pl.col("events") > 0)["system"].unique(), "the events")
-        names = dictionary(intake.source, self.reads, intake.table("names", layout.NAMES))
+        names = dictionary(plan.source, self.reads, plan.table("names", layout.NAMES))
+        if load["removed_patients"] or DELETED in load["rejected_events"]:
+            codes, names = self._without_unused(codes, names)
         tables = {"codes": codes, "days": self.days.all, "names": names, "edits": self.edits}
         paths = {name: f"{folder}/{name}.parquet" for name, rows in tables.items() if rows.height}
         for name, path in paths.items():
             self.store.write_parquet(path, tables[name], compression="lz4")
-        kept = [file for file in intake.known if file.id not in self.replaced_files]
-        history = intake.history(kept, {read.input.file.id: _loaded(read) for read in self.reads})
+        kept = [file for file in plan.known if file.id not in self.replaced_files]
+        history = plan.history(kept, {read.input.file.id: _loaded(read) for read in self.reads})
         rejected = sum((Counter(file["unreadable"]) for file in history["files"]), Counter[str]())
         return {
             "codes": paths.get("codes"),
@@ -63,7 +67,7 @@ class Revision:
             "names": paths.get("names"),
             "edits": paths.get("edits"),
             **history,
-            "snapshot": base.manifest["snapshot"] if base and intake.continues else folder,
+            "snapshot": base.manifest["snapshot"] if base and plan.continues else folder,
             "shards": [asdict(shard) for shard in shards],
             "paths": [*paths.values(), *(path for shard in shards for path in shard.paths)],
             "patients": sum(shard.patients for shard in shards),
@@ -72,15 +76,15 @@ class Revision:
             "data_start": self.period.start.isoformat() if self.period else None,
             "data_end": self.period.end.isoformat() if self.period else None,
             "declared": self.period.declared if self.period else [],
-            "systems": system_figures(codes, names, intake.vocabulary, rejected),
+            "systems": system_figures(codes, names, plan.vocabulary, rejected),
             "feeds": self._feeds(),
             "load": load,
         }
 
     @cached_property
     def days(self) -> Days:
-        changes = [outcome.days for outcome in self.outcomes]
-        before = [self.intake.table("days", layout.DAYS)] if self.intake.keeps_integers else []
+        changes = [result.days for result in self.results]
+        before = [self.plan.table("days", layout.DAYS)] if self.plan.keeps_integers else []
         return Days(
             all=summed([*before, *(change.all for change in changes)]),
             new=summed([change.new for change in changes]),
@@ -89,10 +93,10 @@ class Revision:
 
     @cached_property
     def period(self) -> Period | None:
-        options, base = self.intake.options, self.intake.base
+        options, base = self.plan.options, self.plan.base
         if not self.dated:
             return None
-        paths = [path for outcome in self.outcomes if (path := outcome.shard.periods_path)]
+        paths = [path for result in self.results if (path := result.shard.periods_path)]
         observed = distinct_periods(self.store.scan(paths)) if paths else NO_PERIODS
         base = base if options.append else None
         return period_of(self.days.all, self.days.new, observed, options, base)
@@ -104,37 +108,50 @@ class Revision:
             raise PhenoloopError(f"The dataset would have no events{why}. Check the export.")
 
     def _counted_codes(self) -> pl.DataFrame:
-        counts = self.codes.select("events", "patients").to_numpy().T * self.intake.keeps_integers
-        for outcome in self.outcomes:
-            counts = np.add(counts, outcome.code_changes)
+        counts = self.codes.select("events", "patients").to_numpy().T * self.plan.keeps_integers
+        for result in self.results:
+            counts = np.add(counts, result.code_changes)
         return self.codes.with_columns(events=counts[0], patients=counts[1])
 
+    def _without_unused(
+        self, codes: pl.DataFrame, names: pl.DataFrame
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """A code that only a deleted patient had is their data. Its number stays taken."""
+        segments = [segment for result in self.results for segment in result.shard.segments]
+        rolled = [segment for segment in segments if "written" in segment.columns]
+        written = scan_events(self.store, rolled, ["written"]).unique().collect()["written"]
+        used = (pl.col("events") > 0) | pl.col("code_id").is_in(written.drop_nulls().implode())
+        names = names.join(codes.filter(~used), on="code", how="anti", maintain_order="left")
+        return codes.with_columns(
+            pl.when(used).then(pl.col("code", "ingredients")).name.keep()
+        ), names
+
     def _feeds(self) -> dict[str, int]:
-        intake = self.intake
-        feeds = dict(intake.base.manifest["feeds"]) if intake.base else {}
+        plan = self.plan
+        feeds = dict(plan.base.manifest["feeds"]) if plan.base else {}
         for read in self.reads:
-            feed = intake.first_file if intake.appends else read.input.extract
+            feed = plan.first_file if plan.appends else read.input.extract
             feeds |= dict.fromkeys(
                 systems_of(read.codes["code"]).drop_nulls().unique().sort(), feed
             )
         return feeds
 
     def _load(self) -> LoadFigures:
-        days, period, outcomes = self.days, self.period, self.outcomes
+        days, period, results = self.days, self.period, self.results
         within = pl.col("date").is_between(period.start, period.end) if period else pl.lit(True)
         return {
             "added_events": _events(days.new),
             "replaced_events": _events(days.replaced),
             "repeated_events": self._repeated,
             "outside_period_events": _events(days.all.filter(~within)),
-            "changed_patients": sum(outcome.changed_patients for outcome in outcomes),
-            "removed_patients": sum(outcome.left_patients for outcome in outcomes),
+            "changed_patients": sum(result.changed_patients for result in results),
+            "removed_patients": sum(result.left_patients for result in results),
             "rejected_events": rejected_by_reason(self.reads),
             "incomplete_patients": dict(self.left_out),
             "corrected_files": self.corrected,
             "notes": [
-                *self.intake.source.notes,
-                *other_version_notes((read.codes for read in self.reads), self.intake.vocabulary),
+                *self.plan.source.notes,
+                *other_version_notes((read.codes for read in self.reads), self.plan.vocabulary),
                 *self._notes(days.new.filter(~within).height),
             ],
             "rejects_file": None,
@@ -142,18 +159,18 @@ class Revision:
 
     @cached_property
     def _repeated(self) -> int:
-        return sum(int(outcome.repeats["stored"].sum()) for outcome in self.outcomes)
+        return sum(int(result.repeats["stored"].sum()) for result in self.results)
 
     def _notes(self, days_outside: int) -> list[str]:
         """They hold no count of patients or events, and no day that could be one patient's."""
-        intake, notes = self.intake, []
+        plan, notes = self.plan, []
         if days_outside:
             notes.append(
                 "Some events lie before data_start or after data_end. They are stored, and do not "
                 "move those ends. --data-start and --data-end set others."
             )
-        listed = self.edits.height - intake.remembered_edits.height
-        if intake.appends and listed > sum(outcome.left_patients for outcome in self.outcomes):
+        listed = self.edits.height - plan.remembered_edits.height
+        if plan.appends and listed > sum(result.left_patients for result in self.results):
             notes.append(
                 "Some ids to delete or merge were not in the dataset. Check their spelling; "
                 "later loads will look out for them."
@@ -168,25 +185,27 @@ class Revision:
         return notes
 
     def _check_volume(self) -> None:
-        options, previous = self.intake.options, self.intake.previous
+        options, previous = self.plan.options, self.plan.previous
         if not previous or options.replace:
             return
         volume = Volume(previous, options, self.days)
         if options.append:
             volume.check_append(self._end_of_load())
         else:
-            volume.check_snapshot()
-            volume.check_patients([outcome.shard for outcome in self.outcomes], self.edits)
+            before = previous.manifest["vocabulary"], previous.manifest["keep_drug_codes"]
+            now = self.plan.vocabulary.release, options.keep_drug_codes
+            volume.check_snapshot(drugs_roll_up_anew=before != now)
+            volume.check_patients([result.shard for result in self.results], self.edits)
 
     def _end_of_load(self) -> date | None:
         """The last day that the load's files should cover. A few strays far ahead are none."""
-        if not (self.period and self.intake.inputs):
+        if not (self.period and self.plan.inputs):
             return None
         new, far = self.days.new, pl.col("date") > self.period.end + timedelta(RECENT_DAYS)
         if _events(new.filter(far)) < MIN_EXPECTED:
             new = new.filter(~far)
         last = new.select(pl.max("date")).item()
-        return self.intake.options.data_end or last or self.period.start
+        return self.plan.options.data_end or last or self.period.start
 
 
 def _loaded(read: Read) -> Loaded:

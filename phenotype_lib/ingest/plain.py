@@ -4,14 +4,13 @@ import re
 from pathlib import Path
 
 from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.dataset.layout import OPTIONAL, REQUIRED
 from phenotype_lib.sources.recognition import any_with
 from phenotype_lib.sources.source import Rows, Source
 from phenotype_lib.tables import open_table
 from phenotype_lib.tables.folder import Export, natural_order
 from phenotype_lib.tables.header import require_columns
 
-REQUIRED = ("patient_id", "system", "code")
-OPTIONAL = ("date", "count")
 _NAMED = 3
 _KINDS = "CSV, TSV, Parquet, xlsx, SAS or Stata"
 

@@ -11,7 +11,7 @@ from phenotype_lib.core.codes import SYSTEMS, CodeError, system_name
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.ingest.options import Options
-from phenotype_lib.ingest.survey import Read
+from phenotype_lib.ingest.read_inputs import Read
 from phenotype_lib.ingest.validate import SHOWN, renamed
 from phenotype_lib.tables import ROW, csv_text
 from phenotype_lib.tables.writer import private_text, restored
@@ -23,7 +23,7 @@ _COLUMNS = ["file", ROW, "reason", *SHOWN]
 def reasons_of(read: Read) -> pl.DataFrame:
     """`reason, excused, system, rows, examples`, with the file's own row numbers."""
     return pl.concat(
-        survey.reasons.with_columns(pl.col("examples") + first) for first, survey in read.numbered()
+        batch.reasons.with_columns(pl.col("examples") + first) for first, batch in read.numbered()
     )
 
 
@@ -101,9 +101,9 @@ def write_rejects(store: Store, reads: Sequence[Read], path: Path, edits: pl.Dat
     with private_text(path) as file:
         file.write(",".join(_COLUMNS) + "\n")
         for read in reads:
-            for first, survey in read.numbered():
-                if survey.rejects_path:
-                    rows = store.scan(survey.rejects_path).select(
+            for first, batch in read.numbered():
+                if batch.rejects_path:
+                    rows = store.scan(batch.rejects_path).select(
                         pl.lit(read.input.name).alias("file"),
                         pl.col(ROW) + first,
                         "reason",

@@ -12,8 +12,8 @@ from phenotype_lib.core.executor import Executor
 from phenotype_lib.dataset.layout import WRITTEN, Segment
 from phenotype_lib.ingest.option_checks import named_range
 from phenotype_lib.ingest.options import COVERED, Options
-from phenotype_lib.ingest.spill import Part, Workplace, parts_for, read_parts
-from phenotype_lib.ingest.survey import Read
+from phenotype_lib.ingest.read_inputs import Read
+from phenotype_lib.ingest.spill import Part, SpillFolder, parts_for, read_parts
 from phenotype_lib.workspace.store import Store
 
 _CLAIMS = pl.Schema({"key": pl.String, "extract": pl.UInt32})
@@ -92,17 +92,17 @@ def replaced_codes(codes: pl.DataFrame, found: pl.Series, options: Options) -> l
 
 
 def contested_keys(
-    reads: Sequence[Read], place: Workplace, executor: Executor, *, has_stored: bool
+    reads: Sequence[Read], place: SpillFolder, executor: Executor, *, has_stored: bool
 ) -> list[str]:
     """Finds the last extract of each key that an earlier one may have too, in any shard."""
-    spills = [survey.keys for read in reads for survey in read.surveys if survey.keys]
+    spills = [batch.keys for read in reads for batch in read.batches if batch.keys]
     if not spills or not (has_stored or len({read.input.extract for read in reads}) > 1):
         return []
     parts = [parts_for(spills, shard) for shard in range(place.shards)]
     return executor.map(partial(_last_extracts, place, has_stored), parts, "Matching keys")
 
 
-def _last_extracts(place: Workplace, has_stored: bool, parts: list[Part]) -> str:
+def _last_extracts(place: SpillFolder, has_stored: bool, parts: list[Part]) -> str:
     extract = pl.col("extract")
     claims = read_parts(place.store, parts, _CLAIMS).group_by("key")
     last = claims.agg(extract.max(), contested=(extract.min() < extract.max()) | has_stored)

@@ -52,13 +52,9 @@ def system_figures(
         commonest_unknown=pl.col("code").filter(common).head(EXAMPLES),
         unmapped_events=pl.col("events").filter(pl.col("system") == "NDC").sum(),
     )
-    by_system: dict[str, SystemFigures] = figures.sort("system").rows_by_key(
-        "system", named=True, unique=True
-    )
-    return {
-        system: {**row, "rejected_events": rejected.get(system, 0)}
-        for system, row in by_system.items()
-    }
+    rejects = pl.col("system").replace_strict(rejected, default=0, return_dtype=pl.Int64)
+    figures = figures.with_columns(rejected_events=rejects).sort("system")
+    return dict(zip(figures["system"], figures.drop("system").to_struct(), strict=True))
 
 
 def quality(dataset: Dataset) -> QualityReport:

@@ -9,35 +9,35 @@ from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.files import read, scan_events
 from phenotype_lib.dataset.layout import WRITTEN, Shard
 from phenotype_lib.ingest.checked_events import CheckedEvents
-from phenotype_lib.ingest.coding import Coding
+from phenotype_lib.ingest.coding import CodeNumbering
 from phenotype_lib.ingest.people import MERGED, STORED
-from phenotype_lib.ingest.spill import Spill, Workplace
+from phenotype_lib.ingest.spill import Spill, SpillFolder
 from phenotype_lib.ingest.validate import key_names, renamed
 
 
 @dataclass
-class Cargo:
+class SpilledRows:
     """Spilled rows of each kind."""
 
     events: list[Spill] = field(default_factory=list)
     attributes: list[Spill] = field(default_factory=list)
     periods: list[Spill] = field(default_factory=list)
 
-    def extend(self, other: "Cargo") -> None:
+    def extend(self, other: "SpilledRows") -> None:
         self.events += other.events
         self.attributes += other.attributes
         self.periods += other.periods
 
 
-def carry(
-    place: Workplace,
-    coding: Coding,
+def reshard(
+    place: SpillFolder,
+    coding: CodeNumbering,
     edits: pl.DataFrame,
     key: tuple[str, ...],
     everything: bool,
     shard: Shard,
-) -> Cargo:
-    cargo = Cargo()
+) -> SpilledRows:
+    spilled = SpilledRows()
     edited = pl.col("patient_id").is_in(edits["patient_id"].implode())
     patients = read(place.store, shard.patients_path, layout.PATIENTS).with_columns(
         renamed(edits),
@@ -47,23 +47,23 @@ def carry(
     patients = patients.drop_nulls("patient_id")
     movers = patients.filter("moves")
     if movers.is_empty() and not coding.rolled_anew:
-        return cargo
+        return spilled
     moves = pl.col("patient").is_in(movers["patient"].implode()) | WRITTEN.is_in(coding.rolled_anew)
     for segment in shard.segments:
         rows = scan_events(place.store, [segment], list(layout.EVENTS))
         rows = rows.filter(moves, ~pl.col("extra")).join(patients.lazy(), on="patient")
         code_key = pl.lit(coding.keys).gather(WRITTEN).alias("code_key")
         events = rows.select(
-            "patient_id", code_key, "date", "file", "count", _rekeyed(key)
+            "patient_id", code_key, "file", *layout.OPTIONAL, _rekeyed(key)
         ).collect()
-        cargo.events.append(place.spill_events(CheckedEvents.of(events)))
+        spilled.events.append(place.spill_events(CheckedEvents.of(events)))
     listed = movers.filter("listed").select(
         "patient_id", "birth_date", "sex", "death_date", "origin"
     )
     periods = read(place.store, shard.periods_path, layout.PERIODS).join(movers, on="patient")
-    cargo.attributes.append(place.spill(listed))
-    cargo.periods.append(place.spill(periods.select("patient_id", "start", "end", "origin")))
-    return cargo
+    spilled.attributes.append(place.spill(listed))
+    spilled.periods.append(place.spill(periods.select("patient_id", "start", "end", "origin")))
+    return spilled
 
 
 def _rekeyed(key: tuple[str, ...]) -> pl.Expr:

@@ -8,7 +8,7 @@ from phenotype_lib.dataset.layout import PATIENTS, PERIODS
 from phenotype_lib.ingest.people import ATTRIBUTES, NEW, STORED
 from phenotype_lib.tables.distinct import factorized, places_in
 
-_DESCRIBED = ("birth_date", "sex", "death_date")
+_ATTRIBUTES = ("birth_date", "sex", "death_date")
 
 
 class ShardPatients:
@@ -21,7 +21,7 @@ class ShardPatients:
     def _rows_of(self, patients: pl.Series) -> np.ndarray:
         return patients.to_numpy() // self.shards
 
-    def dismiss(self, ids: pl.Series) -> pl.Series:
+    def remove(self, ids: pl.Series) -> pl.Series:
         """Forgets these patients, and returns the integers of those who were here."""
         leaving = self.patients["patient_id"].is_in(ids.implode()).fill_null(False)
         self._forget(leaving)
@@ -30,20 +30,20 @@ class ShardPatients:
     def _forget(self, leaving: pl.Series) -> None:
         self.touched |= leaving.to_numpy()
         self.patients = self.patients.with_columns(
-            pl.when(~leaving).then(pl.col("patient_id", *_DESCRIBED)).name.keep(),
+            pl.when(~leaving).then(pl.col("patient_id", *_ATTRIBUTES)).name.keep(),
             listed=pl.col("listed") & ~leaving,
         )
 
-    def enrol(self, ids: pl.Series) -> pl.Series:
-        """The `patient` of each id. Those who are new are taken in."""
+    def numbers_of(self, ids: pl.Series) -> pl.Series:
+        """The `patient` of each id. Those who are new are added."""
         distinct, places = factorized(ids)
         rows = places_in(self.patients["patient_id"], distinct)
         if rows.has_nulls():
-            self._take_in(distinct.filter(rows.is_null()).sort())
+            self._add(distinct.filter(rows.is_null()).sort())
             rows = places_in(self.patients["patient_id"], distinct)
         return self.patients["patient"][rows][places]
 
-    def _take_in(self, ids: pl.Series) -> None:
+    def _add(self, ids: pl.Series) -> None:
         first, size = self.patients.height, self.patients.height + len(ids)
         if size * self.shards >= 2**32:
             raise PhenoloopError("A dataset holds at most four billion patients.")
@@ -58,28 +58,28 @@ class ShardPatients:
         self.touched |= rows > 0
         self.patients = self.patients.with_columns(pl.col("rows") + pl.Series(sign * rows))
 
-    def describe(self, attributes: pl.DataFrame) -> None:
+    def set_attributes(self, attributes: pl.DataFrame) -> None:
         if attributes.is_empty():
             return
-        attributes = attributes.with_columns(self.enrol(attributes["patient_id"]))
+        attributes = attributes.with_columns(self.numbers_of(attributes["patient_id"]))
         before = self.patients
-        stored = before.select("patient", *_DESCRIBED, origin=pl.lit(STORED, ATTRIBUTES["origin"]))
+        stored = before.select("patient", *_ATTRIBUTES, origin=pl.lit(STORED, ATTRIBUTES["origin"]))
         best = (
             pl.concat([stored, attributes.select(stored.columns)])
-            .sort("origin", *_DESCRIBED, descending=[True, False, False, False])
+            .sort("origin", *_ATTRIBUTES, descending=[True, False, False, False])
             .group_by("patient")
-            .agg(pl.col(_DESCRIBED).first(ignore_nulls=True))
+            .agg(pl.col(_ATTRIBUTES).first(ignore_nulls=True))
             .sort("patient")
         )
         self.patients = before.with_columns(best)
-        for name in _DESCRIBED:
+        for name in _ATTRIBUTES:
             self.touched |= before[name].ne_missing(best[name]).to_numpy()
         self._list(attributes["patient"])
 
-    def observe(self, stored: pl.DataFrame, periods: pl.DataFrame) -> pl.DataFrame:
+    def with_periods(self, stored: pl.DataFrame, periods: pl.DataFrame) -> pl.DataFrame:
         """All periods. A new one replaces the earlier ones that it overlaps."""
         here = self.patients.drop_nulls("patient_id")
-        periods = periods.with_columns(self.enrol(periods["patient_id"]))
+        periods = periods.with_columns(self.numbers_of(periods["patient_id"]))
         new = periods.filter(pl.col("origin") == NEW).select(*PERIODS)
         carried = periods.filter(pl.col("origin") != NEW).select(*PERIODS)
         old = pl.concat([stored.join(here, on="patient", how="semi"), carried]).with_row_index()

@@ -11,8 +11,8 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.files import read, scan_events
 from phenotype_lib.dataset.layout import EVENTS, WRITTEN, Segment, Shard
-from phenotype_lib.ingest import tally
-from phenotype_lib.ingest.coding import Coding
+from phenotype_lib.ingest import count_changes
+from phenotype_lib.ingest.coding import CodeNumbering
 from phenotype_lib.ingest.duplicate_events import Repeats
 from phenotype_lib.ingest.people import ATTRIBUTES, OBSERVED
 from phenotype_lib.ingest.replacing import Replaced
@@ -26,14 +26,14 @@ MAX_TOTAL = 2_000_000_000
 
 
 @dataclass(frozen=True)
-class Plan:
+class ShardPlan:
     """What all shards of a load share."""
 
     store: Store
     folder: str
     shards: int
     first_file: int
-    coding: Coding
+    coding: CodeNumbering
     replaced: Replaced
     repeats: Repeats
     leaving: pl.Series
@@ -41,7 +41,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Work:
+class ShardInput:
     number: int
     stored: Shard
     events: list[Part]
@@ -53,36 +53,36 @@ class Work:
 class ShardResult:
     shard: Shard
     code_changes: NDArray[np.int32]
-    days: tally.Days
+    days: count_changes.Days
     changed_patients: int
     left_patients: int
     repeats: pl.DataFrame
 
 
-def update_shard(plan: Plan, work: Work) -> ShardResult:
+def update_shard(plan: ShardPlan, work: ShardInput) -> ShardResult:
     return _Update(plan, work).run()
 
 
 class _Update:
-    def __init__(self, plan: Plan, work: Work) -> None:
+    def __init__(self, plan: ShardPlan, work: ShardInput) -> None:
         self.plan, self.work, self.store = plan, work, plan.store
         patients = read(self.store, work.stored.patients_path, layout.PATIENTS)
-        self.roster = ShardPatients(patients, work.number, plan.shards)
-        self.left = self.roster.dismiss(plan.leaving)
+        self.patients = ShardPatients(patients, work.number, plan.shards)
+        self.left = self.patients.remove(plan.leaving)
         self.replaced_days: list[pl.DataFrame] = []
 
     def run(self) -> ShardResult:
-        plan, roster = self.plan, self.roster
+        plan, patients = self.plan, self.patients
         kept, removed = self._remove()
-        added = self._arrivals()
+        added = self._new_events()
         carried = added.filter(pl.col("file") < plan.first_file) if plan.first_file else added[:0]
         going = plan.replaced.among(added.lazy(), self.store)
         passed_days = self._daily(added.filter(going))
         added = added.filter(~going)
         self._require_summable(added, kept)
-        roster.count(added, +1)
-        roster.count(removed, -1)
-        roster.describe(read_parts(self.store, self.work.attributes, ATTRIBUTES))
+        patients.count(added, +1)
+        patients.count(removed, -1)
+        patients.set_attributes(read_parts(self.store, self.work.attributes, ATTRIBUTES))
         periods_path = self._periods()
         held = (
             scan_events(self.store, [segment], ("code_id", "patient")).collect()
@@ -90,14 +90,14 @@ class _Update:
         )
         added_days = self._daily(added)
         return ShardResult(
-            code_changes=tally.code_changes(added, removed, held, len(plan.coding.keys)),
+            code_changes=count_changes.code_changes(added, removed, held, len(plan.coding.keys)),
             shard=self._shard(self._add(kept, added), periods_path),
-            days=tally.Days(
-                all=tally.combined([added_days], [self._daily(removed)]),
-                new=tally.combined([added_days, passed_days], [self._daily(carried)]),
-                replaced=tally.combined([*self.replaced_days, passed_days]),
+            days=count_changes.Days(
+                all=count_changes.combined([added_days], [self._daily(removed)]),
+                new=count_changes.combined([added_days, passed_days], [self._daily(carried)]),
+                replaced=count_changes.combined([*self.replaced_days, passed_days]),
             ),
-            changed_patients=int(roster.touched.sum()),
+            changed_patients=int(patients.touched.sum()),
             left_patients=len(self.left),
             repeats=plan.repeats.count(self.store, added, kept),
         )
@@ -118,7 +118,7 @@ class _Update:
         return f"{self.plan.folder}/{self.work.number:04}-{kind}-{uuid.uuid4().hex[:8]}.parquet"
 
     def _daily(self, events: pl.DataFrame) -> pl.DataFrame:
-        return tally.daily(events, self.plan.coding.systems)
+        return count_changes.daily(events, self.plan.coding.systems)
 
     def _remove(self) -> tuple[list[Segment], pl.DataFrame]:
         """The stored segments without the rows that go, and those rows."""
@@ -145,11 +145,11 @@ class _Update:
                 kept.append(write_segment(self.store, self._path("events"), events.filter(~going)))
         return kept, sort_events(pl.concat(removed))
 
-    def _arrivals(self) -> pl.DataFrame:
+    def _new_events(self) -> pl.DataFrame:
         spilled = read_events(self.store, self.work.events)
         files = spilled.runs["file"]
         events = spilled.rows.with_columns(
-            spilled.spread(self.roster.enrol(spilled.runs["patient_id"])),
+            spilled.spread(self.patients.numbers_of(spilled.runs["patient_id"])),
             file=pl.lit(files[0], pl.UInt32) if files.n_unique() == 1 else spilled.spread(files),
         )
         del spilled
@@ -169,12 +169,14 @@ class _Update:
         if not (self.work.periods or (path and len(self.left))):
             return path
         stored = read(self.store, path, layout.PERIODS)
-        periods = self.roster.observe(stored, read_parts(self.store, self.work.periods, OBSERVED))
+        periods = self.patients.with_periods(
+            stored, read_parts(self.store, self.work.periods, OBSERVED)
+        )
         return self._write("periods", periods) if periods.height else None
 
     def _shard(self, segments: list[Segment], periods_path: str | None) -> Shard:
-        patients = self.roster.final()
-        if not (self.roster.touched.any() or self.work.attributes or self.work.periods):
+        patients = self.patients.final()
+        if not (self.patients.touched.any() or self.work.attributes or self.work.periods):
             return self.work.stored
         path = self._write("patients", patients)
         return Shard(segments, path, periods_path, patients["patient_id"].count())

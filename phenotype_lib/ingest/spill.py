@@ -26,7 +26,7 @@ class Spill:
 
 
 @dataclass(frozen=True)
-class Workplace:
+class SpillFolder:
     """Where a load keeps its rows until they reach their shards."""
 
     store: Store

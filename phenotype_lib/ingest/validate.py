@@ -5,16 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from phenotype_lib.dataset.layout import EVENTS, OPTIONAL
 from phenotype_lib.ingest.checked_events import CheckedEvents
 from phenotype_lib.ingest.spellings import EXPONENT, HEADER, MAX_TEXT, NO_CODE, SPELLINGS, spelled
 from phenotype_lib.tables.dates import DateEvidence, read_dates
 from phenotype_lib.tables.distinct import factorized_pairs, run_starts
 from phenotype_lib.tables.numbers import parse_numbers
-from phenotype_lib.tables.table import NO_VALUE, NULLS_OR_WORDS, RAGGED, ROW, filled
+from phenotype_lib.tables.table import NO_VALUE, NULLS_OR_WORDS, RAGGED, ROW, filled, trimmed
 from phenotype_lib.tables.typed import as_text
 
 SHOWN = ("patient_id", "date", "system", "code", "count")
 MAX_COUNT = 1_000_000
+DELETED = "deleted patient"
+_PLAIN = [name for name in OPTIONAL if name not in ("date", "count")]
+"""The optional columns that have no rule but that of their type."""
 _NO_ID = (*NULLS_OR_WORDS, *NO_VALUE, "?", "-")
 _NUMBER_ID = "damaged patient id: turned into a number"
 
@@ -85,7 +89,7 @@ def renamed(edits: pl.DataFrame) -> pl.Expr:
     return patient.replace(edits["patient_id"], edits["merged_into"]) if edits.height else patient
 
 
-def check(rows: pl.DataFrame, reading: CheckOptions, edits: pl.DataFrame) -> Checked:
+def check(rows: pl.DataFrame, options: CheckOptions, edits: pl.DataFrame) -> Checked:
     starts = run_starts(rows["patient_id"])
     runs = as_texts(rows["patient_id"][starts].to_frame(), "patient_id")
     faults = patient_faults(runs["patient_id"])
@@ -93,45 +97,45 @@ def check(rows: pl.DataFrame, reading: CheckOptions, edits: pl.DataFrame) -> Che
     deleted = (
         deleted.filter(deleted.is_in(runs["patient_id"].implode())) if len(deleted) else deleted
     )
-    if faults or len(deleted) or "patient_id" in reading.key:
+    if faults or len(deleted) or "patient_id" in options.key:
         rows = as_texts(rows, "patient_id")
-    rows, codes = _with_codes(rows, reading)
-    rows, evidence = _with_values(rows, reading, faults)
-    verdicts = _verdicts(rows, faults, codes, deleted, reading)
+    rows, codes = _with_codes(rows, options)
+    rows, evidence = _with_values(rows, options, faults)
+    verdicts = _verdicts(rows, faults, codes, deleted, options)
     tests = [applies for applies, _, _ in verdicts]
     rejected = rows.select(pl.any_horizontal(tests) if tests else False).to_series().arg_true()
     shown = [pl.col(n).cast(pl.String) if n in rows.columns else _no_text(n) for n in SHOWN]
     rejects = rows[rejected].select(ROW, *_first_verdict(verdicts), *shown)
-    runs = runs.select(renamed(edits), file=pl.lit(reading.file, pl.UInt32))
-    if "patient_id" in reading.key:
+    runs = runs.select(renamed(edits), file=pl.lit(options.file, pl.UInt32))
+    if "patient_id" in options.key:
         rows = rows.with_columns(renamed(edits))
-    retracted = _retracted(rows[rejected], reading, deleted)
-    events = _events(rows, runs, starts, rejected.to_numpy(), reading)
+    retracted = _retracted(rows[rejected], options, deleted)
+    events = _events(rows, runs, starts, rejected.to_numpy(), options)
     codes = codes.select(*SPELLINGS, "name")
     return Checked(events, rejects, codes, evidence, "date" in rows, retracted)
 
 
-def _retracted(rejected: pl.DataFrame, reading: CheckOptions, deleted: pl.Series) -> pl.Series:
+def _retracted(rejected: pl.DataFrame, options: CheckOptions, deleted: pl.Series) -> pl.Series:
     signs = {"excused": pl.col("excused"), "times": pl.col("times") == 0}
     tests = [test for name, test in signs.items() if name in rejected.columns]
     if len(deleted):  # the record is no longer that of the patient who had it
         tests.append(pl.col("patient_id").is_in(deleted.implode()))
-    if not (reading.key and tests):
+    if not (options.key and tests):
         return pl.Series("key", dtype=pl.String)
-    return rejected.filter(pl.any_horizontal(tests)).select(_row_key(reading)).to_series()
+    return rejected.filter(pl.any_horizontal(tests)).select(_row_key(options)).to_series()
 
 
 def _no_text(name: str) -> pl.Expr:
     return pl.lit(None, pl.String).alias(name)
 
 
-def _with_codes(rows: pl.DataFrame, reading: CheckOptions) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _with_codes(rows: pl.DataFrame, options: CheckOptions) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Adds `spelling`, a row of the second frame, and `code_key`."""
     systems, texts, spelling = factorized_pairs(rows["system"], rows["code"])
     written = as_texts(pl.DataFrame({"system": systems, "code": texts}), "system", "code")
     codes = spelled(*written).with_columns(_no_text("name"))
-    if reading.damaged:
-        reasons = {(system, text): reason for system, text, reason in reading.damaged}
+    if options.damaged:
+        reasons = {(system, text): reason for system, text, reason in options.damaged}
         damage = pl.Series(list(map(reasons.get, codes["system", "text"].rows())), dtype=pl.String)
         codes = codes.with_columns(
             code=pl.when(damage.is_null()).then("code"), reason=pl.coalesce(damage, "reason")
@@ -146,12 +150,12 @@ def _with_codes(rows: pl.DataFrame, reading: CheckOptions) -> tuple[pl.DataFrame
 
 
 def _with_values(
-    rows: pl.DataFrame, reading: CheckOptions, faults: list[tuple[pl.Expr, str]]
+    rows: pl.DataFrame, options: CheckOptions, faults: list[tuple[pl.Expr, str]]
 ) -> tuple[pl.DataFrame, DateEvidence]:
     """Adds `day`, and `times` for a count. What cannot be read joins the faults."""
     evidence = DateEvidence()
     if "date" in rows.columns:
-        days, evidence = read_dates(rows["date"], reading.date_format, reading.order)
+        days, evidence = read_dates(rows["date"], options.date_format, options.order)
         rows = rows.with_columns(day=days)
         if days.has_nulls():
             faults.append((pl.col("date").is_null(), "no date"))
@@ -160,9 +164,28 @@ def _with_values(
         rows = rows.with_columns(day=pl.lit(None, pl.Date))
     if "count" in rows.columns:
         rows = as_texts(rows, "count")
-        rows = rows.with_columns(times=_counts(rows["count"], reading.name))
+        rows = rows.with_columns(times=_counts(rows["count"], options.name))
         faults.append((pl.col("times").is_null(), f"count is not a whole number to {MAX_COUNT:,}"))
+    for name in [name for name in _PLAIN if name in rows.columns]:
+        rows = as_texts(rows, name)
+        cells = rows.select(filled(trimmed(pl.col(name)))).to_series()
+        values, shown = _typed(cells, options)
+        evidence += shown
+        rows = rows.with_columns(
+            values.alias(name), (cells.is_not_null() & values.is_null()).alias(f"bad {name}")
+        )
+        faults.append((pl.col(f"bad {name}"), f"unreadable {name}"))
     return rows, evidence
+
+
+def _typed(cells: pl.Series, options: CheckOptions) -> tuple[pl.Series, DateEvidence]:
+    """Text as the type of the column of its name, and null where it is unreadable."""
+    dtype = EVENTS[cells.name]
+    if dtype == pl.Date:
+        return read_dates(cells, options.date_format, options.order)
+    if dtype.is_float():
+        cells = parse_numbers(cells, where=f"the {cells.name} of {options.name}")
+    return cells.cast(dtype, strict=False), DateEvidence()
 
 
 def _counts(cells: pl.Series, name: str) -> pl.Series:
@@ -186,7 +209,7 @@ def _verdicts(
     faults: list[tuple[pl.Expr, str]],
     codes: pl.DataFrame,
     deleted: pl.Series,
-    reading: CheckOptions,
+    options: CheckOptions,
 ) -> list[Verdict]:
     """The checks that can fail in this batch, in the order in which they are reported."""
     no, yes = pl.lit(False), pl.lit(True)
@@ -198,11 +221,11 @@ def _verdicts(
         verdicts.append((pl.col("reason").is_not_null(), pl.col("reason").cast(pl.String), excused))
     if len(deleted):
         is_deleted = pl.col("patient_id").is_in(deleted.implode())
-        verdicts.append((is_deleted, pl.lit("deleted patient"), yes))
+        verdicts.append((is_deleted, pl.lit(DELETED), yes))
     if codes["reason"].count():
         is_bad = pl.lit(codes["reason"].is_not_null()).gather(pl.col("spelling"))
         reason = pl.lit(codes["reason"]).gather(pl.col("spelling"))
-        blank = filled(pl.col("code")).is_null() & reading.codes_required
+        blank = filled(pl.col("code")).is_null() & options.codes_required
         verdicts.append((is_bad, reason, (reason == HEADER) | ((reason == NO_CODE) & ~blank)))
     verdicts += [(applies, pl.lit(reason), no) for applies, reason in faults]
     if "times" in rows.columns:
@@ -224,14 +247,15 @@ def _events(
     runs: pl.DataFrame,
     starts: np.ndarray,
     rejected: np.ndarray,
-    reading: CheckOptions,
+    options: CheckOptions,
 ) -> CheckedEvents:
     counted = "times" in rows.columns and (rows["times"] != 1).any()
     events = rows.select(
         "code_key",
         pl.col("day").alias("date"),
         *([pl.col("times").alias("count")] if counted else []),
-        *([_row_key(reading)] if reading.key else []),
+        *(name for name in _PLAIN if name in rows.columns),
+        *([_row_key(options)] if options.key else []),
     )
     lengths = np.diff(starts, append=np.uint32(rows.height))
     if not len(rejected):
@@ -242,9 +266,9 @@ def _events(
     return CheckedEvents(runs.with_columns(length=lengths).filter(lengths > 0), events.filter(kept))
 
 
-def _row_key(reading: CheckOptions) -> pl.Expr:
+def _row_key(options: CheckOptions) -> pl.Expr:
     """Null if a cell of it is empty: such a row replaces nothing."""
-    names = key_names(reading.key)
+    names = key_names(options.key)
     cells = [filled(pl.col(key_column(name)).cast(pl.String)) for name in names]
-    part = [pl.lit(reading.part)] if reading.part else []
+    part = [pl.lit(options.part)] if options.part else []
     return pl.concat_str(*part, *cells, separator="\x1f").alias("key")

@@ -10,10 +10,11 @@ import polars as pl
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.dataset.layout import Shard
+from phenotype_lib.ingest.count_changes import Days
 from phenotype_lib.ingest.options import COVERED, Options
-from phenotype_lib.ingest.tally import Days
+from phenotype_lib.vocabulary.layer import DRUG_SYSTEMS
 
-# Below this many expected events, a drop may be chance, unless they are most of the dataset.
+# Below this many expected events, a drop may be chance, unless it loses most of the dataset.
 MIN_EXPECTED = 50
 RECENT_DAYS = 28
 # The share of a day's events that its first extract is expected to hold. Others are recorded late.
@@ -34,9 +35,12 @@ class Volume:
     options: Options
     days: Days
 
-    def check_snapshot(self) -> None:
+    def check_snapshot(self, *, drugs_roll_up_anew: bool) -> None:
         """Month by month, so that the export of another period cannot pass for the whole."""
         before, after = self.previous.volume(), self.days.all
+        if drugs_roll_up_anew:  # their events move from one system to the other
+            merged = pl.col("system").replace(dict.fromkeys(DRUG_SYSTEMS, "drugs"))
+            before, after = before.with_columns(merged), after.with_columns(merged)
         if before["date"].has_nulls() == after["date"].has_nulls():
             after = _by_month(before).join(_by_month(after), ["system", "date"], nulls_equal=True)
             after = after.select("system", events=pl.min_horizontal("events", "events_right"))
@@ -100,7 +104,7 @@ class Volume:
         }
 
     def _is_drop(self, expected: int, found: int, in_dataset: int) -> bool:
-        matters = expected >= MIN_EXPECTED or expected > in_dataset / 2
+        matters = expected >= MIN_EXPECTED or expected - found > in_dataset / 2
         return matters and found < expected * (1 - self.options.max_drop)
 
 

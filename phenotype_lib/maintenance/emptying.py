@@ -8,13 +8,13 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+import polars as pl
+
 from phenotype_lib.cohort import cohort
 from phenotype_lib.cohort.building import INDEX_DATES
 from phenotype_lib.dataset import Dataset, layout
 from phenotype_lib.workspace.artefacts import Artefact
 from phenotype_lib.workspace.store import Store
-
-_WITHOUT_PATIENTS = ("codes", "days", "names", "edits")
 
 
 def emptied(store: Store, kept: Sequence[Artefact], *, dry_run: bool) -> dict[int, Artefact]:
@@ -35,14 +35,20 @@ def _changed(
 ) -> Iterator[tuple[Artefact, Artefact]]:
     for each in kept:
         if each.id in overtaken:
-            yield each, _with_only(each, [each.manifest[name] for name in _WITHOUT_PATIENTS])
+            latest = overtaken[each.id]
+            tables = {
+                n: _remaining_codes(store, each.manifest[n], latest, dry_run)
+                for n in ("codes", "names")
+            }
+            files = [*tables.values(), each.manifest["days"], each.manifest["edits"]]
+            yield each, _with_only(each, files, **tables)
         elif each.kind in (cohort.KIND, cohort.SCORING_KIND) and each.inputs[0] in overtaken:
             dates = _index_dates(store, each, overtaken[each.inputs[0]], dry_run)
             # Without a key, the next build takes over no facts from this one.
             yield each, _with_only(each, [dates], facts_key=None)
 
 
-def _with_only(artefact: Artefact, files: Sequence[str | None], **more: None) -> Artefact:
+def _with_only(artefact: Artefact, files: Sequence[str | None], **more: str | None) -> Artefact:
     paths = [path for path in files if path]
     folders = sorted({path.rpartition("/")[0] for path in paths})
     manifest = artefact.manifest | {"paths": paths, "emptied": True} | more
@@ -55,10 +61,25 @@ def _index_dates(store: Store, build: Artefact, latest: Dataset, dry_run: bool) 
     if not (path := next((path for path in files if path.endswith(INDEX_DATES)), None)):
         return None
     dates = store.scan(path).collect()
-    if (edited := latest.edited(dates)).equals(dates):
-        return path
-    path = f"{cohort.KIND}/{uuid.uuid4().hex}/{INDEX_DATES}"
+    edited = latest.edited(dates)
+    return path if edited.equals(dates) else _written(store, cohort.KIND, path, edited, dry_run)
+
+
+def _remaining_codes(store: Store, path: str | None, latest: Dataset, dry_run: bool) -> str | None:
+    """The file of a table of codes, without those that have gone with a deleted patient."""
+    if not path:
+        return None
+    rows = store.scan(path).collect()
+    remaining = [*latest.codes()["code"], *latest.rolled_up()]
+    remaining += list(latest.dictionary()["code"]) if "name" in rows.columns else []
+    kept = rows.filter(rows["code"].is_in(remaining))
+    return path if kept.equals(rows) else _written(store, layout.KIND, path, kept, dry_run)
+
+
+def _written(store: Store, kind: str, old: str, rows: pl.DataFrame, dry_run: bool) -> str:
+    """The path of a new file with the name of the old one."""
+    path = f"{kind}/{uuid.uuid4().hex}/{old.rpartition('/')[2]}"
     if not dry_run:
-        store.write_parquet(path, edited)
+        store.write_parquet(path, rows)
         store.flush(path.rpartition("/")[0])
     return path

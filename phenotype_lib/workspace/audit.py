@@ -1,5 +1,7 @@
 """The append-only record of who decided, approved, exported or read patient-level data."""
 
+from typing import cast
+
 from sqlalchemy import Connection, select
 from typing_extensions import TypedDict
 
@@ -55,7 +57,7 @@ def entries(
         if text:
             query = query.where(audit.c[column].icontains(text, autoescape=True))
     with workspace.db.connect() as db:
-        return [AuditEntry(**row) for row in db.execute(query).mappings()]
+        return [cast(AuditEntry, dict(row)) for row in db.execute(query).mappings()]
 
 
 def actions(workspace: Workspace) -> list[str]:

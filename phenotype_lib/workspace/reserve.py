@@ -1,4 +1,4 @@
-"""A little of the disk that a workspace holds back, so that it can be cleaned up when full."""
+"""Reserves a little disk space, so that a workspace can be cleaned up when the disk is full."""
 
 import os
 import shutil

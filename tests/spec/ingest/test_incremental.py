@@ -7,6 +7,7 @@ import pytest
 
 from phenotype_lib.core.documents import parse
 from phenotype_lib.ingest.pipeline_options import LoadOptions
+from phenotype_lib.maintenance.cleanup import clean_up
 from phenotype_lib.vocabulary.releases import add_vocabulary
 from tests.support.events import make_dataset
 
@@ -45,7 +46,7 @@ def test_an_append_adds_segments_and_touches_only_its_patients(load):
     assert (report["events"], report["added_events"], report["changed_patients"]) == (6, 2, 2)
     segments = {s.path for n in range(2) for s in before.shard(n).segments}
     assert segments < set(load.dataset.manifest["paths"])
-    load(OVERLAPPING, "next.csv")
+    load(OVERLAPPING, "next.csv", replace=True)
 
 
 def test_a_row_key_replaces_all_rows_of_its_record_even_for_another_patient(load):
@@ -103,7 +104,7 @@ def test_the_user_says_what_a_changed_file_is(load, first):
     load(daily(0, 30, 1))
     changed = daily(first, 30 - first, 1).with_columns(code=pl.lit("dx:z"))
     assert "--changed-files correct" in load.refused(changed, append=True)
-    report = load(changed, append=True, changed_files="correct")
+    report = load(changed, append=True, changed_files="correct", max_drop=1)
     assert (report["events"], report["corrected_files"]) == (30 - first, ["events.csv"])
     assert "events.csv" in report["notes"][0]
     assert load(daily(0, 30, 1), append=True, changed_files="add")["events"] == 60 - first
@@ -268,14 +269,55 @@ def test_a_drop_in_volume_stops_the_load(load, rows, options, short):
     load(rows, **options | {"max_drop": 1})
 
 
+def test_a_thin_append_stops_though_it_would_not_move_the_end(load):
+    load(daily(0, 30, 80))
+    assert "dx 2 for 60" in load.refused(daily(30, 1, 2), "night.csv", append=True)
+
+
+@pytest.mark.parametrize("options", [{}, {"append": True, "replace_dates": "2020-01-01.."}])
+def test_a_small_dataset_is_not_replaced_by_one_row(load, options):
+    load(daily(0, 4, 3))
+    assert "dx 1 for 12" in load.refused(daily(0, 1, 1), "one.csv", **options)
+
+
+def test_drugs_that_roll_up_anew_are_no_drop(load):
+    drugs = daily(0, 30, 3).with_columns(code=pl.lit("NDC:00002143380"))
+    load(drugs)
+    add_vocabulary(load.workspace, load.write("drugs.csv", "ndc,rxcui\n00002143380,36437\n"))
+    assert "drugs 3 for 90" in load.refused(drugs.head(3))
+    assert load(drugs)["events_by_system"] == {"RxNorm": 90}
+
+
+def test_a_misspelt_option_is_named(load):
+    assert "no option 'apend'. Did you mean 'append'?" in load.refused(JANUARY, apend=True)
+
+
+def test_a_code_that_only_a_deleted_patient_had_goes_with_them(load):
+    def stored_codes():
+        files = [f for f in load.workspace.store.files("dataset") if f.endswith("/codes.parquet")]
+        return set(load.workspace.store.scan(files).collect()["code"].drop_nulls())
+
+    drugs = "ndc,rxcui\n00002143380,36437\n00002143381,36437\n"
+    add_vocabulary(load.workspace, load.write("drugs.csv", drugs))
+    rows = f"""{JANUARY.rstrip()}
+        4 | ann | 2020-01-10 | NDC:00002143380
+        5 | bob | 2020-01-10 | NDC:00002143381"""
+    load(rows)
+    load(delete=load.write("gone.csv", "patient_id\nann\n"))
+    for _ in ("the deletion", "a snapshot that still has their rows"):
+        clean_up(load.workspace, user="dana")
+        assert stored_codes() == {"dx:a", "NDC:00002143381", "RxNorm:36437"}
+        load(rows)
+    load(OVERLAPPING, "next.csv", append=True)
+    assert load.column(2) == ["RxNorm:36437", "dx:a", "dx:d", "dx:b"]
+
+
 def test_feeds_that_come_apart_are_judged_apart(load):
     for system in BOTH:
         load.write(f"{system}.csv", daily(0, 30, 80, [system]))
     load.path(load.folder)
-    load(daily(30, 1, 70, ["dx"]), "dx-1.csv", append=True, max_drop=0.25)
-    assert "rx 9 for" in load.refused(
-        daily(30, 1, 9, ["rx"]), "rx-1.csv", append=True, max_drop=0.25
-    )
+    load(daily(30, 1, 70, ["dx"]), "dx-1.csv", append=True)
+    assert "rx 9 for" in load.refused(daily(30, 1, 9, ["rx"]), "rx-1.csv", append=True)
 
 
 @pytest.mark.parametrize(

@@ -161,7 +161,10 @@ def test_a_folder_leaves_out_hidden_files_and_its_workspace_and_names_the_rest(l
 
 def test_a_snapshot_replaces_the_dataset_and_is_audited(load):
     load(EVENTS)
-    assert load(HEADER + "cat,2022-01-01,x,1\n", "next.csv", user="dana")["revision"] == 2
+    assert (
+        load(HEADER + "cat,2022-01-01,x,1\n", "next.csv", user="dana", replace=True)["revision"]
+        == 2
+    )
     assert load.events == [("cat", "2022-01-01", "x:1", 1)]
     newest = audit.entries(load.workspace)[0]
     assert (newest["user"], newest["action"]) == ("dana", "dataset.ingest")

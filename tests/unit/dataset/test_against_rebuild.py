@@ -7,7 +7,7 @@ from datetime import date, timedelta
 import polars as pl
 import pytest
 
-from phenotype_lib.ingest import load_plan, reading, segments
+from phenotype_lib.ingest import load_plan, read_pieces, segments
 from phenotype_lib.tables import delimited
 from phenotype_lib.workspace import Workspace
 from tests.support.events import Loader, stored_events
@@ -89,7 +89,7 @@ def test_an_incremental_result_equals_a_full_rebuild(workspace, tmp_path, monkey
     monkeypatch.setattr(load_plan, "SHARD_ROWS", 30)
     monkeypatch.setattr(load_plan, "MIN_SHARD_ROWS", 30)
     monkeypatch.setattr(delimited, "BLOCK_BYTES", 400)
-    monkeypatch.setattr(reading, "PART_ROWS", 12)
+    monkeypatch.setattr(read_pieces, "PART_ROWS", 12)
     history = History(load := Loader(workspace, tmp_path), seed, keyed=seed % 2)
     history.add()
     for _ in range(9):

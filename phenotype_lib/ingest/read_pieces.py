@@ -10,7 +10,7 @@ import polars as pl
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.ingest.checked_events import CheckedEvents
 from phenotype_lib.ingest.inputs import Input
-from phenotype_lib.ingest.spill import Spill, Workplace
+from phenotype_lib.ingest.spill import Spill, SpillFolder
 from phenotype_lib.ingest.validate import Checked, CheckOptions, as_texts, check, key_column
 from phenotype_lib.sources.source import Rows
 from phenotype_lib.tables.dates import DateEvidence
@@ -26,15 +26,15 @@ def spill_rows(shards: int) -> int:
 
 
 @dataclass(frozen=True)
-class Task:
+class ReadTask:
     input: Input
     pieces: Sequence[Piece]
     """None of them for a lazy frame, which is read whole."""
-    reading: CheckOptions
+    checks: CheckOptions
 
 
 @dataclass(frozen=True)
-class Survey:
+class BatchSummary:
     """What the batches of one spill held."""
 
     length: int
@@ -52,31 +52,33 @@ class Survey:
     """`reason, excused, system, rows, examples`."""
 
 
-def read_pieces(place: Workplace, edits: pl.DataFrame, task: Task) -> list[Survey]:
-    surveys, held, length = [], [], 0
-    for rows, covered in _batches(task.input.rows, task.pieces, task.reading.key):
-        checked = check(rows, task.reading, edits)
+def read_pieces(place: SpillFolder, edits: pl.DataFrame, task: ReadTask) -> list[BatchSummary]:
+    batches, held, length = [], [], 0
+    for rows, covered in _batches(task.input.rows, task.pieces, task.checks.key):
+        checked = check(rows, task.checks, edits)
         del rows
         numbers = pl.col(ROW).cast(pl.Int64) + length
         held.append(replace(checked, rejects=checked.rejects.with_columns(numbers)))
         length += covered
         if sum(batch.events.rows.height for batch in held) >= spill_rows(place.shards):
-            surveys.append(_spilled(place, task, held, length))
+            batches.append(_spilled(place, task, held, length))
             held, length = [], 0
-    return [*surveys, _spilled(place, task, held, length)] if held else surveys
+    return [*batches, _spilled(place, task, held, length)] if held else batches
 
 
-def _spilled(place: Workplace, task: Task, batches: list[Checked], length: int) -> Survey:
+def _spilled(
+    place: SpillFolder, task: ReadTask, batches: list[Checked], length: int
+) -> BatchSummary:
     events = CheckedEvents.joined([batch.events for batch in batches])
     rejects = pl.concat(batch.rejects for batch in batches)
     keys = rejects_path = None
-    if task.reading.key:
+    if task.checks.key:
         claims = pl.concat([events.rows["key"], *(batch.retracted for batch in batches)]).to_frame()
         claims = claims.with_columns(extract=pl.lit(task.input.extract, pl.UInt32))
         keys = place.spill(claims.drop_nulls(), by="key")
     if rejects.height:
         place.store.write_parquet(rejects_path := place.new_path(), rejects, compression="lz4")
-    return Survey(
+    return BatchSummary(
         length=length,
         dated=batches[0].dated,
         accepted=events.rows.height,
