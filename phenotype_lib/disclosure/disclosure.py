@@ -1,10 +1,12 @@
-"""Decides what of an entry may leave the workspace."""
+"""Decides what of an entry may leave the workspace.
+
+Modules that load Polars are imported where they are used, so that a comment need not wait for it.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from typing_extensions import TypedDict
 
@@ -16,14 +18,12 @@ from phenotype_lib.criteria.trees import walk
 from phenotype_lib.disclosure.releases import WHOLE, read_releases
 from phenotype_lib.disclosure.texts import EXPERTS_ANSWER, Text, family_of, text_id, with_texts
 from phenotype_lib.library.catalogue import all_drafts, all_versions
-from phenotype_lib.library.definitions import ModelDefinition
+from phenotype_lib.library.definitions import part_names
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.provenance import EXCLUDED, LISTED, Baseline, Provenance
 from phenotype_lib.library.wildcards import KnownCodes
+from phenotype_lib.models.model import Model
 from phenotype_lib.workspace import Workspace
-
-if TYPE_CHECKING:
-    from phenotype_lib.models.model import Input, Model
 
 
 @dataclass(frozen=True)
@@ -48,19 +48,19 @@ class Disclosure:
     def __init__(self, workspace: Workspace, known: KnownCodes | None = None) -> None:
         self.workspace, self.known = workspace, known or KnownCodes(workspace)
         self._ids: dict[str, set[str]] = {}
-        self._studied: dict[int, Entry] = {}
+        self._fetched: dict[int, Entry] = {}
         self._name: dict[str, str | None] = {}
         self._released: dict[str, dict[str, bool]] = {}
 
-    def study(self, entries: Sequence[Entry]) -> None:
+    def prefetch(self, entries: Sequence[Entry]) -> None:
         """Look up many entries' codes, texts and releases in one go."""
-        if not (entries := [entry for entry in entries if id(entry) not in self._studied]):
+        if not (entries := [entry for entry in entries if id(entry) not in self._fetched]):
             return
-        self._studied |= {id(entry): entry for entry in entries}
+        self._fetched |= {id(entry): entry for entry in entries}
         codes = {code for entry in entries for code in held_codes(entry)}
-        for given in (entry.provenance for entry in entries):
-            families = filter(None, (family_of(each.reason) for each in given.decisions))
-            codes |= {*given.rejected, *given.terms, *families}
+        for provenance in (entry.provenance for entry in entries):
+            families = filter(None, (family_of(each.reason) for each in provenance.decisions))
+            codes |= {*provenance.rejected, *provenance.terms, *families}
         self._look_up(codes)
         with self.workspace.db.connect() as db:
             self._released |= read_releases(db, {entry.name for entry in entries})
@@ -68,19 +68,18 @@ class Disclosure:
 
     def with_ids(self, texts: Collection[str], entry: Entry | None = None) -> set[str]:
         """Those that hold a patient's id. A number that is one of the entry's codes is a code."""
-        from phenotype_lib.disclosure.patient_ids import ids_in
+        from phenotype_lib.library.patient_ids import ids_in, standard_codes
 
         if new := {text for text in texts if text not in self._ids}:
             self._ids |= {text: set() for text in new} | ids_in(self.workspace, new)
         if not (found := {text for text in texts if self._ids[text]}) or not entry:
             return found
-        codes = (*all_codes(entry), *entry.provenance.rejected)
-        own = {code.partition(":")[2].lower() for code in codes if system_of(code) in SYSTEMS}
+        own = standard_codes(_judged_codes(entry))
         return {text for text in found if self._ids[text] - own}
 
     def texts(self, entry: Entry) -> list[Text]:
         """Each distinct free text that could leave with the entry."""
-        self.study([entry])
+        self.prefetch([entry])
         fields = self._fields(entry)
         barred, out = self.with_ids(fields, entry), self._released.get(entry.ref, {})
         return [
@@ -92,47 +91,53 @@ class Disclosure:
 
     def rewritten(self, entry: Entry, change: Callable[[str], str]) -> Entry:
         """The entry with a change to each free text."""
-        self.study([entry])
+        self.prefetch([entry])
         return with_texts(entry, lambda _, text: change(text), is_named=self._is_named)
 
     def public(self, entry: Entry) -> Entry:
         """The entry with the same hash, its released text, and no other."""
         out = {each.text for each in self.texts(entry) if each.released}
         entry = self.rewritten(self._listed(entry), lambda text: text if text in out else "")
-        given = entry.provenance
-        codes = (*all_codes(entry), *given.rejected)
-        provenance = Provenance(
-            notes=given.notes,
-            references=given.references,
-            decisions=given.decisions,
-            patterns=given.patterns,
+        provenance = entry.provenance
+        codes = _judged_codes(entry)
+        shown = Provenance(
+            notes=provenance.notes,
+            references=provenance.references,
+            decisions=provenance.decisions,
+            patterns=provenance.patterns,
             # A dataset's own names never leave, nor do CPT's, which are licensed.
             terms={
                 code: name
                 for code in codes
-                if system_of(code) != "CPT4" and (name := self._name[code] or given.terms.get(code))
+                if system_of(code) != "CPT4"
+                and (name := self._name[code] or provenance.terms.get(code))
             },
-            omop={code: given.omop[code] for code in entry.codes if code in given.omop},
-            vocabulary=given.vocabulary,
-            tuned_for=given.tuned_for,
-            uses=given.uses,
-            baseline=self.workspace.gate.covered(given.baseline, Baseline),
+            omop={code: provenance.omop[code] for code in entry.codes if code in provenance.omop},
+            vocabulary=provenance.vocabulary,
+            tuned_for=provenance.tuned_for,
+            uses=provenance.uses,
+            baseline=self.workspace.gate.covered(provenance.baseline, Baseline),
         )
-        return replace(entry, provenance=provenance)
+        return replace(entry, provenance=shown)
 
     def is_allowed(self, entry: Entry) -> bool:
-        self.study([entry])
+        self.prefetch([entry])
         return bool(self._released.get(entry.ref, {}).get(WHOLE))
 
     def names_a_patient(self, entry: Entry) -> bool:
-        self.study([entry])
+        from phenotype_lib.library.patient_ids import names_with_ids
+
+        self.prefetch([entry])
         typed = (*self.identifying(held_codes(entry)), *entry.provenance.patterns)
         local = [code for code in typed if system_of(code) not in SYSTEMS]
         worded = [code for code in local if not code.partition(":")[2].strip("*?").isdigit()]
-        return bool(self.with_ids([*_names(entry), *input_notes(entry), *worded], entry))
+        names = names_with_ids(self.workspace, [*names_in(entry), *worded], _judged_codes(entry))
+        return bool(names or self.with_ids(input_notes(entry), entry))
 
     def objections(self, entry: Entry, *, is_public: bool = False) -> list[Objection]:
         """`is_public` spares a version whose codes have become rare since it was published."""
+        from phenotype_lib.disclosure.small_tables import small_inputs
+
         if self.names_a_patient(entry):
             return [Objection("its name or definition holds a patient's id", can_allow=False)]
         found, least = [], self.workspace.gate.minimum
@@ -144,7 +149,7 @@ class Disclosure:
             codes = counted(len(rare), "local code")
             reason = f"it has {codes} that came from the data and that fewer than {least} patients"
             found.append(Objection(f"{reason} have"))
-        if (small := self.small_inputs(entry)) is not None:
+        if (small := small_inputs(self.workspace, entry)) is not None:
             # A rare code may be a patient's own text, so it stays out of messages.
             names = [each.name for each in small if each.kind != "code"]
             names += [counted(len(small) - len(names), "code")] * (len(names) < len(small))
@@ -152,17 +157,9 @@ class Disclosure:
             found.append(Objection(f"{reason} patients, whose outcomes it could give away"))
         return found
 
-    def small_inputs(self, entry: Entry) -> list["Input"] | None:
-        """A weight cannot be rounded like a count: the model would score differently."""
-        if entry.kind != "model":
-            return None
-        from phenotype_lib.disclosure.small_tables import small_inputs
-
-        return small_inputs(self.workspace, entry)
-
     def from_data(self, entry: Entry) -> list[DataCode]:
-        self.study([entry])
-        codes = (*all_codes(entry), *entry.provenance.rejected)
+        self.prefetch([entry])
+        codes = _judged_codes(entry)
         hidden = set(self.identifying(entry.provenance.rejected))
         return [
             {"code": code, "patients": self._patients[code], "published": code not in hidden}
@@ -190,13 +187,15 @@ class Disclosure:
 
     def _listed(self, entry: Entry) -> Entry:
         """Without what no release lets out: rare rejected codes, and terms that are never shown."""
-        given = entry.provenance
-        hidden = set(self.identifying(given.rejected))
-        codes = {*all_codes(entry), *given.rejected} - hidden
+        provenance = entry.provenance
+        hidden = set(self.identifying(provenance.rejected))
+        codes = set(_judged_codes(entry)) - hidden
         provenance = replace(
-            given,
-            decisions=tuple(each for each in given.decisions if each.code not in hidden),
-            terms={c: t for c, t in given.terms.items() if c in codes and system_of(c) != "CPT4"},
+            provenance,
+            decisions=tuple(each for each in provenance.decisions if each.code not in hidden),
+            terms={
+                c: t for c, t in provenance.terms.items() if c in codes and system_of(c) != "CPT4"
+            },
         )
         return replace(entry, provenance=provenance)
 
@@ -227,28 +226,30 @@ class Disclosure:
         written: set[str] = set()
         in_data = set(map(system_of, self._patients))
         for entry in all_versions(self.workspace) + all_drafts(self.workspace):
-            given = entry.provenance
-            if "bundle" in given.origin and not given.origin.get("edited"):
-                written |= {*all_codes(entry), *given.rejected}
-            elif "file" in given.origin and entry.kind == "concept":
+            provenance = entry.provenance
+            if "bundle" in provenance.origin and not provenance.origin.get("edited"):
+                written |= set(_judged_codes(entry))
+            elif "file" in provenance.origin and entry.kind == "concept":
                 # Its other rejections were kept from earlier versions.
-                written |= {each.code for each in given.decisions if each.reason == EXCLUDED}
-                if given.origin.get("merged"):  # the others may be a session's
-                    written |= {each.code for each in given.decisions if each.reason == LISTED}
+                written |= {each.code for each in provenance.decisions if each.reason == EXCLUDED}
+                if provenance.origin.get("merged"):  # the others may be a session's
+                    written |= {each.code for each in provenance.decisions if each.reason == LISTED}
                 else:
-                    written |= set(entry.codes) - set(expand(given.patterns, entry.codes).codes)
-            elif "curated_on" not in given.origin and entry.kind == "concept":
-                typed = set(entry.codes) - set(expand(given.patterns, entry.codes).codes)
+                    written |= set(entry.codes) - set(
+                        expand(provenance.patterns, entry.codes).codes
+                    )
+            elif "curated_on" not in provenance.origin and entry.kind == "concept":
+                typed = set(entry.codes) - set(expand(provenance.patterns, entry.codes).codes)
                 written |= {code for code in typed if system_of(code) not in in_data}
         return written
 
 
-def _model(entry: Entry) -> "Model | None":
-    if not isinstance(entry.definition, ModelDefinition):
-        return None
-    from phenotype_lib.models.model import Model
+def _model(entry: Entry) -> Model | None:
+    return Model.of(entry) if entry.kind == "model" else None
 
-    return Model.of(entry)
+
+def _judged_codes(entry: Entry) -> tuple[str, ...]:
+    return *all_codes(entry), *entry.provenance.rejected
 
 
 def all_codes(entry: Entry) -> Sequence[str]:
@@ -266,11 +267,14 @@ def held_codes(entry: Entry) -> Sequence[str]:
 
 def input_notes(entry: Entry) -> list[str]:
     """Free text that is part of a model's hash."""
-    notes = (each.note for each in model.inputs) if (model := _model(entry)) else ()
+    inputs = model.inputs if (model := _model(entry)) else ()
+    notes = [each.note for each in inputs]
+    notes += [name for each in inputs if each.phenotype for name in part_names(each.phenotype)]
     return [note for note in notes if note and not EXPERTS_ANSWER.fullmatch(note)]
 
 
-def _names(entry: Entry) -> Iterator[str]:
+def names_in(entry: Entry) -> Iterator[str]:
+    """Its own name, and those of the versions that it pins."""
     yield from (entry.name, *entry.provenance.uses)
     phenotypes = [entry.definition]
     if model := _model(entry):

@@ -7,9 +7,13 @@ from typing import Any
 
 from phenotype_lib.core.codes import system_of
 from phenotype_lib.core.small_cells import Record
-from phenotype_lib.disclosure.disclosure import Disclosure, held_codes, input_notes
+from phenotype_lib.disclosure.disclosure import Disclosure, held_codes, input_notes, names_in
+from phenotype_lib.disclosure.small_tables import small_inputs
+from phenotype_lib.library.catalogue import list_entries
 from phenotype_lib.library.entries import Entry
-from phenotype_lib.library.records import HistoryLine
+from phenotype_lib.library.patient_ids import names_with_ids
+from phenotype_lib.library.writes import HistoryLine
+from phenotype_lib.models.performance import coarse
 from phenotype_lib.workspace import Workspace
 
 HOLDS_ID = "[Withheld: it holds a patient's id.]"
@@ -56,7 +60,11 @@ class Reader:
 
     def hidden_names(self, names: Collection[str]) -> set[str]:
         """Whoever works on an entry needs its name, whatever it holds."""
-        return set() if self.unreleased or self.patient_level else self.disclosure.with_ids(names)
+        return (
+            set()
+            if self.unreleased or self.patient_level
+            else names_with_ids(self.workspace, names)
+        )
 
     def names(self, codes: Collection[str], *entries: Entry) -> dict[str, str]:
         """The codes' names, less those of codes that `covered` withholds."""
@@ -69,8 +77,6 @@ class Reader:
 
     def card(self, entry: Entry, card: dict[str, Any]) -> dict[str, Any]:
         if (small := self._small_inputs(entry)) is not None:
-            from phenotype_lib.models.performance import coarse
-
             keys, gate = ("weight", "odds_ratio", "interval"), self.workspace.gate
             inputs = [
                 each | dict.fromkeys(keys)
@@ -83,7 +89,7 @@ class Reader:
         return self.covered(card, entry)
 
     def covered(self, report: Record, *entries: Entry) -> Record:
-        """A report on the entries, with a stand-in for each code or note that is withheld."""
+        """A report on the entries, with a stand-in for each code, name or note that is withheld."""
         if self.patient_level and self.unreleased:
             return report
         codes = {*_codes_in(report)}
@@ -91,6 +97,9 @@ class Reader:
             codes |= {*held_codes(entry), *entry.provenance.rejected}
         rare = enumerate(sorted(self._rare(codes, entries)), 1)
         swaps = {code: f"{system_of(code)}:[withheld {number}]" for number, code in rare}
+        names = {name for entry in entries for name in names_in(entry)}
+        names |= {line.name for line in list_entries(self.workspace)}
+        swaps |= dict.fromkeys(self.hidden_names(names), "[withheld name]")
         for entry in entries:
             if notes := input_notes(entry):
                 out = {each.text for each in self.disclosure.texts(entry) if each.released}
@@ -110,7 +119,7 @@ class Reader:
     def _small_inputs(self, entry: Entry) -> set[tuple[str, str]] | None:
         if self.patient_level or entry.kind != "model" or self.disclosure.is_allowed(entry):
             return None
-        small = self.disclosure.small_inputs(entry)
+        small = small_inputs(self.workspace, entry)
         return None if small is None else {(each.kind, each.name) for each in small}
 
 

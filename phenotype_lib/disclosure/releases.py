@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import counted
 from phenotype_lib.disclosure.texts import Text
-from phenotype_lib.library import records
+from phenotype_lib.library import writes
 from phenotype_lib.library.entries import Entry, reference
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.schema.library import releases
@@ -51,7 +51,7 @@ def decide(db: Connection, entry: Entry, ids: Collection[str], user: str, *, out
     if ids:
         add(db, entry, dict.fromkeys(sorted(ids), out), user)
         what = "the version" if WHOLE in ids else counted(len(ids), "text")
-        records.record(db, user, "release" if out else "withhold", entry, what)
+        writes.record(db, user, "release" if out else "withhold", entry, what)
 
 
 def read_releases(db: Connection, names: Collection[str]) -> dict[str, dict[str, bool]]:

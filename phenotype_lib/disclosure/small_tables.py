@@ -19,9 +19,12 @@ Counts = Mapping[str, int]
 
 def small_inputs(workspace: Workspace, entry: Entry) -> list[Input] | None:
     """The inputs whose table against the outcome has a small cell, among training patients.
+    A weight cannot be rounded like a count: the model would score differently.
 
     None if the model has no small cell, or was not fitted on this workspace's patients.
     """
+    if entry.kind != "model":
+        return None
     model, gate = Model.of(entry), workspace.gate
     assessed = attachments(workspace, entry, kind=assessment.KIND)
     if not assessed:

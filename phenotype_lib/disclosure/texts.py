@@ -76,7 +76,7 @@ def with_texts(
 
     `is_named` says whether the vocabulary has a code, so that its term is of no use.
     """
-    given = entry.provenance
+    typed = entry.provenance
 
     def changed(field: str, text: str) -> str:
         return text and change(field, text)
@@ -84,23 +84,23 @@ def with_texts(
     def is_stock(each: CodeDecision) -> bool:
         if family := family_of(each.reason):
             is_prefix = each.code.startswith(family.rstrip("*."))
-            return is_prefix or family in given.patterns or is_named(family)
+            return is_prefix or family in typed.patterns or is_named(family)
         return each.reason in _STOCK
 
     provenance = replace(
-        given,
-        notes=changed("notes", given.notes),
-        tuned_for=changed("tuned for", given.tuned_for),
-        references=tuple(filter(None, (changed("reference", text) for text in given.references))),
+        typed,
+        notes=changed("notes", typed.notes),
+        tuned_for=changed("tuned for", typed.tuned_for),
+        references=tuple(filter(None, (changed("reference", text) for text in typed.references))),
         decisions=tuple(
             each
             if is_stock(each)
             else replace(each, reason=changed(f"reason for {each.code}", each.reason))
-            for each in given.decisions
+            for each in typed.decisions
         ),
         terms={
             code: kept
-            for code, term in given.terms.items()
+            for code, term in typed.terms.items()
             if not is_named(code) and (kept := changed(f"name of {code}", term))
         },
     )

@@ -18,7 +18,7 @@ class Withheld(TypedDict):
 
 
 def withheld(disclosure: Disclosure, entries: Sequence[Entry]) -> list[Withheld]:
-    disclosure.study(entries)
+    disclosure.prefetch(entries)
     return [
         Withheld(ref=entry.ref, texts=len(kept), with_ids=sum(each.holds_id for each in kept))
         for entry in entries

@@ -1,10 +1,9 @@
 """OHDSI ATLAS concept sets, alone or inside a cohort definition."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from phenotype_lib.core.codes import CodeError, canonical
 from phenotype_lib.core.errors import PhenoloopError
@@ -13,7 +12,7 @@ from phenotype_lib.criteria import Count
 from phenotype_lib.interchange.reading import ImportContext, first_fault, json_text
 from phenotype_lib.interchange.writing import Export, Subject
 from phenotype_lib.library.entries import Draft
-from phenotype_lib.library.provenance import CodeDecision, Provenance
+from phenotype_lib.library.provenance import CodeDecision, OmopConcept, Provenance
 from phenotype_lib.vocabulary.omop import UNRESOLVED, Omop
 
 _ADD_ATHENA = "Add an OMOP Athena download with `phenoloop vocab add`."
@@ -33,7 +32,7 @@ class _Concept(BaseModel):
     def __str__(self) -> str:
         return f"{self.name} ({self.id})" if self.name else f"concept {self.id}"
 
-    def row(self) -> dict[str, Any]:
+    def row(self) -> OmopConcept:
         """As CONCEPT has it, where a blank means non-standard and valid."""
         return {
             "concept_id": self.id,
@@ -72,41 +71,41 @@ class _Cohort(BaseModel):
     sets: list[_ConceptSet] = Field(alias="ConceptSets")
 
 
-def read_atlas(data: Any, reading: ImportContext) -> None:
+def read_atlas(data: object, context: ImportContext) -> None:
     try:
-        sets = _concept_sets(data, reading)
+        sets = _concept_sets(data, context)
     except ValidationError as error:
         raise PhenoloopError(
-            f"{reading.path.name} is not an ATLAS concept set or cohort ({first_fault(error)})."
+            f"{context.path.name} is not an ATLAS concept set or cohort ({first_fault(error)})."
         ) from None
     seen: Counter[str] = Counter()
     for each in sets:  # ATLAS lets the sets of a cohort share a name
         name = " ".join(each.name.split())
         seen[name] += 1
         each.name = name if seen[name] == 1 else f"{name} ({seen[name]})"
-        reading.drafts.append(_draft(each, reading))
+        context.drafts.append(_draft(each, context))
 
 
-def _concept_sets(data: Any, reading: ImportContext) -> list[_ConceptSet]:
+def _concept_sets(data: object, context: ImportContext) -> list[_ConceptSet]:
     if isinstance(data, dict) and "ConceptSets" in data:
-        reading.notices.append(
+        context.notices.append(
             "Only the cohort's concept sets are imported. Its entry events, inclusion rules and "
             "exit strategy are not: write those as a rule, or in cohort.yaml."
         )
         return _Cohort.model_validate(data).sets
     if isinstance(data, dict) and "expression" in data:
-        return [_ConceptSet.model_validate({"name": reading.path.stem} | data)]
-    return [_ConceptSet(name=reading.path.stem, expression=_Expression.model_validate(data))]
+        return [_ConceptSet.model_validate({"name": context.path.stem} | data)]
+    return [_ConceptSet(name=context.path.stem, expression=_Expression.model_validate(data))]
 
 
-def _draft(concept_set: _ConceptSet, reading: ImportContext) -> Draft:
-    omop = reading.known.vocabulary.omop
+def _draft(concept_set: _ConceptSet, context: ImportContext) -> Draft:
+    omop = context.known.vocabulary.omop
     items = concept_set.expression.items
-    if reading.options.source_codes:
+    if context.options.source_codes:
         items = [item.model_copy(update={"mapped": True}) for item in items]
     known = set(omop.concepts(item.concept.id for item in items)["concept_id"])
     gaps = [gap for item in items for gap in _gaps(item, item.concept.id in known, omop)]
-    notes = reading.unresolved(concept_set.name, gaps, _ADD_ATHENA)
+    notes = context.unresolved(concept_set.name, gaps, _ADD_ATHENA)
     decisions: dict[str, CodeDecision] = {}
     # An exclusion always wins, and a listed concept gives a better reason than its ancestor.
     rows = [row for item in items for row in _decisions(item, item.concept.id in known, omop)]
@@ -151,9 +150,11 @@ def _decisions(item: _Item, is_known: bool, omop: Omop) -> Iterator[tuple[CodeDe
 def write_atlas(subject: Subject, omop: Omop, *, partial: bool = False) -> Export:
     """Every code as an item of its own, so that the set means the same under any vocabulary."""
     concept = subject.concept("An ATLAS concept set")
-    given = subject.entry.provenance
+    provenance = subject.entry.provenance
     known = _rows(concept.codes, omop) if omop.loaded or UNRESOLVED in subject.entry.systems else {}
-    rows = {code: row for code in concept.codes if (row := known.get(code, given.omop.get(code)))}
+    rows = {
+        code: row for code in concept.codes if (row := known.get(code, provenance.omop.get(code)))
+    }
     lacking = [code for code in concept.codes if code not in rows]
     if lacking and not (partial and rows):
         raise PhenoloopError(
@@ -167,23 +168,28 @@ def write_atlas(subject: Subject, omop: Omop, *, partial: bool = False) -> Expor
         notices.append(f"A concept set has no threshold. Ask for {times} in the cohort's criteria.")
     if not all(row["standard_concept"] for row in rows.values()):
         notices.append("The set has source codes. Use it in a criterion's Source Concept field.")
-    if given.notes or given.rejected or not all(each.is_stock for each in given.decisions):
+    if (
+        provenance.notes
+        or provenance.rejected
+        or not all(each.is_stock for each in provenance.decisions)
+    ):
         notices.append("A concept set has no place for notes, reasons or rejected codes.")
     items = [_item(row, subject.names.get(code)) for code, row in rows.items()]
     return Export(json_text({"items": items}), tuple(notices))
 
 
-def _rows(codes: Sequence[str], omop: Omop) -> dict[str, dict[str, Any]]:
+def _rows(codes: Sequence[str], omop: Omop) -> dict[str, OmopConcept]:
     """A code that is a bare concept id needs no vocabulary."""
     ids = omop.concept_ids(codes)
-    found = {row["concept_id"]: row for row in omop.concepts(ids.values()).to_dicts()}
+    rows = TypeAdapter(list[OmopConcept]).validate_python(omop.concepts(ids.values()).to_dicts())
+    found = {row["concept_id"]: row for row in rows}
     return {
         code: found.get(id) or _Concept.model_validate({"CONCEPT_ID": id}).row()
         for code, id in ids.items()
     }
 
 
-def _item(row: dict[str, Any], name: str | None) -> dict[str, Any]:
+def _item(row: OmopConcept, name: str | None) -> Mapping[str, object]:
     standard, invalid = row["standard_concept"] or "N", row["invalid_reason"]
     concept = {
         "CONCEPT_ID": row["concept_id"],

@@ -6,21 +6,23 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
-from phenotype_lib.core.codes import is_pattern, parse_entry
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.hashing import content_hash
-from phenotype_lib.disclosure.disclosure import all_codes
+from phenotype_lib.core.records import Countless
+from phenotype_lib.interchange.adoption import Evidence
+from phenotype_lib.interchange.bundle_definitions import check_definition, fits_format_1
 from phenotype_lib.interchange.reading import first_fault, json_text, parse_json, read_bytes
 from phenotype_lib.library.definitions import definition_from_json
 from phenotype_lib.library.drafts import checked_provenance
 from phenotype_lib.library.entries import APPROVED, DEPRECATED, Deprecation, Entry, entry_name
-from phenotype_lib.library.provenance import CodeDecision, Provenance
+from phenotype_lib.library.provenance import Baseline, CodeDecision, OmopConcept, Provenance
 
-FORMAT = 1
+FORMAT = 2
+"""The newest. A bundle has the lowest that holds its definitions, which more sites can read."""
 MANIFEST = "bundle.json"
 VERSION_FILE = "version.json"
 _ASK_AGAIN = "Nothing was imported. Ask its publisher for a new copy."
@@ -31,8 +33,7 @@ _Time = Annotated[str, StringConstraints(pattern=r"^\d{4}-\d\d-\d\dT\d\d:\d\d:\d
 @dataclass(frozen=True)
 class Published:
     entry: Entry
-    evidence: dict[str, Any]
-    """By kind, such as `card`. It has passed the small-cell gate."""
+    evidence: Evidence
 
 
 class _Version(BaseModel):
@@ -55,12 +56,12 @@ class _Version(BaseModel):
     patterns: tuple[str, ...]
     tuned_for: str
     uses: tuple[str, ...]
-    definition: dict[str, Any]
+    definition: Countless
     decisions: tuple[CodeDecision, ...]
     terms: dict[str, str]
-    omop: dict[str, dict[str, str | int | None]]
-    baseline: dict[str, Any]
-    evidence: dict[str, dict[str, Any]]
+    omop: dict[str, OmopConcept]
+    baseline: Baseline
+    evidence: dict[str, dict[str, object]]
 
 
 class _Listed(BaseModel):
@@ -100,7 +101,7 @@ def version_path(entry: Entry) -> str:
 
 def version_text(published: Published) -> str:
     entry = published.entry
-    known = entry.to_json() | {"definition": entry.definition.to_json()}
+    known = {**entry.to_json(), "definition": entry.definition.to_json()}
     fields = {key: known[key] for key in _Version.model_fields if key != "evidence"}
     return json_text(fields | {"evidence": published.evidence})
 
@@ -109,7 +110,7 @@ def manifest_of(
     title: str, url: str, entries: Sequence[Entry], files: Mapping[str, bytes]
 ) -> Manifest:
     manifest = Manifest(
-        format=FORMAT,
+        format=1 if all(fits_format_1(entry.definition.to_json()) for entry in entries) else FORMAT,
         fingerprint="",
         title=title,
         url=url,
@@ -156,7 +157,9 @@ def _published(listed: _Listed, content: bytes) -> Published:
         entry = _entry(version)
         is_sound = (listed.ref, listed.hash) == (entry.ref, entry.definition.hash)
         is_sound &= version.hash == listed.hash and listed.file == version_path(entry)
-        is_sound &= all(parse_entry(c) == c and not is_pattern(c) for c in all_codes(entry))
+        check_definition(entry)
+    except PhenoloopError as error:
+        raise PhenoloopError(f"{listed.file} cannot be used. {error} {_ASK_AGAIN}") from None
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise _tampered(f"{listed.file} is not a version") from None
     if not is_sound:

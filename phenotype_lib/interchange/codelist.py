@@ -15,9 +15,9 @@ _DESCRIPTIONS = ("term", "description", "name")
 _FILLER = r"(?i)^([A-Z]\d\d)\.?X$"
 
 
-def read_codelist(table: Table, reading: ImportContext) -> None:
-    path, options = reading.path, reading.options
-    column = _code_column(table, reading)
+def read_codelist(table: Table, context: ImportContext) -> None:
+    path, options = context.path, context.options
+    column = _code_column(table, context)
     described = next(filter(table.has, _DESCRIPTIONS), "term")
     rows = read_table(path, required=[column], optional=[*dict.fromkeys((*OPTIONAL, described))])
     rows = rows.rename({column: "code", described: "term"}, strict=False)
@@ -37,12 +37,12 @@ def read_codelist(table: Table, reading: ImportContext) -> None:
     if options.children:
         rows = rows.with_columns(pl.col("code").str.strip_suffix("*") + "*")
     rows = rows.with_columns(concept=pl.lit(options.name or path.name.partition(".")[0]))
-    reading.drafts += [concept.draft() for concept in concepts_in(rows, path)]
-    reading.skipped_columns(table.columns, read=(column, described, *OPTIONAL))
+    context.drafts += [concept.draft() for concept in concepts_in(rows, path)]
+    context.skipped_columns(table.columns, read=(column, described, *OPTIONAL))
 
 
-def _code_column(table: Table, reading: ImportContext) -> str:
-    name = reading.path.name
+def _code_column(table: Table, context: ImportContext) -> str:
+    name = context.path.name
     if table.has("is_included"):
         raise PhenoloopError(
             f"{name} is an OpenCodelists definition, which holds exclusions and leaves out "

@@ -3,7 +3,10 @@
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.disclosure.disclosure import Disclosure
 from phenotype_lib.disclosure.withholding import withheld, withheld_notes
+from phenotype_lib.interchange.atlas import write_atlas
+from phenotype_lib.interchange.codelist import write_codelist
 from phenotype_lib.interchange.formats import EXPORT_FORMATS
+from phenotype_lib.interchange.sql import target_of, write_sql
 from phenotype_lib.interchange.writing import Export, Subject
 from phenotype_lib.library.catalogue import get
 from phenotype_lib.workspace import Workspace, audit
@@ -48,20 +51,14 @@ def export(
     entry = disclosure.public(private)
     subject = Subject(entry)
     if format == "fhir":
-        from phenotype_lib.interchange.fhir_writer import write_fhir
+        from phenotype_lib.interchange.fhir_writer import write_fhir  # slow to load
 
         result = write_fhir(subject)
     elif format == "atlas":
-        from phenotype_lib.interchange.atlas import write_atlas
-
         result = write_atlas(subject, disclosure.known.vocabulary.omop, partial=partial)
     elif format == "csv":
-        from phenotype_lib.interchange.codelist import write_codelist
-
         result = write_codelist(subject)
     else:
-        from phenotype_lib.interchange.sql import target_of, write_sql
-
         result = write_sql(
             subject, target_of(disclosure.known, schema=schema, cohort=cohort, cohort_id=cohort_id)
         )

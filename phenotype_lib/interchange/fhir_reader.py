@@ -1,8 +1,12 @@
 """Reads FHIR R4 ValueSets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
+
+from fhir.resources.R4B import valueset as fhir
+from fhir.resources.R4B.domainresource import DomainResource
+from fhir.resources.R4B.element import Element
 
 from phenotype_lib.core.codes import CodeError, parse_entry
 from phenotype_lib.core.errors import PhenoloopError
@@ -15,30 +19,31 @@ from phenotype_lib.library.provenance import EXCLUDED, CodeDecision, Provenance
 from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI
 from phenotype_lib.vocabulary import Vocabulary, is_group
 
-Json = dict[str, Any]
+_Coding = fhir.ValueSetComposeIncludeConcept | fhir.ValueSetExpansionContains
 _FIX = "Import a full expansion from a terminology server, or add the vocabulary."
 
 
-def read_fhir(data: Any, reading: ImportContext) -> None:
+def read_fhir(data: object, context: ImportContext) -> None:
     """One ValueSet, or those in a Bundle."""
-    is_bundle = isinstance(data, dict) and data.get("resourceType") == "Bundle"
-    for resource in _bundled(data, reading) if is_bundle else [data]:
+    resources = [data]
+    if isinstance(data, dict) and data.get("resourceType") == "Bundle":
+        resources = _bundled(data.get("entry"), context)
+    for resource in resources:
         if not _is_value_set(resource):
-            raise PhenoloopError(f'{reading.path.name} has no "resourceType": "ValueSet".')
-        checked = validated(resource, reading.path.name).model_dump(mode="json")
-        reading.drafts.append(_draft(checked, reading))
+            raise PhenoloopError(f'{context.path.name} has no "resourceType": "ValueSet".')
+        context.drafts.append(_draft(validated(resource, context.path.name), context))
 
 
-def _is_value_set(resource: Any) -> bool:
-    return isinstance(resource, dict) and resource.get("resourceType") == "ValueSet"
+def _is_value_set(resource: object) -> bool:
+    return isinstance(resource, dict) and resource.resourceType == "ValueSet"
 
 
-def _bundled(bundle: Json, reading: ImportContext) -> list[Json]:
-    entries = bundle["entry"] if isinstance(bundle.get("entry"), list) else []
+def _bundled(entries: object, context: ImportContext) -> list[object]:
+    entries = entries if isinstance(entries, list) else []
     resources = [entry.get("resource") for entry in entries if isinstance(entry, dict)]
-    found: list[Any] = list(filter(_is_value_set, resources))
+    found: list[object] = list(filter(_is_value_set, resources))
     if others := len(entries) - len(found):
-        reading.notices.append(f"Entries of the Bundle that are no ValueSets, left out: {others}.")
+        context.notices.append(f"Entries of the Bundle that are no ValueSets, left out: {others}.")
     return found
 
 
@@ -52,62 +57,64 @@ class _Members:
     terms: dict[str, str] = field(default_factory=dict)
     gaps: list[str] = field(default_factory=list)
 
-    def expansion(self, expansion: Json) -> "_Members":
+    def expansion(self, expansion: fhir.ValueSetExpansion) -> "_Members":
         rows = list(_flattened(expansion))
         for row in rows:
-            if "code" in row and not row.get("abstract"):
-                self.accepted |= self._listed(row.get("system", ""), [row])
-        total = expansion.get("total", 0)
-        if expansion.get("offset") or total > sum("code" in row for row in rows):
+            if row.code and not row.abstract:
+                self.accepted |= self._listed(row.system or "", [row])
+        if expansion.offset or (expansion.total or 0) > sum(bool(row.code) for row in rows):
             self.gaps.append(f"the other pages of the expansion ({len(rows):,} codes are here)")
         return self
 
-    def compose(self, compose: Json) -> "_Members":
-        for part in compose["include"]:
+    def compose(self, compose: fhir.ValueSetCompose) -> "_Members":
+        for part in compose.include:
             self.accepted |= self._selected(part)
-        for part in compose.get("exclude", []):
+        for part in compose.exclude or ():
             self.rejected |= self._selected(part)
         self.accepted = {c: why for c, why in self.accepted.items() if c not in self.rejected}
         return self
 
-    def _selected(self, part: Json) -> dict[str, str]:
-        system = part.get("system", "")
-        if "valueSet" in part:
-            self.gaps += [f"the value set {url}" for url in part["valueSet"]]
-        elif "concept" in part and "filter" in part:
+    def _selected(self, part: fhir.ValueSetComposeInclude) -> dict[str, str]:
+        system = part.system or ""
+        if part.valueSet:
+            self.gaps += [f"the value set {url}" for url in part.valueSet]
+        elif part.concept and part.filter:
             self.gaps.append(f"a part of {system} with both concepts and filters")
-        elif "concept" in part:
-            return self._listed(system, part["concept"])
-        elif "filter" in part:
-            selections = [self._filtered(system, each) for each in part["filter"]]
-            reason = " and ".join(f"{each['op']} {each['value']}" for each in part["filter"])
+        elif part.concept:
+            return self._listed(system, part.concept)
+        elif part.filter:
+            selections = [self._filtered(system, each) for each in part.filter]
+            reason = " and ".join(f"{each.op} {each.value}" for each in part.filter)
             return dict.fromkeys(sorted(set.intersection(*selections)), reason)
         else:
             self.gaps.append(f"all codes of {system}")
         return {}
 
-    def _listed(self, system: str, concepts: list[Json]) -> dict[str, str]:
+    def _listed(self, system: str, concepts: Iterable[_Coding]) -> dict[str, str]:
         found = {}
         for concept in concepts:
-            try:
-                code = code_of(system, concept["code"])
-            except CodeError as error:
-                self.gaps.append(f"{concept['code']} of {system or 'no system'} ({error})")
-                continue
-            found[code] = "".join(_extensions(concept, "reason"))
-            self.terms |= {code: concept["display"]} if "display" in concept else {}
+            if code := self._code(system, concept.code or ""):
+                found[code] = "".join(_extensions(concept, "reason"))
+                self.terms |= {code: concept.display} if concept.display else {}
         return found
 
-    def _filtered(self, system: str, given: Json) -> set[str]:
-        op, value = given["op"], given["value"]
-        if given["property"] in ("concept", "code"):
+    def _code(self, system: str, text: str) -> str | None:
+        try:
+            return code_of(system, text)
+        except CodeError as error:
+            self.gaps.append(f"{text} of {system or 'no system'} ({error})")
+            return None
+
+    def _filtered(self, system: str, rule: fhir.ValueSetComposeIncludeFilter) -> set[str]:
+        op, value = rule.op, rule.value or ""
+        if rule.property in ("concept", "code"):
             if op in ("=", "in"):
-                return set(self._listed(system, [{"code": code} for code in value.split(",")]))
+                return {code for text in value.split(",") if (code := self._code(system, text))}
             if op in ("is-a", "descendent-of"):
-                top = next(iter(self._listed(system, [{"code": value}])), None)
+                top = self._code(system, value)
                 if top and (below := self._below(top)) is not None:
                     return below | {top} if op == "is-a" else below - {top}
-        self.gaps.append(f"the filter {given['property']} {op} {value} on {system}")
+        self.gaps.append(f"the filter {rule.property} {op} {value} on {system}")
         return set()
 
     def _below(self, code: str) -> set[str] | None:
@@ -122,22 +129,22 @@ class _Members:
         return None
 
 
-def _draft(resource: Json, reading: ImportContext) -> Draft:
-    name = resource.get("title") or resource.get("name") or reading.path.stem
-    members = _members(resource, name, reading)
-    gaps = reading.unresolved(name, members.gaps, _FIX)
-    if resource.get("status") == "retired":
-        reading.notices.append(f"The publisher of {name!r} has retired it.")
+def _draft(resource: fhir.ValueSet, context: ImportContext) -> Draft:
+    name = resource.title or resource.name or context.path.stem
+    members = _members(resource, name, context)
+    gaps = context.unresolved(name, members.gaps, _FIX)
+    if resource.status == "retired":
+        context.notices.append(f"The publisher of {name!r} has retired it.")
     concept = Count.of(
         tuple(members.accepted),
         next(_extensions(resource, "threshold"), 1),
         next(_extensions(resource, "unit"), "days"),
     )
     if next(_extensions(resource, "hash"), concept.hash) != concept.hash:
-        reading.notices.append(f"{name!r} was changed after its export: its hash differs.")
-    source = "|".join(filter(None, (resource.get("url"), resource.get("version"))))
+        context.notices.append(f"{name!r} was changed after its export: its hash differs.")
+    source = "|".join(filter(None, (resource.url, resource.version)))
     provenance = Provenance(
-        notes=paragraphs(*map(resource.get, ("description", "purpose", "copyright")), gaps),
+        notes=paragraphs(resource.description, resource.purpose, resource.copyright, gaps),
         references=(*_extensions(resource, "reference"), *([source] if source else [])),
         patterns=tuple(map(parse_entry, _extensions(resource, "pattern"))),
         terms=members.terms,
@@ -151,19 +158,19 @@ def _draft(resource: Json, reading: ImportContext) -> Draft:
     return Draft(name, concept, provenance)
 
 
-def _members(resource: Json, name: str, reading: ImportContext) -> _Members:
+def _members(resource: fhir.ValueSet, name: str, context: ImportContext) -> _Members:
     """The expansion, which is what the publisher resolved; else the rules that it came from."""
-    vocabulary = reading.known.vocabulary
-    composed = "compose" in resource and _Members(vocabulary).compose(resource["compose"])
-    if "expansion" not in resource:
+    vocabulary = context.known.vocabulary
+    composed = resource.compose and _Members(vocabulary).compose(resource.compose)
+    if not resource.expansion:
         return composed or _Members(vocabulary)
-    expanded = _Members(vocabulary).expansion(resource["expansion"])
+    expanded = _Members(vocabulary).expansion(resource.expansion)
     if not composed or composed.gaps:
         return expanded
     if expanded.gaps:
         return composed
     if differing := sorted(expanded.accepted.keys() ^ composed.accepted.keys()):
-        reading.notices.append(
+        context.notices.append(
             f"The expansion of {name!r} was used. Its compose disagrees on {some(differing)}."
         )
     accepted = {code: composed.accepted.get(code, "") for code in expanded.accepted}
@@ -171,26 +178,28 @@ def _members(resource: Json, name: str, reading: ImportContext) -> _Members:
     return _Members(vocabulary, accepted, rejected, composed.terms | expanded.terms)
 
 
-def _releases(resource: Json) -> list[str]:
+def _releases(resource: fhir.ValueSet) -> list[str]:
     """The releases of the code systems that the publisher says it used."""
     parts = [
-        *resource.get("compose", {}).get("include", []),
-        *_flattened(resource.get("expansion", {})),
+        *(resource.compose.include if resource.compose else ()),
+        *(_flattened(resource.expansion) if resource.expansion else ()),
     ]
-    stated = {(part.get("system", ""), part["version"]) for part in parts if "version" in part}
+    stated = {(part.system or "", part.version) for part in parts if part.version}
     return sorted(f"{SYSTEM_OF_URI.get(uri, uri)} {version}" for uri, version in stated)
 
 
-def _flattened(parent: Json) -> Iterator[Json]:
-    for row in parent.get("contains", []):
+def _flattened(
+    parent: fhir.ValueSetExpansion | fhir.ValueSetExpansionContains,
+) -> Iterator[fhir.ValueSetExpansionContains]:
+    for row in parent.contains or ():
         yield row
         yield from _flattened(row)
 
 
-def _extensions(element: Json, name: str) -> Iterator[Any]:
+def _extensions(element: Element | DomainResource, name: str) -> Iterator[Any]:
     key = "valuePositiveInt" if name == "threshold" else "valueString"
-    for extension in element.get("extension", []):
-        if extension["url"] == EXTENSION + name:
-            if key not in extension:
+    for extension in element.extension or ():
+        if extension.url == EXTENSION + name:
+            if (value := getattr(extension, key)) is None:
                 raise PhenoloopError(f"The extension {EXTENSION}{name} needs a {key}.")
-            yield extension[key]
+            yield value

@@ -1,6 +1,5 @@
 """How codes, and what FHIR has no element for, are spelled in a ValueSet."""
 
-from typing import Any
 from urllib.parse import quote, unquote
 
 from fhir.resources.R4B.valueset import ValueSet  # R4B left R4's ValueSet as it was
@@ -34,11 +33,10 @@ def code_of(uri: str, code: str) -> str:
     return canonical("ICD9Proc" if len(head) == 2 else "ICD9CM", code)
 
 
-def validated(resource: Any, what: str) -> ValueSet:
+def validated(resource: object, what: str) -> ValueSet:
     try:
-        value_set = ValueSet.model_validate(resource)
+        return ValueSet.model_validate(resource)
     except ValidationError as error:
         raise PhenoloopError(
             f"{what} is not a valid FHIR ValueSet ({first_fault(error)})."
         ) from None
-    return value_set

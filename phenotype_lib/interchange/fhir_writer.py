@@ -4,7 +4,6 @@ import re
 import uuid
 from collections.abc import Iterable
 from itertools import groupby
-from typing import Any
 
 from phenotype_lib.core.codes import system_of
 from phenotype_lib.core.errors import PhenoloopError
@@ -13,7 +12,7 @@ from phenotype_lib.interchange.reading import json_text
 from phenotype_lib.interchange.writing import Export, Subject
 from phenotype_lib.library.entries import APPROVED, DEPRECATED
 
-Json = dict[str, Any]
+Element = dict[str, object]
 _STATUS = {APPROVED: "active", DEPRECATED: "retired"}
 
 
@@ -23,14 +22,14 @@ def write_fhir(subject: Subject) -> Export:
         raise PhenoloopError(f"{entry.ref} has no codes yet, and a ValueSet needs some.")
     provenance, written = entry.provenance, entry.approved_at or entry.saved_at
     identity = str(uuid.uuid5(uuid.NAMESPACE_URL, f"{EXTENSION}{entry.name}/{entry.hash}"))
-    compose = {
+    compose: Element = {
         "include": _parts(subject, concept.codes),
         "exclude": _parts(subject, provenance.rejected),
     }
     contains = [
         {"system": uri_of(system_of(code))} | _coding(subject, code) for code in concept.codes
     ]
-    resource = {
+    resource: Element = {
         "resourceType": "ValueSet",
         "id": identity,
         "extension": [
@@ -60,7 +59,7 @@ def write_fhir(subject: Subject) -> Export:
     return Export(json_text(_filled(resource)), tuple(notices))
 
 
-def _parts(subject: Subject, codes: Iterable[str]) -> list[Json]:
+def _parts(subject: Subject, codes: Iterable[str]) -> list[Element]:
     reasons = {each.code: each.reason for each in subject.entry.provenance.decisions}
     return [
         {
@@ -75,15 +74,15 @@ def _parts(subject: Subject, codes: Iterable[str]) -> list[Json]:
     ]
 
 
-def _coding(subject: Subject, code: str) -> Json:
+def _coding(subject: Subject, code: str) -> Element:
     return _filled({"code": code.partition(":")[2], "display": subject.names.get(code)})
 
 
-def _texts(name: str, values: Iterable[str]) -> list[Json]:
+def _texts(name: str, values: Iterable[str]) -> list[Element]:
     return [{"url": EXTENSION + name, "valueString": value} for value in values if value.strip()]
 
 
-def _filled(element: Json) -> Json:
+def _filled(element: Element) -> Element:
     """FHIR allows no empty element."""
     return {key: value for key, value in element.items() if value}
 

@@ -12,7 +12,11 @@ from phenotype_lib.core.codes import expand, is_pattern
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import Count
+from phenotype_lib.interchange.adoption import adopt
+from phenotype_lib.interchange.atlas import read_atlas
+from phenotype_lib.interchange.bundle import read_bundle
 from phenotype_lib.interchange.checks import notices_on
+from phenotype_lib.interchange.codelist import CODE_COLUMNS, read_codelist
 from phenotype_lib.interchange.formats import IMPORT_FORMATS
 from phenotype_lib.interchange.reading import (
     INCOMPLETE,
@@ -30,7 +34,6 @@ from phenotype_lib.library.entries import Draft, Entry, EntrySummary, entry_name
 from phenotype_lib.library.provenance import EXCLUDED, LISTED, CodeDecision
 from phenotype_lib.library.rule_files import read_rules
 from phenotype_lib.library.wildcards import KnownCodes
-from phenotype_lib.review.adoption import adopt
 from phenotype_lib.tables import open_table
 from phenotype_lib.workspace import Workspace
 
@@ -70,29 +73,29 @@ def import_path(
     **options: Any,
 ) -> Imported:
     """Import all that a file or a published folder holds, or nothing. See `ImportOptions`."""
-    reading = ImportContext(Path(path), ImportOptions(**options), KnownCodes(workspace))
-    if not reading.path.exists():
+    context = ImportContext(Path(path), ImportOptions(**options), KnownCodes(workspace))
+    if not context.path.exists():
         raise PhenoloopError(f"Cannot find {path}. Check the path.")
-    format = format or _recognise(reading.path)
-    _check_options(format, reading.options)
+    format = format or _recognise(context.path)
+    _check_options(format, context.options)
     if format == "bundle":
-        entries = _import_bundle(workspace, reading, user)
+        entries = _import_bundle(workspace, context, user)
     else:
-        _read(workspace, format, reading)
+        _read(workspace, format, context)
         earlier = {entry.name: entry for entry in (*approved(workspace), *all_drafts(workspace))}
-        new = _finished(reading, earlier)
-        strangers = (d for d in new if _shares_only_a_file_name(d, earlier.get(d.name), reading))
+        new = _finished(context, earlier)
+        unrelated = (d for d in new if _shares_only_a_file_name(d, earlier.get(d.name), context))
         entries = save_drafts(
             workspace,
             new,
             user=user,
-            bases={draft.name: Base(None) for draft in strangers},
-            on_conflict=_on_conflict(reading.options),
-            known=reading.known,
+            bases={draft.name: Base(None) for draft in unrelated},
+            on_conflict=_on_conflict(context.options),
+            known=context.known,
         )
         for entry in entries:
-            reading.notices += _losses(earlier.get(entry.name, entry), entry)
-    return Imported(format, entries, reading.notices + notices_on(entries, reading.known))
+            context.notices += _losses(earlier.get(entry.name, entry), entry)
+    return Imported(format, entries, context.notices + notices_on(entries, context.known))
 
 
 def _recognise(path: Path) -> str:
@@ -123,51 +126,47 @@ def _check_options(format: str, options: ImportOptions) -> None:
             raise PhenoloopError(f"--{flag} does not apply to the format {format}. Leave it out.")
 
 
-def _read(workspace: Workspace, format: str, reading: ImportContext) -> None:
-    path = reading.path
+def _read(workspace: Workspace, format: str, context: ImportContext) -> None:
+    path = context.path
     if path.is_dir():
         raise PhenoloopError(f"{path} is a folder. Name a file in it.")
     if format == "rules":
-        reading.drafts += read_rules(workspace, path)
+        context.drafts += read_rules(workspace, path)
     elif format == "fhir":
-        from phenotype_lib.interchange.fhir_reader import read_fhir
+        from phenotype_lib.interchange.fhir_reader import read_fhir  # slow to load
 
-        read_fhir(parse_json(read_bytes(path), path.name), reading)
+        read_fhir(parse_json(read_bytes(path), path.name), context)
     elif format == "atlas":
-        from phenotype_lib.interchange.atlas import read_atlas
-
-        read_atlas(parse_json(read_bytes(path), path.name), reading)
+        read_atlas(parse_json(read_bytes(path), path.name), context)
     else:
-        _read_table(reading)
+        _read_table(context)
 
 
-def _read_table(reading: ImportContext) -> None:
-    from phenotype_lib.interchange.codelist import CODE_COLUMNS, read_codelist
-
-    table = open_table(reading.path, optional=("concept", "term", *CODE_COLUMNS))
+def _read_table(context: ImportContext) -> None:
+    table = open_table(context.path, optional=("concept", "term", *CODE_COLUMNS))
     if not table.has("concept"):
-        read_codelist(table, reading)
-    elif reading.options.system or reading.options.children:
+        read_codelist(table, context)
+    elif context.options.system or context.options.children:
         raise PhenoloopError(
             "--system and --children are for a single list. In a concepts file, write "
             "SYSTEM:code or add a system column, and end a prefix with *."
         )
     else:
-        reading.drafts += [concept.draft() for concept in read_concepts(reading.path)]
-        reading.skipped_columns(table.columns, read=("concept", "code", *OPTIONAL))
+        context.drafts += [concept.draft() for concept in read_concepts(context.path)]
+        context.skipped_columns(table.columns, read=("concept", "code", *OPTIONAL))
 
 
-def _finished(reading: ImportContext, earlier: Mapping[str, Entry]) -> list[Draft]:
-    path, options = reading.path, reading.options
-    if not 0 < len(reading.drafts) <= MAX_DEFINITIONS:
+def _finished(context: ImportContext, earlier: Mapping[str, Entry]) -> list[Draft]:
+    path, options = context.path, context.options
+    if not 0 < len(context.drafts) <= MAX_DEFINITIONS:
         raise PhenoloopError(f"{path.name} must hold from 1 to {MAX_DEFINITIONS:,} definitions.")
-    if options.name and len(reading.drafts) > 1:
+    if options.name and len(context.drafts) > 1:
         raise PhenoloopError(f"{path.name} holds several definitions. Use --prefix, not --name.")
     finished = []
-    for draft in reading.drafts:
+    for draft in context.drafts:
         name = entry_name(options.prefix + (options.name or draft.name))
         if isinstance(draft.definition, Count) and not draft.definition.codes:
-            reading.notices.append(f"{name!r} has no code, and is left out.")
+            context.notices.append(f"{name!r} has no code, and is left out.")
             continue
         provenance = replace(
             draft.provenance,
@@ -178,9 +177,9 @@ def _finished(reading: ImportContext, earlier: Mapping[str, Entry]) -> list[Draf
         draft = Draft(name, draft.definition, provenance)
         known = earlier.get(name)
         merging = options.merge and known and _on_conflict(options).answers(known)
-        related = known and not _shares_only_a_file_name(draft, known, reading)
+        related = known and not _shares_only_a_file_name(draft, known, context)
         if known and related and (known.version or not merging):  # a merge keeps all of a draft
-            draft = _remembering(draft, known)
+            draft = _with_earlier_decisions(draft, known)
         finished.append(_with_reasons(draft))
     if not finished:
         raise PhenoloopError(f"{path.name} has no code that can be resolved.")
@@ -191,12 +190,12 @@ def _on_conflict(options: ImportOptions) -> OnConflict:
     return OnConflict(options.merge, options.replace, options.seen)
 
 
-def _shares_only_a_file_name(draft: Draft, earlier: Entry | None, reading: ImportContext) -> bool:
+def _shares_only_a_file_name(draft: Draft, earlier: Entry | None, context: ImportContext) -> bool:
     """Unrelated lists arrive as `codes.csv`, and one is then no revision of the other."""
-    if not earlier or reading.options.name or not isinstance(draft.definition, Count):
+    if not earlier or context.options.name or not isinstance(draft.definition, Count):
         return False
-    name = draft.name.removeprefix(reading.options.prefix)
-    if len(reading.drafts) > 1 or not reading.path.name.startswith(f"{name}."):
+    name = draft.name.removeprefix(context.options.prefix)
+    if len(context.drafts) > 1 or not context.path.name.startswith(f"{name}."):
         return False
     codes = {*draft.definition.codes, *expand(draft.definition.codes, earlier.codes).codes}
     return bool(earlier.codes) and codes.isdisjoint(earlier.codes)
@@ -211,7 +210,7 @@ def _losses(earlier: Entry, saved: Entry) -> Iterator[str]:
         yield f"{earlier.ref} rejected codes that the file lists by name: {some(restored)}."
 
 
-def _remembering(draft: Draft, earlier: Entry) -> Draft:
+def _with_earlier_decisions(draft: Draft, earlier: Entry) -> Draft:
     """The file decides the codes that it names. Reasons, rejections and notes stay otherwise."""
     new, old = draft.provenance, earlier.provenance
     provenance = replace(
@@ -247,29 +246,28 @@ def _with_reasons(draft: Draft) -> Draft:
     """Every code has a reason, if only that the file listed it."""
     if not isinstance(draft.definition, Count):
         return draft
-    given = draft.provenance
+    provenance = draft.provenance
     listed = (
         CodeDecision(code, True, LISTED) for code in draft.definition.codes if not is_pattern(code)
     )
-    named = {*draft.definition.codes, *given.rejected}
-    terms = {c.removesuffix("*"): term for c, term in given.terms.items() if c in named}
+    named = {*draft.definition.codes, *provenance.rejected}
+    terms = {c.removesuffix("*"): term for c, term in provenance.terms.items() if c in named}
     return replace(
-        draft, provenance=replace(given, decisions=(*listed, *given.decisions), terms=terms)
+        draft,
+        provenance=replace(provenance, decisions=(*listed, *provenance.decisions), terms=terms),
     )
 
 
-def _import_bundle(workspace: Workspace, reading: ImportContext, user: str) -> list[Entry]:
-    from phenotype_lib.interchange.bundle import read_bundle
-
-    folder, prefix = reading.path, reading.options.prefix
+def _import_bundle(workspace: Workspace, context: ImportContext, user: str) -> list[Entry]:
+    folder, prefix = context.path, context.options.prefix
     folder = folder if folder.is_dir() else folder.parent
-    given = []
-    for published in read_bundle(folder, fingerprint=reading.options.fingerprint):
+    versions = []
+    for published in read_bundle(folder, fingerprint=context.options.fingerprint):
         entry = published.entry
         uses = tuple(prefix + ref for ref in entry.provenance.uses)
         provenance = replace(entry.provenance, uses=uses, origin={"bundle": folder.name})
         entry = replace(entry, name=entry_name(prefix + entry.name), provenance=provenance)
-        given.append((entry, published.evidence))
-    if had := len(given) - len(adopt(workspace, given, user=user)):
-        reading.notices.append(f"Versions that this library already had: {had:,}.")
-    return [entry for entry, _ in given]
+        versions.append((entry, published.evidence))
+    if had := len(versions) - len(adopt(workspace, versions, user=user)):
+        context.notices.append(f"Versions that this library already had: {had:,}.")
+    return [entry for entry, _ in versions]

@@ -7,7 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_json
+from pydantic_core import ValidationError, to_json
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
@@ -92,12 +92,12 @@ def parse_json(content: bytes, name: str) -> Any:
         raise PhenoloopError(f"{name} is not plain JSON. Save it as that.") from None
 
 
-def json_text(value: Any) -> str:
+def json_text(value: object) -> str:
     """One value a line, so that versions diff well."""
     return to_json(value, indent=1).decode() + "\n"
 
 
-def first_fault(error: Any) -> str:
+def first_fault(error: ValidationError) -> str:
     """Where a pydantic validation failed, and why."""
     fault = error.errors()[0]
     return f"{'.'.join(map(str, fault['loc'])) or 'top level'}: {fault['msg']}"

@@ -14,7 +14,7 @@ from phenotype_lib.library.drafts import discard_draft, save_draft, save_drafts
 from phenotype_lib.library.entries import Draft, Entry
 from phenotype_lib.library.evidence import Attachment, attach, attachments
 from phenotype_lib.library.provenance import CodeDecision, Provenance
-from phenotype_lib.library.records import history
+from phenotype_lib.library.writes import history
 
 __all__ = [
     "REFUSE",

@@ -145,6 +145,13 @@ def read_working(db: Connection, name: str) -> Entry | None:
     return next(iter(found or read_versions(db, versions.c.name == name, _is_current(name))), None)
 
 
+def review_state(db: Connection, name: str) -> tuple[str, list[str]]:
+    """Of a name's draft: its review, and the wildcards that may still match new codes."""
+    query = select(drafts.c.review, drafts.c.wildcards).where(drafts.c.name == name)
+    review, wildcards = db.execute(query).first() or (NO_REVIEW, [])
+    return review, wildcards
+
+
 def missing(db: Connection, name: str, version: str | None) -> PhenoloopError:
     """The error that says what there is instead."""
     last = db.scalar(select(func.max(versions.c.version)).where(versions.c.name == name))

@@ -6,6 +6,7 @@ from typing import ClassVar
 from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.core.records import Countless
 from phenotype_lib.criteria import Count, Group, from_json
+from phenotype_lib.criteria.trees import walk
 
 Concept, Rule = Count.of, Group.of
 """How Python programs write a concept or a rule."""
@@ -31,6 +32,12 @@ class ModelDefinition:
 
 
 Definition = Count | Group | ModelDefinition
+
+
+def part_names(definition: Definition) -> list[str]:
+    """What a rule's author calls its parts. They are outside its hash."""
+    parts = walk(definition) if isinstance(definition, Group) else ()
+    return [part.name for part in parts if part.name]
 
 
 def definition_from_json(data: Countless) -> Definition:

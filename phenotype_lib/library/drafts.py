@@ -8,8 +8,8 @@ from sqlalchemy import Connection, exists, select
 from phenotype_lib.core.codes import expand, is_pattern
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import Count, Group, map_codes
-from phenotype_lib.library import records
-from phenotype_lib.library.catalogue import NO_REVIEW, VOID, read_working
+from phenotype_lib.library import writes
+from phenotype_lib.library.catalogue import NO_REVIEW, PENDING, VOID, read_working, review_state
 from phenotype_lib.library.conflicts import (
     MERGE,
     REFUSE,
@@ -21,10 +21,10 @@ from phenotype_lib.library.conflicts import (
     OnConflict,
     has_hash,
 )
-from phenotype_lib.library.definitions import Definition
+from phenotype_lib.library.definitions import Definition, part_names
 from phenotype_lib.library.entries import DRAFT, Draft, Entry, checked_text, entry_name, review_hash
 from phenotype_lib.library.merging import merged
-from phenotype_lib.library.provenance import CodeDecision, Provenance
+from phenotype_lib.library.provenance import CodeDecision, Origin, Provenance
 from phenotype_lib.library.wildcards import KnownCodes, expanded
 from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.database import now
@@ -68,13 +68,13 @@ def save_drafts(
 ) -> list[Entry]:
     """Save all of the drafts or, if one is refused, none."""
     known = known or KnownCodes(workspace)
-    writes: dict[str, Write] = {}
-    for given in new:
-        draft, wildcards = prepare(given, known)
-        if draft.name in writes:
+    by_name: dict[str, Write] = {}
+    for each in new:
+        draft, wildcards = prepare(each, known)
+        if draft.name in by_name:
             raise PhenoloopError(f"Two definitions are named {draft.name!r}. Rename one.")
-        writes[draft.name] = Write(draft.name, draft, (bases or {}).get(given.name), wildcards)
-    return write_drafts(workspace, list(writes.values()), user, on_conflict)
+        by_name[draft.name] = Write(draft.name, draft, (bases or {}).get(each.name), wildcards)
+    return write_drafts(workspace, list(by_name.values()), user, on_conflict)
 
 
 def discard_draft(
@@ -82,22 +82,23 @@ def discard_draft(
 ) -> Entry:
     """A draft that others wrote goes only by its `hash` or `review_hash`, or the start of one."""
     base = Base(expected_hash) if expected_hash else None
-    return write_drafts(workspace, [Write(records.draft_name(name), None, base)], user, REFUSE)[0]
+    return write_drafts(workspace, [Write(writes.draft_name(name), None, base)], user, REFUSE)[0]
 
 
 def write_drafts(
-    workspace: Workspace, writes: Sequence[Write], user: str, on_conflict: OnConflict
+    workspace: Workspace, pending: Sequence[Write], user: str, on_conflict: OnConflict
 ) -> list[Entry]:
     """Every write to a draft comes here, and overwrites only what its base or the user allows."""
-    kinds = {write.name: write.draft.definition.kind for write in writes if write.draft}
-    with records.claiming(workspace, kinds) as db:
-        records.lock(db, {write.name for write in writes} - kinds.keys())
+    kinds = {write.name: write.draft.definition.kind for write in pending if write.draft}
+    _refuse_ids(workspace, [write.draft for write in pending if write.draft])
+    with writes.claiming(workspace, kinds) as db:
+        writes.lock(db, {write.name for write in pending} - kinds.keys())
         written, conflicts = [], []
-        for write in writes:
+        for write in pending:
             held = (
                 read_working(db, write.name)
                 if write.draft
-                else records.required_draft(db, write.name)
+                else writes.required_draft(db, write.name)
             )
             answer = on_conflict if held and on_conflict.answers(held) else REFUSE
             if held is None or _follows(write, held, user, merge=answer.merge):
@@ -105,13 +106,34 @@ def write_drafts(
             elif answer.merge and MERGE in _choices(write):
                 written.append(_apply(db, _merging(write, held), held, user, builds_on_it=True))
             elif answer.replace or (write.draft and _review_hash(write.draft) == held.review_hash):
-                written.append(_apply(db, write, held, user, builds_on_it=False))
+                is_edit = "edited" in _origin(write) and not (
+                    write.base and write.base.from_version
+                )
+                written.append(_apply(db, write, held, user, builds_on_it=is_edit))
             else:
                 changed = bool(on_conflict.seen) or _began_on(write, held)
                 conflicts.append(Conflict.over(held, _choices(write), changed=changed))
         if conflicts:
             raise DraftConflictError(conflicts)
         return written
+
+
+def _refuse_ids(workspace: Workspace, new: Sequence[Draft]) -> None:
+    """A name stands in addresses, pins and outputs, where it cannot be withheld."""
+    from phenotype_lib.library.patient_ids import names_with_ids  # loads Polars
+
+    with workspace.db.connect() as db:
+        stored = set(db.scalars(select(names.c.name)))
+    new = [draft for draft in new if draft.name not in stored]
+    codes = [code for draft in new for code in getattr(draft.definition, "codes", ())]
+    if names_with_ids(workspace, [draft.name for draft in new], codes):
+        raise PhenoloopError(
+            "A name holds a patient's id, and everyone sees the library's names. Choose another."
+        )
+
+
+def _origin(write: Write) -> Origin:
+    return write.draft.provenance.origin if write.draft else {}
 
 
 def _follows(write: Write, held: Entry, user: str, *, merge: bool) -> bool:
@@ -147,7 +169,7 @@ def _choices(write: Write) -> tuple[str, ...]:
     if write.draft is None:
         return ()
     mergeable = isinstance(write.draft.definition, Count)
-    renamable = "edited" not in write.draft.provenance.origin
+    renamable = "edited" not in _origin(write)
     return (MERGE,) * mergeable + (RENAME,) * renamable + (REPLACE,)
 
 
@@ -159,13 +181,15 @@ def _merging(write: Write, held: Entry) -> Write:
 
 
 def _review_hash(draft: Draft) -> str:
-    return review_hash(draft.definition.hash, draft.provenance)
+    return review_hash(draft.definition, draft.provenance)
 
 
 def prepare(draft: Draft, known: KnownCodes) -> tuple[Draft, list[str]]:
     """The draft as it is stored, and the wildcards that were taken out of its codes."""
     definition, provenance = draft.definition, checked_provenance(draft.provenance)
     provenance = replace(provenance, vocabulary=provenance.vocabulary or known.vocabulary.release)
+    for name in part_names(definition):
+        checked_text(name, "The name of a part")
     wildcards = []
     if isinstance(definition, Count):
         wildcards = [code for code in definition.codes if is_pattern(code)]
@@ -194,11 +218,11 @@ def _apply(
         db.execute(drafts.delete().where(is_this))
         has_versions = exists().where(versions.c.name == write.name)
         db.execute(names.delete().where(names.c.name == write.name, ~has_versions))
-        records.record(db, user, "discard", before)
+        writes.record(db, user, "discard", before)
         return before
     if before and before.review_hash == _review_hash(draft):
         return before
-    credited = before.authors if before and (builds_on_it or _quotes(draft, before)) else ()
+    credited = before.authors if before and (builds_on_it or _keeps_text_of(draft, before)) else ()
     entry = Entry(
         name=draft.name,
         version=None,
@@ -209,20 +233,19 @@ def _apply(
         authors=(*(author for author in credited if author != user), user),
         saved_at=now(),
     )
-    query = select(drafts.c.review, drafts.c.wildcards).where(is_this)
-    review, earlier = db.execute(query).first() or (NO_REVIEW, [])
+    review, earlier = review_state(db, write.name)
     still_open = earlier if builds_on_it and "edited" in draft.provenance.origin else []
     row = {
         "review": NO_REVIEW if review == NO_REVIEW else VOID,
         "wildcards": sorted({*write.wildcards, *still_open}),
     }
     db.execute(drafts.delete().where(is_this))
-    db.execute(drafts.insert(), records.content_row(entry) | row)
-    records.record(db, user, "save", entry)
+    db.execute(drafts.insert(), writes.content_row(entry) | row)
+    writes.record(db, user, "save", entry, "This ended the review." * (review == PENDING))
     return entry
 
 
-def _quotes(draft: Draft, replaced: Entry) -> bool:
+def _keeps_text_of(draft: Draft, replaced: Entry) -> bool:
     """Whether it keeps notes, reasons or rejections of the draft that it replaces."""
     new, old = draft.provenance, replaced.provenance
     shared = set(new.decisions) & set(old.decisions)
@@ -242,11 +265,11 @@ def checked_provenance(provenance: Provenance) -> Provenance:
 
 
 def _decisions(
-    codes: Sequence[str], wildcards: Sequence[str], given: Sequence[CodeDecision]
+    codes: Sequence[str], wildcards: Sequence[str], decisions: Sequence[CodeDecision]
 ) -> tuple[CodeDecision, ...]:
     """The last word on each code, where the list agrees with it. A rejection beats a wildcard."""
     listed = set(codes)
-    last = {decision.code: decision for decision in given}
+    last = {decision.code: decision for decision in decisions}
     explained = [d.code for d in last.values() if d.accepted and not d.is_stock]
     matched = expand(wildcards, explained).codes if wildcards else ()
     belonging = listed.union(matched)

@@ -9,7 +9,7 @@ from phenotype_lib.criteria import Count
 from phenotype_lib.library.catalogue import base_hash, get_working
 from phenotype_lib.library.conflicts import REFUSE, Base, OnConflict, has_hash
 from phenotype_lib.library.drafts import save_draft
-from phenotype_lib.library.entries import Draft, Entry
+from phenotype_lib.library.entries import IN_REVIEW, Draft, Entry
 from phenotype_lib.library.provenance import ADDED, REJECTED, CodeDecision, Provenance
 from phenotype_lib.workspace import Workspace
 
@@ -71,6 +71,8 @@ def _base(workspace: Workspace, entry: Entry, notes: str, user: str, read: str |
     if is_others and not read and entry.provenance.notes not in notes:
         # Codes add to a draft, but notes take the place of what its authors wrote.
         return Base(None, replace(start, provenance=replace(entry.provenance, notes="")))
+    if entry.state == IN_REVIEW and user not in entry.authors and not read:
+        return Base(None, start)  # the edit would end a colleague's review
     return Base(base_hash(workspace, entry), start, from_version=bool(entry.version))
 
 

@@ -13,7 +13,7 @@ from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.core.names import checked_name
 from phenotype_lib.core.records import Countless, Number
 from phenotype_lib.criteria import Count, Phenotype
-from phenotype_lib.library.definitions import Definition, ModelDefinition
+from phenotype_lib.library.definitions import Definition, ModelDefinition, part_names
 from phenotype_lib.library.provenance import Provenance, ProvenanceRecord, StoredProvenance
 
 DRAFT, IN_REVIEW, APPROVED, DEPRECATED = "draft", "in_review", "approved", "deprecated"
@@ -101,8 +101,8 @@ class Entry:
 
     @property
     def review_hash(self) -> str:
-        """Covers the notes and reasons too: all that a reviewer reads."""
-        return review_hash(self.hash, self.provenance)
+        """Covers the notes, the reasons and the names of parts too: all that a reviewer reads."""
+        return review_hash(self.definition, self.provenance)
 
     @property
     def phenotype(self) -> Phenotype:
@@ -159,9 +159,10 @@ def predecessor(entry: Entry, versions: Sequence[Entry]) -> Entry | None:
     return next(reversed(in_use or earlier), None)
 
 
-def review_hash(definition_hash: str, provenance: Provenance) -> str:
+def review_hash(definition: Definition, provenance: Provenance) -> str:
     read = {**provenance.to_json(), "origin": None, "vocabulary": None}
-    return content_hash([definition_hash, read])
+    named = [definition.to_json()] if part_names(definition) else []
+    return content_hash([definition.hash, read, *named])
 
 
 def reference(name: str, version: int | None) -> str:

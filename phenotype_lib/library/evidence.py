@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, select
 
 from phenotype_lib.core.hashing import Json
-from phenotype_lib.library import records
+from phenotype_lib.library import writes
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.database import now
@@ -35,7 +35,7 @@ def attach(
     attachment = Attachment(kind, dict(content), user, now())
     with workspace.db.begin() as db:
         add_attachment(db, entry, attachment)
-        records.record(db, user, "attach", entry, kind)
+        writes.record(db, user, "attach", entry, kind)
     return attachment
 
 

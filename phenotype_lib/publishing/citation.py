@@ -7,7 +7,7 @@ from phenotype_lib.library.entries import Entry
 
 
 @dataclass(frozen=True)
-class Imprint:
+class SiteDetails:
     title: str
     url: str
     """Where the folder is served, without a closing slash; or empty."""

@@ -11,7 +11,7 @@ from phenotype_lib.interchange.codelist import write_codelist
 from phenotype_lib.interchange.fhir_writer import write_fhir
 from phenotype_lib.interchange.sql import Target, write_sql
 from phenotype_lib.interchange.writing import Export, Subject
-from phenotype_lib.publishing.release import Version
+from phenotype_lib.publishing.selection import Version
 from phenotype_lib.vocabulary.omop import Omop
 
 

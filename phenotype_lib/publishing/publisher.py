@@ -16,10 +16,10 @@ from phenotype_lib.disclosure.withholding import Withheld
 from phenotype_lib.interchange.bundle import MANIFEST, Manifest, address, manifest_of
 from phenotype_lib.interchange.reading import json_text
 from phenotype_lib.library.catalogue import all_versions
-from phenotype_lib.publishing.citation import Imprint
+from phenotype_lib.publishing.citation import SiteDetails
 from phenotype_lib.publishing.downloads import downloads_of
 from phenotype_lib.publishing.folder import earlier_publication, require_kept, write
-from phenotype_lib.publishing.release import HeldBack, Release, release_of
+from phenotype_lib.publishing.selection import HeldBack, Selection, select_versions
 from phenotype_lib.publishing.site import PAGE, Site
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_lib.workspace.locks import hold
@@ -65,21 +65,21 @@ def publish(
     folder = Path(folder)
     with hold(workspace, "publish", busy="The library is being published. Wait for it.", wait=60):
         earlier = earlier_publication(workspace, folder)
-        imprint = _imprint(title, url, earlier)
+        details = _site_details(title, url, earlier)
         known = {each.ref for each in earlier.versions} if earlier else set()
         if earlier:
             require_kept(folder, earlier, all_versions(workspace))
         disclosure = Disclosure(workspace)
-        release = release_of(disclosure, allow=allow, public=known)
+        selection = select_versions(disclosure, allow=allow, public=known)
         if not earlier:  # else it may hold what has to be taken out
-            _require_something(release)
-        entries = [version.entry for version in release.versions]
-        files = _files(imprint, release, disclosure)
-        manifest = manifest_of(imprint.title, imprint.url, entries, files)
+            _require_something(selection)
+        entries = [version.entry for version in selection.versions]
+        files = _files(details, selection, disclosure)
+        manifest = manifest_of(details.title, details.url, entries, files)
         files[MANIFEST] = json_text(manifest.model_dump()).encode()
         changed = write(folder, files, earlier)
         with workspace.db.begin() as db:
-            for entry in release.allowed:
+            for entry in selection.allowed:
                 releases.decide(db, entry, [releases.WHOLE], user, out=True)
             detail = {"fingerprint": manifest.fingerprint, "allowed": len(allow)}
             audit.record(db, user, "library.publish", str(folder.resolve()), **detail)
@@ -90,42 +90,42 @@ def publish(
         "versions": len(entries),
         "new": [entry.ref for entry in entries if entry.ref not in known],
         "changed_files": changed,
-        "held_back": release.held_back,
-        "withheld": release.withheld,
-        "withheld_texts": sum(each["texts"] for each in release.withheld),
-        "notes": release.notes,
+        "held_back": selection.held_back,
+        "withheld": selection.withheld,
+        "withheld_texts": sum(each["texts"] for each in selection.withheld),
+        "notes": selection.notes,
     }
 
 
-def _imprint(title: str | None, url: str | None, earlier: Manifest | None) -> Imprint:
+def _site_details(title: str | None, url: str | None, earlier: Manifest | None) -> SiteDetails:
     title = title or (earlier.title if earlier else DEFAULT_TITLE)
     url = (earlier.url if earlier else "") if url is None else url.strip().rstrip("/")
     if url and not re.fullmatch(r"https?://[^\s@<>\"]+", url):
         raise PhenoloopError("--url is where the site will stand, such as https://example.org/lib.")
-    return Imprint(checked_name(title, "site"), url)
+    return SiteDetails(checked_name(title, "site"), url)
 
 
-def _require_something(release: Release) -> None:
-    if release.versions:
+def _require_something(selection: Selection) -> None:
+    if selection.versions:
         return
-    if release.held_back:
-        raise PhenoloopError(" ".join(["Every version is held back.", *release.notes]))
+    if selection.held_back:
+        raise PhenoloopError(" ".join(["Every version is held back.", *selection.notes]))
     raise PhenoloopError(
         "The library has no version to publish. Approve a draft with `phenoloop library approve`."
     )
 
 
-def _files(imprint: Imprint, release: Release, disclosure: Disclosure) -> dict[str, bytes]:
-    site = Site(imprint, release.versions, disclosure.workspace.gate)
+def _files(details: SiteDetails, selection: Selection, disclosure: Disclosure) -> dict[str, bytes]:
+    site = Site(details, selection.versions, disclosure.workspace.gate)
     datasets, omop = disclosure.known.datasets, disclosure.known.vocabulary.omop
     dated = not datasets or any(dataset.dated for dataset in datasets)
     texts: dict[str, str] = {}
-    with progress(len(release.versions), "Publishing") as bar:
-        for version in release.versions:
+    with progress(len(selection.versions), "Publishing") as bar:
+        for version in selection.versions:
             place = address(version.entry.name, version.entry.version)
             downloads = list(downloads_of(version, omop, dated=dated))
             texts |= {f"{place}/{each.file}": each.export.text for each in downloads}
-            texts[f"{place}/citation.ris"] = imprint.ris(version.entry)
+            texts[f"{place}/citation.ris"] = details.ris(version.entry)
             texts |= site.pages_of(version, downloads)
             bar.update()
     texts |= site.shared_files() | _FOR_GIT

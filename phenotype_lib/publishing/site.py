@@ -15,9 +15,9 @@ from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.interchange.bundle import address
 from phenotype_lib.library.entries import Entry, predecessor, reference
 from phenotype_lib.library.wording import outline
-from phenotype_lib.publishing.citation import Imprint
+from phenotype_lib.publishing.citation import SiteDetails
 from phenotype_lib.publishing.downloads import Download
-from phenotype_lib.publishing.release import Version
+from phenotype_lib.publishing.selection import Version
 from phenotype_lib.review.describe import code_rows
 from phenotype_lib.review.diff import Changes, changes
 
@@ -39,8 +39,8 @@ class Family:
 
 
 class Site:
-    def __init__(self, imprint: Imprint, versions: Sequence[Version], gate: Gate) -> None:
-        self.imprint, self.gate = imprint, gate
+    def __init__(self, details: SiteDetails, versions: Sequence[Version], gate: Gate) -> None:
+        self.details, self.gate = details, gate
         self.by_ref = {version.entry.ref: version for version in versions}
         self.families: dict[str, Family] = {}
         self.used_by: dict[str, list[Entry]] = {}

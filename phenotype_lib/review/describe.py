@@ -11,9 +11,11 @@ from phenotype_lib.library.catalogue import all_versions, get, get_draft
 from phenotype_lib.library.entries import Entry, SharedEntryRecord
 from phenotype_lib.library.evidence import attachments
 from phenotype_lib.library.provenance import StoredProvenance
-from phenotype_lib.library.records import HistoryLine, history
 from phenotype_lib.library.wildcards import unlisted_matches
 from phenotype_lib.library.wording import CodeWithRole, outline, with_roles
+from phenotype_lib.library.writes import HistoryLine, history
+from phenotype_lib.models.figure import figure, figure_text
+from phenotype_lib.models.model import Model
 from phenotype_lib.workspace import Workspace
 
 
@@ -83,9 +85,6 @@ def describe(workspace: Workspace, ref: str, *, reader: Reader | None = None) ->
 
 
 def _model_outline(entry: Entry, names: Mapping[str, str]) -> list[str]:
-    from phenotype_lib.models.figure import figure, figure_text
-    from phenotype_lib.models.model import Model
-
     return figure_text(figure(Model.of(entry), names)).splitlines()
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from sqlalchemy import Connection, func, select
 
@@ -14,7 +13,7 @@ from phenotype_lib.disclosure import releases
 from phenotype_lib.disclosure.disclosure import Disclosure
 from phenotype_lib.disclosure.releases import Choice
 from phenotype_lib.disclosure.texts import DEPRECATION, text_id
-from phenotype_lib.library import records
+from phenotype_lib.library import writes
 from phenotype_lib.library.catalogue import (
     NO_REVIEW,
     PENDING,
@@ -24,6 +23,7 @@ from phenotype_lib.library.catalogue import (
     missing,
     read_drafts,
     read_versions,
+    review_state,
 )
 from phenotype_lib.library.conflicts import has_hash
 from phenotype_lib.library.entries import (
@@ -44,16 +44,16 @@ from phenotype_lib.workspace.schema.library import drafts, versions
 
 def submit(workspace: Workspace, name: str, *, user: str, comment: str = "") -> Entry:
     """Ask for a review. Wildcards are expanded a last time, so the reviewer sees the final list."""
-    name = records.draft_name(name)
+    name = writes.draft_name(name)
     with workspace.db.connect() as db:
-        seen, wildcards = records.required_draft(db, name), _column(db, name, "wildcards")
+        seen, (_, wildcards) = writes.required_draft(db, name), review_state(db, name)
     if seen.state == IN_REVIEW:
         return seen
-    draft = replace(_final(seen, wildcards, KnownCodes(workspace)), state=IN_REVIEW)
-    with records.changing(workspace, [name]) as db:
+    draft = replace(_with_current_matches(seen, wildcards, KnownCodes(workspace)), state=IN_REVIEW)
+    with writes.changing(workspace, [name]) as db:
         _require_unchanged(db, seen)
-        _update(db, name, records.content_row(draft) | {"review": PENDING})
-        records.record(db, user, "submit", draft, comment)
+        _update(db, name, writes.content_row(draft) | {"review": PENDING})
+        writes.record(db, user, "submit", draft, comment)
     return draft
 
 
@@ -61,14 +61,16 @@ def send_back(
     workspace: Workspace, name: str, *, user: str, comment: str, expected_hash: str | None = None
 ) -> Entry:
     """End a review without approval, and say why."""
-    name = records.draft_name(name)
-    with records.changing(workspace, [name]) as db:
-        draft = records.required_draft(db, name)
+    name = writes.draft_name(name)
+    with writes.changing(workspace, [name]) as db:
+        draft = writes.required_draft(db, name)
         _require_hash(draft, expected_hash)
         if draft.state != IN_REVIEW:
             raise ConflictError(f"{name!r} is not in review, so it cannot be sent back.")
         _update(db, name, {"review": NO_REVIEW})
-        records.record(db, user, "send_back", draft, _said(comment, "Say what should change."))
+        writes.record(
+            db, user, "send_back", draft, _required_text(comment, "Say what should change.")
+        )
     return replace(draft, state=DRAFT)
 
 
@@ -76,7 +78,9 @@ def comment(workspace: Workspace, ref: str, *, user: str, text: str) -> Entry:
     """Add to the discussion of a name: `NAME` means its draft if it has one. Never published."""
     entry = get_working(workspace, ref)
     with workspace.db.begin() as db:
-        records.record(db, user, "comment", entry, _said(text, "A comment cannot be empty."))
+        writes.record(
+            db, user, "comment", entry, _required_text(text, "A comment cannot be empty.")
+        )
     return entry
 
 
@@ -108,14 +112,14 @@ def approve_all(
     release: Choice = False,
 ) -> list[Entry]:
     """Approve all of the drafts or, if one is refused, none."""
-    wanted = {records.draft_name(name): expected for name, expected in hash_of_name.items()}
+    wanted = {writes.draft_name(name): expected for name, expected in hash_of_name.items()}
     known = KnownCodes(workspace)
     # Expanding is slow, so it comes before the lock.
     pairs = [_as_reviewed(workspace, name, expected, known) for name, expected in wanted.items()]
     for author in {author for seen, _ in pairs for author in seen.authors}:
         require_second_person(workspace, author=author, approver=user)
-    ids = _to_release(Disclosure(workspace, known), [final for _, final in pairs], release)
-    with records.changing(workspace, wanted) as db:
+    ids = _ids_to_release(Disclosure(workspace, known), [final for _, final in pairs], release)
+    with writes.changing(workspace, wanted) as db:
         for seen, _ in pairs:
             _require_unchanged(db, seen)
         entries = [_number(db, final, user, comment) for _, final in pairs]
@@ -137,7 +141,7 @@ def release_texts(
     if any(entry.version is None for entry in entries):
         raise PhenoloopError("A draft's text is released when it is approved. Name a version.")
     disclosure = Disclosure(workspace)
-    ids = _to_release(disclosure, entries, release)
+    ids = _ids_to_release(disclosure, entries, release)
     texts = [disclosure.texts(entry) for entry in entries]
     releases.require_known([each for own in texts for each in own], withhold)
     changes = []
@@ -149,18 +153,18 @@ def release_texts(
         ):
             raise ForbiddenError(f"You wrote {entry.ref}, so another approver must release it.")
         changes.append((entry, {each.id for each in new}, {e.id for e in own} & {*withhold}))
-    with records.changing(workspace, {entry.name for entry in entries}) as db:
+    with writes.changing(workspace, {entry.name for entry in entries}) as db:
         for entry, out, back in changes:
             releases.decide(db, entry, out, user, out=True)
             releases.decide(db, entry, back, user, out=False)
     return sum(len(out) for _, out, _ in changes)
 
 
-def _to_release(disclosure: Disclosure, entries: list[Entry], choice: Choice) -> list[set[str]]:
+def _ids_to_release(disclosure: Disclosure, entries: list[Entry], choice: Choice) -> list[set[str]]:
     """For each entry, the ids of its texts that the choice lets out."""
     if not choice:
         return [set() for _ in entries]
-    disclosure.study(entries)
+    disclosure.prefetch(entries)
     texts = [disclosure.texts(entry) for entry in entries]
     ids = releases.chosen([each for own in texts for each in own], choice)
     return [ids & {each.id for each in own if not each.holds_id} for own in texts]
@@ -170,7 +174,7 @@ def to_approve(
     workspace: Workspace, name: str, known: KnownCodes, *, expected_hash: str | None = None
 ) -> Entry:
     """A name's draft as `approve` would freeze it now."""
-    return _as_reviewed(workspace, records.draft_name(name), expected_hash, known)[1]
+    return _as_reviewed(workspace, writes.draft_name(name), expected_hash, known)[1]
 
 
 def deprecate(
@@ -180,20 +184,20 @@ def deprecate(
 
     `release` lets the reason be published, unless it holds a patient's id.
     """
-    reason = checked_text(_said(reason, "Give the reason for deprecating it."), "A reason")
+    reason = checked_text(_required_text(reason, "Give the reason for deprecating it."), "A reason")
     named = get(workspace, ref)
     if named.version is None:
         raise PhenoloopError("Only a version can be deprecated. Discard a draft instead.")
     release = release and not Disclosure(workspace).with_ids([reason], named)
-    with records.changing(workspace, [named.name]) as db:
+    with writes.changing(workspace, [named.name]) as db:
         [entry] = read_versions(
             db, versions.c.name == named.name, versions.c.version == named.version
         )
         if entry.deprecation:
             raise ConflictError(f"{entry.ref} is already deprecated.")
         entry = replace(entry, state=DEPRECATED, deprecation=Deprecation(user, now(), reason))
-        records.add_deprecation(db, entry)
-        records.record(db, user, "deprecate", entry, reason)
+        writes.add_deprecation(db, entry)
+        writes.record(db, user, "deprecate", entry, reason)
         releases.decide(db, entry, [text_id(reason)] if release else [], user, out=True)
     return entry
 
@@ -206,7 +210,7 @@ def _as_reviewed(
         found = read_drafts(db, drafts.c.name == name)
         if not found:
             raise _no_draft(db, name)
-        [draft], review, wildcards = found, *(_column(db, name, c) for c in ("review", "wildcards"))
+        [draft], (review, wildcards) = found, review_state(db, name)
     if review == VOID and expected is None:
         raise ConflictError(
             f"{name!r} was edited while in review, which voids that review. Submit it again, or "
@@ -214,20 +218,20 @@ def _as_reviewed(
         )
     if draft.state == IN_REVIEW or (expected and has_hash(draft, expected)):
         wildcards = []  # the list was read as it stands
-    final = _final(draft, wildcards, known)
+    final = _with_current_matches(draft, wildcards, known)
     _require_hash(final, expected)
     return draft, final
 
 
 def _require_hash(draft: Entry, expected: str | None) -> None:
     if expected is not None and not has_hash(draft, expected):
-        raise records.changed(draft.name)
+        raise writes.changed(draft.name)
 
 
 def _require_unchanged(db: Connection, seen: Entry) -> None:
     found = read_drafts(db, drafts.c.name == seen.name)
     if found != [seen]:
-        raise records.changed(seen.name) if found else _no_draft(db, seen.name)
+        raise writes.changed(seen.name) if found else _no_draft(db, seen.name)
 
 
 def _no_draft(db: Connection, name: str) -> PhenoloopError:
@@ -236,7 +240,7 @@ def _no_draft(db: Connection, name: str) -> PhenoloopError:
     return missing(db, name, DRAFT)
 
 
-def _final(draft: Entry, wildcards: list[str], known: KnownCodes) -> Entry:
+def _with_current_matches(draft: Entry, wildcards: list[str], known: KnownCodes) -> Entry:
     """The draft with the codes that its wildcards match today."""
     if wildcards:
         new = expanded(Draft(draft.name, draft.definition, draft.provenance), wildcards, known)
@@ -252,20 +256,16 @@ def _final(draft: Entry, wildcards: list[str], known: KnownCodes) -> Entry:
     return draft
 
 
-def _column(db: Connection, name: str, column: str) -> Any:
-    return db.scalar(select(drafts.c[column]).where(drafts.c.name == name))
-
-
 def _number(db: Connection, draft: Entry, user: str, comment: str) -> Entry:
     db.execute(drafts.delete().where(drafts.c.name == draft.name))
     last = _last(db, draft.name)
     if last and last.state == APPROVED and last.review_hash == draft.review_hash:
-        records.record(db, user, "confirm", last, comment)
+        writes.record(db, user, "confirm", last, comment)
         return last
     number = (last.version or 0) + 1 if last else 1
     entry = replace(draft, version=number, state=APPROVED, approver=user, approved_at=now())
-    records.add_version(db, entry)
-    records.record(db, user, "approve", entry, comment)
+    writes.add_version(db, entry)
+    writes.record(db, user, "approve", entry, comment)
     return entry
 
 
@@ -279,7 +279,7 @@ def _update(db: Connection, name: str, values: dict[str, object]) -> None:
     db.execute(drafts.update().where(drafts.c.name == name).values(values))
 
 
-def _said(text: str, otherwise: str) -> str:
+def _required_text(text: str, otherwise: str) -> str:
     if not text.strip():
         raise PhenoloopError(otherwise)
     return text.strip()

@@ -9,10 +9,10 @@ import pytest
 
 from phenotype_lib import Phenoloop, library, review
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.library import DraftConflictError, OnConflict, records
+from phenotype_lib.interchange.adoption import adopt
+from phenotype_lib.library import DraftConflictError, OnConflict
 from phenotype_lib.library.catalogue import all_drafts
 from phenotype_lib.library.editing import edit
-from phenotype_lib.review.adoption import adopt
 from phenotype_lib.review.diff import diff
 from tests.integration.library.test_life_cycle import at_once
 from tests.support.library import drafted, hospital_library, released

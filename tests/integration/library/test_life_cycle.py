@@ -9,7 +9,7 @@ from phenotype_lib import library, review
 from phenotype_lib.accounts import users
 from phenotype_lib.accounts.rules import ForbiddenError
 from phenotype_lib.core.errors import ConflictError, NotFoundError
-from phenotype_lib.library import Concept
+from phenotype_lib.library import Concept, OnConflict
 from phenotype_lib.library.editing import edit
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_services.cli.commands.library import _releasing
@@ -129,6 +129,22 @@ def test_racing_authors_never_share_a_number_or_approve_what_they_did_not_read(a
     assert won and all(read == entry.hash for read, entry in won)
     assert sorted((entry for _, entry in won), key=lambda entry: entry.version) == versions
     assert [entry.version for entry in versions] == list(range(1, len(won) + 1))
+
+
+def test_a_colleagues_review_is_not_ended_unawares(workspace):
+    drafted(workspace, "x", ONE)
+    for answer in (
+        {"on_conflict": OnConflict(merge=True)},
+        {"on_conflict": OnConflict(replace=True)},
+    ):
+        waiting = review.submit(workspace, "x", user="ann")
+        user, code = f"user {len(waiting.codes)}", f"lab:{len(waiting.codes)}"
+        with pytest.raises(ConflictError, match="a draft in review by ann"):
+            edit(workspace, "x", user=user, add=[code])
+        assert library.get_draft(workspace, "x") == waiting
+        new = edit(workspace, "x", user=user, add=[code], **answer)
+        assert new.authors == (*waiting.authors, user) and new.codes == (*waiting.codes, code)
+        assert library.history(workspace, "x")[-1]["text"] == "This ended the review."
 
 
 def test_with_two_accounts_no_author_approves_their_own_work(workspace):

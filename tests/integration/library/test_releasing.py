@@ -9,12 +9,14 @@ import pytest
 from phenotype_lib import Phenoloop, library, review
 from phenotype_lib.accounts import ForbiddenError
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.disclosure.patient_ids import ids_in
+from phenotype_lib.disclosure.readers import Reader
 from phenotype_lib.disclosure.small_tables import small_inputs
 from phenotype_lib.interchange.exporting import export
-from phenotype_lib.library import CodeDecision
+from phenotype_lib.library import CodeDecision, Concept, Rule
+from phenotype_lib.library.patient_ids import ids_in
 from phenotype_lib.models.fitting import fit
 from phenotype_lib.publishing import preview, publish
+from phenotype_lib.review.describe import describe
 from phenotype_services.cli.commands.library import _releasing
 from tests.support.cohorts import make_cohort
 from tests.support.events import make_dataset
@@ -123,14 +125,30 @@ def test_released_text_is_taken_out_when_its_id_arrives_in_the_data(workspace, s
 
 
 def test_ids_are_found_however_they_are_joined(workspace):
-    ids = ["MRN10011", "884213", "10000032", "0045678", "p17", "412", "A-5521", "abcdefg"]
+    ids = ["MRN10011", "884213", "10000032", "0045678", "p17", "412", "A-5521", "abcdefg", "7"]
     make_dataset(workspace, pl.DataFrame({"patient_id": ids, "code": "ICD9CM:311"}))
     holding = [
         *("seeMRN10011_chart", "mrn100112", "MRN\u200b10011", "x884213y", "00884213", "(a-5521)"),
         *("1000003220200101", "no. 45678", "as P17's", "patient #412", "MRN412", "xabcdefgx"),
     ]
-    others = ["PMID 28842135", "412 days", "p170", "MRN1001", "in 2019"]
+    others = ["PMID 28842135", "4120 days", "on 7 days", "p170", "MRN1001", "in 2019"]
     assert list(ids_in(workspace, holding + others)) == holding
+
+
+def test_a_name_that_holds_an_id_is_refused_or_if_stored_earlier_withheld(workspace):
+    released(workspace, "like WX40021", ["ICD9CM:311"])
+    part = Concept(["ICD9CM:311"], label="like WX40021@1")
+    released(workspace, "rule", Rule(all=[part]), uses=[part.label])
+    ids = ["WX40021", "2", "2019", "44054006"]
+    make_dataset(workspace, pl.DataFrame({"patient_id": ids, "code": "ICD9CM:311"}))
+    with pytest.raises(PhenoloopError, match="holds a patient's id") as refusal:
+        drafted(workspace, "as in wx40021", ["ICD9CM:311"])
+    assert "40021" not in str(refusal.value) and not library.get_draft(workspace, "as in wx40021")
+    drafted(workspace, "type 2 diabetes of 2019, 44054006", ["SNOMED:44054006"])
+    viewer = Reader(workspace, patient_level=False, unreleased=False)
+    for ref in ("rule", "like WX40021"):
+        assert "40021" in json.dumps(describe(workspace, ref))
+        assert "40021" not in json.dumps(describe(workspace, ref, reader=viewer))
 
 
 def test_a_deprecation_is_withheld_until_it_is_released(cli, workspace, site):

@@ -1,8 +1,8 @@
 """How the library's commands ask which free text may leave the workspace."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +11,7 @@ from phenotype_services.cli.common import note
 
 if TYPE_CHECKING:
     from phenotype_lib.library import Entry
+    from phenotype_lib.review.previewing import Preview
     from phenotype_lib.workspace import Workspace
 
 
@@ -25,10 +26,10 @@ def is_terminal() -> bool:
     return sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def ask(previews: Sequence[Mapping[str, Any]]) -> list[str]:
+def ask(previews: Sequence["Preview"]) -> list[str]:
     """The ids to release, of texts that have just been shown."""
     texts = (each for shown in previews for each in shown["texts"])
-    open_texts = {e["id"]: e for e in texts if not (e["released"] or e["holds_id"])}
+    open_texts = {e["id"]: e for e in texts if e["id"] and not (e["released"] or e["holds_id"])}
     if not open_texts:
         return []
     answer = click.prompt(

@@ -2,14 +2,18 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 from phenotype_services.cli.common import note, table
+
+if TYPE_CHECKING:
+    from phenotype_lib.library.entries import EntrySummary
+    from phenotype_lib.review.previewing import Preview, PreviewedText
 
 SHORT_HASH = 12
 
 
-def entry_table(entries: Iterable[Mapping[str, Any]]) -> str:
+def entry_table(entries: Iterable["EntrySummary"]) -> str:
     rows = [
         (e["name"], e["version"], e["kind"], state(e), e["size"] or None, e["hash"][:SHORT_HASH])
         for e in entries
@@ -17,18 +21,18 @@ def entry_table(entries: Iterable[Mapping[str, Any]]) -> str:
     return table(["name", "version", "kind", "state", "codes", "hash"], rows)
 
 
-def state(entry: Mapping[str, Any]) -> str:
+def state(entry: "EntrySummary") -> str:
     return entry["state"].replace("_", " ")
 
 
-def code_table(title: str, rows: Sequence[Mapping[str, Any]]) -> str:
+def code_table(title: str, rows: Sequence[Mapping[str, object]]) -> str:
     """Nothing if there are no rows. A column that is empty throughout is left out."""
     keys = [key for key in ("role", "code", "name", "reason") if any(row.get(key) for row in rows)]
     body = [[row.get(key) for key in keys] for row in rows]
     return f"{title} ({len(rows):,})\n{table(keys, body)}" if rows else ""
 
 
-def text_block(each: Mapping[str, Any]) -> str:
+def text_block(each: "PreviewedText") -> str:
     """A text with its numbers marked, and nothing in it that could move the cursor."""
     parts = (f"»{part}«" if place % 2 else part for place, part in enumerate(each["parts"]))
     text = "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in "".join(parts))
@@ -37,7 +41,7 @@ def text_block(each: Mapping[str, Any]) -> str:
     return f"{_fields(each['fields'])} ({each['id']}, {status}):\n{textwrap.indent(text, '  ')}"
 
 
-def preview_text(shown: Mapping[str, Any]) -> str:
+def preview_text(shown: "Preview") -> str:
     texts = list(map(text_block, shown["texts"]))
     codes = [
         (each["code"], each["patients"], "yes" if each["published"] else "no")

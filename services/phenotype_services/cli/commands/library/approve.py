@@ -72,7 +72,7 @@ def _previewed(
         to_approve(call.workspace, name, disclosure.known, expected_hash=expected)
         for name, expected in wanted.items()
     ]
-    disclosure.study(drafts)
+    disclosure.prefetch(drafts)
     previews = [preview_of(draft, reader) for draft in drafts]
     if shown := [p for p in previews if p["texts"] or p["data_codes"] or p["held_back"]]:
         note("\n\n".join(map(preview_text, shown)))

@@ -18,8 +18,7 @@ def command(call: Invocation, ref: str, reason: str, release_text: bool) -> None
     The reason stays inside the workspace unless you release it. In a terminal it asks.
     """
     from phenotype_lib.disclosure.texts import DEPRECATION
-    from phenotype_lib.review import deprecate
-    from phenotype_lib.review.life_cycle import release_texts
+    from phenotype_lib.review import deprecate, release_texts
     from phenotype_lib.review.previewing import preview
 
     workspace = call.workspace

@@ -1,14 +1,16 @@
 """`phenoloop library diff`."""
 
 import difflib
-from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from phenotype_lib.core.executor import SERIAL
 from phenotype_services.cli.commands.library._shown import code_table, sections
 from phenotype_services.cli.common import Invocation, invocation
+
+if TYPE_CHECKING:
+    from phenotype_lib.review.diff import Change
 
 
 @click.command("diff")
@@ -34,8 +36,8 @@ def command(call: Invocation, ref: str, other: str | None, cohort: str | None) -
     call.emit(found, text)
 
 
-def _change_text(change: Mapping[str, Any]) -> str:
-    before, after = (str(change[key] or "") for key in ("before", "after"))
+def _change_text(change: "Change") -> str:
+    before, after = str(change["before"] or ""), str(change["after"] or "")
     if "\n" not in before + after:
         return f"{change['what']}: {before or 'none'} → {after or 'none'}"
     lines = difflib.ndiff(before.splitlines(), after.splitlines())

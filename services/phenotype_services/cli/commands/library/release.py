@@ -28,7 +28,7 @@ def command(
     from phenotype_lib import library
     from phenotype_lib.core.text import counted
     from phenotype_lib.disclosure.readers import Reader
-    from phenotype_lib.review.life_cycle import release_texts
+    from phenotype_lib.review import release_texts
     from phenotype_lib.review.previewing import preview_of
 
     if bool(refs) == every:
@@ -41,7 +41,7 @@ def command(
                 "Read `phenoloop library preview NAME@V`, then pass --release-text or --release ID."
             )
         reader = Reader(workspace)
-        reader.disclosure.study(entries)
+        reader.disclosure.prefetch(entries)
         previews = [preview_of(entry, reader) for entry in entries]
         shown = [p for p in previews if not all(each["released"] for each in p["texts"])]
         note("\n\n".join(map(preview_text, shown)) or "No text is withheld.")

@@ -1,12 +1,15 @@
 """`phenoloop library show`."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from phenotype_services.cli.commands.library._shown import code_table, sections, state
 from phenotype_services.cli.common import Invocation, invocation, table
+
+if TYPE_CHECKING:
+    from phenotype_lib.review.describe import Description
 
 
 @click.command("show")
@@ -27,25 +30,28 @@ def command(call: Invocation, ref: str, history: bool) -> None:
         code_table("Codes", shown["accepted"]),
         code_table("Rejected", shown["rejected"]),
         code_table("In your data, and matching a pattern but not the list", shown["unlisted"]),
-        table(columns, [[e[key] for key in columns] for e in shown["history"]]) if history else "",
+        table(columns, [[e.get(key) for key in columns] for e in shown["history"]])
+        if history
+        else "",
         "\n".join(_warnings(shown)),
     )
     call.emit(shown, text)
 
 
-def _facts(shown: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
+def _facts(shown: "Description") -> Iterator[tuple[str, str | None]]:
     yield "hash", shown["hash"]
     yield "written", f"{shown['saved_at']} by {', '.join(shown['authors'])}"
     yield "approved", shown["approver"] and f"{shown['approved_at']} by {shown['approver']}"
     yield "vocabulary", shown["vocabulary"]
     yield "tuned for", shown["tuned_for"]
-    for key in ("systems", "patterns", "uses"):
-        yield key, ", ".join(shown[key])
+    yield "systems", ", ".join(shown["systems"])
+    yield "patterns", ", ".join(shown["patterns"])
+    yield "uses", ", ".join(shown["uses"])
     yield from (("reference", text) for text in shown["references"])
     yield "evidence", ", ".join(shown["evidence"])
 
 
-def _warnings(shown: dict[str, Any]) -> Iterator[str]:
+def _warnings(shown: "Description") -> Iterator[str]:
     from phenotype_lib.library.wording import products_warning
 
     if ended := shown["deprecation"]:

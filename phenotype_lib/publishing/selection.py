@@ -13,6 +13,7 @@ from phenotype_lib.disclosure.withholding import Withheld, withheld, withheld_no
 from phenotype_lib.interchange.bundle import Published
 from phenotype_lib.library.catalogue import all_versions
 from phenotype_lib.library.entries import Entry
+from phenotype_lib.library.patient_ids import names_with_ids
 from phenotype_lib.models.card import card_of
 from phenotype_lib.workspace import Workspace
 
@@ -55,7 +56,7 @@ class HeldBack(TypedDict):
 
 
 @dataclass
-class Release:
+class Selection:
     versions: list[Version] = field(default_factory=list)
     """By name, and then by number."""
     held_back: list[HeldBack] = field(default_factory=list)
@@ -72,9 +73,9 @@ class Release:
         return [*held, *[advice] * self.can_allow, *withheld_notes(self.withheld)]
 
 
-def release_of(
+def select_versions(
     disclosure: Disclosure, *, allow: Collection[str], public: Collection[str]
-) -> Release:
+) -> Selection:
     """All versions but those with an objection that `allow` does not overrule.
 
     `public` are those that the folder holds already.
@@ -82,24 +83,24 @@ def release_of(
     entries = all_versions(disclosure.workspace)
     if unknown := sorted(set(allow) - {entry.ref for entry in entries}):
         raise PhenoloopError(f"--allow names {unknown[0]!r}, which is no version. Write NAME@V.")
-    disclosure.study(entries)
-    release, leaving = Release(), []
+    disclosure.prefetch(entries)
+    selection, leaving = Selection(), []
     for entry in entries:
         found = disclosure.objections(entry, is_public=entry.ref in public)
         standing = [each for each in found if not (each.can_allow and entry.ref in allow)]
         if standing:
             # Reports of runs, which viewers read, repeat this.
-            is_named = not disclosure.with_ids([entry.name], entry)
+            is_named = not names_with_ids(disclosure.workspace, [entry.name], entry.codes)
             ref = entry.ref if is_named else f"the version with the hash {entry.hash[:12]}"
-            release.held_back.append({"ref": ref, "reasons": [each.reason for each in standing]})
-            release.can_allow |= all(each.can_allow for each in standing)
+            selection.held_back.append({"ref": ref, "reasons": [each.reason for each in standing]})
+            selection.can_allow |= all(each.can_allow for each in standing)
             continue
         leaving.append(entry)
-        release.versions.append(_version(disclosure.workspace, disclosure.public(entry)))
+        selection.versions.append(_version(disclosure.workspace, disclosure.public(entry)))
         if entry.ref in allow and not disclosure.is_allowed(entry):
-            release.allowed.append(entry)
-    release.withheld = withheld(disclosure, leaving)
-    return release
+            selection.allowed.append(entry)
+    selection.withheld = withheld(disclosure, leaving)
+    return selection
 
 
 def _version(workspace: Workspace, entry: Entry) -> Version:
