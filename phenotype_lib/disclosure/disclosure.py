@@ -18,7 +18,6 @@ from phenotype_lib.criteria.trees import walk
 from phenotype_lib.disclosure.releases import WHOLE, read_releases
 from phenotype_lib.disclosure.texts import EXPERTS_ANSWER, Text, family_of, text_id, with_texts
 from phenotype_lib.library.catalogue import all_drafts, all_versions
-from phenotype_lib.library.definitions import part_names
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.provenance import EXCLUDED, LISTED, Baseline, Provenance
 from phenotype_lib.library.wildcards import KnownCodes
@@ -267,9 +266,7 @@ def held_codes(entry: Entry) -> Sequence[str]:
 
 def input_notes(entry: Entry) -> list[str]:
     """Free text that is part of a model's hash."""
-    inputs = model.inputs if (model := _model(entry)) else ()
-    notes = [each.note for each in inputs]
-    notes += [name for each in inputs if each.phenotype for name in part_names(each.phenotype)]
+    notes = (each.note for each in model.inputs) if (model := _model(entry)) else ()
     return [note for note in notes if note and not EXPERTS_ANSWER.fullmatch(note)]
 
 

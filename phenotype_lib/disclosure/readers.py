@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
+from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +14,7 @@ from phenotype_lib.library.catalogue import list_entries
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.patient_ids import names_with_ids
 from phenotype_lib.library.writes import HistoryLine
+from phenotype_lib.models.card import Card
 from phenotype_lib.models.performance import coarse
 from phenotype_lib.workspace import Workspace
 
@@ -75,17 +77,16 @@ class Reader:
     def hides_weights(self, entry: Entry) -> bool:
         return self._small_inputs(entry) is not None
 
-    def card(self, entry: Entry, card: dict[str, Any]) -> dict[str, Any]:
+    def card(self, entry: Entry, card: Card) -> Card:
         if (small := self._small_inputs(entry)) is not None:
-            keys, gate = ("weight", "odds_ratio", "interval"), self.workspace.gate
-            inputs = [
-                each | dict.fromkeys(keys)
-                if (each["kind"], each["name"]) in small
-                else each | {key: coarse(each[key], gate) for key in keys[:2]}
-                for each in card["inputs"]
-            ]
-            cautions = [*card["cautions"], _HIDDEN_WEIGHTS]
-            card = card | {"intercept": None, "inputs": inputs, "cautions": cautions}
+            card, gate = deepcopy(card), self.workspace.gate
+            for each in card["inputs"]:
+                if (each["kind"], each["name"]) in small:
+                    each.update({"weight": None, "odds_ratio": None, "interval": None})
+                else:
+                    each["weight"] = coarse(each["weight"], gate)
+                    each["odds_ratio"] = coarse(each["odds_ratio"], gate)
+            card.update({"intercept": None, "cautions": [*card["cautions"], _HIDDEN_WEIGHTS]})
         return self.covered(card, entry)
 
     def covered(self, report: Record, *entries: Entry) -> Record:

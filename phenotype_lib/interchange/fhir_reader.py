@@ -35,7 +35,7 @@ def read_fhir(data: object, context: ImportContext) -> None:
 
 
 def _is_value_set(resource: object) -> bool:
-    return isinstance(resource, dict) and resource.resourceType == "ValueSet"
+    return isinstance(resource, dict) and resource.get("resourceType") == "ValueSet"
 
 
 def _bundled(entries: object, context: ImportContext) -> list[object]:

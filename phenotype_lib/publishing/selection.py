@@ -2,19 +2,19 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from typing_extensions import TypedDict
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.diagnostics import chart_review
+from phenotype_lib.diagnostics.chart_review import ChartReviews
 from phenotype_lib.disclosure.disclosure import Disclosure
 from phenotype_lib.disclosure.withholding import Withheld, withheld, withheld_notes
 from phenotype_lib.interchange.bundle import Published
 from phenotype_lib.library.catalogue import all_versions
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.patient_ids import names_with_ids
-from phenotype_lib.models.card import card_of
+from phenotype_lib.models.card import Card, card_of
 from phenotype_lib.workspace import Workspace
 
 _CARD_FIGURES = (
@@ -32,8 +32,8 @@ class Version:
     """One version as the public sees it."""
 
     entry: Entry
-    card: dict[str, Any] | None
-    chart_review: dict[str, Any] | None
+    card: Card | None
+    chart_review: ChartReviews | None
 
     @property
     def names(self) -> Mapping[str, str]:
@@ -41,12 +41,15 @@ class Version:
 
     @property
     def published(self) -> Published:
-        evidence = {"chart_review": self.chart_review} if self.chart_review else {}
+        evidence: dict[str, Mapping[str, object]] = (
+            {"chart_review": self.chart_review} if self.chart_review else {}
+        )
         if card := self.card:
             inputs = [
-                {key: each[key] for key in ("patients", "interval")} for each in card["inputs"]
+                {"patients": each["patients"], "interval": each["interval"]}
+                for each in card["inputs"]
             ]
-            evidence["card"] = {key: card[key] for key in _CARD_FIGURES} | {"inputs": inputs}
+            evidence["card"] = {key: card.get(key) for key in _CARD_FIGURES} | {"inputs": inputs}
         return Published(self.entry, evidence)
 
 

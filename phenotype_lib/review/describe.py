@@ -12,19 +12,14 @@ from phenotype_lib.library.entries import Entry, SharedEntryRecord
 from phenotype_lib.library.evidence import attachments
 from phenotype_lib.library.provenance import StoredProvenance
 from phenotype_lib.library.wildcards import unlisted_matches
-from phenotype_lib.library.wording import CodeWithRole, outline, with_roles
+from phenotype_lib.library.wording import outline, with_roles
 from phenotype_lib.library.writes import HistoryLine, history
-from phenotype_lib.models.figure import figure, figure_text
+from phenotype_lib.models.figure import NamedCode, figure, figure_text
 from phenotype_lib.models.model import Model
 from phenotype_lib.workspace import Workspace
 
 
-class NamedCode(TypedDict):
-    code: str
-    name: str | None
-
-
-class CodeRow(NamedCode, CodeWithRole):
+class CodeRow(NamedCode):
     reason: str
 
 

@@ -1,7 +1,6 @@
 """What changed between two versions, and what that does to a cohort."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from typing_extensions import TypedDict
 
@@ -9,7 +8,7 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.records import Number
 from phenotype_lib.criteria import Count, Group, Phenotype
-from phenotype_lib.diagnostics.impact import impact
+from phenotype_lib.diagnostics.impact import Impact, impact
 from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.disclosure.readers import Reader
 from phenotype_lib.library.catalogue import all_versions, get, get_working
@@ -40,7 +39,7 @@ class Changes(TypedDict):
 
 
 class Diff(Changes):
-    impact: dict[str, Any] | None
+    impact: Impact | None
     """With a cohort: the patients gained and lost, and the change in the model."""
 
 

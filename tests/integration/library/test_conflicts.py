@@ -10,7 +10,7 @@ import pytest
 from phenotype_lib import Phenoloop, library, review
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.interchange.adoption import adopt
-from phenotype_lib.library import DraftConflictError, OnConflict
+from phenotype_lib.library import DraftConflictError, OnConflict, writes
 from phenotype_lib.library.catalogue import all_drafts
 from phenotype_lib.library.editing import edit
 from phenotype_lib.review.diff import diff
@@ -189,7 +189,7 @@ def test_a_new_name_must_not_look_like_another(workspace, name):
 
 def test_two_spellings_that_a_library_already_has_stay_usable(workspace, tmp_path, monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setattr(records, "name_key", str)
+        earlier.setattr(writes, "name_key", str)
         versions = [released(workspace, name, [A]) for name in ("insomnia", "Insomnia")]
     for name in ("insomnia", "Insomnia"):
         edit(workspace, name, user="ann", add=[B])

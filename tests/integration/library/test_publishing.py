@@ -217,7 +217,7 @@ def test_a_bundle_names_no_file_outside_it_and_a_newer_format_is_refused(hospita
     rewritten(site / "bundle.json", '"site.css"', '"../site.css"')
     with pytest.raises(PhenoloopError, match="damaged"):
         import_path(other, site, user="cy")
-    rewritten(site / "bundle.json", '"format": 1', '"format": 2')
+    rewritten(site / "bundle.json", '"format": 2', '"format": 3')
     with pytest.raises(PhenoloopError, match="newer Phenoloop"):
         import_path(other, site, user="cy")
 
@@ -234,13 +234,13 @@ def test_the_importing_site_is_shown_its_codes_that_the_list_lacks(workspace, ot
 
 
 def test_rare_local_codes_and_datasets_names_stay_in(cli, workspace, site):
+    released(workspace, "like 70003", ["ICD9CM:311"])
     codes = ["note:common"] * 11 + ["note:call Jo Smith", "note:ask Al Jones", "CPT4:99213"]
     events = pl.DataFrame({"patient_id": [f"{n + 70000}" for n in range(14)], "code": codes})
     make_dataset(workspace, events, names="code|name\nCPT4:99213|Licensed words")
     refused = CodeDecision("note:ask Al Jones", False, "Al is no case")
     released(workspace, "safe", ["note:common", "CPT4:99213"], decisions=(refused,))
     released(workspace, "rare", ["note:c*"])
-    released(workspace, "like 70003", ["ICD9CM:311"])
     shown = cli.json("library preview safe")
     assert {
         each["code"]: (each["patients"], each["published"]) for each in shown["data_codes"]

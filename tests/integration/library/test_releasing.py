@@ -130,6 +130,7 @@ def test_ids_are_found_however_they_are_joined(workspace):
     holding = [
         *("seeMRN10011_chart", "mrn100112", "MRN\u200b10011", "x884213y", "00884213", "(a-5521)"),
         *("1000003220200101", "no. 45678", "as P17's", "patient #412", "MRN412", "xabcdefgx"),
+        *("412 had it too", "see412", "patient 7"),
     ]
     others = ["PMID 28842135", "4120 days", "on 7 days", "p170", "MRN1001", "in 2019"]
     assert list(ids_in(workspace, holding + others)) == holding

@@ -73,7 +73,8 @@ def test_a_parts_name_leaves_only_once_released(cli, imported, tmp_path, release
     ours = review.approve(cli.workspace, "treated", user="bob", release=release)
     publish(cli.workspace, site := tmp_path / "site", user="bob")
     assert ("Okafor" in text_of(site)) == release and format_of(site) == 2
-    assert ("Okafor" in cli.run("library export treated --format sql").stdout) == release
+    cli.json("library export treated --format sql --out", query := tmp_path / "treated.sql")
+    assert ("Okafor" in query.read_text()) == release
     [theirs] = import_path(Workspace(tmp_path / "other"), site, user="cy").entries
     assert theirs.hash == ours.hash and theirs.definition == ours.definition
 
