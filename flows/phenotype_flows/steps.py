@@ -109,7 +109,5 @@ def publish_flow(workspace: str, folder: str, user: str | None = None) -> Json:
     """Write the library's site and bundle."""
     from phenotype_lib.publishing import publish
 
-    def work(opened: Workspace, _: Executor) -> Json:
-        return publish(opened, folder, user=user or local_user())
-
-    return _attempt("publish", workspace, work)
+    user = user or local_user()
+    return _attempt("publish", workspace, lambda opened, _: publish(opened, folder, user=user))

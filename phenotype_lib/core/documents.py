@@ -22,7 +22,7 @@ from phenotype_lib.core.places import Place
 Item = TypeVar("Item")
 
 # By Pydantic's error type. Each continues a sentence that starts with the key.
-_PROBLEMS = {
+_MESSAGES = {
     "model_type": "must hold keys and values, such as {{key: value}}.",
     "dict_type": "must hold keys and values, such as {{key: value}}.",
     "bool_parsing": "must be true or false.",
@@ -39,8 +39,8 @@ _PROBLEMS = {
 class MistakeError(ValueError):
     """Raised in a validator. `keys` lead from the value that it checks to the one at fault."""
 
-    def __init__(self, problem: str, *keys: str | int) -> None:
-        super().__init__(problem)
+    def __init__(self, message: str, *keys: str | int) -> None:
+        super().__init__(message)
         self.keys = keys
 
 
@@ -127,12 +127,12 @@ def parse(shape: type[Item], value: Any, file: Path | None = None, **context: An
         fault = error.errors()[0]
     details = fault.get("ctx", {}) | {"input": fault["input"]}
     if cause := details.get("error"):
-        problem = str(cause)
-    elif fault["type"] in _PROBLEMS:
-        problem = _PROBLEMS[fault["type"]].format(**details)
+        message = str(cause)
+    elif fault["type"] in _MESSAGES:
+        message = _MESSAGES[fault["type"]].format(**details)
     else:
-        problem = "needs a value." if fault["input"] is None else "must be one value."
-    raise Place(value, file).at(*fault["loc"], *getattr(cause, "keys", ())).error(problem)
+        message = "needs a value." if fault["input"] is None else "must be one value."
+    raise Place(value, file).at(*fault["loc"], *getattr(cause, "keys", ())).error(message)
 
 
 def _hint(text: str, valid: Sequence[str]) -> str:

@@ -51,6 +51,7 @@ _QUOTES = 'Put quotes around such a cell, and double those within it: "5"" tape"
 _FOOTER = re.compile(rb"(?<=\n)(?:(?:\(\d+ rows?(?: affected)?\)|Completion time: .*|```)\s*)+\Z")
 _FOOTER_BYTES = 200
 _RULE = re.compile(r"--[-+|,;\s]*")
+_JOINING = "a quote that would join several rows"
 _JOINS_ROWS = "If those lines are one cell, save the table as xlsx or Parquet."
 
 
@@ -186,7 +187,7 @@ class Delimited(Table):
         if isinstance(error, StrayQuoteError):
             line, fault, fix = error.line, "a stray quote or line break", _QUOTES
             if error.joins_rows:
-                fault, fix = "a quote that would join several rows", f"{_QUOTES} {_JOINS_ROWS}"
+                fault, fix = _JOINING, f"{_QUOTES} {_JOINS_ROWS}"
         else:
             try:
                 block.decode()
@@ -276,24 +277,17 @@ def open_delimited(
         for candidate in separator or (hint[1] if hint else SEPARATORS):
             rows, ends = _top_rows(lines, candidate, quoted)
             place, score = find_header(rows, wanted)
-            readings.append((score, candidate, place, rows[place], ends[place]))
-    _, separator, place, header, end = max(readings, key=lambda reading: reading[0])
+            readings.append((score, candidate, place, rows[place], [0, *ends][place], ends[place]))
+    _, separator, place, header, first, end = max(readings, key=lambda reading: reading[0])
+    full = [line.count(separator) >= max(len(header) - 1, 1) for line in lines[first:end]]
+    if full[0] and any(full[1:]):
+        raise PhenoloopError(f"{path.name} has {_JOINING} in line {first + 1}. {_QUOTES}")
     ruled = any(map(_RULE.fullmatch, lines[end : end + 1]))
     start = sum(map(len, islice(io.BytesIO(top), end + ruled)))
     padded = lines[end - 1].count(separator) == lines[end - 1].count(f"{separator} ") > 0
-    columns = tuple(names_in(header))
-    row_bytes = len(top) / len(lines)
+    columns, row, row_bytes = tuple(names_in(header)), place + 2 + ruled, len(top) / len(lines)
     return Delimited(
-        path,
-        columns,
-        place + 2 + ruled,
-        separator,
-        quoted,
-        start,
-        row_bytes,
-        cr_ends,
-        encoding,
-        padded,
+        path, columns, row, separator, quoted, start, row_bytes, cr_ends, encoding, padded
     )
 
 

@@ -1,5 +1,6 @@
 """Users' YAML files. Every scalar stays text until its key says what it is: 007 is not 7."""
 
+import itertools
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,7 +45,7 @@ def load_yaml(path: str | os.PathLike[str]) -> YamlFile:
     text = document_bytes(file.read_bytes(), file.name).replace("\xa0".encode(), b" ")
     try:
         root = _Loader(text).get_single_node()
-        return YamlFile(_Plain(file).of(root) if root else None, file)
+        return YamlFile(_plain(root, file.name) if root else None, file)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
@@ -53,34 +54,28 @@ def load_yaml(path: str | os.PathLike[str]) -> YamlFile:
         raise PhenoloopError(f"{file.name} is not valid YAML{where}. {fix}") from None
 
 
-class _Plain:
-    """Builds plain values from parsed YAML. It counts them, since aliases multiply."""
+def _plain(root: yaml.Node, name: str) -> object:
+    values = itertools.count(1)  # aliases multiply them
 
-    def __init__(self, file: Path) -> None:
-        self.file, self.values = file, 0
-
-    def of(self, node: yaml.Node) -> object:
-        self.values += 1
-        if self.values > MAX_VALUES:
-            raise PhenoloopError(f"{self.file.name} holds more than {MAX_VALUES:,} values.")
+    def plain(node: yaml.Node) -> object:
+        if next(values) > MAX_VALUES:
+            raise PhenoloopError(f"{name} holds more than {MAX_VALUES:,} values.")
         if isinstance(node, yaml.SequenceNode):
-            return [self.of(item) for item in node.value]
-        if isinstance(node, yaml.MappingNode):
-            return self._mapping(node)
-        return None if node.tag.endswith(":null") else node.value
-
-    def _mapping(self, node: yaml.MappingNode) -> dict[str, object]:
-        merged: dict[str, object] = {}
-        own: dict[str, object] = {}
+            return [plain(item) for item in node.value]
+        if isinstance(node, yaml.ScalarNode):
+            return None if node.tag.endswith(":null") else node.value
+        merged, own = {}, {}
         for key, value in node.value:
-            plain = self.of(value)
-            if key.value == "<<" and isinstance(plain, dict):
-                merged |= plain
+            held = plain(value)
+            if key.value == "<<" and isinstance(held, dict):
+                merged.update(held)
             elif not isinstance(key.value, str) or key.value in own:
                 raise PhenoloopError(
-                    f"{self.file.name} repeats a key at line {key.start_mark.line + 1}. "
+                    f"{name} repeats a key at line {key.start_mark.line + 1}. "
                     "Give each key once, as plain text."
                 )
             else:
-                own[key.value] = plain
+                own[key.value] = held
         return merged | own
+
+    return plain(root)

@@ -88,8 +88,8 @@ def _excuse(fields: Fields, entry: EventEntry) -> pl.Expr | None:
 
 def _map(origins: Origins, keys: CodeMapKeys) -> pl.DataFrame:
     """Local ids to standard codes. An id with several rows gives an event for each."""
-    if keys.place.key not in origins.lookups:
-        system = keys.system
+    system, key = keys.system, keys.place.key
+    if key not in origins.lookups:
         rows = pl.concat(
             origins.frame(f.table, {"code": f.one(keys, "from_"), "to_code": f.one(keys, "to")})
             for f in fields_of(origins, keys)
@@ -101,5 +101,5 @@ def _map(origins: Origins, keys: CodeMapKeys) -> pl.DataFrame:
                 f"holds {invalid:,} values that are no {system} codes. Mend them, list them "
                 "under 'missing', or give the map's 'system'."
             )
-        origins.lookups[keys.place.key] = rows.with_columns(to_system=pl.lit(system))
-    return origins.lookups[keys.place.key]
+        origins.lookups[key] = rows.with_columns(to_system=pl.lit(system))
+    return origins.lookups[key]

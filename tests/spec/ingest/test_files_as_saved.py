@@ -108,6 +108,12 @@ def test_a_stray_quote_hides_no_short_or_spaced_row(load, row):
     assert "join several rows in line 3" in load.refused(noted() + "\n".join(rows))
 
 
+def test_a_stray_quote_in_the_header_hides_no_row(load):
+    text = noted("well", '2"', "well")
+    assert "join several rows in line 1" in load.refused(text.replace("note", '"note'))
+    assert load(text.replace("note", '"a\nnote"'))["events"] == 3
+
+
 def test_notes_of_several_lines_are_cells(load):
     notes = ['"BP 120/80\nWt 81,5 kg\n\n2019-05-01, seen"', '"Plan:\n1. Rest\n2. Fluids, 2 l"']
     assert load(noted(*notes, "well"))["events"] == 3
