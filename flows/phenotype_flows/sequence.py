@@ -8,10 +8,9 @@ from contextlib import AbstractContextManager
 from datetime import date
 from pathlib import Path
 
-from phenotype_flows.steps import apply_flow, build_flow, ingest_flow, publish_flow
+from phenotype_flows.steps import Build, apply_flow, build_flow, ingest_flow, publish_flow
 from phenotype_lib.cohort.cohort import KIND, SCORING_KIND
 from phenotype_lib.cohort.notes import all_notes
-from phenotype_lib.core.hashing import Json
 from phenotype_lib.core.names import checked_name
 from phenotype_lib.dataset import open_dataset
 from phenotype_lib.dataset.layout import KIND as DATASET
@@ -23,6 +22,7 @@ from phenotype_lib.runs.report import load_row, run_report
 from phenotype_lib.runs.report_records import LoadRow
 from phenotype_lib.runs.spec import Load, Pipeline
 from phenotype_lib.scoring.applying import FILES
+from phenotype_lib.scoring.report import ApplyManifest
 from phenotype_lib.workspace import artefacts
 
 
@@ -54,7 +54,7 @@ class _Steps:
         self.workspace, self.user = recorder.workspace, recorder.run.user
         self.root = str(self.workspace.root)
         self.loads: list[LoadRow] = []
-        self.cohort: Json | None = None
+        self.cohort: Build | None = None
 
     def ingest(self, load: Load) -> None:
         name, path = checked_name(load.name, DATASET), str(load.path) if load.path else None
@@ -66,7 +66,7 @@ class _Steps:
         self.recorder.note(f"ingest {name}", notes)
         self._report()
 
-    def build(self, day: date | None) -> Json:
+    def build(self, day: date | None) -> Build:
         with self._changing("cohort", SCORING_KIND if day else KIND, str(self.planned.cohort)):
             self.cohort = built = build_flow.fn(self.root, str(self.pipeline.cohort), day)
         self.recorder.note("build", all_notes(built))
@@ -97,7 +97,7 @@ class _Steps:
 
         return self.recorder.changing(kind, name, look)
 
-    def _report(self, manifest: Json | None = None) -> None:
+    def _report(self, manifest: ApplyManifest | None = None) -> None:
         previous = self.recorder.previous() if manifest else None
         report = run_report(
             self.workspace.gate,

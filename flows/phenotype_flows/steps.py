@@ -2,21 +2,35 @@
 
 from collections.abc import Callable
 from datetime import date
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 
 from phenotype_flows.executor import open_executor
+from phenotype_lib.cohort import build, cohort_by_id
+from phenotype_lib.cohort.report import CohortSummary
 from phenotype_lib.core.errors import is_passing, private_errors
 from phenotype_lib.core.executor import Executor
 from phenotype_lib.core.hashing import Json
+from phenotype_lib.core.records import Number
+from phenotype_lib.ingest import ingest
 from phenotype_lib.ingest.report import LoadReport
+from phenotype_lib.scoring import apply
+from phenotype_lib.scoring.report import ApplyManifest
 from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.workspace import local_user
 
+if TYPE_CHECKING:  # slow to import, and most runs publish nothing
+    from phenotype_lib.publishing.publisher import Publication
+
 RETRY_SECONDS: list[float] = [2, 15]
 Result = TypeVar("Result")
+
+
+class Build(CohortSummary):
+    artefact: Number
+    """The id of this build."""
 
 
 def _attempt(name: str, workspace: str, work: Callable[[Workspace, Executor], Result]) -> Result:
@@ -49,7 +63,6 @@ def ingest_flow(
     user: str | None = None,
 ) -> LoadReport:
     """Load files into a dataset. Returns the quality report."""
-    from phenotype_lib.ingest import ingest
 
     def work(opened: Workspace, executor: Executor) -> LoadReport:
         given = {"user": user} | (options or {})
@@ -59,16 +72,12 @@ def ingest_flow(
 
 
 @flow(name="phenoloop-build", persist_result=False)
-def build_flow(workspace: str, cohort_file: str, as_of: date | None = None) -> Json:
-    """Build a cohort and its matrix or, with `as_of`, find whom to score on that day.
+def build_flow(workspace: str, cohort_file: str, as_of: date | None = None) -> Build:
+    """Build a cohort and its matrix or, with `as_of`, find whom to score on that day."""
 
-    Returns the cohort's summary, and the id of this build as `artefact`.
-    """
-    from phenotype_lib.cohort import build
-
-    def work(opened: Workspace, executor: Executor) -> Json:
+    def work(opened: Workspace, executor: Executor) -> Build:
         built = build(opened, cohort_file, as_of=as_of, matrix=not as_of, executor=executor)
-        return built.summary() | {"artefact": built.artefact.id}
+        return Build(**built.summary(), artefact=built.artefact.id)
 
     return _attempt("build", workspace, work)
 
@@ -83,12 +92,10 @@ def apply_flow(
     allow_missing: list[str] | None = None,
     user: str | None = None,
     pipeline: str | None = None,
-) -> Json:
+) -> ApplyManifest:
     """Score a cohort, given by its name or the id of a build. Returns the manifest."""
-    from phenotype_lib.cohort import cohort_by_id
-    from phenotype_lib.scoring import apply
 
-    def work(opened: Workspace, executor: Executor) -> Json:
+    def work(opened: Workspace, executor: Executor) -> ApplyManifest:
         return apply(
             opened,
             cohort=cohort_by_id(opened, cohort) if isinstance(cohort, int) else cohort,
@@ -105,7 +112,7 @@ def apply_flow(
 
 
 @flow(name="phenoloop-publish", persist_result=False)
-def publish_flow(workspace: str, folder: str, user: str | None = None) -> Json:
+def publish_flow(workspace: str, folder: str, user: str | None = None) -> "Publication":
     """Write the library's site and bundle."""
     from phenotype_lib.publishing import publish
 

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 
-from phenotype_lib.core.hashing import Json
+from phenotype_lib.cohort.report import CohortSummary
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.ingest.report import LoadReport
 from phenotype_lib.runs.report_records import ConceptRow, LoadRow, RunReport, ScoreDrift
-from phenotype_lib.scoring.report import gated
+from phenotype_lib.scoring.report import ApplyManifest, gated
 
 
 def load_row(report: LoadReport, *, snapshot: bool) -> LoadRow:
@@ -26,8 +26,8 @@ def run_report(
     gate: Gate,
     *,
     loads: list[LoadRow],
-    cohort: Json | None,
-    manifest: Json | None,
+    cohort: CohortSummary | None,
+    manifest: ApplyManifest | None,
     previous: RunReport | None,
 ) -> RunReport:
     """From the results of ingest, build and apply, and the last completed run's report.
@@ -37,7 +37,7 @@ def run_report(
     report = RunReport(loads=loads, cohort=None, model=None, concepts=[], scores=None, warnings=[])
     if cohort:
         name, patients, attrition = cohort["name"], cohort["patients"], cohort["attrition"]
-        report["cohort"] = {"name": name, "patients": patients, "attrition": [*attrition]}
+        report["cohort"] = {"name": name, "patients": patients, "attrition": attrition}
     report = gate.covered(report, RunReport)
     if manifest is None:
         return report

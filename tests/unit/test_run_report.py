@@ -1,8 +1,10 @@
 import math
 
 import pytest
+from pydantic import TypeAdapter
 
 from phenotype_lib.runs.report import stability_index
+from phenotype_lib.runs.report_records import RunReport
 from phenotype_lib.runs.text import report_text
 
 
@@ -21,3 +23,12 @@ def test_names_stay_text_in_markdown():
     report = {"loads": [], "cohort": None, "scores": None, "warnings": [], "concepts": [concept]}
     assert r"\!\[x\](http\://a.example/x) \<b\>\|" in report_text(report, markdown=True)
     assert name in report_text(report)
+
+
+def test_a_stored_report_may_hide_counts_and_lack_snapshot():
+    load = {"name": "ward", "patients": 120, "events": 900, "added_events": None}
+    load |= {"replaced_events": 30, "rejected_events": {"no code": None}}
+    report = {"loads": [load], "cohort": None, "model": None, "scores": None}
+    report |= {"concepts": [], "warnings": []}
+    assert TypeAdapter(RunReport).validate_python(report) == report
+    assert "ward 120 900 hidden 30" in " ".join(report_text(report).split())

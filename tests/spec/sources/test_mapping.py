@@ -224,7 +224,7 @@ def test_an_edited_mapping_reads_the_file_anew(mapped):
     files = {"dx.csv": "id,dx\n1,0029\n"}
     mapping = "{{file: dx.csv, patient_id: id, code: dx, system: {}}}".format
     assert mapped(mapping("ICD9CM"), files).codes == ["ICD9CM:002.9"]
-    assert mapped(mapping("ICD9Proc"), {}).codes == ["ICD9Proc:00.29"]
+    assert mapped(mapping("ICD9Proc"), {}, replace=True).codes == ["ICD9Proc:00.29"]
 
 
 def test_appending_counts_a_file_once_and_a_key_replaces_rows(mapped):
