@@ -29,7 +29,7 @@ _SEXES = {"8507": "M", "8532": "F"}
 _PERSON = whole_number(pl.col("person_id"))
 _UNRESOLVED_NOTE = (
     "Some concept ids are in no CONCEPT table, and are stored as OMOP:<id>. To get their codes, "
-    "`vocab add` an Athena download and ingest again."
+    "`vocab add` an Athena download and ingest again, with --replace."
 )
 
 

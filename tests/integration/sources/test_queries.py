@@ -65,7 +65,7 @@ def test_appending_a_query_again_doubles_nothing(run_sql, workspace, tmp_path):
     for _ in range(3):
         assert not load(workspace, path, append=True).report["changed"]
     run_sql("INSERT INTO diagnoses VALUES (8, NULL, '4019')")
-    assert load(workspace, path, append=True).report["events"] == 3
+    assert load(workspace, path, append=True, changed_files="correct").report["events"] == 3
 
 
 def test_codes_in_a_number_column_are_not_taken_for_others(run_sql, workspace, tmp_path):

@@ -157,9 +157,9 @@ def test_tables_may_be_named_with_a_schema_or_a_number(workspace, folder):
 def test_omop_takes_codes_from_a_vocabulary_added_later(workspace, folder, tmp_path):
     loaded = load(workspace, write_files(folder, OMOP))
     assert in_order(loaded)[:2] == ["OMOP:2", "OMOP:1"]
-    assert "vocab add" in loaded.report["notes"][0]
+    assert all(word in loaded.report["notes"][0] for word in ("vocab add", "--replace"))
     add_vocabulary(workspace, write_files(tmp_path / "athena", {"CONCEPT.csv": CONCEPT}))
-    assert in_order(load(workspace, folder)) == SOURCE_CODES
+    assert in_order(load(workspace, folder, replace=True)) == SOURCE_CODES
 
 
 def test_synpuf(workspace, folder):
