@@ -17,7 +17,7 @@ Shape = Callable[[pl.LazyFrame], pl.LazyFrame]
 class Rows:
     """The events of one input file. It must pickle, since workers read it.
 
-    Once shaped, the rows have the columns of `dataset.layout.EVENT_COLUMNS`, raw, and:
+    Once shaped, the rows have `dataset.layout.REQUIRED` and any of `OPTIONAL`, raw, and:
 
     - `row`, required: the source's row number. Several events may share one.
     - `reason`: why the reader rejects the row, else null. It never quotes a value.
