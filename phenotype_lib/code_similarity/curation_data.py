@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from phenotype_lib.core.codes import SYSTEMS, system_of
+
 Array = NDArray[Any]
 TRAIN, VALID, TEST = range(3)
 SPLITS = ("train", "valid", "test")
@@ -47,6 +49,8 @@ class CurationData:
     """For a code of the cohort, those of the other ICD era that a GEM links it to."""
     min_patients: int = 1
     """Rarer codes count in a concept like any other, but are not proposed."""
+    min_cell: int = 1
+    """Nor is a rarer local code without a name: it may be any text, such as a patient's name."""
     days: DayIndex | None = None
     """None on undated data, where days and events are the same."""
     covariates: Array | None = None
@@ -68,7 +72,9 @@ class CurationData:
 
     @cached_property
     def proposable(self) -> Array:
-        return self.patients_per_code >= max(self.min_patients, 1)
+        is_text = [c not in self.names and system_of(c) not in SYSTEMS for c in self.codes]
+        least = np.where(is_text, self.min_cell, 1).clip(min=self.min_patients)
+        return self.patients_per_code >= least
 
     def label(self, code: str) -> str:
         """A code's name or, failing that, the code."""

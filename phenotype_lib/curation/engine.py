@@ -1,6 +1,7 @@
 """Curation as a kind of session. `decisions` documents what goes in, and `view` what comes out."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -29,24 +30,20 @@ from phenotype_lib.curation.session import STRATEGIES, Curation, check_strategy
 from phenotype_lib.curation.session_context import SessionContext, absent_matches
 from phenotype_lib.curation.state import Transitions
 from phenotype_lib.curation.versions import save_concepts, start_from
-from phenotype_lib.session.engine import Saver
+from phenotype_lib.curation.view import Code, View
+from phenotype_lib.session.engine import Decision, Options, Saver
 from phenotype_lib.session.parsing import parsed
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace
 
 
-def check_settings(
-    workspace: Workspace, cohort_artefact: int, settings: dict[str, Any]
-) -> dict[str, Any]:
+def check_settings(workspace: Workspace, cohort_artefact: int, settings: Options) -> Options:
     chosen = parsed(Settings, settings, "session's settings")
     cohort = cohort_by_id(workspace, cohort_artefact)
     cohort.counts(0)  # refuses a cohort that was built for scoring alone
     check_strategy(chosen.strategy, STRATEGIES, has_outcome=has_outcome(cohort))
     starts = [start_from(workspace, name) for name in chosen.versions]
-    data, vocabulary = (
-        data_without_patients(cohort),
-        load_vocabulary(workspace, cohort.dataset),
-    )
+    data, vocabulary = data_without_patients(cohort), load_vocabulary(workspace, cohort.dataset)
     for start in chosen.concepts:
         absent = start.absent or absent_matches(data, vocabulary, start.codes)
         starts.append(start.model_copy(update={"absent": absent}))
@@ -56,7 +53,7 @@ def check_settings(
 
 def load_shared(workspace: Workspace, cohort_artefact: int) -> SessionContext:
     cohort = cohort_by_id(workspace, cohort_artefact)
-    data = load_curation_data(workspace, cohort)
+    data = replace(load_curation_data(workspace, cohort), min_cell=workspace.gate.minimum)
     # Counts are small, and the matrix is held twice while it is copied to the sessions' store.
     counts = data.counts
     counts.data = counts.data.astype(np.min_scalar_type(counts.data.max(initial=0)))
@@ -64,7 +61,7 @@ def load_shared(workspace: Workspace, cohort_artefact: int) -> SessionContext:
     return SessionContext(cohort.name, similarities, load_vocabulary(workspace, cohort.dataset))
 
 
-def open_engine(shared: SessionContext, settings: dict[str, Any]) -> "CurationEngine":
+def open_engine(shared: SessionContext, settings: Options) -> "CurationEngine":
     return CurationEngine(shared, parsed(Settings, settings, "session's settings"))
 
 
@@ -79,28 +76,24 @@ class CurationEngine:
     def reset(self) -> None:
         self.session.reset()
 
-    def completed(self, decision: dict[str, Any]) -> dict[str, Any]:
+    def completed(self, decision: Decision) -> Decision:
         """Logs and settings that name no absent codes get them from today's vocabulary."""
         if decision.get("absent") or not (decision.get("family") or decision.get("codes")):
             return decision
-        parsed_decision, context, absent = parsed(DECISION, decision, "decision"), self.context, []
-        if isinstance(parsed_decision, Start | Add):
-            absent = absent_matches(context.data, context.vocabulary, parsed_decision.codes)
-        elif (
-            isinstance(parsed_decision, Answer)
-            and parsed_decision.family
-            and parsed_decision.action != "skip"
-        ):
-            absent = context.absent_relatives(parsed_decision.family)
+        known, context, absent = parsed(DECISION, decision, "decision"), self.context, []
+        if isinstance(known, Start | Add):
+            absent = absent_matches(context.data, context.vocabulary, known.codes)
+        elif isinstance(known, Answer) and known.family and known.action != "skip":
+            absent = context.absent_relatives(known.family)
         return decision | {"absent": absent} if absent else decision
 
-    def apply(self, decision: dict[str, Any]) -> None:
+    def apply(self, decision: Decision) -> None:
         self.session.apply(parsed(DECISION, self.completed(decision), "decision"))
 
-    def view(self) -> dict[str, Any]:
-        return dict(self._presenter.view())
+    def view(self) -> View:
+        return self._presenter.view()
 
-    def query(self, name: str, arguments: dict[str, Any]) -> Any:
+    def query(self, name: str, arguments: Options) -> Sequence[Code]:
         if name == "search":
             search = parsed(Search, arguments, "search")
             return self.context.search(search.text, search.limit)
@@ -109,7 +102,7 @@ class CurationEngine:
             return suggest_seeds(self.context, self.session, limit)
         raise PhenoloopError(f"A curation has no query {name!r}. It has: search, seeds.")
 
-    def save(self, workspace: Workspace, saver: Saver, options: dict[str, Any]) -> list[str]:
+    def save(self, workspace: Workspace, saver: Saver, options: Options) -> list[str]:
         saving, state = parsed(Saving, options, "options"), self.session.state
         names = state.concepts if saving.concepts is None else saving.concepts
         concepts = list(dict.fromkeys(map(state.concept, names)))

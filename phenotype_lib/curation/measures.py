@@ -11,6 +11,12 @@ from phenotype_lib.models import c2y, metrics
 Figures = dict[str, float | None]
 
 
+def mean_and_sd(restarts: Sequence[Figures], key: str) -> tuple[float | None, float | None]:
+    """Over the restarts that have the figure."""
+    values = [value for figures in restarts if (value := figures.get(key)) is not None]
+    return (float(np.mean(values)), float(np.std(values))) if values else (None, None)
+
+
 def true_flags(data: CurationData, truth: Sequence[TrueConcept]) -> Array:
     """Patients × concepts."""
     return np.column_stack([data.holds(t.columns, t.threshold, t.unit) for t in truth])

@@ -49,11 +49,7 @@ class Curation:
         settings: Settings,
         strategies: dict[str, type[Strategy]] = STRATEGIES,
     ) -> None:
-        self.similarities, self.data, self.settings = (
-            similarities,
-            similarities.data,
-            settings,
-        )
+        self.similarities, self.data, self.settings = similarities, similarities.data, settings
         check_strategy(settings.strategy, strategies, has_outcome=self.data.labels is not None)
         self.models = PatternModels(self.data)
         self.strategy = strategies[settings.strategy](similarities, self.models, settings)

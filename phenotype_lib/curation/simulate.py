@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.decisions import Answer, Settings, Start
-from phenotype_lib.curation.measures import Figures, measure
+from phenotype_lib.curation.measures import Figures, mean_and_sd, measure
 from phenotype_lib.curation.offers import family_offer
 from phenotype_lib.curation.paper import PredOnly
 from phenotype_lib.curation.session import STRATEGIES, Curation, check_strategy
@@ -42,38 +42,31 @@ class Oracle(PredOnly):
 SIMULATED: dict[str, type[Strategy]] = STRATEGIES | {"oracle": Oracle, "add-all": PredOnly}
 
 
+class CurvePoint(NamedTuple):
+    positives: int
+    """Concepts that hold, summed over the test patients."""
+    train_accuracy: float | None
+
+
 @dataclass(frozen=True)
 class Restart:
-    """One restart."""
-
     figures: Figures
     concepts: dict[str, CuratedConcept]
-    curve: list[dict[str, Any]]
-    """At the start and after each proposal, made or not: `positives` (concepts that hold, summed
-    over the test patients) and `train_accuracy`."""
+    curve: list[CurvePoint]
+    """At the start and after each proposal, made or not."""
     answers: list[tuple[float | None, bool]]
     """For each single code: the chance that the strategy gave it, and the curator's answer."""
 
 
 @dataclass(frozen=True)
 class Simulation:
-    settings: Settings
     runs: list[Restart]
 
-    def summary(self) -> dict[str, Any]:
-        """Each figure's mean over the restarts and, under `sd`, its standard deviation."""
-        values = {
-            key: [value for run in self.runs if (value := run.figures[key]) is not None]
-            for key in self.runs[0].figures
-        }
-        return {
-            "strategy": self.settings.strategy,
-            "concepts": len(self.runs[0].concepts),
-            "proposals": self.settings.proposals,
-            "restarts": len(self.runs),
-            **{key: float(np.mean(found)) if found else None for key, found in values.items()},
-            "sd": {key: float(np.std(found)) if found else None for key, found in values.items()},
-        }
+    def summary(self) -> tuple[Figures, Figures]:
+        """Each figure's mean over the restarts, and its standard deviation."""
+        figures = [run.figures for run in self.runs]
+        means, sds = zip(*(mean_and_sd(figures, key) for key in figures[0]), strict=True)
+        return dict(zip(figures[0], means, strict=True)), dict(zip(figures[0], sds, strict=True))
 
 
 def simulate(
@@ -100,7 +93,7 @@ def simulate(
     options = {"strategy": strategy, "proposals": proposals, "seed": seed}
     settings = parsed(Settings, options | ({} if k is None else {"k": k}), "simulation's settings")
     step = partial(_restart, Similarities.of(data), truth, settings, error_rate, families)
-    return Simulation(settings, executor.map(step, range(restarts), f"Simulating {strategy}"))
+    return Simulation(executor.map(step, range(restarts), f"Simulating {strategy}"))
 
 
 def draw_seeds(truth: Sequence[TrueConcept], seed: int, restart: int) -> list[int]:
@@ -119,8 +112,10 @@ def _restart(
 ) -> Restart:
     data = similarities.data
     starts = [
-        Start(concept=concept.name, codes=[data.codes[column]], unit=concept.unit)  # type: ignore[arg-type]
-        for concept, column in zip(truth, draw_seeds(truth, settings.seed, restart), strict=True)
+        parsed(
+            Start, {"concept": true.name, "codes": [data.codes[column]], "unit": true.unit}, "seed"
+        )
+        for true, column in zip(truth, draw_seeds(truth, settings.seed, restart), strict=True)
     ]
     random = np.random.default_rng([settings.seed, restart, 1])
     own = settings.model_copy(update={"concepts": starts, "seed": int(random.integers(2**32))})
@@ -143,13 +138,11 @@ def _restart(
     return Restart(figures, dict(state.concepts), curve, curator.answers)
 
 
-def _point(session: Curation) -> dict[str, Any]:
+def _point(session: Curation) -> CurvePoint:
     model = session.models.of(session.state.rules)
     patients = model.tally[:, 3 * TEST : 3 * TEST + 3].sum(axis=1)
-    return {
-        "positives": int(patients @ model.flags.sum(axis=1)),
-        "train_accuracy": None if session.data.labels is None else model.accuracy(TRAIN),
-    }
+    accuracy = None if session.data.labels is None else model.accuracy(TRAIN)
+    return CurvePoint(int(patients @ model.flags.sum(axis=1)), accuracy)
 
 
 class _Curator:
@@ -203,6 +196,6 @@ class _Curator:
     def _says(self, right: bool) -> bool:
         return right != bool(self.random.random() < self.error_rate)
 
-    def _send(self, true: TrueConcept, accepts: bool, **subject: Any) -> None:
-        action: Literal["accept", "reject"] = "accept" if accepts else "reject"
-        self.session.apply(Answer(action=action, concept=true.name, **subject))
+    def _send(self, true: TrueConcept, accepts: bool, **subject: str | int | None) -> None:
+        answer = {"action": "accept" if accepts else "reject", "concept": true.name, **subject}
+        self.session.apply(Answer.model_validate(answer))

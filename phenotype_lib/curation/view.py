@@ -8,7 +8,8 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from phenotype_lib.core.records import Counted, Number
+from phenotype_lib.core.records import Counted, Estimate, Number
+from phenotype_lib.session.engine import Position
 
 Verdict = Literal["accepted", "rejected", "skipped"]
 Origin = Literal["seed", "version", "proposal", "family", "given", "hand"]
@@ -102,7 +103,7 @@ class ConceptView(TypedDict):
     based_on: str | None
     """NAME@V, if it began as a library version."""
     patients: Counted
-    odds_ratio: float | None
+    odds_ratio: Estimate | None
     cell_patients: Counted | None
     """The smallest cell of its table against the outcome, among training patients."""
     asked: Number
@@ -148,6 +149,10 @@ class View(TypedDict):
     threshold_change: ThresholdChange | None
     """Set when the last decision moved a threshold."""
     history: list[Point]
+
+
+class CurationView(Position, View):
+    """As a live session gives it."""
 
 
 class Seed(Code):

@@ -1,11 +1,11 @@
 """A simulated clinician, who knows the generated concepts and answers a live session."""
 
 from collections.abc import Callable
-from typing import Any
 
 import polars as pl
 
 from phenotype_lib.core.codes import expand
+from phenotype_lib.curation.view import View
 from phenotype_lib.demo.generate import true_concepts
 from phenotype_lib.session.engine import Decision
 
@@ -13,7 +13,7 @@ NAME = "simulated curator"
 PROPOSALS = 10
 
 
-def curate(decide: Callable[[Decision], dict[str, Any]]) -> tuple[int, int]:
+def curate(decide: Callable[[Decision], View]) -> tuple[int, int]:
     """Start each concept from one code. Returns how many codes were proposed, and accepted."""
     verdicts = []
     for (concept,), rows in true_concepts().group_by("concept", maintain_order=True):
@@ -24,7 +24,7 @@ def curate(decide: Callable[[Decision], dict[str, Any]]) -> tuple[int, int]:
             if not proposal or proposal["concept"] != concept:
                 break
             code = proposal["code"]  # None in the offer of a higher threshold
-            belongs = bool(code) and code in expand(rows["code"].to_list(), [code]).codes
+            belongs = code is not None and code in expand(rows["code"].to_list(), [code]).codes
             verdicts += [belongs] if code else []
             view = decide({"action": "accept" if belongs else "reject", **proposal["subject"]})
     return len(verdicts), sum(verdicts)

@@ -38,7 +38,7 @@ class _Hospital:
         named = bundled_layer()["codes"].drop_nulls("name")
         self.icd9 = named.filter(pl.col("code").str.starts_with("ICD9CM:")).collect()["code"]
 
-    def afflict(self, condition: Condition, extra_odds: Array | float = 0.0) -> Array:
+    def add_condition(self, condition: Condition, extra_odds: Array | float = 0.0) -> Array:
         """Give some patients a condition and record it at their visits. Returns who has it."""
         odds = logit(condition.share) + condition.distress * self.distress + extra_odds
         has = self.random.random(self.size) < expit(odds + condition.age * self.age)
@@ -54,11 +54,13 @@ class _Hospital:
     def record(self, patient: Array, day: Array, synonyms: Sequence[str]) -> None:
         """Each site favours its own synonyms, and each patient mostly keeps to one."""
         codes = [code for entry in synonyms for code in self._family(entry)]
-        habits = self.random.gamma(1.5, size=(SITES, len(codes))) / np.arange(2, len(codes) + 2)
-        ladder = np.cumsum(habits / habits.sum(axis=1, keepdims=True), axis=1)
+        preferences = self.random.gamma(1.5, size=(SITES, len(codes))) / np.arange(
+            2, len(codes) + 2
+        )
+        cumulative = np.cumsum(preferences / preferences.sum(axis=1, keepdims=True), axis=1)
         usual = self.random.random(self.size)[patient]
         draw = np.where(self.random.random(len(day)) < 0.5, usual, self.random.random(len(day)))
-        chosen = (draw[:, None] > ladder[self.site[patient], :-1]).sum(axis=1)
+        chosen = (draw[:, None] > cumulative[self.site[patient], :-1]).sum(axis=1)
         self.events.append(
             pl.DataFrame({"patient": patient, "day": day, "code": pl.Series(codes)[chosen]})
         )
@@ -77,14 +79,14 @@ class _Hospital:
 def generate_events(patients: int = PATIENTS, seed: int = 0) -> pl.DataFrame:
     hospital = _Hospital(patients, seed)
     random = hospital.random
-    has = {name: hospital.afflict(concept) for name, concept in CONCEPTS.items()}
+    has = {name: hospital.add_condition(concept) for name, concept in CONCEPTS.items()}
     odds = -2.7 + sum(concept.risk * has[name] for name, concept in CONCEPTS.items())
     for name, condition in conditions.LOOK_ALIKES:
-        odds = odds + condition.risk * hospital.afflict(condition, 1.2 * has[name])
+        odds = odds + condition.risk * hospital.add_condition(condition, 1.2 * has[name])
     for condition in (*conditions.EVERYDAY, conditions.PSYCHOSIS):
-        hospital.afflict(condition)
+        hospital.add_condition(condition)
 
-    depressed = np.flatnonzero(hospital.afflict(conditions.DEPRESSION))
+    depressed = np.flatnonzero(hospital.add_condition(conditions.DEPRESSION))
     diagnosed = hospital.index_day[depressed] - random.integers(120, size=len(depressed))
     hospital.record(depressed, diagnosed, conditions.DEPRESSION.codes[0])
     hospital.prescribe(np.ones(patients, bool), hospital.index_day, conditions.ANTIDEPRESSANTS)

@@ -93,8 +93,10 @@ def _sample(counts: sparse.csr_array, emission: sparse.csr_array, random: Genera
     first, last = options.indptr[entry], options.indptr[entry + 1] - 1
     mixture, total = np.ones(shape), np.zeros(shape)
     for _ in range(SAMPLES):
-        ladder = np.append(0, np.cumsum(options.data * mixture.ravel()[cell]))
-        drawn = np.searchsorted(ladder, random.uniform(ladder[first], ladder[last + 1])) - 1
+        cumulative = np.append(0, np.cumsum(options.data * mixture.ravel()[cell]))
+        drawn = (
+            np.searchsorted(cumulative, random.uniform(cumulative[first], cumulative[last + 1])) - 1
+        )
         assigned = np.bincount(cell[drawn.clip(first, last)], minlength=total.size).reshape(shape)
         total += assigned
         mixture = random.gamma(assigned + CONCENTRATION)

@@ -7,7 +7,7 @@ import numpy as np
 
 from phenotype_lib.core.plots import band, chart
 from phenotype_lib.curation.simulate import Restart
-from phenotype_lib.experiments.tables import Row
+from phenotype_lib.experiments.tables import MethodRow
 
 Runs = Mapping[str, Sequence[Restart]]
 
@@ -23,14 +23,15 @@ def draw_coverage(runs: Runs, path: Path) -> None:
 def _by_proposals(runs: Runs, key: str, path: Path, title: str, y: str) -> None:
     with chart(path, title=title, x="Proposals, over all concepts in turn", y=y) as axes:
         for label, restarts in runs.items():
-            curves = np.array([[point[key] for point in run.curve] for run in restarts])
+            curves = np.array([[getattr(point, key) for point in run.curve] for run in restarts])
             band(axes, range(curves.shape[1]), curves.mean(axis=0), curves.std(axis=0), label)
 
 
-def draw_manual(manual: Sequence[Row], sessions: Sequence[Row], path: Path) -> None:
-    sizes, key = range(1, len(manual) + 1), "downstream_accuracy"
+def draw_manual(manual: Sequence[MethodRow], sessions: Sequence[MethodRow], path: Path) -> None:
+    sizes = range(1, len(manual) + 1)
     title, x = "Curating against writing lists by hand", "True codes sampled for each concept"
     with chart(path, title=title, x=x, y="Downstream accuracy on the test part") as axes:
         lines = {row["label"]: [row] * len(sizes) for row in sessions}
         for label, rows in (lines | {"Manual": manual}).items():
-            band(axes, sizes, [r[key] for r in rows], [r[f"{key}_sd"] for r in rows], label)
+            means = [row["downstream_accuracy"] for row in rows]
+            band(axes, sizes, means, [row["downstream_accuracy_sd"] for row in rows], label)

@@ -4,26 +4,42 @@ import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NotRequired
+
+from typing_extensions import TypedDict
 
 from phenotype_lib.code_similarity.loading import load_curation_data
 from phenotype_lib.cohort import open_cohort
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.records import Number
 from phenotype_lib.curation.simulate import Restart, simulate
 from phenotype_lib.curation.truth import read_truth
 from phenotype_lib.experiments import figures
 from phenotype_lib.experiments.compare_methods import Comparison
 from phenotype_lib.experiments.methods import BASELINES, MANUAL, METHODS, OURS, STRATEGIES
-from phenotype_lib.experiments.tables import Row, markdown, summarised
+from phenotype_lib.experiments.tables import MethodRow, markdown, summarised
 from phenotype_lib.workspace import Workspace
 
 FORMAT = 1
 MANUAL_IN_TABLE = 5
 """Codes a concept: where the paper's manual lists catch up with its method."""
-TABLES = ("table1", "table2")
 FIGURES = ("figure3.png", "figure4.png", "figure5.png")
+
+
+class Evaluation(TypedDict):
+    format: Number
+    cohort: str
+    concepts: Number
+    proposals: Number
+    restarts: Number
+    seed: Number
+    table1: list[MethodRow]
+    table2: list[MethodRow]
+    manual: list[MethodRow]
+    files: NotRequired[list[str]]
 
 
 def evaluate(
@@ -37,7 +53,7 @@ def evaluate(
     restarts: int = 25,
     seed: int = 0,
     executor: Executor = SERIAL,
-) -> dict[str, Any]:
+) -> Evaluation:
     """Returns the tables' rows, and the `files` that it wrote to the folder `out`."""
     chosen = _checked(methods)
     if min(proposals, restarts) < 1:
@@ -49,12 +65,9 @@ def evaluate(
     folder = Path(out)
     folder.mkdir(parents=True, exist_ok=True)
 
-    sizes: dict[str, Any] = {"proposals": proposals, "restarts": restarts, "seed": seed}
-    runs = {
-        name: simulate(data, comparison.truth, strategy=name, executor=executor, **sizes).runs
-        for name in STRATEGIES
-        if name in chosen
-    }
+    run = partial(simulate, proposals=proposals, restarts=restarts, seed=seed, executor=executor)
+    strategies = (name for name in STRATEGIES if name in chosen)
+    runs = {name: run(data, comparison.truth, strategy=name).runs for name in strategies}
     results = {name: [run.figures for run in found] for name, found in runs.items()}
     results |= {name: comparison.baseline(name, executor) for name in BASELINES if name in chosen}
     rows = {name: summarised(name, METHODS[name], found) for name, found in results.items()}
@@ -62,11 +75,17 @@ def evaluate(
         summarised(MANUAL, f"Manual, n = {size}", found)
         for size, found in enumerate(comparison.manual(executor) if MANUAL in chosen else [], 1)
     ]
-    report = {"format": FORMAT, "cohort": cohort, "concepts": len(comparison.truth), **sizes} | {
-        "table1": [rows[name] for name in (*OURS, *BASELINES) if name in rows],
-        "table2": [rows[name] for name in runs] + manual[:MANUAL_IN_TABLE][-1:],
-        "manual": manual,
-    }
+    report = Evaluation(
+        format=FORMAT,
+        cohort=cohort,
+        concepts=len(comparison.truth),
+        proposals=proposals,
+        restarts=restarts,
+        seed=seed,
+        table1=[rows[name] for name in (*OURS, *BASELINES) if name in rows],
+        table2=[rows[name] for name in runs] + manual[:MANUAL_IN_TABLE][-1:],
+        manual=manual,
+    )
     return report | {"files": _write(folder, report, runs)}
 
 
@@ -76,21 +95,21 @@ def _checked(methods: Sequence[str] | None) -> Sequence[str]:
     return methods or list(METHODS)
 
 
-def _write(folder: Path, report: dict[str, Any], runs: Mapping[str, list[Restart]]) -> list[str]:
+def _write(folder: Path, report: Evaluation, runs: Mapping[str, list[Restart]]) -> list[str]:
     """What a run with fewer methods cannot make is removed, lest it pass for this run's."""
-    paths = [folder / name for name in (*(f"{t}.md" for t in TABLES), *FIGURES, "results.json")]
+    paths = [folder / name for name in ("table1.md", "table2.md", *FIGURES, "results.json")]
     for path in paths:
         path.unlink(missing_ok=True)
-    for table in TABLES:
-        if report[table]:
-            (folder / f"{table}.md").write_text(markdown(report[table]) + "\n", encoding="utf-8")
+    for path, rows in zip(paths, (report["table1"], report["table2"]), strict=False):
+        if rows:
+            path.write_text(markdown(rows) + "\n", encoding="utf-8")
     training, manual, coverage = (folder / name for name in FIGURES)
     shown = [name for name in OURS if name in runs] or list(runs)
     if labelled := {METHODS[name]: runs[name] for name in shown}:
         figures.draw_training_accuracy(labelled, training)
         figures.draw_coverage(labelled, coverage)
     if report["manual"]:
-        sessions: list[Row] = [row for row in report["table2"] if row["method"] in shown]
+        sessions = [row for row in report["table2"] if row["method"] in shown]
         figures.draw_manual(report["manual"], sessions, manual)
     paths[-1].write_text(json.dumps(report, indent=1) + "\n", encoding="utf-8")
     return [str(path) for path in paths if path.exists()]

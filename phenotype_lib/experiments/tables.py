@@ -1,14 +1,12 @@
 """Tables 1 and 2: each measure's mean and standard deviation over the restarts."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
+from pydantic import TypeAdapter
 from tabulate import tabulate
+from typing_extensions import TypedDict
 
-from phenotype_lib.curation.measures import Figures
-
-Row = dict[str, Any]
+from phenotype_lib.curation.measures import Figures, mean_and_sd
 
 MEASURES = {
     "downstream_accuracy": "Downstream",
@@ -19,20 +17,33 @@ MEASURES = {
 }
 
 
-def summarised(method: str, label: str, restarts: Sequence[Figures]) -> Row:
-    row: Row = {"method": method, "label": label}
+class MethodRow(TypedDict):
+    method: str
+    label: str
+    downstream_accuracy: float | None
+    downstream_accuracy_sd: float | None
+    concept_accuracy: float | None
+    concept_accuracy_sd: float | None
+    terms: float | None
+    terms_sd: float | None
+    concept_recall: float | None
+    concept_recall_sd: float | None
+    auc: float | None
+    auc_sd: float | None
+
+
+def summarised(method: str, label: str, restarts: Sequence[Figures]) -> MethodRow:
+    figures: Figures = {}
     for key in MEASURES:
-        values = [value for figures in restarts if (value := figures.get(key)) is not None]
-        row[key] = float(np.mean(values)) if values else None
-        row[f"{key}_sd"] = float(np.std(values)) if values else None
-    return row
+        figures[key], figures[f"{key}_sd"] = mean_and_sd(restarts, key)
+    return TypeAdapter(MethodRow).validate_python({"method": method, "label": label, **figures})
 
 
-def markdown(rows: Sequence[Row]) -> str:
+def markdown(rows: Sequence[MethodRow]) -> str:
     cells = [[row["label"], *(_cell(row, key) for key in MEASURES)] for row in rows]
     return tabulate(cells, ["Variant", *MEASURES.values()], "github", disable_numparse=True)
 
 
-def _cell(row: Row, key: str) -> str:
-    digits = 1 if key == "terms" else 3
-    return "–" if row[key] is None else f"{row[key]:.{digits}f} ± {row[f'{key}_sd']:.{digits}f}"
+def _cell(row: MethodRow, key: str) -> str:
+    mean, sd, digits = row.get(key), row.get(f"{key}_sd"), 1 if key == "terms" else 3
+    return "–" if mean is None else f"{mean:.{digits}f} ± {sd:.{digits}f}"

@@ -9,6 +9,7 @@ from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.curation.decisions import Settings, Start
 from phenotype_lib.curation.engine import CurationEngine
 from phenotype_lib.curation.session_context import SessionContext
+from phenotype_lib.vocabulary import Vocabulary
 
 
 def data_of(counts, labels=None, *, split=None, codes=None, **more):
@@ -52,7 +53,7 @@ def dosed_data(patients=2000):
 def engine_on(data, concepts=(), **settings):
     """`concepts` gives each concept's seed codes, by name."""
     starts = [Start(concept=name, codes=codes) for name, codes in dict(concepts).items()]
-    context = SessionContext("cohort", Similarities.of(data), vocabulary=None)
+    context = SessionContext("cohort", Similarities.of(data), Vocabulary(None, [], None))
     return CurationEngine(context, Settings(concepts=starts, **settings))
 
 

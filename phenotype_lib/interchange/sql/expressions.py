@@ -29,8 +29,11 @@ def total(terms: Iterable[exp.Expr]) -> exp.Expr:
 
 def between(value: exp.Expr, least: int | None, most: int | None) -> list[exp.Expr]:
     """The comparisons that hold for a value in a range, whose ends may be open."""
-    ends = ((":value >= :limit", least), (":value <= :limit", most))
-    return [sql(test, value=value.copy(), limit=end) for test, end in ends if end is not None]
+    return [
+        test(this=value.copy(), expression=exp.Literal(this=f"{end:d}", is_string=False))
+        for test, end in ((exp.GTE, least), (exp.LTE, most))
+        if end is not None
+    ]
 
 
 def trimmed(column: str) -> exp.Expr:

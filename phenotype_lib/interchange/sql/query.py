@@ -108,13 +108,13 @@ class Query:
 
     def _matched(self) -> exp.Select:
         select = exp.select("e.patient_id", "l.list_id", "e.event_date", "e.times")
-        select = select.from_("recorded AS e").join("code_lists AS l", on="l.code = e.code")
+        select.from_("recorded AS e", copy=False)
+        select.join("code_lists AS l", on="l.code = e.code", copy=False)
         if self.indexed:
-            select = select.select("e.event_date - m.index_date AS day_number")
-            select = select.join("members AS m", on="m.patient_id = e.patient_id")
-        if as_of := self.target.as_of:
-            select = select.where(sql("e.event_date <= :as_of", as_of=as_of))
-        return select
+            select.select("e.event_date - m.index_date AS day_number", copy=False)
+            select.join("members AS m", on="m.patient_id = e.patient_id", copy=False)
+        as_of = self.target.as_of
+        return select.where(sql("e.event_date <= :as_of", as_of=as_of)) if as_of else select
 
     def _weighed(self) -> exp.Expr:
         return sql(

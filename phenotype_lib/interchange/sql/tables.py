@@ -25,17 +25,18 @@ class EventTable:
 
     def events(self) -> dict[str, exp.Expr]:
         """Steps that end with `recorded`: `patient_id`, `event_date`, `code` and `times`."""
+        dated = "e.event_date IS NOT NULL" if self.target.dated else None
         recorded = sql(
             """/* The table's own count column, if it has one, hides this default. */
             SELECT e.* FROM (SELECT 1 AS "count") AS defaults CROSS JOIN LATERAL (
               SELECT :id AS patient_id, CAST(:date AS DATE) AS event_date,
                 COALESCE(CAST("count" AS INTEGER), 1) AS times, :code AS code
               FROM events
-            ) AS e WHERE e.times > 0 AND e.patient_id <> '' AND :is_dated""",
+            ) AS e WHERE :is_event""",
             id=trimmed("patient_id"),
             date=sql('"date"' if self.target.dated else "NULL"),
             code=code_key(sql('"system"'), sql("code")),
-            is_dated=sql("e.event_date IS NOT NULL" if self.target.dated else "TRUE"),
+            is_event=exp.and_("e.times > 0", "e.patient_id <> ''", dated),
         )
         return {"recorded": recorded}
 

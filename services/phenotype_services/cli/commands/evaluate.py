@@ -1,8 +1,10 @@
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
 import click
 
+from phenotype_lib.core.executor import Executor, Item, Result
 from phenotype_lib.experiments.methods import METHODS
 from phenotype_services.cli.common import (
     EXISTING_FILE,
@@ -21,12 +23,14 @@ class _OnRay:
         self.call = call
 
     @cached_property
-    def _executor(self) -> Any:
+    def _executor(self) -> Executor:
         from phenotype_services.sessions.runtime import ray_executor
 
         return self.call.resources.enter_context(ray_executor(self.call.workspace))
 
-    def map(self, step: Any, items: Any, label: str) -> Any:
+    def map(
+        self, step: Callable[[Item], Result], items: Sequence[Item], label: str
+    ) -> list[Result]:
         return self._executor.map(step, items, label)
 
 
@@ -46,6 +50,6 @@ def command(call: Invocation, cohort: str, **options: Any) -> None:
     from phenotype_lib.experiments.tables import markdown
 
     report = evaluate(call.workspace, cohort=cohort, executor=_OnRay(call), **options)
-    titles = {"table1": "Table 1: against the baselines", "table2": "Table 2: the strategies"}
-    tables = [f"{title}\n\n{markdown(report[key])}" for key, title in titles.items() if report[key]]
+    titled = {"1: against the baselines": report["table1"], "2: the strategies": report["table2"]}
+    tables = [f"Table {title}\n\n{markdown(rows)}" for title, rows in titled.items() if rows]
     call.emit(report, "\n\n".join([*tables, "Wrote\n  " + "\n  ".join(report["files"])]))

@@ -64,11 +64,13 @@ def command(call: Invocation, cohort: str, truth: Path, **options: Any) -> None:
     executor: Executor = SERIAL
     if work - work / min(os.cpu_count() or 1, options["restarts"]) > _RAY_COST:
         executor = call.resources.enter_context(ray_executor(call.workspace))
-    summary = simulate(data, concepts, executor=executor, **options).summary()
+    mean, sd = simulate(data, concepts, executor=executor, **options).summary()
+    sizes = {key: options[key] for key in ("strategy", "proposals", "restarts")}
+    summary = {**sizes, "concepts": len(concepts), **mean, "sd": sd}
     rows = [
-        (label, summary[key], summary["sd"][key])
+        (label, mean[key], sd[key])
         for key, label in _SHOWN.items()
-        if summary[key] is not None and (options["families"] or "famil" not in key)
+        if mean[key] is not None and (options["families"] or "famil" not in key)
     ]
     title = (
         "Strategy {strategy}: {concepts} concepts, {proposals} proposals each, {restarts} restarts"

@@ -3,23 +3,25 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import TypeVar
 
 from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.curation.versions import start_from
+from phenotype_lib.curation.view import CurationView, Family, Proposal
 from phenotype_lib.library.catalogue import get_working
 from phenotype_lib.library.entries import parse_reference
 from phenotype_services.cli.terminal.curation_text import named, numbered, session_text, view_text
-from phenotype_services.cli.terminal.loop import Action, Terminal, View
+from phenotype_services.cli.terminal.loop import Action, Terminal
 
 MATCHES = 12
+Item = TypeVar("Item")
 
 
 class CurationScreen:
-    def text(self, view: View) -> str:
-        return view_text(view)
+    text = staticmethod(view_text)
 
-    def actions(self, terminal: Terminal) -> Sequence[Action]:
+    def actions(self, terminal: Terminal[CurationView]) -> Sequence[Action]:
         view, do = terminal.view, _Dialogues(terminal)
         proposal, actions = view["proposal"], []
         if proposal:
@@ -27,7 +29,7 @@ class CurationScreen:
                 do.answer(word[0], word, word, proposal) for word in ("accept", "reject", "skip")
             ]
             if proposal["code"]:
-                actions.append(Action("g", "give to another concept", do.give))
+                actions.append(Action("g", "give to another concept", partial(do.give, proposal)))
             if (family := proposal["family"]) and family["open_codes"] > 1:
                 actions.append(do.answer("f", "accept the family", "accept", family))
                 actions.append(do.answer("x", "reject the family", "reject", family))
@@ -51,28 +53,29 @@ class CurationScreen:
 class _Dialogues:
     """Each takes the text after its key, and asks for what that leaves open."""
 
-    def __init__(self, terminal: Terminal) -> None:
+    def __init__(self, terminal: Terminal[CurationView]) -> None:
         self.terminal, self.view = terminal, terminal.view
+        self.focus = self.view["focus"] or ""
         self.names = [concept["name"] for concept in self.view["concepts"]]
 
-    def decide(self, action: str, **details: Any) -> None:
-        self.terminal.decide({"action": action, "concept": self.view["focus"], **details})
+    def decide(self, action: str, **details: object) -> None:
+        self.terminal.decide({"action": action, "concept": self.focus, **details})
 
-    def answer(self, key: str, label: str, action: str, question: dict[str, Any]) -> Action:
+    def answer(self, key: str, label: str, action: str, question: Proposal | Family) -> Action:
         def run(reason: str) -> None:
             self.decide(action, **question["subject"], reason=reason or None)
 
         return Action(key, label, run)
 
-    def give(self, text: str) -> None:
-        others = [name for name in self.names if name != self.view["focus"]]
+    def give(self, proposal: Proposal, text: str) -> None:
+        others = [name for name in self.names if name != self.focus]
         if not text:
             self._list(others)
             text = self.terminal.ask("To which concept? A number, or a new name:")
         if not text:
             return
-        to = _meant(text, others)
-        self.decide("give", **self.view["proposal"]["subject"], to=to)
+        to = _name_or_numbered(text, others)
+        self.decide("give", **proposal["subject"], to=to)
         if to.casefold() not in map(str.casefold, self.names) and (known := self._in_library(to)):
             self.terminal.say(
                 f"The library has {known}. Saving will ask whether to merge, rename or replace."
@@ -98,8 +101,8 @@ class _Dialogues:
             self.decide("start", concept=name, codes=codes)
 
     def turn(self, text: str) -> None:
-        following = self.names[(self.names.index(self.view["focus"]) + 1) % len(self.names)]
-        self.decide("focus", concept=_meant(text, self.names) if text else following)
+        following = self.names[(self.names.index(self.focus) + 1) % len(self.names)]
+        self.decide("focus", concept=_name_or_numbered(text, self.names) if text else following)
 
     def add(self, text: str) -> None:
         if codes := self._find(text or self.terminal.ask("A word or a code:")):
@@ -115,7 +118,7 @@ class _Dialogues:
             raise PhenoloopError("A threshold is a whole number, 1 or more.")
 
     def change(self, reason: str) -> None:
-        codes = self.view["concepts"][self.names.index(self.view["focus"])]["codes"]
+        codes = self.view["concepts"][self.names.index(self.focus)]["codes"]
         self._list([f"{code['verdict']}: {named(code)}" for code in codes])
         for code in _picked(self.terminal.ask("Which should be the other way?"), codes):
             action = "reject" if code["verdict"] == "accepted" else "accept"
@@ -153,7 +156,7 @@ class _Dialogues:
             self.terminal.say(f"  {number:2}  {line}")
 
 
-def _picked(text: str, items: Sequence[Any], *, strict: bool = True) -> list[Any]:
+def _picked(text: str, items: Sequence[Item], *, strict: bool = True) -> list[Item]:
     """The items whose numbers were typed."""
     by_number = {str(number): item for number, item in enumerate(items, 1)}
     numbers = dict.fromkeys(text.replace(",", " ").split())
@@ -164,5 +167,5 @@ def _picked(text: str, items: Sequence[Any], *, strict: bool = True) -> list[Any
     return []
 
 
-def _meant(text: str, names: Sequence[str]) -> str:
+def _name_or_numbered(text: str, names: Sequence[str]) -> str:
     return _picked(text, names)[0] if text.isdecimal() and text not in names else text

@@ -1,13 +1,14 @@
 """A curation's view as text."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-Json = Mapping[str, Any]
+from phenotype_lib.core.text import counted
+from phenotype_lib.curation.view import Code, ConceptView, CurationView, Decided, Family, Proposal
+
 FEATURES_SHOWN = 8
 
 
-def view_text(view: Json) -> str:
+def view_text(view: CurationView) -> str:
     concept = next((each for each in view["concepts"] if each["name"] == view["focus"]), None)
     if concept is None:
         outcome = f" Outcome: {view['outcome']}." if view["outcome"] else ""
@@ -25,7 +26,7 @@ def view_text(view: Json) -> str:
     return "\n".join([*lines, *_proposal(view["proposal"])])
 
 
-def session_text(view: Json) -> str:
+def session_text(view: CurationView) -> str:
     """Every concept, with every verdict."""
     lines: list[str] = []
     for concept in view["concepts"]:
@@ -37,27 +38,27 @@ def session_text(view: Json) -> str:
     return "\n".join(lines)
 
 
-def numbered(codes: Sequence[Json]) -> str:
+def numbered(codes: Sequence[Code]) -> str:
     return "\n".join(
         f"  {number:2}  {named(code)}, {patients(code['patients'])}"
-        + (f"\n      {code['reason']}" if code.get("reason") else "")
+        + (f"\n      {reason}" if (reason := code.get("reason")) else "")
         for number, code in enumerate(codes, 1)
     )
 
 
-def named(code: Json) -> str:
-    return f"{code['name']} ({code['code']})" if code["name"] else code["code"]
+def named(code: Code | Proposal) -> str:
+    return f"{code['name']} ({code['code']})" if code["name"] else str(code["code"])
 
 
 def patients(count: int) -> str:
-    return f"{count:,} patient{'' if count == 1 else 's'}"
+    return counted(count, "patient")
 
 
-def _because(code: Json) -> str:
+def _because(code: Decided) -> str:
     return f": {code['reason']}" if code["reason"] else ""
 
 
-def _rule(concept: Json, most: int | None) -> Iterator[str]:
+def _rule(concept: ConceptView, most: int | None) -> Iterator[str]:
     facts = [patients(concept["patients"])]
     if concept["odds_ratio"] is not None:
         facts.append(f"odds ratio {concept['odds_ratio']:.2f}")
@@ -71,7 +72,7 @@ def _rule(concept: Json, most: int | None) -> Iterator[str]:
     yield from (f"    {named(code)}{'' if most else _because(code)}" for code in shown)
 
 
-def _proposal(proposal: Json) -> Iterator[str]:
+def _proposal(proposal: Proposal) -> Iterator[str]:
     if proposal["kind"] == "code":
         yield f"Does this belong to {proposal['concept']}?"
         yield f"    {named(proposal)}"
@@ -80,28 +81,31 @@ def _proposal(proposal: Json) -> Iterator[str]:
         yield f"Change the threshold of {proposal['concept']}?"
         yield f"    {proposal['name']}"
         reach = f"{patients(proposal['patients'])} would meet it"
-    lost = f"; the concept would lose {proposal['lost_patients']:,}" * bool(
-        proposal["lost_patients"]
-    )
+    if lost := proposal["lost_patients"]:
+        reach += f"; the concept would lose {lost:,}"
     yield f"    {proposal['reason']}"
-    yield f"    {reach}{lost}."
+    yield f"    {reach}."
     if effect := proposal["effect"]:
-        auc = "; validation AUC {auc_before:.3f} → {auc_after:.3f}" * (
-            effect["auc_after"] is not None
-        )
-        yield f"    Odds ratio {{odds_ratio_before:.2f}} → {{odds_ratio_after:.2f}}{auc}.".format(
-            **effect
-        )
+        change = "Odds ratio {odds_ratio_before:.2f} → {odds_ratio_after:.2f}"
+        if effect["auc_after"] is not None:
+            change += "; validation AUC {auc_before:.3f} → {auc_after:.3f}"
+        yield f"    {change.format(**effect)}."
     if (family := proposal["family"]) and family["open_codes"] > 1:
-        lead = "Take its whole family?" if family["offered"] else "Its family:"
-        yield (
-            f"    {lead} {named(family)}: {family['open_codes']} undecided codes, "
-            f"which would add {patients(family['added_patients'])}."
-        )
-        if absent := family["absent_codes"]:
-            yield f"    A verdict on it also covers {absent:,} more that this dataset lacks."
-        if family["offered"]:
-            undecided = [each for each in family["members"] if not each["verdict"]]
-            yield from (f"        {named(each)}" for each in undecided)
-            if more := family["open_codes"] - len(undecided):
-                yield f"        and {more:,} more"
+        yield from _family(family)
+
+
+def _family(family: Family) -> Iterator[str]:
+    name, code = family["name"], family["code"]
+    title = name if name.endswith(code.partition(":")[2]) else f"{name} ({code})"
+    lead = "Take its whole family?" if family["offered"] else "Its family:"
+    yield (
+        f"    {lead} {title}: {family['open_codes']} undecided codes, "
+        f"which would add {patients(family['added_patients'])}."
+    )
+    if absent := family["absent_codes"]:
+        yield f"    A verdict on it also covers {absent:,} more that this dataset lacks."
+    if family["offered"]:
+        undecided = [each for each in family["members"] if not each["verdict"]]
+        yield from (f"        {named(each)}" for each in undecided)
+        if more := family["open_codes"] - len(undecided):
+            yield f"        and {more:,} more"

@@ -10,19 +10,21 @@ import sys
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol
 
 import click
+from typing_extensions import TypeVar
 
 from phenotype_lib.core.errors import ConflictError, PhenoloopError
 from phenotype_lib.core.names import checked_name
 from phenotype_lib.library.conflicts import MERGE, RENAME, REPLACE, DraftConflictError
 from phenotype_lib.session import log
+from phenotype_lib.session.engine import Decision, Options, Position
 from phenotype_lib.workspace import artefacts
 from phenotype_services.cli.common import Invocation, note, printable
 from phenotype_services.sessions.host import HostedSession, open_host
 
-View = dict[str, Any]
+View = TypeVar("View", bound=Position, default=Any)
 
 
 @dataclass(frozen=True)
@@ -33,31 +35,31 @@ class Action:
     """Takes the text that was typed after the key."""
 
 
-class Screen(Protocol):
+class Screen(Protocol[View]):
     def text(self, view: View) -> str:
         """What to show whenever the session has changed."""
 
-    def actions(self, terminal: "Terminal") -> Sequence[Action]:
+    def actions(self, terminal: "Terminal[View]") -> Sequence[Action]:
         """What can be done now. The loop adds u (undo), d (done) and q (quit)."""
 
 
-class Terminal:
+class Terminal(Generic[View]):
     """The session as a screen's actions use it."""
 
-    def __init__(self, session: HostedSession, user: str) -> None:
+    def __init__(self, session: HostedSession[View], user: str) -> None:
         self.session, self.user = session, user
         self.view = session.view()
         self.drafts: list[str] = []
         self.open = True
 
-    def decide(self, decision: dict[str, Any]) -> None:
+    def decide(self, decision: Decision) -> None:
         try:
             self.view = self.session.decide(decision, user=self.user, step=self.view["step"])
         except ConflictError:
             self.view = self.session.view()
             raise
 
-    def save(self, options: dict[str, Any]) -> None:
+    def save(self, options: Options) -> None:
         """Store what is on the screen as drafts, and leave."""
         try:
             options = options | {"step": self.view["step"]}
@@ -68,7 +70,7 @@ class Terminal:
             self.view = self.session.view()
             raise
 
-    def query(self, name: str, **arguments: Any) -> Any:
+    def query(self, name: str, **arguments: str | int) -> Any:
         return self.session.query(name, arguments)
 
     def say(self, text: str) -> None:
@@ -92,10 +94,10 @@ def run_session(
     *,
     kind: str,
     cohort: str,
-    settings: dict[str, Any],
+    settings: Options,
     resume: str | None = None,
     new: bool = False,
-    saving: dict[str, Any] | None = None,
+    saving: Options | None = None,
 ) -> None:
     """Hold a session, and print its last view as the command's result.
 
@@ -109,7 +111,7 @@ def run_session(
     with open_host(call.workspace) as host:
         terminal = Terminal(host.session(record.id), call.user)
         try:
-            _converse(terminal, screen, saving or {})
+            _read_commands(terminal, screen, saving or {})
         except click.Abort:
             terminal.say("")
     if terminal.drafts:
@@ -124,7 +126,7 @@ def _chosen_session(
     call: Invocation,
     kind: str,
     cohort: str,
-    settings: dict[str, Any],
+    settings: Options,
     resume: str | None,
     new: bool,
 ) -> log.SessionRecord:
@@ -132,13 +134,13 @@ def _chosen_session(
         record = log.get_session(call.workspace, resume)
         if (record.kind, record.cohort) != (kind, cohort):
             raise PhenoloopError(f"Session {resume} is one of {record.kind} on {record.cohort!r}.")
-        if new or not _has(record, settings):
+        if new or not _has_settings(record, settings):
             raise PhenoloopError("A session keeps its settings. Give --resume without them.")
         return record
     own = (
         [] if new else log.find_sessions(call.workspace, kind=kind, cohort=cohort, owner=call.user)
     )
-    if own and _has(own[0], settings):
+    if own and _has_settings(own[0], settings):
         note(f"Resuming session {own[0].id} where it was. --new begins another.")
         return own[0]
     return log.create_session(
@@ -146,11 +148,11 @@ def _chosen_session(
     )
 
 
-def _has(record: log.SessionRecord, settings: dict[str, Any]) -> bool:
+def _has_settings(record: log.SessionRecord, settings: Options) -> bool:
     return all(record.settings.get(key) == value for key, value in settings.items())
 
 
-def _converse(terminal: Terminal, screen: Screen, saving: dict[str, Any]) -> None:
+def _read_commands(terminal: Terminal, screen: Screen, saving: Options) -> None:
     shown = None
     while terminal.open:
         actions = [*screen.actions(terminal), *_common_actions(terminal, saving)]
@@ -169,7 +171,7 @@ def _converse(terminal: Terminal, screen: Screen, saving: dict[str, Any]) -> Non
             terminal.say(str(error))
 
 
-def _common_actions(terminal: Terminal, saving: dict[str, Any]) -> list[Action]:
+def _common_actions(terminal: Terminal, saving: Options) -> list[Action]:
     def leave(_: str) -> None:
         terminal.open = False
 
@@ -180,7 +182,7 @@ def _common_actions(terminal: Terminal, saving: dict[str, Any]) -> list[Action]:
                 terminal.save(options)
                 return
             except DraftConflictError as error:
-                if (answer := _settled(terminal, error)) is None:
+                if (answer := _conflict_options(terminal, error)) is None:
                     terminal.say("Nothing was saved.")
                     return
                 options |= answer
@@ -190,7 +192,7 @@ def _common_actions(terminal: Terminal, saving: dict[str, Any]) -> list[Action]:
     return [undo, *always] if terminal.view["can_undo"] else always
 
 
-def _settled(terminal: Terminal, error: DraftConflictError) -> dict[str, Any] | None:
+def _conflict_options(terminal: Terminal, error: DraftConflictError) -> Options | None:
     """The options with which to save again. A choice is typed in full, never as a stray key."""
     terminal.say("\n".join(conflict.text for conflict in error.conflicts))
     choice = terminal.ask(f"Type {' or '.join(error.choices)} (Enter cancels):").lower()
