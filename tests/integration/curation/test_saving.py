@@ -1,14 +1,22 @@
 """A session saves what it showed, and over nothing that it has not seen."""
 
+import random
+from contextlib import suppress
+
+import polars as pl
 import pytest
 
 from phenotype_lib import Phenoloop, library, review
-from phenotype_lib.core.errors import ConflictError
+from phenotype_lib.core.errors import ConflictError, PhenoloopError
+from phenotype_lib.criteria import Count
+from phenotype_lib.criteria.wording import beside_codes
 from phenotype_lib.library import DraftConflictError
 from phenotype_lib.library.editing import edit
 from phenotype_lib.session import log
 from tests.integration.curation.test_commands import typed
 from tests.integration.curation.test_session import verdicts, with_codes
+from tests.support.cohorts import make_cohort
+from tests.support.events import make_dataset
 from tests.support.library import drafted, released
 
 HEART = [f"ICD9CM:428.{digits}" for digits in ("0", "20", "22", "23", "30", "32")]
@@ -76,6 +84,66 @@ def test_a_logged_family_answer_that_names_no_absent_codes_shows_and_saves_them(
     log.append(workspace, session.record.id, entry)
     assert saved(workspace, session) == verdicts(session.view())
     assert {*HEART, "ICD9CM:428.43"} < set(library.get_draft(workspace, "x").codes)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_after_any_decisions_the_draft_is_what_the_session_shows(workspace, loop, seed):
+    draw, session = random.Random(seed), begun(loop, A)
+    codes = [*HEART, B, C, D, "ICD9CM:428.43", "ICD10CM:I50.9"]
+    for _ in range(25):
+        verdict, proposal = draw.choice(["accept", "reject", "skip"]), session.view()["proposal"]
+        decisions = [
+            {"action": verdict, "code": draw.choice(codes)},
+            {"action": verdict, "family": "ICD9CM:428"},
+            {"action": "add", "codes": [draw.choice(["ICD9CM:428.3*", "ICD9CM:711*"])]},
+            {"action": "pin", "threshold": draw.choice([None, 1, 2])},
+            {"action": "carry_over"},
+            *([{"action": verdict, **proposal["subject"]}] if proposal else []),
+        ]
+        with suppress(PhenoloopError):  # a family whose codes all have a verdict
+            session.decide({"concept": "x", **draw.choice(decisions)})
+    view = session.decide({"action": "undo"})
+    [shown] = view["concepts"]
+    assert view["step"] > 15
+    assert saved(workspace, session) == {c: v for c, v in verdicts(view).items() if v != "skipped"}
+    definition = library.get_draft(workspace, "x").definition
+    assert shown["rule"] == f"x: {beside_codes(definition)}"
+    assert (shown["threshold"], shown["unit"]) == (definition.least, definition.unit)
+
+
+def test_a_concept_is_worded_as_the_library_words_it(loop):
+    session = begun(loop, A, B)
+    view = session.decide({"action": "pin", "concept": "x", "threshold": 3})
+    assert view["concepts"][0]["rule"] == "x: any of its 2 codes (on 3 or more days)"
+
+
+@pytest.mark.parametrize("limits", [{"most": 4}, {"days": (-30, 0)}])
+def test_a_session_does_not_start_from_limits_that_it_would_drop(workspace, loop, limits):
+    drafted(workspace, "x", Count.of([A], **limits))
+    with pytest.raises(PhenoloopError, match="session"):
+        loop.curate("psych", versions=["x@draft"])
+
+
+def test_a_local_code_of_a_few_patients_is_never_proposed(workspace):
+    sizes = {"note:cough": 30, "note:cough dry": 11, "note:cough Jo Bloggs": 10, A: 2}
+    rows = [(str(patient), code) for code, size in sizes.items() for patient in range(size)]
+    make_dataset(workspace, pl.DataFrame(rows, schema=["patient_id", "code"], orient="row"))
+    make_cohort(workspace, features={"min_patients": 1})
+    session, proposed = begun(Phenoloop(workspace.root, user="ann"), "note:cough"), set()
+    while proposal := session.view()["proposal"]:
+        proposed.add(proposal["code"])
+        session.decide({"action": "reject", **proposal["subject"]})
+    assert proposed == {"note:cough dry", A}
+
+
+@pytest.mark.parametrize("name", ["GOUT", " gout "])
+def test_a_code_given_to_another_spelling_of_a_name_saves_nothing(workspace, loop, name):
+    there = released(workspace, "gout", [A, B])
+    session = begun(loop, HEART[0])
+    session.decide({"action": "give", "concept": "x", "code": C, "to": name})
+    with pytest.raises(PhenoloopError, match="gout"):
+        session.save()
+    assert [line.ref for line in library.list_entries(workspace)] == [there.ref]
 
 
 def test_a_repeated_verdict_keeps_its_reason(loop):

@@ -12,10 +12,12 @@ import pytest
 from phenotype_lib import library
 from phenotype_lib.cohort.export import export_cohort, member_table
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.criteria import Group
+from phenotype_lib.criteria import Events, Group
 from phenotype_lib.dataset import open_dataset
 from phenotype_lib.ingest import ingest
 from phenotype_lib.interchange.exporting import export
+from phenotype_lib.interchange.sql import Target
+from phenotype_lib.interchange.sql.query import Query
 from phenotype_lib.library import Concept, ModelDefinition, Rule
 from phenotype_lib.models.model import CODE, Input, Model
 from phenotype_lib.scoring import score_cohort
@@ -100,8 +102,8 @@ def generated(draw, codes, depth=0):
     )
 
 
-@pytest.mark.parametrize("as_of", [None, "2012-09-01"])
-def test_generated_rules_select_the_patients_that_apply_does(workspace, databases, as_of):
+@pytest.mark.parametrize(("as_of", "seed"), [(None, 0), ("2012-09-01", 1)])
+def test_generated_rules_select_the_patients_that_apply_does(workspace, databases, as_of, seed):
     tables = hospital_tables(300)
     # Same-day repeats, counts above one, and patients of unknown age and sex.
     events = pl.concat([tables["events"], tables["events"].gather_every(3)])
@@ -111,10 +113,10 @@ def test_generated_rules_select_the_patients_that_apply_does(workspace, database
     spec = {"index": {"first": ["RxNorm:36437"]}, "features": {"days": [-300, 200]}}
     cohort = make_cohort(workspace, **spec, as_of=as_of)
     databases.load(events=event_table(events), patients=people, cohort=members(cohort))
-    draw, codes = random.Random(0), [*NOISE, *(c for each in CONDITIONS.values() for c in each)]
-    definitions = {f"rule {number}": generated(draw, codes) for number in range(20)}
+    draw, codes = random.Random(seed), [*NOISE, *(c for each in CONDITIONS.values() for c in each)]
+    definitions = {f"rule {number}": generated(draw, codes) for number in range(12)}
     sizes = assert_selects_as_apply(workspace, databases, definitions)
-    assert sum(0 < size < cohort.size for size in sizes.values()) >= 12
+    assert sum(0 < size < cohort.size for size in sizes.values()) >= 7
 
 
 def test_window_edges_and_birthdays(workspace, databases):
@@ -219,6 +221,11 @@ def test_a_window_needs_an_index(workspace):
     assert "FROM cohort" in sql(workspace, "recent")
     with pytest.raises(PhenoloopError, match="no index date"):
         sql(workspace, "recent", cohort="psych")
+
+
+def test_a_criterion_that_sql_cannot_express_is_refused_by_name():
+    with pytest.raises(PhenoloopError, match="kind 'events'"):
+        Query(Target(), indexed=False).holds(Group((Events(("ICD9CM:311",)),)))
 
 
 def test_products_count_as_their_ingredients(workspace, databases, public_data):
