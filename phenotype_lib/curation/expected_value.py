@@ -5,12 +5,9 @@ from itertools import takewhile
 import numpy as np
 
 from phenotype_lib.code_similarity.curation_data import Array
-from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.curation.acceptance_model import AcceptanceModel
 from phenotype_lib.curation.concept import CuratedConcept
-from phenotype_lib.curation.decisions import Settings
 from phenotype_lib.curation.gains import Gains, guarded
-from phenotype_lib.curation.pattern_models import PatternModels
 from phenotype_lib.curation.reasons import reason_for
 from phenotype_lib.curation.state import State
 from phenotype_lib.curation.strategy import Choice, Strategy
@@ -30,13 +27,11 @@ OFFER_EVERY = 10
 
 
 class ExpectedValue(Strategy):
-    def __init__(
-        self, similarities: Similarities, models: PatternModels, settings: Settings
-    ) -> None:
-        super().__init__(similarities, models, settings)
-        self.acceptance = AcceptanceModel(similarities)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.acceptance = AcceptanceModel(self.similarities)
         self._gains: Gains | None = None
-        cooccurrence = similarities.cooccurrence
+        cooccurrence = self.similarities.cooccurrence
         self._patients = cooccurrence.patients * cooccurrence.thinning
 
     def choose(self, state: State, concept: CuratedConcept) -> Choice | None:

@@ -6,8 +6,8 @@ from phenotype_lib.code_similarity.curation_data import TRAIN, Array, CurationDa
 from phenotype_lib.curation.pattern_models import (
     CASES,
     OTHERS,
+    Models,
     PatternModel,
-    PatternModels,
     softplus,
 )
 
@@ -19,9 +19,7 @@ FEW_PATIENTS = 20
 class Gains:
     """For one concept of one model. A reject changes neither, so each code is scored once."""
 
-    def __init__(
-        self, data: CurationData, models: PatternModels, model: PatternModel, index: int
-    ) -> None:
+    def __init__(self, data: CurationData, models: Models, model: PatternModel, index: int) -> None:
         self.data, self.models, self.model, self.index = data, models, model, index
         self.rule = model.rules[index]
         self._scored = np.full((2, len(data.codes)), np.nan)

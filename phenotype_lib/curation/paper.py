@@ -7,10 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from phenotype_lib.code_similarity.curation_data import Array
-from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.curation.concept import CuratedConcept
-from phenotype_lib.curation.decisions import Settings
-from phenotype_lib.curation.pattern_models import PatternModels
 from phenotype_lib.curation.state import State
 from phenotype_lib.curation.strategy import Choice, Strategy
 
@@ -23,12 +20,10 @@ class PaperStrategy(Strategy):
     tunes_thresholds = True
     turn = 10
 
-    def __init__(
-        self, similarities: Similarities, models: PatternModels, settings: Settings
-    ) -> None:
-        super().__init__(similarities, models, settings)
+    def __post_init__(self) -> None:
+        super().__post_init__()
         rows = max(_KEPT_CELLS // max(len(self.data.codes), 1), 32)
-        self._jaccard = lru_cache(rows)(similarities.jaccard)
+        self._jaccard = lru_cache(rows)(self.similarities.jaccard)
 
     def choose(self, state: State, concept: CuratedConcept) -> Choice | None:
         if not len(self.untried(concept)):
@@ -56,9 +51,8 @@ class PaperStrategy(Strategy):
         index, untried = state.index(concept.name), self.untried(concept)
         random = np.random.default_rng([self.settings.seed, index, len(concept.judgements)])
         model = self.models.of(state.rules)
-        cooccurrence = self.similarities.cooccurrence
         sample = relaxation.draw_sample(
-            self.data, cooccurrence, self.models, model, index, untried, random
+            self.data, self.similarities.cooccurrence, self.models, model, index, untried, random
         )
         *scores, unchanged = relaxation.relaxed_scores(sample)
         order = np.argsort(np.negative(scores), kind="stable")

@@ -87,7 +87,7 @@ class PatternModel:
         return len(self.slots) - int(self.tally[~self.flags.any(axis=1)].sum())
 
 
-class PatternModels:
+class Models:
     """Gives the model of any rules, by changing the nearest one that it has made."""
 
     def __init__(self, data: CurationData) -> None:

@@ -34,7 +34,10 @@ class Presenter:
     def view(self) -> shapes.View:
         session, state = self.session, self.session.state
         history = self._points()
-        concept, choice = self._question()
+        concept = state.concepts[state.focus] if state.focus else None
+        choice = next_counterpart(self.context, concept) if concept else None
+        if concept and not choice:
+            concept, choice = session.question()
         model = session.models.of(state.rules)
         patients, _, auc = self._figures(state.rules)
         return shapes.View(
@@ -55,14 +58,6 @@ class Presenter:
             threshold_change=session.change,
             history=history,
         )
-
-    def _question(self) -> tuple[CuratedConcept | None, Choice | None]:
-        state = self.session.state
-        if state.focus is None:
-            return None, None
-        if carried := next_counterpart(self.context, state.concepts[state.focus]):
-            return state.concepts[state.focus], carried
-        return self.session.question()
 
     def _points(self) -> list[shapes.Point]:
         steps, history = self.session.steps, self._history

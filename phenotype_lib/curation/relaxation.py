@@ -18,7 +18,7 @@ from torch.optim.adam import adam
 
 from phenotype_lib.code_similarity.cooccurrence import Cooccurrence
 from phenotype_lib.code_similarity.curation_data import TRAIN, Array, CurationData
-from phenotype_lib.curation.pattern_models import PatternModel, PatternModels
+from phenotype_lib.curation.pattern_models import Models, PatternModel
 
 STEPS, BATCH, RATE = 200, 32, 0.1
 SHARPNESS, OFFSET = 10.0, -0.5
@@ -43,7 +43,7 @@ class TrainingSample:
 def draw_sample(
     data: CurationData,
     cooccurrence: Cooccurrence,
-    models: PatternModels,
+    models: Models,
     model: PatternModel,
     index: int,
     candidates: Array,

@@ -9,7 +9,7 @@ from phenotype_lib.curation.concept import CuratedConcept, MatrixCount
 from phenotype_lib.curation.decisions import Decision, Rename, Settings
 from phenotype_lib.curation.expected_value import ExpectedValue
 from phenotype_lib.curation.paper import IntuitOnly, PredOnly, TopIntuit, TopPred
-from phenotype_lib.curation.pattern_models import PatternModels, Rules
+from phenotype_lib.curation.pattern_models import Models, Rules
 from phenotype_lib.curation.state import State, Transitions
 from phenotype_lib.curation.strategy import Choice, Strategy
 from phenotype_lib.curation.thresholds import tuned_threshold
@@ -51,7 +51,7 @@ class Curation:
     ) -> None:
         self.similarities, self.data, self.settings = similarities, similarities.data, settings
         check_strategy(settings.strategy, strategies, has_outcome=self.data.labels is not None)
-        self.models = PatternModels(self.data)
+        self.models = Models(self.data)
         self.strategy = strategies[settings.strategy](similarities, self.models, settings)
         self._transitions = Transitions(similarities.families, settings.unit)
         self._chosen: tuple[State, str, Choice | None] | None = None

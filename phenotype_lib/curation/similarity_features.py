@@ -4,8 +4,8 @@ Equation 9 of the paper is σ(β/2 · (Σ accepted J − Σ rejected J)). Here a
 kind of similarity between codes, and each term has its own β.
 """
 
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,11 +37,7 @@ _VOTED = [PARENT, CATEGORY, BLOCK, CHAPTER, NEARBY]
 _TITLED = ("words", "letters", "gloss")
 TERMS = (
     *(f"{form} by {kind}" for form in FORMS for kind in SIMILARITIES),
-    *(
-        f"{side} votes by {SIMILARITIES[kind]}"
-        for side in ("accepted", "rejected")
-        for kind in _VOTED
-    ),
+    *(f"{side} votes by {KINDS[kind]}" for side in ("accepted", "rejected") for kind in _VOTED),
     *(f"{form} by {kind}" for form in ("title", "root of title") for kind in _TITLED),
     "clear context",
     "commonness",
@@ -62,8 +58,7 @@ _KEPT_CELLS = 1_000_000
 _KEPT_TOTALS = 6
 
 
-@dataclass(frozen=True)
-class SimilarityTotals:
+class Totals(NamedTuple):
     """How similar each code is to a set of codes. The arrays are SIMILARITIES × codes."""
 
     size: int
@@ -75,14 +70,12 @@ class SimilarityFeatures:
     def __init__(self, similarities: Similarities) -> None:
         self.similarities = similarities
         nothing = np.zeros((len(SIMILARITIES), len(similarities.data.codes)), np.float32)
-        self._totals = PrefixCache(
-            SimilarityTotals(0, nothing, nothing), self._extended, _KEPT_TOTALS
-        )
+        self._totals = PrefixCache(Totals(0, nothing, nothing), self._extended, _KEPT_TOTALS)
         self.to_title = lru_cache(4)(similarities.to_title)
         self.alike = lru_cache(max(_KEPT_CELLS // max(nothing.size, 1), 4))(self._alike)
         self._patients = similarities.cooccurrence.patients.astype(np.float32)
 
-    def totals(self, columns: tuple[int, ...]) -> SimilarityTotals:
+    def totals(self, columns: tuple[int, ...]) -> Totals:
         if len(columns) > MOST_ROWS:
             head = len(columns) - len(columns) % 50
             columns = (*self._representatives(columns[:head]), *columns[head:])
@@ -94,9 +87,8 @@ class SimilarityFeatures:
         """TERMS × codes, and each code's place in CODE_GROUPS."""
         yes, no = self.totals(verdicts.accepted), self.totals(verdicts.rejected)
         families, accepted = self.similarities.families, list(verdicts.accepted)
-        systems = (
-            np.bincount(families.system[accepted], minlength=families.system.max(initial=0) + 1) > 0
-        )
+        size = families.system.max(initial=0) + 1
+        systems = np.bincount(families.system[accepted], minlength=size) > 0
         group = np.where(systems[families.system[of]], 1 - families.in_hierarchy[of], 2)
         votes = yes.total[_VOTED, of], no.total[_VOTED, of]
         mean = yes.total[:, of] / max(yes.size, 1)
@@ -123,9 +115,9 @@ class SimilarityFeatures:
         ]
         return np.vstack(terms, dtype=np.float32), group
 
-    def _extended(self, totals: SimilarityTotals, columns: tuple[int, ...]) -> SimilarityTotals:
+    def _extended(self, totals: Totals, columns: tuple[int, ...]) -> Totals:
         for alike in map(self.alike, columns):
-            totals = SimilarityTotals(
+            totals = Totals(
                 totals.size + 1, totals.total + alike, np.maximum(totals.closest, alike)
             )
         return totals
@@ -143,9 +135,8 @@ class SimilarityFeatures:
         patients, size = self._patients, max(self.similarities.cooccurrence.rows.shape[0], 1)
         expected = patients * (patients[column] / size)
         spread = np.sqrt(patients * (1 - patients / size)) + 3
-        association = ((both - expected - 2 * np.sqrt(expected)) / (spread * spread[column])).clip(
-            0, 1
-        )
+        excess = both - expected - 2 * np.sqrt(expected)
+        association = (excess / (spread * spread[column])).clip(0, 1)
         substitution = ((expected - both) / (expected + 1)).clip(min=0) * rows[CONTEXT]
         containment = ((both - expected) / (patients - expected + 5)).clip(0, 1)
         setting = self.similarities.cooccurrence.setting(column) ** 2

@@ -66,9 +66,8 @@ class State:
     def taken(self, name: str, codes: int) -> Array:
         """For each of that many columns, whether another concept has accepted it."""
         taken = np.zeros(codes, bool)
-        taken[
-            [c for key, other in self.concepts.items() if key != name for c in other.rule.columns]
-        ] = True
+        others = (concept for key, concept in self.concepts.items() if key != name)
+        taken[[column for other in others for column in other.rule.columns]] = True
         return taken
 
     def storing(self, concept: CuratedConcept) -> "State":
@@ -99,10 +98,8 @@ class Transitions:
                 return self._answered(state, concept, decision)
             case Give():
                 return self._given(state, concept, decision)
-            case Add():
-                added = self._adding(
-                    concept, decision.codes, "hand", decision.reason, decision.absent
-                )
+            case Add(codes=codes, reason=reason, absent=absent):
+                added = self._adding(concept, codes, "hand", reason, absent)
                 return state.turning_to(added, held=True)
             case Rename():
                 return _renamed(state, concept, entry_name(decision.to))
@@ -132,9 +129,8 @@ class Transitions:
             pinned=start.threshold is not None,
             start=start if start.based_on else None,
         )
-        concept = concept.judging(
-            self._judged(map(self._entry, start.rejected), "rejected", origin)
-        )
+        rejected = map(self._entry, start.rejected)
+        concept = concept.judging(self._judged(rejected, "rejected", origin))
         concept = self._adding(concept, start.codes, origin, None, start.absent)
         reasons = start.reasons
         explained = {c: j._replace(reason=reasons.get(c)) for c, j in concept.judgements.items()}
@@ -227,10 +223,8 @@ class Transitions:
         reason: str | None = None,
         through: str | None = None,
     ) -> dict[str, Judgement]:
-        columns = self.data.columns
-        return {
-            c: Judgement(columns.get(c), verdict, origin, reason or None, through) for c in codes
-        }
+        column_of, reason = self.data.columns.get, reason or None
+        return {c: Judgement(column_of(c), verdict, origin, reason, through) for c in codes}
 
 
 def _counted(concept: CuratedConcept) -> CuratedConcept:

@@ -10,7 +10,7 @@ from phenotype_lib.code_similarity.curation_data import Array
 from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.decisions import Settings
-from phenotype_lib.curation.pattern_models import PatternModels
+from phenotype_lib.curation.pattern_models import Models
 from phenotype_lib.curation.state import State
 
 
@@ -27,17 +27,18 @@ class Choice:
     complete: bool = False
 
 
+@dataclass(eq=False)
 class Strategy(ABC):
+    similarities: Similarities
+    models: Models
+    settings: Settings
     needs_outcome: ClassVar[bool] = False
     tunes_thresholds: ClassVar[bool] = False
     turn: ClassVar[int | None] = None
     """Questions on a concept before the next has its turn."""
 
-    def __init__(
-        self, similarities: Similarities, models: PatternModels, settings: Settings
-    ) -> None:
-        self.similarities, self.data = similarities, similarities.data
-        self.models, self.settings = models, settings
+    def __post_init__(self) -> None:
+        self.data = self.similarities.data
 
     @abstractmethod
     def choose(self, state: State, concept: CuratedConcept) -> Choice | None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from phenotype_lib.code_similarity.curation_data import TRAIN, Array
 from phenotype_lib.curation.concept import MatrixCount
-from phenotype_lib.curation.pattern_models import CASES, CELLS, OTHERS, PatternModel, PatternModels
+from phenotype_lib.curation.pattern_models import CASES, CELLS, OTHERS, Models, PatternModel
 from phenotype_lib.models.c2y import sigmoid
 
 HIGHEST = 20
@@ -12,9 +12,7 @@ CONVINCING_GAIN = 6.0
 """In nats: by chance, about one in a hundred for the best of twenty thresholds."""
 
 
-def tuned_threshold(
-    models: PatternModels, model: PatternModel, index: int, rule: MatrixCount
-) -> int:
+def tuned_threshold(models: Models, model: PatternModel, index: int, rule: MatrixCount) -> int:
     """Of 1 to 20, the lowest with the best class-balanced training accuracy at c2y's weights."""
     says = [model.scores_with(index, holds) > model.base_rate for holds in (False, True)]
     turned = says[1].astype(int) - says[0]
@@ -25,7 +23,7 @@ def tuned_threshold(
 
 
 def better_threshold(
-    models: PatternModels, model: PatternModel, index: int, least_patients: int
+    models: Models, model: PatternModel, index: int, least_patients: int
 ) -> int | None:
     """Another threshold, if the refitted model is convincingly better with it."""
     rule = model.rules[index]
@@ -47,7 +45,7 @@ def better_threshold(
 
 
 def _by_threshold(
-    models: PatternModels, model: PatternModel, rule: MatrixCount, values: list[tuple[Array, Array]]
+    models: Models, model: PatternModel, rule: MatrixCount, values: list[tuple[Array, Array]]
 ) -> list[Array]:
     """Sums over the training patients who meet each threshold. A value is given for each pattern,
     as a pair: for a patient without the outcome, and for one with it."""

@@ -7,13 +7,13 @@ from phenotype_lib import library
 from phenotype_lib.core.codes import is_pattern
 from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.criteria import Count
-from phenotype_lib.criteria.wording import beside_codes
 from phenotype_lib.curation.concept import CuratedConcept, Judgement
 from phenotype_lib.curation.decisions import Start
 from phenotype_lib.curation.session_context import SessionContext
 from phenotype_lib.library import Base, CodeDecision, Draft, Entry, Provenance
 from phenotype_lib.library.catalogue import base_hash, get_working
 from phenotype_lib.library.entries import parse_reference
+from phenotype_lib.library.provenance import Origin
 from phenotype_lib.session.engine import Saver
 from phenotype_lib.session.parsing import parsed
 from phenotype_lib.workspace import Workspace
@@ -32,11 +32,6 @@ def start_from(workspace: Workspace, reference: str) -> Start:
     concept, provenance = entry.definition, entry.provenance
     if not isinstance(concept, Count):
         raise PhenoloopError(f"{entry.name!r} is a {entry.kind}. A session starts from a concept.")
-    if concept != Count.of(concept.codes, max(concept.least, 1), concept.unit):
-        raise PhenoloopError(
-            f"{entry.name!r} is {beside_codes(concept)}. A session keeps only codes and a "
-            "threshold, so change it with `phenoloop library edit`."
-        )
     start = {
         "concept": entry.name,
         "codes": concept.codes,
@@ -61,16 +56,12 @@ def save_concepts(
     if not concepts:
         raise PhenoloopError("There is no concept to save yet.")
     drafts, bases = [], {}
-    origin = {"session": saver.session, "curated_on": context.cohort}
     for concept in concepts:
         source = _source(workspace, concept)
         inherited = _inherited(concept, source)
-        provenance = replace(
-            inherited,
-            notes=_notes(workspace, concept.name, saver, inherited) if notes is None else notes,
-            origin=origin | {"based_on": concept.based_on},
-        )
-        drafts.append(_draft(context, concept, provenance))
+        origin = Origin(session=saver.session, curated_on=context.cohort, based_on=concept.based_on)
+        text = _notes(workspace, concept.name, saver, inherited) if notes is None else notes
+        drafts.append(_draft(context, concept, replace(inherited, notes=text, origin=origin)))
         bases[concept.name] = _base(concept, source, inherited)
     saved = library.save_drafts(
         workspace, drafts, user=saver.user, bases=bases, on_conflict=saver.on_conflict
@@ -118,7 +109,7 @@ def _base(concept: CuratedConcept, source: Entry | None, inherited: Provenance) 
 def _draft(context: SessionContext, concept: CuratedConcept, inherited: Provenance) -> Draft:
     if not concept.definition.codes:
         raise PhenoloopError(f"{concept.name!r} has no accepted code. Add one, or remove it.")
-    outcome = context.data.outcome
+    outcome = f"{context.data.outcome}, in the cohort {context.cohort}"
     decisions = (
         CodeDecision(code, each.verdict == "accepted", _reason(each))
         for code, each in concept.judgements.items()
@@ -128,9 +119,7 @@ def _draft(context: SessionContext, concept: CuratedConcept, inherited: Provenan
         inherited,
         decisions=(*inherited.decisions, *decisions),
         patterns=(*inherited.patterns, *concept.patterns),
-        tuned_for=f"{outcome}, in the cohort {context.cohort}"
-        if concept.tuned
-        else inherited.tuned_for,
+        tuned_for=outcome if concept.tuned else inherited.tuned_for,
     )
     return Draft(concept.name, concept.definition, provenance)
 

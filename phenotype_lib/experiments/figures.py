@@ -33,5 +33,6 @@ def draw_manual(manual: Sequence[MethodRow], sessions: Sequence[MethodRow], path
     with chart(path, title=title, x=x, y="Downstream accuracy on the test part") as axes:
         lines = {row["label"]: [row] * len(sizes) for row in sessions}
         for label, rows in (lines | {"Manual": manual}).items():
-            means = [row["downstream_accuracy"] for row in rows]
-            band(axes, sizes, means, [row["downstream_accuracy_sd"] for row in rows], label)
+            pairs = [(row["downstream_accuracy"], row["downstream_accuracy_sd"]) for row in rows]
+            means, sds = np.array(pairs, float).T
+            band(axes, sizes, means, sds, label)

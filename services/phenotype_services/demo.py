@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+
+from typing_extensions import TypedDict
 
 from phenotype_flows.connection import connected
 from phenotype_flows.executor import open_executor
 from phenotype_lib import Phenoloop, library
 from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.records import Counted
 from phenotype_lib.core.small_cells import EXACT
 from phenotype_lib.demo import curator
 from phenotype_lib.demo.generate import NAME, write_demo
 from phenotype_lib.library.catalogue import all_drafts
-from phenotype_lib.models.card import card
+from phenotype_lib.models.card import Card, card
 from phenotype_lib.session.log import create_session
 from phenotype_lib.workspace import Workspace, artefacts
 
@@ -20,10 +22,16 @@ FILES = "example"
 APPROVER = "demo"
 
 
-def run_demo(
-    workspace: Workspace, *, seed: int, patients: int, say: Callable[[str], None]
-) -> dict[str, Any]:
-    """Returns the approved model's card, and where the files are."""
+class Demo(TypedDict):
+    synthetic: bool
+    workspace: str
+    files: str
+    cohort: str
+    patients: Counted
+    model: Card
+
+
+def run_demo(workspace: Workspace, *, seed: int, patients: int, say: Callable[[str], None]) -> Demo:
     folder, root = workspace.root / FILES, str(workspace.root)
     in_use = artefacts.where(workspace) or library.list_entries(workspace)
     if in_use and not (folder / "pipeline.yaml").exists():
@@ -73,8 +81,5 @@ def _curate(workspace: Workspace) -> tuple[list[str], int, int]:
         # A second run follows the first one's work, and stops at anybody else's draft.
         drafts = (entry for entry in all_drafts(workspace) if entry.authors == (user,))
         seen = [entry.review_hash for entry in (*library.approved(workspace), *drafts)]
-        return (
-            session.save(user=user, options={"replace": bool(seen), "seen": seen}),
-            asked,
-            accepted,
-        )
+        names = session.save(user=user, options={"replace": bool(seen), "seen": seen})
+        return names, asked, accepted

@@ -121,7 +121,9 @@ class Query:
             """SELECT patient_id, SUM(CAST(weight AS DOUBLE PRECISION)) AS code_score
             FROM (SELECT DISTINCT patient_id, list_id FROM matched WHERE :inside) AS seen
             JOIN weights USING (list_id) GROUP BY patient_id""",
-            inside=exp.and_(*between(exp.column("day_number"), *self._weighed_days) or ["TRUE"]),
+            inside=exp.and_(
+                *between(exp.column("day_number"), *self._weighed_days) or [exp.true()]
+            ),
         )
 
     def _facts(self) -> exp.Select:

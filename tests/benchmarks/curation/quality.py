@@ -38,9 +38,9 @@ def main(names, strategies, error_rates, ks, restarts, families):
     ):
         options = {"strategy": strategy, "error_rate": rate, "k": k, "families": families}
         simulation = simulate(*getattr(sets, name), restarts=restarts, **options)
-        summary = simulation.summary()
+        means, _ = simulation.summary()
         rows.append(
-            [name, strategy, rate, k, *map(summary.get, figures), calibration_error(simulation)]
+            [name, strategy, rate, k, *map(means.get, figures), calibration_error(simulation)]
         )
         click.echo(table(header, rows[-1:]).splitlines()[-1], err=True)
     click.echo(table(header, rows))

@@ -102,7 +102,7 @@ def test_a_threshold_change_is_shown_and_can_be_pinned(page, session):
     page.reload()
     expect(page.get_by_text("The threshold of Worry went from 1 to 2.")).to_be_visible()
     page.get_by_role("button", name="Pin at 1").click()
-    expect(page.locator(".rule")).to_contain_text("≥ 1 → Worry")
+    expect(page.locator(".rule > strong")).to_have_text("Worry: its code")
     expect(page.get_by_text("Pinned", exact=True)).to_be_visible()
     expect(page.get_by_text("went from")).to_have_count(0)
     page.get_by_role("button", name="Unpin").click()

@@ -39,7 +39,7 @@ def curate(page):
     page.keyboard.press("Enter")
     expect(page.get_by_role("button", name="Remove Anxiety state")).to_be_visible()
     press(page, "button", "Start curating")
-    expect(page.locator(".rule")).to_contain_text("≥ 1 → Worry")
+    expect(page.locator(".rule")).to_contain_text("Worry: its code")
     expect(page.get_by_role("region", name="Proposal")).to_contain_text("Patients it would add")
     expect(page.get_by_text("Its family")).to_be_visible()
 

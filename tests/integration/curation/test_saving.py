@@ -8,7 +8,6 @@ import pytest
 
 from phenotype_lib import Phenoloop, library, review
 from phenotype_lib.core.errors import ConflictError, PhenoloopError
-from phenotype_lib.criteria import Count
 from phenotype_lib.criteria.wording import beside_codes
 from phenotype_lib.library import DraftConflictError
 from phenotype_lib.library.editing import edit
@@ -115,13 +114,6 @@ def test_a_concept_is_worded_as_the_library_words_it(loop):
     session = begun(loop, A, B)
     view = session.decide({"action": "pin", "concept": "x", "threshold": 3})
     assert view["concepts"][0]["rule"] == "x: any of its 2 codes (on 3 or more days)"
-
-
-@pytest.mark.parametrize("limits", [{"most": 4}, {"days": (-30, 0)}])
-def test_a_session_does_not_start_from_limits_that_it_would_drop(workspace, loop, limits):
-    drafted(workspace, "x", Count.of([A], **limits))
-    with pytest.raises(PhenoloopError, match="session"):
-        loop.curate("psych", versions=["x@draft"])
 
 
 def test_a_local_code_of_a_few_patients_is_never_proposed(workspace):

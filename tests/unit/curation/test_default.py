@@ -205,8 +205,8 @@ def test_every_strategy_is_simulated_from_the_same_seeds(strategy):
 
 def test_a_simulation_repeats_exactly_and_its_curator_can_err():
     def summary(**options):
-        figures = simulate(replace(topical(), labels=None), TRUTH, restarts=2, **options).summary()
-        return {key: figures[key] for key in ("concept_recall", "concept_precision", "accepted")}
+        means, _ = simulate(replace(topical(), labels=None), TRUTH, restarts=2, **options).summary()
+        return {key: means[key] for key in ("concept_recall", "concept_precision", "accepted")}
 
     assert summary() == {"concept_recall": 1, "concept_precision": 1, "accepted": 6}
     assert summary(error_rate=0.3) == summary(error_rate=0.3)

@@ -10,7 +10,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from phenotype_lib.code_similarity.curation_data import VALID
 from phenotype_lib.curation.concept import MatrixCount
 from phenotype_lib.curation.gains import Gains, guarded
-from phenotype_lib.curation.pattern_models import PatternModels
+from phenotype_lib.curation.pattern_models import Models
 from tests.support.curation import data_of, random_data
 
 DATA = random_data(dated=True, covariates=True)
@@ -49,7 +49,7 @@ any_rule = st.builds(
 
 @given(st.lists(st.lists(any_rule, max_size=4).map(tuple), min_size=1, max_size=8))
 def test_any_run_of_changes_gives_the_model_of_a_fresh_fit(history):
-    models = PatternModels(DATA)
+    models = Models(DATA)
     for rules in history:
         model = models.of(rules)
         assert np.isfinite(model.loss)
@@ -68,7 +68,7 @@ def test_any_run_of_changes_gives_the_model_of_a_fresh_fit(history):
 )
 def test_each_gain_equals_brute_force(rule):
     rules, columns = (MatrixCount((3, 4)), rule), np.array([1, *range(3, 12)])
-    models, before = PatternModels(DATA), fitted(rules)
+    models, before = Models(DATA), fitted(rules)
     gains = Gains(DATA, models, models.of(rules), 1)
     for column, added, gain in zip(columns.tolist(), *gains.of(columns), strict=True):
         grown = (rules[0], rule.adding(column))
@@ -81,7 +81,7 @@ def test_each_gain_equals_brute_force(rule):
 def test_a_refit_finds_the_gain_that_a_weight_of_zero_hides():
     counts = [[1, 0]] * 10 + [[0, 1]] * 100 + [[0, 0]] * 100
     data = data_of(counts, [0, 1] * 5 + [1] * 100 + [0] * 100)
-    models = PatternModels(data)
+    models = Models(data)
     gains = Gains(data, models, models.of((MatrixCount((0,)),)), 0)
     assert gains.of(np.array([1]))[1] == pytest.approx(0, abs=1e-9)
     assert gains.refitted(1) > 100
@@ -91,7 +91,7 @@ def test_the_guard_discounts_what_rare_unrelated_codes_gain_by_chance():
     random = np.random.default_rng(0)
     counts = random.random((4000, 302)) < [0.2, 0.03, *[0.002] * 300]
     data = data_of(counts, random.random(4000) < 0.3 + 0.4 * counts[:, :2].any(axis=1))
-    models = PatternModels(data)
+    models = Models(data)
     added, gain = Gains(data, models, models.of((MatrixCount((0,)),)), 0).of(np.arange(1, 302))
     sure = guarded(gain, added)
     assert (gain[1:] > 0).sum() > 20

@@ -8,7 +8,7 @@ from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.curation import relaxation
 from phenotype_lib.curation.concept import MatrixCount
-from phenotype_lib.curation.pattern_models import PatternModels
+from phenotype_lib.curation.pattern_models import Models
 from phenotype_lib.curation.thresholds import tuned_threshold
 from tests.support.curation import (
     answer,
@@ -23,7 +23,7 @@ from tests.support.curation import (
 @pytest.mark.parametrize("threshold", [1, 3])
 def test_the_sparse_relaxation_equals_the_dense_one(threshold):
     data = random_data(covariates=True)
-    models = PatternModels(data)
+    models = Models(data)
     model = models.of((MatrixCount((0, 2), threshold), MatrixCount((3,))))
     cooccurrence, candidates = Similarities.of(data).cooccurrence, np.array([1, *range(3, 12)])
     random = np.random.default_rng(0)
@@ -66,7 +66,7 @@ def test_the_field_is_equation_9():
 @pytest.mark.parametrize("unit", ["days", "events"])
 def test_the_tuned_threshold_is_the_lowest_with_the_best_balanced_accuracy(seed, unit):
     data = random_data(seed, dated=True)
-    models = PatternModels(data)
+    models = Models(data)
     model, grown = (
         models.of((MatrixCount((0,), 1, unit), MatrixCount((1,)))),
         MatrixCount((0, 2, 3, 4), 1, unit),

@@ -5,7 +5,6 @@ import shlex
 import shutil
 import sys
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -26,7 +25,8 @@ def command(call: Invocation, seed: int, patients: int, serve: bool | None) -> N
 
     call.path = call.path or Path(os.environ.get("PHENOLOOP_WORKSPACE") or FOLDER)
     done = run_demo(call.workspace, seed=seed, patients=patients, say=note)
-    call.emit(done, f"\n{card_text(done['model'], brief=True)}\n\n{_next_steps(done)}")
+    next_steps = _next_steps(done["workspace"], done["cohort"], done["files"])
+    call.emit(done, f"\n{card_text(done['model'], brief=True)}\n\n{next_steps}")
     if serve is None and sys.stdin.isatty() and sys.stdout.isatty() and not call.as_json:
         serve = click.confirm("\nOpen the web pages, and curate a concept yourself?", default=False)
     if serve:
@@ -35,10 +35,10 @@ def command(call: Invocation, seed: int, patients: int, serve: bool | None) -> N
         server.serve(call.workspace, port=0, open_browser=True)
 
 
-def _next_steps(done: dict[str, Any]) -> str:
-    cohort, files = done["cohort"], Path(os.path.relpath(done["files"]))
+def _next_steps(workspace: str, cohort: str, folder: str) -> str:
+    files = Path(os.path.relpath(folder))
     truth, out = (shlex.quote(str(files / name)) for name in ("concepts.csv", "out"))
-    set_up = [f"export PHENOLOOP_WORKSPACE={shlex.quote(done['workspace'])}"]
+    set_up = [f"export PHENOLOOP_WORKSPACE={shlex.quote(workspace)}"]
     if not shutil.which("phenoloop") and (activate := Path(sys.prefix, "bin", "activate")).exists():
         set_up.append(f". {shlex.quote(str(activate))}")
     tries = {
