@@ -18,6 +18,7 @@ from phenotype_lib.criteria.trees import walk
 from phenotype_lib.disclosure.releases import WHOLE, read_releases
 from phenotype_lib.disclosure.texts import EXPERTS_ANSWER, Text, family_of, text_id, with_texts
 from phenotype_lib.library.catalogue import all_drafts, all_versions
+from phenotype_lib.library.definitions import own_codes
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.provenance import EXCLUDED, LISTED, Baseline, Provenance
 from phenotype_lib.library.wildcards import KnownCodes
@@ -225,20 +226,18 @@ class Disclosure:
         written: set[str] = set()
         in_data = set(map(system_of, self._patients))
         for entry in all_versions(self.workspace) + all_drafts(self.workspace):
-            provenance = entry.provenance
-            if "bundle" in provenance.origin and not provenance.origin.get("edited"):
+            provenance, origin = entry.provenance, entry.provenance.origin
+            typed = own_codes(entry.definition)
+            typed -= set(expand(provenance.patterns, typed).codes)
+            if "bundle" in origin and not origin.get("edited"):
                 written |= set(_judged_codes(entry))
-            elif "file" in provenance.origin and entry.kind == "concept":
+            elif "file" in origin:
                 # Its other rejections were kept from earlier versions.
                 written |= {each.code for each in provenance.decisions if each.reason == EXCLUDED}
-                if provenance.origin.get("merged"):  # the others may be a session's
-                    written |= {each.code for each in provenance.decisions if each.reason == LISTED}
-                else:
-                    written |= set(entry.codes) - set(
-                        expand(provenance.patterns, entry.codes).codes
-                    )
-            elif "curated_on" not in provenance.origin and entry.kind == "concept":
-                typed = set(entry.codes) - set(expand(provenance.patterns, entry.codes).codes)
+                if origin.get("merged"):  # the others may be a session's
+                    typed = {each.code for each in provenance.decisions if each.reason == LISTED}
+                written |= typed
+            elif "curated_on" not in origin and entry.kind == "concept":
                 written |= {code for code in typed if system_of(code) not in in_data}
         return written
 

@@ -2,10 +2,11 @@
 
 from phenotype_lib.core.codes import is_pattern, parse_entry
 from phenotype_lib.core.records import Countless
-from phenotype_lib.criteria import ALWAYS, Age, Count, Criterion, Group, Phenotype
+from phenotype_lib.criteria import Age, Count, Criterion, Group, Phenotype
 from phenotype_lib.criteria.node import require
 from phenotype_lib.criteria.parser import MAX_DAYS, MAX_DEPTH, MAX_PARTS
 from phenotype_lib.criteria.trees import counts_in, has_empty_window, map_names, walk
+from phenotype_lib.library.definitions import require_plain
 from phenotype_lib.library.entries import Entry, checked_text
 from phenotype_lib.models.model import Model
 
@@ -31,12 +32,11 @@ def check_definition(entry: Entry) -> None:
         model = Model.of(entry)
         codes, phenotypes = model.codes, [each.phenotype for each in model.inputs]
     else:
-        codes, phenotypes = entry.codes, [entry.phenotype]
+        codes, phenotypes = list(entry.codes), [entry.phenotype]
     exact = all(parse_entry(code) == code and not is_pattern(code) for code in codes)
     require(exact, "It has a code that is not written in its one exact form.")
-    if isinstance(concept := entry.definition, Count):
-        plain = (concept.days, concept.most, concept.name) == (ALWAYS, None, "")
-        require(plain, "Only a part of a rule can have a window, a maximum or a name.")
+    if isinstance(entry.definition, Count):
+        require_plain(entry.definition)
     for phenotype in filter(None, phenotypes):
         _check(phenotype)
 

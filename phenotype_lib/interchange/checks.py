@@ -6,9 +6,9 @@ from functools import partial
 
 from phenotype_lib.core.codes import SYSTEMS, system_of
 from phenotype_lib.core.text import counted, some
-from phenotype_lib.criteria import counts_in
 from phenotype_lib.criteria.trees import has_empty_window
 from phenotype_lib.disclosure.disclosure import Disclosure
+from phenotype_lib.library.definitions import own_codes
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.wildcards import KnownCodes, unlisted_matches
 from phenotype_lib.library.wording import products_warning
@@ -19,7 +19,11 @@ _MOST_NAMED = 50
 
 
 def notices_on(entries: Sequence[Entry], known: KnownCodes) -> list[str]:
-    newest = {entry.name: entry for entry in entries if _lists_codes(entry)}
+    newest = {
+        entry.name: entry
+        for entry in entries
+        if entry.kind == "concept" or own_codes(entry.definition)
+    }
     systems = {system for entry in newest.values() for system in entry.systems}
     real = set(known.of_systems(systems.intersection(_COMPLETE)))
     notices = [notice for entry in newest.values() for notice in _notices(entry, real, known)]
@@ -42,11 +46,6 @@ def notices_on(entries: Sequence[Entry], known: KnownCodes) -> list[str]:
         if alike and len(plain) > 2 and not known.of_systems([system]):
             notices.append(f"{system} is read as a local system, and not as {' or '.join(alike)}.")
     return notices
-
-
-def _lists_codes(entry: Entry) -> bool:
-    """Itself, and not only through the versions that it pins."""
-    return entry.kind != "model" and any(not count.label for count in counts_in(entry.phenotype))
 
 
 def _notices(entry: Entry, real: set[str], known: KnownCodes) -> Iterator[str]:

@@ -40,8 +40,8 @@ class OnConflict:
         if self.merge and self.replace:
             raise PhenoloopError("Choose to merge or to replace, not both.")
 
-    def answers(self, held: Entry) -> bool:
-        return not self.seen or any(has_hash(held, start) for start in self.seen)
+    def answers(self, current: Entry) -> bool:
+        return not self.seen or any(has_hash(current, start) for start in self.seen)
 
 
 REFUSE = OnConflict()
@@ -58,13 +58,13 @@ class Conflict:
     choices: tuple[str, ...]
 
     @classmethod
-    def over(cls, held: Entry, choices: tuple[str, ...], *, changed: bool) -> "Conflict":
-        what = f"version {held.version}" if held.version else "a draft"
-        what += " in review" if held.state == IN_REVIEW else ""
-        size = f", with {counted(len(held.codes), 'code')}" if held.codes else ""
+    def over(cls, current: Entry, choices: tuple[str, ...], *, changed: bool) -> "Conflict":
+        what = f"version {current.version}" if current.version else "a draft"
+        what += " in review" if current.state == IN_REVIEW else ""
+        size = f", with {counted(len(current.codes), 'code')}" if current.codes else ""
         since = "has changed since you read it, and now has" if changed else "already has"
-        text = f"{held.name!r} {since} {what} by {', '.join(held.authors)}{size}."
-        return cls(held.name, held.ref, held.review_hash, text, choices)
+        text = f"{current.name!r} {since} {what} by {', '.join(current.authors)}{size}."
+        return cls(current.name, current.ref, current.review_hash, text, choices)
 
 
 class DraftConflictError(ConflictError):

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.core.records import Countless
-from phenotype_lib.criteria import Count, Group, from_json
+from phenotype_lib.criteria import ALWAYS, Count, Criterion, Group, from_json
 from phenotype_lib.criteria.trees import walk
 
 Concept, Rule = Count.of, Group.of
@@ -34,10 +35,23 @@ class ModelDefinition:
 Definition = Count | Group | ModelDefinition
 
 
+def require_plain(concept: Count) -> None:
+    """Sessions and exported code lists know a concept only by its codes and its threshold."""
+    if (concept.days, concept.most) != (ALWAYS, None):
+        raise PhenoloopError("A concept has no window and no maximum. Make it a part of a rule.")
+
+
 def part_names(definition: Definition) -> list[str]:
     """What a rule's author calls its parts. They are outside its hash."""
     parts = walk(definition) if isinstance(definition, Group) else ()
     return [part.name for part in parts if part.name]
+
+
+def own_codes(part: Definition | Criterion) -> set[str]:
+    """The codes that it lists itself, and not through a version that it pins."""
+    if isinstance(part, Group) and not part.label:
+        return set().union(*map(own_codes, part.parts))
+    return set(part.codes) if isinstance(part, Count) and not part.label else set()
 
 
 def definition_from_json(data: Countless) -> Definition:

@@ -21,7 +21,7 @@ from phenotype_lib.library.conflicts import (
     OnConflict,
     has_hash,
 )
-from phenotype_lib.library.definitions import Definition, part_names
+from phenotype_lib.library.definitions import Definition, part_names, require_plain
 from phenotype_lib.library.entries import DRAFT, Draft, Entry, checked_text, entry_name, review_hash
 from phenotype_lib.library.merging import merged
 from phenotype_lib.library.provenance import CodeDecision, Origin, Provenance
@@ -95,24 +95,28 @@ def write_drafts(
         writes.lock(db, {write.name for write in pending} - kinds.keys())
         written, conflicts = [], []
         for write in pending:
-            held = (
+            current = (
                 read_working(db, write.name)
                 if write.draft
                 else writes.required_draft(db, write.name)
             )
-            answer = on_conflict if held and on_conflict.answers(held) else REFUSE
-            if held is None or _follows(write, held, user, merge=answer.merge):
-                written.append(_apply(db, write, held, user, builds_on_it=True))
+            answer = on_conflict if current and on_conflict.answers(current) else REFUSE
+            if current is None or _follows(write, current, user, merge=answer.merge):
+                written.append(_apply(db, write, current, user, builds_on_it=True))
             elif answer.merge and MERGE in _choices(write):
-                written.append(_apply(db, _merging(write, held), held, user, builds_on_it=True))
-            elif answer.replace or (write.draft and _review_hash(write.draft) == held.review_hash):
+                written.append(
+                    _apply(db, _merging(write, current), current, user, builds_on_it=True)
+                )
+            elif answer.replace or (
+                write.draft and _review_hash(write.draft) == current.review_hash
+            ):
                 is_edit = "edited" in _origin(write) and not (
                     write.base and write.base.from_version
                 )
-                written.append(_apply(db, write, held, user, builds_on_it=is_edit))
+                written.append(_apply(db, write, current, user, builds_on_it=is_edit))
             else:
-                changed = bool(on_conflict.seen) or _began_on(write, held)
-                conflicts.append(Conflict.over(held, _choices(write), changed=changed))
+                changed = bool(on_conflict.seen) or _began_on(write, current)
+                conflicts.append(Conflict.over(current, _choices(write), changed=changed))
         if conflicts:
             raise DraftConflictError(conflicts)
         return written
@@ -136,18 +140,22 @@ def _origin(write: Write) -> Origin:
     return write.draft.provenance.origin if write.draft else {}
 
 
-def _follows(write: Write, held: Entry, user: str, *, merge: bool) -> bool:
+def _follows(write: Write, current: Entry, user: str, *, merge: bool) -> bool:
     """Whether the write loses nothing that its user has not seen."""
-    if write.base and write.base.hash and has_hash(held, write.base.hash):
+    if write.base and write.base.hash and has_hash(current, write.base.hash):
         return True
     if write.draft is None:
-        return write.base is None and held.authors == (user,)
-    if held.version and write.base is None:
+        return write.base is None and current.authors == (user,)
+    if current.version and write.base is None:
         return True
-    old, new = held.provenance.origin, write.draft.provenance.origin
-    is_own = held.author == user and held.state == DRAFT
+    old, new = current.provenance.origin, write.draft.provenance.origin
+    is_own = current.author == user and current.state == DRAFT
     judged = {decision.code for decision in write.draft.provenance.decisions}
-    if "session" in new and is_own and judged.issuperset(held.codes + held.provenance.rejected):
+    if (
+        "session" in new
+        and is_own
+        and judged.issuperset(current.codes + current.provenance.rejected)
+    ):
         old = {"session": new["session"], **old}  # a stored draft may not name its session
     if "edited" in old or "edited" in new or _source(old) != _source(new):
         return False
@@ -159,10 +167,10 @@ def _source(origin: Mapping[str, object]) -> tuple[object, ...]:
     return "file" in origin, *map(origin.get, ("session", "curated_on", "cohort", "method"))
 
 
-def _began_on(write: Write, held: Entry) -> bool:
+def _began_on(write: Write, current: Entry) -> bool:
     """Whether the writer read this very entry, as it was then."""
     base = write.base
-    return bool(base and base.hash and (held.version or not base.from_version))
+    return bool(base and base.hash and (current.version or not base.from_version))
 
 
 def _choices(write: Write) -> tuple[str, ...]:
@@ -173,9 +181,9 @@ def _choices(write: Write) -> tuple[str, ...]:
     return (MERGE,) * mergeable + (RENAME,) * renamable + (REPLACE,)
 
 
-def _merging(write: Write, held: Entry) -> Write:
+def _merging(write: Write, current: Entry) -> Write:
     assert write.draft
-    draft = merged(held, write.draft, write.base.start if write.base else None)
+    draft = merged(current, write.draft, write.base.start if write.base else None)
     checked_provenance(draft.provenance)
     return replace(write, draft=draft)
 
@@ -192,6 +200,7 @@ def prepare(draft: Draft, known: KnownCodes) -> tuple[Draft, list[str]]:
         checked_text(name, "The name of a part")
     wildcards = []
     if isinstance(definition, Count):
+        require_plain(definition)
         wildcards = [code for code in definition.codes if is_pattern(code)]
         exact = tuple(code for code in definition.codes if not is_pattern(code))
         definition = Count.of(exact, definition.least, definition.unit)
@@ -209,10 +218,10 @@ def prepare(draft: Draft, known: KnownCodes) -> tuple[Draft, list[str]]:
 
 
 def _apply(
-    db: Connection, write: Write, held: Entry | None, user: str, *, builds_on_it: bool
+    db: Connection, write: Write, current: Entry | None, user: str, *, builds_on_it: bool
 ) -> Entry:
     draft, is_this = write.draft, drafts.c.name == write.name
-    before = None if held is None or held.version else held
+    before = None if current is None or current.version else current
     if draft is None:
         assert before
         db.execute(drafts.delete().where(is_this))

@@ -116,6 +116,10 @@ class Entry:
         return () if isinstance(self.definition, ModelDefinition) else self.definition.codes
 
     @property
+    def size(self) -> int:
+        return len(self.codes)
+
+    @property
     def systems(self) -> tuple[str, ...]:
         """The code systems that data must have for a concept or rule to mean the same."""
         return tuple(sorted(set(map(system_of, self.codes + self.provenance.patterns))))
@@ -128,7 +132,7 @@ class Entry:
             "kind": self.kind,
             "state": self.state,
             "hash": self.hash,
-            "size": len(self.codes),
+            "size": self.size,
         }
 
     def to_json(self) -> EntryRecord:

@@ -8,19 +8,19 @@ from phenotype_lib.library.entries import Draft, Entry
 from phenotype_lib.library.provenance import LISTED, MATCHES, CodeDecision
 
 
-def merged(held: Entry, mine: Draft, start: Draft | None) -> Draft:
-    """`held`, with all that differs between `start` and `mine`."""
-    start = start or Draft(mine.name, Count.of(()))
-    theirs, ours, first = held.definition, mine.definition, start.definition
+def merged(stored: Entry, draft: Draft, start: Draft | None) -> Draft:
+    """`stored`, with all that differs between `start` and `draft`."""
+    start = start or Draft(draft.name, Count.of(()))
+    theirs, ours, first = stored.definition, draft.definition, start.definition
     assert isinstance(theirs, Count) and isinstance(ours, Count) and isinstance(first, Count)
-    verdicts, before, now = _verdicts(held), _verdicts(start), _verdicts(mine)
+    verdicts, before, now = _verdicts(stored), _verdicts(start), _verdicts(draft)
     for code, verdict in now.items():
         was = before.get(code)
-        if verdict != was and _prevails(verdict, verdicts.get(code), was):
+        if verdict != was and _overrides(verdict, verdicts.get(code), was):
             verdicts[code] = verdict
     codes = tuple(code for code, each in verdicts.items() if each.accepted and not is_pattern(code))
     counting = ours if ours.least != first.least else theirs
-    old, new, begun = held.provenance, mine.provenance, start.provenance
+    old, new, begun = stored.provenance, draft.provenance, start.provenance
     notes = [old.notes] * (old.notes != begun.notes) + [new.notes] * (new.notes != begun.notes)
     provenance = replace(
         new,
@@ -34,7 +34,7 @@ def merged(held: Entry, mine: Draft, start: Draft | None) -> Draft:
         origin=new.origin | {"edited": True, "merged": True},
     )
     unit = ours.unit if ours.unit != first.unit else theirs.unit
-    return Draft(mine.name, Count.of(codes, counting.least, unit), provenance)
+    return Draft(draft.name, Count.of(codes, counting.least, unit), provenance)
 
 
 def _verdicts(source: Entry | Draft) -> dict[str, CodeDecision]:
@@ -43,10 +43,10 @@ def _verdicts(source: Entry | Draft) -> dict[str, CodeDecision]:
     return listed | {decision.code: decision for decision in source.provenance.decisions}
 
 
-def _prevails(mine: CodeDecision, theirs: CodeDecision | None, was: CodeDecision | None) -> bool:
+def _overrides(ours: CodeDecision, theirs: CodeDecision | None, was: CodeDecision | None) -> bool:
     if theirs is None:
         return True
-    if mine.accepted == theirs.accepted:
-        return not mine.is_stock and (theirs.is_stock or theirs == was)
-    is_a_verdict = mine.reason != LISTED and not (mine.is_stock and mine.reason.startswith(MATCHES))
-    return is_a_verdict and not (was and was.accepted == mine.accepted)
+    if ours.accepted == theirs.accepted:
+        return not ours.is_stock and (theirs.is_stock or theirs == was)
+    is_a_verdict = ours.reason != LISTED and not (ours.is_stock and ours.reason.startswith(MATCHES))
+    return is_a_verdict and not (was and was.accepted == ours.accepted)

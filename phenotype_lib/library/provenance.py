@@ -149,4 +149,6 @@ class Provenance:
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        return cls(**data | {"decisions": [CodeDecision(**each) for each in data["decisions"]]})
+        fields = dict(data)
+        fields["decisions"] = [CodeDecision(**each) for each in data["decisions"]]
+        return cls(**fields)

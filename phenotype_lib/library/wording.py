@@ -42,4 +42,4 @@ def with_roles(rows: Iterable[Row], definition: Definition | None) -> list[Row]:
     for row in marked:
         if row["code"] in roles:
             row["role"] = roles[row["code"]]
-    return sorted(marked, key=lambda row: places.get(row.get("role", ""), len(places)))
+    return sorted(marked, key=lambda row: places.get(roles.get(row["code"], ""), len(places)))

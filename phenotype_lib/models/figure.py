@@ -27,7 +27,8 @@ class FigureInput(TypedDict):
     version: Number | None
     rule: str | None
     codes: list[NamedCode]
-    weight: float
+    weight: float | None
+    """Like the intercept, None for a reader from whom it is hidden."""
     odds_ratio: float | None
     note: str
     patients: NotRequired[Counted | None]
@@ -40,7 +41,7 @@ class ModelFigure(TypedDict):
     kind: str
     outcome: str
     calibrated: bool
-    intercept: float
+    intercept: float | None
     inputs: list[FigureInput]
 
 
@@ -115,7 +116,7 @@ def _weight_lines(shown: ModelFigure) -> Iterator[str]:
     target = "the log-odds of the outcome" if binary else "the outcome"
     yield f"c2y: from concepts to {target}" if shown["kind"] == "c2y" else f"Weights for {target}"
     yield ""
-    inputs = sorted(shown["inputs"], key=lambda each: -abs(each["weight"]))[:MOST_WEIGHTS]
+    inputs = sorted(shown["inputs"], key=lambda each: -abs(each["weight"] or 0))[:MOST_WEIGHTS]
     width = max((len(each["label"]) for each in inputs), default=0)
     yield f"  {shown['intercept']:+7.2f}  to start with"
     for each in inputs:

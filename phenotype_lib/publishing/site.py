@@ -26,7 +26,7 @@ _STATIC = ("site.css", "site.js")
 
 
 @dataclass(frozen=True)
-class Family:
+class NameVersions:
     """A name's published versions, the oldest first."""
 
     versions: list[Version]
@@ -42,12 +42,12 @@ class Site:
     def __init__(self, details: SiteDetails, versions: Sequence[Version], gate: Gate) -> None:
         self.details, self.gate = details, gate
         self.by_ref = {version.entry.ref: version for version in versions}
-        self.families: dict[str, Family] = {}
+        self.families: dict[str, NameVersions] = {}
         self.used_by: dict[str, list[Entry]] = {}
         self.changes: dict[str, Changes] = {}
         for version in versions:
             entry = version.entry
-            earlier = self.families.setdefault(entry.name, Family([])).versions
+            earlier = self.families.setdefault(entry.name, NameVersions([])).versions
             followed = predecessor(entry, [each.entry for each in earlier])
             before = self.by_ref[followed.ref] if followed else None
             names = {**(before.names if before else {}), **version.names}

@@ -53,6 +53,12 @@ def test_wildcards_are_frozen_and_an_idle_one_is_named(cli, imported):
     assert cli.json("library show treated")["codes"] == ["lab:a1", "lab:a2", "lab:b"]
 
 
+def test_a_local_code_that_the_file_spells_out_did_not_come_from_the_data(cli, imported):
+    imported("tested")
+    found = cli.json("library preview treated")["data_codes"]
+    assert [each["code"] for each in found] == ["lab:a1", "lab:a2"]
+
+
 def test_renaming_a_part_is_an_edit_that_keeps_the_hash(cli, imported):
     imported("tested")
     read = library.get_draft(cli.workspace, "treated")
@@ -88,6 +94,12 @@ def test_a_model_does_not_carry_out_the_name_of_a_part(workspace, tmp_path):
     review.approve(workspace, "psych", user="bob")
     publish(workspace, tmp_path / "site", user="bob", allow=["psych@1"])
     assert "Okafor" not in text_of(tmp_path / "site")
+
+
+@pytest.mark.parametrize("keys", [{"days": (-30, 0)}, {"most": 2}])
+def test_a_concept_does_not_lose_its_window_or_maximum_unawares(workspace, keys):
+    with pytest.raises(PhenoloopError, match="part of a rule"):
+        library.save_draft(workspace, "x", replace(LAB, **keys), user="ann")
 
 
 def test_a_bundle_has_the_first_format_while_that_holds_it(workspace, tmp_path):

@@ -7,22 +7,18 @@ from typing import TYPE_CHECKING
 from phenotype_services.cli.common import note, table
 
 if TYPE_CHECKING:
-    from phenotype_lib.library.entries import EntrySummary
+    from phenotype_lib.library import Entry, Summary
     from phenotype_lib.review.previewing import Preview, PreviewedText
 
 SHORT_HASH = 12
 
 
-def entry_table(entries: Iterable["EntrySummary"]) -> str:
+def entry_table(entries: Iterable["Entry | Summary"]) -> str:
     rows = [
-        (e["name"], e["version"], e["kind"], state(e), e["size"] or None, e["hash"][:SHORT_HASH])
+        (e.name, e.version, e.kind, e.state.replace("_", " "), e.size or None, e.hash[:SHORT_HASH])
         for e in entries
     ]
     return table(["name", "version", "kind", "state", "codes", "hash"], rows)
-
-
-def state(entry: "EntrySummary") -> str:
-    return entry["state"].replace("_", " ")
 
 
 def code_table(title: str, rows: Sequence[Mapping[str, object]]) -> str:

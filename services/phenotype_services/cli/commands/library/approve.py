@@ -53,8 +53,8 @@ def command(
         note(f"{entry.name!r} has no draft, and {entry.ref} is already {entry.state}.")
     shown = [entry.summary() for entry in (*entries, *done)]
     call.emit(
-        (shown[0] if len(names) == 1 else {}) | {"entries": shown, "withheld_texts": kept},
-        entry_table(shown) if shown else "There are no drafts to approve.",
+        {**dict(shown[0] if len(names) == 1 else {}), "entries": shown, "withheld_texts": kept},
+        entry_table([*entries, *done]) if shown else "There are no drafts to approve.",
     )
 
 

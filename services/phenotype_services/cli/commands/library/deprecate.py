@@ -26,7 +26,11 @@ def command(call: Invocation, ref: str, reason: str, release_text: bool) -> None
     if _releasing.is_terminal():
         for each in preview(workspace, entry.ref)["texts"]:
             is_open = DEPRECATION in each["fields"] and not (each["released"] or each["holds_id"])
-            if is_open and click.confirm(f"{text_block(each)}\nLet it be published?", err=True):
+            if (
+                is_open
+                and each["id"]
+                and click.confirm(f"{text_block(each)}\nLet it be published?", err=True)
+            ):
                 release_texts(workspace, [entry.ref], user=call.user, release=[each["id"]])
     kept = _releasing.note_withheld(workspace, [entry])
     call.emit(entry.summary() | {"withheld_texts": kept}, f"{entry.ref} is deprecated.")

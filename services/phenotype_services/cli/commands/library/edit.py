@@ -32,4 +32,4 @@ def command(call: Invocation, ref: str, merge: bool, replace: bool, **changes: A
         note(f"The draft is also the work of {', '.join(others)}.")
     if before and before.state != entry.state:
         note("It was in review, and must be submitted again.")
-    call.emit(entry.summary(), entry_table([entry.summary()]))
+    call.emit(entry.summary(), entry_table([entry]))

@@ -35,7 +35,6 @@ def command(call: Invocation, path: Path, **options: Any) -> None:
     from phenotype_lib.interchange.importing import import_path
 
     imported = import_path(call.workspace, path, user=call.user, **options)
-    result = imported.to_json()
     note_all(imported.notices)
     next_step = (
         "Every hash is verified, and these versions are ready to use."
@@ -43,4 +42,4 @@ def command(call: Invocation, path: Path, **options: Any) -> None:
         else "Read one with `phenoloop library show NAME@draft`, then approve it with "
         "`phenoloop library approve NAME`, or all drafts with --all."
     )
-    call.emit(result, sections(entry_table(result["entries"]), next_step))
+    call.emit(imported.to_json(), sections(entry_table(imported.entries), next_step))

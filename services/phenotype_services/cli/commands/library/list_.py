@@ -14,10 +14,10 @@ def command(call: Invocation, kind: str | None, state: str | None) -> None:
     """List each name's version in use, and its draft."""
     from phenotype_lib.library.catalogue import list_entries
 
-    found = [vars(line) for line in list_entries(call.workspace, kind=kind, state=state)]
+    found = list_entries(call.workspace, kind=kind, state=state)
     nothing = (
         "Nothing in the library matches."
         if kind or state
         else "The library is empty. Start with `phenoloop curate` or `phenoloop library import`."
     )
-    call.emit({"entries": found}, entry_table(found) if found else nothing)
+    call.emit({"entries": list(map(vars, found))}, entry_table(found) if found else nothing)

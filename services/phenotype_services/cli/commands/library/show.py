@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from phenotype_services.cli.commands.library._shown import code_table, sections, state
+from phenotype_services.cli.commands.library._shown import code_table, sections
 from phenotype_services.cli.common import Invocation, invocation, table
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ def command(call: Invocation, ref: str, history: bool) -> None:
     shown = describe(call.workspace, ref)
     columns = ("at", "user", "action", "version", "text")
     text = sections(
-        f"{shown['ref']}: {shown['kind']}, {state(shown)}",
+        f"{shown['ref']}: {shown['kind']}, {shown['state'].replace('_', ' ')}",
         "\n".join(shown["outline"]),
         shown["notes"],
         "\n".join(f"{label:12}{value}" for label, value in _facts(shown) if value),
