@@ -1,7 +1,7 @@
 """One workspace, with a method for each step. Each imports its step when it is first used."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, fields
 from datetime import date
@@ -20,14 +20,18 @@ from phenotype_lib.workspace import Workspace, audit, locks
 from phenotype_lib.workspace.workspace import local_user
 
 if TYPE_CHECKING:
+    from phenotype_lib.ingest.report import LoadReport
+    from phenotype_lib.models.card import Card
+    from phenotype_lib.review.describe import Description
+    from phenotype_lib.review.previewing import Preview
     from phenotype_lib.session.live import LiveSession
+    from phenotype_lib.vocabulary.releases import AddedVocabulary
 
-Json = dict[str, Any]
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
-def _reading(
+def _without_cleanup(
     method: Callable[Concatenate["Phenoloop", P], R],
 ) -> Callable[Concatenate["Phenoloop", P], R]:
     """No cleanup starts while the method runs."""
@@ -58,7 +62,7 @@ class Phenoloop:
         self.user = user or local_user()
         self.executor = executor
 
-    def ingest(self, events: Table | None, *, name: str, **options: Any) -> Json:
+    def ingest(self, events: Table | None, *, name: str, **options: Any) -> "LoadReport":
         """Load events into the dataset `name`, and return the quality report.
 
         A frame has `patient_id`, `date`, `system` and `code`. `options` are the command's.
@@ -76,63 +80,69 @@ class Phenoloop:
                     if table is None
                     else files.enter_context(table_file(self.workspace, table))
                 )
-            return ingest(self.workspace, name=name, **self._acting, **options)
+            return ingest(
+                self.workspace, name=name, user=self.user, executor=self.executor, **options
+            )
 
     def revisions(self, name: str) -> pl.DataFrame:
         """A row for each revision of a dataset that `revert` can go back to, and its latest."""
         rows = [each.summary() for each in revisions_of(self.workspace, name)]
         return pl.DataFrame([{k: v for k, v in row.items() if k != "systems"} for row in rows])
 
-    def revert(self, name: str, revision: int) -> Json:
+    def revert(self, name: str, revision: int) -> "LoadReport":
         """Take a dataset back to an earlier revision's rows. Deletions and merges stand."""
         from phenotype_lib.ingest import revert
 
-        return revert(self.workspace, name, revision, **self._acting)
+        return revert(self.workspace, name, revision, user=self.user, executor=self.executor)
 
-    def add_vocabulary(self, source: Table, *, name: str, system: str | None = None) -> Json:
+    def add_vocabulary(
+        self, source: Table, *, name: str, system: str | None = None
+    ) -> "AddedVocabulary":
         """Add a download, or a frame of `code`, `name` and optionally `parent`."""
         from phenotype_lib.vocabulary.releases import add_vocabulary
 
         with table_file(self.workspace, source) as path:
             return add_vocabulary(self.workspace, path, name=name, system=system, user=self.user)
 
-    @_reading
+    @_without_cleanup
     def find_codes(self, text: str, *, dataset: str | None = None, limit: int = 20) -> pl.DataFrame:
         """`code` and `name` of the codes that match; within a dataset also `patients`."""
         from phenotype_lib.vocabulary.find import find_codes
 
         return find_codes(self.workspace, text, dataset=dataset, limit=limit)
 
-    @_reading
+    @_without_cleanup
     def build(
-        self, cohort: Mapping[str, Any] | File, *, as_of: date | str | None = None
+        self, cohort: Mapping[str, object] | File, *, as_of: date | str | None = None
     ) -> CohortTables:
         """Build the cohort of a YAML file, or of a dictionary with the same keys."""
         with cohort_file(self.workspace, cohort) as path:
-            return self._tables(build(self.workspace, path, as_of=as_of, **self._acting))
+            return self._tables(
+                build(self.workspace, path, as_of=as_of, user=self.user, executor=self.executor)
+            )
 
     def cohort(self, name: str) -> CohortTables:
         """The latest build of a cohort."""
         return self._tables(open_cohort(self.workspace, name))
 
-    @_reading
+    @_without_cleanup
     def curate(self, cohort: str, **settings: Any) -> "LiveSession":
         """Start a curation session in this process."""
-        return self._start("curation", cohort, settings)
+        return self._start("curation", cohort, **settings)
 
-    @_reading
+    @_without_cleanup
     def elicit(self, cohort: str, **settings: Any) -> "LiveSession":
         """Start an elicitation session in this process."""
-        return self._start("elicitation", cohort, settings)
+        return self._start("elicitation", cohort, **settings)
 
-    @_reading
+    @_without_cleanup
     def resume(self, session: str) -> "LiveSession":
         """Open a stored session, by its id, where it left off."""
         from phenotype_lib.session.live import LiveSession
 
         return LiveSession(self.workspace, session, user=self.user)
 
-    @_reading
+    @_without_cleanup
     def simulate(self, cohort: str, truth: Table, **options: Any) -> pl.DataFrame:
         """Curate with a simulated curator. Returns a row of figures for each restart."""
         from phenotype_lib.code_similarity.loading import load_curation_data
@@ -165,7 +175,7 @@ class Phenoloop:
         approved = review.approve_all(self.workspace, drafts, user=self.user, release=release)
         return [entry.ref for entry in approved]
 
-    def preview(self, ref: str) -> Json:
+    def preview(self, ref: str) -> "Preview":
         """The free `texts` of a draft or version, each with its `id`; and why it is `held_back`."""
         from phenotype_lib.review.previewing import preview
 
@@ -184,13 +194,13 @@ class Phenoloop:
         rows = [asdict(entry) for entry in library.list_entries(self.workspace)]
         return pl.DataFrame(rows, schema=[each.name for each in fields(library.Summary)])
 
-    def show(self, ref: str) -> Json:
+    def show(self, ref: str) -> "Description":
         """All that the library holds on `NAME[@V]`."""
         from phenotype_lib.review.describe import describe
 
         return describe(self.workspace, ref)
 
-    @_reading
+    @_without_cleanup
     def fit(
         self,
         cohort: str,
@@ -198,7 +208,7 @@ class Phenoloop:
         concepts: Sequence[str] | None = None,
         name: str | None = None,
         replace: bool = False,
-    ) -> Json:
+    ) -> "Card":
         """Fit a draft model on approved concepts (default: all), and return its card.
 
         `replace` overwrites a draft of that name which is not your own last fit.
@@ -214,7 +224,8 @@ class Phenoloop:
             concepts=chosen,
             name=name,
             on_conflict=library.OnConflict(replace=replace),
-            **self._acting,
+            user=self.user,
+            executor=self.executor,
         )
         return card_of(self.workspace, entry, EXACT)
 
@@ -225,7 +236,7 @@ class Phenoloop:
         """
         from phenotype_lib.scoring import score_cohort
 
-        options = _with_lists(options)
+        _make_lists(options)
         with locks.using_store(self.workspace):
             scored = score_cohort(self.workspace, cohort=cohort, executor=self.executor, **options)
             _warn(scored.manifest["warnings"])
@@ -246,22 +257,19 @@ class Phenoloop:
         """
         from phenotype_lib.scoring import score_events
 
+        _make_lists(options)
         scored = score_events(
             self.workspace,
             model=model,
             events=table_frame(events),
             patients=None if patients is None else table_frame(patients),
             user=self.user,
-            **_with_lists(options),
+            **options,
         )
         _warn(scored["warnings"])
         return score_table(scored["results"], scored["unscored"])
 
-    @property
-    def _acting(self) -> Json:
-        return {"user": self.user, "executor": self.executor}
-
-    def _start(self, kind: str, cohort: str, settings: Json) -> "LiveSession":
+    def _start(self, kind: str, cohort: str, /, **settings: Any) -> "LiveSession":
         from phenotype_lib.session.log import create_session
 
         record = create_session(
@@ -278,9 +286,10 @@ class Phenoloop:
             audit.record(db, self.user, action, subject, **detail)
 
 
-def _with_lists(options: Json) -> Json:
-    given = [key for key in ("concepts", "allow_missing") if options.get(key) is not None]
-    return options | {key: listed(options[key]) for key in given}
+def _make_lists(options: dict[str, object]) -> None:
+    for key in ("concepts", "allow_missing"):
+        if isinstance(names := options.get(key), Iterable):
+            options[key] = listed(names)
 
 
 def _warn(messages: Sequence[str]) -> None:

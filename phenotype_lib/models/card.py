@@ -141,7 +141,7 @@ def _figures(model: Model, assessed: Assessment, gate: Gate, *, approved: bool) 
 
 
 def _per_input(model: Model, assessed: Assessment, gate: Gate) -> _PerInput:
-    training, errors = assessed["training"], assessed["errors"] or [None for _ in model.inputs]
+    training, errors = assessed["training"], assessed["errors"] or repeat(None)
     return [
         (
             gate.covered(counts, InputCounts)["patients"],
@@ -149,7 +149,7 @@ def _per_input(model: Model, assessed: Assessment, gate: Gate) -> _PerInput:
             if error is None or _has_small_cell(counts, training, gate)
             else _interval(model, each.weight, error, gate),
         )
-        for each, error, counts in zip(model.inputs, errors, training["inputs"], strict=True)
+        for each, error, counts in zip(model.inputs, errors, training["inputs"], strict=False)
     ]
 
 

@@ -87,7 +87,9 @@ class Input:
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        return cls(**data | {"phenotype": data.get("phenotype") and from_json(data["phenotype"])})
+        fields = dict(data)
+        phenotype = fields.pop("phenotype", None)
+        return cls(**fields, phenotype=from_json(phenotype) if phenotype else None)
 
 
 @dataclass(frozen=True)

@@ -146,7 +146,7 @@ def gated_figures(figures: Figures, gate: Gate) -> Figures:
     hidden = has_small_cell(figures, gate)
     shown = gate.covered(figures, Figures).copy()
     for key in MEASURES:
-        shown[key] = None if hidden else coarse(figures.get(key), gate)
+        shown[key] = coarse(figures[key], gate) if key in figures and not hidden else None
     if (cases := figures.get("positive_patients")) is not None:
         shown["positive_patients"] = None if hidden else gate.count(cases)
         shown["mean_observed"] = gate.share(cases, figures["patients"])

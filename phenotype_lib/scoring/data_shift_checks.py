@@ -162,7 +162,9 @@ def _too_few_known(was: float | None, now: float | None, patients: int) -> bool:
 
 
 def _known_share(profile: Baseline, name: str) -> float | None:
-    known = profile.get("known_age_patients" if name == "age" else "known_sex_patients")
+    known = (
+        profile.get("known_age_patients") if name == "age" else profile.get("known_sex_patients")
+    )
     patients = profile.get("patients")
     return known / patients if known is not None and patients else None
 

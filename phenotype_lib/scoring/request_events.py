@@ -23,7 +23,6 @@ from phenotype_lib.tables.table import trimmed
 from phenotype_lib.vocabulary import Vocabulary
 
 _NO_EDITS = pl.DataFrame(schema=layout.EDITS)
-_EVENT_COLUMNS = ("patient_id", "system", "code"), ("date", "count")
 _PATIENT_COLUMNS = ("patient_id",), ("index_date", "birth_date", "sex", "death_date")
 
 
@@ -43,7 +42,7 @@ class RequestEvents:
 
         Drugs roll up to their ingredients in `drugs`.
         """
-        rows = _columns(events, "events", *_EVENT_COLUMNS)
+        rows = _columns(events, "events", layout.REQUIRED, layout.OPTIONAL)
         checked = check(rows, CheckOptions("events", None, codes_required=True), _NO_EDITS)
         checked.evidence.require_clear("events", "")
         if (bad := checked.rejects.filter(~pl.col("excused"))).height:

@@ -1,9 +1,10 @@
 """A plain, slow reading of docs/cohorts.md, and the random cases that it is compared on.
 
-It shares no code with the product, apart from the library's classes for definitions. Dates are
+It shares no code with the product, apart from what makes and stores definitions. Dates are
 day numbers here, and few enough that events often fall on the edges of windows.
 """
 
+import csv
 import datetime
 import fnmatch
 from collections import Counter
@@ -11,8 +12,12 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from phenotype_lib.core.documents import parse
+from phenotype_lib.criteria.parser import RuleKeys
+from phenotype_lib.library.catalogue import lookup_in
 from phenotype_lib.library.definitions import Concept, Rule
 from tests.support.events import make_dataset
+from tests.support.library import released
 
 DAY_ZERO = datetime.date(2020, 2, 1)
 SPAN = 40
@@ -21,6 +26,8 @@ CODES += ["RxNorm:1", "RxNorm:12", "local:a"]
 PATTERNS = ["ICD9CM:250*", "ICD9CM:250.?0", "RxNorm:1*", "ICD9CM:401.9"]
 OPEN = (None, None)
 FOLLOW_UP = ["period", "data_end", "observed", "ignore"]
+LIBRARY = {"once": (CODES[1:4], 1), "twice": (CODES[2:6], 2)}
+"""Approved concepts, with their thresholds in days."""
 
 
 def date_of(day):
@@ -83,7 +90,10 @@ def holds(definition, events, index=None, age=None, sex=None):
 
 
 def meets(rule, patient, index, age, windowed=False):
-    """Whether a rule of a cohort file holds."""
+    """Whether a rule of a cohort file or of the library holds."""
+    if "concept" in rule:
+        codes, least = LIBRARY[rule["concept"]]
+        rule = {"codes": codes} | ({} if "max_count" in rule else {"min_count": least}) | rule
     if "days" in rule:
         patient = replace(patient, events=in_window(patient.events, index, rule["days"]))
     windowed = windowed or "days" in rule
@@ -119,15 +129,49 @@ class Member:
     def holds(self, definition):
         return holds(definition, self.events, self.index, self.age, self.sex)
 
+    def meets(self, rule):
+        return meets(rule, Patient(self.events, sex=self.sex), self.index, self.age, windowed=True)
+
 
 def reference_cohort(world, spec, as_of=None):
     """From patient ids to members. `world` maps ids to patients; `spec` is the file's content."""
     days = [day for patient in world.values() for day, _, _ in patient.events]
+    files = {key: _rows(spec[key]) for key in ("index", "outcome") if "table" in spec.get(key, {})}
     found = {
-        patient_id: _member(_known_by(patient, as_of), spec, max(days), as_of)
+        patient_id: _member(
+            _known_by(patient, as_of), _spec_for(patient_id, spec, files), max(days), as_of
+        )
         for patient_id, patient in world.items()
     }
     return {patient_id: member for patient_id, member in found.items() if member}
+
+
+def _rows(keys):
+    with open(keys["table"], encoding=keys["encoding"]) as file:
+        return list(csv.DictReader(file))
+
+
+def _spec_for(patient_id, spec, files):
+    """With the patient's own `day` and `label` in place of files, and codes for concepts."""
+    spec = dict(spec)
+    for key, rows in files.items():
+        keys, own = spec[key], [row for row in rows if row["patient_id"] == patient_id]
+        if key == "outcome":
+            spec[key], spec["label"] = {}, int(own[0][keys["column"]])
+            continue
+        texts = [r[keys["column"]] for r in own if r["cohort_definition_id"] == keys["cohort_id"]]
+        dates = [datetime.datetime.strptime(text, keys["date_format"]).date() for text in texts]
+        pick = min if keys["keep"] == "first" else max
+        spec[key] = {"day": pick(((date - DAY_ZERO).days for date in dates), default=None)}
+    if "concept" in spec.get("outcome", {}):
+        spec["outcome"] = spec["outcome"] | {"codes": _codes(spec["outcome"])}
+    return spec
+
+
+def _codes(events):
+    if isinstance(events, list):
+        return events
+    return LIBRARY[events["concept"]][0] if "concept" in events else events["codes"]
 
 
 def _known_by(patient, as_of):
@@ -138,7 +182,7 @@ def _known_by(patient, as_of):
 
 
 def _member(patient, spec, data_end, as_of):
-    if not (patient.events or patient.listed):
+    if not (patient.events or patient.listed or "day" in spec.get("index", {})):
         return None
     index, end = None, None
     if rule := spec.get("index"):
@@ -157,19 +201,23 @@ def _member(patient, spec, data_end, as_of):
     last_seen = min(day for day in (end, patient.death, data_end) if day is not None)
     if not _stays(patient, spec, index, last_seen, data_end, as_of):
         return None
-    label = None
-    if "outcome" in spec and as_of is None:
+    label = spec.get("label") if as_of is None else None
+    if spec.get("outcome") and as_of is None:
         label = _label(patient, spec["outcome"], index, end, data_end)
     window = spec.get("features", {}).get("days", OPEN if index is None else (None, -1))
     return Member(index, label, age, patient.sex, in_window(patient.events, index, window))
 
 
 def _index(patient, rule, as_of):
+    if "day" in rule:
+        return (
+            rule["day"] if rule["day"] is not None and inside(rule["day"], (None, as_of)) else None
+        )
     if "date" in rule:
         day = as_of if rule.get("rolling") and as_of is not None else (rule["date"] - DAY_ZERO).days
         return day if inside(day, (None, as_of)) else None
     [(kind, entries)] = rule.items()
-    days = [day for day, _, _ in matching(patient.events, entries)]
+    days = [day for day, _, _ in matching(patient.events, _codes(entries))]
     return (min if kind == "first" else max)(days, default=None)
 
 
@@ -266,25 +314,42 @@ def _entries(random):
     return random.sample(CODES + PATTERNS, random.randint(2, 3))
 
 
-def _random_rule(random, indexed, depth=0):
+def store_library(workspace):
+    for name, (codes, least) in LIBRARY.items():
+        released(workspace, name, Concept(codes, least))
+
+
+def random_rule(random, indexed, entries=CODES, depth=0):
+    """A rule as a cohort file or the library takes it. It may name a concept of `LIBRARY`."""
+    people = {"age": [[18, None], [None, 18]], "sex": ["F", "M"]}
     if random.random() < 0.15:
-        return random.choice([{"age": [18, None]}, {"age": [None, 18]}, {"sex": "F"}])
-    rule = _some(random, 0.6 * indexed, days=[[None, 0], [-9, 0], [None, -1], [-20, -3], [-5, 4]])
+        key = random.choice(list(people))
+        return {key: random.choice(people[key])}
+    rule = _some(random, 0.5 * indexed, days=[[None, 0], [-9, 0], [None, -1], [-20, -3], [-5, 4]])
+    rule |= _some(random, 0.05, name=["a part"], **people)
     if depth < 2 and random.random() < 0.3:
-        parts = [_random_rule(random, indexed, depth + 1) for _ in range(2)]
+        parts = [random_rule(random, indexed, entries, depth + 1) for _ in range(2)]
         return rule | {random.choice(["all", "any", "any", "none"]): parts}
-    limits = _some(random, 0.25, min_count=[1, 2], max_count=[2, 3], unit=["days", "events"])
-    return rule | {"codes": _entries(random)} | limits
+    rule |= _some(random, 0.3, min_count=[1, 2], max_count=[2, 3], unit=["days", "events"])
+    if random.random() < 0.2:
+        return rule | {"concept": random.choice(list(LIBRARY))}
+    return rule | {"codes": random.sample(entries, random.randint(2, 3))}
+
+
+def parsed_rule(workspace, rule):
+    return parse(RuleKeys, rule, None, lookup=lookup_in(workspace))
 
 
 def random_spec(random):
-    """The content of a cohort file, less its name and dataset."""
+    """The content of a cohort file, less its name and dataset. It needs `store_library`."""
     fixed = {"date": date_of(random.randint(10, 25)), "rolling": random.random() < 0.5}
-    index = random.choice(
-        [None, fixed, {"last": _entries(random)}, *[{"first": _entries(random)}] * 2]
-    )
+    events = random.choice([_entries(random), _entries(random), {"concept": "once"}])
+    index = random.choice([None, fixed, {"last": events}, *[{"first": events}] * 2])
     spec = {
-        key: [_random_rule(random, bool(index)) for _ in range(random.choice([0, 0, 1, 2]))]
+        key: [
+            random_rule(random, bool(index), CODES + PATTERNS)
+            for _ in range(random.choice([0, 0, 1, 2]))
+        ]
         for key in ("include", "exclude")
     }
     if not index:
@@ -292,12 +357,39 @@ def random_spec(random):
     spec |= {"index": index, "prior_observation": random.choice([0, 1, 5]), "allow_future": True}
     spec |= _some(random, 0.25, required_follow_up=[1, 6])
     spec["features"] = _some(random, 0.8, days=[[-7, -1], [None, 0], [-1, 0], [-12, -2]])
+    spec["features"] |= _some(
+        random, 0.3, min_patients=[2], min_prevalence=[0.1], covariates=[["age", "sex"]]
+    )
+    spec |= _some(random, 0.3, allow_single_icd_era=[True])
     if random.random() < 0.85:
         spec["outcome"] = (
-            random.choice([{"death": True}, *[{"codes": _entries(random)[:2]}] * 2])
+            random.choice([{"death": True}, {"codes": _entries(random)[:2]}, {"concept": "once"}])
             | {"days": random.choice([[1, 10], [3, 8], [1, 3]])}
             | _some(random, 0.7, prior=["keep", "exclude"], follow_up=FOLLOW_UP)
         )
+    return spec
+
+
+def with_files(random, spec, world, folder):
+    """Sometimes with its index dates or its labels in a file."""
+
+    def table(name, header, rows):
+        with (folder / name).open("w", encoding="cp1252", newline="") as file:
+            csv.writer(file).writerows([("patient_id", *header), *rows])
+        return {"table": str(folder / name), "column": header[0], "encoding": "cp1252"}
+
+    if "index" in spec and random.random() < 0.2:
+        days = [(key, date_of(random.randint(5, 30))) for key in [*world] * 3]
+        rows = [(key, f"{day:%d/%m/%Y}", random.choice("12")) for key, day in days]
+        keys = {
+            "date_format": "%d/%m/%Y",
+            "cohort_id": "2",
+            "keep": random.choice(["first", "last"]),
+        }
+        spec = spec | {"index": table("days.csv", ("day", "cohort_definition_id"), rows) | keys}
+    if random.random() < 0.15:
+        labels = table("labels.csv", ("ill",), [(key, random.choice("01")) for key in world])
+        spec = spec | {"outcome": labels | {"type": "binary"}}
     return spec
 
 

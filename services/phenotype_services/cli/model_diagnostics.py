@@ -100,7 +100,7 @@ def impact_text(impact: "Impact") -> str:
 
 
 def review_text(review: "ChartReview") -> str:
-    if review["interval"]:
+    if review["ppv"] is not None and review["interval"]:
         ppv = "{:.2f} (95%: {:.2f} to {:.2f})".format(review["ppv"], *review["interval"])
     else:
         ppv = f"at least {review['ppv_at_least']:.2f}" if review["ppv_at_least"] else "hidden"

@@ -135,6 +135,7 @@ def test_a_cohort_of_earlier_rules_opens_and_is_built_again(cli, tmp_path, monke
         cli.json("build", spec)
     assert "Build it again" in cli.run("cohorts psych").stdout
     assert "Build again" in cli.run("cohorts").stdout
+    assert "Run `phenoloop build` again" in cli.error("fit psych")
     again = cli.json("build", spec)
     assert (again["revision"], again["outdated"]) == (2, False)
 

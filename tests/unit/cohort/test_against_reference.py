@@ -7,19 +7,29 @@ import numpy as np
 import pytest
 
 from phenotype_lib.cohort import scoring_cohort
+from phenotype_lib.core.documents import parse
 from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.executor import SERIAL
+from phenotype_lib.criteria.cohort_parser import CohortKeys
+from phenotype_lib.library.catalogue import lookup_in
+from phenotype_lib.models.feature_extraction import needs_dates, read_cohort
+from phenotype_lib.models.model import Input
 from tests.support.cohorts import contents, make_cohort
+from tests.support.completeness import EVERYTHING, IN_RULES, made_in
 from tests.support.reference import (
     CODES,
     SPAN,
     Patient,
     count_of,
     date_of,
-    random_definition,
+    parsed_rule,
+    random_rule,
     random_spec,
     random_world,
     reference_cohort,
+    store_library,
     store_world,
+    with_files,
 )
 
 
@@ -40,23 +50,54 @@ def checked_build(workspace, world, spec, as_of=None):
     return cohort, [members[key] for key in cohort.patients()["patient_id"]]
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_members_labels_counts_and_definitions(workspace, seed):
-    random = Random(seed)
+@pytest.fixture(autouse=True)
+def concepts(workspace):
+    store_library(workspace)
+
+
+def test_members_labels_counts_and_rules_of_every_kind(workspace, tmp_path):
+    made, compared = set(), 0
+    for seed in range(6):
+        random = Random(seed)
+        world = random_world(random)
+        dataset = store_world(workspace, world, name=f"world {seed}", shards=1 + seed % 3)
+        for _ in range(14):
+            spec = with_files(random, random_spec(random), world, tmp_path)
+            spec |= {"name": "psych", "dataset": dataset.name}
+            as_of = random.choice([None, None, None, 12, 25, SPAN, SPAN + 3])
+            if not (built := checked_build(workspace, world, spec, as_of)):
+                continue
+            cohort, members = built
+            rules = [random_rule(random, "index" in spec) for _ in range(6)]
+            parsed = {str(n): parsed_rule(workspace, r).criterion() for n, r in enumerate(rules)}
+            assert cohort.holds(parsed).tolist() == [list(map(m.meets, rules)) for m in members]
+            assert cohort.patients()["age"].to_list() == [member.age for member in members]
+            if members:
+                keys = parse(CohortKeys, spec, tmp_path / "c.yaml", lookup=lookup_in(workspace))
+                made |= made_in([keys, cohort.spec])
+            compared += len(members)
+    assert compared > 300
+    assert not EVERYTHING - made
+
+
+def test_the_count_matrix_answers_as_the_events_do_on_every_node(workspace):
+    random = Random(3)
     world = random_world(random)
-    store_world(workspace, world, shards=1 + seed % 3)
-    compared = 0
-    for _ in range(14):
-        spec, as_of = random_spec(random), random.choice([None, None, 12, 25, SPAN, SPAN + 3])
-        if not (built := checked_build(workspace, world, spec, as_of)):
-            continue
-        cohort, members = built
-        definitions = {str(n): random_definition(random, "index" in spec) for n in range(6)}
-        expected = [[member.holds(each) for each in definitions.values()] for member in members]
-        assert cohort.holds(definitions).tolist() == expected
-        assert cohort.patients()["age"].to_list() == [member.age for member in members]
-        compared += len(members)
-    assert compared > 50
+    store_world(workspace, world, shards=2)
+    cohort, members = checked_build(
+        workspace, world, {"index": {"last": CODES[:4]}, "prior_observation": 0}
+    )
+    rules = [random_rule(random, indexed=number % 3 == 0) for number in range(150)]
+    keys = [parsed_rule(workspace, rule) for rule in rules]
+    parsed = {str(number): each.criterion() for number, each in enumerate(keys)}
+    inputs = [Input("concept", name, phenotype=each) for name, each in parsed.items()]
+    expected = [list(map(member.meets, rules)) for member in members]
+    assert cohort.has_matrix
+    assert read_cohort(cohort, inputs, SERIAL).concepts.tolist() == expected
+    assert cohort.holds(parsed).tolist() == expected
+    assert not IN_RULES - made_in([*keys, *parsed.values()])
+    from_totals = made_in([*keys, *(each for each in parsed.values() if not needs_dates(each))])
+    assert IN_RULES - from_totals == {"Count.days", "Group.days"}
 
 
 def test_the_count_and_day_matrices(workspace):

@@ -11,15 +11,18 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.models.model import Input
 from phenotype_lib.scoring import apply, explain, score_events
 from tests.support.cohorts import make_cohort
+from tests.support.completeness import IN_RULES, made_in
 from tests.support.models import released_model, written
 from tests.support.reference import (
     CODES,
     SPAN,
     date_of,
-    random_definition,
+    parsed_rule,
+    random_rule,
     random_spec,
     random_world,
     reference_cohort,
+    store_library,
     store_world,
 )
 
@@ -28,10 +31,9 @@ ANYTHING = ["ICD9CM", "RxNorm", "local", "age", "sex", "recent"]
 INDEX_KINDS = ("none", "first", "last", "date", "rolling")
 
 
-def random_inputs(random, indexed):
+def random_inputs(random, keys):
     inputs = [
-        Input("concept", f"c{n}", random.uniform(-2, 2), random_definition(random, indexed))
-        for n in range(5)
+        Input("concept", name, random.uniform(-2, 2), k.criterion()) for name, k in keys.items()
     ]
     inputs += [Input("code", code, random.uniform(-1, 1)) for code in random.sample(CODES, 2)]
     inputs += [
@@ -42,9 +44,9 @@ def random_inputs(random, indexed):
     return inputs
 
 
-def value_of(each, member):
+def value_of(each, member, rules):
     if each.kind == "concept":
-        return member.holds(each.phenotype)
+        return member.meets(rules[each.name])
     if each.kind == "code":
         return each.name in member.counts
     if each.name == "age":
@@ -52,8 +54,10 @@ def value_of(each, member):
     return {"F": 1, "M": 0, None: 0.6}[member.sex]
 
 
-def probability_of(inputs, member):
-    return 1 / (1 + math.exp(1 - sum(each.weight * value_of(each, member) for each in inputs)))
+def probability_of(inputs, member, rules):
+    return 1 / (
+        1 + math.exp(1 - sum(each.weight * value_of(each, member, rules) for each in inputs))
+    )
 
 
 def request_of(world):
@@ -89,10 +93,12 @@ def drawn_cohort(workspace, random, kind):
 def cases(workspace, random, world):
     for kind in INDEX_KINDS:
         spec, cohort = drawn_cohort(workspace, random, kind)
-        inputs = random_inputs(random, "index" in spec)
+        rules = {f"c{n}": random_rule(random, "index" in spec) for n in range(25)}
+        keys = {name: parsed_rule(workspace, rule) for name, rule in rules.items()}
+        inputs = random_inputs(random, keys)
         released_model(workspace, cohort, inputs)
         for as_of in (None, random.choice([15, 25, SPAN])):
-            yield spec, inputs, as_of, reference_cohort(world, spec, as_of)
+            yield spec, rules, inputs, as_of, reference_cohort(world, spec, as_of)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -102,16 +108,19 @@ def test_three_ways_of_scoring_equal_the_reference(workspace, tmp_path, seed):
     for patient in world.values():  # no index before a birth
         patient.birth = patient.birth and min(patient.birth, 0)
     store_world(workspace, world, shards=1 + seed % 3)
-    compared = 0
-    for spec, inputs, as_of, members in cases(workspace, random, world):
+    store_library(workspace)
+    made, compared = set(), 0
+    for spec, rules, inputs, as_of, members in cases(workspace, random, world):
         options = {"as_of": date_of(as_of), "allow_missing": ANYTHING}
         apply(workspace, cohort="psych", out=tmp_path, **options)
         rows = {row["patient_id"]: row for row in written(tmp_path).iter_rows(named=True)}
         assert rows.keys() == members.keys()
         concepts = [each for each in inputs if each.kind == "concept"]
         for key, member in members.items():
-            assert [rows[key][c.name] for c in concepts] == [value_of(c, member) for c in concepts]
-            assert rows[key]["probability"] == pytest.approx(probability_of(inputs, member))
+            assert [rows[key][c.name] for c in concepts] == [
+                value_of(c, member, rules) for c in concepts
+            ]
+            assert rows[key]["probability"] == pytest.approx(probability_of(inputs, member, rules))
 
         for key in list(members)[:2]:
             check_reasons(explain(workspace, cohort="psych", patient_id=key, **options), rows[key])
@@ -125,7 +134,11 @@ def test_three_ways_of_scoring_equal_the_reference(workspace, tmp_path, seed):
             check_reasons(results[key], rows[key])
             assert str(results[key]["index_date"]) == str(date_of(member.index))
         compared += len(members)
+        if members:
+            keys = [parsed_rule(workspace, rule) for rule in rules.values()]
+            made |= made_in([*keys, *(each.phenotype for each in concepts)])
     assert compared > 50
+    assert not IN_RULES - made
 
 
 def check_reasons(result, row):

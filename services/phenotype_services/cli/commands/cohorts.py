@@ -34,14 +34,15 @@ def command(
         raise click.UsageError("An export needs the cohort's NAME and --out FOLDER.")
     if not name:
         latest = {dataset.artefact.hash for dataset in list_datasets(call.workspace)}
+        built = list_cohorts(call.workspace)
         cohorts = [
             cohort.summary()
             | {"data": "current" if cohort.dataset.artefact.hash in latest else "changed"}
-            for cohort in list_cohorts(call.workspace)
+            for cohort in built
         ]
         columns = ["name", "revision", "dataset", "data", "patients", "outcome_kind", "built_at"]
         rows = [[cohort[column] for column in columns] for cohort in cohorts]
-        outdated = ", ".join(cohort["name"] for cohort in cohorts if cohort["outdated"])
+        outdated = ", ".join(cohort.name for cohort in built if cohort.outdated)
         text = table(columns, rows) if rows else "No cohorts yet. Make one with `phenoloop build`."
         if outdated:
             text += (
