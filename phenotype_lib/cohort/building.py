@@ -13,13 +13,13 @@ from phenotype_lib.cohort.catalogue import cohort_of, open_cohort
 from phenotype_lib.cohort.cohort import KIND, METHOD, SCORING_KIND, Cohort, CohortManifest
 from phenotype_lib.cohort.drugs import require_stored_drugs, unmapped_drugs
 from phenotype_lib.cohort.export import export_cohort
-from phenotype_lib.cohort.external_labels import ExternalLabels, read_listed
+from phenotype_lib.cohort.external_labels import ExternalLabels, read_external_labels
 from phenotype_lib.cohort.icd_transition import require_both_eras
-from phenotype_lib.cohort.index_and_criteria import FactFinder
+from phenotype_lib.cohort.index_and_criteria import CriteriaFinder
 from phenotype_lib.cohort.reading import read_spec
 from phenotype_lib.cohort.report import attrition, outcome_counts, outcome_kind
 from phenotype_lib.cohort.selection import Selection
-from phenotype_lib.cohort.shard import Job
+from phenotype_lib.cohort.shard import ShardBuild
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.criteria import CohortDefinition
@@ -52,7 +52,7 @@ def build(
     day = parse_day(as_of, "--as-of") if as_of else None
     dataset = open_dataset(workspace, spec.dataset)
     checks.require_dates(spec, dataset, as_of=bool(day))
-    listed = read_listed(spec, labelled=not day)
+    listed = read_external_labels(spec, labelled=not day)
     cohort = _Build(workspace, spec, dataset, listed, day, not day, matrix or bool(out))(executor)
     if out:
         export_cohort(workspace, cohort, out, user=user)
@@ -144,9 +144,9 @@ class _Build:
         require_both_eras(spec, codes, vocabulary)
         checks.require_same_systems(spec, codes)
         require_stored_drugs(spec, dataset)
-        finder = FactFinder(spec, dataset, codes, self.as_of)
+        finder = CriteriaFinder(spec, dataset, codes, self.as_of)
         selection = Selection(spec, dataset, self.as_of, labelled=self.labelled)
-        job = Job(folder, finder, selection, self.matrix)
+        job = ShardBuild(folder, finder, selection, self.matrix)
         tallies = executor.map(job, list(enumerate(self._listed_by_shard())), "Building the cohort")
         totals = sum(map(Counter, tallies), Counter[str]())
         checks.require_attributes(spec, dataset, totals, labelled=self.labelled)

@@ -61,7 +61,7 @@ def unmapped_drugs(
         return {}
     rolled_up, system = dataset.rolled_up(), pl.col("system")
     ingredients = {code for each in rolled_up.values() for code in each}
-    loose = (
+    unrolled = (
         dataset.codes()
         .filter(
             system.is_in(list(DRUG_SYSTEMS)) | ~system.is_in(list(SYSTEMS)),
@@ -69,21 +69,21 @@ def unmapped_drugs(
         )
         .sort("patients", "code", descending=[True, False])["code"]
     )
-    if loose.is_empty():
+    if unrolled.is_empty():
         return {}
     # A source's own name may say the drug where a release's does not, and the other way round.
     own = dataset.dictionary()
     listed = [code for _, count in lists for code in count.codes]
-    named = vocabulary.lookup({*loose, *listed}).select("code", "name").drop_nulls()
+    named = vocabulary.lookup({*unrolled, *listed}).select("code", "name").drop_nulls()
     names = pl.concat([named, own]).with_columns(_words(pl.col("name")))
-    texts = pl.concat([names, loose.to_frame().with_columns(name=_words(pl.col("code")))])
+    texts = pl.concat([names, unrolled.to_frame().with_columns(name=_words(pl.col("code")))])
     shown = dict(named.iter_rows())
     found: Unmapped = {}
     for key, count in lists:
         drugs = names.filter(pl.col("code").is_in(_same_drugs(count.codes, rolled_up)))["name"]
         if terms := [name for name in drugs.unique() if re.search(r"[^\W\d]", name)]:
             alike = texts.filter(pl.col("name").str.contains_any(terms))["code"]
-            alike = loose.filter(loose.is_in(alike.implode()))
+            alike = unrolled.filter(unrolled.is_in(alike.implode()))
             covered = set(expand(count.codes, set(alike)).codes)
             found.setdefault(key, {}).update({c: shown.get(c) for c in alike if c not in covered})
     return {key: missed for key, missed in found.items() if missed}

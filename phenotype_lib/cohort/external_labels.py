@@ -49,7 +49,7 @@ def _hash(frame: pl.DataFrame | None) -> str | None:
     return hashlib.sha256(frame.sort("patient_id").write_csv().encode()).hexdigest()
 
 
-def read_listed(spec: CohortDefinition, *, labelled: bool) -> ExternalLabels:
+def read_external_labels(spec: CohortDefinition, *, labelled: bool) -> ExternalLabels:
     index = spec.index and spec.index.table
     outcome = spec.outcome.table if spec.outcome and labelled else None
     dates = _dates(index) if index else None
@@ -136,8 +136,8 @@ def _refuse_conflicts(table: Table, rows: pl.DataFrame, column: str, what: str, 
 
 
 def _labels(table: Table, rows: pl.DataFrame, column: str) -> pl.DataFrame:
-    strays = rows.filter(pl.col("patient_id").str.contains(NO_PATIENT))
-    tables.refuse_rows(table.path, strays, "a total or a mark in place of a patient", "Remove it.")
+    invalid = rows.filter(pl.col("patient_id").str.contains(NO_PATIENT))
+    tables.refuse_rows(table.path, invalid, "a total or a mark in place of a patient", "Remove it.")
     rows = rows.with_columns(pl.col(column).str.to_lowercase().replace(FLAGS))
     rows = rows.with_columns(listed_label=tables.number_column(rows, column, table.path))
     _refuse_conflicts(table, rows, "listed_label", "label", "Keep one row for each patient.")

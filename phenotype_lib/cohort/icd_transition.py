@@ -1,4 +1,4 @@
-"""Keeps a code list from going blind where US coding moved from ICD-9 to ICD-10."""
+"""Refuses a list of ICD-9 or ICD-10 codes alone where the data has both."""
 
 import json
 from collections.abc import Iterator

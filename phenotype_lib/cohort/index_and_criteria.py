@@ -1,4 +1,4 @@
-"""What a patient's own events say: the first, the index, the first rule not met, the outcome."""
+"""Finds each patient's first event, index date, first unmet criterion and outcome."""
 
 import datetime
 from functools import cached_property
@@ -15,7 +15,7 @@ from phenotype_lib.engine.index_dates import pick_dates, with_index
 from phenotype_lib.engine.timeline import Flags, rows_of
 
 
-class FactFinder:
+class CriteriaFinder:
     def __init__(
         self,
         spec: CohortDefinition,
@@ -24,7 +24,7 @@ class FactFinder:
         as_of: datetime.date | None,
     ) -> None:
         self.spec, self.dataset, self.as_of = spec, dataset, as_of
-        self.evaluator = Evaluator(_questions(spec), codes)
+        self.evaluator = Evaluator(_criteria(spec), codes)
         match = spec.index and spec.index.match
         self.index_ids = CodeIds(codes).of(match) if match else []
         self.age = age_at(as_of or dataset.data_end)
@@ -69,9 +69,9 @@ class FactFinder:
         return seen[:-1]
 
 
-def _questions(spec: CohortDefinition) -> dict[str, Criterion]:
-    questions = {each.key: each.criterion for each in spec.inclusions}
+def _criteria(spec: CohortDefinition) -> dict[str, Criterion]:
+    criteria = {each.key: each.criterion for each in spec.inclusions}
     if (outcome := spec.outcome) and outcome.match and outcome.days:
-        questions["before"] = within(outcome.match, (None, (outcome.days[0] or 0) - 1))
-        questions["during"] = within(outcome.match, outcome.days)
-    return questions
+        criteria["before"] = within(outcome.match, (None, (outcome.days[0] or 0) - 1))
+        criteria["during"] = within(outcome.match, outcome.days)
+    return criteria

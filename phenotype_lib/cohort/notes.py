@@ -1,4 +1,4 @@
-"""What the author of a cohort may not have meant."""
+"""Warnings about a built cohort, such as codes that match no event."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ def notes_on(report: CohortReport) -> Iterator[str]:
         yield (
             f"In {key}, the list misses codes that bear the name of one of its drugs and are not "
             "mapped to it. `phenoloop cohorts NAME` shows them. Add those that belong, or "
-            "`vocab add` a fuller drug map and ingest again."
+            "`vocab add` a fuller drug map and ingest again, with --replace."
         )
     removed = {row["step"]: row["removed_patients"] for row in report["attrition"]}
     if removed.get(ALIVE_AT_WINDOW):

@@ -10,7 +10,7 @@ from phenotype_lib.cohort.cohort import part_path
 from phenotype_lib.cohort.counts import SCHEMA, count_codes
 from phenotype_lib.cohort.events import ShardEvents
 from phenotype_lib.cohort.external_labels import ExternalLabels
-from phenotype_lib.cohort.index_and_criteria import FactFinder
+from phenotype_lib.cohort.index_and_criteria import CriteriaFinder
 from phenotype_lib.cohort.selection import Selection, with_observation
 from phenotype_lib.cohort.split import split_of
 from phenotype_lib.dataset import Dataset
@@ -18,9 +18,9 @@ from phenotype_lib.engine.timeline import Timeline
 
 
 @dataclass(frozen=True)
-class Job:
+class ShardBuild:
     folder: str
-    finder: FactFinder
+    finder: CriteriaFinder
     selection: Selection
     matrix: bool
 

@@ -176,8 +176,8 @@ def _sample_of(
             "for, or draw one with `phenoloop library chart-review NAME --out FILE`."
         )
     valid = [f"{sample['sample']}-{number + 1}" for number in range(sample["drawn_patients"])]
-    strays = rows.filter(~charts.is_in(valid).fill_null(False))
-    refuse_rows(path, strays, "a chart that is not of its sample", "Leave that column as it was.")
+    invalid = rows.filter(~charts.is_in(valid).fill_null(False))
+    refuse_rows(path, invalid, "a chart that is not of its sample", "Leave that column as it was.")
     refuse_rows(path, rows.filter(~charts.is_first_distinct()), "a repeated chart", "Keep one.")
     return sample
 

@@ -1,4 +1,4 @@
-"""What one side of a comparison holds: its codes, and whom the definitions find."""
+"""Counts a period's codes, and the patients whom the definitions find in it."""
 
 import datetime
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ import polars as pl
 from phenotype_lib.cohort.counts import count_codes
 from phenotype_lib.core.executor import Executor
 from phenotype_lib.diagnostics.periods import LAST_DAYS, Periods
-from phenotype_lib.diagnostics.population import Everyone
+from phenotype_lib.diagnostics.population import DatasetPatients
 from phenotype_lib.engine import Evaluator
 from phenotype_lib.engine.timeline import Integers, Timeline
 from phenotype_lib.library import Entry
@@ -34,19 +34,19 @@ class CodeCounts:
         return dict(self.codes["code", "patients"].iter_rows())
 
 
-def take_both(
-    periods: Periods | None, newer: Everyone, entries: Sequence[Entry], executor: Executor
+def count_both_periods(
+    periods: Periods | None, newer: DatasetPatients, entries: Sequence[Entry], executor: Executor
 ) -> list[CodeCounts]:
     """Before and after. With nothing to compare, both are of `newer`."""
     if periods is None:
-        return [_take(newer, newer, entries, executor)] * 2
+        return [_count_period(newer, newer, entries, executor)] * 2
     alike = periods.alike()
     pairs = ((periods.before, alike.before), (periods.after, alike.after))
-    return [_take(whole, lately, entries, executor) for whole, lately in pairs]
+    return [_count_period(whole, lately, entries, executor) for whole, lately in pairs]
 
 
-def _take(
-    whole: Everyone, lately: Everyone, entries: Sequence[Entry], executor: Executor
+def _count_period(
+    whole: DatasetPatients, lately: DatasetPatients, entries: Sequence[Entry], executor: Executor
 ) -> CodeCounts:
     codes = whole.dataset.codes()
     evaluator = Evaluator({entry.ref: entry.phenotype for entry in entries}, codes)
@@ -61,7 +61,7 @@ def _take(
 
 
 def _count(
-    whole: Everyone, lately: Everyone, evaluator: Evaluator, width: int, shard: int
+    whole: DatasetPatients, lately: DatasetPatients, evaluator: Evaluator, width: int, shard: int
 ) -> tuple[Integers, int, Integers]:
     events = whole.events(shard).collect()
     end = whole.period[1] if whole.period else datetime.date(1970, 1, 1)

@@ -11,11 +11,11 @@ from phenotype_lib.core.codes import SYSTEMS, system_of
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.core.text import counted
-from phenotype_lib.diagnostics.code_counts import CodeCounts, take_both
+from phenotype_lib.diagnostics.code_counts import CodeCounts, count_both_periods
 from phenotype_lib.diagnostics.diagnose import CodePatients, Prevalence, found_among
-from phenotype_lib.diagnostics.orphan_codes import Newcomers
+from phenotype_lib.diagnostics.orphan_codes import OrphanCodes
 from phenotype_lib.diagnostics.periods import Period, Periods, periods_for
-from phenotype_lib.diagnostics.population import Everyone, choose_dataset
+from phenotype_lib.diagnostics.population import DatasetPatients, choose_dataset
 from phenotype_lib.library import Entry
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.models.lookup import find_definitions
@@ -82,15 +82,15 @@ def drift(
     newer, day = choose_dataset(workspace, dataset), parse_day(since, "--since") if since else None
     vocabulary = load_vocabulary(workspace, newer)
     listed = {code for entry in entries for code in entry.codes}
-    newcomers = Newcomers(newer, vocabulary, KnownCodes(workspace), listed)
-    surveyed: dict[str, list[CodeCounts]] = {}
+    orphans = OrphanCodes(newer, vocabulary, KnownCodes(workspace), listed)
+    by_periods: dict[str, list[CodeCounts]] = {}
     reports = []
     for entry in entries:
         periods = periods_for(workspace, entry, newer, against=against, since=day)
         key = str(periods and periods.to_json())
-        if key not in surveyed:
-            surveyed[key] = take_both(periods, Everyone(newer), entries, executor)
-        reports.append(_report(entry, periods, *surveyed[key], newcomers=newcomers, gate=gate))
+        if key not in by_periods:
+            by_periods[key] = count_both_periods(periods, DatasetPatients(newer), entries, executor)
+        reports.append(_report(entry, periods, *by_periods[key], orphans=orphans, gate=gate))
     return {
         "dataset": newer.name,
         "vocabulary": vocabulary.release,
@@ -105,15 +105,15 @@ def _report(
     was: CodeCounts,
     now: CodeCounts,
     *,
-    newcomers: Newcomers,
+    orphans: OrphanCodes,
     gate: Gate,
 ) -> DefinitionDrift:
-    vocabulary = newcomers.vocabulary
+    vocabulary = orphans.vocabulary
     died = _died_out(entry.codes, was.codes, now.codes)
     sure = [code for code, beyond_chance in died.items() if beyond_chance]
     retired = vocabulary.retired(entry.codes)
     new = now.code_patients.keys() - was.code_patients.keys()
-    offered = newcomers.of(entry, used=now.code_patients, new=new, gone={*sure, *retired})
+    offered = orphans.of(entry, used=now.code_patients, new=new, gone={*sure, *retired})
     names = vocabulary.names({*died, *retired, *(each["code"] for each in offered)})
 
     def row(code: str, side: CodeCounts) -> CodePatients:

@@ -122,10 +122,10 @@ def gated(result: Impact, gate: Gate) -> Impact:
 def _of_models(
     cohort: Cohort, name: str, before: Model, after: Model, executor: Executor
 ) -> Impact:
-    before.setting.require_same_reading(name, cohort.spec)
+    before.setting.require_same_windows(name, cohort.spec)
     after.setting.require_same(name, cohort.spec)
-    readings = [read_cohort(cohort, model.inputs, executor) for model in (before, after)]
-    line = _compared(cohort, (before, after), readings) | {"ref": name}
+    extracted = [read_cohort(cohort, model.inputs, executor) for model in (before, after)]
+    line = _compared(cohort, (before, after), extracted) | {"ref": name}
     was, now = ({each.name: each.weight for each in model.inputs} for model in (before, after))
     return {
         "cohort": cohort.name,
@@ -167,38 +167,38 @@ def _with_each(
     cohort: Cohort, model: Model, name: str, holds: tuple[np.ndarray, ...], executor: Executor
 ) -> ModelImpact | None:
     """c2y is fitted again with each definition. Other models keep their weights."""
-    reading = read_cohort(cohort, model.inputs, executor)
+    features = read_cohort(cohort, model.inputs, executor)
     column = [each.name for each in model.of_kind(CONCEPT)].index(name)
-    training = rows_where(reading, TRAINING)
-    refitted = model.kind == "c2y" and can_train(reading, training)
+    training = rows_where(features, TRAINING)
+    refitted = model.kind == "c2y" and can_train(features, training)
     if not refitted and not any(each.weight for each in model.inputs):
         return None
-    models, readings = [], []
+    models, extracted = [], []
     for flags in holds:
-        concepts = reading.concepts.copy()
+        concepts = features.concepts.copy()
         concepts[:, column] = flags
-        readings.append(replace(reading, concepts=concepts))
-        models.append(train(model, readings[-1], training).model if refitted else model)
-    line = _compared(cohort, models, readings) | {"refitted": refitted}
+        extracted.append(replace(features, concepts=concepts))
+        models.append(train(model, extracted[-1], training).model if refitted else model)
+    line = _compared(cohort, models, extracted) | {"refitted": refitted}
     line["weight_before"], line["weight_after"] = (
         m.of_kind(CONCEPT)[column].weight for m in models
     )
-    cases = training & rows_where(reading, pl.col("label") == 1) & (model.outcome == BINARY)
+    cases = training & rows_where(features, pl.col("label") == 1) & (model.outcome == BINARY)
     tables = ((training, cases, training & flags, cases & flags) for flags in holds)
     cells = (smallest_cell(*(int(group.sum()) for group in table)) for table in tables)
     line["cell_patients"] = min(filter(None, cells), default=0)
     return line
 
 
-def _compared(cohort: Cohort, models: Sequence[Model], readings: list[ModelInputs]) -> ModelImpact:
+def _compared(cohort: Cohort, models: Sequence[Model], extracted: list[ModelInputs]) -> ModelImpact:
     binary = models[1].outcome == BINARY
     was, now = (
-        _prediction(model, reading) for model, reading in zip(models, readings, strict=True)
+        _prediction(model, features) for model, features in zip(models, extracted, strict=True)
     )
     step = NOTICEABLE * (1 if binary else models[1].residual_sd or 1)
     comparable = {model.outcome for model in models} == {cohort.outcome_kind}
-    valid = rows_where(readings[0], VALIDATION) & comparable
-    labels = readings[0].members["label"].filter(valid).to_numpy()
+    valid = rows_where(extracted[0], VALIDATION) & comparable
+    labels = extracted[0].members["label"].filter(valid).to_numpy()
     measure = metrics.auroc if binary else metrics.r2
     sizes = ClassSizes(patients=len(labels))
     if binary:
@@ -217,6 +217,6 @@ def _compared(cohort: Cohort, models: Sequence[Model], readings: list[ModelInput
     }
 
 
-def _prediction(model: Model, reading: ModelInputs) -> Floats:
-    score = reading.score(model)
+def _prediction(model: Model, features: ModelInputs) -> Floats:
+    score = features.score(model)
     return sigmoid(score) if model.outcome == BINARY else score

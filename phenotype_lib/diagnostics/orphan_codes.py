@@ -30,7 +30,7 @@ class Suggestion(TypedDict):
     """None where no guess is involved."""
 
 
-class Newcomers:
+class OrphanCodes:
     """Finds them in one dataset, and in the workspace's vocabulary."""
 
     def __init__(
@@ -70,11 +70,11 @@ class Newcomers:
             parent = next((each for each in line if each in entry.codes), None)
             if parent and (code in new or parent in gone):
                 yield code, f"lies under {parent}"
-        yield from _carried_over(self.vocabulary.counterparts(entry.codes), used, new, gone)
+        yield from _linked_by_gems(self.vocabulary.counterparts(entry.codes), used, new, gone)
 
     @cached_property
     def _sample(self) -> CurationData:
-        """A listed code that the dataset lacks has an empty column, and speaks by its name."""
+        """A listed code that the dataset lacks has an empty column, and is compared by its name."""
         stored = self.dataset.codes()
         codes = [*stored["code"], *sorted(set(self.listed) - set(stored["code"]))]
         blocks, wanted = [], SAMPLE
@@ -96,7 +96,7 @@ class Newcomers:
         return sparse.csc_array((count.to_numpy().astype(np.int32), cells), (len(patients), width))
 
 
-def _carried_over(
+def _linked_by_gems(
     counterparts: Mapping[str, list[str]],
     used: Collection[str],
     new: Collection[str],

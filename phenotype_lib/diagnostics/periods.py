@@ -9,7 +9,7 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.records import Number
 from phenotype_lib.dataset import Dataset, open_dataset
 from phenotype_lib.dataset.layout import KIND
-from phenotype_lib.diagnostics.population import Everyone
+from phenotype_lib.diagnostics.population import DatasetPatients
 from phenotype_lib.library import Entry
 from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.schema.core import artefacts as stored
@@ -26,8 +26,8 @@ Period = TypedDict(
 
 @dataclass(frozen=True)
 class Periods:
-    before: Everyone
-    after: Everyone
+    before: DatasetPatients
+    after: DatasetPatients
 
     def alike(self) -> "Periods":
         """The last year of each, or as much as the shorter has: prevalence grows with time."""
@@ -42,7 +42,7 @@ class Periods:
         return {"before": _described(self.before), "after": _described(self.after)}
 
 
-def _described(side: Everyone) -> Period:
+def _described(side: DatasetPatients) -> Period:
     first, last = map(str, side.period) if side.period else (None, None)
     name, revision = side.dataset.name, side.dataset.artefact.revision
     return {"dataset": name, "revision": revision, "from": first, "to": last}
@@ -69,7 +69,7 @@ def periods_for(
     if not (was and now):
         if since:
             raise PhenoloopError("--since needs dated events.")
-        return None if same else Periods(Everyone(older), Everyone(newer))
+        return None if same else Periods(DatasetPatients(older), DatasetPatients(newer))
     if since and not was[0] < since <= now[1]:
         raise PhenoloopError(f"--since must lie after {was[0]}, and no later than {now[1]}.")
     if not since and same:
@@ -78,7 +78,11 @@ def periods_for(
         since = was[1] + DAY
     if since:
         was, now = (was[0], min(was[1], since - DAY)), (max(now[0], since), now[1])
-    return Periods(Everyone(older, was), Everyone(newer, now)) if now[0] <= now[1] else None
+    return (
+        Periods(DatasetPatients(older, was), DatasetPatients(newer, now))
+        if now[0] <= now[1]
+        else None
+    )
 
 
 def _span(dataset: Dataset) -> tuple[datetime.date, datetime.date] | None:

@@ -21,7 +21,7 @@ from phenotype_lib.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Everyone:
+class DatasetPatients:
     """A dataset's patients or, with `period`, those with an event in it and only those events.
 
     A patient's index is the last event: ages are taken there, and a rule's window counts from it.
@@ -48,7 +48,7 @@ class Everyone:
         return events.filter(pl.col("date").is_between(*self.period)) if self.period else events
 
 
-Population = Cohort | Everyone
+Population = Cohort | DatasetPatients
 """It pickles. Members and events are as `Evaluator` takes them."""
 
 
@@ -90,7 +90,9 @@ def choose_population(workspace: Workspace, dataset: str | None, cohort: str | N
     if dataset and cohort:
         raise PhenoloopError("Name a dataset or a cohort, and not both.")
     return (
-        open_cohort(workspace, cohort) if cohort else Everyone(choose_dataset(workspace, dataset))
+        open_cohort(workspace, cohort)
+        if cohort
+        else DatasetPatients(choose_dataset(workspace, dataset))
     )
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from phenotype_lib.diagnostics.population import Everyone, Population, last_days
+from phenotype_lib.diagnostics.population import DatasetPatients, Population, last_days
 from phenotype_lib.engine import Evaluator, age_at
 from phenotype_lib.engine.timeline import Flags, day_numbers, rows_of
 from phenotype_lib.models.groups import BANDS
@@ -39,7 +39,7 @@ def groups_in(
     """A cohort's years are those of its index dates. In a dataset, a year has the patients with
     any event in it, and a definition sees that year's events alone."""
     tables = [by_group(members, flags, by, band) for by, band in BANDS.items()]
-    if isinstance(population, Everyone) and population.dataset.dated:
+    if isinstance(population, DatasetPatients) and population.dataset.dated:
         members, events = _patient_years(population.events(shard), members, events)
         flags = evaluator.holds(events, members)
     return pl.concat([*tables, by_group(members, flags, "year", YEAR)])

@@ -58,62 +58,62 @@ def stored(workspace: Workspace, entry: library.Entry) -> Assessment | None:
 
 
 def assess(
-    model: Model, reading: ModelInputs, errors: Sequence[float] | None, cautions: list[str]
+    model: Model, features: ModelInputs, errors: Sequence[float] | None, cautions: list[str]
 ) -> Assessment:
     return {
         "errors": None if errors is None else list(map(float, errors)),
-        "training": _training(model, reading),
-        "censoring": censoring_of(model, reading),
-        "valid": measure_on(model, reading, pl.col("split") == "valid"),
-        "test": measure_on(model, reading, pl.col("split") == "test"),
-        "out_of_time": _out_of_time(model, reading) if model.kind == "c2y" else None,
+        "training": _training(model, features),
+        "censoring": censoring_of(model, features),
+        "valid": measure_on(model, features, pl.col("split") == "valid"),
+        "test": measure_on(model, features, pl.col("split") == "test"),
+        "out_of_time": _out_of_time(model, features) if model.kind == "c2y" else None,
         "cautions": cautions,
     }
 
 
-def measure_on(model: Model, reading: ModelInputs, members: pl.Expr) -> Performance:
-    scored = reading.members.with_columns(score=reading.score(model))
+def measure_on(model: Model, features: ModelInputs, members: pl.Expr) -> Performance:
+    scored = features.members.with_columns(score=features.score(model))
     return measure(scored.filter(LABELLED & members), model.outcome)
 
 
-def overall(model: Model, reading: ModelInputs) -> dict[str, Figures]:
+def overall(model: Model, features: ModelInputs) -> dict[str, Figures]:
     """A second model's figures on the validation and the test part, with no groups."""
     parts = ("valid", "test")
-    return {part: measure_on(model, reading, pl.col("split") == part)["overall"] for part in parts}
+    return {part: measure_on(model, features, pl.col("split") == part)["overall"] for part in parts}
 
 
-def _training(model: Model, reading: ModelInputs) -> TrainingCounts:
-    rows, female = rows_where(reading, TRAINING), rows_where(reading, pl.col("sex") == "F")
+def _training(model: Model, features: ModelInputs) -> TrainingCounts:
+    rows, female = rows_where(features, TRAINING), rows_where(features, pl.col("sex") == "F")
     counts = TrainingCounts(
         patients=int(rows.sum()),
         female={"patients": int((rows & female).sum())},
-        inputs=[{"patients": count} for count in _having(model, reading, rows)],
+        inputs=[{"patients": count} for count in _having(model, features, rows)],
     )
     if model.outcome == BINARY:
-        cases = rows & rows_where(reading, pl.col("label") == 1)
+        cases = rows & rows_where(features, pl.col("label") == 1)
         counts["positive_patients"] = int(cases.sum())
         counts["female"]["positive_patients"] = int((cases & female).sum())
-        for each, count in zip(counts["inputs"], _having(model, reading, cases), strict=True):
+        for each, count in zip(counts["inputs"], _having(model, features, cases), strict=True):
             each["positive_patients"] = count
     return counts
 
 
-def _having(model: Model, reading: ModelInputs, among: Flags) -> list[int | None]:
+def _having(model: Model, features: ModelInputs, among: Flags) -> list[int | None]:
     keys = [(each.kind, each.name) for each in model.of_kind(CONCEPT) + model.of_kind(CODE)]
-    counts = dict(zip(keys, reading.having(model, among), strict=True))
+    counts = dict(zip(keys, features.having(model, among), strict=True))
     return [counts.get((each.kind, each.name)) for each in model.inputs]
 
 
-def _out_of_time(model: Model, reading: ModelInputs) -> OutOfTime | None:
+def _out_of_time(model: Model, features: ModelInputs) -> OutOfTime | None:
     year = pl.col("index_date").dt.year()
-    years = reading.members.filter(LABELLED).select(year).to_series().drop_nulls().sort()
+    years = features.members.filter(LABELLED).select(year).to_series().drop_nulls().sort()
     if years.n_unique() < 2:
         return None
     first_latest = max(years[int(len(years) * (1 - LATEST_SHARE))], years.unique().sort()[1])
-    earlier = rows_where(reading, TRAINING & (year < first_latest))
-    if not can_train(reading, earlier):
+    earlier = rows_where(features, TRAINING & (year < first_latest))
+    if not can_train(features, earlier):
         return None
-    refitted = train(model, reading, earlier).model
+    refitted = train(model, features, earlier).model
     # The latest years' training patients shaped the concepts, so they are no fair test.
-    latest = measure_on(refitted, reading, ~TRAINING & (year >= first_latest))
+    latest = measure_on(refitted, features, ~TRAINING & (year >= first_latest))
     return {"from_year": first_latest, "figures": latest["overall"]}

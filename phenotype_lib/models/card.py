@@ -128,7 +128,7 @@ def _figures(model: Model, assessed: Assessment, gate: Gate, *, approved: bool) 
     if approved and (later := assessed["out_of_time"]):
         latest = performance.gated_figures(later["figures"], gate)
         latest["from_year"] = later["from_year"]
-    scarce = _scarce(model, training, gate)
+    scarce = _small_cell_cautions(model, training, gate)
     return {
         "cautions": assessed["cautions"] + scarce + censoring_cautions(censoring, gate),
         "thin_inputs": _thin(model, training, gate),
@@ -163,7 +163,7 @@ def _thin(model: Model, training: TrainingCounts, gate: Gate) -> list[str]:
     ]
 
 
-def _scarce(model: Model, training: TrainingCounts, gate: Gate) -> list[str]:
+def _small_cell_cautions(model: Model, training: TrainingCounts, gate: Gate) -> list[str]:
     """These cautions tell no more than the gated counts do."""
     few = gate if gate.minimum > 1 else Gate()
     counted = zip(model.inputs, training["inputs"], strict=True)

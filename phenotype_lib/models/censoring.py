@@ -28,14 +28,14 @@ class Censoring(TypedDict):
     """For each input that the share differs by, the patients on its two sides."""
 
 
-def censoring_of(model: Model, reading: ModelInputs) -> Censoring:
-    censored = reading.members["label"].is_null().to_numpy()
+def censoring_of(model: Model, features: ModelInputs) -> Censoring:
+    censored = features.members["label"].is_null().to_numpy()
     total, lost = len(censored), int(censored.sum())
     sides = {}
     if lost and model.inputs:
         critical = NormalDist().inv_cdf(FALSE_ALARMS / 2 / len(model.inputs)) ** 2
-        having = _having(model, reading, np.ones_like(censored))
-        for name, own in _having(model, reading, censored).items():
+        having = _having(model, features, np.ones_like(censored))
+        for name, own in _having(model, features, censored).items():
             one, other = (own, having[name]), (lost - own, total - having[name])
             if _differ(one, other, critical):
                 sides[name] = (one[1], other[1])
@@ -58,16 +58,16 @@ def censoring_cautions(censoring: Censoring | None, gate: Gate) -> list[str]:
     ]
 
 
-def _having(model: Model, reading: ModelInputs, among: Flags) -> dict[str, int]:
+def _having(model: Model, features: ModelInputs, among: Flags) -> dict[str, int]:
     """Sex is split into women and the rest, and age at its median."""
     age = pl.col("age")
     splits = {"age": age > age.median(), "sex": pl.col("sex") == "F"}
     covariates = [
-        reading.members.select(splits[each.name]).to_series().filter(among).sum()
+        features.members.select(splits[each.name]).to_series().filter(among).sum()
         for each in model.of_kind(COVARIATE)
     ]
     names = [each.name for kind in (CONCEPT, CODE, COVARIATE) for each in model.of_kind(kind)]
-    return dict(zip(names, map(int, [*reading.having(model, among), *covariates]), strict=True))
+    return dict(zip(names, map(int, [*features.having(model, among), *covariates]), strict=True))
 
 
 def _differ(one: tuple[int, int], other: tuple[int, int], critical: float) -> bool:

@@ -39,16 +39,16 @@ def require_visible(cohort: Cohort, inputs: Sequence[Input]) -> None:
         raise PhenoloopError(warning)
 
 
-def blind_spots(cohort: Cohort, inputs: Sequence[Input]) -> list[str]:
+def coverage_warnings(cohort: Cohort, inputs: Sequence[Input]) -> list[str]:
     found = [OUTDATED] if cohort.outdated else []
     concepts = [each for each in inputs if each.kind == CONCEPT]
     present = systems_in(cohort.dataset.manifest["systems"])
     for system, other in () if cohort.spec.allow_single_icd_era else OTHER_VERSION.items():
-        blind = [each.name for each in concepts if each.systems & {system, other} == {system}]
-        if blind and other in present:
+        one_era = [each.name for each in concepts if each.systems & {system, other} == {system}]
+        if one_era and other in present:
             found.append(
                 f"The dataset has {other} events, and these list {system} codes alone: "
-                f"{some(blind)}. `phenoloop curate` offers the codes of the other era."
+                f"{some(one_era)}. `phenoloop curate` offers the codes of the other era."
             )
     if warning := products_warning(cohort.dataset, inputs):
         found.append(warning)
@@ -109,8 +109,8 @@ def products_warning(dataset: Dataset, inputs: Sequence[Input]) -> str | None:
     )
 
 
-def outgrown(entries: Sequence[Entry], codes: Collection[str]) -> Iterator[str]:
-    """A frozen list has gone stale where the data has further codes that match its patterns."""
+def stale_list_warnings(entries: Sequence[Entry], codes: Collection[str]) -> Iterator[str]:
+    """A list is stale where the data has further codes that match its patterns."""
     patterns = {pattern for entry in entries for pattern in entry.provenance.patterns}
     near = expand(patterns, codes).codes if patterns else ()
     if stale := [entry.ref for entry in entries if unlisted_matches(entry, near)]:

@@ -150,10 +150,10 @@ class _Predictor(_OnConcepts):
         samples = Samples.of(X, self.codes)
         check_consistent_length(samples.members, labels)
         inputs = (*self._freeze(samples), *covariate_inputs(samples.members, self.covariates))
-        reading = self._read(samples, inputs)
-        reading = replace(reading, members=reading.members.with_columns(label=labels))
+        features = self._read(samples, inputs)
+        features = replace(features, members=features.members.with_columns(label=labels))
         blank = Model("c2y", outcome, 0.0, inputs, calibrated=not balanced)
-        trained = train(blank, reading, np.ones(len(labels), bool))
+        trained = train(blank, features, np.ones(len(labels), bool))
         for caution in trained.cautions:
             warnings.warn(caution, ConvergenceWarning, stacklevel=3)
         return self._holding(trained.model)

@@ -86,7 +86,7 @@ class FeatureExtractor:
 
     def read(self, events: pl.LazyFrame | pl.DataFrame, members: pl.DataFrame) -> ModelInputs:
         timeline = Timeline.of(events, members, self.days)
-        return self._reading(members, timeline, timeline)
+        return self._inputs(members, timeline, timeline)
 
     def read_shard(self, cohort: Cohort, shard: int) -> ModelInputs:
         """The count matrix is far smaller than the events, so they are read only for dates."""
@@ -96,9 +96,9 @@ class FeatureExtractor:
         totals = dated = _totals(cohort.counts(shard).collect())
         if self._by_day.names:
             dated = Timeline.of(cohort.events(shard, self._by_day.code_ids), members, self.days)
-        return self._reading(members, totals, dated)
+        return self._inputs(members, totals, dated)
 
-    def _reading(self, members: pl.DataFrame, totals: Timeline, dated: Timeline) -> ModelInputs:
+    def _inputs(self, members: pl.DataFrame, totals: Timeline, dated: Timeline) -> ModelInputs:
         flags = np.empty((len(self.names), members.height), np.bool_)
         for evaluator, timeline in ((self._by_total, totals), (self._by_day, dated)):
             places = list(map(self.names.index, evaluator.names))
@@ -131,7 +131,7 @@ class FeatureExtractor:
 def needs_dates(phenotype: Phenotype, *, undated: bool = False) -> bool:
     """Whether each code's total cannot decide it. In `undated` data, days are events."""
     return any(
-        days != ALWAYS or (count.unit == "days" and count.least > 1 and not undated)
+        days != ALWAYS or (count.unit == "days" and (count.least > 1 or count.most) and not undated)
         for count, days in windows_in(phenotype)
     )
 

@@ -36,8 +36,8 @@ def fit(
     inputs = [Input.pinning(entry) for entry in find_concepts(workspace, concepts)]
     require_visible(built, inputs)
     untrained = blank_model(built, inputs, balanced=balanced)
-    reading = read_cohort(built, untrained.inputs, executor)
-    trained = train(untrained, reading, rows_where(reading, TRAINING))
+    features = read_cohort(built, untrained.inputs, executor)
+    trained = train(untrained, features, rows_where(features, TRAINING))
     return save_model(
         workspace,
         name=name or built.name,
@@ -47,7 +47,7 @@ def fit(
         standard_errors=trained.errors,
         cautions=trained.cautions,
         notes=notes,
-        reading=reading,
+        features=features,
         on_conflict=on_conflict,
     )
 

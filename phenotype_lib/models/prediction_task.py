@@ -56,7 +56,7 @@ class PredictionTask(Node):
         matches = (part.match for part in (self.index, self.outcome) if part)
         return [code for match in matches if match for code in match.codes]
 
-    def reads_like(self, cohort: CohortDefinition) -> bool:
+    def has_windows_of(self, cohort: CohortDefinition) -> bool:
         return (self.index, self.days) == (PredictionTask.of(cohort).index, cohort.days)
 
     def outcome_difference(self, cohort: CohortDefinition) -> str | None:
@@ -74,9 +74,9 @@ class PredictionTask(Node):
         return next((f"`{key}`".replace("`match`", "its codes") for key in keys), None)
 
     def suits(self, cohort: CohortDefinition) -> bool:
-        return self.reads_like(cohort) and not self.outcome_difference(cohort)
+        return self.has_windows_of(cohort) and not self.outcome_difference(cohort)
 
-    def require_same_reading(self, ref: str, cohort: CohortDefinition) -> None:
+    def require_same_windows(self, ref: str, cohort: CohortDefinition) -> None:
         """The index and the feature window, which decide what the inputs mean."""
         if self.index != (index := PredictionTask.of(cohort).index):
             ours, theirs = index_text(self.index), index_text(index)
@@ -86,7 +86,7 @@ class PredictionTask(Node):
             raise mismatch(ref, cohort, "feature window", *map(days_text, (self.days, cohort.days)))
 
     def require_same(self, ref: str, cohort: CohortDefinition) -> None:
-        self.require_same_reading(ref, cohort)
+        self.require_same_windows(ref, cohort)
         if difference := self.outcome_difference(cohort):
             ours, theirs = map(outcome_text, (self.outcome, PredictionTask.of(cohort).outcome))
             theirs = f"it differs in {difference}" if ours == theirs else theirs

@@ -51,7 +51,7 @@ class Samples:
         strange = systems - {*SYSTEMS, *listed, *known}
         bare = [c.split(":", 1)[-1] for c in self.codes["code"] if system_of(c) in strange]
         for system in sorted(listed - systems):
-            if expand(entries, [_spelled(f"{system}:{code}") for code in bare]).codes:
+            if expand(entries, [_as_code(f"{system}:{code}") for code in bare]).codes:
                 raise PhenoloopError(
                     f"X has no {system} code, and has listed ones under another system's name. "
                     f"Write them as {system}:code."
@@ -100,9 +100,9 @@ class Samples:
         *,
         is_matrix: bool,
     ) -> "Samples":
-        spelled = {name: _spelled(name) for name in names}
-        ids = {code: number for number, code in enumerate(sorted(set(spelled.values())))}
-        id_of = {name: ids[code] for name, code in spelled.items()}
+        parsed = {name: _as_code(name) for name in names}
+        ids = {code: number for number, code in enumerate(sorted(set(parsed.values())))}
+        id_of = {name: ids[code] for name, code in parsed.items()}
         coded = events.filter(pl.col("count") > 0).select(
             pl.col("patient", "count").cast(pl.UInt32),
             code_id=pl.col("code").cast(pl.String).replace_strict(id_of, return_dtype=pl.UInt32),
@@ -114,7 +114,7 @@ class Samples:
         return cls(coded.sort("code_id"), _members(given, size), codes, is_matrix, attributes)
 
 
-def _spelled(name: str) -> str:
+def _as_code(name: str) -> str:
     """A column that is no code stays as it is, and no concept can list it."""
     with suppress(PhenoloopError):
         return parse_entry(name)

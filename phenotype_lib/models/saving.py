@@ -9,7 +9,7 @@ from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.library.provenance import Origin
 from phenotype_lib.models import assessment
 from phenotype_lib.models.baseline import history_of, profile
-from phenotype_lib.models.coverage_checks import blind_spots, missed_drugs
+from phenotype_lib.models.coverage_checks import coverage_warnings, missed_drugs
 from phenotype_lib.models.feature_extraction import ModelInputs, read_cohort
 from phenotype_lib.models.model import CONCEPT, Model
 from phenotype_lib.models.prediction_task import PredictionTask
@@ -29,31 +29,34 @@ def save_model(
     without_answers: Model | None = None,
     origin: Origin | None = None,
     executor: Executor = SERIAL,
-    reading: ModelInputs | None = None,
+    features: ModelInputs | None = None,
     on_conflict: library.OnConflict = library.REFUSE,
 ) -> library.Entry:
-    """`model` was fitted on the cohort's training part. `reading` saves reading it again.
+    """`model` was fitted on the cohort's training part. With `features`, it is not read again.
 
     `cautions` are for the card, which is published: the product's own sentences, with no count.
     `without_answers` has the inputs of an elicited `model`, and the card compares the two.
     """
     model = replace(model, setting=PredictionTask.of(cohort.spec))
-    reading = reading or read_cohort(cohort, model.inputs, executor)
-    unseen = [*blind_spots(cohort, model.inputs), *missed_drugs(workspace, cohort, model.inputs)]
-    assessed = assessment.assess(model, reading, standard_errors, [*cautions, *unseen])
+    features = features or read_cohort(cohort, model.inputs, executor)
+    unseen = [
+        *coverage_warnings(cohort, model.inputs),
+        *missed_drugs(workspace, cohort, model.inputs),
+    ]
+    assessed = assessment.assess(model, features, standard_errors, [*cautions, *unseen])
     if without_answers:
-        assessed["without_answers"] = assessment.overall(without_answers, reading)
+        assessed["without_answers"] = assessment.overall(without_answers, features)
     systems = cohort.dataset.manifest["systems"]
     source: Origin = {
         "cohort": cohort.name,
         "cohort_hash": cohort.artefact.hash,
         "dataset_hash": cohort.dataset.artefact.hash,
-        "history": history_of(cohort, reading.members),
+        "history": history_of(cohort, features.members),
     }
     provenance = library.Provenance(
         notes=notes,
         uses=tuple(each.ref for each in model.of_kind(CONCEPT) if each.version),
-        baseline=profile(systems, model.inputs, reading.members, reading.volume),
+        baseline=profile(systems, model.inputs, features.members, features.volume),
         origin=(origin or Origin()) | source,
     )
     definition = library.ModelDefinition(model.to_json())

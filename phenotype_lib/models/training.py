@@ -27,23 +27,23 @@ class Trained:
     cautions: tuple[str, ...]
 
 
-def rows_where(reading: ModelInputs, condition: pl.Expr) -> Flags:
-    return reading.members.select(condition.fill_null(False)).to_series().to_numpy()
+def rows_where(features: ModelInputs, condition: pl.Expr) -> Flags:
+    return features.members.select(condition.fill_null(False)).to_series().to_numpy()
 
 
-def can_train(reading: ModelInputs, rows: Flags) -> bool:
-    return reading.members["label"].filter(rows).n_unique() > 1
+def can_train(features: ModelInputs, rows: Flags) -> bool:
+    return features.members["label"].filter(rows).n_unique() > 1
 
 
-def train(model: Model, reading: ModelInputs, rows: Flags) -> Trained:
+def train(model: Model, features: ModelInputs, rows: Flags) -> Trained:
     """The model with new weights. It has no code inputs."""
-    if not can_train(reading, rows):
+    if not can_train(features, rows):
         raise PhenoloopError(
             "The labelled training patients all have the same outcome, so there is nothing to "
             "fit. Widen the cohort or its outcome."
         )
-    labels = reading.members["label"].filter(rows).to_numpy().astype(float)
-    patterns, sums, totals = _patterns(reading, rows, labels)
+    labels = features.members["label"].filter(rows).to_numpy().astype(float)
+    patterns, sums, totals = _patterns(features, rows, labels)
     if model.outcome == BINARY:
         fit = c2y.fit_logistic(patterns, sums, totals, balanced=not model.calibrated)
         chance = fit.probability(patterns)
@@ -55,15 +55,15 @@ def train(model: Model, reading: ModelInputs, rows: Flags) -> Trained:
     weighted = [replace(e, weight=float(w)) for e, w in zip(inputs, fit.weights, strict=True)]
     model = replace(model, intercept=fit.intercept, inputs=tuple(weighted))
     if model.outcome != BINARY:
-        residuals = reading.score(model)[rows] - labels
+        residuals = features.score(model)[rows] - labels
         spread = float(np.sqrt(residuals @ residuals / max(len(labels) - len(inputs) - 1, 1)))
         model, errors = replace(model, residual_sd=spread), errors * spread
     return Trained(model, errors.tolist(), () if fit.converged else (UNFINISHED,))
 
 
-def _patterns(reading: ModelInputs, rows: Flags, labels: c2y.Floats) -> tuple[np.ndarray, ...]:
+def _patterns(features: ModelInputs, rows: Flags, labels: c2y.Floats) -> tuple[np.ndarray, ...]:
     """Collapsed as bits beside the covariates' bytes, so no patient's row is held as floats."""
-    concepts, covariates = reading.concepts[rows], reading.covariates[rows]
+    concepts, covariates = features.concepts[rows], features.covariates[rows]
     bits = np.packbits(concepts, axis=1)
     keys, sums, totals = c2y.collapse(np.hstack([bits, covariates.view(np.uint8)]), labels)
     flags = np.unpackbits(keys[:, : bits.shape[1]], axis=1, count=concepts.shape[1])

@@ -9,7 +9,7 @@ from phenotype_lib.models.model import Model
 from phenotype_lib.workspace import Workspace
 
 
-def home_cohort(workspace: Workspace, entry: Entry) -> Cohort | None:
+def training_cohort(workspace: Workspace, entry: Entry) -> Cohort | None:
     """The latest build of the model's cohort. An imported model has none."""
     if not (name := entry.provenance.origin.get("cohort")):
         return None
@@ -17,7 +17,7 @@ def home_cohort(workspace: Workspace, entry: Entry) -> Cohort | None:
         cohort = open_cohort(workspace, name)
     except PhenoloopError:
         return None
-    return cohort if Model.of(entry).setting.reads_like(cohort.spec) else None
+    return cohort if Model.of(entry).setting.has_windows_of(cohort.spec) else None
 
 
 def fitted_undated(entry: Entry) -> bool:

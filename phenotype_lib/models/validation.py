@@ -10,7 +10,7 @@ from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.criteria.wording import outcome_text
 from phenotype_lib.models import assessment, performance
 from phenotype_lib.models.card import Card, card_of
-from phenotype_lib.models.coverage_checks import blind_spots
+from phenotype_lib.models.coverage_checks import coverage_warnings
 from phenotype_lib.models.feature_extraction import read_cohort
 from phenotype_lib.models.model import Model
 from phenotype_lib.models.prediction_task import PredictionTask
@@ -27,22 +27,22 @@ def card_on(
     """
     entry, built = library.get(workspace, ref, or_draft=True), open_cohort(workspace, cohort)
     model = Model.of(entry)
-    model.setting.require_same_reading(entry.ref, built.spec)
+    model.setting.require_same_windows(entry.ref, built.spec)
     if built.outcome_kind != model.outcome:
         raise PhenoloopError(f"The cohort {built.name!r} needs a {model.outcome} `outcome`.")
     shown = card_of(workspace, entry, gate)
     is_own = assessment.stored(workspace, entry)
     part = shown["evaluated_on"] if is_own else "all"
-    reading = read_cohort(built, model.inputs, executor)
+    features = read_cohort(built, model.inputs, executor)
     unseen = pl.col("split") == part if is_own else pl.lit(True)
-    cautions = blind_spots(built, model.inputs)
+    cautions = coverage_warnings(built, model.inputs)
     if model.setting.outcome_difference(built.spec):
         outcome = PredictionTask.of(built.spec).outcome
         cautions.append(f"This cohort has another outcome: {outcome_text(outcome)}.")
     return shown | {
         "measured_on": built.name,
         "evaluated_on": part,
-        "performance": performance.gated(assessment.measure_on(model, reading, unseen), gate),
+        "performance": performance.gated(assessment.measure_on(model, features, unseen), gate),
         "out_of_time": None,
         "rounded": gate.minimum > 1,
         "cautions": list(dict.fromkeys(shown["cautions"] + cautions)),

@@ -14,7 +14,7 @@ from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.engine.timeline import Integers
 from phenotype_lib.library.provenance import Baseline
 from phenotype_lib.models.baseline import history_of, history_share, profile
-from phenotype_lib.models.coverage_checks import blind_spots, outgrown
+from phenotype_lib.models.coverage_checks import coverage_warnings, stale_list_warnings
 from phenotype_lib.models.feature_extraction import FeatureExtractor
 from phenotype_lib.models.model import Model
 from phenotype_lib.scoring import data_shift_checks
@@ -27,7 +27,7 @@ from phenotype_lib.scoring.choice import (
     population,
     require_readable,
 )
-from phenotype_lib.scoring.freshness import stalled
+from phenotype_lib.scoring.freshness import stopped_feeds
 from phenotype_lib.scoring.predictions import prediction_columns
 from phenotype_lib.scoring.report import ApplyManifest, score_summary
 from phenotype_lib.workspace import Workspace
@@ -88,8 +88,8 @@ def score_cohort(
     scored = population(workspace, named, as_of=as_of, dataset=dataset, executor=executor)
     require_readable(choice, scored.dataset)
     codes = scored.dataset.codes()
-    reader = FeatureExtractor(choice.inputs, codes, scored.spec.days)
-    step = partial(_score_shard, scored, reader, weights)
+    extractor = FeatureExtractor(choice.inputs, codes, scored.spec.days)
+    step = partial(_score_shard, scored, extractor, weights)
     parts = executor.map(step, scored.shards, "Scoring")
     members, flags, values = (
         pl.concat(getattr(part, name) for part in parts)
@@ -98,9 +98,12 @@ def score_cohort(
     volume = np.sum([part.volume for part in parts], axis=0)
     seen = profile(scored.dataset.manifest["systems"], choice.inputs, members, volume)
     allowed = data_shift_checks.enforce(
-        _breaches(workspace, choice, scored, members, seen), allow_missing
+        _missing_data(workspace, choice, scored, members, seen), allow_missing
     )
-    unseen = [*blind_spots(scored, choice.inputs), *outgrown(choice.pinned, codes["code"])]
+    unseen = [
+        *coverage_warnings(scored, choice.inputs),
+        *stale_list_warnings(choice.pinned, codes["code"]),
+    ]
     manifest = _manifest(scored, choice, flags, seen, [*choice.warnings, *allowed, *unseen])
     if weights:
         manifest["scores"] = score_summary(weights, values.to_series().to_numpy())
@@ -109,17 +112,17 @@ def score_cohort(
 
 
 def _score_shard(
-    cohort: Cohort, reader: FeatureExtractor, model: Model | None, shard: int
+    cohort: Cohort, extractor: FeatureExtractor, model: Model | None, shard: int
 ) -> _Part:
-    reading = reader.read_shard(cohort, shard)
-    flags = pl.DataFrame(dict(zip(reader.names, reading.concepts.T, strict=True)))
-    values = prediction_columns(model, reading.score(model)) if model else {}
-    return _Part(reading.members, flags, pl.DataFrame(values), reading.volume)
+    extracted = extractor.read_shard(cohort, shard)
+    flags = pl.DataFrame(dict(zip(extractor.names, extracted.concepts.T, strict=True)))
+    values = prediction_columns(model, extracted.score(model)) if model else {}
+    return _Part(extracted.members, flags, pl.DataFrame(values), extracted.volume)
 
 
-def _breaches(
+def _missing_data(
     workspace: Workspace, choice: Choice, cohort: Cohort, members: pl.DataFrame, seen: Baseline
-) -> Iterator[data_shift_checks.Breach]:
+) -> Iterator[data_shift_checks.MissingData]:
     if not isinstance(choice, ModelChoice):
         yield from data_shift_checks.without_baseline(cohort.dataset, seen, choice.inputs)
         yield from data_shift_checks.in_other_era(workspace, cohort, choice.inputs)
@@ -134,7 +137,7 @@ def _breaches(
     )
     if cohort.as_of or provenance.origin.get("dataset_hash") != cohort.dataset.artefact.hash:
         needed = [s["system"] for s in choice.baseline.get("systems", ()) if s["events"] != 0]
-        yield from stalled(cohort, members, choice.inputs, needed)
+        yield from stopped_feeds(cohort, members, choice.inputs, needed)
 
 
 def _predictions(

@@ -13,7 +13,7 @@ from phenotype_lib.core.codes.systems import OTHER_VERSION
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import Dataset, list_datasets
 from phenotype_lib.models.model import attributes_needed
-from phenotype_lib.models.training_data import home_cohort
+from phenotype_lib.models.training_data import training_cohort
 from phenotype_lib.scoring.choice import ModelChoice
 from phenotype_lib.scoring.request_events import RequestEvents
 from phenotype_lib.workspace import Workspace
@@ -27,28 +27,28 @@ class Conventions:
     choice: ModelChoice
 
     @cached_property
-    def home(self) -> Cohort | None:
-        return home_cohort(self.workspace, self.choice.entry)
+    def cohort(self) -> Cohort | None:
+        return training_cohort(self.workspace, self.choice.entry)
 
     @cached_property
     def datasets(self) -> list[Dataset]:
-        return [self.home.dataset] if self.home else list_datasets(self.workspace)
+        return [self.cohort.dataset] if self.cohort else list_datasets(self.workspace)
 
     @property
     def keeps_drug_codes(self) -> bool:
         return {dataset.manifest["keep_drug_codes"] for dataset in self.datasets} == {True}
 
-    def require_known_systems(self, given: RequestEvents, allowed: Sequence[str]) -> None:
+    def require_known_systems(self, request: RequestEvents, allowed: Sequence[str]) -> None:
         """Any name can be a local system's, so events under a misspelt one would count for nothing.
         So would those of an ICD era that the model has never met."""
         model = self.choice.model
         match = model.setting.index and model.setting.index.match
         listed = set(map(system_of, [*model.codes, *(match.codes if match else ())]))
-        sent = set(given.codes["system"])
+        sent = set(request.codes["system"])
         require_one_case([*listed, *sent], "the model and the events")
         stored = {system for dataset in self.datasets for system in dataset.manifest["systems"]}
         unmet = {OTHER_VERSION[system] for system in listed & OTHER_VERSION.keys()}
-        unmet -= stored if self.home else set()
+        unmet -= stored if self.cohort else set()
         known = ({*SYSTEMS, *stored} - unmet) | listed | set(map(system_name, allowed))
         if strange := sent - known:
             # A name that is no known system's may be any value of a misplaced column.
@@ -59,20 +59,20 @@ class Conventions:
                 "Mend their `system` or, if they do not matter, name it in allow_missing."
             )
 
-    def age_day(self, given: RequestEvents) -> datetime.date | None:
+    def age_day(self, request: RequestEvents) -> datetime.date | None:
         """Without an index or `as_of`: the day on which the model's cohort takes ages."""
         model = self.choice.model
         if model.setting.index or "age" not in attributes_needed(model.inputs):
             return None
-        if self.home:
-            dataset = self.home.dataset
-            day = self.home.as_of or dataset.data_end
+        if self.cohort:
+            dataset = self.cohort.dataset
+            day = self.cohort.as_of or dataset.data_end
             if day is None:
                 return None  # undated data has no ages
-            last = self.home.as_of or max(day, dataset.last_event or day)
-            if not given.events.select((pl.col("date") > last).any()).item():
+            last = self.cohort.as_of or max(day, dataset.last_event or day)
+            if not request.events.select((pl.col("date") > last).any()).item():
                 return day
-        why = "these events run past its data" if self.home else "its cohort is not here"
+        why = "these events run past its data" if self.cohort else "its cohort is not here"
         raise PhenoloopError(
             f"{self.choice.entry.ref} needs ages and has no index date to take them on, and {why}. "
             "Give the day as `as_of`."

@@ -33,26 +33,26 @@ class MissingDataError(PhenoloopError):
 
 
 @dataclass(frozen=True)
-class Breach:
+class MissingData:
     subject: str
     """A code system, `age`, `sex` or `recent`: what `allow_missing` names."""
     text: str
     """It is logged, so it holds no count."""
 
 
-def enforce(breaches: Iterable[Breach], allowed: Sequence[str]) -> list[str]:
+def enforce(gaps: Iterable[MissingData], allowed: Sequence[str]) -> list[str]:
     """Stop on a breach, or return a warning for each that is allowed."""
-    found = list(breaches)
+    found = list(gaps)
     accepted = {system_name(subject).casefold() for subject in allowed}
-    if stopping := [breach for breach in found if breach.subject.casefold() not in accepted]:
-        subjects = ",".join(dict.fromkeys(breach.subject for breach in stopping))
+    if stopping := [gap for gap in found if gap.subject.casefold() not in accepted]:
+        subjects = ",".join(dict.fromkeys(gap.subject for gap in stopping))
         raise MissingDataError(
             "Nothing was scored, because missing data would score as healthy.\n"
-            + "".join(f"- {breach.text}\n" for breach in stopping)
+            + "".join(f"- {gap.text}\n" for gap in stopping)
             + f"Mend the load or, if this is expected, add --allow-missing {subjects} "
             + f"(in a pipeline, allow_missing: [{subjects}])."
         )
-    return [f"Allowed: {breach.text}" for breach in found]
+    return [f"Allowed: {gap.text}" for gap in found]
 
 
 def feed(system: str, inputs: Sequence[Input]) -> tuple[str, ...]:
@@ -70,7 +70,7 @@ def against_baseline(
     *,
     sample: bool = False,
     history: float = 1.0,
-) -> Iterator[Breach]:
+) -> Iterator[MissingData]:
     """A count that a published baseline hides is None, and checks nothing.
 
     A `sample` is a few patients' events and no whole dataset, so it may lack a system by chance.
@@ -91,31 +91,35 @@ def against_baseline(
         )
         if fault:
             needing = some([each.name for each in inputs if system in each.systems])
-            yield Breach(system, f"{system} {fault}. It is needed by {needing}.")
+            yield MissingData(system, f"{system} {fault}. It is needed by {needing}.")
     for name in attributes_needed(inputs):
         if _too_few_known(
             _known_share(baseline, name), _known_share(now, name), now["patients"] or 0
         ):
-            yield Breach(name, f"The {name} of far fewer patients is known than in training.")
+            yield MissingData(name, f"The {name} of far fewer patients is known than in training.")
 
 
-def without_baseline(dataset: Dataset, now: Baseline, inputs: Sequence[Input]) -> Iterator[Breach]:
+def without_baseline(
+    dataset: Dataset, now: Baseline, inputs: Sequence[Input]
+) -> Iterator[MissingData]:
     """Concepts alone have no baseline, but each must be able to hold for someone."""
     present = systems_in(dataset.manifest["systems"])
     if warning := products_warning(dataset, inputs):
-        yield Breach(DRUGS, warning)
+        yield MissingData(DRUGS, warning)
     for each in inputs:
         if (systems := sorted(each.systems)) and present.isdisjoint(systems):
             text = f"The dataset has no {' or '.join(systems)} events, so {each.name} finds nobody."
-            yield Breach(systems[0], text)
+            yield MissingData(systems[0], text)
     for name in attributes_needed(inputs):
         if _known_share(now, name) == 0:
-            yield Breach(name, f"A rule depends on {name}, and no patient's {name} is known.")
+            yield MissingData(name, f"A rule depends on {name}, and no patient's {name} is known.")
 
 
-def in_other_era(workspace: Workspace, cohort: Cohort, inputs: Sequence[Input]) -> Iterator[Breach]:
+def in_other_era(
+    workspace: Workspace, cohort: Cohort, inputs: Sequence[Input]
+) -> Iterator[MissingData]:
     for system, names in missed_counterparts(workspace, cohort, inputs).items():
-        yield Breach(
+        yield MissingData(
             system,
             f"The dataset has {system} codes for {some(names)}, and only those of "
             f"{OTHER_VERSION[system]} are listed. `phenoloop curate` offers the others.",

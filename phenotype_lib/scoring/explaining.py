@@ -10,7 +10,7 @@ from phenotype_lib.cohort.building import Day
 from phenotype_lib.core.errors import NotFoundError
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.models.baseline import profile
-from phenotype_lib.models.coverage_checks import blind_spots
+from phenotype_lib.models.coverage_checks import coverage_warnings
 from phenotype_lib.models.feature_extraction import FeatureExtractor
 from phenotype_lib.models.model import COVARIATES
 from phenotype_lib.scoring import data_shift_checks
@@ -54,19 +54,19 @@ def explain(
     member = scored.members(shard).filter(pl.col("patient_id") == patient_id)
     if member.is_empty():
         raise NotFoundError(_why_absent(scored, shard, patient_id))
-    reader = FeatureExtractor(choice.inputs, scored.dataset.codes(), scored.spec.days)
-    events = scored.events(shard, reader.code_ids)
+    extractor = FeatureExtractor(choice.inputs, scored.dataset.codes(), scored.spec.days)
+    events = scored.events(shard, extractor.code_ids)
     own = events.filter(pl.col("patient") == pl.lit(member["patient"][0], pl.UInt32)).collect()
-    reading = reader.read(own, member)
+    features = extractor.read(own, member)
     systems = scored.dataset.manifest["systems"]
-    seen = profile(systems, choice.inputs, member, reading.volume)
-    breaches = data_shift_checks.against_baseline(choice.baseline, seen, choice.inputs, systems)
+    seen = profile(systems, choice.inputs, member, features.volume)
+    gaps = data_shift_checks.against_baseline(choice.baseline, seen, choice.inputs, systems)
     # One patient's unknown age is no fault of the load, and the reasons show it.
     allowed = data_shift_checks.enforce(
-        (b for b in breaches if b.subject not in COVARIATES), allow_missing
+        (b for b in gaps if b.subject not in COVARIATES), allow_missing
     )
-    names = load_vocabulary(workspace, scored.dataset).names(reader.ids)
-    [result] = results(choice.model, reader, own, reading, names)
+    names = load_vocabulary(workspace, scored.dataset).names(extractor.ids)
+    [result] = results(choice.model, extractor, own, features, names)
     with workspace.db.begin() as db:
         audit.record(db, user or local_user(), "explain", scored.name, used=[choice.entry.ref])
     return Explanation(
@@ -74,7 +74,7 @@ def explain(
         model=choice.used,
         as_of=scored.manifest["as_of"],
         draft=choice.is_draft,
-        warnings=[*choice.warnings, *allowed, *blind_spots(scored, choice.inputs)],
+        warnings=[*choice.warnings, *allowed, *coverage_warnings(scored, choice.inputs)],
     )
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.models.model import Input
-from phenotype_lib.scoring.data_shift_checks import Breach, feed
+from phenotype_lib.scoring.data_shift_checks import MissingData, feed
 
 RECENT_DAYS, EARLIER_DAYS = 30, 365
 LEAST_SHARE = 0.2
@@ -15,15 +15,15 @@ LEAST_SHARE = 0.2
 LEAST_EXPECTED = 100
 
 
-def stalled(
+def stopped_feeds(
     cohort: Cohort, members: pl.DataFrame, inputs: Sequence[Input], systems: Sequence[str]
-) -> Iterator[Breach]:
+) -> Iterator[MissingData]:
     end, last_read = cohort.dataset.data_end, _last_day_read(cohort, members)
     if end is None or last_read is None:
         return
     if cohort.spec.index and (last_read - end).days > RECENT_DAYS:
         text = f"The data ends on {end}, over {RECENT_DAYS} days before the feature window does."
-        yield Breach("recent", text)
+        yield MissingData("recent", text)
     last_read = min(last_read, end)
     ago = (last_read - pl.col("date")).dt.total_days()
     year = cohort.dataset.volume().filter(ago.is_between(0, RECENT_DAYS + EARLIER_DAYS - 1))
@@ -34,7 +34,7 @@ def stalled(
         expected = _events(earlier.filter(ours)) * pace
         if expected >= LEAST_EXPECTED and _events(recent.filter(ours)) < expected * LEAST_SHARE:
             text = f"{system} has all but stopped in the last {RECENT_DAYS} days that are scored."
-            yield Breach(system, text)
+            yield MissingData(system, text)
 
 
 def _events(volume: pl.DataFrame) -> int:

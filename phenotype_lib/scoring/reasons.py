@@ -55,24 +55,24 @@ class Result(TypedDict):
 
 def results(
     model: Model,
-    reader: FeatureExtractor,
+    extractor: FeatureExtractor,
     events: pl.DataFrame,
-    reading: ModelInputs,
+    extracted: ModelInputs,
     names: Mapping[str, str],
 ) -> list[Result]:
-    """One for each of the reading's members. The largest contribution comes first.
+    """One for each of the members. The largest contribution comes first.
 
     An input is a reason if it added something, or if the patient has its codes and it did not hold.
     """
-    members, score = reading.members, reading.score(model)
+    members, score = extracted.members, extracted.score(model)
     rows = members.select(
         "patient_id", pl.col("index_date").cast(pl.String), **prediction_columns(model, score)
     ).with_columns(score=score)
-    evidence = _evidence(model, reader, events, members, names)
+    evidence = _evidence(model, extractor, events, members, names)
     rules = [beside_codes(each.phenotype) if each.phenotype else None for each in model.inputs]
     known = members.select(**{name: raw.is_not_null() for name, raw in RAW.items()})
     found = cast(list[Result], rows.to_dicts())
-    for row, (result, values) in enumerate(zip(found, _values(model, reading), strict=True)):
+    for row, (result, values) in enumerate(zip(found, _values(model, extracted), strict=True)):
         reasons: list[Reason] = []
         for number in sorted(values.keys() | evidence[row].keys()):
             each, value = model.inputs[number], values.get(number, 0.0)
@@ -89,20 +89,20 @@ def results(
                     "codes": evidence[row].get(number, []),
                 }
             )
-        flags = reading.concepts[row].astype(int).tolist()
-        result["features"] = dict(zip(reader.names, flags, strict=True))
+        flags = extracted.concepts[row].astype(int).tolist()
+        result["features"] = dict(zip(extractor.names, flags, strict=True))
         result["reasons"] = sorted(reasons, key=lambda reason: -abs(reason["contribution"]))
     return found
 
 
-def _values(model: Model, reading: ModelInputs) -> list[dict[int, float]]:
+def _values(model: Model, extracted: ModelInputs) -> list[dict[int, float]]:
     """For each member, by the input's number: the inputs that hold, and all covariates."""
     numbers = {
         kind: [number for number, each in enumerate(model.inputs) if each.kind == kind]
         for kind in (CONCEPT, CODE, COVARIATE)
     }
-    values = [dict(zip(numbers[COVARIATE], r, strict=True)) for r in reading.covariates.tolist()]
-    cells = {CONCEPT: np.nonzero(reading.concepts), CODE: (reading.rows, reading.codes)}
+    values = [dict(zip(numbers[COVARIATE], r, strict=True)) for r in extracted.covariates.tolist()]
+    cells = {CONCEPT: np.nonzero(extracted.concepts), CODE: (extracted.rows, extracted.codes)}
     for kind, (rows, columns) in cells.items():
         for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
             values[row][numbers[kind][column]] = 1.0
@@ -111,21 +111,21 @@ def _values(model: Model, reading: ModelInputs) -> list[dict[int, float]]:
 
 def _evidence(
     model: Model,
-    reader: FeatureExtractor,
+    extractor: FeatureExtractor,
     events: pl.DataFrame,
     members: pl.DataFrame,
     names: Mapping[str, str],
 ) -> dict[int, dict[int, list[CodeEvidence]]]:
     """By the member's row and the input's number."""
     day = (pl.col("date") - pl.col("index_date")).dt.total_days()
-    start, end = reader.days
+    start, end = extractor.days
     first = pl.max_horizontal("start", pl.lit(start, pl.Int64))
     last = pl.min_horizontal("end", pl.lit(end, pl.Int64))
     found = (
         events.lazy()
         .with_row_index("event")
         .join(members.lazy().select("patient", "index_date").with_row_index("row"), on="patient")
-        .join(_windows(model, reader).lazy(), on="code_id")
+        .join(_windows(model, extractor).lazy(), on="code_id")
         .filter((day >= first).fill_null(True), (day <= last).fill_null(True))
         .unique(["event", "row", "input"])  # two parts of a rule may share a code
         .group_by("row", "input", "code")
@@ -148,14 +148,14 @@ def _evidence(
     return evidence
 
 
-def _windows(model: Model, reader: FeatureExtractor) -> pl.DataFrame:
+def _windows(model: Model, extractor: FeatureExtractor) -> pl.DataFrame:
     """The codes that each input reads, and on which days of its own."""
     rows = [
-        (number, reader.ids[code], code, *days)
+        (number, extractor.ids[code], code, *days)
         for number, each in enumerate(model.inputs)
         for count, days in windows_in(each.phenotype or Count.of(each.codes))
         for code in count.codes
-        if code in reader.ids
+        if code in extractor.ids
     ]
     schema = {"input": pl.Int32, "code_id": pl.UInt32, "code": pl.String}
     return pl.DataFrame(rows, schema | {"start": pl.Int64, "end": pl.Int64}, orient="row")

@@ -56,27 +56,29 @@ def score_events(
     setting, vocabulary = choice.model.setting, load_vocabulary(workspace)
     day = parse_day(as_of, "as_of") if as_of else None
     stored = Conventions(workspace, choice)
-    given = RequestEvents.of(events, patients, None if stored.keeps_drug_codes else vocabulary)
-    stored.require_known_systems(given, allow_missing)
-    if given.events["date"].has_nulls():
+    request = RequestEvents.of(events, patients, None if stored.keeps_drug_codes else vocabulary)
+    stored.require_known_systems(request, allow_missing)
+    if request.events["date"].has_nulls():
         if setting.index or day:
             raise PhenoloopError(
                 "These events need dates, since the model counts days. Add `date`."
             )
         require_no_day_counts(choice.entry, choice.model)
-    given = given.until(day) if day else given
-    people = given.members(setting, day or stored.age_day(given))
+    request = request.until(day) if day else request
+    people = request.members(setting, day or stored.age_day(request))
     people = people.with_columns(reason=_why_unscored(setting, day))
     members = people.filter(pl.col("reason").is_null())
-    reader = FeatureExtractor(choice.inputs, given.codes, setting.days)
-    reading = reader.read(given.events, members)
-    systems = given.systems()
-    seen = profile(systems, choice.inputs, members, reading.volume)
-    breaches = data_shift_checks.against_baseline(
+    extractor = FeatureExtractor(choice.inputs, request.codes, setting.days)
+    features = extractor.read(request.events, members)
+    systems = request.systems()
+    seen = profile(systems, choice.inputs, members, features.volume)
+    gaps = data_shift_checks.against_baseline(
         choice.baseline, seen, choice.inputs, systems, sample=True
     )
-    allowed = data_shift_checks.enforce(breaches, allow_missing)
-    scored = results(choice.model, reader, given.events, reading, vocabulary.names(reader.ids))
+    allowed = data_shift_checks.enforce(gaps, allow_missing)
+    scored = results(
+        choice.model, extractor, request.events, features, vocabulary.names(extractor.ids)
+    )
     with workspace.db.begin() as db:
         audit.record(db, user or local_user(), "score", choice.entry.ref, patients=len(scored))
     unscored = people.drop_nulls("reason").select("patient_id", "reason").iter_rows()
@@ -84,14 +86,14 @@ def score_events(
         model=choice.used,
         as_of=day.isoformat() if day else None,
         draft=False,
-        warnings=[*choice.warnings, *allowed, *_without_events(members, given)],
+        warnings=[*choice.warnings, *allowed, *_without_events(members, request)],
         results=scored,
         unscored=[Unscored(patient_id=who, reason=why) for who, why in unscored],
     )
 
 
-def _without_events(members: pl.DataFrame, given: RequestEvents) -> list[str]:
-    if members["patient"].is_in(given.events["patient"].implode()).all():
+def _without_events(members: pl.DataFrame, request: RequestEvents) -> list[str]:
+    if members["patient"].is_in(request.events["patient"].implode()).all():
         return []
     return ["Some patients came with no event at all, and score as if nothing were recorded."]
 

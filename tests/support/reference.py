@@ -9,6 +9,7 @@ import datetime
 import fnmatch
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import polars as pl
 
@@ -147,7 +148,7 @@ def reference_cohort(world, spec, as_of=None):
 
 
 def _rows(keys):
-    with open(keys["table"], encoding=keys["encoding"]) as file:
+    with Path(keys["table"]).open(encoding=keys["encoding"]) as file:
         return list(csv.DictReader(file))
 
 
