@@ -60,7 +60,7 @@ class ExpectedValue(Strategy):
     def _gains_of(self, state: State, concept: CuratedConcept) -> Gains:
         index, kept = state.index(concept.name), self._gains
         if kept is None or (kept.index, kept.model.rules) != (index, state.rules):
-            kept = self._gains = Gains(self.data, self.models, self.models.of(state.rules), index)
+            kept = self._gains = Gains(self.models, self.models.of(state.rules), index)
             self._better: list[int | None] = []
         return kept
 

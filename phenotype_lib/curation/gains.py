@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phenotype_lib.code_similarity.curation_data import TRAIN, Array, CurationData, runs_of
+from phenotype_lib.code_similarity.curation_data import TRAIN, Array, runs_of
 from phenotype_lib.curation.pattern_models import (
     CASES,
     OTHERS,
@@ -19,7 +19,8 @@ FEW_PATIENTS = 20
 class Gains:
     """For one concept of one model. A reject changes neither, so each code is scored once."""
 
-    def __init__(self, data: CurationData, models: Models, model: PatternModel, index: int) -> None:
+    def __init__(self, models: Models, model: PatternModel, index: int) -> None:
+        data = models.data
         self.data, self.models, self.model, self.index = data, models, model, index
         self.rule = model.rules[index]
         self._scored = np.full((2, len(data.codes)), np.nan)

@@ -6,7 +6,7 @@ refit looks at the rest of the cohort.
 
 from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -92,6 +92,7 @@ class Models:
 
     def __init__(self, data: CurationData) -> None:
         self.totals = lru_cache(max(4, _KEPT_TOTALS // max(data.size, 10_000)))(data.totals)
+        self.data = data
         self._nobody = np.zeros(data.size, bool)
         self._with_any = PrefixCache(self._nobody, lambda had, more: had | data.holds(more), 12)
         self._made: OrderedDict[Rules, PatternModel] = OrderedDict({(): _without_concepts(data)})
@@ -122,15 +123,12 @@ class Models:
         before = (*model.holds, *[self._nobody] * more)
         after = (*holds, *[self._nobody] * -more)
         flags = np.pad(model.flags, ((0, 0), (0, more))) if more > 0 else model.flags
-        table = flags, model.covariates, model.keys, model.tally, model.slots
+        start = None if more else vars(model).get("fit", model.start)
+        model = replace(model, flags=flags, rules=rules, holds=holds, start=start)
         for index, (old, new) in enumerate(zip(before, after, strict=True)):
             if old is not new and len(moved := np.flatnonzero(old != new)):
-                table = _flipped(table, index, moved)
-        start = None if more else vars(model).get("fit", model.start)
-        flags, covariates, keys, tally, slots = table
-        return PatternModel(
-            rules, holds, flags[:, : len(rules)], covariates, keys, tally, slots, start
-        )
+                model = _flipped(model, index, moved)
+        return replace(model, flags=model.flags[:, : len(rules)])
 
 
 def softplus(score: Array) -> Array:
@@ -157,16 +155,13 @@ def _without_concepts(data: CurationData) -> PatternModel:
     slots = (group * CELLS + 3 * data.split + labels + 1).astype(np.int32)
     size = len(covariates)
     tally = np.bincount(slots, minlength=size * CELLS).reshape(size, CELLS)
-    return PatternModel(
-        (), (), np.zeros((size, 0), bool), covariates, _random_keys(0, size), tally, slots
-    )
+    flags = np.zeros((size, 0), bool)
+    return PatternModel((), (), flags, covariates, _random_keys(0, size), tally, slots)
 
 
-def _flipped(
-    table: tuple[Array, Array, Array, Array, Array], index: int, patients: Array
-) -> tuple[Array, Array, Array, Array, Array]:
-    """The table after those patients have gained or lost one concept."""
-    flags, covariates, keys, tally, slots = table
+def _flipped(model: PatternModel, index: int, patients: Array) -> PatternModel:
+    """The patterns after those patients have gained or lost one concept."""
+    flags, keys, tally, slots = model.flags, model.keys, model.tally, model.slots
     moved = np.bincount(slots[patients], minlength=tally.size).reshape(tally.shape)
     leaving = moved @ np.ones(CELLS, int)
     left, kept = np.flatnonzero(leaving), np.flatnonzero(tally @ np.ones(CELLS, int) > leaving)
@@ -190,4 +185,5 @@ def _flipped(
 
     new_slots = relabelled(slots, kept, stays_in)
     new_slots[patients] = relabelled(slots[patients], left, goes_to)
-    return new_flags, covariates[source], new_keys, new_tally, new_slots
+    model = replace(model, flags=new_flags, covariates=model.covariates[source], keys=new_keys)
+    return replace(model, tally=new_tally, slots=new_slots)

@@ -17,7 +17,7 @@ from scipy.special import expit
 from torch.optim.adam import adam
 
 from phenotype_lib.code_similarity.cooccurrence import Cooccurrence
-from phenotype_lib.code_similarity.curation_data import TRAIN, Array, CurationData
+from phenotype_lib.code_similarity.curation_data import TRAIN, Array
 from phenotype_lib.curation.pattern_models import Models, PatternModel
 
 STEPS, BATCH, RATE = 200, 32, 0.1
@@ -41,7 +41,6 @@ class TrainingSample:
 
 
 def draw_sample(
-    data: CurationData,
     cooccurrence: Cooccurrence,
     models: Models,
     model: PatternModel,
@@ -50,6 +49,7 @@ def draw_sample(
     random: np.random.Generator,
 ) -> TrainingSample:
     """Batches hold both classes equally often, as the paper's subsampled data does."""
+    data = models.data
     assert data.labels is not None
     training = data.split == TRAIN
     classes = [np.flatnonzero(training & (data.labels == label)) for label in (0, 1)]

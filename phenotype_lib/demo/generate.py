@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 import yaml
-from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from phenotype_lib.code_similarity.curation_data import Array
 from phenotype_lib.core.codes import is_pattern
 from phenotype_lib.demo import conditions
 from phenotype_lib.demo.conditions import CONCEPTS, Condition
@@ -20,7 +19,6 @@ NAME = "psych"
 PATIENTS = 12_500
 FIRST_DAY, DAYS = date(2008, 1, 1), 7 * 365
 SITES, VISITS = 4, 30
-Array = NDArray[Any]
 
 
 class _Hospital:

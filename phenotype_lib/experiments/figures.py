@@ -9,18 +9,10 @@ from phenotype_lib.core.plots import band, chart
 from phenotype_lib.curation.simulate import Restart
 from phenotype_lib.experiments.tables import MethodRow
 
-Runs = Mapping[str, Sequence[Restart]]
 
-
-def draw_training_accuracy(runs: Runs, path: Path) -> None:
-    _by_proposals(runs, "train_accuracy", path, "Training accuracy", "Downstream accuracy")
-
-
-def draw_coverage(runs: Runs, path: Path) -> None:
-    _by_proposals(runs, "positives", path, "Coverage", "Positive concept labels in the test part")
-
-
-def _by_proposals(runs: Runs, key: str, path: Path, title: str, y: str) -> None:
+def draw_curves(
+    runs: Mapping[str, list[Restart]], key: str, path: Path, title: str, y: str
+) -> None:
     with chart(path, title=title, x="Proposals, over all concepts in turn", y=y) as axes:
         for label, restarts in runs.items():
             curves = np.array([[getattr(point, key) for point in run.curve] for run in restarts])

@@ -106,8 +106,9 @@ def _write(folder: Path, report: Evaluation, runs: Mapping[str, list[Restart]]) 
     training, manual, coverage = (folder / name for name in FIGURES)
     shown = [name for name in OURS if name in runs] or list(runs)
     if labelled := {METHODS[name]: runs[name] for name in shown}:
-        figures.draw_training_accuracy(labelled, training)
-        figures.draw_coverage(labelled, coverage)
+        draw = partial(figures.draw_curves, labelled)
+        draw("train_accuracy", training, "Training accuracy", "Downstream accuracy")
+        draw("positives", coverage, "Coverage", "Positive concept labels in the test part")
     if report["manual"]:
         sessions = [row for row in report["table2"] if row["method"] in shown]
         figures.draw_manual(report["manual"], sessions, manual)

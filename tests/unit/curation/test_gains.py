@@ -69,7 +69,7 @@ def test_any_run_of_changes_gives_the_model_of_a_fresh_fit(history):
 def test_each_gain_equals_brute_force(rule):
     rules, columns = (MatrixCount((3, 4)), rule), np.array([1, *range(3, 12)])
     models, before = Models(DATA), fitted(rules)
-    gains = Gains(DATA, models, models.of(rules), 1)
+    gains = Gains(models, models.of(rules), 1)
     for column, added, gain in zip(columns.tolist(), *gains.of(columns), strict=True):
         grown = (rules[0], rule.adding(column))
         assert added == (flags_of(grown[1]) > flags_of(rule))[DATA.split == 0].sum()
@@ -82,7 +82,7 @@ def test_a_refit_finds_the_gain_that_a_weight_of_zero_hides():
     counts = [[1, 0]] * 10 + [[0, 1]] * 100 + [[0, 0]] * 100
     data = data_of(counts, [0, 1] * 5 + [1] * 100 + [0] * 100)
     models = Models(data)
-    gains = Gains(data, models, models.of((MatrixCount((0,)),)), 0)
+    gains = Gains(models, models.of((MatrixCount((0,)),)), 0)
     assert gains.of(np.array([1]))[1] == pytest.approx(0, abs=1e-9)
     assert gains.refitted(1) > 100
 
@@ -92,7 +92,7 @@ def test_the_guard_discounts_what_rare_unrelated_codes_gain_by_chance():
     counts = random.random((4000, 302)) < [0.2, 0.03, *[0.002] * 300]
     data = data_of(counts, random.random(4000) < 0.3 + 0.4 * counts[:, :2].any(axis=1))
     models = Models(data)
-    added, gain = Gains(data, models, models.of((MatrixCount((0,)),)), 0).of(np.arange(1, 302))
+    added, gain = Gains(models, models.of((MatrixCount((0,)),)), 0).of(np.arange(1, 302))
     sure = guarded(gain, added)
     assert (gain[1:] > 0).sum() > 20
     assert sure[1:].max() < 0.5

@@ -27,7 +27,7 @@ def test_the_sparse_relaxation_equals_the_dense_one(threshold):
     model = models.of((MatrixCount((0, 2), threshold), MatrixCount((3,))))
     cooccurrence, candidates = Similarities.of(data).cooccurrence, np.array([1, *range(3, 12)])
     random = np.random.default_rng(0)
-    sample = relaxation.draw_sample(data, cooccurrence, models, model, 0, candidates, random)
+    sample = relaxation.draw_sample(cooccurrence, models, model, 0, candidates, random)
     scores = relaxation.relaxed_scores(sample)
     assert np.allclose(scores, dense_scores(sample), rtol=1e-6, atol=1e-12)
     assert scores.argmax() == 0
