@@ -53,7 +53,7 @@ def command(
         note(f"{entry.name!r} has no draft, and {entry.ref} is already {entry.state}.")
     shown = [entry.summary() for entry in (*entries, *done)]
     call.emit(
-        {**dict(shown[0] if len(names) == 1 else {}), "entries": shown, "withheld_texts": kept},
+        {**(dict(shown[0]) if len(names) == 1 else {}), "entries": shown, "withheld_texts": kept},
         entry_table([*entries, *done]) if shown else "There are no drafts to approve.",
     )
 
