@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
-from typing import Any
 
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.exc import IntegrityError
@@ -93,7 +92,7 @@ def change_account(
     patient_level: bool | None = None,
     enabled: bool | None = None,
     sso: bool | None = None,
-    was: Mapping[str, Any] | None = None,
+    was: Mapping[str, Role | bool] | None = None,
 ) -> Account:
     """Takes effect at the account's next request. Disabling also revokes all its credentials.
 
@@ -101,8 +100,8 @@ def change_account(
     `was` has the values that the caller saw. If one has changed since, nothing is changed.
     """
     name = get_account(workspace, name).name
-    given = {"role": role and _checked(role), "patient_level": patient_level, "enabled": enabled}
-    changes = {key: value for key, value in (given | {"sso": sso}).items() if value is not None}
+    asked = {"role": role and _checked(role), "patient_level": patient_level, "enabled": enabled}
+    changes = {key: value for key, value in (asked | {"sso": sso}).items() if value is not None}
     if not changes:
         raise PhenoloopError("Say what to change: the role, the permission or whether enabled.")
     forgotten = {} if sso is None else {"password_hash": None, "sso_subject": None}

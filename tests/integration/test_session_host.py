@@ -49,11 +49,11 @@ def test_sessions_share_a_matrix_and_their_number_is_capped(workspace, monkeypat
         view = first.decide(START, user="ann")
         second.view()
         assert len(set(host.pids().values())) == 2
-        assert len({seat.shared for seat in host._seats.values()}) == 1
+        assert len({each.shared for each in host._live.values()}) == 1
         with pytest.raises(BusyError, match="All 2 places"):
             third.view()
 
-        monkeypatch.setattr(hosting, "YIELD_SECONDS", 0)
+        monkeypatch.setattr(hosting, "EVICTION_SECONDS", 0)
         longest_idle = host.pids()[first.id]
         third.view()
         assert host.pids().keys() == {second.id, third.id}

@@ -7,6 +7,7 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from functools import partial
 from typing import Any
 
 from phenotype_lib.core import privacy
@@ -14,7 +15,7 @@ from phenotype_lib.core.errors import PhenoloopError, private_errors
 from phenotype_lib.core.executor import Executor, Item, Result, progress
 from phenotype_lib.workspace import Workspace
 
-_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+_start_quietly = partial(ray.init, logging_level=logging.ERROR, log_to_driver=False)
 
 
 @contextmanager
@@ -52,12 +53,11 @@ def _start(workspace: Workspace, folder: Path) -> None:
     _reach_beyond_loopback(False)
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     with privacy.environment(privacy.ray_environment(folder)):
-        ray.init(
+        _start_quietly(
             address="local",
             include_dashboard=False,
             object_spilling_directory=str(workspace.private_folder("tmp")),
             _temp_dir=str(folder / "ray"),
-            **_QUIET,
         )
 
 
@@ -73,7 +73,7 @@ def _join(address: str) -> None:
     host = address.removeprefix("ray://").rpartition(":")[0]
     _reach_beyond_loopback(host not in ("127.0.0.1", "localhost"))
     try:
-        ray.init(address=address, **_QUIET)
+        _start_quietly(address=address)
     except (ConnectionError, AuthenticationError):
         raise PhenoloopError(
             f"Cannot join the Ray cluster at {address}. "

@@ -1,4 +1,4 @@
-"""What routes ask for: the workspace, the session host, and a caller of a given standing."""
+"""What routes ask for: the workspace, the session host, and a caller with a role or permission."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from typing import Annotated

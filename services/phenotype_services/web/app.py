@@ -15,20 +15,19 @@ from starlette.middleware.sessions import SessionMiddleware
 from phenotype_lib.workspace import Workspace
 from phenotype_services.sessions.host import SessionHost
 from phenotype_services.web import api, operations, pages, sign_in
-from phenotype_services.web.errors import PROBLEMS, handle_errors
+from phenotype_services.web.errors import REFUSALS, handle_errors
 from phenotype_services.web.fields import MAX_BODY
 from phenotype_services.web.guard import Guard
 from phenotype_services.web.observer import Metrics, Observer
 from phenotype_services.web.oidc import Provider
 from phenotype_services.web.site import Site
-from phenotype_services.web.small_cell_suppression import CoveredJSON
 from phenotype_services.web.throttle import Throttle
 
 HEAVY_AT_ONCE = 2
 DESCRIPTION = (
     "Curate, review and apply phenotypes. Send an API token as `Authorization: Bearer TOKEN`. "
-    "Without the patient-level permission, every count under a key that ends in `patients` or "
-    "`events` is rounded, and a small one is null."
+    "Without the patient-level permission, every count of patients, events or charts is "
+    "rounded, and a small one is null."
 )
 
 
@@ -47,8 +46,7 @@ def create_app(
         version=version("phenoloop"),
         description=DESCRIPTION,
         openapi_url=None,  # FastAPI's own pages load a CDN
-        default_response_class=CoveredJSON,
-        responses=PROBLEMS,
+        responses=REFUSALS,
         generate_unique_id_function=lambda route: route.name,
         lifespan=_lifespan,
         redirect_slashes=False,

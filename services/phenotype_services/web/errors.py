@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
+from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
 
 from phenotype_lib.accounts import ForbiddenError
@@ -26,13 +27,13 @@ class Problem(BaseModel):
     conflicts: list[Conflict] | None = Field(None, description="The entries in a draft's way.")
 
 
-PROBLEMS: dict[int | str, dict[str, Any]] = {
+REFUSALS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Problem, "description": "Refused; nothing has changed."},
     503: {"model": Problem, "description": "Full or busy; try again after Retry-After seconds."},
 }
 
 
-def problem(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
+def refusal(status: int, message: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
     return JSONResponse({"error": message}, status, headers)
 
 
@@ -44,23 +45,23 @@ def handle_errors(app: FastAPI) -> None:
         if isinstance(error, DraftConflictError):
             conflicts = [asdict(each) for each in error.conflicts]
             return JSONResponse({"error": str(error), "conflicts": conflicts}, status)
-        return problem(status, str(error), retry)
+        return refusal(status, str(error), retry)
 
     @app.exception_handler(HTTPException)
     async def failed(request: Request, error: HTTPException) -> Response:
         if error.status_code == 404 and request.state.account and pages.wants_page(request):
             return pages.frame(request, "missing", 404)
-        return problem(error.status_code, error.detail, error.headers)
+        return refusal(error.status_code, error.detail, error.headers)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_request: Request, error: RequestValidationError) -> JSONResponse:
         mistakes = list(error.errors())
         listed = " ".join(map(_mistake, mistakes[:LISTED_MISTAKES]))
         more = len(mistakes) - LISTED_MISTAKES
-        return problem(422, f"{listed} And {more:,} more." if more > 0 else listed)
+        return refusal(422, f"{listed} And {more:,} more." if more > 0 else listed)
 
 
-def _mistake(mistake: dict[str, Any]) -> str:
+def _mistake(mistake: ErrorDetails) -> str:
     """The place and the rule. Unknown keys and tags are the caller's text, so they stay out."""
     place, rule = list(mistake["loc"]), mistake["msg"]
     if mistake["type"] in ("extra_forbidden", "invalid_key"):

@@ -1,6 +1,6 @@
 """What requests may hold, and how much of it."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Path
 from pydantic import BaseModel, ConfigDict, Field
@@ -14,8 +14,6 @@ MAX_BODY = 1_000_000
 MAX_UPLOAD = 32_000_000
 MAX_NOTE = 10_000
 MAX_LISTED = 10_000
-
-JSON = dict[str, Any]
 
 _NO_NUL = r"^[^\x00]*$"  # PostgreSQL cannot store it
 Text = Annotated[str, Field(max_length=MAX_NOTE, pattern=_NO_NUL)]
@@ -47,6 +45,3 @@ class Overwriting(Body):
     @property
     def on_conflict(self) -> OnConflict:
         return OnConflict(self.merge, self.replace, self.seen)
-
-    def others(self) -> JSON:
-        return self.model_dump(exclude=set(Overwriting.model_fields))

@@ -12,7 +12,7 @@ from phenotype_lib.accounts.users import Account
 from phenotype_lib.workspace import Workspace
 from phenotype_services.web import pages
 from phenotype_services.web.addresses import keep_path_encoded
-from phenotype_services.web.errors import problem
+from phenotype_services.web.errors import refusal
 from phenotype_services.web.site import Site
 from phenotype_services.web.small_cell_suppression import covered_for
 
@@ -40,19 +40,19 @@ class Guard:
         keep_path_encoded(scope)
         request = Request(scope)
         request.state.account = request.state.cookie = None
-        if refusal := self._misdirected(request) or await self._unauthorised(request):
-            return await refusal(scope, receive, send)
+        if refused := self._misdirected(request) or await self._unauthorised(request):
+            return await refused(scope, receive, send)
         with covered_for(self.workspace, request.state.account):
             return await self.app(scope, receive, send)
 
     def _misdirected(self, request: Request) -> Response | None:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         if request.scope["path"] not in ANY_HOST and not self.site.answers_to(host):
-            return problem(400, "This service is not known by that host name. Set public_url.")
+            return refusal(400, "This service is not known by that host name. Set public_url.")
         if request.method not in READING and origin and not self.site.is_own_origin(origin, host):
-            return problem(403, "Pages of other sites may not change anything here.")
+            return refusal(403, "Pages of other sites may not change anything here.")
         if b"%00" in request.scope["raw_path"] + b"?" + request.scope["query_string"]:
-            return problem(400, "The address holds a NUL character. Leave it out.")
+            return refusal(400, "The address holds a NUL character. Leave it out.")
         return None
 
     async def _unauthorised(self, request: Request) -> Response | None:
@@ -65,7 +65,7 @@ class Guard:
         if request.state.cookie and request.method not in READING:
             sent = request.headers.get(CSRF_HEADER, "").encode()
             if not hmac.compare_digest(sent, csrf_token(request.state.cookie).encode()):
-                return problem(
+                return refusal(
                     403, f"The {CSRF_HEADER} header is wrong or absent. Reload the page."
                 )
         return None
@@ -85,7 +85,7 @@ def _challenge(request: Request) -> Response:
     response = (
         pages.sign_in_page(request, status=401)
         if pages.wants_page(request)
-        else problem(401, "Sign in, or send an API token as `Authorization: Bearer TOKEN`.")
+        else refusal(401, "Sign in, or send an API token as `Authorization: Bearer TOKEN`.")
     )
     response.headers["WWW-Authenticate"] = "Bearer"
     return response

@@ -10,7 +10,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from phenotype_lib.core.errors import describe
-from phenotype_services.web.errors import problem
+from phenotype_services.web.errors import refusal
 from phenotype_services.web.fields import MAX_BODY, MAX_UPLOAD
 from phenotype_services.web.site import Site
 
@@ -77,7 +77,7 @@ class Observer:
         async def send_explained(message: Message) -> None:
             """Starlette's own refusal of a large body is plain text, and names no limit."""
             if message.get("status") == 413:
-                await problem(413, TOO_LARGE)(scope, receive, send_protected)
+                await refusal(413, TOO_LARGE)(scope, receive, send_protected)
             elif status != 413:
                 await send_protected(message)
 
@@ -86,7 +86,7 @@ class Observer:
         except Exception as error:
             log.error(describe(error))
             if not status:
-                await problem(500, describe(error))(scope, receive, send_protected)
+                await refusal(500, describe(error))(scope, receive, send_protected)
         if not is_asset:
             self._record(scope, status, time.perf_counter() - started)
         return None

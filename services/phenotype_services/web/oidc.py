@@ -15,6 +15,7 @@ from phenotype_lib.core.names import MAX_NAME
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_services.web.site import require_https
 
+Claims = dict[str, Any]
 # OpenID Connect's own claim, and the optional one that Microsoft Entra ID sends in its place.
 _VERIFIED = ("email_verified", "xms_edov")
 
@@ -26,7 +27,7 @@ class Provider:
     role: Role | None
     """Given to people who have no account yet. Without it they are turned away."""
 
-    async def claims(self, request: Request) -> dict[str, Any]:
+    async def claims(self, request: Request) -> Claims:
         """Those of the ID token. Some providers vouch for an address only at UserInfo."""
         token = await self.client.authorize_access_token(request)
         claims = dict(token["userinfo"])
@@ -38,13 +39,13 @@ class Provider:
                     claims |= {key: more.get(key) for key in ("email", *_VERIFIED)}
         return claims
 
-    def name(self, claims: dict[str, Any]) -> str | None:
+    def name(self, claims: Claims) -> str | None:
         """At many providers a user can set any address, so one counts only if it is vouched for."""
         name = claims.get(self.name_claim)
         vouched_for = self.name_claim != "email" or _verdicts(claims) == {True}
         return str(name) if name and vouched_for else None
 
-    def account(self, workspace: Workspace, claims: dict[str, Any]) -> users.Account | None:
+    def account(self, workspace: Workspace, claims: Claims) -> users.Account | None:
         issuer, subject, name = claims["iss"], claims["sub"], self.name(claims)
         found = users.account_for_identity(
             workspace, issuer=issuer, subject=subject, name=name, role=self.role
@@ -56,9 +57,9 @@ class Provider:
         return found
 
 
-def _verdicts(claims: dict[str, Any]) -> set[bool]:
-    given = [claims[key] for key in _VERIFIED if claims.get(key) is not None]
-    return {str(value).lower() in ("true", "1") for value in given}  # some send them as text
+def _verdicts(claims: Claims) -> set[bool]:
+    sent = [claims[key] for key in _VERIFIED if claims.get(key) is not None]
+    return {str(value).lower() in ("true", "1") for value in sent}  # some send them as text
 
 
 def provider_of(workspace: Workspace) -> Provider | None:

@@ -9,14 +9,20 @@ from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
 from phenotype_lib.core.errors import BusyError
+from phenotype_lib.core.records import Counted, Countless, Number
+from typing_extensions import TypedDict
 from phenotype_services.web.access import Space, Viewer
-from phenotype_services.web.small_cell_suppression import with_hidden_counts
+from phenotype_services.web.small_cell_suppression import gated_router
 
-router = APIRouter(tags=["Operations"])
+router = gated_router("", "Operations")
+
+
+class Health(TypedDict):
+    status: str
 
 
 @router.get("/healthz")
-def health(workspace: Space) -> dict[str, Any]:
+def health(workspace: Space) -> Health:
     """Answers 200 while the database does. It needs no credentials."""
     try:
         with workspace.db.connect() as db:
@@ -35,4 +41,4 @@ def metrics(request: Request, _caller: Viewer) -> Response:
 
 @router.get("/openapi.json", include_in_schema=False)
 def openapi(request: Request, _caller: Viewer) -> Response:
-    return JSONResponse(with_hidden_counts(request.app.openapi()))
+    return JSONResponse(request.app.openapi())

@@ -32,7 +32,7 @@ class Attempt(Body):
     password: Password
 
 
-def admit(request: Request, response: Response, name: str, method: str) -> Response:
+def set_cookie(request: Request, response: Response, name: str, method: str) -> Response:
     """The cookie has no expiry date, so it also ends when the browser closes."""
     site = request.app.state.site
     secret = credentials.sign_in(request.app.state.workspace, name, method=method)
@@ -49,7 +49,7 @@ def form(request: Request) -> Response:
 def with_password(request: Request, attempt: Attempt) -> Response:
     throttle = request.app.state.throttle
     if account := throttle.check_password(request, attempt.name, attempt.password):
-        return admit(request, Response(status_code=204), account.name, "password")
+        return set_cookie(request, Response(status_code=204), account.name, "password")
     raise HTTPException(401, "That name and password do not match.")
 
 
@@ -57,7 +57,7 @@ def with_password(request: Request, attempt: Attempt) -> Response:
 def with_link(request: Request, workspace: Space, token: str = "") -> Response:
     home = RedirectResponse("/", 303)
     if name := credentials.use_up(workspace, "link", token):
-        return admit(request, home, name, "link")
+        return set_cookie(request, home, name, "link")
     cookie = request.cookies.get(request.app.state.site.cookie, "")
     if credentials.holder(workspace, "browser", cookie):
         return home
@@ -82,7 +82,7 @@ async def from_provider(request: Request, workspace: Space) -> Response:
         return _sso_failed(request, error)
     if account := await run_in_threadpool(provider.account, workspace, claims):
         home = RedirectResponse("/", 303)
-        return await run_in_threadpool(admit, request, home, account.name, "sso")
+        return await run_in_threadpool(set_cookie, request, home, account.name, "sso")
     return sign_in_page(
         request, status=403, message=NO_ACCOUNT if provider.name(claims) else UNVOUCHED
     )

@@ -1,13 +1,19 @@
 """The address at which browsers reach the service, and the cookies that follow from it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal, TypedDict
 from urllib.parse import urlsplit
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.workspace import Workspace
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+class CookieFlags(TypedDict):
+    httponly: bool
+    secure: bool
+    samesite: Literal["lax"]
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,7 @@ class Site:
         return f"__Host-{name}" if self.secure else name
 
     @property
-    def cookie_flags(self) -> dict[str, Any]:
+    def cookie_flags(self) -> CookieFlags:
         return {"httponly": True, "secure": self.secure, "samesite": "lax"}
 
     def answers_to(self, host: str) -> bool:

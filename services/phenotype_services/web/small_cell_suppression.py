@@ -1,35 +1,37 @@
 """The small-cell gate on every JSON answer, so that no route can forget it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from functools import wraps
+from types import NoneType
+from typing import Any, get_type_hints
 
-from fastapi.responses import JSONResponse
+from fastapi import APIRouter, Response
+from fastapi.routing import APIRoute
+from pydantic_core import to_json, to_jsonable_python
 
 from phenotype_lib.accounts.users import Account
-from phenotype_lib.core.small_cells import COUNT_KEYS, EXACT, Gate
+from phenotype_lib.core.small_cells import EXACT, Gate
 from phenotype_lib.disclosure.readers import Reader
 from phenotype_lib.workspace import Workspace
 
-_GATE: ContextVar[Gate] = ContextVar("gate")
 _CALLER: ContextVar[tuple[Workspace, Account | None]] = ContextVar("caller")
 
 
 @contextmanager
 def covered_for(workspace: Workspace, account: Account | None) -> Iterator[None]:
-    token = _GATE.set(EXACT if account and account.patient_level else workspace.gate)
     caller = _CALLER.set((workspace, account))
     try:
         yield
     finally:
         _CALLER.reset(caller)
-        _GATE.reset(token)
 
 
 def callers_gate() -> Gate:
     """For reports that hold shares, which must be worked out from gated counts."""
-    return _GATE.get()
+    workspace, account = _CALLER.get()
+    return EXACT if account and account.patient_level else workspace.gate
 
 
 def callers_reader() -> Reader:
@@ -42,16 +44,25 @@ def callers_reader() -> Reader:
     )
 
 
-class CoveredJSON(JSONResponse):
-    def render(self, content: Any) -> bytes:
-        gate = callers_gate()
-        return super().render(content if gate == EXACT else gate.cover(content))
+class GatedRoute(APIRoute):
+    """Gates its answer by the endpoint's return type, which the OpenAPI document also shows.
+
+    The answer is not validated: that would cost time, and drop what an older record holds.
+    """
+
+    def __init__(self, path: str, endpoint: Callable[..., object], **options: Any) -> None:
+        shape = get_type_hints(endpoint, include_extras=True)["return"]
+
+        @wraps(endpoint)
+        def gated(**arguments: object) -> Response:
+            answer, gate = endpoint(**arguments), callers_gate()
+            if gate != EXACT:
+                answer = gate.covered(to_jsonable_python(answer), shape)
+            content = to_json(answer, inf_nan_mode="null")
+            return Response(content, self.status_code or 200, media_type="application/json")
+
+        super().__init__(path, endpoint if shape in (Response, NoneType) else gated, **options)
 
 
-def with_hidden_counts(document: dict[str, Any]) -> dict[str, Any]:
-    """An OpenAPI document that says what the gate does: any count may be null."""
-    for schema in document["components"]["schemas"].values():
-        for key, field in schema.get("properties", {}).items():
-            if key.endswith(COUNT_KEYS) and field.get("type") == "integer":
-                field["anyOf"] = [{"type": field.pop("type")}, {"type": "null"}]
-    return document
+def gated_router(prefix: str, tag: str) -> APIRouter:
+    return APIRouter(prefix=prefix, tags=[tag], route_class=GatedRoute)

@@ -8,17 +8,20 @@ from pydantic import Field
 
 from phenotype_lib.accounts import ForbiddenError, credentials, users
 from phenotype_lib.accounts.credentials import MAX_TOKEN_DAYS, TOKEN_DAYS, Credential
+from phenotype_lib.core.records import Counted, Countless, Number
+from typing_extensions import TypedDict
 from phenotype_services.web.access import Person, Space, Viewer
 from phenotype_services.web.fields import PREFIX, Body, Name, Password
 from phenotype_services.web.guard import csrf_token
-from phenotype_services.web.sign_in import admit
+from phenotype_services.web.sign_in import set_cookie
+from phenotype_services.web.small_cell_suppression import gated_router
 
-router = APIRouter(prefix=f"{PREFIX}/me", tags=["Your account"])
+router = gated_router(f"{PREFIX}/me", "Your account")
 
 
 @dataclass(frozen=True)
 class Me(users.Account):
-    min_cell: int
+    min_cell: Number
     has_password: bool
     csrf_token: str | None
 
@@ -26,6 +29,10 @@ class Me(users.Account):
 @dataclass(frozen=True)
 class IssuedToken(Credential):
     token: str
+
+
+class Tokens(TypedDict):
+    tokens: list[Credential]
 
 
 class NewToken(Body):
@@ -61,11 +68,11 @@ def change_password(
     if needs_proof and not throttle.check_password(request, caller.name, change.current):
         raise ForbiddenError("That is not your current password.")
     users.set_password(workspace, caller.name, password=change.new, user=caller.name)
-    return admit(request, Response(status_code=204), caller.name, "password")
+    return set_cookie(request, Response(status_code=204), caller.name, "password")
 
 
 @router.get("/tokens")
-def list_tokens(workspace: Space, caller: Viewer) -> dict[str, list[Credential]]:
+def list_tokens(workspace: Space, caller: Viewer) -> Tokens:
     """Your tokens that are still in use."""
     return {"tokens": credentials.list_tokens(workspace, account=caller.name)}
 

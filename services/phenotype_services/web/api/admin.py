@@ -13,10 +13,13 @@ from phenotype_lib.accounts import ForbiddenError, users
 from phenotype_lib.accounts.roles import Role
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.workspace import audit
+from phenotype_lib.core.records import Counted, Countless, Number
+from typing_extensions import TypedDict
 from phenotype_services.web.access import Admin, Space
-from phenotype_services.web.fields import JSON, PREFIX, Body, Name, Password
+from phenotype_services.web.fields import PREFIX, Body, Name, Password
+from phenotype_services.web.small_cell_suppression import gated_router
 
-router = APIRouter(prefix=PREFIX, tags=["Administration"])
+router = gated_router(PREFIX, "Administration")
 
 
 class NewUser(Body):
@@ -27,13 +30,13 @@ class NewUser(Body):
     """Signs in at the identity provider, under this name."""
 
 
-class Standing(Body):
+class Access(Body):
     role: Role | None = None
     enabled: bool | None = None
 
 
-class UserChange(Standing):
-    was: Standing = Standing()
+class UserChange(Access):
+    was: Access = Access()
     """The values that you saw. If one has changed since, the answer is 409."""
 
 
@@ -42,6 +45,11 @@ class Users:
     users: list[users.Account]
     single_sign_on: bool
     """Whether it is set up here."""
+
+
+class AuditTrail(TypedDict):
+    entries: list[audit.AuditEntry]
+    actions: list[str]
 
 
 @router.get("/users")
@@ -79,7 +87,7 @@ def read_audit_trail(
     user: Name | None = None,
     action: Name | None = None,
     subject: Name | None = None,
-) -> JSON:
+) -> AuditTrail:
     """The newest entries first. For the next page, pass the last entry's id as `before`.
 
     `user`, `action` and `subject` keep the entries that hold that text there, in any case.

@@ -5,11 +5,15 @@ from fastapi import APIRouter
 from phenotype_lib import cohort as cohorts
 from phenotype_lib import dataset as datasets
 from phenotype_lib.ingest.report import quality
+from phenotype_lib.core.records import Counted, Countless, Number
+from typing_extensions import TypedDict
 from phenotype_services.web.access import Space, Viewer
+from phenotype_services.web.api.file_names import without_file_names
 from phenotype_services.web.fields import JSON, PREFIX
 from phenotype_services.web.small_cell_suppression import callers_reader
+from phenotype_services.web.small_cell_suppression import gated_router
 
-router = APIRouter(prefix=PREFIX, tags=["Cohorts"])
+router = gated_router(PREFIX, "Cohorts")
 
 
 @router.get("/cohorts")
@@ -33,26 +37,8 @@ def list_datasets(workspace: Space, _caller: Viewer) -> dict[str, list[JSON]]:
 @router.get("/datasets/{dataset:name}")
 def show_dataset(workspace: Space, _caller: Viewer, dataset: str) -> JSON:
     """A dataset's quality report: its events by system and year."""
-    report = quality(datasets.open_dataset(workspace, dataset))
-    del report["events_by_system"]  # the gate would miss this key; `systems` has the same counts
-    return report
+    return quality(datasets.open_dataset(workspace, dataset))
 
 
 def _shown(cohort: cohorts.Cohort) -> JSON:
-    """A file's name is text that nobody has released."""
-    summary, reader = cohort.summary(), callers_reader()
-    if reader.unreleased or reader.patient_level:
-        return summary
-    parts = (cohort.spec.index, cohort.spec.outcome)
-    files = {part.table.path.name for part in parts if part and part.table}
-
-    def without_files(row: JSON, key: str) -> JSON:
-        text = row[key]
-        for name in sorted(files, key=len, reverse=True):
-            text = text.replace(name, "a file")
-        return row | {key: text}
-
-    return summary | {
-        "attrition": [without_files(row, "step") for row in summary["attrition"]],
-        "outcome": summary["outcome"] and without_files(summary["outcome"], "text"),
-    }
+    return without_file_names(cohort.summary(), [row["step"] for row in cohort.attrition])

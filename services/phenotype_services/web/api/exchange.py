@@ -10,10 +10,13 @@ from phenotype_lib.interchange.exporting import export
 from phenotype_lib.interchange.importing import import_path
 from phenotype_lib.interchange.writing import Export
 from phenotype_lib.library import DraftConflictError
+from phenotype_lib.core.records import Counted, Countless, Number
+from typing_extensions import TypedDict
 from phenotype_services.web.access import Curator, Space, Viewer
 from phenotype_services.web.fields import JSON, MAX_UPLOAD, PREFIX, Body, Name, Overwriting, Ref
+from phenotype_services.web.small_cell_suppression import gated_router
 
-router = APIRouter(prefix=f"{PREFIX}/library", tags=["Import and export"])
+router = gated_router(f"{PREFIX}/library", "Import and export")
 
 
 class Importing(Overwriting):

@@ -16,11 +16,14 @@ from phenotype_lib.models.lookup import find_definitions
 from phenotype_lib.review.describe import describe
 from phenotype_lib.review.diff import diff
 from phenotype_lib.workspace import Workspace
+from phenotype_lib.core.records import Counted, Countless, Number
+from typing_extensions import TypedDict
 from phenotype_services.web.access import Space, Viewer, Workers
 from phenotype_services.web.fields import JSON, PREFIX, Name, Ref
 from phenotype_services.web.small_cell_suppression import callers_gate, callers_reader
+from phenotype_services.web.small_cell_suppression import gated_router
 
-router = APIRouter(prefix=f"{PREFIX}/library", tags=["Library"])
+router = gated_router(f"{PREFIX}/library", "Library")
 
 
 @router.get("")

@@ -10,6 +10,8 @@ from phenotype_lib.library.editing import edit
 from phenotype_lib.models.fitting import fit
 from phenotype_lib.review.life_cycle import release_texts
 from phenotype_lib.review.previewing import preview
+from phenotype_lib.core.records import Counted, Countless, Number
+from typing_extensions import TypedDict
 from phenotype_services.web.access import Approver, Curator, Space, Viewer, Workers
 from phenotype_services.web.fields import (
     JSON,
@@ -23,8 +25,9 @@ from phenotype_services.web.fields import (
     Texts,
 )
 from phenotype_services.web.small_cell_suppression import callers_reader
+from phenotype_services.web.small_cell_suppression import gated_router
 
-router = APIRouter(prefix=PREFIX, tags=["Review"])
+router = gated_router(PREFIX, "Review")
 
 TextIds = Annotated[list[Hash], Field(max_length=50_000)]
 
@@ -78,10 +81,14 @@ class Deprecation(Body):
     """Whether the reason may be published."""
 
 
+class Released(TypedDict):
+    released_texts: Number
+
+
 @router.patch("/library/{ref:name}")
 def edit_entry(workspace: Space, caller: Curator, ref: Ref, changes: Edit) -> JSON:
     """Change a draft, or start one from a version. This voids a pending review."""
-    options = changes.others()
+    options = changes.model_dump(exclude=set(Overwriting.model_fields))
     options |= {"expected_hash": options.pop("hash"), "on_conflict": changes.on_conflict}
     return edit(workspace, ref, user=caller.name, **options).summary()
 
@@ -100,7 +107,8 @@ def fit_model(
     workspace: Space, caller: Curator, workers: Workers, cohort: str, fitting: Fitting
 ) -> JSON:
     """Fit a draft model on a cohort and approved concepts."""
-    options: JSON = fitting.others() | {"on_conflict": fitting.on_conflict}
+    options = fitting.model_dump(exclude=set(Overwriting.model_fields))
+    options["on_conflict"] = fitting.on_conflict
     return fit(workspace, cohort=cohort, user=caller.name, executor=workers, **options).summary()
 
 
@@ -136,7 +144,7 @@ def approve(workspace: Space, caller: Approver, ref: Ref, verdict: Approval) -> 
 
 
 @router.post("/library/{ref:name}/release")
-def release(workspace: Space, caller: Approver, ref: Ref, decided: Releasing) -> dict[str, int]:
+def release(workspace: Space, caller: Approver, ref: Ref, decided: Releasing) -> Released:
     """Let a version's free text be published, or take that back."""
     released = release_texts(workspace, [ref], user=caller.name, **decided.model_dump())
     return {"released_texts": released}

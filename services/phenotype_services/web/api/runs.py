@@ -1,16 +1,20 @@
 """The runs of pipelines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 
 from phenotype_lib import runs
 from phenotype_lib.runs.timetable import Schedule, list_schedules
+from phenotype_lib.core.records import Counted, Countless, Number
+from typing_extensions import TypedDict
 from phenotype_services.web.access import Space, Viewer
+from phenotype_services.web.api.file_names import without_file_names
 from phenotype_services.web.fields import PREFIX
+from phenotype_services.web.small_cell_suppression import gated_router
 
-router = APIRouter(prefix=PREFIX, tags=["Runs"])
+router = gated_router(PREFIX, "Runs")
 
 
 @dataclass(frozen=True)
@@ -29,5 +33,11 @@ def list_runs(
     """
     found = runs.list_runs(workspace, limit=limit)
     if not caller.patient_level:
-        found = [run.without_exact_counts() for run in found]
+        found = [_without_file_names(run.without_exact_counts()) for run in found]
     return Runs(found, list_schedules(workspace))
+
+
+def _without_file_names(run: runs.Run) -> runs.Run:
+    cohort = run.report["cohort"] if run.report else None
+    steps = [row["step"] for row in cohort["attrition"]] if cohort else []
+    return replace(run, report=without_file_names(run.report, steps))

@@ -14,10 +14,13 @@ from phenotype_lib.library.entries import DRAFT, parse_reference
 from phenotype_lib.scoring.explaining import Explanation
 from phenotype_lib.scoring.requests import Scores
 from phenotype_lib.workspace import audit
+from phenotype_lib.core.records import Counted, Countless, Number
+from typing_extensions import TypedDict
 from phenotype_services.web.access import PatientReader, Space, Workers
 from phenotype_services.web.fields import MAX_UPLOAD, PREFIX, Body, Name, Text, Texts
+from phenotype_services.web.small_cell_suppression import gated_router
 
-router = APIRouter(prefix=PREFIX, tags=["Scoring"])
+router = gated_router(PREFIX, "Scoring")
 
 MAX_PATIENTS = 10_000
 PARQUET = "application/vnd.apache.parquet"

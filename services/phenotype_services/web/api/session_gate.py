@@ -1,60 +1,56 @@
-"""What a session's answers could give away beyond their counts, which the gate covers anyway."""
+"""What a session's answers could give away beyond the counts and estimates that are gated."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from phenotype_lib.core.codes import SYSTEMS
 from phenotype_lib.core.small_cells import EXACT, Gate
+from phenotype_lib.curation.view import Proposal, View
 from phenotype_lib.disclosure.readers import HOLDS_ID
-from phenotype_services.web.fields import JSON
 from phenotype_services.web.small_cell_suppression import callers_gate, callers_reader
+
+Record = TypeVar("Record")
 
 DECIMALS = 3
 _NO_REASON = "The reason is withheld: it may quote a code that few patients have."
-_ESTIMATES = {"odds_ratio", "weight", "low", "high"}
 
 
-def covered_view(view: JSON) -> JSON:
+def coarsened(answer: Record) -> Record:
+    """With figures rounded, and without the rare local codes in its lists."""
     gate = callers_gate()
-    return view if gate == EXACT else _covered(_without_quotes(view, gate), gate)
+
+    def coarse(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: coarse(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [coarse(item) for item in value if not _is_rare_local_code(item, gate)]
+        # With all their digits, an AUC and an odds ratio can be solved for the counts behind them.
+        return round(value, DECIMALS) if isinstance(value, float) else value
+
+    return answer if gate == EXACT else coarse(answer)
 
 
-def _without_quotes(view: JSON, gate: Gate) -> JSON:
+def withhold_reasons_and_effect(view: View) -> None:
     """A version's reasons may name a patient, and a proposal's may quote a rare local code."""
-    decided = [each for concept in view.get("concepts", ()) for each in concept["codes"]]
+    if (gate := callers_gate()) == EXACT:
+        return
+    decided = [each for concept in view["concepts"] for each in concept["codes"]]
     reasons = {each["reason"] for each in decided if each["reason"]}
-    if reasons and (barred := callers_reader().disclosure.with_ids(reasons)):
-        view = view | {
-            "concepts": [
-                concept | {"codes": [_without(barred, each) for each in concept["codes"]]}
-                for concept in view["concepts"]
-            ]
-        }
-    rare = (each for each in decided if _is_rare_local_code(each, gate))
-    if view.get("proposal") and any(each["verdict"] == "accepted" for each in rare):
-        view = view | {"proposal": view["proposal"] | {"reason": _NO_REASON}}
-    return view
+    with_ids = callers_reader().disclosure.with_ids(reasons) if reasons else ()
+    for each in decided:
+        if each["reason"] in with_ids:
+            each["reason"] = HOLDS_ID
+    if proposal := view["proposal"]:
+        if any(_is_rare_local_code(each, gate) for each in decided if each["verdict"] == "accepted"):
+            proposal["reason"] = _NO_REASON
+        if _moves_few_patients(proposal, gate):
+            proposal["effect"] = None
 
 
-def _without(barred: set[str], decided: JSON) -> JSON:
-    return decided | {"reason": HOLDS_ID} if decided["reason"] in barred else decided
-
-
-def _covered(value: Any, gate: Gate) -> Any:
-    if isinstance(value, dict):
-        return {key: _covered(item, gate) for key, item in value.items()} | _withheld(value, gate)
-    if isinstance(value, list):
-        return [_covered(item, gate) for item in value if not _is_rare_local_code(item, gate)]
-    # With all their digits, an AUC and an odds ratio can be solved for the counts behind them.
-    return round(value, DECIMALS) if isinstance(value, float) else value
-
-
-def _withheld(item: JSON, gate: Gate) -> JSON:
+def _moves_few_patients(proposal: Proposal, gate: Gate) -> bool:
     """The way in which a few patients move the model tells their outcome."""
-    if effect := item.get("effect"):
-        counts = (item["added_patients"] + item["lost_patients"], effect["cell_patients"])
-        return {"effect": None} if any(map(gate.hides, counts)) else {}
-    counts = (item.get("patients") or 0, item.get("cell_patients") or 0)
-    return dict.fromkeys(item.keys() & _ESTIMATES) if any(map(gate.hides, counts)) else {}
+    cell = proposal["effect"]["cell_patients"] if proposal["effect"] else None
+    moved = proposal["added_patients"] + proposal["lost_patients"]
+    return gate.hides(moved) or gate.hides(cell or 0)
 
 
 def _is_rare_local_code(item: Any, gate: Gate) -> bool:

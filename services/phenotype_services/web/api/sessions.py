@@ -1,7 +1,7 @@
 """Curation and elicitation sessions. Each is its owner's alone, so that a draft's author is
 the one who decided."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal, final
 
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
@@ -14,21 +14,24 @@ from phenotype_lib.curation import view as curation_view
 from phenotype_lib.elicitation import decisions as elicitation
 from phenotype_lib.elicitation import shapes
 from phenotype_lib.session import log
+from phenotype_lib.session.engine import Options, Position
 from phenotype_lib.vocabulary.search import MAX_QUERY
 from phenotype_lib.workspace import Workspace
 from phenotype_services.sessions.host import HostedSession
+from phenotype_lib.core.records import Counted, Countless, Number
+from typing_extensions import TypedDict
 from phenotype_services.web.access import Curator, Sessions, Space
-from phenotype_services.web.api.session_gate import covered_view
-from phenotype_services.web.fields import JSON, PREFIX, Body, Name, Overwriting, Text
-from phenotype_services.web.small_cell_suppression import CoveredJSON
+from phenotype_services.web.api.session_gate import coarsened, withhold_reasons_and_effect
+from phenotype_services.web.fields import PREFIX, Body, Name, Overwriting, Text
+from phenotype_services.web.small_cell_suppression import gated_router
 
-router = APIRouter(prefix=f"{PREFIX}/sessions", tags=["Sessions"])
+router = gated_router(f"{PREFIX}/sessions", "Sessions")
 
 
 class NewSession(Body):
     cohort: Name
     kind: Literal["curation", "elicitation"] = "curation"
-    settings: JSON = Field(default_factory=dict)
+    settings: Options = Field(default_factory=dict)
     """Curation: `strategy`, `unit`, `versions` (library entries to start from) and `seed`.
     Elicitation: `method`, `features`, `concepts` and `seed`."""
 
@@ -57,18 +60,12 @@ class Saving(Overwriting):
     notes: Text | None = None
 
 
-class Position(TypedDict):
-    session: str
-    kind: str
-    cohort: str
-    step: int
-    can_undo: bool
-
-
+@final
 class CurationView(Position, curation_view.View):
     """A curation session's state, and its next `proposal`."""
 
 
+@final
 class ElicitationView(Position, shapes.View):
     """An elicitation's state, and its round of `questions`."""
 
@@ -77,13 +74,32 @@ class SessionSummary(TypedDict):
     id: str
     kind: str
     cohort: str
-    step: int
+    step: Number
     used_at: str
     concepts: list[str]
 
 
-# Only for the document: checking a view again would slow every answer.
-VIEW: dict[int | str, dict[str, Any]] = {200: {"model": CurationView | ElicitationView}}
+class SessionList(TypedDict):
+    sessions: list[SessionSummary]
+
+
+class DecisionLog(TypedDict):
+    decisions: list[log.Entry]
+
+
+class Matches(TypedDict):
+    matches: list[curation_view.Code] | list[shapes.Question]
+
+
+class Seeds(TypedDict):
+    seeds: list[curation_view.Seed]
+
+
+class SavedDrafts(TypedDict):
+    drafts: list[str]
+
+
+View = CurationView | ElicitationView
 
 
 def _own(workspace: Workspace, caller: Account, session: str) -> log.SessionRecord:
@@ -96,14 +112,14 @@ def _own(workspace: Workspace, caller: Account, session: str) -> log.SessionReco
     return record
 
 
-def _hosted(workspace: Space, host: Sessions, caller: Account, session: str) -> HostedSession:
+def _hosted(workspace: Space, host: Sessions, caller: Account, session: str) -> HostedSession[View]:
     return host.session(_own(workspace, caller, session).id)
 
 
 @router.get("")
 def list_sessions(
     workspace: Space, caller: Curator, limit: Annotated[int, Query(ge=1, le=200)] = 20
-) -> dict[str, list[SessionSummary]]:
+) -> SessionList:
     """Your sessions, the last used first."""
     found = log.find_sessions(workspace, owner=caller.name)[:limit]
     return {"sessions": [_summary(workspace, record) for record in found]}
@@ -116,26 +132,26 @@ def start_session(workspace: Space, caller: Curator, new: NewSession) -> Session
     return _summary(workspace, record)
 
 
-@router.get("/{session:name}", responses=VIEW)
-def show_session(workspace: Space, host: Sessions, caller: Curator, session: str) -> Response:
+@router.get("/{session:name}")
+def show_session(workspace: Space, host: Sessions, caller: Curator, session: str) -> View:
     """Where the session stands. One that was idle is resumed from its log."""
-    return CoveredJSON(covered_view(_hosted(workspace, host, caller, session).view()))
+    return _shown(_hosted(workspace, host, caller, session).view())
 
 
-@router.post("/{session:name}/decisions", responses=VIEW)
+@router.post("/{session:name}/decisions")
 def decide(
     workspace: Space, host: Sessions, caller: Curator, session: str, sent: Deciding
-) -> Response:
+) -> View:
     """Store a decision, then answer with the next question."""
     decision = sent.decision.model_dump(exclude_unset=True)
     view = _hosted(workspace, host, caller, session).decide(
         decision, user=caller.name, step=sent.step, request_id=sent.request_id
     )
-    return CoveredJSON(covered_view(view))
+    return _shown(view)
 
 
 @router.get("/{session:name}/decisions")
-def list_decisions(workspace: Space, caller: Curator, session: str) -> dict[str, list[log.Entry]]:
+def list_decisions(workspace: Space, caller: Curator, session: str) -> DecisionLog:
     """The session's whole log, undone decisions included."""
     return {"decisions": log.read_log(workspace, _own(workspace, caller, session).id)}
 
@@ -148,10 +164,10 @@ def search_codes(
     session: str,
     text: Annotated[str, Query(max_length=MAX_QUERY)],
     limit: Annotated[int, Query(ge=1, le=100)] = 20,
-) -> JSON:
+) -> Matches:
     """The cohort's codes that match a few words or the start of a code."""
     hosted = _hosted(workspace, host, caller, session)
-    return covered_view({"matches": hosted.query("search", {"text": text, "limit": limit})})
+    return coarsened({"matches": hosted.query("search", {"text": text, "limit": limit})})
 
 
 @router.get("/{session:name}/seeds")
@@ -161,19 +177,25 @@ def suggest_seeds(
     caller: Curator,
     session: str,
     limit: Annotated[int, Query(ge=1, le=20)] = 5,
-) -> JSON:
+) -> Seeds:
     """Codes that could start a concept which explains what the session's concepts miss."""
     hosted = _hosted(workspace, host, caller, session)
-    return covered_view({"seeds": hosted.query("seeds", {"limit": limit})})
+    return coarsened({"seeds": hosted.query("seeds", {"limit": limit})})
 
 
 @router.post("/{session:name}/drafts")
 def save_drafts(
     workspace: Space, host: Sessions, caller: Curator, session: str, saving: Saving
-) -> dict[str, list[str]]:
+) -> SavedDrafts:
     """Save the session's result as library drafts, and name them."""
     hosted = _hosted(workspace, host, caller, session)
     return {"drafts": hosted.save(user=caller.name, options=saving.model_dump(exclude_none=True))}
+
+
+def _shown(view: View) -> View:
+    if "proposal" in view:
+        withhold_reasons_and_effect(view)
+    return coarsened(view)
 
 
 def _summary(workspace: Workspace, record: log.SessionRecord) -> SessionSummary:

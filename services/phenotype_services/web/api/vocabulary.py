@@ -8,12 +8,28 @@ from fastapi import APIRouter, Query
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.vocabulary.find import find_codes
 from phenotype_lib.vocabulary.search import MAX_QUERY
+from phenotype_lib.core.records import Counted, Countless, Number
+from typing_extensions import TypedDict
 from phenotype_services.web.access import Space, Viewer
-from phenotype_services.web.fields import JSON, PREFIX
+from phenotype_services.web.fields import PREFIX
+from phenotype_services.web.small_cell_suppression import gated_router
 
 MAX_FAMILIES = 20
 
-router = APIRouter(prefix=f"{PREFIX}/vocabulary", tags=["Vocabulary"])
+router = gated_router(f"{PREFIX}/vocabulary", "Vocabulary")
+
+
+class NamedCode(TypedDict):
+    code: str
+    name: str | None
+
+
+class NameMatches(TypedDict):
+    matches: list[NamedCode]
+
+
+class CodeNames(TypedDict):
+    names: list[NamedCode]
 
 
 @router.get("/search")
@@ -22,15 +38,16 @@ def search_vocabulary(
     _caller: Viewer,
     text: Annotated[str, Query(max_length=MAX_QUERY)],
     limit: Annotated[int, Query(ge=1, le=100)] = 20,
-) -> dict[str, list[JSON]]:
+) -> NameMatches:
     """The codes that match a few words or the start of a code."""
-    return {"matches": find_codes(workspace, text, limit=limit).to_dicts()}
+    found = find_codes(workspace, text, limit=limit).select("code", "name")
+    return {"matches": [{"code": code, "name": name} for code, name in found.rows()]}
 
 
 @router.get("/names")
 def name_codes(
     workspace: Space, _caller: Viewer, code: Annotated[list[str], Query(max_length=200)]
-) -> dict[str, list[JSON]]:
+) -> CodeNames:
     """The name of each `code`, or null. A prefix that ends in `*` gets its family's name."""
     vocabulary = load_vocabulary(workspace)
     names = vocabulary.names(code)
