@@ -7,13 +7,13 @@ from pydantic import Field
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.interchange.exporting import export
-from phenotype_lib.interchange.importing import import_path
+from phenotype_lib.interchange.importing import ImportReport, import_path
 from phenotype_lib.interchange.writing import Export
 from phenotype_lib.library import DraftConflictError
 from phenotype_lib.core.records import Counted, Countless, Number
 from typing_extensions import TypedDict
 from phenotype_services.web.access import Curator, Space, Viewer
-from phenotype_services.web.fields import JSON, MAX_UPLOAD, PREFIX, Body, Name, Overwriting, Ref
+from phenotype_services.web.fields import MAX_UPLOAD, PREFIX, Body, Name, Overwriting, Ref
 from phenotype_services.web.small_cell_suppression import gated_router
 
 router = gated_router(f"{PREFIX}/library", "Import and export")
@@ -64,7 +64,7 @@ def import_file(
     caller: Curator,
     options: Annotated[Importing, Query()],
     content: Annotated[bytes, Depends(_file)],
-) -> JSON:
+) -> ImportReport:
     """Import a concepts file, rules, a FHIR ValueSet, an ATLAS set or a code list as drafts."""
     if options.filename == "bundle.json":
         raise PhenoloopError(

@@ -13,8 +13,8 @@ from phenotype_lib.diagnostics.drift import drift
 from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.models.card import card_of
 from phenotype_lib.models.lookup import find_definitions
-from phenotype_lib.review.describe import describe
-from phenotype_lib.review.diff import diff
+from phenotype_lib.review.describe import SharedDescription, describe
+from phenotype_lib.review.diff import Diff, diff
 from phenotype_lib.workspace import Workspace
 from phenotype_lib.core.records import Counted, Countless, Number
 from typing_extensions import TypedDict
@@ -26,13 +26,23 @@ from phenotype_services.web.small_cell_suppression import gated_router
 router = gated_router(f"{PREFIX}/library", "Library")
 
 
+class EntryList(TypedDict):
+    entries: list[library.Summary]
+
+
+class EntryView(SharedDescription):
+    cohort: str | None
+    chart_review: list[JSON]
+    needs_second_person: bool
+
+
 @router.get("")
 def list_entries(
     workspace: Space,
     _caller: Viewer,
     kind: Literal["concept", "rule", "model"] | None = None,
     state: Literal["draft", "in_review", "approved", "deprecated"] | None = None,
-) -> dict[str, list[library.Summary]]:
+) -> EntryList:
     """Each name's version in use, and its draft."""
     entries = library.list_entries(workspace, kind=kind, state=state)
     hidden = callers_reader().hidden_names({entry.name for entry in entries})
@@ -40,7 +50,7 @@ def list_entries(
 
 
 @router.get("/{ref:name}")
-def show_entry(workspace: Space, caller: Viewer, ref: Ref) -> JSON:
+def show_entry(workspace: Space, caller: Viewer, ref: Ref) -> EntryView:
     """A definition with its codes, reasons, versions and history, as `library show` gives it.
 
     `needs_second_person` says that you wrote it, and so may not approve it.
@@ -73,7 +83,7 @@ def show_diff(
     _caller: Viewer,
     ref: Ref,
     since: Annotated[str | None, Query(description="Default: the version before.")] = None,
-) -> JSON:
+) -> Diff:
     """The codes added and removed, and what else changed."""
     compared = (since, ref) if since else (ref,)
     return diff(workspace, *compared, reader=callers_reader())

@@ -7,14 +7,14 @@ from pydantic import Field, StrictBool
 
 from phenotype_lib import library, review
 from phenotype_lib.library.editing import edit
+from phenotype_lib.library.entries import EntrySummary
 from phenotype_lib.models.fitting import fit
 from phenotype_lib.review.life_cycle import release_texts
-from phenotype_lib.review.previewing import preview
+from phenotype_lib.review.previewing import Preview, preview
 from phenotype_lib.core.records import Counted, Countless, Number
 from typing_extensions import TypedDict
 from phenotype_services.web.access import Approver, Curator, Space, Viewer, Workers
 from phenotype_services.web.fields import (
-    JSON,
     PREFIX,
     Body,
     Hash,
@@ -86,7 +86,7 @@ class Released(TypedDict):
 
 
 @router.patch("/library/{ref:name}")
-def edit_entry(workspace: Space, caller: Curator, ref: Ref, changes: Edit) -> JSON:
+def edit_entry(workspace: Space, caller: Curator, ref: Ref, changes: Edit) -> EntrySummary:
     """Change a draft, or start one from a version. This voids a pending review."""
     options = changes.model_dump(exclude=set(Overwriting.model_fields))
     options |= {"expected_hash": options.pop("hash"), "on_conflict": changes.on_conflict}
@@ -94,7 +94,7 @@ def edit_entry(workspace: Space, caller: Curator, ref: Ref, changes: Edit) -> JS
 
 
 @router.delete("/library/{ref:name}")
-def discard_draft(workspace: Space, caller: Curator, ref: Ref, hash: Hash | None = None) -> JSON:
+def discard_draft(workspace: Space, caller: Curator, ref: Ref, hash: Hash | None = None) -> EntrySummary:
     """Delete a draft: the one with that `review_hash` or, without a hash, one that is yours alone.
 
     Versions are never deleted.
@@ -105,7 +105,7 @@ def discard_draft(workspace: Space, caller: Curator, ref: Ref, hash: Hash | None
 @router.post("/cohorts/{cohort:name}/models", status_code=201)
 def fit_model(
     workspace: Space, caller: Curator, workers: Workers, cohort: str, fitting: Fitting
-) -> JSON:
+) -> EntrySummary:
     """Fit a draft model on a cohort and approved concepts."""
     options = fitting.model_dump(exclude=set(Overwriting.model_fields))
     options["on_conflict"] = fitting.on_conflict
@@ -113,25 +113,25 @@ def fit_model(
 
 
 @router.post("/library/{ref:name}/submit")
-def submit(workspace: Space, caller: Curator, ref: Ref, remark: Remark) -> JSON:
+def submit(workspace: Space, caller: Curator, ref: Ref, remark: Remark) -> EntrySummary:
     """Ask for a review of a draft."""
     return review.submit(workspace, ref, user=caller.name, comment=remark.comment).summary()
 
 
 @router.post("/library/{ref:name}/comments")
-def comment(workspace: Space, caller: Curator, ref: Ref, remark: Remark) -> JSON:
+def comment(workspace: Space, caller: Curator, ref: Ref, remark: Remark) -> EntrySummary:
     """Add to the discussion. Comments are never published."""
     return review.comment(workspace, ref, user=caller.name, text=remark.comment).summary()
 
 
 @router.get("/library/{ref:name}/preview")
-def preview_disclosure(workspace: Space, _caller: Viewer, ref: Ref) -> JSON:
+def preview_disclosure(workspace: Space, _caller: Viewer, ref: Ref) -> Preview:
     """The free text with what of it is released, and the codes that came from the data."""
     return preview(workspace, ref, reader=callers_reader())
 
 
 @router.post("/library/{ref:name}/approve")
-def approve(workspace: Space, caller: Approver, ref: Ref, verdict: Approval) -> JSON:
+def approve(workspace: Space, caller: Approver, ref: Ref, verdict: Approval) -> EntrySummary:
     """Make a draft the next version. With several accounts, its author may not."""
     return review.approve(
         workspace,
@@ -151,7 +151,7 @@ def release(workspace: Space, caller: Approver, ref: Ref, decided: Releasing) ->
 
 
 @router.post("/library/{ref:name}/send-back")
-def send_back(workspace: Space, caller: Approver, ref: Ref, verdict: Verdict) -> JSON:
+def send_back(workspace: Space, caller: Approver, ref: Ref, verdict: Verdict) -> EntrySummary:
     """End a review without approval. The comment says what should change."""
     return review.send_back(
         workspace, ref, user=caller.name, expected_hash=verdict.hash, comment=verdict.comment
@@ -159,6 +159,6 @@ def send_back(workspace: Space, caller: Approver, ref: Ref, verdict: Verdict) ->
 
 
 @router.post("/library/{ref:name}/deprecate")
-def deprecate(workspace: Space, caller: Approver, ref: Ref, why: Deprecation) -> JSON:
+def deprecate(workspace: Space, caller: Approver, ref: Ref, why: Deprecation) -> EntrySummary:
     """Advise against a version. It stays, and whatever pins it still runs."""
     return review.deprecate(workspace, ref, user=caller.name, **why.model_dump()).summary()

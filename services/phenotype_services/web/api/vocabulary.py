@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from phenotype_lib.review.describe import NamedCode
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.vocabulary.find import find_codes
 from phenotype_lib.vocabulary.search import MAX_QUERY
@@ -17,11 +18,6 @@ from phenotype_services.web.small_cell_suppression import gated_router
 MAX_FAMILIES = 20
 
 router = gated_router(f"{PREFIX}/vocabulary", "Vocabulary")
-
-
-class NamedCode(TypedDict):
-    code: str
-    name: str | None
 
 
 class NameMatches(TypedDict):
