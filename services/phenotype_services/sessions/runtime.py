@@ -6,8 +6,8 @@ import secrets
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from phenotype_lib.core import privacy
@@ -48,7 +48,6 @@ def _reach_beyond_loopback(allowed: bool) -> None:
 
 
 def _start(workspace: Workspace, folder: Path) -> None:
-    import ray
 
     _reach_beyond_loopback(False)
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
@@ -62,7 +61,6 @@ def _start(workspace: Workspace, folder: Path) -> None:
 
 
 def _join(address: str) -> None:
-    import ray
     from ray.exceptions import AuthenticationError
 
     if os.environ.get("RAY_USE_TLS", "").lower() not in ("1", "true"):

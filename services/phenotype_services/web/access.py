@@ -59,13 +59,15 @@ async def _person(
     return account
 
 
-async def _turn(request: Request) -> AsyncIterator[None]:
+async def _heavy_work_slot(request: Request) -> AsyncIterator[None]:
     """Work over a whole cohort waits here, so that it cannot crowd out the curators."""
     async with request.app.state.heavy_work:
         yield
 
 
-def _workers(request: Request, _turn: Annotated[None, Depends(_turn)]) -> Iterator[Executor]:
+def _workers(
+    request: Request, _heavy_work_slot: Annotated[None, Depends(_heavy_work_slot)]
+) -> Iterator[Executor]:
     workspace = request.app.state.workspace
     with locks.using_store(workspace), open_executor(workspace) as executor:
         yield executor

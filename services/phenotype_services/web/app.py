@@ -1,4 +1,4 @@
-"""Puts the application together."""
+"""Creates the FastAPI application."""
 
 import asyncio
 import secrets

@@ -1,4 +1,4 @@
-"""What every request passes before any route sees it. Whatever is not listed here is closed."""
+"""Checks each request's host, origin and credentials. Only the listed paths need none."""
 
 import hmac
 

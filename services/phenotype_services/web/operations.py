@@ -1,16 +1,13 @@
-"""What an operator's tools ask: is it up, how is it doing, and what does it offer."""
+"""The health check, the metrics and the OpenAPI document."""
 
-from typing import Any
-
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
+from typing_extensions import TypedDict
 
 from phenotype_lib.core.errors import BusyError
-from phenotype_lib.core.records import Counted, Countless, Number
-from typing_extensions import TypedDict
 from phenotype_services.web.access import Space, Viewer
 from phenotype_services.web.small_cell_suppression import gated_router
 

@@ -1,4 +1,4 @@
-"""Runs the service: a socket, the session actors, and the first way in."""
+"""Runs the service: a socket, the session actors, and the owner's sign-in link."""
 
 import logging
 import signal
@@ -28,12 +28,12 @@ KEEP_ALIVE_SECONDS = 75  # longer than the 60 for which proxies keep a connectio
 
 
 def greeting(url: str, link: str | None) -> str:
-    way_in = (
+    sign_in = (
         f"Sign in with this link, which works once, within 30 minutes:\n\n  {link}\n"
         if link
         else "For a one-time sign-in link, run `phenoloop users link NAME`."
     )
-    return f"Phenoloop is serving {url}\n{way_in}\nPress Ctrl-C to stop."
+    return f"Phenoloop is serving {url}\n{sign_in}\nPress Ctrl-C to stop."
 
 
 def _print_greeting(url: str, link: str | None) -> None:

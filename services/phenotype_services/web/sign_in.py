@@ -1,4 +1,4 @@
-"""The three ways in: a password, a one-time link and single sign-on. Each ends in a cookie."""
+"""Signing in with a password, a one-time link or single sign-on. Each ends in a cookie."""
 
 import logging
 

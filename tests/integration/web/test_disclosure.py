@@ -1,18 +1,19 @@
 """What viewers, and curators without the patient-level permission, read of the library."""
 
+from functools import partial
+
 import polars as pl
 import pytest
 
 from phenotype_lib import Phenoloop, review
 from phenotype_lib.library import CodeDecision, Rule
 from phenotype_lib.models.fitting import fit
+from phenotype_lib.session.live import LiveSession
 from phenotype_lib.workspace import Workspace
-from phenotype_services.web.api.session_gate import covered_view
-from phenotype_services.web.small_cell_suppression import covered_for
 from tests.support.cohorts import make_cohort
 from tests.support.events import make_dataset
 from tests.support.library import drafted, released, training_ids
-from tests.support.service import add_staff, ok
+from tests.support.service import ApiSession, add_staff, ok
 
 
 @pytest.fixture(scope="module")
@@ -106,14 +107,16 @@ def test_an_approver_releases_at_approval_or_later(service, stocked):
     assert [ok(vera.get(path))[key] for key in ("notes", "references")] == ["", ["second"]]
 
 
-def test_sessions_withhold_estimates_with_a_small_cell_and_quotes(stocked):
+def test_sessions_withhold_estimates_with_a_small_cell_and_quotes(service, stocked, monkeypatch):
     loop = Phenoloop(stocked.root, user="carl")
     session = loop.curate("m", versions=["low@1", "labs@1"])
-    asked = loop.elicit("m").view()
     views = [session.decide({"action": "focus", "concept": name}) for name in ("low", "labs")]
     assert views[0]["concepts"][0]["odds_ratio"] and views[0]["proposal"]["effect"]
-    with covered_for(stocked, None):
-        low, labs, asked = map(covered_view, (*views, asked))
+    monkeypatch.setattr(service.app.state.sessions, "session", partial(LiveSession, stocked))
+    client, settings = service.client("carl"), {"versions": ["low@1", "labs@1"]}
+    curation = ApiSession(client, "m", settings=settings)
+    low, labs = (curation.decide(action="focus", concept=name) for name in ("low", "labs"))
+    asked = ok(client.get(ApiSession(client, "m", kind="elicitation").path))
     assert (low["concepts"][0]["odds_ratio"], low["proposal"]["effect"]) == (None, None)
     assert not any(word in str([low, labs]) for word in ("MRN", "Smith", "Jones"))
     assert {w["feature"]: w["weight"] for w in asked["weights"]}["ICD9CM:311"] is None

@@ -3,13 +3,13 @@
 from dataclasses import asdict, dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from phenotype_lib.accounts import ForbiddenError, credentials, users
 from phenotype_lib.accounts.credentials import MAX_TOKEN_DAYS, TOKEN_DAYS, Credential
-from phenotype_lib.core.records import Counted, Countless, Number
-from typing_extensions import TypedDict
+from phenotype_lib.core.records import Number
 from phenotype_services.web.access import Person, Space, Viewer
 from phenotype_services.web.fields import PREFIX, Body, Name, Password
 from phenotype_services.web.guard import csrf_token

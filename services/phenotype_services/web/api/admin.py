@@ -7,14 +7,13 @@ cannot reach patients' rows. Both are left to the workspace's owner, on the comm
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import Query, Request
+from typing_extensions import TypedDict
 
 from phenotype_lib.accounts import ForbiddenError, users
 from phenotype_lib.accounts.roles import Role
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.workspace import audit
-from phenotype_lib.core.records import Counted, Countless, Number
-from typing_extensions import TypedDict
 from phenotype_services.web.access import Admin, Space
 from phenotype_services.web.fields import PREFIX, Body, Name, Password
 from phenotype_services.web.small_cell_suppression import gated_router

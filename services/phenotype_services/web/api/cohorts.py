@@ -1,44 +1,51 @@
 """Datasets and cohorts. The data team makes them, from files, on the command line."""
 
-from fastapi import APIRouter
+from typing_extensions import TypedDict
 
 from phenotype_lib import cohort as cohorts
 from phenotype_lib import dataset as datasets
-from phenotype_lib.ingest.report import quality
-from phenotype_lib.core.records import Counted, Countless, Number
-from typing_extensions import TypedDict
+from phenotype_lib.cohort.report import CohortSummary
+from phenotype_lib.dataset.records import DatasetSummary
+from phenotype_lib.ingest.report import QualityReport, quality
 from phenotype_services.web.access import Space, Viewer
 from phenotype_services.web.api.file_names import without_file_names
-from phenotype_services.web.fields import JSON, PREFIX
-from phenotype_services.web.small_cell_suppression import callers_reader
+from phenotype_services.web.fields import PREFIX
 from phenotype_services.web.small_cell_suppression import gated_router
 
 router = gated_router(PREFIX, "Cohorts")
 
 
+class CohortList(TypedDict):
+    cohorts: list[CohortSummary]
+
+
+class DatasetList(TypedDict):
+    datasets: list[DatasetSummary]
+
+
 @router.get("/cohorts")
-def list_cohorts(workspace: Space, _caller: Viewer) -> dict[str, list[JSON]]:
+def list_cohorts(workspace: Space, _caller: Viewer) -> CohortList:
     """The latest build of each cohort, with its attrition and its outcome's figures."""
     return {"cohorts": list(map(_shown, cohorts.list_cohorts(workspace)))}
 
 
 @router.get("/cohorts/{cohort:name}")
-def show_cohort(workspace: Space, _caller: Viewer, cohort: str) -> JSON:
+def show_cohort(workspace: Space, _caller: Viewer, cohort: str) -> CohortSummary:
     """One cohort, as in the list."""
     return _shown(cohorts.open_cohort(workspace, cohort))
 
 
 @router.get("/datasets")
-def list_datasets(workspace: Space, _caller: Viewer) -> dict[str, list[JSON]]:
+def list_datasets(workspace: Space, _caller: Viewer) -> DatasetList:
     """The latest revision of each dataset."""
     return {"datasets": [dataset.summary() for dataset in datasets.list_datasets(workspace)]}
 
 
 @router.get("/datasets/{dataset:name}")
-def show_dataset(workspace: Space, _caller: Viewer, dataset: str) -> JSON:
+def show_dataset(workspace: Space, _caller: Viewer, dataset: str) -> QualityReport:
     """A dataset's quality report: its events by system and year."""
     return quality(datasets.open_dataset(workspace, dataset))
 
 
-def _shown(cohort: cohorts.Cohort) -> JSON:
+def _shown(cohort: cohorts.Cohort) -> CohortSummary:
     return without_file_names(cohort.summary(), [row["step"] for row in cohort.attrition])

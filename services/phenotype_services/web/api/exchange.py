@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query, Request
+from fastapi import Depends, Query, Request
 from pydantic import Field
 
 from phenotype_lib.core.errors import PhenoloopError
@@ -10,8 +10,6 @@ from phenotype_lib.interchange.exporting import export
 from phenotype_lib.interchange.importing import ImportReport, import_path
 from phenotype_lib.interchange.writing import Export
 from phenotype_lib.library import DraftConflictError
-from phenotype_lib.core.records import Counted, Countless, Number
-from typing_extensions import TypedDict
 from phenotype_services.web.access import Curator, Space, Viewer
 from phenotype_services.web.fields import MAX_UPLOAD, PREFIX, Body, Name, Overwriting, Ref
 from phenotype_services.web.small_cell_suppression import gated_router

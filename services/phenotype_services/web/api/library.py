@@ -1,27 +1,24 @@
 """Reading the library: entries, their cards, and how they behave on data."""
 
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import Query
+from typing_extensions import TypedDict
 
 from phenotype_lib import library
 from phenotype_lib.accounts.rules import needs_second_person
 from phenotype_lib.diagnostics import chart_review, impact
-from phenotype_lib.diagnostics.diagnose import diagnose
-from phenotype_lib.diagnostics.drift import drift
+from phenotype_lib.diagnostics.diagnose import Diagnosis, diagnose
+from phenotype_lib.diagnostics.drift import Drift, drift
 from phenotype_lib.disclosure.disclosure import all_codes
-from phenotype_lib.models.card import card_of
+from phenotype_lib.models.card import Card, card_of
 from phenotype_lib.models.lookup import find_definitions
 from phenotype_lib.review.describe import SharedDescription, describe
 from phenotype_lib.review.diff import Diff, diff
-from phenotype_lib.workspace import Workspace
-from phenotype_lib.core.records import Counted, Countless, Number
-from typing_extensions import TypedDict
 from phenotype_services.web.access import Space, Viewer, Workers
-from phenotype_services.web.fields import JSON, PREFIX, Name, Ref
-from phenotype_services.web.small_cell_suppression import callers_gate, callers_reader
-from phenotype_services.web.small_cell_suppression import gated_router
+from phenotype_services.web.fields import PREFIX, Name, Ref
+from phenotype_services.web.small_cell_suppression import callers_gate, callers_reader, gated_router
 
 router = gated_router(f"{PREFIX}/library", "Library")
 
@@ -32,7 +29,7 @@ class EntryList(TypedDict):
 
 class EntryView(SharedDescription):
     cohort: str | None
-    chart_review: list[JSON]
+    chart_review: list[chart_review.ChartReview]
     needs_second_person: bool
 
 
@@ -57,9 +54,9 @@ def show_entry(workspace: Space, caller: Viewer, ref: Ref) -> EntryView:
     """
     shown = describe(workspace, ref, reader=callers_reader())
     entry = library.get(workspace, shown["ref"])
-    del shown["baseline"]
-    origin = shown.pop("origin")  # may name the server's files
-    return shown | {
+    origin = shown["origin"]
+    shared: Any = {key: value for key, value in shown.items() if key not in ("baseline", "origin")}
+    return shared | {
         "cohort": origin.get("cohort") or origin.get("curated_on"),
         "chart_review": chart_review.published(workspace, entry, callers_gate()),
         "needs_second_person": any(
@@ -70,7 +67,7 @@ def show_entry(workspace: Space, caller: Viewer, ref: Ref) -> EntryView:
 
 
 @router.get("/{ref:name}/card")
-def show_card(workspace: Space, _caller: Viewer, ref: Ref) -> JSON:
+def show_card(workspace: Space, _caller: Viewer, ref: Ref) -> Card:
     """A model's rules, odds ratios and performance."""
     entry, reader = library.get(workspace, ref, or_draft=True), callers_reader()
     names = reader.names(all_codes(entry), entry)
@@ -97,10 +94,11 @@ def show_impact(
     ref: Ref,
     cohort: Name,
     since: Annotated[str | None, Query(description="Default: the version before.")] = None,
-) -> JSON:
+) -> impact.Impact:
     """The patients of a cohort whom that change gains and loses, and its effect on models."""
     compared = (since, ref) if since else (ref,)
     found = diff(workspace, *compared, cohort=cohort, executor=workers, reader=callers_reader())
+    assert found["impact"] is not None  # a cohort was named
     return impact.gated(found["impact"], callers_gate())
 
 
@@ -112,12 +110,12 @@ def show_diagnostics(
     ref: Ref,
     cohort: str | None = None,
     dataset: str | None = None,
-) -> JSON:
+) -> Diagnosis:
     """Prevalence by year, age and sex, and each code's contribution, in a cohort or a dataset."""
     report = diagnose(
         workspace, [ref], dataset=dataset, cohort=cohort, gate=callers_gate(), executor=workers
     )
-    return _covered(workspace, ref, report)
+    return callers_reader().covered(report, *find_definitions(workspace, [ref]))
 
 
 @router.get("/{ref:name}/drift")
@@ -129,7 +127,7 @@ def show_drift(
     dataset: str | None = None,
     against: Annotated[str | None, Query(description="The older dataset.")] = None,
     since: Annotated[date | None, Query(description="Compare before and after this day.")] = None,
-) -> JSON:
+) -> Drift:
     """Codes that died out, new ones that look as if they belong, and how prevalence moved."""
     report = drift(
         workspace,
@@ -140,8 +138,4 @@ def show_drift(
         gate=callers_gate(),
         executor=workers,
     )
-    return _covered(workspace, ref, report)
-
-
-def _covered(workspace: Workspace, ref: str, report: JSON) -> JSON:
     return callers_reader().covered(report, *find_definitions(workspace, [ref]))

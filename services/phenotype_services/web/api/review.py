@@ -2,17 +2,16 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter
 from pydantic import Field, StrictBool
+from typing_extensions import TypedDict
 
 from phenotype_lib import library, review
+from phenotype_lib.core.records import Number
 from phenotype_lib.library.editing import edit
 from phenotype_lib.library.entries import EntrySummary
 from phenotype_lib.models.fitting import fit
 from phenotype_lib.review.life_cycle import release_texts
 from phenotype_lib.review.previewing import Preview, preview
-from phenotype_lib.core.records import Counted, Countless, Number
-from typing_extensions import TypedDict
 from phenotype_services.web.access import Approver, Curator, Space, Viewer, Workers
 from phenotype_services.web.fields import (
     PREFIX,
@@ -24,8 +23,7 @@ from phenotype_services.web.fields import (
     Text,
     Texts,
 )
-from phenotype_services.web.small_cell_suppression import callers_reader
-from phenotype_services.web.small_cell_suppression import gated_router
+from phenotype_services.web.small_cell_suppression import callers_reader, gated_router
 
 router = gated_router(PREFIX, "Review")
 
@@ -94,7 +92,9 @@ def edit_entry(workspace: Space, caller: Curator, ref: Ref, changes: Edit) -> En
 
 
 @router.delete("/library/{ref:name}")
-def discard_draft(workspace: Space, caller: Curator, ref: Ref, hash: Hash | None = None) -> EntrySummary:
+def discard_draft(
+    workspace: Space, caller: Curator, ref: Ref, hash: Hash | None = None
+) -> EntrySummary:
     """Delete a draft: the one with that `review_hash` or, without a hash, one that is yours alone.
 
     Versions are never deleted.

@@ -3,12 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 
 from phenotype_lib import runs
 from phenotype_lib.runs.timetable import Schedule, list_schedules
-from phenotype_lib.core.records import Counted, Countless, Number
-from typing_extensions import TypedDict
 from phenotype_services.web.access import Space, Viewer
 from phenotype_services.web.api.file_names import without_file_names
 from phenotype_services.web.fields import PREFIX

@@ -5,7 +5,7 @@ import io
 from typing import Annotated, Literal, NotRequired
 
 import polars as pl
-from fastapi import APIRouter, Response
+from fastapi import Response
 from pydantic import AfterValidator, Field, with_config
 from typing_extensions import TypedDict
 
@@ -14,8 +14,6 @@ from phenotype_lib.library.entries import DRAFT, parse_reference
 from phenotype_lib.scoring.explaining import Explanation
 from phenotype_lib.scoring.requests import Scores
 from phenotype_lib.workspace import audit
-from phenotype_lib.core.records import Counted, Countless, Number
-from typing_extensions import TypedDict
 from phenotype_services.web.access import PatientReader, Space, Workers
 from phenotype_services.web.fields import MAX_UPLOAD, PREFIX, Body, Name, Text, Texts
 from phenotype_services.web.small_cell_suppression import gated_router
@@ -70,7 +68,9 @@ class StoredPatient(Scoring):
 
 
 @router.post("/scores", max_body_size=MAX_UPLOAD)
-def score_events(workspace: Space, caller: PatientReader, _turn: Workers, batch: Batch) -> Scores:
+def score_events(
+    workspace: Space, caller: PatientReader, _workers: Workers, batch: Batch
+) -> Scores:
     """Score one patient's events or a batch's, with the reasons. No event is stored."""
     return scoring.score_events(
         workspace,

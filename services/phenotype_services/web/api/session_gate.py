@@ -40,7 +40,9 @@ def withhold_reasons_and_effect(view: View) -> None:
         if each["reason"] in with_ids:
             each["reason"] = HOLDS_ID
     if proposal := view["proposal"]:
-        if any(_is_rare_local_code(each, gate) for each in decided if each["verdict"] == "accepted"):
+        if any(
+            _is_rare_local_code(each, gate) for each in decided if each["verdict"] == "accepted"
+        ):
             proposal["reason"] = _NO_REASON
         if _moves_few_patients(proposal, gate):
             proposal["effect"] = None

@@ -3,12 +3,13 @@ the one who decided."""
 
 from typing import Annotated, Literal, final
 
-from fastapi import APIRouter, Query, Response
+from fastapi import Query
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from phenotype_lib.accounts import ForbiddenError
 from phenotype_lib.accounts.users import Account
+from phenotype_lib.core.records import Number
 from phenotype_lib.curation import decisions as curation
 from phenotype_lib.curation import view as curation_view
 from phenotype_lib.elicitation import decisions as elicitation
@@ -18,8 +19,6 @@ from phenotype_lib.session.engine import Options, Position
 from phenotype_lib.vocabulary.search import MAX_QUERY
 from phenotype_lib.workspace import Workspace
 from phenotype_services.sessions.host import HostedSession
-from phenotype_lib.core.records import Counted, Countless, Number
-from typing_extensions import TypedDict
 from phenotype_services.web.access import Curator, Sessions, Space
 from phenotype_services.web.api.session_gate import coarsened, withhold_reasons_and_effect
 from phenotype_services.web.fields import PREFIX, Body, Name, Overwriting, Text
@@ -139,9 +138,7 @@ def show_session(workspace: Space, host: Sessions, caller: Curator, session: str
 
 
 @router.post("/{session:name}/decisions")
-def decide(
-    workspace: Space, host: Sessions, caller: Curator, session: str, sent: Deciding
-) -> View:
+def decide(workspace: Space, host: Sessions, caller: Curator, session: str, sent: Deciding) -> View:
     """Store a decision, then answer with the next question."""
     decision = sent.decision.model_dump(exclude_unset=True)
     view = _hosted(workspace, host, caller, session).decide(

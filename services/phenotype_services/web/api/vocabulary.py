@@ -3,14 +3,13 @@
 import re
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import Query
+from typing_extensions import TypedDict
 
 from phenotype_lib.review.describe import NamedCode
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.vocabulary.find import find_codes
 from phenotype_lib.vocabulary.search import MAX_QUERY
-from phenotype_lib.core.records import Counted, Countless, Number
-from typing_extensions import TypedDict
 from phenotype_services.web.access import Space, Viewer
 from phenotype_services.web.fields import PREFIX
 from phenotype_services.web.small_cell_suppression import gated_router
