@@ -8,7 +8,6 @@ from phenotype_lib.core.records import estimate_keys, inner_shapes, is_countless
 Record = TypeVar("Record")
 
 ROUNDING = 10
-COUNT_KEYS = ("patients", "events")
 
 
 @dataclass(frozen=True)
@@ -60,21 +59,6 @@ class Gate:
         if isinstance(value, list | tuple):
             return [self._covered(item, inner_shapes(shapes, None)) for item in value]
         return self.count(value) if type(value) is int and not is_ungated(shapes) else value
-
-    def cover(self, value: Any) -> Any:
-        """A copy of JSON with every count gated: whatever stands under a key that is, or ends
-        in, `patients` or `events`."""
-        return self._cover(value, counted=False)
-
-    def _cover(self, value: Any, *, counted: bool) -> Any:
-        if isinstance(value, dict):
-            return {
-                key: self._cover(item, counted=counted or key.endswith(COUNT_KEYS))
-                for key, item in value.items()
-            }
-        if isinstance(value, list | tuple):
-            return [self._cover(item, counted=counted) for item in value]
-        return self.count(value) if counted and type(value) is int else value
 
 
 EXACT = Gate(minimum=1)

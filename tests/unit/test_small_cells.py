@@ -19,12 +19,6 @@ def test_a_share_hides_a_small_remainder():
     assert Gate().share(52, 103) == 0.5
 
 
-def test_cover_gates_counts_at_any_depth_and_nothing_else():
-    result = {"step": 3, "rows": [{"new_patients": 4, "auc": 0.7}], "events": {"CPT4": 12}}
-    covered = {"step": 3, "rows": [{"new_patients": None, "auc": 0.7}], "events": {"CPT4": 20}}
-    assert Gate().cover(result) == covered
-
-
 class Row(TypedDict):
     deaths: Counted
     version: Number | None

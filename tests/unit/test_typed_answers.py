@@ -8,6 +8,12 @@ from fastapi import Response
 from fastapi.routing import APIRoute, iter_route_contexts
 
 from phenotype_lib.core.records import bare_numbers
+from phenotype_lib.diagnostics.chart_review import ChartReviews
+from phenotype_lib.library.entries import SharedEntryRecord
+from phenotype_lib.library.provenance import Baseline
+from phenotype_lib.models.card import Card
+from phenotype_lib.runs.report_records import RunReport
+from phenotype_lib.scoring.report import ApplyManifest
 from phenotype_lib.workspace import Workspace
 from phenotype_services.sessions.host import SessionHost
 from phenotype_services.web.app import create_app
@@ -34,6 +40,13 @@ def test_every_route_is_gated_and_declares_its_counts(app):
     assert len(found) > 40
     assert [route.name for route, _ in found if not isinstance(route, GatedRoute)] == []
     assert [route.name + place for route, shape in found for place in bare_numbers(shape)] == []
+
+
+@pytest.mark.parametrize(
+    "record", [RunReport, ApplyManifest, SharedEntryRecord, Card, Baseline, ChartReviews]
+)
+def test_a_record_that_is_published_or_reported_declares_its_counts(record):
+    assert list(bare_numbers(record)) == []
 
 
 def test_only_the_listed_routes_make_their_own_response(app):

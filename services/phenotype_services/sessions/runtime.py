@@ -6,7 +6,6 @@ import secrets
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +13,6 @@ from phenotype_lib.core import privacy
 from phenotype_lib.core.errors import PhenoloopError, private_errors
 from phenotype_lib.core.executor import Executor, Item, Result, progress
 from phenotype_lib.workspace import Workspace
-
-_start_quietly = partial(ray.init, logging_level=logging.ERROR, log_to_driver=False)
 
 
 @contextmanager
@@ -52,11 +49,13 @@ def _start(workspace: Workspace, folder: Path) -> None:
     _reach_beyond_loopback(False)
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     with privacy.environment(privacy.ray_environment(folder)):
-        _start_quietly(
+        ray.init(
             address="local",
             include_dashboard=False,
             object_spilling_directory=str(workspace.private_folder("tmp")),
             _temp_dir=str(folder / "ray"),
+            logging_level=logging.ERROR,
+            log_to_driver=False,
         )
 
 
@@ -71,7 +70,7 @@ def _join(address: str) -> None:
     host = address.removeprefix("ray://").rpartition(":")[0]
     _reach_beyond_loopback(host not in ("127.0.0.1", "localhost"))
     try:
-        _start_quietly(address=address)
+        ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, AuthenticationError):
         raise PhenoloopError(
             f"Cannot join the Ray cluster at {address}. "

@@ -66,7 +66,7 @@ async def _heavy_work_slot(request: Request) -> AsyncIterator[None]:
 
 
 def _workers(
-    request: Request, _heavy_work_slot: Annotated[None, Depends(_heavy_work_slot)]
+    request: Request, _slot: Annotated[None, Depends(_heavy_work_slot)]
 ) -> Iterator[Executor]:
     workspace = request.app.state.workspace
     with locks.using_store(workspace), open_executor(workspace) as executor:

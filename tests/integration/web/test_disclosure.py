@@ -10,6 +10,7 @@ from phenotype_lib.library import CodeDecision, Rule
 from phenotype_lib.models.fitting import fit
 from phenotype_lib.session.live import LiveSession
 from phenotype_lib.workspace import Workspace
+from phenotype_lib.workspace.schema.runs import runs
 from tests.support.cohorts import make_cohort
 from tests.support.events import make_dataset
 from tests.support.library import drafted, released, training_ids
@@ -76,6 +77,21 @@ def test_a_viewer_is_not_listed_a_name_with_an_id(service):
 def test_a_viewer_is_not_told_the_name_of_a_file(service):
     read = {name: service.client(name).get("/api/v1/cohorts").text for name in ("vera", "carl")}
     assert "labels.csv" in read["carl"] and "labels.csv" not in read["vera"]
+
+
+def test_a_runs_report_does_not_tell_a_viewer_the_names_of_files(service, stocked):
+    steps = ["in Dr Wu's (2).csv", "has an index date (a date in Wu dates.xlsx)", "has sex F"]
+    attrition = [{"step": step, "patients": 40, "removed_patients": 0} for step in steps]
+    cohort = {"name": "since rebuilt", "patients": 40, "attrition": attrition}
+    report = {"cohort": cohort, "warnings": ["Its index is a date in Wu dates.xlsx."]}
+    run = {"pipeline": "p.yaml", "state": "completed", "started_at": "2024-01-01", "report": report}
+    with stocked.db.begin() as db:
+        db.execute(runs.insert().values(run))
+    assert ok(service.client("carl").get("/api/v1/runs"))["runs"][0]["report"] == report
+    shown = ok(service.client("vera").get("/api/v1/runs"))["runs"][0]["report"]
+    assert "Wu" not in str(shown)
+    expected = ["in a file", "has an index date (a date in a file)", "has sex F"]
+    assert [row["step"] for row in shown["cohort"]["attrition"]] == expected
 
 
 def test_an_imported_pattern_does_not_name_rare_local_codes(service):

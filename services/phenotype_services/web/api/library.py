@@ -29,7 +29,7 @@ class EntryList(TypedDict):
 
 class EntryView(SharedDescription):
     cohort: str | None
-    chart_review: list[chart_review.ChartReview]
+    chart_review: chart_review.ChartReviews | None
     needs_second_person: bool
 
 
