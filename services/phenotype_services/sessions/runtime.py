@@ -45,6 +45,7 @@ def _reach_beyond_loopback(allowed: bool) -> None:
 
 
 def _start(workspace: Workspace, folder: Path) -> None:
+    import ray
 
     _reach_beyond_loopback(False)
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
@@ -60,6 +61,7 @@ def _start(workspace: Workspace, folder: Path) -> None:
 
 
 def _join(address: str) -> None:
+    import ray
     from ray.exceptions import AuthenticationError
 
     if os.environ.get("RAY_USE_TLS", "").lower() not in ("1", "true"):

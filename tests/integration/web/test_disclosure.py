@@ -24,6 +24,7 @@ def stocked(tmp_path_factory):
     ids = training_ids("MRN", 200)
     codes = ["ICD9CM:311"] * 31 + ["LAB:sodium"] * 168 + ["LAB:Jo Smith"]
     events = pl.DataFrame({"patient_id": ids, "code": codes})
+    drafted(workspace, f"like {ids[3]}", ["ICD9CM:311"])  # before that id is known
     make_dataset(workspace, events, names="code|name\nLAB:Jo Smith|Call Jones")
     labels = [int(n < 2 or n >= 140) for n in range(200)]
     table = pl.DataFrame({"patient_id": ids, "label": labels})
@@ -39,7 +40,6 @@ def stocked(tmp_path_factory):
     released(workspace, "labs", ["LAB:*"])
     fit(workspace, cohort="m", concepts=["labs"], name="by labs", user="ann")
     drafted(workspace, "labs", ["LAB:*", "ICD9CM:401.9"])
-    drafted(workspace, f"like {ids[3]}", ["ICD9CM:311"])
     add_staff(workspace)
     return workspace
 

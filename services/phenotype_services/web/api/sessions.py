@@ -1,7 +1,7 @@
 """Curation and elicitation sessions. Each is its owner's alone, so that a draft's author is
 the one who decided."""
 
-from typing import Annotated, Literal, final
+from typing import Annotated, Literal, cast
 
 from fastapi import Query
 from pydantic import Field
@@ -59,12 +59,6 @@ class Saving(Overwriting):
     notes: Text | None = None
 
 
-@final
-class CurationView(Position, curation_view.View):
-    """A curation session's state, and its next `proposal`."""
-
-
-@final
 class ElicitationView(Position, shapes.View):
     """An elicitation's state, and its round of `questions`."""
 
@@ -98,7 +92,7 @@ class SavedDrafts(TypedDict):
     drafts: list[str]
 
 
-View = CurationView | ElicitationView
+View = curation_view.CurationView | ElicitationView
 
 
 def _own(workspace: Workspace, caller: Account, session: str) -> log.SessionRecord:
@@ -190,8 +184,8 @@ def save_drafts(
 
 
 def _shown(view: View) -> View:
-    if "proposal" in view:
-        withhold_reasons_and_effect(view)
+    if view["kind"] == "curation":
+        withhold_reasons_and_effect(cast(curation_view.View, view))
     return coarsened(view)
 
 
