@@ -158,7 +158,7 @@ def search_codes(
 ) -> Matches:
     """The cohort's codes that match a few words or the start of a code."""
     hosted = _hosted(workspace, host, caller, session)
-    return coarsened({"matches": hosted.query("search", {"text": text, "limit": limit})})
+    return coarsened(Matches(matches=hosted.query("search", {"text": text, "limit": limit})))
 
 
 @router.get("/{session:name}/seeds")
@@ -171,7 +171,7 @@ def suggest_seeds(
 ) -> Seeds:
     """Codes that could start a concept which explains what the session's concepts miss."""
     hosted = _hosted(workspace, host, caller, session)
-    return coarsened({"seeds": hosted.query("seeds", {"limit": limit})})
+    return coarsened(Seeds(seeds=hosted.query("seeds", {"limit": limit})))
 
 
 @router.post("/{session:name}/drafts")
