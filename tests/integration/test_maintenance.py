@@ -114,7 +114,7 @@ def test_cleanup_works_on_a_full_disk(tmp_path):
         (tmp_path / f"{name}.csv").write_text(f"patient_id,system,code\n{name},dx,1\n")
     loads = (
         "from phenotype_lib import Phenoloop; "
-        "[Phenoloop().ingest(name + '.csv', name='hospital') for name in 'ab']"
+        "[Phenoloop().ingest(name + '.csv', name='hospital', replace=True) for name in 'ab']"
     )
     script = f"""{mount}; export PHENOLOOP_WORKSPACE={disk}/workspace
         {sys.executable} -c "{loads}"

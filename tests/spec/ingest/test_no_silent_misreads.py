@@ -122,7 +122,7 @@ def test_a_time_zone_never_moves_the_day(load):
     evening = pl.Series([datetime(2020, 3, 2, 4, tzinfo=UTC)]).dt.convert_time_zone("US/Pacific")
     rows = pl.DataFrame({"patient_id": "1", "date": evening, "system": "x", "code": "1"})
     rows.write_parquet(path := load.folder / "events.parquet")
-    load.path(path)
+    load.path(path, replace=True)
     assert load.column(DATE) == ["2020-03-01"]
 
 
@@ -131,7 +131,7 @@ def test_dates_that_could_be_either_way_ask_for_the_format(load):
     assert "day-first or month-first. Give the date format with --date-format" in load.refused(text)
     load(text, date_format="%d/%m/%Y")
     assert load.column(DATE) == ["2024-02-01", "2024-02-03"]
-    load(text, date_format="%m/%d/%Y")
+    load(text, date_format="%m/%d/%Y", replace=True)
     assert load.column(DATE) == ["2024-01-02", "2024-03-02"]
     assert "mix day-first and month-first" in load.refused(dated("13/02/2024", "02/14/2024"))
 
