@@ -151,7 +151,8 @@ def test_a_model_remembers_its_outcomes_threshold(cli, workspace, tmp_path):
     assert cli.json("library card psych")["predicts"].startswith("local:end (on 2 or more days)")
     released(workspace, "end", Concept(("local:end",), 1))
     make_cohort(workspace, spec, outcome=outcome)
-    assert "another outcome (at least 2 days" in cli.error("apply psych --out", tmp_path / "out")
+    error = cli.error("apply psych --out", tmp_path / "out")
+    assert "another outcome (local:end (on 2 or more days)" in error
 
 
 def test_a_model_is_bound_to_its_column_of_labels(workspace, loop):
