@@ -10,7 +10,7 @@ from phenotype_lib.cohort.events import ShardEvents
 from phenotype_lib.criteria import CohortDefinition, Criterion, within
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.engine import Evaluator, age_at
-from phenotype_lib.engine.evaluator import CodeIds
+from phenotype_lib.engine.code_ids import CodeIds
 from phenotype_lib.engine.index_dates import pick_dates, with_index
 from phenotype_lib.engine.timeline import Flags, rows_of
 
@@ -26,7 +26,7 @@ class CriteriaFinder:
         self.spec, self.dataset, self.as_of = spec, dataset, as_of
         self.evaluator = Evaluator(_criteria(spec), codes)
         match = spec.index and spec.index.match
-        self.index_ids = CodeIds(codes).of(match) if match else []
+        self.index_ids = CodeIds(codes).of(match.events) if match else []
         self.age = age_at(as_of or dataset.data_end)
 
     @cached_property

@@ -3,9 +3,19 @@
 `parser` and `cohort_parser` turn users' documents into these nodes, and `wording` says them.
 """
 
-from phenotype_lib.criteria.cohorts import CohortDefinition, Index, Outcome, Table
+from phenotype_lib.criteria.cohorts import CohortDefinition, Exit, Index, Outcome, Table
+from phenotype_lib.criteria.events import Between, Events, OneOf, Window
 from phenotype_lib.criteria.node import from_json
-from phenotype_lib.criteria.nodes import Age, Count, Criterion, Events, Group, Phenotype, Sex
+from phenotype_lib.criteria.nodes import (
+    Age,
+    Count,
+    Criterion,
+    Dates,
+    Group,
+    Observed,
+    Phenotype,
+    Sex,
+)
 from phenotype_lib.criteria.trees import (
     attributes_in,
     counts_in,
@@ -19,17 +29,23 @@ from phenotype_lib.criteria.windows import ALWAYS, Days
 __all__ = [
     "ALWAYS",
     "Age",
+    "Between",
     "CohortDefinition",
     "Count",
     "Criterion",
+    "Dates",
     "Days",
     "Events",
+    "Exit",
     "Group",
     "Index",
+    "Observed",
+    "OneOf",
     "Outcome",
     "Phenotype",
     "Sex",
     "Table",
+    "Window",
     "attributes_in",
     "counts_in",
     "from_json",

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from phenotype_lib.criteria.events import ENDS, Events, require_range
 from phenotype_lib.criteria.node import Node, require
-from phenotype_lib.criteria.nodes import Count, Criterion, require_range
+from phenotype_lib.criteria.nodes import Criterion, Phenotype
 from phenotype_lib.criteria.trees import attributes_in
 from phenotype_lib.criteria.windows import ALWAYS, Days
 
-PICKS = ("first", "last")
+PICKS = ("first", "last", "all")
 COVARIATES = ("age", "sex")
 
 
@@ -31,25 +32,56 @@ class Table(Node):
 
 @dataclass(frozen=True)
 class Index(Node):
-    """The `first` or `last` day on which `match` holds, a `date`, or the days in a `table`."""
+    """The `first`, the `last` or `all` of the events at which `match` holds, looking back from
+    each; or a `date`; or the days in a `table`."""
 
     kind = "index"
 
     pick: str
-    match: Count | None = None
+    match: Phenotype | None = None
     date: datetime.date | None = None
     rolling: bool = False
     """In scoring, the as-of day takes the place of `date`."""
     table: Table | None = None
+    on: str = "start"
+    """Whether the index date is the day on which the event starts, or that on which it ends."""
+    washout: int = 0
+    """An event does not count if another lies at most so many days before it."""
+    keep: str = "all"
+    """Which of a patient's entries that meet the cohort's rules become members."""
 
     def __post_init__(self) -> None:
+        require(self.keep in PICKS and self.on in ENDS and self.washout >= 0, "Not an index.")
         require(self.pick in (*PICKS, "date", "table"), f"An index cannot be {self.pick!r}.")
-        require((self.pick in PICKS) == bool(self.match), "Only first and last take events.")
+        require((self.pick in PICKS) == bool(self.match), "Only first, last and all take events.")
         require((self.pick == "date") == bool(self.date or self.rolling), "Only date takes a day.")
 
     def fixed_day(self, as_of: datetime.date | None) -> datetime.date | None:
         """The index date, if it is the same for all patients."""
         return as_of if self.rolling and as_of else self.date
+
+
+@dataclass(frozen=True)
+class Exit(Node):
+    """A member leaves on the earliest day that any of these gives, and at the latest when
+    observation ends."""
+
+    kind = "exit"
+
+    after: str | None = None
+    """`days` after the `start` or the `end` of the index's event, or of continuous `exposure`."""
+    days: int = 0
+    exposure: tuple[Events, ...] = ()
+    gap: int = 0
+    """The most days between two exposures that are continuous."""
+    censor: tuple[Events, ...] = ()
+    merge_gap: int | None = 0
+    """Episodes at most so many days apart become one. None leaves even overlapping ones apart."""
+
+    def __post_init__(self) -> None:
+        require(self.after in (None, *ENDS, "exposure"), f"No exit comes after {self.after!r}.")
+        require((self.after == "exposure") == bool(self.exposure), "An exposure needs its events.")
+        require(min(self.gap, self.merge_gap or 0) >= 0, "A gap cannot be negative.")
 
 
 @dataclass(frozen=True)
@@ -60,7 +92,7 @@ class Outcome(Node):
 
     source: str
     days: Days | None = None
-    match: Count | None = None
+    match: Phenotype | None = None
     table: Table | None = None
     prior: str | None = None
     follow_up: str | None = None
@@ -100,6 +132,7 @@ class CohortDefinition(Node):
     outcome: Outcome | None = None
     allow_future: bool = False
     allow_single_icd_era: bool = False
+    exit: Exit | None = None
 
     def __post_init__(self) -> None:
         require_range("A window", self.days)

@@ -1,43 +1,22 @@
 """What can be asked about a member. A concept is a named `Count`, and a rule a named `Group`."""
 
+import datetime
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from phenotype_lib.core.hashing import Json
+from phenotype_lib.criteria.events import ENDS, Events, Window, require_range
 from phenotype_lib.criteria.node import Node, from_json, require
-from phenotype_lib.criteria.windows import ALWAYS, Days, Range, is_empty
+from phenotype_lib.criteria.windows import ALWAYS, Days, Range
 
 UNITS = ("days", "events")
+DISTINCT = ("codes", "visits")
+"""What a rule may count besides."""
 SEXES = ("F", "M")
 MAX_THRESHOLD = 1_000_000
 ALL, ANY, NONE = (None, None), (1, None), (0, 0)
 """A group's `least` and `most`."""
-
-
-def require_range(what: str, ends: Range) -> None:
-    require(
-        len(ends) == 2
-        and all(type(end) in (int, type(None)) for end in ends)
-        and not is_empty(ends),
-        f"{what} is [first, last]: whole numbers in order, or null for an open end.",
-    )
-
-
-@dataclass(frozen=True)
-class Events(Node):
-    """The events with any of these codes or patterns.
-
-    >>> Events(("ICD9CM:311", "ICD9CM:296.2*", "ICD9CM:311")).codes
-    ('ICD9CM:296.2*', 'ICD9CM:311')
-    """
-
-    kind = "events"
-
-    codes: tuple[str, ...]
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "codes", tuple(sorted(set(self.codes))))
 
 
 @dataclass(frozen=True)
@@ -61,13 +40,20 @@ class Count(_Named):
     most: int | None = None
     unit: str = "days"
     days: Days = ALWAYS
+    windows: tuple[Window, ...] = ()
+    """Further windows, which go by an end date."""
+    same_visit: bool = False
+    same_period: bool = False
+    """The events start in the index's observation period, which also closes any open window."""
 
     def __post_init__(self) -> None:
         require(
             type(self.least) is int and (self.most is None) <= self.least <= MAX_THRESHOLD,
             f"A threshold is a whole number from 1 to {MAX_THRESHOLD:,}.",
         )
-        require(self.unit in UNITS, f"A concept counts days or events, not {self.unit!r}.")
+        require(
+            self.unit in UNITS + DISTINCT, f"A concept counts days or events, not {self.unit!r}."
+        )
         require_range("A count", (self.least, self.most))
         require_range("A window", self.days)
 
@@ -104,6 +90,8 @@ class Age(_Named):
 
     least: int | None = None
     most: int | None = None
+    by_year: bool = False
+    """The index's year less the year of birth, as OHDSI counts."""
 
     def __post_init__(self) -> None:
         require_range("An age", (self.least, self.most))
@@ -119,6 +107,34 @@ class Sex(_Named):
 
     def __post_init__(self) -> None:
         require(self.sex in SEXES, f"A rule's sex is F or M, not {self.sex!r}.")
+
+
+@dataclass(frozen=True)
+class Dates(_Named):
+    """The index's start or end lies from the `first` to the `last` day of the calendar."""
+
+    kind = "dates"
+
+    first: datetime.date | None = None
+    last: datetime.date | None = None
+    on: str = "start"
+
+    def __post_init__(self) -> None:
+        in_order = not (self.first and self.last) or self.first <= self.last
+        require(in_order and self.on in ENDS, "Dates are [first, last], in order.")
+
+
+@dataclass(frozen=True)
+class Observed(_Named):
+    """The index lies in an observation period, with so many days of it before and after."""
+
+    kind = "observed"
+
+    before: int = 0
+    after: int = 0
+
+    def __post_init__(self) -> None:
+        require(min(self.before, self.after) >= 0, "Days of observation cannot be negative.")
 
 
 @dataclass(frozen=True)
@@ -163,7 +179,8 @@ class Group(_Named):
 
     @property
     def codes(self) -> tuple[str, ...]:
-        return tuple(sorted({code for part in self.parts for code in getattr(part, "codes", ())}))
+        """Those of all its counts, at any depth."""
+        return tuple(sorted(_codes_in(self.parts)))
 
     def to_json(self) -> Json:
         """A group that needs all its parts has the keys that `of` takes."""
@@ -189,16 +206,26 @@ class Group(_Named):
         return cls.of(**data | groups)
 
 
-Criterion = Count | Age | Sex | Group
+Criterion = Count | Age | Sex | Dates | Observed | Group
 Phenotype = Count | Group
 """A concept or a rule."""
+
+
+def _codes_in(parts: Iterable[Criterion]) -> set[str]:
+    codes: set[str] = set()
+    for part in parts:
+        if isinstance(part, Count):
+            codes.update(part.codes, _codes_in(part.events.having))
+        elif isinstance(part, Group):
+            codes.update(_codes_in(part.parts))
+    return codes
 
 
 def _as_key(part: Criterion, encoded: Json) -> tuple[Any, Any]:
     match part:
         case Group(days=(None, None), label="", name="") if part.needs in (ANY, NONE):
             return "any" if part.needs == ANY else "none", encoded["parts"]
-        case Age(name=""):
+        case Age(name="", by_year=False):
             return "age", [part.least, part.most]
         case Sex(name=""):
             return "sex", part.sex

@@ -4,16 +4,24 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from phenotype_lib.criteria.nodes import Age, Count, Criterion, Group, Sex
+from phenotype_lib.criteria.events import NUMBERS
+from phenotype_lib.criteria.nodes import UNITS, Age, Count, Criterion, Dates, Group, Sex
 from phenotype_lib.criteria.windows import ALWAYS, Days, intersection, is_empty
 
 Tree = TypeVar("Tree", bound=Criterion)
 
 
 def walk(criterion: Criterion) -> Iterator[Criterion]:
+    """Every node, those that hang on another's events included."""
     yield criterion
-    for part in criterion.parts if isinstance(criterion, Group) else ():
+    for part in parts_of(criterion):
         yield from walk(part)
+
+
+def parts_of(criterion: Criterion) -> tuple[Criterion, ...]:
+    if isinstance(criterion, Count):
+        return criterion.events.having
+    return criterion.parts if isinstance(criterion, Group) else ()
 
 
 def windows_in(criterion: Criterion, days: Days = ALWAYS) -> Iterator[tuple[Count, Days]]:
@@ -45,6 +53,31 @@ def has_empty_window(criterion: Criterion) -> bool:
     return any(is_empty(days) for _, days in windows_in(criterion))
 
 
+def columns_in(criterion: Criterion) -> set[str]:
+    """What it reads of events besides their code, day and count."""
+    columns: set[str] = set()
+    for node in walk(criterion):
+        if isinstance(node, Count):
+            columns.update(c for f in node.events.where for c in NUMBERS.get(f.field, [f.field]))
+            columns.update(["visit"] if node.same_visit or node.unit == "visits" else [])
+            columns.update(["end"] if any("end" in (w.anchor, w.on) for w in node.windows) else [])
+        elif isinstance(node, Dates) and node.on == "end":
+            columns.add("end")
+    return columns
+
+
+def is_plain(criterion: Criterion) -> bool:
+    """Whether it asks only for counts of codes in windows, for age and for sex."""
+    match criterion:
+        case Count(events=events):
+            filtered = events.where or events.having or events.first_ever or events.any_code
+            tied = criterion.windows or criterion.same_visit or criterion.same_period
+            return not (filtered or tied) and criterion.unit in UNITS
+        case Group():
+            return all(map(is_plain, criterion.parts))
+    return isinstance(criterion, Sex) or (isinstance(criterion, Age) and not criterion.by_year)
+
+
 def attributes_in(criterion: Criterion) -> set[str]:
     """`age` and `sex`, if it asks about them."""
     return {node.kind for node in walk(criterion) if isinstance(node, Age | Sex)}
@@ -54,6 +87,9 @@ def rewrite(criterion: Tree, change: Callable[[Any], Any]) -> Tree:
     """Changes each node, a group after its parts."""
     if isinstance(criterion, Group):
         return change(replace(criterion, parts=tuple(rewrite(p, change) for p in criterion.parts)))
+    if isinstance(criterion, Count) and (having := criterion.events.having):
+        events = replace(criterion.events, having=tuple(rewrite(p, change) for p in having))
+        return change(replace(criterion, events=events))
     return change(criterion)
 
 
@@ -74,7 +110,7 @@ def within(criterion: Criterion, days: Days) -> Group:
 
 def with_default_window(criterion: Criterion, days: Days) -> Criterion:
     """Gives `days` to each count that has no window, of its own or from a group."""
-    if isinstance(criterion, Age | Sex) or criterion.days != ALWAYS:
+    if not isinstance(criterion, Count | Group) or criterion.days != ALWAYS:
         return criterion
     if isinstance(criterion, Count):
         return replace(criterion, days=days)

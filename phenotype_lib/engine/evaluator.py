@@ -6,7 +6,6 @@ from functools import reduce
 import numpy as np
 import polars as pl
 
-from phenotype_lib.core.codes import expand, is_pattern
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import (
     ALWAYS,
@@ -22,24 +21,13 @@ from phenotype_lib.criteria import (
 )
 from phenotype_lib.criteria.nodes import ALL
 from phenotype_lib.criteria.windows import intersection
+from phenotype_lib.engine.code_ids import CodeIds
 from phenotype_lib.engine.tally import PRESENCE, Tally
 from phenotype_lib.engine.timeline import Flags, Integers, Timeline
 
 Tallies = dict[tuple[Count, Days], Integers]
 Recorded = pl.LazyFrame | pl.DataFrame | Timeline
 """A timeline must be that of the same members, inside the evaluator's `days`."""
-
-
-class CodeIds:
-    """Finds a count's codes among a dataset's."""
-
-    def __init__(self, codes: pl.DataFrame) -> None:
-        self.ids: dict[str, int] = dict(codes.select("code", "code_id").iter_rows())
-
-    def of(self, count: Count) -> list[int]:
-        patterns = list(filter(is_pattern, count.codes))
-        matched = expand(patterns, self.ids).codes if patterns else ()
-        return sorted({self.ids[code] for code in (*count.codes, *matched) if code in self.ids})
 
 
 class Evaluator:
@@ -57,7 +45,7 @@ class Evaluator:
         self._criteria = [within(each, days) for each in definitions.values()]
         known = CodeIds(codes)
         self._ids = {
-            pair: known.of(pair[0]) for each in self._criteria for pair in windows_in(each)
+            pair: known.of(pair[0].events) for each in self._criteria for pair in windows_in(each)
         }
         self.code_ids = sorted({code for ids in self._ids.values() for code in ids})
 

@@ -9,7 +9,7 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import Count
 from phenotype_lib.dataset import layout
 from phenotype_lib.engine import age_at
-from phenotype_lib.engine.evaluator import CodeIds
+from phenotype_lib.engine.code_ids import CodeIds
 from phenotype_lib.engine.index_dates import with_index
 from phenotype_lib.ingest.coding import extend_codes
 from phenotype_lib.ingest.options import Options
@@ -82,7 +82,7 @@ class RequestEvents:
         return with_index(people, index, today, self._events_of).with_columns(age_at(today))
 
     def _events_of(self, match: Count) -> pl.DataFrame:
-        return self.events.filter(pl.col("code_id").is_in(CodeIds(self.codes).of(match)))
+        return self.events.filter(pl.col("code_id").is_in(CodeIds(self.codes).of(match.events)))
 
 
 def _columns(

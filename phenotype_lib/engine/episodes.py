@@ -1,0 +1,92 @@
+"""When patients enter a cohort, when they leave it, and which of their episodes are one."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from phenotype_lib.criteria import ALWAYS, Count, Criterion, Events, Exit, Group, Index
+from phenotype_lib.criteria.nodes import ALL, ANY
+from phenotype_lib.criteria.trees import with_default_window
+from phenotype_lib.criteria.windows import UP_TO_INDEX
+from phenotype_lib.engine.matching import Matcher
+from phenotype_lib.engine.records import FAR, Spans, keys_of
+from phenotype_lib.engine.timeline import Integers
+
+
+def entries(matcher: Matcher, index: Index) -> Spans:
+    """The events that an index by `match` picks, by patient and day."""
+    assert index.match
+    found = Spans.joined([matcher.select(events) for events in _asked_for(index.match)])
+    if not _is_any_event(index.match):
+        found = found[matcher.holds(with_default_window(index.match, UP_TO_INDEX), found)]
+    if index.on == "end":
+        found = found.at_end()
+    if index.washout:
+        earlier = np.searchsorted(found.keys, keys_of(found.patient, found.start - index.washout))
+        found = found[found.keys.take(earlier) == found.keys]
+    return found if index.pick == "all" else found[matcher.pick(found, index.pick)]
+
+
+def with_exits(matcher: Matcher, members: Spans, exit: Exit) -> Spans:
+    """Each ends on its exit date. A day before its start is no exit."""
+    last = matcher.records.period_of(members)[1]
+    days = [_next_start(matcher.select(events), members) for events in exit.censor]
+    if exit.after == "exposure":
+        days.append(_exposure_ends(matcher, members, exit))
+    elif exit.after:
+        days.append(getattr(members, exit.after) + exit.days)
+    for day in days:
+        last = np.where(day >= members.start, np.minimum(last, day), last)
+    return replace(members, end=np.maximum(last, members.start).astype(np.int32))
+
+
+def merged(spans: Spans, gap: int) -> tuple[Integers, Integers]:
+    """The place of each run's first span, and the run's last day. `spans` are sorted.
+
+    >>> spans = Spans(*map(np.array, ([7, 7, 7, 8], [1, 2, 9, 9], [6, 3, 9, 9], [-1] * 4)))
+    >>> [part.tolist() for part in merged(spans, 2)]
+    [[0, 2, 3], [6, 9, 9]]
+    """
+    if not len(spans):
+        return spans.row, spans.end
+    reach = np.maximum.accumulate(keys_of(spans.patient, spans.end + gap))
+    firsts = np.flatnonzero(np.append(True, spans.keys[1:] > reach[:-1]))
+    return firsts, np.maximum.reduceat(spans.end, firsts)
+
+
+def _asked_for(criterion: Criterion) -> Iterator[Events]:
+    """The events that a rule needs some of. It can only come to hold on a day with one."""
+    if isinstance(criterion, Count) and criterion.least:
+        yield criterion.events
+    elif isinstance(criterion, Group) and (criterion.least or criterion.needs == ALL):
+        for part in criterion.parts:
+            yield from _asked_for(part)
+
+
+def _is_any_event(criterion: Criterion) -> bool:
+    if isinstance(criterion, Group) and criterion.days == ALWAYS:
+        is_choice = criterion.needs == ANY or (criterion.needs == ALL and len(criterion.parts) == 1)
+        return is_choice and all(map(_is_any_event, criterion.parts))
+    return isinstance(criterion, Count) and criterion == Count(
+        criterion.events, unit=criterion.unit
+    )
+
+
+def _next_start(events: Spans, members: Spans) -> Integers:
+    if not len(events):
+        return np.full(len(members), FAR)
+    place = np.searchsorted(events.keys, members.keys)
+    same = (place < len(events)) & (events.patient.take(place, mode="clip") == members.patient)
+    return np.where(same, events.start.take(place, mode="clip"), FAR)
+
+
+def _exposure_ends(matcher: Matcher, members: Spans, exit: Exit) -> Integers:
+    """Of the spell of exposure in which each starts. The days after a spell lengthen it."""
+    exposures = Spans.joined([matcher.select(events) for events in exit.exposure])
+    if not len(exposures):
+        return np.full(len(members), FAR)
+    firsts, ends = merged(exposures, exit.gap + exit.days)
+    spell = np.searchsorted(exposures.keys.take(firsts), members.keys, "right") - 1
+    same = (spell >= 0) & (exposures.patient.take(firsts.take(spell)) == members.patient)
+    return np.where(same, ends.take(spell) + exit.days, FAR)

@@ -1,0 +1,150 @@
+"""All that criteria may ask about some patients, as arrays."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from phenotype_lib.engine.timeline import Integers, PatientRowIndex, day_numbers, starts_of_runs
+
+FAR = 1 << 22
+"""More days than lie between 1970 and any date."""
+
+
+def keys_of(patient: Integers, day: Any) -> Integers:
+    """Numbers that sort as patient and day do."""
+    return (patient.astype(np.int64) << 23) + (np.clip(day, -FAR, FAR - 1) + FAR)
+
+
+def ranges(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
+    """Every number of some ranges, and the range that it is from.
+
+    >>> [part.tolist() for part in ranges(np.array([4, 0, 7]), np.array([6, 0, 8]))]
+    [[4, 5, 7], [0, 0, 2]]
+    """
+    sizes = np.maximum(stops - starts, 0)
+    owner = np.repeat(np.arange(len(sizes)), sizes)
+    return np.arange(len(owner)) + (starts - (sizes.cumsum() - sizes)).take(owner), owner
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Events, or members: each has a patient and two day numbers."""
+
+    patient: Integers
+    start: Integers
+    end: Integers
+    row: Integers
+    """The event's row in the records, or -1."""
+
+    @classmethod
+    def of(cls, patient: pl.Series, start: pl.Series, end: pl.Series) -> "Spans":
+        """A null patient has no events."""
+        patients = patient.cast(pl.Int64).fill_null(-1).to_numpy()
+        return cls(patients, day_numbers(start), day_numbers(end), np.full(len(patient), -1))
+
+    @classmethod
+    def joined(cls, parts: list["Spans"]) -> "Spans":
+        if len(parts) == 1:
+            return parts[0]
+        fields = cls.__dataclass_fields__
+        return cls(*(np.concatenate([getattr(p, name) for p in parts]) for name in fields)).sorted()
+
+    def __len__(self) -> int:
+        return len(self.patient)
+
+    def __getitem__(self, chosen: NDArray[Any]) -> "Spans":
+        places = np.flatnonzero(chosen) if chosen.dtype == np.bool_ else chosen
+        return Spans(*(getattr(self, name).take(places) for name in self.__dataclass_fields__))
+
+    @cached_property
+    def keys(self) -> Integers:
+        return keys_of(self.patient, self.start)
+
+    def sorted(self) -> "Spans":
+        keys = self.keys
+        return self if (keys[1:] >= keys[:-1]).all() else self[np.argsort(keys, kind="stable")]
+
+    def at_end(self) -> "Spans":
+        return replace(self, start=self.end).sorted()
+
+
+class Records:
+    """`events` has `patient`, `code_id`, `date` and `count`, and the further columns that the
+    criteria read. It is quickest where one code's events lie together. `patients` has `patient`,
+    `birth_date`, `sex` and `death_date`. `periods` has `patient`, `start` and `end`, and those of
+    one patient do not overlap."""
+
+    def __init__(self, events: pl.DataFrame, patients: pl.DataFrame, periods: pl.DataFrame) -> None:
+        self.events, self.patients = events, patients
+        self.periods = Spans.of(*periods.select("patient", "start", "end")).sorted()
+        self.dated = not events["date"].has_nulls()
+        self._arrays: dict[str, NDArray[Any]] = {}
+
+    def numbers(self, column: str, rows: Integers) -> NDArray[Any]:
+        """Dates as day numbers. An unknown value is NaN, so a column that has any is of floats."""
+        if column not in self.events.columns:
+            return np.full(len(rows), np.nan)
+        if column not in self._arrays:
+            self._arrays[column] = self.events[column].to_physical().to_numpy()
+        values = self._arrays[column].take(rows) if self.events.height else np.zeros(len(rows))
+        return values if rows.min(initial=0) >= 0 else np.where(rows < 0, np.nan, values)
+
+    def texts(self, column: str, rows: Integers) -> pl.Series:
+        if column not in self.events.columns or rows.min(initial=0) < 0:
+            return pl.Series(dtype=pl.String).clear(len(rows))
+        return self.events[column].gather(rows)
+
+    def with_codes(self, code_ids: list[int], lasts: int) -> Spans:
+        """By patient and day. Without an end date, an event ends with its supply or its day."""
+        codes, edges = self._runs
+        ids = np.array(code_ids, codes.dtype)
+        runs = ranges(np.searchsorted(codes, ids), np.searchsorted(codes, ids, "right"))[0]
+        rows = ranges(edges[0].take(runs), edges[1].take(runs))[0]
+        start = self.numbers("date", rows) if self.dated else np.zeros(len(rows), np.int32)
+        end = start + lasts
+        if "supply" in self.events.columns:
+            end = end + np.nan_to_num(self.numbers("supply", rows), nan=1).astype(np.int32) - 1
+        if "end" in self.events.columns:
+            given = self.numbers("end", rows)
+            end = np.where(np.isnan(given), end, given).astype(np.int32)
+        return Spans(self.numbers("patient", rows), start, end, rows).sorted()
+
+    def deaths(self, lasts: int) -> Spans:
+        dead = self.patients.drop_nulls("death_date")
+        spans = Spans.of(*dead.select("patient", "death_date", end="death_date")).sorted()
+        return replace(spans, end=spans.end + lasts)
+
+    def period_of(self, spans: Spans) -> tuple[Integers, Integers]:
+        """The ends of the period in which each starts. Outside all, they enclose no day."""
+        periods = self.periods
+        if not len(periods):
+            return np.full(len(spans), FAR), np.full(len(spans), -FAR)
+        place = np.searchsorted(periods.keys, spans.keys, "right") - 1
+        start, end = periods.start.take(place), periods.end.take(place)
+        same = periods.patient.take(place) == spans.patient
+        inside = same & (start <= spans.start) & (spans.start <= end)
+        return np.where(inside, start, FAR), np.where(inside, end, -FAR)
+
+    def attribute(self, column: str, spans: Spans) -> pl.Series:
+        """Of each one's patient."""
+        rows = pl.Series(self._patient_rows.rows(spans.patient))
+        return self.patients[column].gather(
+            rows.set(pl.Series(spans.patient < 0) | (rows < 0), None)
+        )
+
+    @cached_property
+    def _patient_rows(self) -> PatientRowIndex:
+        return PatientRowIndex(self.patients["patient"])
+
+    @cached_property
+    def _runs(self) -> tuple[Integers, Integers]:
+        """The code of each run of events, in order, and where the runs start and stop."""
+        code = self.events["code_id"].to_numpy()
+        starts = starts_of_runs(code)
+        order = np.argsort(code.take(starts), kind="stable")
+        edges = np.array([starts, np.append(starts[1:], len(code))[: len(starts)]])
+        return code.take(starts.take(order)), edges.take(order, axis=1)
