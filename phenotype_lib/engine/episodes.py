@@ -29,16 +29,19 @@ def entries(matcher: Matcher, index: Index) -> Spans:
 
 
 def with_exits(matcher: Matcher, members: Spans, exit: Exit) -> Spans:
-    """Each ends on its exit date. A day before its start is no exit."""
-    last = matcher.records.period_of(members)[1]
-    days = [_next_start(matcher.select(events), members) for events in exit.censor]
+    """Each ends on its exit date. One whose exit would come before its start is left out."""
+    observed = matcher.records.period_of(members)[1]
+    last = observed
     if exit.after == "exposure":
-        days.append(_exposure_ends(matcher, members, exit))
+        spell = _exposure_ends(matcher, members, exit)
+        last = np.where(spell < members.start, observed, np.minimum(spell, observed))
     elif exit.after:
-        days.append(getattr(members, exit.after) + exit.days)
-    for day in days:
-        last = np.where(day >= members.start, np.minimum(last, day), last)
-    return replace(members, end=np.maximum(last, members.start).astype(np.int32))
+        last = np.minimum(getattr(members, exit.after) + exit.days, observed)
+    last = np.where(last < members.start, FAR, last)
+    for events in exit.censor:
+        day = _next_start(matcher.select(events), members)
+        last = np.where(day <= observed, np.minimum(last, day), last)
+    return replace(members, end=last.astype(np.int32))[last < FAR]
 
 
 def merged(spans: Spans, gap: int) -> tuple[Integers, Integers]:

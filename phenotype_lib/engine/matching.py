@@ -66,7 +66,7 @@ class Matcher:
         return found[self.holds(Group(events.having), found)] if events.having else found
 
     def pick(self, spans: Spans, which: str) -> Integers:
-        """The places of each patient's `first`, `last` or `all`. Of one day's, the source's first."""
+        """The places of each patient's `first`, `last` or `all`. Within a day, `order` decides."""
         if which == "all" or not len(spans):
             return np.arange(len(spans))
         starts = starts_of_runs(spans.patient)
