@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from phenotype_lib.criteria.events import NUMBERS
-from phenotype_lib.criteria.nodes import UNITS, Age, Count, Criterion, Dates, Group, Sex
+from phenotype_lib.criteria.events import NUMBERS, Events
+from phenotype_lib.criteria.nodes import ALL, ANY, UNITS, Age, Count, Criterion, Dates, Group, Sex
 from phenotype_lib.criteria.windows import ALWAYS, Days, intersection, is_empty
 
 Tree = TypeVar("Tree", bound=Criterion)
@@ -76,6 +76,25 @@ def is_plain(criterion: Criterion) -> bool:
         case Group():
             return all(map(is_plain, criterion.parts))
     return isinstance(criterion, Sex) or (isinstance(criterion, Age) and not criterion.by_year)
+
+
+def asked_for(criterion: Criterion) -> Iterator[Events]:
+    """The events that a rule needs some of. It can only come to hold on a day with one."""
+    if isinstance(criterion, Count) and criterion.least:
+        yield criterion.events
+    elif isinstance(criterion, Group) and (criterion.least or criterion.needs == ALL):
+        for part in criterion.parts:
+            yield from asked_for(part)
+
+
+def is_any_event(criterion: Criterion) -> bool:
+    """Whether each of the events that it asks for makes it hold."""
+    if isinstance(criterion, Group) and criterion.days == ALWAYS:
+        is_choice = criterion.needs == ANY or (criterion.needs == ALL and len(criterion.parts) == 1)
+        return is_choice and all(map(is_any_event, criterion.parts))
+    return isinstance(criterion, Count) and criterion == Count(
+        criterion.events, unit=criterion.unit
+    )
 
 
 def attributes_in(criterion: Criterion) -> set[str]:

@@ -1,13 +1,11 @@
 """When patients enter a cohort, when they leave it, and which of their episodes are one."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from phenotype_lib.criteria import ALWAYS, Count, Criterion, Events, Exit, Group, Index
-from phenotype_lib.criteria.nodes import ALL, ANY
-from phenotype_lib.criteria.trees import with_default_window
+from phenotype_lib.criteria import Exit, Index
+from phenotype_lib.criteria.trees import asked_for, is_any_event, with_default_window
 from phenotype_lib.criteria.windows import UP_TO_INDEX
 from phenotype_lib.engine.matching import Matcher
 from phenotype_lib.engine.records import FAR, Spans, keys_of
@@ -17,8 +15,8 @@ from phenotype_lib.engine.timeline import Integers
 def entries(matcher: Matcher, index: Index) -> Spans:
     """The events that an index by `match` picks, by patient and day."""
     assert index.match
-    found = Spans.joined([matcher.select(events) for events in _asked_for(index.match)])
-    if not _is_any_event(index.match):
+    found = Spans.joined([matcher.select(events) for events in asked_for(index.match)])
+    if not is_any_event(index.match):
         found = found[matcher.holds(with_default_window(index.match, UP_TO_INDEX), found)]
     if index.on == "end":
         found = found.at_end()
@@ -56,24 +54,6 @@ def merged(spans: Spans, gap: int) -> tuple[Integers, Integers]:
     reach = np.maximum.accumulate(keys_of(spans.patient, spans.end + gap))
     firsts = np.flatnonzero(np.append(True, spans.keys[1:] > reach[:-1]))
     return firsts, np.maximum.reduceat(spans.end, firsts)
-
-
-def _asked_for(criterion: Criterion) -> Iterator[Events]:
-    """The events that a rule needs some of. It can only come to hold on a day with one."""
-    if isinstance(criterion, Count) and criterion.least:
-        yield criterion.events
-    elif isinstance(criterion, Group) and (criterion.least or criterion.needs == ALL):
-        for part in criterion.parts:
-            yield from _asked_for(part)
-
-
-def _is_any_event(criterion: Criterion) -> bool:
-    if isinstance(criterion, Group) and criterion.days == ALWAYS:
-        is_choice = criterion.needs == ANY or (criterion.needs == ALL and len(criterion.parts) == 1)
-        return is_choice and all(map(_is_any_event, criterion.parts))
-    return isinstance(criterion, Count) and criterion == Count(
-        criterion.events, unit=criterion.unit
-    )
 
 
 def _next_start(events: Spans, members: Spans) -> Integers:

@@ -1,0 +1,303 @@
+"""Writes a cohort's definition as an ATLAS cohort, where Circe can say it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from phenotype_lib.core.hashing import Json
+from phenotype_lib.criteria import (
+    ALWAYS,
+    Age,
+    Between,
+    CohortDefinition,
+    Count,
+    Criterion,
+    Dates,
+    Days,
+    Events,
+    Exit,
+    Group,
+    Index,
+    Observed,
+    OneOf,
+    Sex,
+    Window,
+)
+from phenotype_lib.criteria.nodes import ALL, ANY, NONE
+from phenotype_lib.criteria.trees import asked_for, is_any_event, with_default_window
+from phenotype_lib.criteria.windows import UP_TO_INDEX, intersection
+from phenotype_lib.criteria.wording import sentence
+from phenotype_lib.interchange.atlas_cohort_reader import (
+    DOMAINS,
+    NUMBERS,
+    SEXES,
+    TEXTS,
+    UnsupportedError,
+)
+
+ConceptRows = Callable[[Sequence[str]], list[Json]]
+"""Gives ATLAS's `concept` for each code, unit or type, and refuses one that has no concept id."""
+
+_KINDS = {domain: kind for kind, domain in DOMAINS.items()}
+_COLUMNS = {"days": "START_DATE", "codes": "DOMAIN_CONCEPT", "visits": "VISIT_ID"}
+_OPS = {"below": "lt", "most": "lte", "above": "gt", "least": "gte"}
+_DATED_ALIKE = ("condition", "procedure", "drug", "device", "measurement", "observation", "visit")
+_KEYS = {
+    "dose_era": {"value": "DoseValue", "length": "EraLength"},
+    "drug_era": {"quantity": "OccurrenceCount", "length": "EraLength"},
+    "condition_era": {"quantity": "OccurrenceCount", "length": "EraLength"},
+    "visit": {"length": "VisitLength"},
+    "visit_detail": {"length": "VisitDetailLength"},
+    "observation_period": {"length": "PeriodLength"},
+    "drug": {"supply": "DaysSupply", "quantity": "Quantity"},
+    "procedure": {"quantity": "Quantity"},
+    "device": {"quantity": "Quantity"},
+    "observation": {"value": "ValueAsNumber"},
+    "measurement": {field: key for key, field in NUMBERS.items() if key.startswith(("Va", "Ra"))},
+}
+"""The numbers that Circe can test in each domain."""
+
+
+def write_cohort(cohort: CohortDefinition, rows: ConceptRows) -> Json:
+    return _Writer(rows).cohort(cohort)
+
+
+class _Writer:
+    def __init__(self, rows: ConceptRows) -> None:
+        self.rows = rows
+        self.sets: list[Json] = []
+
+    def cohort(self, cohort: CohortDefinition) -> Json:
+        index = cohort.index
+        if not (index and index.match and index.on == "start"):
+            raise UnsupportedError("an index that is not the start of an event")
+        entries, pick, (before, after) = _entries(index)
+        rules = [*cohort.include, *(Group((each,), *NONE) for each in cohort.exclude)]
+        if index.washout:
+            rules.append(_none_of(entries, (-index.washout, -1)))
+        if pick != index.pick:
+            rules.append(_none_of(entries, (None, -1) if index.pick == "first" else (1, None)))
+        before, after = max(before, cohort.prior_observation), max(after, cohort.required_follow_up)
+        expression = {
+            "cdmVersionRange": ">=5.0.0",
+            "PrimaryCriteria": {
+                "CriteriaList": [each for events in entries for each in self.criteria(events)],
+                "ObservationWindow": {"PriorDays": before, "PostDays": after},
+                "PrimaryCriteriaLimit": {"Type": pick.title()},
+            },
+            "QualifiedLimit": {"Type": "All"},
+            "ExpressionLimit": {"Type": index.keep.title()},
+            "InclusionRules": [{"name": sentence(r), "expression": self.group(r)} for r in rules],
+            **self.exit(cohort.exit or Exit("start")),
+            "CensorWindow": {},
+        }
+        return {"ConceptSets": self.sets} | expression
+
+    def exit(self, exit: Exit) -> Json:
+        if exit.merge_gap is None:
+            raise UnsupportedError("episodes that overlap and are not merged")
+        said: Json = {
+            "CensoringCriteria": [each for events in exit.censor for each in self.criteria(events)],
+            "CollapseSettings": {"CollapseType": "ERA", "EraPad": exit.merge_gap},
+        }
+        if exit.after == "exposure":
+            if any(each.where or each.having or each.first_ever for each in exit.exposure):
+                raise UnsupportedError("an exposure with conditions of its own")
+            drugs = exit.exposure[0]
+            others = [
+                each for each in exit.exposure if drugs.codes not in (each.codes, each.source)
+            ]
+            rows = self.rows(drugs.codes)
+            if others or any(row.get("DOMAIN_ID") not in ("Drug", None) for row in rows):
+                raise UnsupportedError("an exposure that is not one list of drugs")
+            era = {"DrugCodesetId": self.concept_set(rows, drugs), "GapDays": exit.gap}
+            said["EndStrategy"] = {"CustomEra": era | {"Offset": exit.days}}
+        elif exit.after:
+            offset = {"DateField": f"{exit.after.title()}Date", "Offset": exit.days}
+            said["EndStrategy"] = {"DateOffset": offset}
+        return said
+
+    def concept_set(self, rows: list[Json], events: Events) -> int:
+        """An ingredient stands for its products, which in OMOP are its descendants."""
+
+        def item(row: Json, *, excluded: bool) -> Json:
+            wide = row.get("CONCEPT_CLASS_ID") == "Ingredient" and not events.standard_only
+            flags = {"isExcluded": excluded, "includeDescendants": wide, "includeMapped": False}
+            return {"concept": row} | flags
+
+        items = [item(row, excluded=False) for row in rows]
+        items += [item(row, excluded=True) for row in self.rows(events.without)]
+        for each in self.sets:
+            if each["expression"]["items"] == items:
+                return each["id"]
+        name = rows[0]["CONCEPT_NAME"] if rows else "No concept"
+        self.sets.append({"id": len(self.sets), "name": name, "expression": {"items": items}})
+        return len(self.sets) - 1
+
+    def criteria(self, events: Events) -> list[Json]:
+        """One for each table and column that its codes lie in."""
+        lists: dict[tuple[str, bool], list[Json]] = defaultdict(list)
+        for row in self.rows(events.codes):
+            domain = events.domain or (row.get("DOMAIN_ID") or "").lower()
+            if domain not in _KINDS:
+                raise UnsupportedError(f"{row['CONCEPT_NAME']}, whose domain has no table")
+            lists[domain, events.standard_only or row.get("STANDARD_CONCEPT") != "N"].append(row)
+        if events.first_ever and len(lists) > 1:
+            raise UnsupportedError("the first ever of codes that lie in several tables or columns")
+        written = []
+        for (domain, standard), rows in (
+            lists or {(events.domain or "condition", True): []}
+        ).items():
+            kind = _KINDS[domain]
+            stem = kind.removesuffix("Occurrence").removesuffix("Exposure")
+            said = dict(each for test in events.where for each in self.test(test, domain, stem))
+            if not events.any_code:
+                key = "CodesetId" if standard else f"{stem}SourceConcept"
+                said[key] = self.concept_set(rows, events)
+            if events.source is not None:
+                exact = replace(events, standard_only=True, without=())
+                said[f"{stem}SourceConcept"] = self.concept_set(self.rows(events.source), exact)
+            said |= self.having(events.having, domain)
+            written.append({kind: said | ({"First": True} if events.first_ever else {})})
+        return written
+
+    def having(self, having: tuple[Criterion, ...], domain: str) -> Json:
+        """Circe drops an unobserved event that has correlated criteria, so these come last."""
+        said: Json = {}
+        others = []
+        for part in (each for each in having if each != Observed()):
+            own = _demographic(part) if isinstance(part, Age | Sex | Dates) else {}
+            if own and domain in _DATED_ALIKE and not own.keys() & {*said, "OccurrenceEndDate"}:
+                said |= own
+            else:
+                others.append(part)
+        return said | ({"CorrelatedCriteria": self.group(Group(tuple(others)))} if others else {})
+
+    def test(self, test: Between | OneOf, domain: str, stem: str) -> Iterator[tuple[str, Any]]:
+        if isinstance(test, Between):
+            if not (key := _KEYS.get(domain, {}).get(test.field)):
+                raise UnsupportedError(f"a test of a {domain}'s {test.field}")
+            yield key, _range({name: getattr(test, name) for name in _OPS}, outside=test.outside)
+        elif test.field == "record_type":
+            yield from {
+                f"{stem}Type": self.rows(test.values),
+                f"{stem}TypeExclude": test.outside,
+            }.items()
+        elif test.outside or (domain, test.field) == ("visit", "visit_type"):
+            raise UnsupportedError(f"this test of a {domain}'s {test.field}")
+        else:
+            yield next(key for key in TEXTS if TEXTS[key] == test.field), self.rows(test.values)
+
+    def group(self, criterion: Criterion, days: Days = ALWAYS) -> Json:
+        group = criterion if isinstance(criterion, Group) else Group((criterion,))
+        days = intersection(days, group.days)
+        if group.least and group.most is not None:
+            ends = replace(group, most=None), replace(group, least=0)
+            return self.group(Group(ends), days)
+        said: Json = {
+            "Type": "ALL",
+            "CriteriaList": [],
+            "DemographicCriteriaList": [],
+            "Groups": [],
+        }
+        if group.needs == ANY:
+            said["Type"] = "ANY"
+        elif group.needs != ALL:
+            kind, number = ("AT_LEAST", group.least) if group.least else ("AT_MOST", group.most)
+            said |= {"Type": kind, "Count": number}
+        for part in group.parts:
+            if isinstance(part, Group):
+                said["Groups"].append(self.group(part, days))
+            elif not isinstance(part, Count):
+                said["DemographicCriteriaList"].append(_demographic(part))
+            elif len(items := self.correlated(part, days)) == 1:
+                said["CriteriaList"] += items
+            else:
+                needs = "ALL" if part.most is not None else "ANY"
+                said["Groups"].append({"Type": needs, "CriteriaList": items})
+        return said
+
+    def correlated(self, count: Count, days: Days) -> list[Json]:
+        """Several stand for: any of them or, for a count with a `most`, all of them."""
+        if days != ALWAYS and count.events.having:
+            raise UnsupportedError("a group's window around events that hang on others")
+        criteria, (least, most) = self.criteria(count.events), (count.least, count.most)
+        if len(criteria) > 1 and (least, most) not in (ANY, NONE):
+            raise UnsupportedError(f"{sentence(count)}, which counts across tables or columns")
+        limits = [(0, least)] if least == most else [(2, least)] * bool(least)
+        limits += [(1, most)] if most not in (None, least) else []
+        windows = [Window(intersection(count.days, days)), *count.windows]
+        if len(windows) > 2 and windows[0].days == ALWAYS:
+            del windows[0]
+        if len(windows) > 2:
+            raise UnsupportedError("more than two windows on one event")
+        column = _COLUMNS.get(count.unit) if (least, most) not in (ANY, NONE) else None
+        distinct = {"IsDistinct": True, "CountColumn": column} if column else {}
+        shared = dict(zip(("StartWindow", "EndWindow"), map(_window, windows), strict=False)) | {
+            "RestrictVisit": count.same_visit,
+            "IgnoreObservationPeriod": not count.same_period,
+        }
+        return [
+            {"Criteria": each, "Occurrence": {"Type": kind, "Count": number} | distinct} | shared
+            for each in criteria
+            for kind, number in limits
+        ]
+
+
+def _entries(index: Index) -> tuple[list[Events], str, tuple[int, int]]:
+    """The entry events, the limit that Circe is to put on them, and their observation window.
+
+    Circe picks among observed events alone. Where ours picks among all, a rule has to.
+    """
+    assert index.match
+    entries = list(asked_for(index.match))
+    if not is_any_event(index.match):
+        rule = with_default_window(index.match, UP_TO_INDEX)
+        entries = [replace(each, having=(*each.having, rule)) for each in entries]
+    firsts = {each.having[0] if each.having else None for each in entries}
+    if len(firsts) > 1 or not isinstance(observed := firsts.pop(), Observed):
+        return entries, "all", (0, 0)
+    entries = [replace(each, having=each.having[1:]) for each in entries]
+    return entries, index.pick, (observed.before, observed.after)
+
+
+def _none_of(entries: list[Events], days: Days) -> Group:
+    return Group(tuple(Count(events, days=days) for events in entries), *NONE)
+
+
+def _window(window: Window) -> Json:
+    def end(day: int | None, side: int) -> Json:
+        return {"Coeff": side} if day is None else {"Days": abs(day), "Coeff": -1 if day < 0 else 1}
+
+    return {
+        "Start": end(window.days[0], -1),
+        "End": end(window.days[1], 1),
+        "UseIndexEnd": window.anchor == "end",
+        "UseEventEnd": window.on == "end",
+    }
+
+
+def _demographic(criterion: Age | Sex | Dates | Observed) -> Json:
+    match criterion:
+        case Age(least, most, by_year=True):
+            return {"Age": _range({"least": least, "most": most})}
+        case Sex(sex):
+            number = next(key for key, letter in SEXES.items() if letter == sex)
+            return {"Gender": [{"CONCEPT_ID": number, "CONCEPT_NAME": sentence(Sex(sex)).upper()}]}
+        case Dates(first, last, on):
+            ends = {"least": first and first.isoformat(), "most": last and last.isoformat()}
+            return {f"Occurrence{on.title()}Date": _range(ends)}
+        case Age():
+            raise UnsupportedError("an age in completed years: ATLAS goes by the year of birth")
+    raise UnsupportedError("days of observation inside a rule")
+
+
+def _range(bounds: Json, *, outside: bool = False) -> Json:
+    given = {name: bound for name, bound in bounds.items() if bound is not None}
+    if given.keys() == {"least", "most"}:
+        return {"Value": given["least"], "Extent": given["most"], "Op": "!bt" if outside else "bt"}
+    if len(given) > 1 or outside:
+        raise UnsupportedError("a range with two ends that does not include both")
+    [(name, bound)] = given.items()
+    return {"Value": bound, "Op": _OPS[name]}
