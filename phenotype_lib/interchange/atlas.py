@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from phenotype_lib.core.codes import CodeError, canonical
 from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.core.hashing import Json
 from phenotype_lib.core.text import counted, some
 from phenotype_lib.criteria import Count
 from phenotype_lib.interchange.reading import ImportContext, first_fault, json_text
@@ -15,7 +16,7 @@ from phenotype_lib.library.entries import Draft
 from phenotype_lib.library.provenance import CodeDecision, OmopConcept, Provenance
 from phenotype_lib.vocabulary.omop import UNRESOLVED, Omop
 
-_ADD_ATHENA = "Add an OMOP Athena download with `phenoloop vocab add`."
+ADD_ATHENA = "Add an OMOP Athena download with `phenoloop vocab add`."
 _STANDARD = {"S": "Standard", "C": "Classification", "N": "Non-Standard"}
 
 
@@ -105,7 +106,7 @@ def _draft(concept_set: _ConceptSet, context: ImportContext) -> Draft:
         items = [item.model_copy(update={"mapped": True}) for item in items]
     known = set(omop.concepts(item.concept.id for item in items)["concept_id"])
     gaps = [gap for item in items for gap in _gaps(item, item.concept.id in known, omop)]
-    notes = context.unresolved(concept_set.name, gaps, _ADD_ATHENA)
+    notes = context.unresolved(concept_set.name, gaps, ADD_ATHENA)
     decisions: dict[str, CodeDecision] = {}
     # An exclusion always wins, and a listed concept gives a better reason than its ancestor.
     rows = [row for item in items for row in _decisions(item, item.concept.id in known, omop)]
@@ -128,7 +129,7 @@ def _gaps(item: _Item, is_known: bool, omop: Omop) -> Iterator[str]:
     may_have_descendants = item.descendants and item.concept.standard != "N"
     if may_have_descendants and not (is_known and omop.has_hierarchy):
         yield f"the descendants of {item.concept}"
-    if item.mapped and not (is_known and any("maps" in layer for layer in omop.layers)):
+    if item.mapped and not (is_known and omop.has_maps):
         yield f"the codes mapped to {item.concept}"
 
 
@@ -141,8 +142,10 @@ def _decisions(item: _Item, is_known: bool, omop: Omop) -> Iterator[tuple[CodeDe
             yield CodeDecision(code, keep, f"{verb} in ATLAS: {own}"), True
         return
     family = omop.descendants([own.id]) if item.descendants else {own.id}
-    mapped = omop.mapped_to(family) if item.mapped else set()
-    for concept_id, code in omop.concepts(family | mapped).select("concept_id", "code").iter_rows():
+    mapped = omop.mapped_to(family).values() if item.mapped else ()
+    for concept_id, code in (
+        omop.coded(family.union(*mapped)).select("concept_id", "code").iter_rows()
+    ):
         link = "" if concept_id == own.id else "under " if concept_id in family else "maps to "
         yield CodeDecision(code, keep, f"{verb} in ATLAS: {link}{own}"), not link
 
@@ -159,7 +162,7 @@ def write_atlas(subject: Subject, omop: Omop, *, partial: bool = False) -> Expor
     if lacking and not (partial and rows):
         raise PhenoloopError(
             f"ATLAS knows codes by their OMOP concept ids, and this workspace has none for "
-            f"{some(lacking)}. {_ADD_ATHENA}{' Or pass --partial.' if rows else ''}"
+            f"{some(lacking)}. {ADD_ATHENA}{' Or pass --partial.' if rows else ''}"
         )
     left_out = some(lacking, limit=len(lacking))
     notices = [f"Left out, for want of a concept id: {left_out}."] if lacking else []
@@ -190,8 +193,13 @@ def _rows(codes: Sequence[str], omop: Omop) -> dict[str, OmopConcept]:
 
 
 def _item(row: OmopConcept, name: str | None) -> Mapping[str, object]:
+    flags = dict.fromkeys(("isExcluded", "includeDescendants", "includeMapped"), False)
+    return {"concept": concept_json(row, name)} | flags
+
+
+def concept_json(row: OmopConcept, name: str | None) -> Json:
     standard, invalid = row["standard_concept"] or "N", row["invalid_reason"]
-    concept = {
+    return {
         "CONCEPT_ID": row["concept_id"],
         "CONCEPT_NAME": name or row["concept_code"] or str(row["concept_id"]),
         "STANDARD_CONCEPT": standard,
@@ -203,5 +211,3 @@ def _item(row: OmopConcept, name: str | None) -> Mapping[str, object]:
         "VOCABULARY_ID": row["vocabulary_id"],
         "CONCEPT_CLASS_ID": row["concept_class_id"],
     }
-    flags = dict.fromkeys(("isExcluded", "includeDescendants", "includeMapped"), False)
-    return {"concept": concept} | flags
