@@ -65,7 +65,7 @@ def test_athena(added):
     assert vocabulary.retired(["SNOMED:100009", "SNOMED:100001"]) == ["SNOMED:100009"]
     assert vocabulary.omop.concept_ids(["ICD9CM:311"]) == {"ICD9CM:311": 3}
     assert vocabulary.omop.descendants([2]) == {1, 2}
-    assert vocabulary.omop.mapped_to([2]) == {3}
+    assert vocabulary.omop.mapped_to([2]) == {2: [3]}
 
 
 def rrf(width, *rows):
