@@ -61,6 +61,12 @@ class Dataset:
         return any(shard["periods_path"] for shard in self.manifest["shards"])
 
     @property
+    def columns(self) -> frozenset[str]:
+        """Those of `layout.DETAILS` that some event has."""
+        segments = (part for shard in self.manifest["shards"] for part in shard["segments"])
+        return frozenset(layout.DETAILS) & {name for part in segments for name in part["columns"]}
+
+    @property
     def last_event(self) -> date | None:
         """It may lie past `data_end`."""
         days = (part["last"] for shard in self.manifest["shards"] for part in shard["segments"])
@@ -136,15 +142,18 @@ class Dataset:
             .drop("period")
         )
 
-    def events(self, shard: int, code_ids: Iterable[int] | None = None) -> pl.LazyFrame:
-        """`patient, code_id, date, count`. Each segment is sorted by code, patient and date, and
-        a shard has several after an append. `date` is null in undated data."""
+    def events(
+        self, shard: int, code_ids: Iterable[int] | None = None, columns: Iterable[str] = ()
+    ) -> pl.LazyFrame:
+        """`patient, code_id, date, count`, and the details in `columns`, null where unknown. Each
+        segment is sorted by code, patient and date, and a shard has several after an append.
+        `date` is null in undated data."""
         where = None
         if code_ids is not None:
             wanted = pl.Series(values=list(code_ids), dtype=pl.UInt32)
             where = pl.col("code_id").is_in(wanted.implode())
-        columns = ("patient", "code_id", "date", "count")
-        return scan_events(self.store, self.shard(shard).segments, columns, where)
+        names = list(dict.fromkeys(("patient", "code_id", "date", "count", *columns)))
+        return scan_events(self.store, self.shard(shard).segments, names, where)
 
     def summary(self) -> DatasetSummary:
         manifest = self.manifest

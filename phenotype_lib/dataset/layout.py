@@ -1,5 +1,6 @@
 """The files of a dataset, and their columns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -27,6 +28,20 @@ EVENT_COLUMNS = {
     "key": EventColumn(pl.String),
     "written": EventColumn(pl.UInt32),  # the drug code that was rolled up to `code_id`
     "extra": EventColumn(pl.Boolean, usual=False),  # a further ingredient of a combination drug
+    "end": EventColumn(pl.Date, from_source=True),
+    "supply": EventColumn(pl.Int32, from_source=True),  # in days
+    "value": EventColumn(pl.Float64, from_source=True),
+    "low": EventColumn(pl.Float64, from_source=True),  # of the normal range, as is `high`
+    "high": EventColumn(pl.Float64, from_source=True),
+    "quantity": EventColumn(pl.Float64, from_source=True),
+    "position": EventColumn(pl.UInt16, from_source=True),  # 1 is the principal diagnosis
+    "visit": EventColumn(pl.Int64, from_source=True),  # equal within one visit of a patient
+    "order": EventColumn(pl.Int64, from_source=True),  # the source's row id: it breaks ties
+    "unit": EventColumn(pl.String, from_source=True),
+    "result": EventColumn(pl.String, from_source=True),  # SYSTEM:code, or text
+    "visit_type": EventColumn(pl.String, from_source=True),
+    "specialty": EventColumn(pl.String, from_source=True),
+    "record_type": EventColumn(pl.String, from_source=True),
 }
 """A further column takes one line here. Stored segments that lack it read as its usual value."""
 EVENTS = pl.Schema({name: column.dtype for name, column in EVENT_COLUMNS.items()})
@@ -34,6 +49,8 @@ USUAL = {name: column.usual for name, column in EVENT_COLUMNS.items()}
 REQUIRED = ("patient_id", "system", "code")
 """What every source hands in. They are stored as `patient` and `code_id`."""
 OPTIONAL = tuple(name for name, column in EVENT_COLUMNS.items() if column.from_source)
+DETAILS = tuple(name for name in OPTIONAL if name not in ("date", "count"))
+"""What a source may say of an event beyond its code and day. Frames hold only those that occur."""
 EVENT_ORDER = ("code_id", "patient", "date")
 WRITTEN = pl.coalesce("written", "code_id")
 """An event's code as its source had it."""
@@ -76,6 +93,12 @@ class Segment:
     files: list[int]
     first: str | None
     last: str | None
+
+
+def columns_of(*present: Iterable[str]) -> list[str]:
+    """The columns of `EVENTS`, less the details that are in none of these lists."""
+    found = {name for names in present for name in names}
+    return [name for name in EVENTS if name not in DETAILS or name in found]
 
 
 @dataclass(frozen=True)

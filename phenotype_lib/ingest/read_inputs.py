@@ -1,4 +1,5 @@
-"""Reads all inputs. Pieces are read again if the whole file shows another date order or damage."""
+"""Reads all inputs. Pieces are read again if the whole file shows damage,
+another order of day and month, or another decimal mark."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ import polars as pl
 
 from phenotype_lib.core.executor import Executor
 from phenotype_lib.ingest.damaged_codes import damaged_codes
+from phenotype_lib.ingest.details import Findings
 from phenotype_lib.ingest.inputs import Input
 from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.read_pieces import (
@@ -49,6 +51,10 @@ class Read:
     def iso_span(self) -> list[str]:
         return [day.isoformat() for day in self.span or ()]
 
+    @property
+    def findings(self) -> Findings:
+        return sum((found for batch in self.batches for found in batch.findings), Findings())
+
     @cached_property
     def codes(self) -> pl.DataFrame:
         codes = self.batches[0].codes
@@ -84,8 +90,7 @@ def read_inputs(
     for read, numbers in reads:
         checks = _settled(read, tasks[numbers[0]].checks, vocabulary)
         for n in numbers:
-            found = [evidence for batch in results[n] for evidence in batch.evidence]
-            if checks.damaged or any(_misread(evidence, checks.order) for evidence in found):
+            if checks.damaged or any(_misread(batch, checks) for batch in results[n]):
                 again[n] = replace(tasks[n], checks=checks)
     if not again:
         return [read for read, _ in reads]
@@ -124,8 +129,12 @@ def _settled(read: Read, checks: CheckOptions, vocabulary: Vocabulary) -> CheckO
     evidence = sum((found for batch in read.batches for found in batch.evidence), DateEvidence())
     evidence.require_clear(checks.name, "--date-format")
     damaged = damaged_codes(read.codes, vocabulary, numeric=read.input.rows.numeric_codes)
-    return replace(checks, order=evidence.order, damaged=damaged)
+    commas = read.findings.commas
+    commas.require_clear(f"the numbers of {checks.name}")
+    return replace(checks, order=evidence.order, decimal_comma=commas.needs_comma, damaged=damaged)
 
 
-def _misread(evidence: DateEvidence, order: str | None) -> bool:
-    return evidence.needs_order and evidence.order != order
+def _misread(batch: BatchSummary, checks: CheckOptions) -> bool:
+    marks = {found.commas.needs_comma for found in batch.findings if found.commas.matters}
+    orders = {evidence.order for evidence in batch.evidence if evidence.needs_order}
+    return bool(marks - {checks.decimal_comma} or orders - {checks.order})

@@ -9,6 +9,7 @@ import polars as pl
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.ingest.checked_events import CheckedEvents
+from phenotype_lib.ingest.details import Findings
 from phenotype_lib.ingest.inputs import Input
 from phenotype_lib.ingest.spill import Spill, SpillFolder
 from phenotype_lib.ingest.validate import Checked, CheckOptions, as_texts, check, key_column
@@ -47,6 +48,7 @@ class BatchSummary:
     keys: Spill | None
     codes: pl.DataFrame
     evidence: list[DateEvidence]
+    findings: list[Findings]
     rejects_path: str | None
     reasons: pl.DataFrame
     """`reason, excused, system, rows, examples`."""
@@ -87,7 +89,8 @@ def _spilled(
         events=place.spill_events(events),
         keys=keys,
         codes=distinct_spellings([batch.codes for batch in batches]),
-        evidence=[batch.evidence for batch in batches],
+        evidence=[found for batch in batches for found in batch.evidence],
+        findings=[found for batch in batches for found in batch.findings],
         rejects_path=rejects_path,
         reasons=rejects.group_by("reason", "excused", "system").agg(
             rows=pl.len().cast(pl.Int64), examples=pl.col(ROW).head(3)

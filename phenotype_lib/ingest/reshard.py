@@ -50,12 +50,11 @@ def reshard(
         return spilled
     moves = pl.col("patient").is_in(movers["patient"].implode()) | WRITTEN.is_in(coding.rolled_anew)
     for segment in shard.segments:
-        rows = scan_events(place.store, [segment], list(layout.EVENTS))
+        rows = scan_events(place.store, [segment], columns := layout.columns_of(segment.columns))
         rows = rows.filter(moves, ~pl.col("extra")).join(patients.lazy(), on="patient")
         code_key = pl.lit(coding.keys).gather(WRITTEN).alias("code_key")
-        events = rows.select(
-            "patient_id", code_key, "file", *layout.OPTIONAL, _rekeyed(key)
-        ).collect()
+        given = [name for name in columns if name in layout.OPTIONAL]
+        events = rows.select("patient_id", code_key, "file", *given, _rekeyed(key)).collect()
         spilled.events.append(place.spill_events(CheckedEvents.of(events)))
     listed = movers.filter("listed").select(
         "patient_id", "birth_date", "sex", "death_date", "origin"

@@ -7,20 +7,21 @@ import polars as pl
 from numpy.typing import NDArray
 from pyarrow.parquet import write_table
 
-from phenotype_lib.dataset.layout import EVENT_ORDER, EVENTS, USUAL, Segment
+from phenotype_lib.dataset.layout import DETAILS, EVENT_ORDER, EVENTS, USUAL, Segment, columns_of
 from phenotype_lib.workspace.store import Store
 
 ROW_GROUP = 1 << 16
 MAX_SEGMENTS = 8
 _PACKABLE = (pl.UInt32, pl.Date, pl.Boolean)
+_REPETITIVE = frozenset(DETAILS) - {"order"}
 _BLOCK = 1 << 15  # rows that stay in the processor's cache
 
 
 def complete(events: pl.DataFrame) -> pl.DataFrame:
-    """Just the columns of `EVENTS`, with the usual value where one is missing."""
+    """The columns of `EVENTS`, less absent details, with the usual value where one is missing."""
     columns = []
-    for name, dtype in EVENTS.items():
-        usual = pl.lit(USUAL[name], dtype)
+    for name in columns_of(events.columns):
+        usual = pl.lit(USUAL[name], EVENTS[name])
         column = pl.col(name).fill_null(usual) if name in events.columns else usual
         columns.append(column.alias(name))
     return events.select(columns)
@@ -33,7 +34,7 @@ def sort_events(events: pl.DataFrame) -> pl.DataFrame:
     """
     if events.is_empty():
         return events
-    names = [*EVENT_ORDER, *(name for name in EVENTS if name not in EVENT_ORDER)]
+    names = [*EVENT_ORDER, *(name for name in events.columns if name not in EVENT_ORDER)]
     varying = [name for name in names if not _is_constant(events[name])]
     if any(events[name].has_nulls() or EVENTS[name] not in _PACKABLE for name in varying):
         return events.sort(EVENT_ORDER)
@@ -76,7 +77,7 @@ def _is_constant(column: pl.Series) -> bool:
 
 def write_segment(store: Store, path: str, events: pl.DataFrame) -> Segment:
     """`events` are sorted and complete."""
-    usual = [n for n, value in USUAL.items() if _is_constant(events[n]) and events[n][0] == value]
+    usual = [c.name for c in events if _is_constant(c) and c[0] == USUAL[c.name]]
     files = events["file"].unique().sort().to_list()
     stored = events.drop(usual + ["file"] * (len(files) == 1))
     # Patients and dates are left plain: encoding them would take longer than the sort.
@@ -87,7 +88,7 @@ def write_segment(store: Store, path: str, events: pl.DataFrame) -> Segment:
             file,
             row_group_size=ROW_GROUP,
             compression=packing,
-            use_dictionary=False,
+            use_dictionary=[name for name in stored.columns if name in _REPETITIVE] or False,
             write_statistics=["code_id"],
         )
     first, last = (str(d) if d else None for d in (events["date"].min(), events["date"].max()))

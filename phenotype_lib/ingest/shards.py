@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.files import read, scan_events
-from phenotype_lib.dataset.layout import EVENTS, WRITTEN, Segment, Shard
+from phenotype_lib.dataset.layout import EVENTS, WRITTEN, Segment, Shard, columns_of
 from phenotype_lib.ingest import count_changes
 from phenotype_lib.ingest.coding import CodeNumbering
 from phenotype_lib.ingest.duplicate_events import Repeats
@@ -128,18 +128,18 @@ class _Update:
             departs |= pl.col("patient").is_in(self.left.implode())
         if rolled_anew:
             departs |= WRITTEN.is_in(rolled_anew)
-        kept, removed = [], [pl.DataFrame(schema=EVENTS)]
+        kept, removed = [], [EVENTS.to_frame().select(columns_of())]
         for segment in self.work.stored.segments:
             if not (len(self.left) or rolled_anew or self.plan.replaced.may_touch(segment)):
                 kept.append(segment)
                 continue
-            rows = scan_events(self.store, [segment], list(EVENTS))
+            rows = scan_events(self.store, [segment], columns_of(segment.columns))
             going = self.plan.replaced.among(rows, self.store, also=departs)
             if not going.any():
                 kept.append(segment)
                 continue
             events = rows.collect()
-            removed.append(events.filter(going))
+            removed.append(events.select(columns_of()).filter(going))
             self.replaced_days.append(self._daily(removed[-1].filter(~departs)))
             if not going.all():
                 kept.append(write_segment(self.store, self._path("events"), events.filter(~going)))
@@ -160,8 +160,9 @@ class _Update:
             return segments
         staying = kept_apart(segments)
         if joining := segments[staying:]:
-            older = scan_events(self.store, joining, list(EVENTS)).collect()
-            events = sort_events(pl.concat([older, events]))
+            columns = columns_of(events.columns, *(segment.columns for segment in joining))
+            older = scan_events(self.store, joining, columns).collect()
+            events = sort_events(pl.concat([older, events], how="diagonal"))
         return [*segments[:staying], write_segment(self.store, self._path("events"), events)]
 
     def _periods(self) -> str | None:

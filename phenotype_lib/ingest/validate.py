@@ -5,20 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from phenotype_lib.dataset.layout import EVENTS, OPTIONAL
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.dataset.layout import DETAILS
 from phenotype_lib.ingest.checked_events import CheckedEvents
+from phenotype_lib.ingest.details import DetailReader, Findings
 from phenotype_lib.ingest.spellings import EXPONENT, HEADER, MAX_TEXT, NO_CODE, SPELLINGS, spelled
 from phenotype_lib.tables.dates import DateEvidence, read_dates
 from phenotype_lib.tables.distinct import factorized_pairs, run_starts
 from phenotype_lib.tables.numbers import parse_numbers
-from phenotype_lib.tables.table import NO_VALUE, NULLS_OR_WORDS, RAGGED, ROW, filled, trimmed
+from phenotype_lib.tables.table import NO_VALUE, NULLS_OR_WORDS, RAGGED, ROW, filled
 from phenotype_lib.tables.typed import as_text
 
 SHOWN = ("patient_id", "date", "system", "code", "count")
 MAX_COUNT = 1_000_000
 DELETED = "deleted patient"
-_PLAIN = [name for name in OPTIONAL if name not in ("date", "count")]
-"""The optional columns that have no rule but that of their type."""
 _NO_ID = (*NULLS_OR_WORDS, *NO_VALUE, "?", "-")
 _NUMBER_ID = "damaged patient id: turned into a number"
 
@@ -34,6 +34,7 @@ class CheckOptions:
     part: str = ""
     key: tuple[str, ...] = ()
     order: str | None = None
+    decimal_comma: bool | None = None
     damaged: frozenset[tuple[str, str, str]] = frozenset()
     """Systems and texts to reject, each with its reason."""
 
@@ -45,10 +46,20 @@ class Checked:
     """`row, reason, excused` and the values as they came."""
     codes: pl.DataFrame
     """`SPELLINGS` and the source's `name`, for each distinct spelling."""
-    evidence: DateEvidence
+    evidence: list[DateEvidence]
     dated: bool
     retracted: pl.Series
     """The row keys of records that say that they did not happen. They replace earlier rows too."""
+    findings: list[Findings]
+
+    def require_clear(self, where: str) -> None:
+        """For a batch that is all there is, so that no other can settle its dates and numbers."""
+        for dates in self.evidence:
+            dates.require_clear(where, "")
+        for found in self.findings:
+            found.commas.require_clear(where)
+            for name in sorted(found.unreadable):
+                raise PhenoloopError(f"{where} has an unreadable {name!r}. Mend or empty it.")
 
 
 def key_column(name: str) -> str:
@@ -101,6 +112,8 @@ def check(rows: pl.DataFrame, options: CheckOptions, edits: pl.DataFrame) -> Che
         rows = as_texts(rows, "patient_id")
     rows, codes = _with_codes(rows, options)
     rows, evidence = _with_values(rows, options, faults)
+    details = DetailReader(options.date_format, options.order, options.decimal_comma)
+    rows = rows.with_columns(details.read(rows))
     verdicts = _verdicts(rows, faults, codes, deleted, options)
     tests = [applies for applies, _, _ in verdicts]
     rejected = rows.select(pl.any_horizontal(tests) if tests else False).to_series().arg_true()
@@ -112,7 +125,8 @@ def check(rows: pl.DataFrame, options: CheckOptions, edits: pl.DataFrame) -> Che
     retracted = _retracted(rows[rejected], options, deleted)
     events = _events(rows, runs, starts, rejected.to_numpy(), options)
     codes = codes.select(*SPELLINGS, "name")
-    return Checked(events, rejects, codes, evidence, "date" in rows, retracted)
+    dates = [evidence, *details.dates]
+    return Checked(events, rejects, codes, dates, "date" in rows, retracted, details.findings)
 
 
 def _retracted(rejected: pl.DataFrame, options: CheckOptions, deleted: pl.Series) -> pl.Series:
@@ -166,26 +180,7 @@ def _with_values(
         rows = as_texts(rows, "count")
         rows = rows.with_columns(times=_counts(rows["count"], options.name))
         faults.append((pl.col("times").is_null(), f"count is not a whole number to {MAX_COUNT:,}"))
-    for name in [name for name in _PLAIN if name in rows.columns]:
-        rows = as_texts(rows, name)
-        cells = rows.select(filled(trimmed(pl.col(name)))).to_series()
-        values, shown = _typed(cells, options)
-        evidence += shown
-        rows = rows.with_columns(
-            values.alias(name), (cells.is_not_null() & values.is_null()).alias(f"bad {name}")
-        )
-        faults.append((pl.col(f"bad {name}"), f"unreadable {name}"))
     return rows, evidence
-
-
-def _typed(cells: pl.Series, options: CheckOptions) -> tuple[pl.Series, DateEvidence]:
-    """Text as the type of the column of its name, and null where it is unreadable."""
-    dtype = EVENTS[cells.name]
-    if dtype == pl.Date:
-        return read_dates(cells, options.date_format, options.order)
-    if dtype.is_float():
-        cells = parse_numbers(cells, where=f"the {cells.name} of {options.name}")
-    return cells.cast(dtype, strict=False), DateEvidence()
 
 
 def _counts(cells: pl.Series, name: str) -> pl.Series:
@@ -254,7 +249,7 @@ def _events(
         "code_key",
         pl.col("day").alias("date"),
         *([pl.col("times").alias("count")] if counted else []),
-        *(name for name in _PLAIN if name in rows.columns),
+        *(name for name in DETAILS if name in rows.columns),
         *([_row_key(options)] if options.key else []),
     )
     lengths = np.diff(starts, append=np.uint32(rows.height))

@@ -44,7 +44,7 @@ class RequestEvents:
         """
         rows = _columns(events, "events", layout.REQUIRED, layout.OPTIONAL)
         checked = check(rows, CheckOptions("events", None, codes_required=True), _NO_EDITS)
-        checked.evidence.require_clear("events", "")
+        checked.require_clear("events")
         if (bad := checked.rejects.filter(~pl.col("excused"))).height:
             reason = bad["reason"][0]
             refuse_rows("events", bad.filter(reason=reason), f"a fault ({reason})", "Mend it.")

@@ -2,17 +2,14 @@
 
 from datetime import date
 
-import polars as pl
 import pytest
 
-from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.files import scan_events
-from phenotype_lib.ingest import plain, validate
 from tests.support.events import Loader
 
-FURTHER = {"end_date": pl.Date, "value": pl.Float64, "unit": pl.String}
+FURTHER = ("end", "value", "unit")
 ROWS = """
-    patient_id | date       | code  | end_date   | value | unit
+    patient_id | date       | code  | end        | value | unit
     bob        | 2020-02-02 | lab:b | 2020-02-09 | 7.5   | mg
     bob        | 2020-02-03 | lab:a |            |       |
     cat        | 2020-02-04 | lab:a | 2020-03-01 | -2    | NULL
@@ -20,13 +17,7 @@ ROWS = """
 
 
 @pytest.fixture
-def load(workspace, tmp_path, monkeypatch):
-    for name, dtype in FURTHER.items():
-        monkeypatch.setitem(layout.EVENTS, name, dtype)
-        monkeypatch.setitem(layout.USUAL, name, None)
-    for module in (layout, plain):
-        monkeypatch.setattr(module, "OPTIONAL", (*module.OPTIONAL, *FURTHER))
-    monkeypatch.setattr(validate, "_PLAIN", list(FURTHER))
+def load(workspace, tmp_path):
     return Loader(workspace, tmp_path / "export")
 
 
@@ -42,7 +33,3 @@ def test_further_columns_outlast_an_append_a_merge_and_resharding(load):
         (None, None, None),
         (date(2020, 3, 1), -2.0, None),
     ]
-
-
-def test_a_cell_that_is_not_of_its_type_is_rejected(load):
-    assert "unreadable value: 1 (row 2)" in load.refused(ROWS.replace("7.5", "high"))
