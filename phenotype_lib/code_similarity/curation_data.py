@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from phenotype_lib.code_similarity.code_tree import CodeTree
 from phenotype_lib.core.codes import SYSTEMS, system_of
 
 Array = NDArray[Any]
@@ -37,6 +38,7 @@ class CurationData:
     counts: sparse.csc_array
     """Patients by codes, with sorted indices and no stored zeros."""
     codes: Sequence[str]
+    """The dataset's, and then the `absent` ones."""
     split: Array
     """TRAIN, VALID or TEST for each patient."""
     labels: Array | None = None
@@ -48,9 +50,14 @@ class CurationData:
     counterparts: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """For a code of the cohort, those of the other ICD era that a GEM links it to."""
     min_patients: int = 1
-    """Rarer codes count in a concept like any other, but are not proposed."""
+    """A rarer code counts in a concept like any other. Nothing is said of its patients, and it is
+    proposed only if it is a standard code."""
     min_cell: int = 1
     """Nor is a rarer local code without a name: it may be any text, such as a patient's name."""
+    absent: int = 0
+    """How many of the last codes only the vocabulary has. Their columns are empty."""
+    context: sparse.csr_array | None = None
+    """Patients × the dataset's codes, to learn from in place of the training part."""
     days: DayIndex | None = None
     """None on undated data, where days and events are the same."""
     covariates: Array | None = None
@@ -66,15 +73,43 @@ class CurationData:
     def columns(self) -> dict[str, int]:
         return {code: column for column, code in enumerate(self.codes)}
 
+    @property
+    def recorded(self) -> int:
+        """How many of the codes the dataset has."""
+        return len(self.codes) - self.absent
+
+    @cached_property
+    def dataset_codes(self) -> Sequence[str]:
+        return self.codes[: self.recorded]
+
+    def is_recorded(self, code: str) -> bool:
+        return self.columns.get(code, self.recorded) < self.recorded
+
+    @cached_property
+    def tree(self) -> CodeTree:
+        return CodeTree(self.codes, self.parents)
+
     @cached_property
     def patients_per_code(self) -> Array:
         return np.diff(self.counts.indptr)
 
     @cached_property
     def proposable(self) -> Array:
-        is_text = [c not in self.names and system_of(c) not in SYSTEMS for c in self.codes]
+        """The codes that enough patients have for their figures to be shown."""
+        is_text = ~self._standard
+        is_text[is_text] = [self.codes[c] not in self.names for c in np.flatnonzero(is_text)]
         least = np.where(is_text, self.min_cell, 1).clip(min=self.min_patients)
         return self.patients_per_code >= least
+
+    @cached_property
+    def candidates(self) -> Array:
+        """The codes that a curator may be asked about. A standard code's name discloses nothing."""
+        return self.proposable | self._standard
+
+    @cached_property
+    def _standard(self) -> Array:
+        recorded = [system_of(code) in SYSTEMS for code in self.dataset_codes]
+        return np.pad(np.array(recorded, bool), (0, self.absent), constant_values=True)
 
     def label(self, code: str) -> str:
         """A code's name or, failing that, the code."""

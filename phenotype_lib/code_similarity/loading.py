@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -12,6 +11,7 @@ from scipy import sparse
 
 from phenotype_lib.code_similarity.curation_data import SPLITS, TRAIN, CurationData, DayIndex
 from phenotype_lib.cohort import Cohort
+from phenotype_lib.core.codes import SYSTEMS, system_of
 from phenotype_lib.criteria.wording import outcome_text
 from phenotype_lib.models.covariates import covariate_inputs, covariate_values
 from phenotype_lib.vocabulary import Vocabulary, load_vocabulary
@@ -19,18 +19,23 @@ from phenotype_lib.workspace import Workspace
 
 DESCRIBED_COUNTERPARTS = 4
 """A GEM links some injuries to hundreds of codes, and a few of them say as much as all."""
+LARGEST_SYSTEM = 100_000
+"""Of a system with more codes, such as SNOMED, only the siblings of the dataset's are taken."""
 _CODE = re.compile(r"\w+:[^\s,]+")
 
 
-def load_curation_data(workspace: Workspace, cohort: Cohort) -> CurationData:
+def load_curation_data(
+    workspace: Workspace, cohort: Cohort, *, whole_vocabulary: bool = False
+) -> CurationData:
     matrix, patients, spec = cohort.matrix(), cohort.patients(), cohort.spec
     vocabulary = load_vocabulary(workspace, cohort.dataset)
     split = patients["split"].cast(pl.String).cast(pl.Enum(SPLITS)).to_physical().to_numpy()
+    absent = absent_codes(vocabulary, matrix.codes) if whole_vocabulary else []
     data = replace(
-        described(vocabulary, counts=matrix.counts, codes=matrix.codes),
+        described(vocabulary, counts=matrix.counts, codes=matrix.codes, absent=absent),
         split=split.astype(np.int8),
         min_patients=max(spec.min_patients, math.ceil(spec.min_prevalence * cohort.size)),
-        days=_days(cohort),
+        days=_days(cohort, len(absent)),
     )
     if not spec.outcome or not has_outcome(cohort):
         return data
@@ -54,20 +59,47 @@ def data_without_patients(cohort: Cohort) -> CurationData:
     return CurationData(sparse.csc_array((0, len(codes))), codes, np.zeros(0, np.int8))
 
 
+def absent_codes(vocabulary: Vocabulary, codes: Sequence[str]) -> list[str]:
+    """The other codes that a record could hold, in the standard systems that these are of."""
+    found = []
+    for system in sorted({*map(system_of, codes)} & {*SYSTEMS}):
+        known = vocabulary.codes([system])
+        if system.startswith(("ICD9", "ICD10CM")):
+            known = [code for code in known if code in vocabulary.complete]
+        elif len(known) > LARGEST_SYSTEM:
+            rows = vocabulary.lookup(known)
+            theirs = pl.col("parent").filter(pl.col("code").is_in(codes)).implode()
+            known = rows.filter(pl.col("parent").is_in(theirs))["code"].to_list()
+        found += known
+    # A drug product is counted as its ingredients.
+    others = {*codes, *vocabulary.ingredients(c for c in found if not c.startswith("ICD"))}
+    return [code for code in found if code not in others]
+
+
 def described(
-    vocabulary: Vocabulary, *, counts: sparse.csc_array, codes: Sequence[str]
+    vocabulary: Vocabulary,
+    *,
+    counts: sparse.csc_array,
+    codes: Sequence[str],
+    absent: Sequence[str] = (),
 ) -> CurationData:
     """Counts with their codes' names, hierarchy and GEMs. Every patient is a training patient."""
+    codes, starts = [*codes, *absent], np.pad(counts.indptr, (0, len(absent)), "edge")
     counterparts = vocabulary.counterparts(codes)
     linked = {code for found in counterparts.values() for code in found[:DESCRIBED_COUNTERPARTS]}
-    lines = vocabulary.ancestors({*codes, *linked})
-    parents = {a: b for code, line in lines.items() for a, b in pairwise([code, *line])}
+    rows = waiting = vocabulary.lookup([*codes, *sorted(linked.difference(codes))])
+    while len(above := waiting["parent"].drop_nulls().unique(maintain_order=True)):
+        waiting = vocabulary.lookup(above.filter(~above.is_in(rows["code"].implode())))
+        rows = pl.concat([rows, waiting])
     return CurationData(
-        counts=counts,
-        codes=list(codes),
+        counts=sparse.csc_array(
+            (counts.data, counts.indices, starts), (counts.shape[0], len(codes))
+        ),
+        codes=codes,
+        absent=len(absent),
         split=np.full(counts.shape[0], TRAIN, np.int8),
-        names=vocabulary.names({*lines, *parents.values()}),
-        parents=parents,
+        names=_by_code(rows, "name"),
+        parents=_by_code(rows.filter(pl.col("code") != pl.col("parent")), "parent"),
         counterparts=counterparts,
     )
 
@@ -78,11 +110,17 @@ def with_names(vocabulary: Vocabulary, text: str) -> str:
     return _CODE.sub(lambda found: names.get(found[0]) or found[0], text)
 
 
+def _by_code(rows: pl.DataFrame, column: str) -> dict[str, str]:
+    known = rows.drop_nulls(column)
+    return dict(zip(known["code"].to_list(), known[column].to_list(), strict=True))
+
+
 def _training(patients: pl.DataFrame) -> pl.DataFrame:
     return patients.filter(pl.col("split") == "train").drop_nulls("label")
 
 
-def _days(cohort: Cohort) -> DayIndex | None:
+def _days(cohort: Cohort, absent: int) -> DayIndex | None:
     if (matrix := cohort.day_matrix()) is None:
         return None
-    return DayIndex(matrix.counts.indptr, matrix.counts.indices, matrix.rows)
+    starts = np.pad(matrix.counts.indptr, (0, absent), "edge")
+    return DayIndex(starts, matrix.counts.indices, matrix.rows)

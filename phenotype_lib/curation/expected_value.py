@@ -1,5 +1,6 @@
 """The default strategy: ask what is worth most, times the chance that it is accepted."""
 
+from dataclasses import replace
 from itertools import takewhile
 
 import numpy as np
@@ -55,7 +56,19 @@ class ExpectedValue(Strategy):
         if guarded(gain, added)[best] > HALF_GAIN:
             reason += " It also helps to predict the outcome."
         code = self.data.codes[column]
-        return Choice(reason, code, chance=float(chance[best]), chances=chances, complete=complete)
+        worth = _worth(self._patients, gains.covered)
+        missing = float(chance @ (added / np.maximum(added + gains.covered, 1)))
+        return Choice(reason, code, None, float(chance[best]), chances, worth, missing, complete)
+
+    def about(self, concept: CuratedConcept, choice: Choice, column: int) -> Choice:
+        assert choice.chances is not None
+        reason = reason_for(self.acceptance.features, concept.verdicts, column)
+        chance = float(choice.chances[column])
+        return replace(choice, reason=reason, code=self.data.codes[column], chance=chance)
+
+    @property
+    def candidates(self) -> Array:
+        return self.data.candidates
 
     def _gains_of(self, state: State, concept: CuratedConcept) -> Gains:
         index, kept = state.index(concept.name), self._gains

@@ -24,6 +24,10 @@ class Choice:
     chance: float | None = None
     chances: Array | None = None
     """Of every code, where they are calibrated well enough to offer a family by."""
+    worth: Array | None = None
+    """Of every code: the share of the concept's patients that it would add, here and elsewhere."""
+    missing: float | None = None
+    """The share of the concept's patients that the undecided codes are expected to add."""
     complete: bool = False
 
 
@@ -44,7 +48,15 @@ class Strategy(ABC):
     def choose(self, state: State, concept: CuratedConcept) -> Choice | None:
         """The same for the same state, however it was reached. None ends the concept."""
 
+    def about(self, concept: CuratedConcept, choice: Choice, column: int) -> Choice:
+        """The choice, with another code as its subject."""
+        return choice
+
+    @property
+    def candidates(self) -> Array:
+        return self.data.proposable
+
     def untried(self, concept: CuratedConcept) -> Array:
-        untried = self.data.proposable.copy()
+        untried = self.candidates.copy()
         untried[concept.tried] = False
         return np.flatnonzero(untried)
