@@ -15,7 +15,6 @@ from phenotype_lib.cohort.drugs import require_stored_drugs, unmapped_drugs
 from phenotype_lib.cohort.export import export_cohort
 from phenotype_lib.cohort.external_labels import ExternalLabels, read_external_labels
 from phenotype_lib.cohort.icd_transition import require_both_eras
-from phenotype_lib.cohort.index_and_criteria import CriteriaFinder
 from phenotype_lib.cohort.reading import read_spec
 from phenotype_lib.cohort.report import attrition, outcome_counts, outcome_kind
 from phenotype_lib.cohort.selection import Selection
@@ -24,6 +23,7 @@ from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.criteria import CohortDefinition
 from phenotype_lib.dataset import Dataset, open_dataset
+from phenotype_lib.engine.needs import Needs
 from phenotype_lib.tables import parse_day
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace, artefacts, locks
@@ -144,9 +144,9 @@ class _Build:
         require_both_eras(spec, codes, vocabulary)
         checks.require_same_systems(spec, codes)
         require_stored_drugs(spec, dataset)
-        finder = CriteriaFinder(spec, dataset, codes, self.as_of)
+        needs = Needs.of_cohorts([spec], dataset.code_names())
         selection = Selection(spec, dataset, self.as_of, labelled=self.labelled)
-        job = ShardBuild(folder, finder, selection, self.matrix)
+        job = ShardBuild(folder, dataset, needs, selection, self.matrix)
         tallies = executor.map(job, list(enumerate(self._listed_by_shard())), "Building the cohort")
         totals = sum(map(Counter, tallies), Counter[str]())
         checks.require_attributes(spec, dataset, totals, labelled=self.labelled)

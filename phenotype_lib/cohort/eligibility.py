@@ -18,7 +18,7 @@ INDEX, BIRTH, DEATH = (
 ALIVE_AT_WINDOW = "alive when the outcome window opens"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
     text: str
     """Says who remains."""
@@ -37,11 +37,15 @@ def _step(text: str, failure: str, keeps: pl.Expr, *, always_shown: bool = True)
     return Step(text, keeps.fill_null(True), pl.lit(failure), always_shown)
 
 
+IN_LIFE = (
+    _step("born by the index date", "born after the index date", BIRTH <= INDEX, always_shown=False),
+    _step("alive on the index date", "died before the index date", DEATH >= INDEX, always_shown=False),
+)
+"""The days of birth and of death are both days of life."""
+
+
 def at_entry(as_of: datetime.date | None, in_data: pl.Expr | bool = True) -> list[Step]:
-    """The days of birth and of death are both days of life."""
-    born = "born by the index date", "born after the index date", BIRTH <= INDEX
-    alive = "alive on the index date", "died before the index date", DEATH >= INDEX
-    steps = [_step(*each, always_shown=False) for each in (born, alive)]
+    steps = list(IN_LIFE)
     if not as_of:
         return steps
     begun = (day_number(as_of) >= pl.coalesce(INDEX, BIRTH)).fill_null(True)

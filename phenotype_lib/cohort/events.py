@@ -21,8 +21,10 @@ class ShardEvents:
     all_needed: bool = False
     """Whether `everything` will be read anyway."""
 
-    def scan(self, code_ids: Sequence[int] | None = None) -> pl.LazyFrame:
-        return self._visible(self.dataset.events(self.shard, code_ids))
+    def scan(
+        self, code_ids: Sequence[int] | None = None, columns: Sequence[str] = ()
+    ) -> pl.LazyFrame:
+        return self._visible(self.dataset.events(self.shard, code_ids, columns=columns))
 
     def everything(self) -> pl.DataFrame:
         return self._visible(self._stored.lazy()).collect() if self.as_of else self._stored

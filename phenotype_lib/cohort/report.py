@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from phenotype_lib.cohort.drugs import Unmapped
 from phenotype_lib.cohort.external_labels import ExternalLabels
 from phenotype_lib.cohort.selection import Selection
-from phenotype_lib.core.records import Counted, Number
+from phenotype_lib.core.records import Counted, Episodes, Number
 from phenotype_lib.criteria import Outcome
 from phenotype_lib.criteria.wording import index_text, outcome_text
 from phenotype_lib.dataset import Dataset
@@ -19,6 +19,8 @@ class AttritionStep(TypedDict):
     patients: Counted
     """Those who remain."""
     removed_patients: Counted
+    episodes: NotRequired[Episodes]
+    """Those that remain, where a patient can have several."""
 
 
 class OutcomeCounts(TypedDict):
@@ -28,6 +30,10 @@ class OutcomeCounts(TypedDict):
     positive_patients: NotRequired[Counted]
     died_in_window_patients: NotRequired[Counted]
     left_in_window_patients: NotRequired[Counted]
+    labelled_episodes: NotRequired[Episodes]
+    """Where a patient can have several. A patient then counts wherever any episode does."""
+    positive_episodes: NotRequired[Episodes]
+    negative_patients: NotRequired[Counted]
 
 
 class CohortReport(TypedDict):
@@ -49,6 +55,7 @@ class CohortSummary(CohortReport):
     hash: str
     built_at: str
     patients: Counted
+    episodes: NotRequired[Episodes]
     outdated: bool
     notes: list[str]
 
@@ -60,32 +67,47 @@ def outcome_kind(selection: Selection, listed: ExternalLabels) -> str | None:
 
 
 def outcome_counts(outcome: Outcome, kind: str, totals: Counter[str]) -> OutcomeCounts:
+    repeats = "labelled patients" in totals
+
+    def patients(key: str) -> int:
+        return totals[f"{key} patients" if repeats else key]
+
     counts = OutcomeCounts(
         text=outcome_text(outcome),
-        labelled_patients=totals["labelled"],
-        unlabelled_patients=totals["members"] - totals["labelled"],
+        labelled_patients=patients("labelled"),
+        unlabelled_patients=patients("unlabelled"),
     )
+    if repeats:
+        counts["labelled_episodes"] = totals["labelled"]
     if kind == "binary":
-        counts["positive_patients"] = totals["positive"]
+        counts["positive_patients"] = patients("positive")
+    if kind == "binary" and repeats:
+        counts["positive_episodes"] = totals["positive"]
+        counts["negative_patients"] = patients("negative")
     if outcome.days:
-        counts["died_in_window_patients"] = totals["died_in_window"]
-        counts["left_in_window_patients"] = totals["left_in_window"]
+        counts["died_in_window_patients"] = patients("died_in_window")
+        counts["left_in_window_patients"] = patients("left_in_window")
     return counts
 
 
 def attrition(selection: Selection, dataset: Dataset, totals: Counter[str]) -> list[AttritionStep]:
+    """`totals` is the sum of the shards' tallies."""
     index, labels = selection.spec.index, selection.outcome and selection.outcome.table
     file = labels or (index and index.table)
-    removals = [(f"in {file.path.name}" if file else f"in the dataset {dataset.name}", 0)]
+    start = f"in {file.path.name}" if file else f"in the dataset {dataset.name}"
+    rows = [AttritionStep(step=start, patients=totals["people"], removed_patients=0)]
+    steps = list(selection.steps())
     if index and (index.match or (index.table and labels)):
-        removals.append(
-            (f"has an index date ({index_text(index)})", totals["people"] - totals["indexed"])
-        )
-    for number, step in enumerate(selection.steps):
-        if (removed := totals[f"left_at_{number}"]) or step.always_shown:
-            removals.append((step.text, removed))
-    rows, remaining = [], totals["people"]
-    for text, removed in removals:
-        remaining -= removed
-        rows.append(AttritionStep(step=text, patients=remaining, removed_patients=removed))
+        steps.insert(0, ("index", f"has an index date ({index_text(index)})", True))
+    elif selection.repeats:
+        rows[0]["episodes"] = totals["episodes index"]
+    before = totals["episodes index"]
+    for key, text, always_shown in steps:
+        patients, episodes = totals[f"patients {key}"], totals[f"episodes {key}"]
+        if always_shown or episodes != before:
+            removed = rows[-1]["patients"] - patients
+            rows.append(AttritionStep(step=text, patients=patients, removed_patients=removed))
+            if selection.repeats:
+                rows[-1]["episodes"] = episodes
+        before = episodes
     return rows

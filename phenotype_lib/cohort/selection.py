@@ -1,14 +1,18 @@
 """The steps of the attrition table, and the labels of the patients who pass them all."""
 
 import datetime
+from collections.abc import Iterator
 
 import polars as pl
 
 from phenotype_lib.cohort import eligibility
 from phenotype_lib.cohort.eligibility import DEATH, INDEX, Step, day_number
-from phenotype_lib.criteria import CohortDefinition, Outcome
+from phenotype_lib.criteria import CohortDefinition, Count, Criterion, Index, Observed, Outcome, has_window, within
+from phenotype_lib.criteria.trees import asked_for, is_plain
 from phenotype_lib.criteria.wording import sentence
 from phenotype_lib.dataset import Dataset
+from phenotype_lib.engine import age_at
+from phenotype_lib.engine.episodes import repeats
 
 START, END, FIRST_EVENT = (pl.col(name).cast(pl.Int32) for name in ("start", "end", "first_event"))
 
@@ -51,32 +55,42 @@ class Selection:
         self.spec, self.as_of = spec, as_of
         self.outcome = spec.outcome if labelled else None
         self.data_end = day_number(dataset.data_end)
-        own_start = FIRST_EVENT
-        if "data_start" in dataset.manifest["declared"]:  # earlier dates were recorded afterwards
-            own_start = own_start.clip(day_number(dataset.data_start))
-        self.observed_from = pl.coalesce(START, own_start, INDEX)
+        self.age = age_at(as_of or dataset.data_end)
+        self.observed_from = pl.coalesce(START, FIRST_EVENT, INDEX)
         self.observed_until = pl.min_horizontal(END, DEATH, self.data_end)
-        still_open = eligibility.at_scoring(spec.outcome, as_of)
-        self.steps = self._entry() + self._criteria() + self._follow_up() + still_open
+        self.criteria = _criteria(spec)
+        self.repeats = repeats(spec.index)
+        self.is_plain = _is_plain(spec, dataset)
+        """Whether the array kernel can find the members."""
+        self.at_entry = self._entry()
+        self.at_follow_up = self._follow_up() + eligibility.at_scoring(spec.outcome, as_of)
 
-    @property
-    def left_at(self) -> pl.Expr:
-        """The number of the first step that a patient fails; null for a member."""
-        failures = [pl.when(~step.keeps).then(number) for number, step in enumerate(self.steps)]
-        return pl.coalesce(*failures, pl.lit(None, pl.Int32))
+    def steps(self) -> Iterator[tuple[str, str, bool]]:
+        """Those after the index, in order: each one's key among the tallies, its text, and
+        whether it is shown even if it removes nothing."""
+        index, exit = self.spec.index, self.spec.exit
+        yield from ((step.text, step.text, step.always_shown) for step in self.at_entry)
+        for key, criterion, _ in self.spec.inclusions:
+            yield key, f"{key.partition('[')[0]}: {sentence(criterion)}", True
+        if index and index.keep != "all":
+            yield "keep", f"each patient's {index.keep} entry that meets these rules", True
+        if exit:
+            yield "exit", "observed on the index date", False
+        if exit and exit.merge_gap is not None:
+            near = f"are at most {exit.merge_gap} days apart" if exit.merge_gap else "overlap"
+            yield "merge", f"episodes that {near} are one", False
+        elif self.repeats:
+            yield "same day", "entries on the same day are one", False
+        yield from ((step.text, step.text, step.always_shown) for step in self.at_follow_up)
 
     def _entry(self) -> list[Step]:
         steps = eligibility.at_entry(self.as_of, in_data=pl.col("seen"))
+        if _goes_by_periods(self.spec):
+            steps = [step for step in steps if step not in eligibility.IN_LIFE]
         if days := self.spec.prior_observation:
             enough = INDEX - self.observed_from >= days
             steps.append(Step(f"observed for {days} days before the index", enough))
         return steps
-
-    def _criteria(self) -> list[Step]:
-        return [
-            Step(f"{key.partition('[')[0]}: {sentence(criterion)}", pl.col("failed") != number)
-            for number, (key, criterion, _) in enumerate(self.spec.inclusions)
-        ]
 
     def _follow_up(self) -> list[Step]:
         outcome = self.spec.outcome
@@ -123,14 +137,51 @@ class Selection:
         """What the attrition table says of the members' outcomes."""
         if (outcome := self.outcome) is None:
             return {}
-        flags = {"labelled": pl.col("label").is_not_null(), "positive": pl.col("label") == 1}
+        label = pl.col("label")
+        flags = {"labelled": label.is_not_null(), "unlabelled": label.is_null()}
+        flags |= {"positive": label == 1, "negative": label == 0}
         if outcome.days:
             flags["died_in_window"] = self._died_in_window(outcome)
             flags["left_in_window"] = self._left(outcome)
-        return {key: flag.sum() for key, flag in flags.items()}
+        tallies = {key: flag.sum() for key, flag in flags.items()}
+        if self.repeats:
+            who = pl.col("patient_id")
+            tallies |= {f"{k} patients": who.filter(flag).n_unique() for k, flag in flags.items()}
+        return tallies
 
     @staticmethod
     def _died_in_window(outcome: Outcome) -> pl.Expr:
         first, last = outcome.days or (None, None)
         died = (first or 0) <= DEATH - INDEX
         return (died if last is None else died & (last >= DEATH - INDEX)).fill_null(False)
+
+
+def _criteria(spec: CohortDefinition) -> dict[str, Criterion]:
+    criteria = {each.key: each.criterion for each in spec.inclusions}
+    if (outcome := spec.outcome) and outcome.match and outcome.days:
+        criteria["before"] = within(outcome.match, (None, (outcome.days[0] or 0) - 1))
+        criteria["during"] = within(outcome.match, outcome.days)
+    return criteria
+
+
+def _is_plain(spec: CohortDefinition, dataset: Dataset) -> bool:
+    """The kernel knows only an index's day, so it stands back where events have ends or visits."""
+    index = spec.index
+    if spec.exit or (index and index.keep != "all"):
+        return False
+    if index and (match := index.match):
+        is_simple = isinstance(match, Count) and not has_window(match) and match.most is None
+        if not is_simple or index.pick == "all" or index != Index(index.pick, match):
+            return False
+        if dataset.columns & {"end", "supply", "visit"}:
+            return False
+    return all(map(is_plain, spec.criteria.values()))
+
+
+def _goes_by_periods(spec: CohortDefinition) -> bool:
+    """Whether each entry must lie in an observation period by the definition's own words, as in
+    all of ATLAS's. Unless there is an outcome to follow, births and deaths then add no step."""
+    if spec.outcome or not (spec.index and spec.index.match):
+        return False
+    entries = asked_for(spec.index.match)
+    return all(any(isinstance(each, Observed) for each in entry.having) for entry in entries)

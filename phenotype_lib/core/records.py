@@ -38,6 +38,8 @@ Number = Annotated[int, _UNGATED]
 """A version, a threshold, a day, a number of codes."""
 Estimate = Annotated[float, _ESTIMATE]
 """An odds ratio or a weight. The gate withholds it when it hides a count of the same record."""
+Episodes = Annotated[int, _GATED, _ESTIMATE]
+"""Many may be a few patients', so it is withheld with any hidden count of the same record."""
 Countless = Annotated[Json, _UNGATED]
 """JSON of another's making, such as a definition or a decision, that holds no count."""
 

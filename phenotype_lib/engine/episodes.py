@@ -12,6 +12,13 @@ from phenotype_lib.engine.records import FAR, Spans, keys_of
 from phenotype_lib.engine.timeline import Integers
 
 
+def repeats(index: Index | None) -> bool:
+    """Whether a patient can have several episodes."""
+    if index is None or index.keep != "all":
+        return False
+    return (index.table.keep if index.table else index.pick) == "all"
+
+
 def entries(matcher: Matcher, index: Index) -> Spans:
     """The events that an index by `match` picks, by patient and day."""
     assert index.match
@@ -19,7 +26,7 @@ def entries(matcher: Matcher, index: Index) -> Spans:
     if not is_any_event(index.match):
         found = found[matcher.holds(with_default_window(index.match, UP_TO_INDEX), found)]
     if index.on == "end":
-        found = found.at_end()
+        found = found[found.end < FAR].at_end()
     if index.washout:
         earlier = np.searchsorted(found.keys, keys_of(found.patient, found.start - index.washout))
         found = found[found.keys.take(earlier) == found.keys]

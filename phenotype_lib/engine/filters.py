@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from phenotype_lib.criteria import Between, OneOf
 from phenotype_lib.criteria.events import NUMBERS
-from phenotype_lib.engine.records import Records, Spans
+from phenotype_lib.engine.records import FAR, Records, Spans
 from phenotype_lib.engine.timeline import Flags
 
 _BOUNDS = {"least": np.greater_equal, "most": np.less_equal, "above": np.greater, "below": np.less}
@@ -27,7 +27,7 @@ def passes(test: Between | OneOf, records: Records, events: Spans) -> Flags:
 
 def _number(field: str, records: Records, events: Spans) -> NDArray[Any]:
     if field == "length":
-        return events.end - events.start
+        return np.where(events.end < FAR, events.end - events.start, np.nan)
     number, *limit = (records.numbers(column, events.row) for column in NUMBERS[field])
     if "_over_" in field:
         return number / np.where(limit[0] == 0, np.nan, limit[0])

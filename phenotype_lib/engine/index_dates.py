@@ -7,7 +7,21 @@ import numpy as np
 import polars as pl
 
 from phenotype_lib.criteria import Count, Index
-from phenotype_lib.engine.timeline import rows_and_days
+from phenotype_lib.engine.records import Records, Spans
+from phenotype_lib.engine.timeline import Integers, has_repeats, rows_and_days
+
+INDEX_EVENT = ("index_end", "index_visit")
+"""What members keep of the event that they entered by, for criteria that go by it."""
+
+
+def as_dates(name: str, days: Integers) -> pl.Series:
+    return pl.Series(name, days.astype(np.int32, copy=False)).cast(pl.Date)
+
+
+def index_columns(entries: Spans, records: Records) -> list[pl.Series]:
+    """`index_date` and the columns of `INDEX_EVENT`."""
+    columns = [as_dates("index_date", entries.start), as_dates("index_end", entries.end)]
+    return [*columns, records.texts("visit", entries.row).cast(pl.Int64).alias("index_visit")]
 
 
 def with_index(
@@ -27,6 +41,9 @@ def with_index(
 
 def pick_dates(events: pl.DataFrame, patients: pl.Series, pick: str) -> pl.Series:
     """Each patient's `first` or `last` day with any of the events, or null."""
+    if has_repeats(patients):
+        distinct = patients.drop_nulls().unique()
+        return patients.replace_strict(distinct, pick_dates(events, distinct, pick), default=None)
     limits = np.iinfo(np.int32)
     choose, none = (np.minimum, limits.max) if pick == "first" else (np.maximum, limits.min)
     days = np.full(len(patients) + 1, none, np.int32)  # the last is everyone else's

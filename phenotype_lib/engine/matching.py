@@ -1,5 +1,6 @@
 """Which events belong to which member, and so which criteria hold. It answers every node."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -34,9 +35,12 @@ class Visible(NamedTuple):
 
     first: Integers
     last: Integers
+    known: Integers | None = None
+    """If given, an end date after this day is not yet known."""
 
     def of(self, anchors: Integers) -> "Visible":
-        return Visible(self.first.take(anchors), self.last.take(anchors))
+        known = None if self.known is None else self.known.take(anchors)
+        return Visible(self.first.take(anchors), self.last.take(anchors), known)
 
 
 class Matcher:
@@ -107,6 +111,10 @@ class Matcher:
         events, first, stop = self._starting_inside(count, anchors, visible)
         places, owner = ranges(first, stop)
         found, kept = events[places], np.ones(len(places), np.bool_)
+        if visible and visible.known is not None:
+            goes_on = self.records.numbers("end", found.row) > visible.known.take(owner)
+            found = replace(found, end=np.where(goes_on, FAR, found.end))
+            kept &= ~(goes_on & _tests_length(count))
         if ends := [window for window in count.windows if window.on == "end"]:
             low, high = self._limits(ends, anchors, same_period=count.same_period)
             kept &= (low.take(owner) <= found.end) & (found.end <= high.take(owner))
@@ -123,6 +131,7 @@ class Matcher:
     def count(self, count: Count, anchors: Spans, visible: Visible | None = None) -> Integers:
         unit = "events" if count.unit == "days" and not self.records.dated else count.unit
         by_pair = count.same_visit or any(window.on == "end" for window in count.windows)
+        by_pair |= bool(visible and visible.known is not None and _tests_length(count))
         if by_pair or unit in ("codes", "visits") or (visible and count.events.having):
             owner, found = self.matches(count, anchors, visible)
             if unit == "events":
@@ -203,7 +212,12 @@ def _narrowed(visible: Visible | None, anchors: Spans, days: Days) -> Visible | 
     own = Visible(anchors.start + first, anchors.start + last)
     if visible is None:
         return own
-    return Visible(np.maximum(own.first, visible.first), np.minimum(own.last, visible.last))
+    first_day, last_day = np.maximum(own.first, visible.first), np.minimum(own.last, visible.last)
+    return Visible(first_day, last_day, visible.known)
+
+
+def _tests_length(count: Count) -> bool:
+    return any(test.field == "length" for test in count.events.where)
 
 
 def _between(number: Any, limits: Count | Age | Group) -> Flags:

@@ -12,6 +12,7 @@ from phenotype_lib.engine.timeline import Integers, PatientRowIndex, day_numbers
 
 FAR = 1 << 22
 """More days than lie between 1970 and any date."""
+NO_PERIODS = pl.DataFrame(schema={"patient": pl.UInt32, "start": pl.Date, "end": pl.Date})
 
 
 def keys_of(patient: Integers, day: Any) -> Integers:
@@ -97,6 +98,12 @@ class Records:
         if column not in self.events.columns or rows.min(initial=0) < 0:
             return pl.Series(dtype=pl.String).clear(len(rows))
         return self.events[column].gather(rows)
+
+    def rows_of_visits(self, visits: pl.Series) -> Integers:
+        """For each, the row of some event with that `visit`, or -1 if none was read."""
+        known = self.events.select("visit").with_row_index().drop_nulls().unique("visit")
+        rows = visits.replace_strict(known["visit"], known["index"].cast(pl.Int64), default=-1)
+        return rows.to_numpy()
 
     def with_codes(self, code_ids: list[int], lasts: int) -> Spans:
         """By patient and day. Without an end date, an event ends with its supply or its day."""

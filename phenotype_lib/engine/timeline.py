@@ -70,7 +70,7 @@ class Timeline:
     ) -> "Timeline":
         """The members' events inside the window, in the order of `events`."""
         frame = events.collect() if isinstance(events, pl.LazyFrame) else events
-        if _has_repeats(members["patient"]):
+        if has_repeats(members["patient"]):
             return cls._of_episodes(frame, members, days)
         start = -_FAR if days[0] is None else days[0]
         width = (_FAR if days[1] is None else days[1]) - start
@@ -129,7 +129,7 @@ class Timeline:
         return codes, np.append(starts, len(self.code)), int(codes.max(initial=0)) + 1
 
 
-def _has_repeats(patients: pl.Series) -> bool:
+def has_repeats(patients: pl.Series) -> bool:
     """Members mostly come in the order of their patients, which settles it without hashing."""
     known = patients.drop_nulls().to_numpy()
     return not (known[1:] > known[:-1]).all() and len(np.unique(known)) < len(known)
