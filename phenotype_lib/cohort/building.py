@@ -144,7 +144,7 @@ class _Build:
         require_both_eras(spec, codes, vocabulary)
         checks.require_same_systems(spec, codes)
         require_stored_drugs(spec, dataset)
-        needs = Needs.of_cohorts([spec], dataset.code_names())
+        needs = Needs.of_cohorts([spec], codes)
         selection = Selection(spec, dataset, self.as_of, labelled=self.labelled)
         job = ShardBuild(folder, dataset, needs, selection, self.matrix)
         tallies = executor.map(job, list(enumerate(self._listed_by_shard())), "Building the cohort")

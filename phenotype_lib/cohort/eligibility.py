@@ -38,8 +38,12 @@ def _step(text: str, failure: str, keeps: pl.Expr, *, always_shown: bool = True)
 
 
 IN_LIFE = (
-    _step("born by the index date", "born after the index date", BIRTH <= INDEX, always_shown=False),
-    _step("alive on the index date", "died before the index date", DEATH >= INDEX, always_shown=False),
+    _step(
+        "born by the index date", "born after the index date", BIRTH <= INDEX, always_shown=False
+    ),
+    _step(
+        "alive on the index date", "died before the index date", DEATH >= INDEX, always_shown=False
+    ),
 )
 """The days of birth and of death are both days of life."""
 

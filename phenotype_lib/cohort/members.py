@@ -74,8 +74,8 @@ def find_members(
     """Episodes are settled before the steps that depend on follow-up or on the as-of day, so
     that a patient has the same ones when a model is fitted and when it is applied."""
     spec, members = selection.spec, Members(Candidates(selection, records, listed))
-    people = members.candidates.people
-    members.tallies["people"] = people["patient_id"].n_unique() if listed.people is not None else people.height
+    ids = members.candidates.people["patient_id"]
+    members.tallies["people"] = len(ids) if listed.people is None else ids.n_unique()
     members.keep("index")
     members.take_steps(selection.at_entry)
     for key, _, excludes in spec.inclusions:

@@ -7,7 +7,16 @@ import polars as pl
 
 from phenotype_lib.cohort import eligibility
 from phenotype_lib.cohort.eligibility import DEATH, INDEX, Step, day_number
-from phenotype_lib.criteria import CohortDefinition, Count, Criterion, Index, Observed, Outcome, has_window, within
+from phenotype_lib.criteria import (
+    CohortDefinition,
+    Count,
+    Criterion,
+    Index,
+    Observed,
+    Outcome,
+    has_window,
+    within,
+)
 from phenotype_lib.criteria.trees import asked_for, is_plain
 from phenotype_lib.criteria.wording import sentence
 from phenotype_lib.dataset import Dataset

@@ -38,9 +38,7 @@ class Needs:
         return cls(known, ids, columns, periods or any(map(_reads_periods, nodes)))
 
     @classmethod
-    def of_cohorts(
-        cls, cohorts: Iterable[CohortDefinition], codes: pl.DataFrame | CodeIds
-    ) -> Self:
+    def of_cohorts(cls, cohorts: Iterable[CohortDefinition], codes: pl.DataFrame | CodeIds) -> Self:
         cohorts = list(cohorts)
         criteria = (each for cohort in cohorts for _, each in criteria_of(cohort))
         return cls.of(criteria, codes, periods=any(cohort.exit for cohort in cohorts))

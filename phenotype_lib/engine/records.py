@@ -95,8 +95,10 @@ class Records:
         return values if rows.min(initial=0) >= 0 else np.where(rows < 0, np.nan, values)
 
     def texts(self, column: str, rows: Integers) -> pl.Series:
-        if column not in self.events.columns or rows.min(initial=0) < 0:
+        if column not in self.events.columns:
             return pl.Series(dtype=pl.String).clear(len(rows))
+        if rows.min(initial=0) < 0:
+            return self.events[column].gather(pl.Series(rows).set(pl.Series(rows < 0), None))
         return self.events[column].gather(rows)
 
     def rows_of_visits(self, visits: pl.Series) -> Integers:
