@@ -4,56 +4,18 @@ Chapters, blocks and ICD-10-PCS tables are no codes. They get a system of their 
 (`ICD9CM-group:390-459`), so that no pattern such as `ICD9CM:39*` can match one.
 """
 
-import json
-from functools import cache
+from functools import cache, lru_cache
+
+import polars as pl
 
 from phenotype_lib.core.codes.systems import dotted, system_of
-from phenotype_lib.vocabulary.package import data_file
+from phenotype_lib.vocabulary.package import cached, icd_release, own_table
+from phenotype_lib.vocabulary.tabular import GROUP, outline
 
-GROUP = "-group"
+__all__ = ["GROUP", "group_names", "is_group", "structural_parent"]
 
-_ICD9_CHAPTERS = {
-    "001-139": "Infectious and parasitic diseases",
-    "140-239": "Neoplasms",
-    "240-279": "Endocrine, nutritional and metabolic diseases, and immunity disorders",
-    "280-289": "Diseases of the blood and blood-forming organs",
-    "290-319": "Mental disorders",
-    "320-389": "Diseases of the nervous system and sense organs",
-    "390-459": "Diseases of the circulatory system",
-    "460-519": "Diseases of the respiratory system",
-    "520-579": "Diseases of the digestive system",
-    "580-629": "Diseases of the genitourinary system",
-    "630-679": "Complications of pregnancy, childbirth and the puerperium",
-    "680-709": "Diseases of the skin and subcutaneous tissue",
-    "710-739": "Diseases of the musculoskeletal system and connective tissue",
-    "740-759": "Congenital anomalies",
-    "760-779": "Certain conditions originating in the perinatal period",
-    "780-799": "Symptoms, signs and ill-defined conditions",
-    "800-999": "Injury and poisoning",
-    "E000-E999": "External causes of injury and poisoning",
-    "V01-V91": "Factors influencing health status and contact with health services",
-}
-_ICD9_PROCEDURE_CHAPTERS = {
-    "00-00": "Procedures and interventions, not elsewhere classified",
-    "01-05": "Operations on the nervous system",
-    "06-07": "Operations on the endocrine system",
-    "08-16": "Operations on the eye",
-    "17-17": "Other miscellaneous diagnostic and therapeutic procedures",
-    "18-20": "Operations on the ear",
-    "21-29": "Operations on the nose, mouth and pharynx",
-    "30-34": "Operations on the respiratory system",
-    "35-39": "Operations on the cardiovascular system",
-    "40-41": "Operations on the hemic and lymphatic system",
-    "42-54": "Operations on the digestive system",
-    "55-59": "Operations on the urinary system",
-    "60-64": "Operations on the male genital organs",
-    "65-71": "Operations on the female genital organs",
-    "72-75": "Obstetrical procedures",
-    "76-84": "Operations on the musculoskeletal system",
-    "85-86": "Operations on the integumentary system",
-    "87-99": "Miscellaneous diagnostic and therapeutic procedures",
-}
 _PCS_LEVELS = (4, 3, 2)  # body part, root operation, body system
+_WITH_BLOCKS = ("ICD9CM", "ICD9Proc", "ICD10CM")
 
 
 def is_group(code: str) -> bool:
@@ -63,50 +25,51 @@ def is_group(code: str) -> bool:
 def structural_parent(code: str) -> str | None:
     """
     >>> structural_parent("ICD9CM:250.01"), structural_parent("ICD9CM:250")
-    ('ICD9CM:250.0', 'ICD9CM-group:240-279')
+    ('ICD9CM:250.0', 'ICD9CM-group:249-259')
     """
     system, _, text = code.partition(":")
     system = system.removesuffix(GROUP)
     if system == "ICD10PCS":
         return next((f"{system}{GROUP}:{text[:n]}" for n in _PCS_LEVELS if n < len(text)), None)
-    if system not in _ranges():
+    if system not in _WITH_BLOCKS:
         return None
     category, dot, detail = text.partition(".")
     if dot:
         # X only pads an ICD-10-CM code up to its seventh character.
         return f"{system}:{dotted(system, category + detail[:-1].rstrip('X'))}"
-    first, _, last = category.partition("-")
-    around = [
-        (low, high)
-        for low, high in _ranges()[system]
-        if low <= first and (last or first) <= high and (low, high) != (first, last)
-    ]
-    if not around:
-        return None
-    low, high = min(span for span in around if span[0] == max(around)[0])
-    return f"{system}{GROUP}:{low}-{high}"
+    return _parents()[code] if code in _parents() else _narrowest_around(system, category)
 
 
 def group_names() -> dict[str, str]:
-    return {
-        f"{system}{GROUP}:{low}-{high}": name
-        for system, spans in _ranges().items()
-        for (low, high), name in spans.items()
-    }
+    """Chapters and blocks."""
+    return dict(_outline().select("code", "name").drop_nulls().iter_rows())
+
+
+@lru_cache(maxsize=4096)
+def _narrowest_around(system: str, span: str) -> str | None:
+    first, _, last = span.partition("-")
+    prefix = f"{system}{GROUP}:"
+    spans = (code.removeprefix(prefix) for code in _parents() if code.startswith(prefix))
+    around = [
+        (low, high)
+        for low, _, high in (each.partition("-") for each in spans if each != span)
+        if low <= first and (last or first) <= high
+    ]
+    if not around:
+        return None
+    return prefix + "-".join(min(ends for ends in around if ends[0] == max(around)[0]))
 
 
 @cache
-def _ranges() -> dict[str, dict[tuple[str, str], str]]:
-    icd10 = {}
-    for name in ("icd10cmblocks.json", "icd10cmchapters.json"):
-        icd10.update(json.loads(data_file(name).read_bytes()))
-    named = {"ICD9CM": _ICD9_CHAPTERS, "ICD9Proc": _ICD9_PROCEDURE_CHAPTERS, "ICD10CM": icd10}
-    return {
-        system: {_ends(span): name for span, name in spans.items()}
-        for system, spans in named.items()
-    }
+def _parents() -> dict[str, str | None]:
+    return dict(_outline().select("code", "parent").iter_rows())
 
 
-def _ends(span: str) -> tuple[str, str]:
-    low, _, high = span.partition("-")
-    return low, high.partition(".")[0]
+@cache
+def _outline() -> pl.DataFrame:
+    def build() -> pl.DataFrame:
+        chapters = pl.col("code").str.starts_with(f"ICD9Proc{GROUP}")
+        own = own_table("procedure_headings").filter(chapters)
+        return pl.concat([outline(), own], how="diagonal")
+
+    return cached(f"{icd_release()} outline", build)

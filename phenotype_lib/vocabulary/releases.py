@@ -14,7 +14,7 @@ from phenotype_lib.core.names import checked_name
 from phenotype_lib.core.records import Number
 from phenotype_lib.tables.folder import Export, stem
 from phenotype_lib.tables.table import readable
-from phenotype_lib.vocabulary.bundled import bundled_layer, bundled_release
+from phenotype_lib.vocabulary.bundled import bundled_layer
 from phenotype_lib.vocabulary.files import Contents, read_vocabulary
 from phenotype_lib.vocabulary.layer import (
     CODE_SYSTEM,
@@ -25,6 +25,7 @@ from phenotype_lib.vocabulary.layer import (
     on_disk,
     with_families,
 )
+from phenotype_lib.vocabulary.package import icd_release
 from phenotype_lib.vocabulary.vocabulary import KIND, added_releases
 from phenotype_lib.workspace import Workspace, artefacts, audit
 from phenotype_lib.workspace.artefacts import Artefact
@@ -95,7 +96,7 @@ def remove_vocabulary(workspace: Workspace, name: str, *, user: str | None = Non
 
 def list_vocabularies(workspace: Workspace) -> list[VocabularySummary]:
     """Those in use, the one that has the last word first."""
-    name, version = bundled_release().split()
+    name, version = icd_release().split(maxsplit=1)
     built_in: VocabularySummary = {
         "name": name,
         "version": version,

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 import polars as pl
 
 from phenotype_lib.core.codes import system_of
-from phenotype_lib.vocabulary.bundled import bundled_layer, bundled_release
-from phenotype_lib.vocabulary.hierarchy import structural_parent
+from phenotype_lib.vocabulary.bundled import bundled_layer, inclusion_terms
+from phenotype_lib.vocabulary.hierarchy import GROUP, structural_parent
 from phenotype_lib.vocabulary.layer import (
     CODE_SYSTEM,
     CURRENT,
@@ -24,6 +24,7 @@ from phenotype_lib.vocabulary.layer import (
     stacked,
 )
 from phenotype_lib.vocabulary.omop import Omop
+from phenotype_lib.vocabulary.package import icd_release
 from phenotype_lib.vocabulary.phrases import shared_phrase
 from phenotype_lib.vocabulary.search import Searcher
 from phenotype_lib.workspace import Workspace, artefacts
@@ -64,7 +65,7 @@ class Vocabulary:
     def release(self) -> str:
         """Names the releases in use. It changes whenever their content does."""
         added = [f"{a.name}@{a.revision} ({a.hash[:12]})" for a in reversed(self.added)]
-        return " + ".join([bundled_release(), *added])
+        return " + ".join([icd_release(), *added])
 
     @cached_property
     def omop(self) -> Omop:
@@ -91,11 +92,21 @@ class Vocabulary:
         return dict(self.lookup(codes).select("code", "name").drop_nulls().iter_rows())
 
     def codes(self, systems: Iterable[str] | None = None) -> list[str]:
-        """Every named code, sorted; chapters and blocks are no codes."""
+        """Every named code, sorted. Headings, blocks and chapters are no codes."""
         rows = named_codes(stacked(self._layers, "codes"))
+        rows = rows.filter(pl.col("status").ne_missing(HEADING))
         if systems is not None:
             rows = rows.filter(CODE_SYSTEM.is_in(list(systems)))
         return rows.select(pl.col("code").unique().sort()).collect()["code"].to_list()
+
+    def tree(self, systems: Iterable[str]) -> pl.DataFrame:
+        """`code`, `name`, `parent` and `status` of the systems' codes, headings and groups."""
+        wanted = CODE_SYSTEM.str.strip_suffix(GROUP).is_in(list(systems))
+        return one_row_per_code(stacked(self._layers, "codes").filter(wanted)).collect()
+
+    def terms(self, codes: Iterable[str]) -> dict[str, list[str]]:
+        """The inclusion terms of those ICD-10-CM codes that have any."""
+        return dict(inclusion_terms().filter(pl.col("code").is_in(list(codes))).iter_rows())
 
     def ancestors(self, codes: Iterable[str]) -> dict[str, list[str]]:
         """Each code's parent, grandparent and so on."""
@@ -144,7 +155,10 @@ class Vocabulary:
     def counterparts(self, codes: Iterable[str]) -> dict[str, list[str]]:
         """The codes of the other ICD era that a GEM links to each code, forwards or backwards."""
         wanted = list(codes)
-        gems = stacked(self._layers, "gems").select("code", "target")
+        gems = stacked(self._layers, "gems")
+        if any("gems" in layer for layer in self._added_layers):
+            gems = first_layer_wins(gems, "code")
+        gems = gems.select("code", "target")
         both_ways = pl.concat([gems, gems.select(code="target", target="code")])
         return _targets(both_ways.filter(pl.col("code").is_in(wanted)))
 

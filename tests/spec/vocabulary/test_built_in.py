@@ -33,7 +33,11 @@ def test_no_licensed_descriptions_are_shipped(vocabulary):
 
 def test_hierarchy(vocabulary):
     lines = vocabulary.ancestors(["ICD9CM:E849.0", "ICD10CM:T07.XXXA", "ICD10PCS:0B738DZ"])
-    assert lines["ICD9CM:E849.0"] == ["ICD9CM:E849", "ICD9CM-group:E000-E999"]
+    assert lines["ICD9CM:E849.0"] == [
+        "ICD9CM:E849",
+        "ICD9CM-group:E846-E849",
+        "ICD9CM-group:E000-E999",
+    ]
     assert lines["ICD10CM:T07.XXXA"][0] == "ICD10CM:T07"
     assert [node.partition(":")[2] for node in lines["ICD10PCS:0B738DZ"]] == ["0B73", "0B7", "0B"]
     assert vocabulary.descendants(["ICD9CM:401"]) == [f"ICD9CM:401.{n}" for n in (0, 1, 9)]
@@ -58,7 +62,7 @@ def test_a_datasets_dictionary_comes_first(workspace):
     names = "code | name\nICD9CM:311 | Low mood\nsite:x | Mood clinic"
     dataset = make_dataset(workspace, events, names=names)
     vocabulary = pickle.loads(pickle.dumps(load_vocabulary(workspace, dataset)))
-    assert vocabulary.lookup(["ICD9CM:311"]).row(0)[1:] == ("Low mood", "ICD9CM-group:290-319")
+    assert vocabulary.lookup(["ICD9CM:311"]).row(0)[1:] == ("Low mood", "ICD9CM-group:300-316")
 
 
 def test_search_command(cli, workspace):
