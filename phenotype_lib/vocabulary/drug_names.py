@@ -20,17 +20,21 @@ _WORD = r"[a-z][a-z0-9]*"
 _MOST_WORDS = 4
 _SHORTEST = 4  # shorter synonyms are laboratory shorthand, and collide with units and routes
 # What a drug is dissolved in, or is a salt of, counts only in an order that names nothing else.
-_DILUENTS = frozenset({"sodium chloride", "dextrose", "water", "lactated ringers"})
+_DILUENTS = frozenset(
+    {"sodium chloride", "dextrose", "water", "lactated ringers", "sodium phosphate"}
+)
 _SALTS = frozenset(
-    "acetate calcium chloride citrate fumarate gluconate magnesium maleate phosphate "  # noqa: SIM905
-    "potassium sodium succinate sulfate tartrate".split()
+    "acetate calcium chloride citrate ferrous fumarate gluconate magnesium maleate phosphate "  # noqa: SIM905
+    "potassium sodium succinate sulfate tartrate zinc".split()
 )
 _FORMS = _SALTS | frozenset(
     "besylate bromide hemisuccinate hydrochloride inhalation injection mesylate nasal "  # noqa: SIM905
     "ophthalmic oral otic patch rectal spray sublingual topical transdermal tromethamine".split()
 )
-# Of the package's 20,000 substances, these sources list the medicines.
-_MEDICINE = frozenset({"medline_plus_id", "nhs_url", "wikipedia_url"})
+# Of the package's 20,000 substances, these sources list the common medicines. The short synonyms
+# of the others are a laboratory's: CAPS is a buffer.
+_DISTINCTIVE = 7
+_MEDICINES = frozenset({"medline_plus_id", "nhs_url", "wikipedia_url"})
 
 
 def ingredients_in(texts: Iterable[str]) -> dict[str, tuple[str, ...]]:
@@ -85,7 +89,8 @@ def _packaged() -> pl.DataFrame:
     everyday = set(bundled_layer()["codes"].select(words).collect()["name"])
     names: dict[str, list[str]] = {}
     for variant, all_ in package["drug_variant_to_canonical"].items():
-        generics = [g for g in all_ if not _MEDICINE.isdisjoint(facts.get(g, ()))]
+        sources = _MEDICINES if len(variant) < _DISTINCTIVE else _MEDICINES | {"drugbank_id"}
+        generics = [each for each in all_ if not sources.isdisjoint(facts.get(each, ()))]
         if generics and re.fullmatch(rf"{_WORD}([ /-]{_WORD}){{0,3}}", variant):
             name = " ".join(re.findall(_WORD, variant))
             generic = variant if variant in generics else min(generics, key=len)

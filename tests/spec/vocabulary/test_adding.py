@@ -59,7 +59,7 @@ def test_athena(added):
     assert vocabulary.lookup(["SNOMED:100001", "SNOMED:100002", "ICD9CM:311"]).rows() == [
         ("SNOMED:100001", '"Needle 1" long', "SNOMED:100002"),
         ("SNOMED:100002", "NA", None),
-        ("ICD9CM:311", "Depression", "ICD9CM-group:290-319"),
+        ("ICD9CM:311", "Depression", "ICD9CM-group:300-316"),
     ]
     assert vocabulary.ingredients(["NDC:00049490041"]) == {"NDC:00049490041": ["RxNorm:36437"]}
     assert vocabulary.retired(["SNOMED:100009", "SNOMED:100001"]) == ["SNOMED:100009"]
