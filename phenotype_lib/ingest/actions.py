@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from phenotype_lib.ingest.report import LoadReport, quality, system_notes
 from phenotype_lib.ingest.spill import SpillFolder
 from phenotype_lib.sources import FORMATS, open_source
 from phenotype_lib.sources.source import Source
+from phenotype_lib.sources.unread import unread_notes
 from phenotype_lib.tables.encoding import text_encoding
 from phenotype_lib.tables.folder import Export
 from phenotype_lib.vocabulary import load_vocabulary
@@ -126,11 +128,14 @@ def _opened(
     if format not in (None, PLAIN, *FORMATS):
         valid = ", ".join([PLAIN, *FORMATS])
         raise PhenoloopError(f"Unknown format {format!r}. Valid formats: {valid}.")
-    if format == PLAIN and not options.mapping:
-        yield plain_source(Export(workspace, path))
-        return
-    with open_source(workspace, path, format=format, mapping=options.mapping) as source:
-        yield source or plain_source(Export(workspace, path))
+    export = Export(workspace, path)
+    is_plain = format == PLAIN and not options.mapping
+    opened = (
+        nullcontext() if is_plain else open_source(export, format=format, mapping=options.mapping)
+    )
+    with opened as found:
+        source = found or plain_source(export)
+        yield replace(source, notes=[*source.notes, *unread_notes(export, source, options.key)])
 
 
 def _load(workspace: Workspace, name: str, plan: LoadPlan, executor: Executor) -> Dataset:

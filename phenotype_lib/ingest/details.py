@@ -45,7 +45,7 @@ class DetailReader:
         """The details that `rows` has, as they are stored. A value that is no number becomes
         the result, unless there is one."""
         columns, words = {}, None
-        for name in filter(rows.columns.__contains__, DETAILS):
+        for name in [name for name in DETAILS if name in rows.columns and rows[name].count()]:
             columns[name], unread = self._column(rows[name])
             if name == "value":
                 words = unread

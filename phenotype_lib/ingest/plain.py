@@ -1,10 +1,12 @@
 """The plain event table: one file, or a folder of them."""
 
 import re
+from operator import methodcaller
 from pathlib import Path
 
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.dataset.layout import OPTIONAL, REQUIRED
+from phenotype_lib.dataset.layout import REQUIRED
+from phenotype_lib.sources.detail_names import USER_NAMES, optional_columns
 from phenotype_lib.sources.recognition import any_with
 from phenotype_lib.sources.source import Rows, Source
 from phenotype_lib.tables import open_table
@@ -30,7 +32,7 @@ def plain_source(export: Export) -> Source:
 
 
 def _rows(path: Path) -> Rows:
-    table = open_table(path, optional=[*REQUIRED, *OPTIONAL])
+    table = open_table(path, optional=[*REQUIRED, *USER_NAMES.values()])
     require_columns(path, table.columns, REQUIRED, ", or a --mapping file must describe it")
     alike = [name for name in table.columns if re.search(r"date|time|(^|_)(dt|day)$", name)]
     if alike and not table.has("date"):
@@ -38,6 +40,9 @@ def _rows(path: Path) -> Rows:
             f"{path.name} has no 'date' column, but has {alike[0]!r}. Rename it to 'date', "
             "or remove it if the events have no dates."
         )
-    columns = [*REQUIRED, *filter(table.has, OPTIONAL)]
+    optional = optional_columns(table.has)
+    renamed = {column: name for name, column in optional.items() if column != name}
+    shape = methodcaller("rename", renamed) if renamed else None
+    columns = [*REQUIRED, *optional.values()]
     numeric = "code" in table.numeric
-    return Rows(table.path, table, columns, codes_required=True, numeric_codes=numeric)
+    return Rows(table.path, table, columns, shape, codes_required=True, numeric_codes=numeric)

@@ -113,7 +113,7 @@ def check(rows: pl.DataFrame, options: CheckOptions, edits: pl.DataFrame) -> Che
     rows, codes = _with_codes(rows, options)
     rows, evidence = _with_values(rows, options, faults)
     details = DetailReader(options.date_format, options.order, options.decimal_comma)
-    rows = rows.with_columns(details.read(rows))
+    rows = rows.drop(DETAILS, strict=False).with_columns(details.read(rows))
     verdicts = _verdicts(rows, faults, codes, deleted, options)
     tests = [applies for applies, _, _ in verdicts]
     rejected = rows.select(pl.any_horizontal(tests) if tests else False).to_series().arg_true()

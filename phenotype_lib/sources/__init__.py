@@ -10,7 +10,7 @@ from phenotype_lib.core.errors import PhenoloopError
 
 if TYPE_CHECKING:
     from phenotype_lib.sources.source import Source
-    from phenotype_lib.workspace import Workspace
+    from phenotype_lib.tables.folder import Export
 
 _READERS = {
     "mimic": "mimic.read_mimic",
@@ -28,13 +28,11 @@ FORMATS = ("mapping", *_READERS)
 
 @contextmanager
 def open_source(
-    workspace: "Workspace", path: Path, *, format: str | None = None, mapping: Path | None = None
+    export: "Export", *, format: str | None = None, mapping: Path | None = None
 ) -> Iterator["Source | None"]:
-    """The export at `path`, or None if no format is given and none is recognised."""
+    """None if no format is given and none is recognised."""
     from phenotype_lib.sources.recognition import recognise
-    from phenotype_lib.tables.folder import Export
 
-    export = Export(workspace, Path(path).absolute())
     format = format or ("mapping" if mapping else recognise(export))
     if format == "mapping":
         from phenotype_lib.sources.mapping import read_mapping

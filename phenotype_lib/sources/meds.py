@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.sources.meds_codes import split_code
+from phenotype_lib.sources.meds_codes import split_code, unit_in
 from phenotype_lib.sources.recognition import MEDS_COLUMNS, meds_files
 from phenotype_lib.sources.source import Rows, Source
 from phenotype_lib.tables import ROW, Table, open_table
@@ -20,6 +20,14 @@ _SEX = r"(?i:gender|sex)(?:[/:_]+((?i:f|m|female|male)))?$"
 _ATTRIBUTE = rf"^(?:{_BIRTH}|{_DEATH}|{_SEX})"
 _STATIC = "static measurement, without a time"
 _EVENT = ("patient_id", "date", "system", "code")
+_DETAILS = {
+    "value": ("numeric_value", "value"),
+    "result": ("text_value",),
+    "unit": ("unit", "units", "valueuom"),
+    "end": ("end", "end_time"),
+    "visit": ("visit_id", "hadm_id"),
+}
+"""The columns that may hold each. MEDS itself names only `numeric_value` and `text_value`."""
 _PARENTS = "parent_codes"
 _METADATA = pl.Schema(
     {"code": pl.String(), "description": pl.String(), _PARENTS: pl.List(pl.String)}
@@ -37,6 +45,8 @@ def read_meds(export: Export) -> Source:
     }
     tables = [open_table(path, required=MEDS_COLUMNS) for path in paths]
     shards = [Shard(table.path, _EVENT, 1, table, spellings) for table in tables]
+    for table in tables:
+        export.note_columns(table, [*MEDS_COLUMNS, *_detail_columns(table).values()])
     # A code's own description comes before that of a local code that stands for it.
     named = metadata.drop_nulls("description").sort(pl.col(_PARENTS).list.len().fill_null(0))
     names = [(*spellings[code], name) for code, name, _ in named.iter_rows()]
@@ -48,6 +58,11 @@ def read_meds(export: Export) -> Source:
         ),
         files=export.read,
     )
+
+
+def _detail_columns(table: Table) -> dict[str, str]:
+    found = {name: next(filter(table.has, columns), None) for name, columns in _DETAILS.items()}
+    return {name: column for name, column in found.items() if column}
 
 
 @dataclass(frozen=True)
@@ -67,9 +82,8 @@ class Shard(Table):
         start, end = piece
         code = pl.col("code").cast(pl.Categorical(pl.Categories.random()))
         with _as_meds(self.path):
-            rows = (
-                self._scan().slice(start, end - start).select("patient_id", "date", code).collect()
-            )
+            rows = self._scan().slice(start, end - start).with_columns(code).collect()
+        rows = rows.drop(name for name in _DETAILS if name in rows and not rows[name].count())
         yield Batch(self._events(rows.with_row_index(ROW)), rows.height)
 
     def patients(self) -> pl.DataFrame:
@@ -82,7 +96,7 @@ class Shard(Table):
                 birth_date=pl.when(code.str.starts_with(_BIRTH)).then(date),
                 death_date=pl.when(code.str.starts_with(_DEATH)).then(date),
                 sex=pl.when(~code.str.starts_with("MEDS_")).then(
-                    pl.coalesce(code.str.extract(_SEX), "text")
+                    pl.coalesce(code.str.extract(_SEX), pl.col("result").cast(pl.String))
                 ),
             ).collect()
 
@@ -91,13 +105,13 @@ class Shard(Table):
         subject, time, code = (pl.nth(self.file.place(name)) for name in MEDS_COLUMNS)
         if not rows.select(time).collect_schema().dtypes()[0].is_temporal():
             raise PhenoloopError(f"The 'time' column of {self.path.name} must hold timestamps.")
-        has_text = self.file.has("text_value")
-        text = pl.nth(self.file.place("text_value")) if has_text else pl.lit(None)
+        columns = _detail_columns(self.file).items()
+        details = {name: pl.nth(self.file.place(column)) for name, column in columns}
         return rows.select(
             patient_id=subject,
             date=time.dt.date(),
             code=code.cast(pl.String),
-            text=text.cast(pl.String),
+            **{"result": pl.lit(None)} | details,
         )
 
     def _events(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -112,6 +126,8 @@ class Shard(Table):
 
         if (attributes := texts.str.contains(_ATTRIBUTE)).any():
             rows = rows.filter(~by_row(attributes).fill_null(False))
+        if "value" in rows and "unit" not in rows:
+            rows = rows.with_columns(unit=by_row(unit_in(texts).cast(pl.Categorical)))
         rows = rows.with_columns(
             system=by_row(_enum([system for system, _ in pairs])),
             code=by_row(_enum([code for _, code in pairs])),

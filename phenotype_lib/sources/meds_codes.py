@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+import polars as pl
+
 from phenotype_lib.core.codes import SYSTEMS, system_name
 from phenotype_lib.sources.mimic import DIAGNOSES, PROCEDURES
 
@@ -13,6 +15,15 @@ _MIMIC = re.compile(r"(DIAGNOSIS|PROCEDURE)//ICD//(9|10)//([^/]+)")
 _STANDARD = re.compile(
     r"(?:(?:DIAGNOSIS|PROCEDURE|MEDICATION)//)?(\w[\w-]*)(?://?|:)(?=\D*\d)([\w.+-]+)"
 )
+
+
+def unit_in(codes: pl.Series) -> pl.Series:
+    """MIMIC's ETL ends a lab's code with its unit.
+
+    >>> unit_in(pl.Series(["LAB//50912//mg/dL", "LAB//50920//UNK", "HR"])).to_list()
+    ['mg/dL', None, None]
+    """
+    return codes.str.extract(r"^LAB//\d+//(.+)$").replace("UNK", None)
 
 
 @lru_cache(maxsize=1 << 17)

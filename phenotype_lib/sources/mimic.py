@@ -5,10 +5,23 @@ from pathlib import Path
 
 import polars as pl
 
-from phenotype_lib.sources.layout import Cell, Layout, first_filled, looked_up, new_year
+from phenotype_lib.dataset.visit_types import INPATIENT
+from phenotype_lib.sources.layout import (
+    NO_TEXT,
+    Cell,
+    Layout,
+    day_of,
+    first_filled,
+    looked_up,
+    new_year,
+    visit_cell,
+)
+from phenotype_lib.sources.mimic_labs import lab_items, lab_tables
 from phenotype_lib.sources.source import Rows, Source
 from phenotype_lib.tables import Table, open_table, parse_dates
 from phenotype_lib.tables.folder import Export
+from phenotype_lib.tables.table import filled
+from phenotype_lib.vocabulary.spelling import whole_number
 
 DIAGNOSES = {"9": "ICD9CM", "10": "ICD10CM"}
 PROCEDURES = {"9": "ICD9Proc", "10": "ICD10PCS"}
@@ -21,24 +34,27 @@ _OTHER_TABLES = {
 }
 _STAY_DEATHS = ("deathtime", "hospital_expire_flag", "discharge_location")
 _DEATH_DATES = ("dod", "dod_hosp", "dod_ssn")
-_OWN_DATES = ("chartdate", "startdate", "starttime")
+_OWN_DATES = ("chartdate", "startdate", "starttime", "charttime")
+_ENDS = ("enddate", "stoptime")
 _IDS = ("subject_id", "hadm_id")
 _NOTE = "MIMIC shifts each patient's dates: days apart are true, calendar years are not."
 
 
 def read_mimic(export: Export) -> Source:
-    if not export.named("admissions"):
+    items = lab_items(export)
+    tables = list(_event_tables(export))
+    if tables and not export.named("admissions"):
         raise export.lacking("ADMISSIONS table, whose discharge dates date the diagnoses", "MIMIC")
     admissions = export.frame("admissions", [*_IDS, "dischtime"], ["admittime", *_STAY_DEATHS])
     patients = _patients(export, admissions)
     discharges = _discharges(admissions, patients)
-    events = [
-        _events(table, cell, discharges, part=name) for name, table, cell in _event_tables(export)
-    ]
+    tables += [("labevents", *lab) for lab in lab_tables(export, items)]
+    events = [_events(table, cell, discharges, part=name) for name, table, cell in tables]
     if not events:
-        tables = ", ".join([*_ICD_TABLES, *_OTHER_TABLES, "prescriptions"])
+        tables = ", ".join([*_ICD_TABLES, *_OTHER_TABLES, "prescriptions", "labevents"])
         raise export.lacking(f"table among {tables}", "MIMIC")
-    names = pl.concat(_names(export)).lazy()
+    events += [_stays(path, discharges) for path in export.parts("admissions")]
+    names = pl.concat([*_names(export), items.drop("itemid")]).lazy()
     return Source(events, patients.lazy(), names=names, files=export.read, notes=[_NOTE])
 
 
@@ -64,7 +80,8 @@ def _drug(*, named: bool) -> Cell:
     name = pl.col("drug").str.replace_all(r"[*?\s]+", " ").str.strip_chars()
     by_name = ndc.cast(pl.String).fill_null("").str.contains(r"^[0.-]*$") & (name != "")
     system = pl.when(by_name).then(pl.lit("drug")).otherwise(pl.lit("NDC"))
-    return Cell(pl.when(by_name).then(name).otherwise(ndc), system, name=pl.col("drug"))
+    code = pl.when(by_name).then(name).otherwise(ndc)
+    return Cell(code, system, name=pl.col("drug"), details={"domain": pl.lit("drug")})
 
 
 def _icd_table(path: Path, systems: dict[str, str]) -> tuple[Table, Cell]:
@@ -78,9 +95,38 @@ def _icd_table(path: Path, systems: dict[str, str]) -> tuple[Table, Cell]:
 
 def _events(table: Table, cell: Cell, discharges: pl.DataFrame, *, part: str) -> Rows:
     # Codes are assigned at discharge. Any earlier date would leak them into an earlier window.
-    discharged = looked_up(pl.col("hadm_id"), *discharges)
-    date = first_filled(*filter(table.has, _OWN_DATES), discharged)
-    return Layout({"patient_id": pl.col("subject_id"), "date": date}, [cell]).rows(table, part=part)
+    stay = filled(pl.col("hadm_id")) if table.has("hadm_id") else NO_TEXT
+    date = first_filled(*filter(table.has, _OWN_DATES), looked_up(stay, *discharges))
+    fields = _shared(stay, date)
+    if table.has("seq_num"):
+        fields["position"] = pl.col("seq_num")
+    for column in filter(table.has, _ENDS):
+        fields["end"] = _unless_before(date, pl.col(column))
+    return Layout(fields, [cell]).rows(table, part=part)
+
+
+def _stays(path: Path, discharges: pl.DataFrame) -> Rows:
+    table, stay = open_table(path, required=[*_IDS, "dischtime"]), pl.col("hadm_id")
+    discharged = looked_up(stay, *discharges)
+    admitted = first_filled(*filter(table.has, ["admittime"]), discharged)
+    fields = _shared(stay, admitted) | {"end": _unless_before(admitted, discharged)}
+    if table.has("admission_type"):
+        fields["record_type"] = pl.col("admission_type")
+    return Layout(fields, [visit_cell(pl.lit(INPATIENT))]).rows(table, part="admissions")
+
+
+def _shared(stay: pl.Expr, date: pl.Expr) -> dict[str, pl.Expr]:
+    return {
+        "patient_id": pl.col("subject_id"),
+        "date": date,
+        "visit": whole_number(stay),
+        "visit_type": pl.when(stay.is_not_null()).then(pl.lit(INPATIENT)),
+    }
+
+
+def _unless_before(start: pl.Expr, end: pl.Expr) -> pl.Expr:
+    """An order that was stopped before it was due has no end of its own."""
+    return pl.when((day_of(end) < day_of(start)).ne_missing(True)).then(end)
 
 
 def _patients(export: Export, admissions: pl.DataFrame) -> pl.DataFrame:

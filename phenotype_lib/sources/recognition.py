@@ -68,7 +68,9 @@ def _has_table(export: Export, names: Sequence[str], columns: Sequence[str]) -> 
 
 _SIGNS: dict[str, Callable[[Export], bool]] = {
     "mimic": lambda export: _has_table(
-        export, ["admissions", "diagnoses_icd", "prescriptions"], ["subject_id", "hadm_id"]
+        export,
+        ["admissions", "diagnoses_icd", "prescriptions", "labevents"],
+        ["subject_id", "hadm_id"],
     ),
     "omop": lambda export: _has_table(
         export,

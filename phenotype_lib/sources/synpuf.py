@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 import polars as pl
 
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.sources.layout import Cell, Layout, first_filled, new_year
+from phenotype_lib.dataset.visit_types import INPATIENT, OUTPATIENT
+from phenotype_lib.sources.layout import Cell, Layout, first_filled, new_year, visit_cell
 from phenotype_lib.sources.source import Rows, Source
 from phenotype_lib.tables import ROW, Table, open_table, read_table, text_batches
 from phenotype_lib.tables.folder import Export
@@ -21,7 +23,17 @@ _CODES = {
 }
 # The end of the claim first: its codes are not known before then.
 _DATES = ("clm_thru_dt", "nch_bene_dschrg_dt", "clm_from_dt", "srvc_dt")
+_DETAILS = {"visit": "clm_id", "supply": "days_suply_num", "quantity": "qty_dspnsd_num"}
+# The first kind of which a file has a column.
+_KINDS = {
+    "drug": ("prod_srvc_id",),
+    "inpatient": ("clm_admsn_dt", "nch_bene_dschrg_dt", "clm_drg_cd"),
+    "outpatient": ("prvdr_num", "nch_bene_ptb_ddctbl_amt"),
+    "carrier": ("prf_physn_npi_1", "line_nch_pmt_amt_1", "line_icd9_dgns_cd_1"),
+}
+_VISIT_TYPES = {"inpatient": INPATIENT, "outpatient": OUTPATIENT, "carrier": OUTPATIENT}
 _MONTHS = ("bene_hi_cvrage_tot_mons", "bene_smi_cvrage_tot_mons")
+_PERSON = (PATIENT, "bene_birth_dt", "bene_death_dt", "bene_sex_ident_cd", *_MONTHS)
 _LATER_PROCEDURE = r"icd9_prcdr_cd_(?!1$)\d+"
 _MISFILED = "procedure column that holds diagnosis codes"
 _MISFILED_SHARE = 0.1
@@ -39,6 +51,8 @@ def read_synpuf(export: Export) -> Source:
     claims = [table for table in tables if _columns(table, "|".join(_CODES))]
     if not claims:
         raise export.lacking("claims with DESYNPUF_ID and code columns", "SynPUF")
+    for table in summaries:
+        export.note_columns(table, [*_PERSON, "bene_year"])
     misfiled = _diagnoses_among_procedures(claims)
     years = pl.concat(map(_years, summaries)).lazy() if summaries else None
     return Source(
@@ -60,12 +74,39 @@ def _events(table: Table, misfiled: bool) -> Rows:
         raise PhenoloopError(f"{table.path.name} has no date: it needs CLM_THRU_DT or SRVC_DT.")
     excuses = dict.fromkeys(_columns(table, _LATER_PROCEDURE) * misfiled, pl.lit(_MISFILED))
     cells = [
-        Cell(pl.col(column), pl.lit(system), excuse=excuses.get(column))
+        Cell(pl.col(column), pl.lit(system), excuse=excuses.get(column), details=_position(column))
         for pattern, system in _CODES.items()
         for column in _columns(table, pattern)
     ]
     fields = {"patient_id": pl.col(PATIENT), "date": first_filled(*dates)}
+    fields |= {detail: pl.col(column) for detail, column in _DETAILS.items() if table.has(column)}
+    kind = _kind(table)
+    if kind in _VISIT_TYPES:
+        fields |= {"visit_type": pl.lit(_VISIT_TYPES[kind]), "record_type": pl.lit(kind)}
+    if kind == "inpatient":
+        cells.append(_stay(table, dates))
     return Layout(fields, cells).rows(table, part="claims")
+
+
+def _kind(table: Table) -> str | None:
+    """By its columns or, in a file that was cut down to its codes, by its name."""
+    by_columns = (kind for kind, columns in _KINDS.items() if any(map(table.has, columns)))
+    by_name = (kind for kind in _KINDS if kind in table.path.name.lower())
+    return next(chain(by_columns, by_name), None)
+
+
+def _position(column: str) -> dict[str, pl.Expr]:
+    return {"position": pl.lit(column.rpartition("_")[2])} if column.startswith("icd9") else {}
+
+
+def _stay(table: Table, dates: list[str]) -> Cell:
+    """A long claim goes on in a second segment, which is no second stay."""
+    visit_type = pl.lit(INPATIENT)
+    if table.has("segment"):
+        visit_type = pl.when(pl.col("segment").ne_missing("2")).then(visit_type)
+    start = first_filled(*filter(table.has, ("clm_admsn_dt", "clm_from_dt")), *dates)
+    end = first_filled(*filter(table.has, ["nch_bene_dschrg_dt"]), *dates)
+    return visit_cell(visit_type, date=start, end=end)
 
 
 def _diagnoses_among_procedures(claims: Sequence[Table]) -> bool:
@@ -84,8 +125,7 @@ def _diagnoses_among_procedures(claims: Sequence[Table]) -> bool:
 
 def _years(summary: Table) -> pl.DataFrame:
     """One row for each beneficiary and year."""
-    required = [PATIENT, "bene_birth_dt", "bene_death_dt", "bene_sex_ident_cd", *_MONTHS]
-    rows = read_table(summary.path, required=required, optional=["bene_year"])
+    rows = read_table(summary.path, required=_PERSON, optional=["bene_year"])
     named = re.search(r"(?<!\d)(?:19|20)\d\d(?!\d)", summary.path.name)
     if not (named or summary.has("bene_year")):
         raise PhenoloopError(

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.tables import ROW, is_table, read_table
+from phenotype_lib.tables import ROW, Table, column_name, is_table, open_table, read_table
 from phenotype_lib.tables.table import filled
 from phenotype_lib.workspace import Workspace
 
@@ -37,6 +37,13 @@ class Export:
     path: Path
     read: list[Path] = field(default_factory=list)
     """The files that `frame` has read."""
+    unread_columns: dict[Path, list[str]] = field(default_factory=dict)
+    """Of each table that is read."""
+
+    def note_columns(self, table: Table, read: Iterable[str]) -> None:
+        taken = {"", *map(column_name, read)}
+        left = self.unread_columns.get(table.path, dict.fromkeys(table.columns))
+        self.unread_columns[table.path] = [name for name in left if name not in taken]
 
     @cached_property
     def files(self) -> list[Path]:
@@ -81,6 +88,9 @@ class Export:
         """
         parts = self.parts(name)
         self.read += parts
+        for part in parts:
+            table = open_table(part, required=required, optional=optional)
+            self.note_columns(table, [*required, *optional])
         frames = [
             read_table(part, required=required, optional=optional).with_columns(
                 file=pl.lit(part.name)

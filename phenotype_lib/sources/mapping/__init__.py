@@ -15,6 +15,7 @@ from phenotype_lib.sources.mapping.keys import (
     NameEntry,
     PatientEntry,
     PeriodEntry,
+    RowFilter,
     TableKeys,
     parse_mapping,
 )
@@ -57,11 +58,19 @@ def _section(
     origins: Origins, entries: Sequence[Entry], columns: Callable[[Fields, Entry], Cells]
 ) -> pl.LazyFrame | None:
     frames = [
-        origins.frame(fields.table, columns(fields, entry), located=True)
+        _kept_rows(fields, entry, columns(fields, entry))
         for entry in entries
         for fields in fields_of(origins, entry)
     ]
     return pl.concat(frames, how="diagonal").lazy() if frames else None
+
+
+def _kept_rows(fields: Fields, entry: TableKeys, cells: Cells) -> pl.DataFrame:
+    left_out = fields.left_out(entry) if isinstance(entry, RowFilter) else None
+    if left_out is None:
+        return fields.origins.frame(fields.table, cells, located=True)
+    rows = fields.origins.frame(fields.table, cells | {"__out": left_out}, located=True)
+    return rows.filter(~pl.col("__out")).drop("__out")
 
 
 def _patient(fields: Fields, entry: PatientEntry) -> Cells:

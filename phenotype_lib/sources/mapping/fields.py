@@ -9,7 +9,8 @@ import polars as pl
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.places import Place
 from phenotype_lib.sources.layout import first_filled, looked_up
-from phenotype_lib.sources.mapping.keys import DerivedColumn, Part, TableKeys
+from phenotype_lib.sources.mapping.keys import DerivedColumn, Part, RowFilter, TableKeys
+from phenotype_lib.sources.mapping.offsets import shifted
 from phenotype_lib.sources.mapping.origins import Origins
 from phenotype_lib.tables import Table, column_name
 from phenotype_lib.tables.header import require_columns
@@ -52,6 +53,20 @@ class Fields:
     entry: TableKeys
     table: Table
 
+    @property
+    def date_format(self) -> str | None:
+        return self.origins.owner(self.entry, "date_format").place.at("date_format").value or None
+
+    def left_out(self, entry: RowFilter) -> pl.Expr | None:
+        tests = []
+        for key, lists in (("keep", entry.keep), ("leave_out", entry.leave_out)):
+            for column, values in lists.items():
+                place = entry.place.at(key, column)
+                listed = [text.lower() for text in values] or place.fail("needs values.")
+                among = folded(self.column(column, place)).fill_null("").is_in(listed)
+                tests.append(~among if key == "keep" else among)
+        return pl.any_horizontal(tests) if tests else None
+
     def person(self, entry: TableKeys, *keys: str) -> dict[str, pl.Expr]:
         """The patient's id, and those of the keys that the entry gives."""
         patient = self.one(self.origins.owner(entry, "patient_id"), "patient_id")
@@ -85,7 +100,22 @@ class Fields:
         return [name for name in self.table.columns if fnmatchcase(name, column_name(pattern))]
 
     def _derived(self, derived: DerivedColumn) -> pl.Expr:
+        if derived.fixed:
+            return pl.lit(derived.fixed)
         cell = self._looked_up(derived) if derived.by else self.one(derived, "column")
+        if derived.unit:
+            return self._shifted(derived, self._translated(derived, cell))
+        return self._translated(derived, cell)
+
+    def _shifted(self, derived: DerivedColumn, offset: pl.Expr) -> pl.Expr:
+        origin = self.one(derived, "after" if derived.after else "before")
+        time = self.one(derived, "at") if derived.at else origin
+        return shifted(
+            origin, time, offset, derived.unit, 1 if derived.after else -1, self.date_format
+        )
+
+    @staticmethod
+    def _translated(derived: DerivedColumn, cell: pl.Expr) -> pl.Expr:
         if not derived.values:
             return cell
         values = {text.lower(): value for text, value in derived.values.items()}

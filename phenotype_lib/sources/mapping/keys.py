@@ -6,8 +6,9 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
 from phenotype_lib.core.codes import SYSTEMS, CodeError, system_name
-from phenotype_lib.core.documents import Document, Items, MistakeError, parse
+from phenotype_lib.core.documents import Day, Document, Items, MistakeError, choice, parse
 from phenotype_lib.core.places import Place
+from phenotype_lib.sources.mapping.offsets import UNITS
 
 
 def _column(given: Any) -> "str | DerivedColumn":
@@ -33,6 +34,15 @@ def _system(given: Any) -> "str | DerivedColumn":
     for value, name in system.values.items():
         _system_name(name, "values", value)
     return system
+
+
+def _systems(given: Any) -> "str | DerivedColumn | tuple[str, ...]":
+    if not isinstance(given, list):
+        return _system(given)
+    systems = tuple(dict.fromkeys(_system_name(str(name)) for name in given))
+    if not systems or not set(systems) <= set(SYSTEMS):
+        raise MistakeError("may list only standard systems, such as [ICD9CM, ICD10CM].")
+    return systems
 
 
 def _separator(text: str) -> str:
@@ -89,9 +99,15 @@ class TableKeys(SharedKeys):
 
 
 class DerivedColumn(TableKeys):
-    """A column whose `values` are translated, or one of another table, joined `by` a column."""
+    """A column whose `values` are translated, one of another table that is joined `by` a column,
+    an offset `after` or `before` a date, or a `fixed` text."""
 
-    column: "Columns"
+    column: "Columns" = ()
+    fixed: str = ""
+    unit: Annotated[str, choice(*UNITS)] = ""
+    after: "Columns" = ()
+    before: "Columns" = ()
+    at: "Columns" = ()
     by: Annotated[dict[str, str], BeforeValidator(_join_columns)] = Field({})
     values: dict[str, str] = Field({})
 
@@ -99,6 +115,11 @@ class DerivedColumn(TableKeys):
     def _joined(self) -> Self:
         if self.given(*TableKeys.model_fields) and not self.by:
             raise MistakeError("needs the key 'by', with the column that both tables have.")
+        if bool(self.column) == bool(self.fixed):
+            raise MistakeError("needs the key 'column', or else 'fixed'.")
+        origins = self.given("after", "before")
+        if self.given("unit", "after", "before", "at") and not (self.unit and len(origins) == 1):
+            raise MistakeError("is an offset, and so needs 'unit', and 'after' or 'before'.")
         return self
 
 
@@ -121,23 +142,43 @@ class CodeKeys(Part):
     """Columns with codes of one system."""
 
     code: Columns = ()
-    system: System = ""
-    split: str = ""
+    system: Annotated[str | DerivedColumn | tuple[str, ...], PlainValidator(_systems)] = ""
+    icd10_from: Day | None = None
+    split: Items[str] = ()
+    ranked: bool = False
     name: Columns = ()
     map: CodeMapKeys | None = None
 
 
 class EventValues(Part):
-    """Each is passed on to ingest under its name, with every event of the row."""
+    """Each is one of `detail_names.USER_NAMES`, and goes to ingest with every event of the row."""
 
     date: Columns = ()
     count: Columns = ()
+    end_date: Columns = ()
+    days_supply: Columns = ()
+    value: Columns = ()
+    unit: Columns = ()
+    range_low: Columns = ()
+    range_high: Columns = ()
+    result: Columns = ()
+    quantity: Columns = ()
+    position: Columns = ()
+    visit_id: Columns = ()
+    visit_type: Columns = ()
+    specialty: Columns = ()
+    record_type: Columns = ()
+    row_id: Columns = ()
+    domain: Columns = ()
 
 
-class EventEntry(CodeKeys, EventValues, PersonKeys, TableKeys):
-    key: Columns = ()
+class RowFilter(Part):
     keep: dict[str, Items[str]] = Field({})
     leave_out: dict[str, Items[str]] = Field({})
+
+
+class EventEntry(CodeKeys, EventValues, RowFilter, PersonKeys, TableKeys):
+    key: Columns = ()
     codes: Items[CodeKeys] = ()
 
     @property
@@ -160,14 +201,14 @@ class EventEntry(CodeKeys, EventValues, PersonKeys, TableKeys):
         return self
 
 
-class PatientEntry(PersonKeys, TableKeys):
+class PatientEntry(RowFilter, PersonKeys, TableKeys):
     birth_date: Columns = ()
     sex: Columns = ()
     death_date: Columns = ()
     birth_year: Columns = ()
 
 
-class PeriodEntry(PersonKeys, TableKeys):
+class PeriodEntry(RowFilter, PersonKeys, TableKeys):
     start: Columns
     end: Columns = ()
 

@@ -4,7 +4,7 @@ import glob
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import polars as pl
@@ -15,6 +15,7 @@ from phenotype_lib.sources.mapping.keys import Sections, TableKeys
 from phenotype_lib.tables import ROW, Table, open_table, text_batches
 from phenotype_lib.tables.encoding import text_encoding
 from phenotype_lib.tables.folder import Export, natural_order, stem
+from phenotype_lib.vocabulary import load_vocabulary
 
 
 @dataclass
@@ -28,6 +29,12 @@ class Origins:
     """The files that `frame` has read."""
     lookups: dict[str, pl.DataFrame] = field(default_factory=dict)
     """By the key that asks for it, so that many files share one reading of a lookup table."""
+
+    @cached_property
+    def alike_codes(self) -> frozenset[str]:
+        """The complete E and V codes: only these are spelled alike in ICD-9 and ICD-10."""
+        complete = load_vocabulary(self.export.workspace).complete
+        return frozenset(code for code in complete if ":E" in code or ":V" in code)
 
     def owner(self, entry: TableKeys, key: str) -> TableKeys | Sections:
         """Whose value of a shared key holds: the entry's own, else the top level's."""
@@ -49,6 +56,7 @@ class Origins:
     ) -> pl.DataFrame:
         """The distinct rows of the expressions, as text, and if `located` their file and row."""
         self.read.append(table.path)
+        self.export.note_columns(table, columns_in(columns.values()))
         where = {"file": pl.lit(table.path.name), ROW: pl.col(ROW)} if located else {}
         distinct = partial(
             pl.DataFrame.unique, subset=list(columns), keep="first", maintain_order=True
