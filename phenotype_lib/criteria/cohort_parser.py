@@ -1,9 +1,10 @@
-"""Reads a cohort's document, and refuses what would leak the outcome."""
+"""Reads a cohort's document."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo, model_validator
 
 from phenotype_lib.core.documents import (
     Day,
@@ -19,42 +20,137 @@ from phenotype_lib.criteria.cohorts import (
     COVARIATES,
     PICKS,
     CohortDefinition,
+    Exit,
     Index,
     Outcome,
     Table,
 )
-from phenotype_lib.criteria.parser import EventKeys, Lookup, RuleKeys, Whole, Window
-from phenotype_lib.criteria.trees import windows_in
-from phenotype_lib.criteria.windows import ALWAYS, UP_TO_INDEX, intersection, is_empty, looks_ahead
-from phenotype_lib.criteria.wording import days_text
+from phenotype_lib.criteria.events import ENDS, Events
+from phenotype_lib.criteria.leaks import sees_future, without_leaks
+from phenotype_lib.criteria.nodes import Count, Criterion, Group, Phenotype
+from phenotype_lib.criteria.parser import (
+    MAX_DAYS,
+    NARROWING,
+    EventKeys,
+    Lookup,
+    RuleKeys,
+    Whole,
+    Window,
+    looked_up,
+)
+from phenotype_lib.criteria.trees import asked_for, is_any_event
+from phenotype_lib.criteria.windows import ALWAYS, UP_TO_INDEX
 
 BEFORE_INDEX = (None, -1)
 PRIOR_OBSERVATION = 365
 MIN_PATIENTS = 11
 FOLLOW_UP = ("period", "data_end", "observed", "ignore")
+END_OF_OBSERVATION = "end of observation"
+ENTRIES = {
+    "first": ("first", "all"),
+    "last": ("last", "all"),
+    "every": ("all", "all"),
+    "first_qualifying": ("all", "first"),
+}
+"""Each key's `pick` and `keep`."""
 # The keys that say how to read a `table`.
 _OF_INDEX = ("column", "encoding", "date_format", "cohort_id", "keep")
 _OF_OUTCOME = ("column", "encoding", "type")
 
 
-def parse_cohort(document: Any, lookup: Lookup, file: Path | None = None) -> CohortDefinition:
-    return parse(CohortKeys, document, file, lookup=lookup).definition()
+def parse_cohort(
+    document: Any, lookup: Lookup, file: Path | None = None, *, needs_dataset: bool = True
+) -> CohortDefinition:
+    """A definition for the library needs no dataset, and its `dataset` is then empty."""
+    keys = CohortKeys if needs_dataset else DefinitionKeys
+    return parse(keys, document, file, lookup=lookup).definition()
 
 
-class _IndexEvents(EventKeys):
+def _library_cohort(name: Any, info: ValidationInfo) -> CohortDefinition:
+    if not isinstance(found := looked_up(name, info), CohortDefinition):
+        raise MistakeError("is not a cohort. A concept or a rule goes under `index` or `include`.")
+    return found
+
+
+class _IndexEvents(RuleKeys):
+    @classmethod
+    def long_form(cls, given: Any) -> Any:
+        return given if isinstance(given, dict) else {"codes": given}
+
+
+def _dated(rule: Criterion, key: str) -> Phenotype:
+    if not isinstance(rule, Count | Group) or not any(asked_for(rule)):
+        raise MistakeError("asks for no event, so it has no date. Name codes that must occur.", key)
+    return rule
+
+
+class _ExitEvents(EventKeys):
     @classmethod
     def long_form(cls, given: Any) -> Any:
         return given if isinstance(given, dict) else {"codes": given}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        self.match()
+        self.events()
         return self
+
+    def events(self) -> Events:
+        if isinstance(subject := self.subject(), Group) or not is_any_event(subject):
+            problem = "is a rule or has a threshold, and single events are needed. List its codes."
+            raise MistakeError(problem, "concept")
+        return subject.events
+
+
+def _one_list(given: Any) -> Any:
+    """Bare codes are one list of events."""
+    is_codes = isinstance(given, list) and given and all(isinstance(each, str) for each in given)
+    return {"codes": given} if is_codes else given
+
+
+class _ExitKeys(Document):
+    days: Annotated[int, Field(ge=-MAX_DAYS, le=MAX_DAYS)] = 0
+    after: Annotated[str, choice(*ENDS)] | None = None
+    exposure: Annotated[Items[_ExitEvents], BeforeValidator(_one_list)] = ()
+    gap: Whole = 0
+    censor: Annotated[Items[_ExitEvents], BeforeValidator(_one_list)] = ()
+    merge_gap: Whole = 0
+    merge: bool = True
+
+    @classmethod
+    def long_form(cls, given: Any) -> Any:
+        if isinstance(given, str) and given != END_OF_OBSERVATION:
+            raise MistakeError(f"must be `{END_OF_OBSERVATION}`, or keys such as {{days: 30}}.")
+        return {} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.exposure:
+            self.refuse("after", because="does not apply to an `exposure`.")
+        else:
+            self.refuse("gap", because="applies only to an `exposure`. Episodes take `merge_gap`.")
+        if not self.merge:
+            self.refuse("merge_gap", because="does not apply with `merge: false`.")
+        return self
+
+    def exit(self) -> Exit:
+        after = self.after or ("start" if self.given("days") else None)
+        return Exit(
+            "exposure" if self.exposure else after,
+            self.days,
+            tuple(each.events() for each in self.exposure),
+            self.gap,
+            tuple(each.events() for each in self.censor),
+            self.merge_gap if self.merge else None,
+        )
 
 
 class _IndexKeys(Document):
     first: _IndexEvents | None = None
     last: _IndexEvents | None = None
+    every: _IndexEvents | None = None
+    first_qualifying: _IndexEvents | None = None
+    washout: Whole = 0
+    at: Annotated[str, choice(*ENDS)] = "start"
     date: Day | None = None
     table: RelativePath | None = None
     rolling: bool = False
@@ -70,17 +166,25 @@ class _IndexKeys(Document):
         return self
 
     def index(self) -> Index:
-        pick = self.one_of(*PICKS, "date", "table")
+        pick = self.one_of(*ENTRIES, "date", "table")
         if pick != "date":
             self.refuse("rolling", because="applies only to `date`.")
+        if pick not in ENTRIES:
+            self.refuse("washout", "at", because="applies only to an index by events.")
         if self.table:
             return Index(pick, table=Table(self.table, **self.model_dump(include={*_OF_INDEX})))
-        self.refuse(*_OF_INDEX, because="applies only to `table`.")
-        events = self.first or self.last
-        return Index(pick, events.match() if events else None, self.date, self.rolling)
+        of_table = (
+            key for key in _OF_INDEX if key != "keep" or pick in ("date", "first_qualifying")
+        )
+        self.refuse(*of_table, because="applies only to `table`.")
+        if pick == "date":
+            return Index(pick, None, self.date, self.rolling)
+        match, (pick, keep) = _dated(getattr(self, pick).criterion(), pick), ENTRIES[pick]
+        return Index(pick, match, on=self.at, washout=self.washout, keep=self.keep or keep)
 
 
 class _OutcomeKeys(EventKeys):
+    rule: RuleKeys | None = None
     death: bool | None = None
     table: RelativePath | None = None
     days: Window | None = None
@@ -96,7 +200,11 @@ class _OutcomeKeys(EventKeys):
         return self
 
     def outcome(self) -> Outcome:
-        source = self.one_of("codes", "concept", "death", "table")
+        lists = [] if self.given("codes", "concept") else self.given("standard_codes", "domain")
+        sources = ("codes", "concept", "rule", "death", "table")
+        source = self.one_of(*sources, *lists[:1])
+        if source in sources[2:]:
+            self.refuse(*NARROWING, because="applies only to `codes` or a `concept`.")
         if self.table:
             self.refuse("prior", "follow_up", because="does not apply to labels from a file.")
             return Outcome(
@@ -113,8 +221,13 @@ class _OutcomeKeys(EventKeys):
         if self.death is False:
             problem = "can only be true. Leave out `outcome` for a cohort without one."
             raise MistakeError(problem, "death")
-        source, match = ("death", None) if self.death else ("codes", self.match())
+        source, match = ("death", None) if self.death else ("codes", self._match())
         return Outcome(source, self.days, match, None, self.prior, self.follow_up)
+
+    def _match(self) -> Phenotype:
+        if self.rule:
+            return _dated(self.rule.criterion(), "rule")
+        return _dated(self.subject(), "concept")
 
 
 class _FeatureKeys(Document):
@@ -130,14 +243,16 @@ class _FeatureKeys(Document):
         return self
 
 
-class CohortKeys(Document):
+class DefinitionKeys(Document):
     name: str
-    dataset: str
+    dataset: str = ""
+    base: Annotated[Any, PlainValidator(_library_cohort)] = Field(None, alias="definition")
     index: _IndexKeys | None = None
     prior_observation: Whole | None = None
     required_follow_up: Whole = 0
     include: Items[RuleKeys] = ()
     exclude: Items[RuleKeys] = ()
+    exit: _ExitKeys | None = None
     features: _FeatureKeys = Field(default_factory=_FeatureKeys.model_construct)
     outcome: _OutcomeKeys | None = None
     allow_future: bool = False
@@ -145,10 +260,15 @@ class CohortKeys(Document):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if self.index:
-            _refuse_leaks(self.definition())
+        if self.base:
+            self.refuse("index", "exit", because="comes from the `definition`.")
+            if not self.allow_future and sees_future(self.base):
+                problem = "looks past its index. To take it as it is, set `allow_future: true`."
+                raise MistakeError(problem, "definition")
+        if self.definition().index:
             return self
-        lengths = [key for key in ("prior_observation", "required_follow_up") if getattr(self, key)]
+        keys = ("prior_observation", "required_follow_up", "exit")
+        lengths = [key for key in keys if getattr(self, key)]
         self.refuse(*lengths, because="counts from the index, and the cohort has no `index`.")
         if self.outcome and self.outcome.days:
             raise MistakeError(
@@ -159,43 +279,32 @@ class CohortKeys(Document):
         return self
 
     def definition(self) -> CohortDefinition:
+        index = self.index.index() if self.index else None
+        base = self.base or CohortDefinition(
+            "", "", index, PRIOR_OBSERVATION if index else 0, exit=self.exit and self.exit.exit()
+        )
         features, history = self.features, self.prior_observation
-        looks = UP_TO_INDEX if self.index else ALWAYS
-        return CohortDefinition(
-            name=checked_name(self.name, "cohort"),
-            dataset=checked_name(self.dataset, "dataset"),
-            index=self.index.index() if self.index else None,
-            prior_observation=PRIOR_OBSERVATION if self.index and history is None else history or 0,
-            required_follow_up=self.required_follow_up,
+        looks = UP_TO_INDEX if base.index else ALWAYS
+        own = CohortDefinition(
+            name=checked_name(self.name, "cohort") if self.dataset else self.name,
+            dataset=checked_name(self.dataset, "dataset") if self.given("dataset") else "",
+            index=base.index,
+            prior_observation=base.prior_observation if history is None else history,
+            required_follow_up=self.required_follow_up or base.required_follow_up,
             include=tuple(rule.criterion(looks) for rule in self.include),
             exclude=tuple(rule.criterion(looks) for rule in self.exclude),
-            days=features.days or (BEFORE_INDEX if self.index else ALWAYS),
+            days=features.days or (BEFORE_INDEX if base.index else ALWAYS),
             min_patients=features.min_patients,
             min_prevalence=features.min_prevalence,
             covariates=tuple(sorted(set(features.covariates))),
             outcome=self.outcome.outcome() if self.outcome else None,
             allow_future=self.allow_future,
-            allow_single_icd_era=self.allow_single_icd_era,
+            allow_single_icd_era=self.allow_single_icd_era or base.allow_single_icd_era,
+            exit=base.exit,
         )
+        own = without_leaks(own) if own.index else own
+        return replace(own, include=base.include + own.include, exclude=base.exclude + own.exclude)
 
 
-def _refuse_leaks(cohort: CohortDefinition) -> None:
-    window, features = cohort.outcome and cohort.outcome.days, ("features", "days")
-    if window and not is_empty(intersection(window, cohort.days)):
-        raise MistakeError(
-            f"({days_text(cohort.days)}) overlaps outcome.days ({days_text(window)}), so the "
-            "features would hold the answer. End them before the outcome's window starts.",
-            *features,
-        )
-    if window and is_empty((cohort.days[0], window[1])):
-        problem = "comes after outcome.days. End it before the outcome's window starts."
-        raise MistakeError(problem, *features)
-    if cohort.allow_future:
-        return
-    advice = "looks past the index. End its window at day 0, or set `allow_future: true`."
-    for key in ("include", "exclude"):
-        for number, criterion in enumerate(getattr(cohort, key)):
-            if any(looks_ahead(days) for _, days in windows_in(criterion)):
-                raise MistakeError(advice, key, number)
-    if cohort.outcome and not window and looks_ahead(cohort.days):
-        raise MistakeError(advice, *features)
+class CohortKeys(DefinitionKeys):
+    dataset: str

@@ -29,6 +29,22 @@ NUMBERS = {
 }
 """What a `Between` can test, and the events' columns that it is worked out from."""
 TEXTS = ("unit", "result", "visit_type", "specialty", "record_type")
+VISIT_TYPES = {
+    "inpatient": ("Visit:ERIP", "Visit:IP"),
+    "outpatient": ("Visit:OP",),
+    "emergency": ("Visit:ER", "Visit:ERIP"),
+}
+"""An emergency visit that became a stay is both."""
+
+
+def visit_words(types: tuple[str, ...]) -> list[str]:
+    """
+    >>> visit_words(("Visit:ERIP", "Visit:IP", "Visit:HE"))
+    ['inpatient', 'Visit:HE']
+    """
+    words = [word for word, codes in VISIT_TYPES.items() if set(codes) <= set(types)]
+    said = {code for word in words for code in VISIT_TYPES[word]}
+    return words + [code for code in types if code not in said]
 
 
 def require_range(what: str, ends: Range) -> None:
@@ -51,8 +67,15 @@ class Between(Node):
     above: float | None = None
     below: float | None = None
     outside: bool = False
+    unit: str | None = None
+    """That of the bounds. A value that cannot be converted to it exactly is not known."""
+    otherwise: tuple["Between", ...] = ()
+    """The bounds for values in other units."""
 
     def __post_init__(self) -> None:
+        require(self.field == "value" or not self.unit, "Only a value has a unit.")
+        units = (each.unit for each in (self, *self.otherwise))
+        require(not self.otherwise or all(units), "Each of several bounds needs its unit.")
         require(self.field in NUMBERS, f"An event has no number {self.field!r}.")
         bounds = {key: getattr(self, key) for key in ("least", "most", "above", "below")}
         require(set(bounds.values()) != {None}, "A range needs a bound.")

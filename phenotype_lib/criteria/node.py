@@ -10,7 +10,9 @@ from phenotype_lib.core.hashing import Json, content_hash
 
 _KINDS: dict[str, type["Node"]] = {}
 _WORDS = ("label", "name")
-_SETS = ("all", "any", "none")
+_SETS = ("all", "any", "none", "where", "having", "windows")
+_KEYED: Json = {"kind": "rule", "days": [None, None], "age": [None, None], "sex": None}
+_KEYED |= {"all": [], "any": [], "none": []}
 
 
 @dataclass(frozen=True)
@@ -78,9 +80,25 @@ def _decoded(value: Any, field: Field[Any]) -> Any:
     return value
 
 
+def _keyed(node: Json) -> Json:
+    """An age, a sex, or any or none of some parts means what a rule with just that key does."""
+    ends = [node.get("least"), node.get("most")]
+    if node.get("kind") == "age" and not node.get("by_year"):
+        return _KEYED | {"age": ends}
+    if node.get("kind") == "sex":
+        return _KEYED | {"sex": node["sex"]}
+    if "parts" in node and ends in ([1, None], [0, 0]):
+        days = node.get("days", _KEYED["days"])
+        return _KEYED | {"any" if ends[0] else "none": node["parts"], "days": days}
+    return node
+
+
 def _meaning(value: Any, key: str = "") -> Any:
     if isinstance(value, dict):
-        return {key: _meaning(item, key) for key, item in value.items() if key not in _WORDS}
+        said = _keyed(value).items()
+        return {key: _meaning(item, key) for key, item in said if key not in _WORDS}
+    if key == "parts":
+        return sorted(content_hash(_meaning(part)) for part in value)
     if key in _SETS:
         return sorted({content_hash(_meaning(part)) for part in value})
     return list(map(_meaning, value)) if isinstance(value, list) else value

@@ -149,6 +149,8 @@ class Group(_Named):
     days: Days = ALWAYS
 
     def __post_init__(self) -> None:
+        if self.least is None and self.most is not None:
+            object.__setattr__(self, "least", 0)
         require(self.parts, "A rule needs at least one of: all, any, none, age, sex.")
         require_range("The number of parts that must hold", self.needs)
         require((self.least or 0) <= len(self.parts), "A rule needs more parts than it has.")

@@ -10,34 +10,58 @@ from pydantic import (
     Field,
     PlainValidator,
     ValidationInfo,
+    WrapValidator,
     model_validator,
 )
 
 from phenotype_lib.core.codes import parse_entry
-from phenotype_lib.core.documents import Document, Items, MistakeError, choice
+from phenotype_lib.core.documents import Day, Document, Items, MistakeError, choice
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.hashing import Json
+from phenotype_lib.criteria import events
+from phenotype_lib.criteria.cohorts import CohortDefinition
+from phenotype_lib.criteria.events import DOMAINS, Events
+from phenotype_lib.criteria.filter_parser import FilterKeys
 from phenotype_lib.criteria.nodes import (
+    DISTINCT,
     MAX_THRESHOLD,
     SEXES,
     UNITS,
+    Age,
     Count,
     Criterion,
+    Dates,
     Group,
+    Observed,
     Phenotype,
 )
-from phenotype_lib.criteria.trees import has_empty_window, walk, with_default_window
+from phenotype_lib.criteria.trees import has_empty_window, is_plain, walk, with_default_window
 from phenotype_lib.criteria.windows import ALWAYS, Days, Range, is_empty
 
-Lookup = Callable[[str], Phenotype]
+Lookup = Callable[[str], Phenotype | CohortDefinition]
 """From `NAME` or `NAME@V` to that version's definition, labelled `NAME@V`. `parse` takes it."""
 
 MAX_DAYS = 250_000
 MAX_DEPTH = 20
 MAX_PARTS = 1_000
 GROUPS = ("all", "any", "none")
-SUBJECTS = ("codes", "concept", *GROUPS, "age", "sex")
-COUNTING = ("min_count", "max_count", "unit")
+LISTS = ("codes", "concept", "standard_codes", "source_codes", "domain")
+SUBJECTS = ("codes", "concept", *GROUPS, "age", "sex", "domain", "of", "dates", "observed")
+WINDOW_KEYS = {
+    "days": ("start", "start"),
+    "ends": ("start", "end"),
+    "days_from_end": ("end", "start"),
+    "ends_from_end": ("end", "end"),
+}
+"""Each one's `anchor` and `on`."""
+_BY_ENDS = tuple(WINDOW_KEYS)[1:]
+COUNTING = ("min_count", "max_count", "unit", *_BY_ENDS, "windows", "same_visit", "same_period")
+NARROWING = (
+    *FilterKeys.__annotations__, "source_codes", "without", "dates", "end_dates", "first_ever",
+    "having", "where", "default_length",
+)  # fmt: skip
+NO_CODES = "none"
+"""A list that is empty on purpose, as an imported concept set may be."""
 
 
 def _pair(given: Any) -> Any:
@@ -47,9 +71,7 @@ def _pair(given: Any) -> Any:
 
 
 def _ordered(ends: Range) -> Range:
-    if is_empty(ends):
-        raise MistakeError("ends before it starts. Write [first, last].")
-    if max(abs(end or 0) for end in ends) > MAX_DAYS:
+    if max(abs(end or 0) for end in _in_order(ends)) > MAX_DAYS:
         raise MistakeError(f"reaches beyond {MAX_DAYS:,}. Write null for an open end.")
     return ends
 
@@ -63,7 +85,26 @@ def _code(text: Any) -> str:
         raise MistakeError(f"is not a code. {error}") from None
 
 
-def _reference(name: Any, info: ValidationInfo) -> Phenotype:
+def _counting(unit: Any) -> Any:
+    try:
+        return choice(*UNITS, *DISTINCT).func(unit)  # type: ignore[call-arg]
+    except MistakeError as error:
+        raise MistakeError(f"{error} A value's unit goes inside `value`.") from None
+
+
+def _in_order(days: tuple[Any, Any]) -> tuple[Any, Any]:
+    if is_empty(days):
+        raise MistakeError("ends before it starts. Write [first, last].")
+    return days
+
+
+def _phenotype(name: Any, info: ValidationInfo) -> Phenotype:
+    if isinstance(found := looked_up(name, info), CohortDefinition):
+        raise MistakeError("is a whole cohort. A cohort file takes it as `definition`.")
+    return found
+
+
+def looked_up(name: Any, info: ValidationInfo) -> Phenotype | CohortDefinition:
     if not isinstance(name, str):
         raise MistakeError("must be one value.")
     lookup: Lookup = (info.context or {})["lookup"]
@@ -88,39 +129,112 @@ Ages = Annotated[
     tuple[Whole | None, Whole | None], BeforeValidator(_pair), AfterValidator(_ordered)
 ]
 Codes = Annotated[
-    Items[Annotated[str, PlainValidator(_code)]], _at_least_one("code, such as [ICD9CM:311]")
+    Items[Annotated[str, PlainValidator(_code)]],
+    _at_least_one("code, such as [ICD9CM:311]"),
+    WrapValidator(lambda given, checked: () if given == NO_CODES else checked(given)),
 ]
-Reference = Annotated[Any, PlainValidator(_reference)]
+Calendar = Annotated[
+    tuple[Day | None, Day | None], BeforeValidator(_pair), AfterValidator(_in_order)
+]
+Reference = Annotated[Any, PlainValidator(_phenotype)]
 Rules = Annotated[Items["RuleKeys"], _at_least_one("rule")]
 
 
-class EventKeys(Document):
+class _ObservedKeys(Document):
+    before: Whole = 0
+    after: Whole = 0
+
+    @classmethod
+    def long_form(cls, given: Any) -> Any:
+        return {} if str(given).lower() == "true" else given
+
+
+class _WindowKeys(Document):
+    days: Window | None = None
+    ends: Window | None = None
+    days_from_end: Window | None = None
+    ends_from_end: Window | None = None
+
+    def spans(self, *keys: str) -> list[events.Window]:
+        return [events.Window(getattr(self, key), *WINDOW_KEYS[key]) for key in self.given(*keys)]
+
+
+class _CodeKeys(Document):
     codes: Codes = ()
     concept: Reference = None
+    standard_codes: Codes = ()
+    source_codes: Codes = ()
+    without: Codes = ()
+    domain: Annotated[str, choice(*DOMAINS)] | None = None
+
+
+class EventKeys(FilterKeys, _CodeKeys):
+    """Which events. Beside a `concept`, the other keys narrow it."""
+
+    dates: Calendar | None = None
+    end_dates: Calendar | None = None
+    first_ever: bool = False
+    having: Rules = ()
+    where: Items[FilterKeys] = ()
+    default_length: Whole = 0
 
     def subject(self) -> Phenotype:
-        return Count.of(self.codes) if self.one_of("codes", "concept") == "codes" else self.concept
+        lists = self.given("codes", "concept", "standard_codes")
+        if len(lists) > 1 or not (lists or self.domain):
+            if self.source_codes and not lists:
+                raise MistakeError("needs a `domain` beside it, or `codes`.", "source_codes")
+            raise MistakeError("needs exactly one of the keys codes, concept.")
+        if isinstance(self.concept, Group):
+            because = f"does not apply to the rule {self.concept.label}."
+            self.refuse(*NARROWING, "domain", because=because)
+            return self.concept
+        own = self.concept or Count(
+            Events(
+                self.codes + self.standard_codes,
+                any_code=not lists,
+                standard_only=lists == ["standard_codes"],
+                domain=self.domain,
+            )
+        )
+        return replace(own, events=self._narrowed(own.events))
 
-    def match(self) -> Count:
-        """The events of an index or an outcome."""
-        if isinstance(subject := self.subject(), Group):
-            problem = f"is the rule {subject.label}, which has no date. Name a concept."
-            raise MistakeError(problem, "concept")
-        return subject
+    def _narrowed(self, own: Events) -> Events:
+        tests = (test for keys in (self, *self.where) for test in keys.tests())
+        return replace(
+            own,
+            without=own.without + self.without,
+            source=self.source_codes if self.given("source_codes") else own.source,
+            domain=self.domain or own.domain,
+            first_ever=self.first_ever or own.first_ever,
+            where=(*own.where, *tests),
+            having=(*own.having, *(rule.criterion() for rule in self.having), *self.calendar()),
+            lasts=self.default_length or own.lasts,
+        )
+
+    def calendar(self) -> list[Dates]:
+        given = ((self.dates, "start"), (self.end_dates, "end"))
+        return [Dates(*days, on) for days, on in given if days]
 
 
-class RuleKeys(EventKeys):
+class RuleKeys(_WindowKeys, EventKeys):
     """Every key that is given must hold. A bare name stands for `{concept: NAME}`."""
 
+    min_count: Whole | None = None
+    max_count: Whole | None = None
+    unit: Annotated[str, BeforeValidator(_counting)] = ""
+    windows: Items[_WindowKeys] = ()
+    same_visit: bool = False
+    same_period: bool = False
     all: Rules = ()
     any: Rules = ()
     none: Rules = ()
+    at_least: Whole | None = None
+    at_most: Whole | None = None
+    of: Rules = ()
     age: Ages = ALWAYS
+    age_by_year: Annotated[Range, BeforeValidator(_pair), AfterValidator(_ordered)] | None = None
     sex: Annotated[str, choice(*SEXES, "female", "male")] = ""
-    days: Window | None = None
-    min_count: Whole | None = None
-    max_count: Whole | None = None
-    unit: Annotated[str, choice(*UNITS)] = ""
+    observed: _ObservedKeys | None = None
     name: str = ""
 
     @classmethod
@@ -129,8 +243,8 @@ class RuleKeys(EventKeys):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not self.given("codes", "concept", *GROUPS):
-            if not self.sex and self.age == ALWAYS:
+        if not self.given(*LISTS, *GROUPS, "of"):
+            if not (self.sex or self.age != ALWAYS or self._others(ALWAYS)):
                 raise MistakeError(f"needs one of the keys {', '.join(SUBJECTS)}.")
             self.refuse("days", because="has no meaning for age and sex.")
         if self._depth() > MAX_DEPTH:
@@ -143,7 +257,8 @@ class RuleKeys(EventKeys):
         return self
 
     def _depth(self) -> int:
-        return 1 + max((part._depth() for part in self.all + self.any + self.none), default=0)
+        parts = self.all + self.any + self.none + self.of + self.having
+        return 1 + max((part._depth() for part in parts), default=0)
 
     def criterion(self, default: Days = ALWAYS) -> Criterion:
         """`default` is the window of a count that is given none."""
@@ -151,17 +266,45 @@ class RuleKeys(EventKeys):
         groups: Json = {
             key: [part.criterion(default) for part in getattr(self, key)] for key in GROUPS
         }
-        if self.given("codes", "concept"):
-            counted = with_default_window(self._counted(), default)
-            is_alone = len(self.given(*SUBJECTS)) == 1
-            if is_alone and isinstance(counted, Count | Group) and ALWAYS in (days, counted.days):
-                window = counted.days if days == ALWAYS else days
-                return replace(counted, days=window, name=self.name)
-            groups["all"].insert(0, counted)
+        own = self._others(default)
+        if self.given(*LISTS):
+            own.insert(0, with_default_window(self._counted(), default))
         else:
-            self.refuse(*COUNTING, because="applies only to `codes` or a `concept`.")
-        sex = self.sex[:1].upper()
-        return Group.of(**groups, days=days, age=self.age, sex=sex, name=self.name)
+            only_events = (key for key in NARROWING if not key.endswith("dates"))
+            self.refuse(*COUNTING, *only_events, because="applies only to `codes` or a `concept`.")
+        people: Json = {"age": self.age, "sex": self.sex[:1].upper()}
+        first = own[0] if own else None
+        if first and len(own) == 1 and not self.given(*GROUPS, *people):
+            if days == ALWAYS:
+                return replace(first, name=self.name)
+            if isinstance(first, Count | Group) and first.days == ALWAYS:
+                return replace(first, days=days, name=self.name)
+        if isinstance(first, Count) and first.days == ALWAYS and not is_plain(first):
+            # As a group's window, `days` would also bound what hangs on the events.
+            rest = groups | {"all": own[1:] + groups["all"]}
+            parts: list[Criterion] = [replace(first, days=days)]
+            parts += [Group.of(**rest, days=days)] if any(rest.values()) else []
+            return Group.of(parts, **people, name=self.name)
+        groups["all"][:0] = own
+        return Group.of(**groups, days=days, **people, name=self.name)
+
+    def _others(self, default: Days) -> list[Criterion]:
+        parts: list[Criterion] = [] if self.given(*LISTS) else [*self.calendar()]
+        if self.age_by_year:
+            parts.append(Age(*self.age_by_year, by_year=True))
+        if self.observed:
+            parts.append(Observed(self.observed.before, self.observed.after))
+        if not self.of:
+            self.refuse("at_least", "at_most", because="needs `of`. Events take `min_count`.")
+            return parts
+        if not self.given("at_least", "at_most"):
+            raise MistakeError("needs `at_least` or `at_most` beside it.", "of")
+        if (self.at_least or 0) > len(self.of):
+            raise MistakeError(f"is more than the {len(self.of)} rules under `of`.", "at_least")
+        if is_empty((self.at_least, self.at_most)):
+            raise MistakeError("is below at_least.", "at_most")
+        choices = tuple(part.criterion(default) for part in self.of)
+        return [*parts, Group(choices, self.at_least, self.at_most)]
 
     def _counted(self) -> Phenotype:
         if isinstance(subject := self.subject(), Group):
@@ -174,4 +317,13 @@ class RuleKeys(EventKeys):
             raise MistakeError("must be at least 1.", "min_count")
         if most is not None and most < least:
             raise MistakeError("is below min_count.", "max_count")
-        return replace(subject, least=least, most=most, unit=self.unit or subject.unit)
+        further = (span for keys in self.windows for span in keys.spans(*WINDOW_KEYS))
+        return replace(
+            subject,
+            least=least,
+            most=most,
+            unit=self.unit or subject.unit,
+            windows=(*subject.windows, *self.spans(*_BY_ENDS), *further),
+            same_visit=self.same_visit or subject.same_visit,
+            same_period=self.same_period or subject.same_period,
+        )

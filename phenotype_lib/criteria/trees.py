@@ -39,9 +39,9 @@ def counts_in(criterion: Criterion) -> list[Count]:
 
 def labels_in(criterion: Criterion) -> tuple[str, ...]:
     """The library versions that it names itself."""
-    if criterion.label or not isinstance(criterion, Group):
-        return (criterion.label,) if criterion.label else ()
-    return tuple(dict.fromkeys(label for part in criterion.parts for label in labels_in(part)))
+    own = [criterion.label] if criterion.label else []
+    parts = () if own and isinstance(criterion, Group) else parts_of(criterion)
+    return tuple(dict.fromkeys([*own, *(label for part in parts for label in labels_in(part))]))
 
 
 def has_window(criterion: Criterion) -> bool:
@@ -59,11 +59,31 @@ def columns_in(criterion: Criterion) -> set[str]:
     for node in walk(criterion):
         if isinstance(node, Count):
             columns.update(c for f in node.events.where for c in NUMBERS.get(f.field, [f.field]))
+            columns.update("unit" for test in node.events.where if getattr(test, "unit", None))
             columns.update(["visit"] if node.same_visit or node.unit == "visits" else [])
             columns.update(["end"] if any("end" in (w.anchor, w.on) for w in node.windows) else [])
         elif isinstance(node, Dates) and node.on == "end":
             columns.add("end")
     return columns
+
+
+def reads_anchor_end(criterion: Criterion) -> bool:
+    """Whether it goes by the end of the index's event, or of the event that it hangs on."""
+    if isinstance(criterion, Count):
+        return any(window.anchor == "end" for window in criterion.windows)
+    is_end = isinstance(criterion, Dates) and criterion.on == "end"
+    return is_end or any(map(reads_anchor_end, parts_of(criterion)))
+
+
+def reads_own_end(count: Count) -> bool:
+    """Whether it goes by when its events end."""
+    return needs_end(count.events) or any(window.on == "end" for window in count.windows)
+
+
+def needs_end(events: Events) -> bool:
+    """Whether an event must have ended before one can tell that it is among them."""
+    has_length = any(test.field == "length" for test in events.where)
+    return has_length or any(map(reads_anchor_end, events.having))
 
 
 def is_plain(criterion: Criterion) -> bool:
@@ -132,5 +152,5 @@ def with_default_window(criterion: Criterion, days: Days) -> Criterion:
     if not isinstance(criterion, Count | Group) or criterion.days != ALWAYS:
         return criterion
     if isinstance(criterion, Count):
-        return replace(criterion, days=days)
+        return criterion if criterion.windows else replace(criterion, days=days)
     return replace(criterion, parts=tuple(with_default_window(p, days) for p in criterion.parts))
