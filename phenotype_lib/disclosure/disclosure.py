@@ -13,12 +13,10 @@ from typing_extensions import TypedDict
 from phenotype_lib.core.codes import SYSTEMS, expand, is_pattern, system_of
 from phenotype_lib.core.records import Counted
 from phenotype_lib.core.text import counted, some
-from phenotype_lib.criteria import Group
-from phenotype_lib.criteria.trees import walk
 from phenotype_lib.disclosure.releases import WHOLE, read_releases
 from phenotype_lib.disclosure.texts import EXPERTS_ANSWER, Text, family_of, text_id, with_texts
 from phenotype_lib.library.catalogue import all_drafts, all_versions
-from phenotype_lib.library.definitions import own_codes
+from phenotype_lib.library.definitions import own_codes, parts_in
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.provenance import EXCLUDED, LISTED, Baseline, Provenance
 from phenotype_lib.library.wildcards import KnownCodes
@@ -276,6 +274,4 @@ def names_in(entry: Entry) -> Iterator[str]:
     if model := _model(entry):
         phenotypes = [each.phenotype for each in model.inputs if each.phenotype]
         yield from (each.name for each in model.inputs if each.phenotype)
-    for rule in phenotypes:
-        if isinstance(rule, Group):
-            yield from (part.label for part in walk(rule) if part.label)
+    yield from (part.label for each in phenotypes for part in parts_in(each) if part.label)

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from phenotype_lib.core.hashing import content_hash
-from phenotype_lib.criteria import Group
 from phenotype_lib.criteria.trees import map_names
+from phenotype_lib.library.definitions import with_criteria
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.provenance import (
     ADDED,
@@ -106,7 +107,6 @@ def with_texts(
     )
     if (ended := entry.deprecation) and ended.reason != NO_REASON:
         ended = replace(ended, reason=changed(DEPRECATION, ended.reason) or NO_REASON)
-    definition = entry.definition
-    if isinstance(definition, Group):
-        definition = map_names(definition, lambda name: changed("name of a part", name))
+    renamed = partial(map_names, change=partial(changed, "name of a part"))
+    definition = with_criteria(entry.definition, renamed)
     return replace(entry, definition=definition, provenance=provenance, deprecation=ended)

@@ -89,10 +89,6 @@ def read_atlas(data: object, context: ImportContext) -> None:
 
 def _concept_sets(data: object, context: ImportContext) -> list[_ConceptSet]:
     if isinstance(data, dict) and "ConceptSets" in data:
-        context.notices.append(
-            "Only the cohort's concept sets are imported. Its entry events, inclusion rules and "
-            "exit strategy are not: write those as a rule, or in cohort.yaml."
-        )
         return _Cohort.model_validate(data).sets
     if isinstance(data, dict) and "expression" in data:
         return [_ConceptSet.model_validate({"name": context.path.stem} | data)]

@@ -43,6 +43,16 @@ _KINDS = {domain: kind for kind, domain in DOMAINS.items()}
 _COLUMNS = {"days": "START_DATE", "codes": "DOMAIN_CONCEPT", "visits": "VISIT_ID"}
 _OPS = {"below": "lt", "most": "lte", "above": "gt", "least": "gte"}
 _DATED_ALIKE = ("condition", "procedure", "drug", "device", "measurement", "observation", "visit")
+_WRITTEN = {
+    "kind", "name", "label", "dataset", "index", "prior_observation", "required_follow_up",
+    "include", "exclude", "days", "min_patients", "min_prevalence", "covariates", "outcome",
+    "allow_future", "allow_single_icd_era", "exit", "pick", "match", "on", "washout", "keep",
+    "source", "prior", "follow_up", "after", "exposure", "gap", "censor", "merge_gap", "codes",
+    "without", "any_code", "standard_only", "domain", "first_ever", "where", "having", "lasts",
+    "threshold", "unit", "least", "most", "above", "below", "outside", "field", "values", "windows",
+    "anchor", "same_visit", "same_period", "all", "any", "none", "parts", "age", "sex", "by_year",
+    "first", "last", "before",
+}  # fmt: skip
 _KEYS = {
     "dose_era": {"value": "DoseValue", "length": "EraLength"},
     "drug_era": {"quantity": "OccurrenceCount", "length": "EraLength"},
@@ -60,7 +70,18 @@ _KEYS = {
 
 
 def write_cohort(cohort: CohortDefinition, rows: ConceptRows) -> Json:
+    _refuse_unknown(cohort.to_json())
     return _Writer(rows).cohort(cohort)
+
+
+def _refuse_unknown(said: Any) -> None:
+    """A field that this module does not write must never be dropped in silence."""
+    if isinstance(said, dict) and (keys := said.keys() - _WRITTEN):
+        raise UnsupportedError(f"`{min(keys)}`")
+    for inner in (
+        said.values() if isinstance(said, dict) else said if isinstance(said, list) else ()
+    ):
+        _refuse_unknown(inner)
 
 
 class _Writer:

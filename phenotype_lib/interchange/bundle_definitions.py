@@ -1,12 +1,14 @@
 """Checks a bundle's definitions as a rules file's are, and says which format they need."""
 
+from collections.abc import Sequence
+
 from phenotype_lib.core.codes import is_pattern, parse_entry
 from phenotype_lib.core.records import Countless
-from phenotype_lib.criteria import Age, Count, Criterion, Group, Phenotype
+from phenotype_lib.criteria import Age, Count, Criterion
 from phenotype_lib.criteria.node import require
 from phenotype_lib.criteria.parser import MAX_DAYS, MAX_DEPTH, MAX_PARTS
-from phenotype_lib.criteria.trees import counts_in, has_empty_window, map_names, walk
-from phenotype_lib.library.definitions import require_plain
+from phenotype_lib.criteria.trees import counts_in, has_empty_window, map_names, parts_of, walk
+from phenotype_lib.library.definitions import criteria_of, require_plain
 from phenotype_lib.library.entries import Entry, checked_text
 from phenotype_lib.models.model import Model
 
@@ -28,20 +30,21 @@ def fits_format_1(definition: Countless) -> bool:
 
 
 def check_definition(entry: Entry) -> None:
+    phenotypes: Sequence[Criterion]
     if entry.kind == "model":
         model = Model.of(entry)
-        codes, phenotypes = model.codes, [each.phenotype for each in model.inputs]
+        codes, phenotypes = model.codes, [each.phenotype for each in model.inputs if each.phenotype]
     else:
-        codes, phenotypes = list(entry.codes), [entry.phenotype]
+        codes, phenotypes = list(entry.codes), criteria_of(entry.definition)
     exact = all(parse_entry(code) == code and not is_pattern(code) for code in codes)
     require(exact, "It has a code that is not written in its one exact form.")
     if isinstance(entry.definition, Count):
         require_plain(entry.definition)
-    for phenotype in filter(None, phenotypes):
+    for phenotype in phenotypes:
         _check(phenotype)
 
 
-def _check(phenotype: Phenotype) -> None:
+def _check(phenotype: Criterion) -> None:
     require(_depth(phenotype) <= _MAX_NODE_DEPTH, "It is nested too deeply.")
     require(len(counts_in(phenotype)) <= MAX_PARTS, f"It has more than {MAX_PARTS:,} parts.")
     if not fits_format_1(phenotype.to_json()):  # which allowed them, so the import warns instead
@@ -55,4 +58,4 @@ def _check(phenotype: Phenotype) -> None:
 
 
 def _depth(part: Criterion) -> int:
-    return 1 + max(map(_depth, part.parts)) if isinstance(part, Group) else 1
+    return 1 + max(map(_depth, parts_of(part)), default=0)

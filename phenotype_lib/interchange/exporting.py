@@ -4,6 +4,7 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.disclosure.disclosure import Disclosure
 from phenotype_lib.disclosure.withholding import withheld, withheld_notes
 from phenotype_lib.interchange.atlas import write_atlas
+from phenotype_lib.interchange.atlas_cohorts import write_atlas_cohort
 from phenotype_lib.interchange.codelist import write_codelist
 from phenotype_lib.interchange.formats import EXPORT_FORMATS
 from phenotype_lib.interchange.sql import target_of, write_sql
@@ -54,6 +55,8 @@ def export(
         from phenotype_lib.interchange.fhir_writer import write_fhir  # slow to load
 
         result = write_fhir(subject)
+    elif format == "atlas" and entry.kind == "cohort":
+        result = write_atlas_cohort(subject, disclosure.known.vocabulary.omop)
     elif format == "atlas":
         result = write_atlas(subject, disclosure.known.vocabulary.omop, partial=partial)
     elif format == "csv":

@@ -14,6 +14,7 @@ from phenotype_lib.core.text import some
 from phenotype_lib.criteria import Count
 from phenotype_lib.interchange.adoption import adopt
 from phenotype_lib.interchange.atlas import read_atlas
+from phenotype_lib.interchange.atlas_cohorts import read_atlas_cohort
 from phenotype_lib.interchange.bundle import read_bundle
 from phenotype_lib.interchange.checks import notices_on
 from phenotype_lib.interchange.codelist import CODE_COLUMNS, read_codelist
@@ -27,6 +28,7 @@ from phenotype_lib.interchange.reading import (
     read_bytes,
 )
 from phenotype_lib.library.catalogue import all_drafts, approved
+from phenotype_lib.library.cohort_files import cohort_draft, is_cohort
 from phenotype_lib.library.concept_files import OPTIONAL, read_concepts
 from phenotype_lib.library.conflicts import Base, OnConflict
 from phenotype_lib.library.drafts import save_drafts
@@ -35,6 +37,7 @@ from phenotype_lib.library.provenance import EXCLUDED, LISTED, CodeDecision
 from phenotype_lib.library.rule_files import read_rules
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.tables import open_table
+from phenotype_lib.tables.documents import load_yaml
 from phenotype_lib.workspace import Workspace
 
 MAX_DEFINITIONS = 10_000
@@ -131,13 +134,19 @@ def _read(workspace: Workspace, format: str, context: ImportContext) -> None:
     if path.is_dir():
         raise PhenoloopError(f"{path} is a folder. Name a file in it.")
     if format == "rules":
-        context.drafts += read_rules(workspace, path)
+        document = load_yaml(path)
+        if is_cohort(document.value):
+            context.drafts.append(cohort_draft(workspace, document.value, document.file))
+        else:
+            context.drafts += read_rules(workspace, path)
     elif format == "fhir":
         from phenotype_lib.interchange.fhir_reader import read_fhir  # slow to load
 
         read_fhir(parse_json(read_bytes(path), path.name), context)
     elif format == "atlas":
-        read_atlas(parse_json(read_bytes(path), path.name), context)
+        read_atlas(data := parse_json(read_bytes(path), path.name), context)
+        if isinstance(data, dict) and "PrimaryCriteria" in data:
+            read_atlas_cohort(data, context)
     else:
         _read_table(context)
 
@@ -160,11 +169,13 @@ def _finished(context: ImportContext, earlier: Mapping[str, Entry]) -> list[Draf
     path, options = context.path, context.options
     if not 0 < len(context.drafts) <= MAX_DEFINITIONS:
         raise PhenoloopError(f"{path.name} must hold from 1 to {MAX_DEFINITIONS:,} definitions.")
-    if options.name and len(context.drafts) > 1:
+    cohorts = [draft for draft in context.drafts if draft.definition.kind == "cohort"]
+    named = cohorts or context.drafts  # beside a cohort, its concept sets keep their names
+    if options.name and len(named) > 1:
         raise PhenoloopError(f"{path.name} holds several definitions. Use --prefix, not --name.")
     finished = []
     for draft in context.drafts:
-        name = entry_name(options.prefix + (options.name or draft.name))
+        name = entry_name(options.prefix + ((draft is named[0] and options.name) or draft.name))
         if isinstance(draft.definition, Count) and not draft.definition.codes:
             context.notices.append(f"{name!r} has no code, and is left out.")
             continue

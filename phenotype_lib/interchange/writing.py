@@ -29,8 +29,10 @@ class Subject:
         if isinstance(self.entry.definition, Count):
             return self.entry.definition
         pins = ", ".join(self.entry.provenance.uses)
-        sql = ", or use --format sql" if self.entry.kind == "rule" else ""
+        other = {"rule": "sql", "cohort": "atlas"}.get(self.entry.kind)
+        instead = f", or use --format {other}" if other else ""
         raise PhenoloopError(
             f"{format_name} holds one list of codes, and {self.entry.ref} is a {self.entry.kind}. "
-            f"Export its concepts{pins and f' ({pins})'}{sql}. `library publish` carries it whole."
+            f"Export its concepts{pins and f' ({pins})'}{instead}. "
+            "`library publish` carries it whole."
         )

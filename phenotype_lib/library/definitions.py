@@ -1,13 +1,22 @@
 """What a library entry means. Its hash covers this and nothing else."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.core.records import Countless
-from phenotype_lib.criteria import ALWAYS, Count, Criterion, Group, from_json
-from phenotype_lib.criteria.trees import walk
+from phenotype_lib.criteria import (
+    ALWAYS,
+    CohortDefinition,
+    Count,
+    Criterion,
+    Events,
+    Group,
+    from_json,
+)
+from phenotype_lib.criteria.trees import parts_of, walk
 
 Concept, Rule = Count.of, Group.of
 """How Python programs write a concept or a rule."""
@@ -32,7 +41,48 @@ class ModelDefinition:
         return content_hash(self.to_json())
 
 
-Definition = Count | Group | ModelDefinition
+Definition = Count | Group | CohortDefinition | ModelDefinition
+
+
+def criteria_of(definition: Definition) -> list[Criterion]:
+    """A concept or rule itself, or all that a cohort asks. A model keeps its own."""
+    found: list[Criterion] = []
+
+    def note(criterion: Criterion) -> Criterion:
+        found.append(criterion)
+        return criterion
+
+    with_criteria(definition, note)
+    return found
+
+
+def with_criteria(definition: Definition, change: Callable[[Any], Any]) -> Definition:
+    """The definition with a change to each of `criteria_of` it."""
+    if not isinstance(definition, CohortDefinition):
+        return definition if isinstance(definition, ModelDefinition) else change(definition)
+
+    def matched(part: Any) -> Any:
+        return replace(part, match=change(part.match)) if part and part.match else part
+
+    def changed(events: tuple[Events, ...]) -> tuple[Events, ...]:
+        return tuple(change(Count(each)).events for each in events)
+
+    exit = definition.exit
+    return replace(
+        definition,
+        index=matched(definition.index),
+        include=tuple(map(change, definition.include)),
+        exclude=tuple(map(change, definition.exclude)),
+        exit=exit and replace(exit, exposure=changed(exit.exposure), censor=changed(exit.censor)),
+        outcome=matched(definition.outcome),
+    )
+
+
+def codes_of(definition: Definition) -> tuple[str, ...]:
+    if isinstance(definition, CohortDefinition):
+        parts = tuple(criteria_of(definition))
+        return Group(parts).codes if parts else ()
+    return () if isinstance(definition, ModelDefinition) else definition.codes
 
 
 def require_plain(concept: Count) -> None:
@@ -41,17 +91,24 @@ def require_plain(concept: Count) -> None:
         raise PhenoloopError("A concept has no window and no maximum. Make it a part of a rule.")
 
 
+def parts_in(definition: Definition) -> list[Criterion]:
+    return [part for criterion in criteria_of(definition) for part in walk(criterion)]
+
+
 def part_names(definition: Definition) -> list[str]:
-    """What a rule's author calls its parts. They are outside its hash."""
-    parts = walk(definition) if isinstance(definition, Group) else ()
-    return [part.name for part in parts if part.name]
+    """What an author calls the parts of a rule or a cohort. They are outside its hash."""
+    return [part.name for part in parts_in(definition) if part.name]
 
 
-def own_codes(part: Definition | Criterion) -> set[str]:
+def own_codes(definition: Definition) -> set[str]:
     """The codes that it lists itself, and not through a version that it pins."""
-    if isinstance(part, Group) and not part.label:
-        return set().union(*map(own_codes, part.parts))
-    return set(part.codes) if isinstance(part, Count) and not part.label else set()
+
+    def own(part: Criterion) -> set[str]:
+        if part.label:
+            return set()
+        return set(part.codes if isinstance(part, Count) else ()).union(*map(own, parts_of(part)))
+
+    return set().union(*map(own, criteria_of(definition)))
 
 
 def definition_from_json(data: Countless) -> Definition:

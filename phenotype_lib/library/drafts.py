@@ -7,7 +7,7 @@ from sqlalchemy import Connection, exists, select
 
 from phenotype_lib.core.codes import expand, is_pattern
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.criteria import Count, Group, map_codes
+from phenotype_lib.criteria import Count, map_codes
 from phenotype_lib.library import writes
 from phenotype_lib.library.catalogue import NO_REVIEW, PENDING, VOID, read_working, review_state
 from phenotype_lib.library.conflicts import (
@@ -21,7 +21,13 @@ from phenotype_lib.library.conflicts import (
     OnConflict,
     has_hash,
 )
-from phenotype_lib.library.definitions import Definition, part_names, require_plain
+from phenotype_lib.library.definitions import (
+    Definition,
+    codes_of,
+    part_names,
+    require_plain,
+    with_criteria,
+)
 from phenotype_lib.library.entries import DRAFT, Draft, Entry, checked_text, entry_name, review_hash
 from phenotype_lib.library.merging import merged
 from phenotype_lib.library.provenance import CodeDecision, Origin, Provenance
@@ -209,10 +215,10 @@ def prepare(draft: Draft, known: KnownCodes) -> tuple[Draft, list[str]]:
             patterns=tuple(sorted({*provenance.patterns, *wildcards})),
             decisions=_decisions(exact, wildcards, provenance.decisions),
         )
-    elif isinstance(definition, Group) and any(map(is_pattern, definition.codes)):
-        patterns = {*provenance.patterns, *filter(is_pattern, definition.codes)}
+    elif written := set(filter(is_pattern, codes_of(definition))):
+        patterns = {*provenance.patterns, *written}
         provenance = replace(provenance, patterns=tuple(sorted(patterns)))
-        definition = map_codes(definition, known.frozen)
+        definition = with_criteria(definition, lambda each: map_codes(each, known.frozen))
     draft = Draft(entry_name(draft.name), definition, provenance)
     return expanded(draft, wildcards, known), wildcards
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 
 from typing_extensions import TypedDict
 
@@ -13,7 +14,7 @@ from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.core.names import checked_name
 from phenotype_lib.core.records import Countless, Number
 from phenotype_lib.criteria import Count, Phenotype
-from phenotype_lib.library.definitions import Definition, ModelDefinition, part_names
+from phenotype_lib.library.definitions import Definition, codes_of, part_names
 from phenotype_lib.library.provenance import Provenance, ProvenanceRecord, StoredProvenance
 
 DRAFT, IN_REVIEW, APPROVED, DEPRECATED = "draft", "in_review", "approved", "deprecated"
@@ -40,7 +41,7 @@ class SharedEntryRecord(EntrySummary, ProvenanceRecord):
     threshold: Number | None
     unit: str | None
     definition: Countless | None
-    """Of a rule or a model."""
+    """Of a rule, a cohort or a model."""
     systems: list[str]
     author: str
     authors: list[str]
@@ -106,14 +107,14 @@ class Entry:
 
     @property
     def phenotype(self) -> Phenotype:
-        """The definition, for a caller that cannot use a model."""
-        if isinstance(self.definition, ModelDefinition):
-            raise PhenoloopError(f"{self.name!r} is a model. Name a concept or a rule.")
+        """The definition, for a caller that takes only a concept or a rule."""
+        if not isinstance(self.definition, Phenotype):
+            raise PhenoloopError(f"{self.name!r} is a {self.kind}. Name a concept or a rule.")
         return self.definition
 
-    @property
+    @cached_property
     def codes(self) -> tuple[str, ...]:
-        return () if isinstance(self.definition, ModelDefinition) else self.definition.codes
+        return codes_of(self.definition)
 
     @property
     def size(self) -> int:

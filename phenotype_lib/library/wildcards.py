@@ -77,7 +77,7 @@ class KnownCodes:
     def frozen(self, entries: Sequence[str]) -> list[str]:
         """A list with the codes that its patterns match in their place."""
         codes = [code for e in entries for code in (self.matches(e) if is_pattern(e) else [e])]
-        if not codes:
+        if entries and not codes:
             raise PhenoloopError(
                 f"No code here matches {some(entries)}. Ingest the data, or add the vocabulary."
             )

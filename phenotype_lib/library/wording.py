@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import Count, Group, wording
-from phenotype_lib.library.definitions import Definition
+from phenotype_lib.library.definitions import Definition, ModelDefinition
 
 
 class CodeWithRole(TypedDict):
@@ -31,7 +31,7 @@ def outline(definition: Definition) -> list[str]:
     """Indented lines. A model has a card instead."""
     if isinstance(definition, Count):
         return [wording.beside_codes(definition)]
-    return wording.outline(definition) if isinstance(definition, Group) else []
+    return [] if isinstance(definition, ModelDefinition) else wording.outline(definition)
 
 
 def with_roles(rows: Iterable[Row], definition: Definition | None) -> list[Row]:

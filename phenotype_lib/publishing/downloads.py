@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.interchange.atlas import write_atlas
+from phenotype_lib.interchange.atlas_cohorts import write_atlas_cohort
 from phenotype_lib.interchange.bundle import VERSION_FILE, address, version_text
 from phenotype_lib.interchange.codelist import write_codelist
 from phenotype_lib.interchange.fhir_writer import write_fhir
@@ -39,9 +40,14 @@ def downloads_of(version: Version, omop: Omop, *, dated: bool) -> Iterator[Downl
         with suppress(PhenoloopError):
             atlas = write_atlas(subject, omop)
             yield from _named(version, Download("atlas.json", "ATLAS concept set", atlas))
+    if version.entry.kind == "cohort":
+        with suppress(PhenoloopError):
+            atlas = write_atlas_cohort(subject, omop)
+            yield from _named(version, Download("atlas.json", "ATLAS cohort", atlas))
     for target, label in ((Target(dated=dated), "an event table"), (Target("omop"), "OMOP")):
-        query = Export(write_sql(subject, target).text)
-        yield Download(f"{target.schema}.sql", f"SQL over {label}", query)
+        with suppress(PhenoloopError):
+            query = Export(write_sql(subject, target).text)
+            yield Download(f"{target.schema}.sql", f"SQL over {label}", query)
 
 
 def _named(version: Version, download: Download) -> tuple[Download, Download]:

@@ -7,11 +7,12 @@ from typing_extensions import TypedDict
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.records import Number
-from phenotype_lib.criteria import Count, Group, Phenotype
+from phenotype_lib.criteria import CohortDefinition, Count, Phenotype
 from phenotype_lib.diagnostics.impact import Impact, impact
 from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.disclosure.readers import Reader
 from phenotype_lib.library.catalogue import all_versions, get, get_working
+from phenotype_lib.library.definitions import ModelDefinition
 from phenotype_lib.library.entries import Entry, predecessor
 from phenotype_lib.library.wording import outline
 from phenotype_lib.models.model import Model
@@ -101,8 +102,8 @@ def changes(before: Entry | None, after: Entry, names: Mapping[str, str]) -> Cha
     }
 
 
-def _meaning(entry: Entry) -> Phenotype | Model:
-    return Model.of(entry) if entry.kind == "model" else entry.phenotype
+def _meaning(entry: Entry) -> Phenotype | CohortDefinition | Model:
+    return Model.of(entry) if isinstance(entry.definition, ModelDefinition) else entry.definition
 
 
 def _facts(entry: Entry) -> dict[str, str | int]:
@@ -110,8 +111,8 @@ def _facts(entry: Entry) -> dict[str, str | int]:
     facts: dict[str, str | int]
     if isinstance(definition, Count):
         facts = {"threshold": definition.least, "unit": definition.unit}
-    elif isinstance(definition, Group):
-        facts = {"rule": "\n".join(outline(definition))}
+    elif not isinstance(definition, Model):
+        facts = {definition.kind: "\n".join(outline(definition))}
     else:
         weights = {"intercept": definition.intercept} | {
             i.name: i.weight for i in definition.inputs

@@ -236,7 +236,8 @@ def test_published_atlas_sets_without_a_vocabulary(cli, formats, tmp_path):
 def test_every_item_of_a_published_cohort_is_kept_or_named(cli, formats, name):
     path = formats / f"ohdsi_cohort_{name}.json"
     assert "cannot resolve" in cli.error("library import", path)
-    assert "inclusion rules" in cli.json("library import --partial", path)["notices"][0]
+    notices = cli.json("library import --partial", path)["notices"]
+    assert any("The cohort itself needs OMOP's vocabulary" in notice for notice in notices)
     for each in json.loads(path.read_text())["ConceptSets"]:
         entry = library.get(cli.workspace, each["name"], or_draft=True)
         for one in each["expression"]["items"]:

@@ -202,7 +202,7 @@ def test_versions(cli, workspace, tmp_path):
         ("a.csv", b"code,name\n", "holds no codes"),
         ("a.zip", b"PK\3\4", "unzipped"),
         ("icd10cm_order_2026.txt", b"<html>", "holds no such codes"),
-        ("icd10cm_order_2026.txt.gz", gzip.compress(b"x" * 99)[:-9], "cut short"),
+        ("icd10cm_order_2026.txt.gz", gzip.compress(b"x" * 99, mtime=0)[:-9], "cut short"),
         ("RXNCONSO.RRF", b"1|2|\n", "cannot be read"),
     ],
 )

@@ -37,7 +37,7 @@ class EntryView(SharedDescription):
 def list_entries(
     workspace: Space,
     _caller: Viewer,
-    kind: Literal["concept", "rule", "model"] | None = None,
+    kind: Literal["concept", "rule", "cohort", "model"] | None = None,
     state: Literal["draft", "in_review", "approved", "deprecated"] | None = None,
 ) -> EntryList:
     """Each name's version in use, and its draft."""

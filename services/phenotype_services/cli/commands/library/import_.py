@@ -29,8 +29,8 @@ from phenotype_services.cli.common import EXISTING_PATH, Invocation, encoding_op
 def command(call: Invocation, path: Path, **options: Any) -> None:
     """Import definitions as drafts, or a published folder as versions.
 
-    PATH is a concepts file (concept,code), rules in YAML, a FHIR ValueSet, an ATLAS concept set
-    or cohort, an OpenCodelists CSV, or a folder written by `library publish`.
+    PATH is a concepts file (concept,code), rules or a cohort in YAML, a FHIR ValueSet, an ATLAS
+    concept set or cohort, an OpenCodelists CSV, or a folder written by `library publish`.
     """
     from phenotype_lib.interchange.importing import import_path
 

@@ -7,7 +7,7 @@ from phenotype_services.cli.common import Invocation, invocation
 
 
 @click.command("list")
-@click.option("--kind", type=click.Choice(["concept", "rule", "model"]))
+@click.option("--kind", type=click.Choice(["concept", "rule", "cohort", "model"]))
 @click.option("--state", type=click.Choice(["draft", "in_review", "approved", "deprecated"]))
 @invocation
 def command(call: Invocation, kind: str | None, state: str | None) -> None:

@@ -51,7 +51,7 @@ export function reviseButton(entry, cohorts) {
 
 export function exportButton(entry) {
   const offered = Object.entries(FORMATS).filter(
-    ([format]) => entry.kind === "concept" || format === "sql",
+    ([format]) => entry.kind === "concept" || format === (entry.kind === "cohort" ? "atlas" : "sql"),
   );
   const submit = async ({ format }) => {
     const { text, notices } = await get(path`library/${entry.ref}/export`, { format });

@@ -39,7 +39,7 @@ export function definitionCards(entry) {
       get(path`library/${entry.ref}/card`).then(modelCards),
       "Reading the model’s card…",
     );
-  return card("The rule", h("p.rule.prose.sentence", entry.outline.join("\n")));
+  return card(entry.kind === "cohort" ? "The cohort" : "The rule", h("p.rule.prose.sentence", entry.outline.join("\n")));
 }
 
 export function folded(title, rows) {

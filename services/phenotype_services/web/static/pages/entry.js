@@ -1,3 +1,4 @@
+import { isPhenotype } from "../library/kinds.js";
 // One approved version: a concept or rule with its codes, or a model with its card.
 
 import { deprecateButton, exportButton, reviseButton } from "../library/actions.js";
@@ -57,7 +58,7 @@ export default async function show(main, ref) {
         folded("Considered and rejected", entry.rejected),
         folded("In your data and matching its patterns, but not on the list", entry.unlisted),
         changes && changesCard(changes),
-        entry.kind !== "model" && diagnosticsCard(entry, cohorts),
+        isPhenotype(entry.kind) && diagnosticsCard(entry, cohorts),
       ),
       h(
         ".stack",

@@ -1,3 +1,4 @@
+import { isPhenotype } from "../library/kinds.js";
 // The library: every concept, rule and model, by name.
 
 import { fitButton, importButton } from "../library/actions.js";
@@ -11,12 +12,13 @@ const KINDS = [
   ["", "All kinds"],
   ["concept", "Concepts"],
   ["rule", "Rules"],
+  ["cohort", "Cohorts"],
   ["model", "Models"],
 ];
 
 export default async function show(main) {
   const [{ entries }, { cohorts }] = await Promise.all([get("library"), get("cohorts")]);
-  const usable = entries.filter(({ state, kind }) => state === "approved" && kind !== "model");
+  const usable = entries.filter(({ state, kind }) => state === "approved" && isPhenotype(kind));
   const title = heading(
     "Library",
     "Approved versions never change, so what cites one can always be run again.",
