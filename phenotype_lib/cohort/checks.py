@@ -73,7 +73,7 @@ def require_same_ids(dataset: Dataset, listed: ExternalLabels, unknown: int) -> 
     fix = (
         "Ids are compared as text: export them from the same source, and not through a spreadsheet."
     )
-    if unknown == file.height:
+    if unknown == file["patient_id"].n_unique():
         raise PhenoloopError(f"No patient of {key}.table is in the dataset {dataset.name!r}. {fix}")
     known = pl.concat(dataset.patients(n).select("patient_id") for n in range(dataset.shards))
     bare = pl.col("patient_id").str.to_lowercase().str.replace_all(r"^0+|[.,]0+$", "")
@@ -107,9 +107,10 @@ def require_usable(report: CohortReport) -> None:
             "outcome window outlasts the data or the patient's observation. Check `outcome.days` "
             f"and `outcome.follow_up`.{notes}"
         )
-    if outcome.get("positive_patients") in (0, labelled):
+    positive = outcome.get("positive_patients")
+    if positive == 0 or (positive and not outcome.get("negative_patients", labelled - positive)):
         raise PhenoloopError(
             f"The label of the cohort {name!r} has one class: all {labelled:,} labelled patients "
-            f"are {int(outcome['positive_patients'] > 0)}. Check the outcome, or leave it out to "
+            f"are {int(bool(positive))}. Check the outcome, or leave it out to "
             f"curate without one.{notes}"
         )

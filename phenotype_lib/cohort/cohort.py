@@ -19,6 +19,7 @@ from phenotype_lib.core.records import Counted, Countless, Number
 from phenotype_lib.criteria import CohortDefinition, Criterion
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.engine import Evaluator
+from phenotype_lib.engine.episodes import repeats
 from phenotype_lib.engine.timeline import Flags, Timeline
 from phenotype_lib.workspace.artefacts import Artefact
 from phenotype_lib.workspace.store import Store
@@ -36,7 +37,7 @@ class CohortManifest(CohortReport):
     spec: Countless
     matrix: bool
     sizes: list[Counted]
-    """The members of each shard."""
+    """The members of each shard. A member is an episode."""
 
 
 def part_path(folder: str, part: str, shard: int) -> str:
@@ -67,6 +68,20 @@ class Cohort:
     @property
     def size(self) -> int:
         return sum(self.manifest["sizes"])
+
+    @property
+    def patient_count(self) -> int:
+        return self.attrition[-1]["patients"]
+
+    @property
+    def repeats(self) -> bool:
+        """Whether a patient can have several members."""
+        return repeats(self.spec.index)
+
+    @property
+    def key(self) -> list[str]:
+        """The columns that tell members apart in what users read."""
+        return ["patient_id", "index_date"] if self.repeats else ["patient_id"]
 
     @cached_property
     def as_of(self) -> datetime.date | None:
@@ -99,12 +114,12 @@ class Cohort:
     def summary(self) -> CohortSummary:
         """With exact counts."""
         manifest = self.manifest
-        return CohortSummary(
+        summary = CohortSummary(
             name=self.name,
             revision=self.artefact.revision,
             hash=self.artefact.hash,
             built_at=self.artefact.created_at,
-            patients=self.size,
+            patients=self.patient_count,
             outdated=self.outdated,
             notes=[*notes_on(manifest), *([OUTDATED] if self.outdated else [])],
             unknown_patients=manifest["unknown_patients"],
@@ -115,9 +130,13 @@ class Cohort:
             attrition=self.attrition,
             unmatched=manifest["unmatched"],
         )
+        if self.repeats:
+            summary["episodes"] = self.size
+        return summary
 
     def patients(self) -> pl.DataFrame:
-        """`member`, `patient`, `patient_id`, `index_date`, `label`, `split`, `age` and `sex`.
+        """`member`, `patient`, `patient_id`, `index_date`, `label`, `split`, `age` and `sex`,
+        and `exit_date` if the definition has an exit. A patient's episodes lie together, in order.
 
         `member` numbers the rows. `patient` is the dataset's number, and null for a labelled
         patient that it lacks.

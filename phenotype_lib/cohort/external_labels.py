@@ -31,7 +31,8 @@ class ExternalLabels:
     dates: pl.DataFrame | None = None
     """`patient_id` and `listed_date`."""
     labels: pl.DataFrame | None = None
-    """`patient_id` and `listed_label`: Int8 if binary, else Float64."""
+    """`patient_id` and `listed_label`: Int8 if binary, else Float64. Labels that stand beside
+    several index dates of a patient have their `listed_date`."""
 
     @property
     def people(self) -> pl.DataFrame | None:
@@ -43,10 +44,14 @@ class ExternalLabels:
         return {"dates": _hash(self.dates), "labels": _hash(self.labels)}
 
 
+def _key(frame: pl.DataFrame) -> list[str]:
+    return [name for name in ("patient_id", "listed_date") if name in frame.columns]
+
+
 def _hash(frame: pl.DataFrame | None) -> str | None:
     if frame is None:
         return None
-    return hashlib.sha256(frame.sort("patient_id").write_csv().encode()).hexdigest()
+    return hashlib.sha256(frame.sort(_key(frame)).write_csv().encode()).hexdigest()
 
 
 def read_external_labels(spec: CohortDefinition, *, labelled: bool) -> ExternalLabels:
@@ -57,10 +62,12 @@ def read_external_labels(spec: CohortDefinition, *, labelled: bool) -> ExternalL
     if outcome:
         rows, column = _read(outcome, LABEL_COLUMNS, "outcome")
         if index and dates is not None and index.path.samefile(outcome.path):
-            rows = rows.join(dates, on=["place", "patient_id"], how="semi")
+            dated = ["listed_date"] if index.keep == "all" else []
+            rows = rows.join(dates.select("place", "patient_id", *dated), ["place", "patient_id"])
+            rows = rows.sort("place")
         labels = _labels(outcome, rows, column)
     if dates is not None:
-        dates = dates.select("patient_id", "listed_date").unique("patient_id", maintain_order=True)
+        dates = dates.select("patient_id", "listed_date").unique(maintain_order=True)
     return ExternalLabels(dates, labels)
 
 
@@ -107,13 +114,15 @@ def _dates(table: Table) -> pl.DataFrame:
         rows, column, table.path, format=table.date_format, option="index.date_format"
     )
     rows = rows.with_columns(listed_date=dates).drop_nulls("listed_date")
+    if table.keep == "all":
+        return rows
     if table.keep:
         chosen = (
             pl.col("listed_date").min() if table.keep == "first" else pl.col("listed_date").max()
         )
         rows = rows.filter(pl.col("listed_date") == chosen.over("patient_id"))
-    fix = "A patient has one index date: set index.keep to first or last."
-    _refuse_conflicts(table, rows, "listed_date", "index date", fix)
+    fix = "Set index.keep to first or last, or to all for an episode at each date."
+    _refuse_conflicts(table, rows, ["patient_id"], "listed_date", "index date", fix)
     return rows
 
 
@@ -129,9 +138,11 @@ def _one_cohort(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
     return rows
 
 
-def _refuse_conflicts(table: Table, rows: pl.DataFrame, column: str, what: str, fix: str) -> None:
-    distinct = rows.unique(["patient_id", column], keep="first", maintain_order=True)
-    second = distinct.filter(~pl.col("patient_id").is_first_distinct())
+def _refuse_conflicts(
+    table: Table, rows: pl.DataFrame, key: list[str], column: str, what: str, fix: str
+) -> None:
+    distinct = rows.unique([*key, column], keep="first", maintain_order=True)
+    second = distinct.filter(~pl.struct(key).is_first_distinct())
     tables.refuse_rows(table.path, second, f"a second {what} for a patient", fix)
 
 
@@ -140,7 +151,9 @@ def _labels(table: Table, rows: pl.DataFrame, column: str) -> pl.DataFrame:
     tables.refuse_rows(table.path, invalid, "a total or a mark in place of a patient", "Remove it.")
     rows = rows.with_columns(pl.col(column).str.to_lowercase().replace(FLAGS))
     rows = rows.with_columns(listed_label=tables.number_column(rows, column, table.path))
-    _refuse_conflicts(table, rows, "listed_label", "label", "Keep one row for each patient.")
+    key = _key(rows)
+    fix = f"Keep one row for each patient{' and index date' if len(key) > 1 else ''}."
+    _refuse_conflicts(table, rows, key, "listed_label", "label", fix)
     others = rows.filter(~pl.col("listed_label").is_in([0.0, 1.0]))
     values = rows["listed_label"].drop_nulls().n_unique()
     # 1 and 2 for no and yes, or a stray 9 for unknown, would make a regression of a yes/no label.
@@ -149,4 +162,4 @@ def _labels(table: Table, rows: pl.DataFrame, column: str) -> pl.DataFrame:
         fix = "Write 0 and 1, and leave unknown labels blank; or set outcome.type to numeric."
         tables.refuse_rows(table.path, others, f"a {column!r} other than 0 or 1", fix)
         rows = rows.cast({"listed_label": pl.Int8})
-    return rows.select("patient_id", "listed_label").unique("patient_id")
+    return rows.select(*key, "listed_label").unique(key)

@@ -28,6 +28,7 @@ from phenotype_lib.diagnostics.population import (
     window,
 )
 from phenotype_lib.engine import Evaluator
+from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.library.evidence import PUBLISHED
 from phenotype_lib.models.metrics import wilson
 from phenotype_lib.models.performance import coarse, coarse_interval
@@ -87,7 +88,7 @@ def draw(
     """Write a private CSV of patients whom the definition finds, with a column for verdicts.
 
     A seed gives the same patients whatever the order and the shards of the data, and a larger
-    sample starts with the smaller one.
+    sample starts with the smaller one. Of a patient's episodes, one is drawn.
     """
     if not 1 <= size <= MOST_CHARTS:
         raise PhenoloopError(f"A sample has 1 to {MOST_CHARTS:,} charts.")
@@ -133,6 +134,10 @@ def _first_found(
     found = members.filter(
         evaluator.holds(population.events(shard, evaluator.code_ids), members)[:, 0]
     )
+    if RowOwners.of(found).repeat:  # one chart each keeps the verdicts independent
+        episodes = found.select(pl.format("{} {}", "patient_id", "index_date")).to_series()
+        order = pl.Series(stable_hash(episodes, f"episode {seed}")).arg_sort()
+        found = found[order].unique("patient_id", keep="first")
     draws = stable_hash(found["patient_id"], f"chart review {seed}")
     drawn = found.select("patient_id", "index_date", draw=pl.Series(draws))
     return found.height, drawn.sort("draw", "patient_id", "index_date").head(size)

@@ -13,8 +13,9 @@ from phenotype_lib.cohort import Cohort, open_cohort
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.records import Counted
-from phenotype_lib.core.small_cells import Gate, smallest_cell
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.criteria import Phenotype
+from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.models import metrics, performance
 from phenotype_lib.models.c2y import Floats, sigmoid
 from phenotype_lib.models.coverage_checks import require_in_window
@@ -87,13 +88,14 @@ def impact(
         raise PhenoloopError("A model can only be compared with another model.")
     require_in_window(built.spec, [Input(CONCEPT, name, phenotype=after)])
     was, now = built.holds({"before": before, "after": after}, executor=executor).T
+    owners = RowOwners.of(built.patients())
     return {
         "cohort": built.name,
-        "patients": built.size,
-        "before_patients": int(was.sum()),
-        "after_patients": int(now.sum()),
-        "gained_patients": int((now & ~was).sum()),
-        "lost_patients": int((was & ~now).sum()),
+        "patients": built.patient_count,
+        "before_patients": owners.count(was),
+        "after_patients": owners.count(now),
+        "gained_patients": owners.count(now & ~was),
+        "lost_patients": owners.count(was & ~now),
         "models": [
             line | {"ref": ref}
             for ref, model in _affected(workspace, built, name, after)
@@ -129,7 +131,7 @@ def _of_models(
     was, now = ({each.name: each.weight for each in model.inputs} for model in (before, after))
     return {
         "cohort": cohort.name,
-        "patients": cohort.size,
+        "patients": cohort.patient_count,
         "before_patients": None,
         "after_patients": None,
         "gained_patients": None,
@@ -184,8 +186,7 @@ def _with_each(
         m.of_kind(CONCEPT)[column].weight for m in models
     )
     cases = training & rows_where(features, pl.col("label") == 1) & (model.outcome == BINARY)
-    tables = ((training, cases, training & flags, cases & flags) for flags in holds)
-    cells = (smallest_cell(*(int(group.sum()) for group in table)) for table in tables)
+    cells = (RowOwners.of(features.members).smallest_cell(training, each, cases) for each in holds)
     line["cell_patients"] = min(filter(None, cells), default=0)
     return line
 
@@ -200,9 +201,11 @@ def _compared(cohort: Cohort, models: Sequence[Model], extracted: list[ModelInpu
     valid = rows_where(extracted[0], VALIDATION) & comparable
     labels = extracted[0].members["label"].filter(valid).to_numpy()
     measure = metrics.auroc if binary else metrics.r2
-    sizes = ClassSizes(patients=len(labels))
-    if binary:
-        sizes["positive_patients"] = int(labels.sum())
+    owners, cases = (
+        RowOwners.of(extracted[0].members),
+        rows_where(extracted[0], pl.col("label") == 1),
+    )
+    sizes = performance.class_sizes(owners, valid, cases if binary else None)
     return {
         "ref": None,
         "refitted": False,
@@ -210,8 +213,8 @@ def _compared(cohort: Cohort, models: Sequence[Model], extracted: list[ModelInpu
         "before": measure(was[valid], labels),
         "after": measure(now[valid], labels),
         "valid": sizes,
-        "raised_patients": int((now - was >= step).sum()),
-        "lowered_patients": int((was - now >= step).sum()),
+        "raised_patients": owners.count(now - was >= step),
+        "lowered_patients": owners.count(was - now >= step),
         "weight_before": None,
         "weight_after": None,
     }

@@ -10,6 +10,7 @@ from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.evidence import attachments
 from phenotype_lib.models import assessment
 from phenotype_lib.models.model import COVARIATE, Input, Model
+from phenotype_lib.models.performance import has_small_cell
 from phenotype_lib.models.training import TRAINING
 from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.schema.core import artefacts as stored
@@ -35,9 +36,11 @@ def small_inputs(workspace: Workspace, entry: Entry) -> list[Input] | None:
     def is_small(having: Counts | None) -> bool:
         if having is None:
             return gate.minimum > 1
+        if "cell_patients" in having:
+            return gate.hides(having["cell_patients"])
         return gate.hides(smallest_cell(*_sizes(training), *_sizes(having)))
 
-    if is_small(training):
+    if has_small_cell(training, gate):
         return list(model.inputs)
     return [
         each

@@ -1,18 +1,21 @@
 """All that a card says of a model, measured when the model is saved."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NotRequired, cast
 
+import numpy as np
 import polars as pl
 from typing_extensions import TypedDict
 
 from phenotype_lib import library
 from phenotype_lib.core.records import Counted, Number
+from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.engine.timeline import Flags
 from phenotype_lib.models.censoring import Censoring, censoring_of
 from phenotype_lib.models.feature_extraction import ModelInputs
 from phenotype_lib.models.model import BINARY, CODE, CONCEPT, Model
-from phenotype_lib.models.performance import ClassSizes, Figures, Performance, measure
+from phenotype_lib.models.performance import ClassSizes, Figures, Performance, class_sizes, measure
 from phenotype_lib.models.training import LABELLED, TRAINING, can_train, rows_where, train
 from phenotype_lib.workspace import Workspace
 
@@ -26,10 +29,12 @@ class InputCounts(TypedDict):
 
     patients: Counted | None
     positive_patients: NotRequired[Counted | None]
+    cell_patients: NotRequired[Counted]
+    """Its table's smallest cell. Where patients repeat, the other counts do not give it."""
 
 
 class TrainingCounts(ClassSizes):
-    female: ClassSizes
+    female: InputCounts
     inputs: list[InputCounts]
 
 
@@ -84,24 +89,41 @@ def overall(model: Model, features: ModelInputs) -> dict[str, Figures]:
 
 def _training(model: Model, features: ModelInputs) -> TrainingCounts:
     rows, female = rows_where(features, TRAINING), rows_where(features, pl.col("sex") == "F")
-    counts = TrainingCounts(
-        patients=int(rows.sum()),
-        female={"patients": int((rows & female).sum())},
-        inputs=[{"patients": count} for count in _having(model, features, rows)],
-    )
-    if model.outcome == BINARY:
-        cases = rows & rows_where(features, pl.col("label") == 1)
-        counts["positive_patients"] = int(cases.sum())
-        counts["female"]["positive_patients"] = int((cases & female).sum())
-        for each, count in zip(counts["inputs"], _having(model, features, cases), strict=True):
-            each["positive_patients"] = count
-    return counts
+    owners, binary = RowOwners.of(features.members), model.outcome == BINARY
+    cases = rows_where(features, pl.col("label") == 1) & binary
+
+    def counted(having: Flags) -> InputCounts:
+        counts = InputCounts(patients=owners.count(rows & having))
+        if binary:
+            counts["positive_patients"] = owners.count(rows & having & cases)
+        if owners.repeat:
+            counts["cell_patients"] = owners.smallest_cell(rows, having, cases)
+        return counts
+
+    counts = dict(zip(_keys(model), map(counted, _columns(model, features)), strict=True))
+    covariate = InputCounts(patients=None)
+    if binary:
+        covariate["positive_patients"] = None
+    return {
+        **class_sizes(owners, rows, cases if binary else None),
+        "female": counted(female),
+        "inputs": [counts.get((each.kind, each.name), covariate) for each in model.inputs],
+    }
 
 
-def _having(model: Model, features: ModelInputs, among: Flags) -> list[int | None]:
-    keys = [(each.kind, each.name) for each in model.of_kind(CONCEPT) + model.of_kind(CODE)]
-    counts = dict(zip(keys, features.having(model, among), strict=True))
-    return [counts.get((each.kind, each.name)) for each in model.inputs]
+def _keys(model: Model) -> list[tuple[str, str]]:
+    return [(each.kind, each.name) for each in model.of_kind(CONCEPT) + model.of_kind(CODE)]
+
+
+def _columns(model: Model, features: ModelInputs) -> Iterator[Flags]:
+    """Who has each concept, and then each code."""
+    yield from features.concepts.T
+    order = np.argsort(features.codes, kind="stable")
+    edges = np.searchsorted(features.codes[order], np.arange(len(model.of_kind(CODE)) + 1))
+    for first, stop in pairwise(edges):
+        having = np.zeros(features.members.height, np.bool_)
+        having[features.rows[order[first:stop]]] = True
+        yield having
 
 
 def _out_of_time(model: Model, features: ModelInputs) -> OutOfTime | None:

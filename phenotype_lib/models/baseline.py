@@ -7,6 +7,7 @@ import polars as pl
 
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.dataset.records import SystemVolume
+from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.engine.timeline import Integers
 from phenotype_lib.library.provenance import Baseline, ObservedHistory, SystemBaseline
 from phenotype_lib.models.covariates import known
@@ -25,6 +26,8 @@ def profile(
     systems: Systems, inputs: Sequence[Input], members: pl.DataFrame, volume: Integers
 ) -> Baseline:
     """`volume` is that of `ModelInputs`."""
+    if RowOwners.of(members).repeat:
+        members = members.unique("patient_id")
     return {
         "patients": members.height,
         "known_age_patients": known(members, "age"),

@@ -108,6 +108,22 @@ def standard_errors(patterns: ArrayLike, information: ArrayLike) -> Floats:
     return np.sqrt(np.diag(np.linalg.inv(curvature)))[1:]
 
 
+def clustered_errors(
+    inputs: ArrayLike, information: Floats, residuals: Floats, patients: NDArray[np.integer]
+) -> Floats:
+    """Of the weights, by the sandwich estimator, for rows that are episodes of `patients`.
+
+    The prior counts as one more independent source, so that a weight on which the data says
+    nothing keeps the prior's width. Units are those of `standard_errors`.
+    """
+    design, owner = _design(inputs), np.unique(patients, return_inverse=True)[1]
+    penalty, groups = _penalty(design), int(owner.max()) + 1
+    scores = np.column_stack([np.bincount(owner, column * residuals) for column in design.T])
+    spread = scores.T @ scores * groups / max(groups - 1, 1) + np.diag(penalty)
+    inverse = np.linalg.inv(_curvature(design, information, penalty))
+    return np.sqrt(np.diag(inverse @ spread @ inverse))[1:]
+
+
 def _design(patterns: ArrayLike) -> Floats:
     rows = np.asarray(patterns)
     design = np.ones((len(rows), rows.shape[1] + 1))

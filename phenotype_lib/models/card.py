@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import repeat
-from typing import NotRequired
+from typing import NotRequired, cast
 
 from typing_extensions import TypedDict
 
@@ -117,9 +117,7 @@ def _cautions(model: Model) -> list[str]:
 
 def _figures(model: Model, assessed: Assessment, gate: Gate, *, approved: bool) -> CardFigures:
     training, part = assessed["training"], "test" if approved else "valid"
-    sizes = ClassSizes(patients=training["patients"])
-    if "positive_patients" in training:
-        sizes["positive_patients"] = training["positive_patients"]
+    sizes = cast(ClassSizes, {k: v for k, v in training.items() if k in ClassSizes.__annotations__})
     censoring = assessed.get("censoring")
     measured = performance.gated(assessed["test"] if approved else assessed["valid"], gate)
     if plain := assessed.get("without_answers"):
@@ -179,6 +177,8 @@ def _small_cell_cautions(model: Model, training: TrainingCounts, gate: Gate) -> 
 
 def _has_small_cell(counts: InputCounts, everyone: ClassSizes, gate: Gate) -> bool:
     """An interval's width follows from the smallest cell of the input's table."""
+    if "cell_patients" in counts:
+        return gate.hides(counts["cell_patients"])
     having, having_cases = counts["patients"] or 0, counts.get("positive_patients") or 0
     cases = everyone.get("positive_patients") or 0
     return gate.hides(smallest_cell(everyone["patients"], cases, having, having_cases))

@@ -10,6 +10,7 @@ from typing_extensions import TypedDict
 from phenotype_lib.core.records import Counted
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.core.text import some
+from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.engine.timeline import Flags
 from phenotype_lib.models.feature_extraction import ModelInputs
 from phenotype_lib.models.model import CODE, CONCEPT, COVARIATE, Model
@@ -29,12 +30,16 @@ class Censoring(TypedDict):
 
 
 def censoring_of(model: Model, features: ModelInputs) -> Censoring:
-    censored = features.members["label"].is_null().to_numpy()
-    total, lost = len(censored), int(censored.sum())
+    """The test needs independent rows, so each patient's last episode stands for the patient."""
+    last = np.ones(features.members.height, np.bool_)
+    if (patients := RowOwners.of(features.members).numbers) is not None:
+        last[:-1] = patients[1:] != patients[:-1]
+    censored = features.members["label"].is_null().to_numpy() & last
+    total, lost = int(last.sum()), int(censored.sum())
     sides = {}
     if lost and model.inputs:
         critical = NormalDist().inv_cdf(FALSE_ALARMS / 2 / len(model.inputs)) ** 2
-        having = _having(model, features, np.ones_like(censored))
+        having = _having(model, features, last)
         for name, own in _having(model, features, censored).items():
             one, other = (own, having[name]), (lost - own, total - having[name])
             if _differ(one, other, critical):

@@ -37,6 +37,20 @@ def auroc(score: ArrayLike, cases: ArrayLike, totals: ArrayLike = 1.0) -> float 
     return float(negative @ (positive.cumsum() - positive / 2) / pairs) if pairs else None
 
 
+def clustered_auroc_error(score: Floats, label: Floats, patients: ArrayLike) -> float:
+    """DeLong's standard error with each patient's episodes taken together (Obuchowski, 1997)."""
+    rank = np.unique(-score, return_inverse=True)[1]
+    positive, negative = _by_rank(score, label, 1.0)
+    outscored = 1 - (negative.cumsum() - negative / 2) / negative.sum()
+    outscoring = (positive.cumsum() - positive / 2) / positive.sum()
+    area = positive @ outscored / positive.sum()
+    influence = np.where(
+        label, (outscored[rank] - area) / positive.sum(), (outscoring[rank] - area) / negative.sum()
+    )
+    sums = np.bincount(np.unique(patients, return_inverse=True)[1], influence)
+    return math.sqrt(sums @ sums * len(sums) / max(len(sums) - 1, 1))
+
+
 def auprc(score: ArrayLike, cases: ArrayLike, totals: ArrayLike = 1.0) -> float | None:
     """Average precision."""
     positive, negative = _by_rank(score, cases, totals)

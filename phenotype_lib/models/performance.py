@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 from typing_extensions import TypedDict
 
-from phenotype_lib.core.records import Counted, Number
+from phenotype_lib.core.records import Counted, Episodes, Number
 from phenotype_lib.core.small_cells import Gate
+from phenotype_lib.engine.row_owners import RowOwners
+from phenotype_lib.engine.timeline import Flags
 from phenotype_lib.models import metrics
 from phenotype_lib.models.c2y import Floats, fit_logistic, sigmoid
 from phenotype_lib.models.groups import BANDS, UNKNOWN
@@ -27,6 +29,10 @@ _FLAT_PRIOR = 100
 class ClassSizes(TypedDict):
     patients: Counted
     positive_patients: NotRequired[Counted | None]
+    episodes: NotRequired[Episodes]
+    """Where patients repeat. A patient then counts in each class that has one of their episodes."""
+    positive_episodes: NotRequired[Episodes]
+    negative_patients: NotRequired[Counted | None]
 
 
 class Figures(ClassSizes, total=False):
@@ -54,8 +60,23 @@ class Performance(TypedDict):
     without_answers: NotRequired[Figures]
 
 
+def class_sizes(owners: RowOwners, rows: Flags, cases: Flags | None) -> ClassSizes:
+    """Of some rows. A numeric outcome has no `cases`."""
+    sizes = ClassSizes(patients=owners.count(rows))
+    if owners.repeat:
+        sizes["episodes"] = int(rows.sum())
+    if cases is not None:
+        sizes["positive_patients"] = owners.count(rows & cases)
+    if cases is not None and owners.repeat:
+        sizes["positive_episodes"] = int((rows & cases).sum())
+        sizes["negative_patients"] = owners.count(rows & ~cases)
+    return sizes
+
+
 def measure(patients: pl.DataFrame, outcome: str) -> Performance:
-    """`patients` has `score`, `label`, `age` and `sex`."""
+    """`patients` has `score`, `label`, `age` and `sex`, and `patient_id` if they can repeat."""
+    if (owners := RowOwners.of(patients)).repeat:
+        patients = patients.with_columns(owner=owners.numbers)
     score = patients["score"].to_numpy()
     shares = np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS
     edges = np.quantile(score, shares, method="lower") if len(score) else []
@@ -77,11 +98,15 @@ def _parts(patients: pl.DataFrame, key: str) -> list[pl.DataFrame]:
     return patients.sort(key).partition_by(key)
 
 
+def _owners(patients: pl.DataFrame) -> RowOwners:
+    return RowOwners(patients["owner"].to_numpy() if "owner" in patients.columns else None)
+
+
 def _means(patients: pl.DataFrame, outcome: str) -> Figures:
     score, label = patients["score"].to_numpy(), patients["label"].to_numpy()
-    figures: Figures = {"patients": len(label)}
+    cases = label == 1 if outcome == BINARY else None
+    figures: Figures = {**class_sizes(_owners(patients), np.ones(len(label), np.bool_), cases)}
     if outcome == BINARY:
-        figures["positive_patients"] = int(label.sum())
         score = sigmoid(score)
     if len(label):
         figures |= {"mean_predicted": float(score.mean()), "mean_observed": float(label.mean())}
@@ -94,18 +119,23 @@ def _figures(patients: pl.DataFrame, outcome: str) -> Figures:
     if not len(label):
         return figures
     if outcome == BINARY:
-        return _with_discrimination(figures, score, label)
+        return _with_discrimination(figures, score, label, _owners(patients))
     rmse = float(np.sqrt(np.mean((score - label) ** 2)))
     return figures | {"r2": metrics.r2(score, label), "rmse": rmse}
 
 
-def _with_discrimination(figures: Figures, score: Floats, label: Floats) -> Figures:
+def _with_discrimination(
+    figures: Figures, score: Floats, label: Floats, owners: RowOwners
+) -> Figures:
     distinct, rank = np.unique(score, return_inverse=True)
     cases, totals = np.bincount(rank, label), np.bincount(rank)
     figures["brier"] = metrics.brier(sigmoid(distinct), cases, totals)
     if (auroc := metrics.auroc(distinct, cases, totals)) is None:
         return figures
-    margin = metrics.Z95 * _auroc_error(auroc, label.sum(), len(label) - label.sum())
+    error = _auroc_error(auroc, label.sum(), len(label) - label.sum())
+    if owners.numbers is not None:
+        error = max(error, metrics.clustered_auroc_error(score, label, owners.numbers))
+    margin = metrics.Z95 * error
     slope = fit_logistic(distinct[:, None] * _FLAT_PRIOR, cases, totals).weights[0] * _FLAT_PRIOR
     return figures | {
         "auroc": auroc,
@@ -125,7 +155,9 @@ def _auroc_error(area: float, cases: float, others: float) -> float:
 
 def has_small_cell(figures: ClassSizes, gate: Gate) -> bool:
     patients, cases = figures["patients"], figures.get("positive_patients") or 0
-    return any(map(gate.hides, (patients, cases, patients - cases)))
+    return any(
+        map(gate.hides, (patients, cases, figures.get("negative_patients") or patients - cases))
+    )
 
 
 def coarse(value: float | None, gate: Gate) -> float | None:
@@ -149,7 +181,11 @@ def gated_figures(figures: Figures, gate: Gate) -> Figures:
         shown[key] = coarse(figures[key], gate) if key in figures and not hidden else None
     if (cases := figures.get("positive_patients")) is not None:
         shown["positive_patients"] = None if hidden else gate.count(cases)
-        shown["mean_observed"] = gate.share(cases, figures["patients"])
+        share = (
+            figures.get("positive_episodes", cases),
+            figures.get("episodes", figures["patients"]),
+        )
+        shown["mean_observed"] = None if hidden else gate.share(*share)
     return shown
 
 

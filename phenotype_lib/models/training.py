@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.engine.timeline import Flags
+from phenotype_lib.engine.row_owners import RowOwners
+from phenotype_lib.engine.timeline import Flags, Integers
 from phenotype_lib.models import c2y
 from phenotype_lib.models.feature_extraction import ModelInputs
 from phenotype_lib.models.model import BINARY, CONCEPT, COVARIATE, Model
@@ -58,7 +59,25 @@ def train(model: Model, features: ModelInputs, rows: Flags) -> Trained:
         residuals = features.score(model)[rows] - labels
         spread = float(np.sqrt(residuals @ residuals / max(len(labels) - len(inputs) - 1, 1)))
         model, errors = replace(model, residual_sd=spread), errors * spread
+    if (patients := RowOwners.of(features.members).take(rows).numbers) is not None:
+        # The sandwich is too narrow where few patients have an input, so it may only widen.
+        errors = np.maximum(errors, _clustered_errors(model, features, rows, labels, patients))
     return Trained(model, errors.tolist(), () if fit.converged else (UNFINISHED,))
+
+
+def _clustered_errors(
+    model: Model, features: ModelInputs, rows: Flags, labels: c2y.Floats, patients: Integers
+) -> c2y.Floats:
+    inputs = np.hstack([features.concepts[rows], features.covariates[rows]])
+    score, weight = features.score(model)[rows], np.ones(len(labels))
+    if model.outcome != BINARY:
+        spread = model.residual_sd or 1.0
+        return spread * c2y.clustered_errors(inputs, weight, (labels - score) / spread, patients)
+    if not model.calibrated:
+        weight = 0.5 / np.where(labels, labels.mean(), 1 - labels.mean())
+    chance = c2y.sigmoid(score)
+    information, residuals = weight * chance * (1 - chance), weight * (labels - chance)
+    return c2y.clustered_errors(inputs, information, residuals, patients)
 
 
 def _patterns(features: ModelInputs, rows: Flags, labels: c2y.Floats) -> tuple[np.ndarray, ...]:

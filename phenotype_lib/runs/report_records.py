@@ -4,7 +4,7 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from phenotype_lib.core.records import Counted, Number
+from phenotype_lib.core.records import Counted, Episodes, Number
 
 
 class LoadRow(TypedDict):
@@ -22,6 +22,7 @@ class AttritionRow(TypedDict):
     step: str
     patients: Counted
     removed_patients: Counted
+    episodes: NotRequired[Episodes]
 
 
 class CohortRow(TypedDict):

@@ -11,6 +11,7 @@ from phenotype_lib.cohort import Cohort
 from phenotype_lib.cohort.building import Day
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.engine.timeline import Integers
 from phenotype_lib.library.provenance import Baseline
 from phenotype_lib.models.baseline import history_of, history_share, profile
@@ -50,8 +51,8 @@ class Scored:
 
     @property
     def features(self) -> pl.LazyFrame:
-        """`patient_id`, and 0 or 1 for each concept."""
-        table = self.members.select("patient_id").hstack(self.flags)
+        """The cohort's `key`, and 0 or 1 for each concept."""
+        table = self.members.select(self.cohort.key).hstack(self.flags)
         return table.lazy().with_columns(pl.selectors.boolean().cast(pl.Int8))
 
 
@@ -104,9 +105,12 @@ def score_cohort(
         *coverage_warnings(scored, choice.inputs),
         *stale_list_warnings(choice.pinned, codes["code"]),
     ]
-    manifest = _manifest(scored, choice, flags, seen, [*choice.warnings, *allowed, *unseen])
+    owners = RowOwners.of(members) if scored.repeats else RowOwners()
+    manifest = _manifest(scored, choice, flags, owners, seen, [*choice.warnings, *allowed, *unseen])
+    if scored.repeats:
+        manifest["episodes"] = scored.size
     if weights:
-        manifest["scores"] = score_summary(weights, values.to_series().to_numpy())
+        manifest["scores"] = score_summary(weights, values.to_series().to_numpy(), owners)
     predictions = _predictions(members, values, scored, choice) if weights else None
     return Scored(scored, choice, members, flags, predictions, manifest)
 
@@ -144,12 +148,17 @@ def _predictions(
     members: pl.DataFrame, values: pl.DataFrame, cohort: Cohort, choice: Choice
 ) -> pl.DataFrame:
     stamps = {"as_of": cohort.as_of, "draft": choice.is_draft}
-    table = members.select("patient_id").hstack(values)
+    table = members.select(cohort.key).hstack(values)
     return table.with_columns(**{key: pl.lit(value) for key, value in stamps.items() if value})
 
 
 def _manifest(
-    cohort: Cohort, choice: Choice, flags: pl.DataFrame, seen: Baseline, warnings: list[str]
+    cohort: Cohort,
+    choice: Choice,
+    flags: pl.DataFrame,
+    owners: RowOwners,
+    seen: Baseline,
+    warnings: list[str],
 ) -> ApplyManifest:
     data = cohort.dataset.summary()
     return {
@@ -165,17 +174,18 @@ def _manifest(
         },
         "cohort": {"name": cohort.name, "hash": cohort.artefact.hash},
         "model": choice.used if isinstance(choice, ModelChoice) else None,
-        "patients": cohort.size,
+        "patients": cohort.patient_count,
         "attrition": cohort.attrition,
         "concepts": [
             {
                 "name": each.name,
                 "version": each.version,
                 "hash": each.phenotype.hash,
-                "patients": int(flags.get_column(each.name).sum()),
+                "patients": (owners.count(held.to_numpy()) if owners.repeat else int(held.sum())),
             }
             for each in choice.inputs
             if each.phenotype
+            for held in [flags.get_column(each.name)]
         ],
         "scores": None,
         "data": seen,

@@ -28,4 +28,4 @@ def meds_predictions(scored: Scored) -> pl.DataFrame:
         # Its schema makes each of these optional, and its evaluation reads both.
         predicted_boolean_value=pl.col("probability") >= 0.5,
         predicted_boolean_probability=pl.col("probability").cast(pl.Float32),
-    ).sort("subject_id")
+    ).sort("subject_id", "prediction_time")

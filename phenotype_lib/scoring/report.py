@@ -7,8 +7,9 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from phenotype_lib.cohort.report import AttritionStep
-from phenotype_lib.core.records import Counted, Number
+from phenotype_lib.core.records import Counted, Episodes, Number
 from phenotype_lib.core.small_cells import Gate
+from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.library.provenance import Baseline
 from phenotype_lib.models.c2y import Floats
 from phenotype_lib.models.model import BINARY, Model
@@ -51,6 +52,7 @@ class ApplyManifest(TypedDict):
     cohort: Hashed
     model: ModelUsed | None
     patients: Counted
+    episodes: NotRequired[Episodes]
     attrition: list[AttritionStep]
     concepts: list[ConceptUsed]
     scores: ScoreSummary | None
@@ -59,7 +61,7 @@ class ApplyManifest(TypedDict):
     files: NotRequired[list[str]]
 
 
-def score_summary(model: Model, predictions: Floats) -> ScoreSummary:
+def score_summary(model: Model, predictions: Floats, owners: RowOwners) -> ScoreSummary:
     """The bins depend on the model alone, so that runs can be compared. None is an open end."""
     edges: list[float | None] = list(PROBABILITY_EDGES)
     if model.outcome != BINARY:
@@ -67,7 +69,7 @@ def score_summary(model: Model, predictions: Floats) -> ScoreSummary:
         inner = {float(f"{model.intercept + n * step:.4g}") for n in range(-6, 7)}
         edges = [None, *sorted(inner), None]
     bins = np.searchsorted(np.array(edges[1:-1], float), predictions, side="right")
-    counts = np.bincount(bins, minlength=len(edges) - 1)
+    counts = owners.per_column(np.arange(len(bins)), bins, len(edges) - 1)
     return {
         "mean": float(predictions.mean()) if len(predictions) else None,
         "histogram": [

@@ -6,10 +6,11 @@ import { count } from "./format.js";
 import { bar } from "./widgets.js";
 
 export function attrition(steps) {
-  const line = ({ step, patients, removed_patients }) =>
+  const line = ({ step, patients, removed_patients, episodes }) =>
     h(
       "li",
       h("span.grow", inWords(step)),
+      episodes != null && h("span.number.muted", `${count(episodes)} episodes`),
       removed_patients !== 0 && h("span.number.muted", `−${count(removed_patients)}`),
       h("strong.number", count(patients)),
       bar(patients / (steps[0].patients || 1)),
