@@ -55,7 +55,7 @@ def has_outcome(cohort: Cohort) -> bool:
 
 def data_without_patients(cohort: Cohort) -> CurationData:
     """Enough to check codes against, and quick to read."""
-    codes = sorted(cohort.dataset.codes()["code"])
+    codes = sorted(cohort.dataset.codings.columns["code"])
     return CurationData(sparse.csc_array((0, len(codes))), codes, np.zeros(0, np.int8))
 
 

@@ -9,9 +9,9 @@ from functools import cached_property
 import polars as pl
 
 from phenotype_lib.cohort import checks
-from phenotype_lib.cohort.catalogue import cohort_of, open_cohort
+from phenotype_lib.cohort.catalogue import as_built, cohort_of, open_cohort
 from phenotype_lib.cohort.cohort import KIND, METHOD, SCORING_KIND, Cohort, CohortManifest
-from phenotype_lib.cohort.drugs import require_stored_drugs, unmapped_drugs
+from phenotype_lib.cohort.drugs import unmapped_drugs
 from phenotype_lib.cohort.export import export_cohort
 from phenotype_lib.cohort.external_labels import ExternalLabels, read_external_labels
 from phenotype_lib.cohort.icd_transition import require_both_eras
@@ -123,7 +123,7 @@ class _Build:
                 inputs=[dataset.artefact.id],
                 replaces=latest,
             )
-        return Cohort(made, spec, dataset, self.workspace.store)
+        return Cohort(made, spec, as_built(dataset, made, spec), self.workspace.store)
 
     @cached_property
     def hash(self) -> str:
@@ -139,11 +139,10 @@ class _Build:
         )
 
     def _make(self, folder: str, executor: Executor) -> CohortManifest:
-        spec, dataset, codes = self.spec, self.dataset, self.dataset.codes()
+        spec, dataset, codes = self.spec, self.dataset, self.dataset.codings.listable
         vocabulary = load_vocabulary(self.workspace, dataset)
         require_both_eras(spec, codes, vocabulary)
         checks.require_same_systems(spec, codes)
-        require_stored_drugs(spec, dataset)
         needs = Needs.of_cohorts([spec], codes)
         selection = Selection(spec, dataset, self.as_of, labelled=self.labelled)
         job = ShardBuild(folder, dataset, needs, selection, self.matrix)
@@ -169,6 +168,9 @@ class _Build:
         )
         if not self.as_of:
             checks.require_usable(manifest)
+        if dataset.codings.drugs.height:
+            manifest["drug_map"] = f"{folder}/drugs.parquet"
+            self.workspace.store.write_parquet(manifest["drug_map"], dataset.codings.drugs)
         if self.listed.dates is not None:
             self.workspace.store.write_parquet(f"{folder}/{INDEX_DATES}", self.listed.dates)
         return manifest

@@ -1,12 +1,14 @@
 """Finds built cohorts."""
 
+from dataclasses import replace
 from typing import NoReturn
 
 from phenotype_lib.cohort.cohort import KIND, SCORING_KIND, Cohort
 from phenotype_lib.cohort.reading import stored_spec
 from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.core.names import checked_name
-from phenotype_lib.dataset import dataset_by_id, open_dataset
+from phenotype_lib.criteria import CohortDefinition
+from phenotype_lib.dataset import Dataset, dataset_by_id, open_dataset
 from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.artefacts import Artefact
 
@@ -50,7 +52,14 @@ def list_cohorts(workspace: Workspace) -> list[Cohort]:
 def cohort_of(workspace: Workspace, artefact: Artefact) -> Cohort:
     """Even if it is stale: the next build takes over what stands of it."""
     dataset = dataset_by_id(workspace, artefact.inputs[0])
-    return Cohort(artefact, stored_spec(artefact.manifest["spec"]), dataset, workspace.store)
+    spec = stored_spec(artefact.manifest["spec"])
+    return Cohort(artefact, spec, as_built(dataset, artefact, spec), workspace.store)
+
+
+def as_built(dataset: Dataset, build: Artefact, spec: CohortDefinition) -> Dataset:
+    """Read through the drug map that the build kept, whatever has been added since."""
+    path = None if build.emptied else build.manifest.get("drug_map")
+    return replace(dataset, drug_maps=(path,) if path else ())
 
 
 def build_to_use(workspace: Workspace, artefact_id: int) -> int:

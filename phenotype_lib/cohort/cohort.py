@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NotRequired, cast
 
@@ -18,7 +18,9 @@ from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.records import Counted, Countless, Number
 from phenotype_lib.criteria import CohortDefinition, Criterion
 from phenotype_lib.dataset import Dataset
+from phenotype_lib.dataset.drug_map import DrugMaps
 from phenotype_lib.engine import Evaluator
+from phenotype_lib.engine.columns import MatrixColumns
 from phenotype_lib.engine.episodes import repeats
 from phenotype_lib.engine.timeline import Flags, Timeline
 from phenotype_lib.workspace.artefacts import Artefact
@@ -36,6 +38,8 @@ class CohortManifest(CohortReport):
     method: NotRequired[Number]
     spec: Countless
     matrix: bool
+    drug_map: NotRequired[str]
+    """The path of the ingredients that its dataset's drugs had when it was built."""
     sizes: list[Counted]
     """The members of each shard. A member is an episode."""
 
@@ -157,11 +161,15 @@ class Cohort:
         return events.scan() if code_ids is None else events.with_codes(code_ids).lazy()
 
     def timeline(self, shard: int) -> Timeline:
-        """The members' events in the feature window."""
-        return Timeline.of(self.events(shard), self.members(shard), self.spec.days)
+        """The members' events in the feature window, by the matrix's columns."""
+        return self.columns(Timeline.of(self.events(shard), self.members(shard), self.spec.days))
+
+    @cached_property
+    def columns(self) -> MatrixColumns:
+        return MatrixColumns(self.dataset.codings)
 
     def counts(self, shard: int) -> pl.LazyFrame:
-        """`code_id`, `row` (of the shard's members) and `count`, in the feature window."""
+        """`code_id` (of a column), `row` (of the shard's members) and `count`."""
         if not self.has_matrix:
             raise PhenoloopError(
                 f"The cohort {self.name!r} was built for scoring alone, and has no count matrix. "
@@ -182,8 +190,21 @@ class Cohort:
 
     def holds(self, definitions: Mapping[str, Criterion], *, executor: Executor = SERIAL) -> Flags:
         """Patients × concepts or rules, inside the feature window."""
-        step = partial(self._holds, Evaluator(definitions, self.dataset.codes(), self.spec.days))
+        step = partial(
+            self._holds, Evaluator(definitions, self.dataset.code_names(), self.spec.days)
+        )
         return np.concatenate(executor.map(step, self.shards, "Evaluating definitions"))
+
+    def through(self, drug_maps: DrugMaps) -> "Cohort":
+        """The same members, with their events read through other drug maps. If those say anything
+        else of its drugs, it has no matrix."""
+        if not (drug_maps or self.dataset.drug_maps):
+            return self
+        dataset = replace(self.dataset, drug_maps=drug_maps)
+        if dataset.codings.drugs.equals(self.dataset.codings.drugs):
+            return self
+        unbuilt = replace(self.artefact, manifest=self.artefact.manifest | {"matrix": False})
+        return replace(self, dataset=dataset, artefact=unbuilt)
 
     def path(self, part: str, shard: int) -> str:
         return part_path(self.artefact.folders[0], part, shard)

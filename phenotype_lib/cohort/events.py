@@ -4,6 +4,7 @@ import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 import polars as pl
 
@@ -40,18 +41,25 @@ class ShardEvents:
         # A segment is sorted by code, so each code's events are one slice of it.
         ids = set(code_ids)
         edges = pl.Series(sorted(ids ^ {n + 1 for n in ids}), dtype=pl.UInt32)
-        parts, offset = [self._stored.clear()], 0
-        for segment in self.dataset.shard(self.shard).segments:
-            codes = self._stored["code_id"].slice(offset, segment.rows)
-            places = codes.search_sorted(edges, "left").to_numpy().reshape(-1, 2) + offset
-            parts += [self._stored.slice(a, b - a) for a, b in places.tolist() if b > a]
-            offset += segment.rows
+        parts = [self._stored.clear()]
+        for segment in self._segments:
+            places = segment["code_id"].search_sorted(edges, "left").to_numpy().reshape(-1, 2)
+            parts += [segment.slice(a, b - a) for a, b in places.tolist() if b > a]
         events = pl.concat(parts)
         return self._visible(events.lazy()).collect() if self.as_of else events
 
     @cached_property
     def _stored(self) -> pl.DataFrame:
         return self.dataset.events(self.shard).collect()
+
+    @cached_property
+    def _segments(self) -> list[pl.DataFrame]:
+        """The stretches of `_stored` that are sorted by code."""
+        sizes = [segment.rows for segment in self.dataset.shard(self.shard).segments]
+        if self.dataset.has_ingredients:  # it is read as fewer rows than it has
+            return [self._stored.sort("code_id", maintain_order=True)]
+        starts = accumulate(sizes, initial=0)
+        return [self._stored.slice(*each) for each in zip(starts, sizes, strict=False)]
 
     def _visible(self, events: pl.LazyFrame) -> pl.LazyFrame:
         return events.filter(pl.col("date") <= self.as_of) if self.as_of else events

@@ -56,7 +56,7 @@ def member_table(cohort: Cohort) -> pl.DataFrame:
 
 def count_tables(cohort: Cohort) -> Iterator[pl.DataFrame]:
     """The rows of `counts.parquet`, a shard at a time."""
-    codes = cohort.dataset.codes()
+    codes = cohort.dataset.codings.columns
     size = int(codes["code_id"].to_numpy().max(initial=0)) + 1
     names = codes["code"].clear(size).scatter(codes["code_id"], codes["code"])
     for shard in cohort.shards:

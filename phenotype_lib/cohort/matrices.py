@@ -61,7 +61,7 @@ def _block(
 
 def _columns(cohort: "Cohort") -> tuple[list[str], Integers]:
     """The codes in order, and the column of each code id."""
-    codes = cohort.dataset.codes().sort("code")
+    codes = cohort.dataset.codings.columns.sort("code")
     ids = codes["code_id"].to_numpy()
     column = np.zeros(int(ids.max(initial=0)) + 1, np.int32)
     column[ids] = np.arange(len(ids))

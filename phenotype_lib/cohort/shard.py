@@ -14,6 +14,7 @@ from phenotype_lib.cohort.records import ShardRecords
 from phenotype_lib.cohort.selection import Selection
 from phenotype_lib.cohort.split import split_of
 from phenotype_lib.dataset import Dataset
+from phenotype_lib.engine.columns import MatrixColumns
 from phenotype_lib.engine.index_dates import INDEX_EVENT
 from phenotype_lib.engine.needs import Needs
 from phenotype_lib.engine.timeline import Timeline
@@ -25,20 +26,21 @@ class ShardBuild:
     dataset: Dataset
     needs: Needs
     selection: Selection
-    matrix: bool
+    columns: MatrixColumns | None
+    """None where no matrix is wanted."""
 
     def __call__(self, work: tuple[int, ExternalLabels]) -> dict[str, int]:
         """Write the shard's members and counts, and return its tallies."""
         (shard, listed), selection = work, self.selection
         records = ShardRecords(
-            self.dataset, [shard], self.needs, selection.as_of, all_needed=self.matrix
+            self.dataset, [shard], self.needs, selection.as_of, all_needed=bool(self.columns)
         )
         found = find_members(selection, records, listed)
         members, known, people = found.table(), records.people, found.candidates.people
         columns = ("patient", "patient_id", "index_date", "label", split_of(members["patient_id"]))
         further = [name for name in ("exit_date", *INDEX_EVENT) if name in members.columns]
         self._write("members", shard, members.select(*columns, "age", "sex", *further))
-        if self.matrix:
+        if self.columns:
             self._write("counts", shard, self._count(records.shards[0], members))
         tallies = Counter(found.tallies, members=members.height)
         tallies["unknown"] = people["patient_id"].filter(people["patient"].is_null()).n_unique()
@@ -48,7 +50,9 @@ class ShardBuild:
         tallies["with_death"] = known["death_date"].count()
         return tallies
 
-    def _count(self, events: ShardEvents, members: pl.DataFrame) -> pl.DataFrame:
+    def _count(
+        self, events: ShardEvents, members: pl.DataFrame, columns: MatrixColumns
+    ) -> pl.DataFrame:
         if not members["patient"].count():
             return pl.DataFrame(schema=SCHEMA)
         return count_codes(Timeline.of(events.everything(), members, self.selection.spec.days))

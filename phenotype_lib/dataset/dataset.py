@@ -1,20 +1,23 @@
 """A dataset as its readers see it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import cast
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from phenotype_lib.core.names import checked_name
-from phenotype_lib.dataset import layout
+from phenotype_lib.dataset import layout, tallies
+from phenotype_lib.dataset.codings import Codings, View, read_codes
+from phenotype_lib.dataset.drug_map import DrugMaps, current_drug_maps
 from phenotype_lib.dataset.files import read, scan_events
 from phenotype_lib.dataset.hashes import shard_of
 from phenotype_lib.dataset.layout import KIND, Shard
-from phenotype_lib.dataset.records import DatasetSummary, Manifest
+from phenotype_lib.dataset.records import DatasetSummary, Manifest, SystemVolume
 from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.artefacts import Artefact
 from phenotype_lib.workspace.store import Store
@@ -30,6 +33,12 @@ class Dataset:
 
     store: Store
     artefact: Artefact
+    drug_maps: DrugMaps = ()
+    standard: bool | None = None
+    """Whether a matrix shows standard codes, where the load's choice is not to stand."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Dataset, (self.store, self.artefact, self.drug_maps, self.standard)
 
     @property
     def name(self) -> str:
@@ -78,19 +87,71 @@ class Dataset:
     def shard_of(self, patient_ids: pl.Series | Iterable[str]) -> NDArray[np.uint16]:
         return shard_of(pl.Series(values=patient_ids, dtype=pl.String), self.shards)
 
-    def codes(self) -> pl.DataFrame:
-        """`code_id, code, system, events, patients` of the codes that occur, by `code_id`."""
-        codes = read(self.store, self.manifest["codes"], layout.CODES)
-        return codes.filter(pl.col("events") > 0).drop("ingredients")
+    @property
+    def view(self) -> View:
+        loaded = self.manifest.get("standard_codes", False)
+        standard = loaded if self.standard is None else self.standard
+        return View(self.drug_maps, standard, self.manifest["keep_drug_codes"])
 
-    def rolled_up(self) -> dict[str, list[str]]:
-        """The drug codes of the source that are stored as their ingredients."""
-        codes = read(self.store, self.manifest["codes"], layout.CODES).drop_nulls("ingredients")
-        return dict(codes.select("code", "ingredients").iter_rows())
+    @cached_property
+    def codings(self) -> Codings:
+        table = read_codes(self.store, self.manifest["codes"])
+        if self.has_ingredients:
+            counted = tallies.remembered(
+                [self.manifest["codes"]], lambda: tallies.by_coding(self._scans())
+            )
+            table = table.with_columns(pl.col("events", "patients") * 0).update(counted, "code_id")
+        return Codings(table, self.view, self.store)
+
+    @cached_property
+    def has_ingredients(self) -> bool:
+        """Whether it is stored, and was counted, as format 1 had drugs. The next load ends that."""
+        segments = (part for n in range(self.shards) for part in self.shard(n).segments)
+        return not self.artefact.emptied and any(part.has_ingredients for part in segments)
+
+    def code_names(self) -> pl.DataFrame:
+        """`code_id, code, role, domain`: each code that a list can name an event by."""
+        return self.codings.names
+
+    def codes(self) -> pl.DataFrame:
+        """`code_id, code, system, events, patients` of a matrix's columns. This `code_id` is the
+        column's. It may read events to count patients, which `codings.columns` does not."""
+        counted = self._counted(self.codings.shown, "shown")
+        return self.codings.columns.join(counted, on="code", maintain_order="left")
+
+    def listable_codes(self) -> pl.DataFrame:
+        """`code, events, patients` of every code that some event goes by."""
+        return self._counted(self.codings.listable, "listable")
+
+    def _counted(self, named: pl.DataFrame, kind: str) -> pl.DataFrame:
+        named = named.select("code_id", "code")
+        figures = named.join(self.codings.table.drop("code"), on="code_id").group_by("code")
+        counted = figures.agg(pl.col("events").sum(), pl.col("patients").max()).sort("code")
+        shared = named.filter(pl.col("code").is_duplicated())
+        if shared.is_empty() or self.artefact.emptied:
+            return counted
+        patients = tallies.remembered(
+            [self.manifest["codes"], repr(self.view), kind],
+            lambda: tallies.patients_by(self._scans(shared["code_id"].unique()), shared),
+        )
+        return counted.update(patients, "code")
+
+    def _scans(self, code_ids: Iterable[int] | None = None) -> list[pl.LazyFrame]:
+        return [self.events(shard, code_ids) for shard in range(self.shards)]
+
+    def systems(self) -> Mapping[str, SystemVolume]:
+        """The load's figures, with the events that go by each system's codes today."""
+        loaded, today = self.manifest["systems"], self.codings.systems()
+        return {name: cast(SystemVolume, {**loaded.get(name, {}), **today[name]}) for name in today}
 
     def volume(self) -> pl.DataFrame:
-        """`system, date, events` for each day with events. `date` is null in undated data."""
-        return read(self.store, self.manifest["days"], layout.DAYS)
+        """`system, date, events` for each day with events. `date` is null in undated data. An
+        event counts under the system of the code that was loaded, whatever its ingredients."""
+        if not self.has_ingredients:
+            return read(self.store, self.manifest["days"], layout.DAYS)
+        return tallies.remembered(
+            [self.manifest["days"]], lambda: tallies.by_day(self._scans(), self.codings.table)
+        )
 
     def dictionary(self) -> pl.DataFrame:
         """`code, name` from the source's own dictionary tables."""
@@ -172,21 +233,25 @@ class Dataset:
 
 
 def open_dataset(workspace: Workspace, name: str) -> Dataset:
-    """The latest revision."""
+    """The latest revision. Like those below, it is read through the drug maps of today."""
     name = checked_name(name, KIND)
-    return Dataset(workspace.store, artefacts.require(workspace, KIND, name, made_by="ingest"))
+    return _opened(workspace, [artefacts.require(workspace, KIND, name, made_by="ingest")])[0]
 
 
 def dataset_by_id(workspace: Workspace, artefact_id: int) -> Dataset:
-    return Dataset(workspace.store, artefacts.by_id(workspace, artefact_id))
+    return _opened(workspace, [artefacts.by_id(workspace, artefact_id)])[0]
 
 
 def revisions_of(workspace: Workspace, name: str) -> list[Dataset]:
     """Those that no cleanup has removed, oldest first."""
-    name = open_dataset(workspace, name).name
-    found = artefacts.revisions(workspace, KIND, name)
-    return [Dataset(workspace.store, each) for each in found if not each.emptied]
+    found = artefacts.revisions(workspace, KIND, open_dataset(workspace, name).name)
+    return _opened(workspace, [each for each in found if not each.emptied])
 
 
 def list_datasets(workspace: Workspace) -> list[Dataset]:
-    return [Dataset(workspace.store, found) for found in artefacts.current(workspace, KIND)]
+    return _opened(workspace, artefacts.current(workspace, KIND))
+
+
+def _opened(workspace: Workspace, found: list[Artefact]) -> list[Dataset]:
+    drug_maps = current_drug_maps(workspace)
+    return [Dataset(workspace.store, each, drug_maps) for each in found]

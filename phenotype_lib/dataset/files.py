@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from phenotype_lib.dataset.layout import EVENTS, USUAL, Segment
+from phenotype_lib.dataset.layout import EVENT_ORDER, EVENTS, USUAL, Segment
 from phenotype_lib.workspace.store import Store
 
 
@@ -23,6 +23,8 @@ def scan_events(
     parts = []
     for segment in segments:
         events = store.scan(segment.path)
+        if segment.has_ingredients:
+            events = _as_written(events, segment)
         usual = USUAL | {"file": segment.files[0]}
         parts.append(
             (events if where is None else events.filter(where)).select(
@@ -31,3 +33,8 @@ def scan_events(
             )
         )
     return pl.concat(parts) if parts else pl.LazyFrame(schema=EVENTS).select(columns)
+
+
+def _as_written(events: pl.LazyFrame, segment: Segment) -> pl.LazyFrame:
+    events = events.filter(~pl.col("extra")) if "extra" in segment.columns else events
+    return events.with_columns(code_id=pl.coalesce("written", "code_id")).sort(EVENT_ORDER)

@@ -26,8 +26,6 @@ EVENT_COLUMNS = {
     "count": EventColumn(pl.UInt32, usual=1, from_source=True),
     "file": EventColumn(pl.UInt32),  # its input file; left out of a segment that has just one
     "key": EventColumn(pl.String),
-    "written": EventColumn(pl.UInt32),  # the drug code that was rolled up to `code_id`
-    "extra": EventColumn(pl.Boolean, usual=False),  # a further ingredient of a combination drug
     "end": EventColumn(pl.Date, from_source=True),
     "supply": EventColumn(pl.Int32, from_source=True),  # in days
     "value": EventColumn(pl.Float64, from_source=True),
@@ -52,8 +50,8 @@ OPTIONAL = tuple(name for name, column in EVENT_COLUMNS.items() if column.from_s
 DETAILS = tuple(name for name in OPTIONAL if name not in ("date", "count"))
 """What a source may say of an event beyond its code and day. Frames hold only those that occur."""
 EVENT_ORDER = ("code_id", "patient", "date")
-WRITTEN = pl.coalesce("written", "code_id")
-"""An event's code as its source had it."""
+CODING = ("standard", "domain")
+"""A source may hand these in too. With its code they make the coding that `code_id` stands for."""
 
 PATIENTS = pl.Schema(
     {
@@ -70,11 +68,13 @@ PERIODS = pl.Schema({"patient": pl.UInt32, "start": pl.Date, "end": pl.Date})
 CODES = pl.Schema(
     {
         "code_id": pl.UInt32(),
-        "code": pl.String(),
-        "system": pl.String(),
+        "code": pl.String(),  # the source's; null once it has gone with a deleted patient
+        "system": pl.String(),  # in whose volume its events count
         "events": pl.Int64(),
         "patients": pl.Int64(),
-        "ingredients": pl.List(pl.String),  # what it is rolled up to
+        "standard": pl.String(),
+        "domain": pl.String(),
+        "ingredients": pl.List(pl.String),  # what format 1 stored in its place
     }
 )
 DAYS = pl.Schema({"system": pl.String, "date": pl.Date, "events": pl.Int64})
@@ -93,6 +93,12 @@ class Segment:
     files: list[int]
     first: str | None
     last: str | None
+
+    @property
+    def has_ingredients(self) -> bool:
+        """Whether format 1 stored a row for each ingredient of a drug. The drug's own code is then
+        in `written`, and `extra` marks the rows after the first."""
+        return "written" in self.columns
 
 
 def columns_of(*present: Iterable[str]) -> list[str]:

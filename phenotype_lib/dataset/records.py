@@ -68,6 +68,8 @@ class LoadHistory(TypedDict):
     vocabulary: str
     key: list[str]
     keep_drug_codes: bool
+    standard_codes: NotRequired[bool]
+    """With `keep_drug_codes`, the `codings.View` of its matrices."""
 
 
 class Manifest(Contents, LoadHistory):

@@ -98,7 +98,7 @@ def draw(
     population = choose_population(workspace, dataset, cohort)
     require_seen(population, [entry])
     data = population.dataset
-    evaluator = Evaluator({entry.name: entry.phenotype}, data.codes(), window(population))
+    evaluator = Evaluator({entry.name: entry.phenotype}, data.code_names(), window(population))
     step = partial(_first_found, population, evaluator, size, seed)
     totals, parts = zip(*executor.map(step, range(data.shards), "Drawing charts"), strict=True)
     charts = pl.concat(parts).sort("draw", "patient_id", "index_date").head(size)

@@ -48,26 +48,39 @@ def count_both_periods(
 def _count_period(
     whole: DatasetPatients, lately: DatasetPatients, entries: Sequence[Entry], executor: Executor
 ) -> CodeCounts:
-    codes = whole.dataset.codes()
-    evaluator = Evaluator({entry.ref: entry.phenotype for entry in entries}, codes)
-    step = partial(
-        _count, whole, lately, evaluator, int(codes["code_id"].to_numpy().max(initial=0)) + 1
-    )
+    codings = whole.dataset.codings
+    evaluator = Evaluator({entry.ref: entry.phenotype for entry in entries}, codings.names)
+    listed = pl.col("code").is_in([code for entry in entries for code in entry.codes])
+    named = (codings.shown, codings.listable.filter(listed))
+    numbered = pl.concat(rows.select("code_id", "code") for rows in named).unique()
+    codes = numbered.select(pl.col("code").unique().sort()).with_row_index("number")
+    numbers = numbered.join(codes, on="code").drop("code")
+    step = partial(_count, whole, lately, evaluator, numbers, codes.height)
     parts = executor.map(step, range(whole.dataset.shards), "Comparing")
     table, patients, found = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
     counts = pl.DataFrame(table, ["patients", "events", "last_events", "spells"], orient="col")
-    used = counts[codes["code_id"]].with_columns(codes["code"]).filter(pl.col("events") > 0)
+    used = counts.with_columns(codes["code"]).filter(pl.col("events") > 0)
     return CodeCounts(used, int(patients), dict(zip(evaluator.names, found.tolist(), strict=True)))
 
 
 def _count(
-    whole: DatasetPatients, lately: DatasetPatients, evaluator: Evaluator, width: int, shard: int
+    whole: DatasetPatients,
+    lately: DatasetPatients,
+    evaluator: Evaluator,
+    numbers: pl.DataFrame,
+    width: int,
+    shard: int,
 ) -> tuple[Integers, int, Integers]:
-    events = whole.events(shard).collect()
+    """`numbers` has each `code_id` with the `number` of each code under which it is counted."""
+    stored = whole.events(shard).collect()
+    listed = stored.filter(pl.col("code_id").is_in(evaluator.code_ids))
+    events, own = (
+        rows.join(numbers, on="code_id", maintain_order="left").with_columns(code_id="number")
+        for rows in (stored, listed)
+    )
     end = whole.period[1] if whole.period else datetime.date(1970, 1, 1)
     seen = Timeline.of(events, whole.dataset.patients(shard).with_columns(index_date=end))
-    listed = events.filter(pl.col("code_id").is_in(evaluator.code_ids))
-    spells = listed.select("code_id", "patient", pl.col("date").to_physical() // SPELL_DAYS)
+    spells = own.select("code_id", "patient", pl.col("date").to_physical() // SPELL_DAYS)
     tallied = (
         count_codes(seen)["code_id"].to_numpy(),
         seen.code,

@@ -97,15 +97,17 @@ def diagnose(
     A model stands for its concepts. Overlaps are with each other and with every approved concept.
     """
     entries = find_definitions(workspace, refs)
-    named = {entry.name for entry in entries}
-    others = [e for e in library.approved(workspace, kinds=("concept",)) if e.name not in named]
+    asked = {entry.name for entry in entries}
+    others = [e for e in library.approved(workspace, kinds=("concept",)) if e.name not in asked]
     population = choose_population(workspace, dataset, cohort)
     require_seen(population, entries)
-    codes, days = population.dataset.codes(), window(population)
+    codes, days = population.dataset.code_names(), window(population)
     everything = Evaluator({e.ref: e.phenotype for e in (*entries, *others)}, codes, days)
     singly = [Evaluator({entry.ref: entry.phenotype}, codes, days) for entry in entries]
     chosen = Evaluator({entry.ref: entry.phenotype for entry in entries}, codes, days)
-    step = partial(_tally, population, everything, chosen, singly)
+    named = population.dataset.codings.listable.select("code_id", "code")
+    listed = [named.filter(pl.col("code").is_in(list(entry.codes))) for entry in entries]
+    step = partial(_tally, population, everything, chosen, singly, listed)
     parts = executor.map(step, range(population.dataset.shards), "Diagnosing")
     patients = sum(part.patients for part in parts)
     together = np.sum([part.together for part in parts], axis=0)
@@ -114,8 +116,7 @@ def diagnose(
     names = vocabulary.names({code for entry in entries for code in entry.codes})
     definitions = []
     for number, entry in enumerate(entries):
-        counted = _summed([part.codes[number] for part in parts], "code_id")
-        counted = counted.join(codes["code_id", "code"], on="code_id")
+        counted = _summed([part.codes[number] for part in parts], "code")
         definitions.append(
             DefinitionDiagnosis(
                 name=entry.name,
@@ -143,6 +144,7 @@ def _tally(
     everything: Evaluator,
     chosen: Evaluator,
     singly: Sequence[Evaluator],
+    listed: Sequence[pl.DataFrame],
     shard: int,
 ) -> _Tallies:
     members = population.members(shard)
@@ -154,7 +156,7 @@ def _tally(
         members.height,
         (ones.T @ ones).astype(np.int64),
         groups_in(population, shard, chosen, own, members, flags[:, : len(singly)]),
-        [contributions(evaluator, own, members) for evaluator in singly],
+        [contributions(*each, own, members) for each in zip(singly, listed, strict=True)],
     )
 
 

@@ -13,6 +13,7 @@ from phenotype_lib.code_similarity.loading import described
 from phenotype_lib.criteria import Count
 from phenotype_lib.curation.neighbours import likely_members
 from phenotype_lib.dataset import Dataset
+from phenotype_lib.engine.columns import MatrixColumns
 from phenotype_lib.engine.timeline import rows_of
 from phenotype_lib.library import Entry
 from phenotype_lib.library.wildcards import KnownCodes
@@ -75,7 +76,7 @@ class OrphanCodes:
     @cached_property
     def _sample(self) -> CurationData:
         """A listed code that the dataset lacks has an empty column, and is compared by its name."""
-        stored = self.dataset.codes()
+        stored = self.dataset.codings.columns
         codes = [*stored["code"], *sorted(set(self.listed) - set(stored["code"]))]
         blocks, wanted = [], SAMPLE
         for shard in range(self.dataset.shards):
@@ -91,7 +92,8 @@ class OrphanCodes:
         self, shard: int, patients: pl.Series, code_ids: pl.Series, width: int
     ) -> sparse.csc_array:
         events = self.dataset.events(shard).filter(pl.col("patient").is_in(patients.implode()))
-        patient, code, count = events.select("patient", "code_id", "count").collect()
+        shown = MatrixColumns(self.dataset.codings).of_frame(events.collect())
+        patient, code, count = shown.select("patient", "code_id", "count")
         cells = rows_of(patients, patient.to_numpy()), rows_of(code_ids, code.to_numpy())
         return sparse.csc_array((count.to_numpy().astype(np.int32), cells), (len(patients), width))
 

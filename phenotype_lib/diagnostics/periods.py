@@ -102,5 +102,5 @@ def _as_approved(workspace: Workspace, entry: Entry, dataset: Dataset) -> Datase
         stored.c.created_at <= approved,
         stored.c.id < dataset.artefact.id,
     )
-    revisions = (Dataset(workspace.store, each) for each in earlier[-1:] if not each.emptied)
+    revisions = (replace(dataset, artefact=each) for each in earlier[-1:] if not each.emptied)
     return next((each for each in revisions if not each.lacks_edits_of(dataset)), dataset)

@@ -214,7 +214,7 @@ class Disclosure:
         """In the dataset that has most: two datasets may hold the same people."""
         most: Counter[str] = Counter()
         for dataset in self.known.datasets:
-            most |= Counter(dict(dataset.codes().select("code", "patients").iter_rows()))
+            most |= Counter(dict(dataset.listable_codes().select("code", "patients").iter_rows()))
         return most
 
     @cached_property

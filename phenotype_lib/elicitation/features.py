@@ -18,7 +18,7 @@ from phenotype_lib.elicitation.decisions import MAX_FEATURES
 from phenotype_lib.elicitation.gaussian import Indices
 from phenotype_lib.elicitation.training_data import Descriptors, Rows
 from phenotype_lib.models.covariates import covariate_inputs, covariate_values
-from phenotype_lib.models.coverage_checks import require_visible
+from phenotype_lib.models.coverage_checks import require_in_window
 from phenotype_lib.models.lookup import find_concepts
 from phenotype_lib.models.model import BINARY, CODE, CONCEPT, Input
 from phenotype_lib.vocabulary import load_vocabulary
@@ -86,7 +86,7 @@ def pinned_concepts(
     if references is not None:
         found = find_concepts(workspace, references) if references else []
         named = list(map(Input.pinning, found))
-        require_visible(cohort, named)
+        require_in_window(cohort.spec, named)
         return named
     entries = library.approved(workspace, kinds=("concept",))
     if not entries:
@@ -100,7 +100,7 @@ def _other_patients(cohort: Cohort, members: pl.Series, codes: Sequence[str]) ->
     """A small cohort cannot show which codes go together; the rest of its dataset can."""
     wanted = CONTEXT_PATIENTS - cohort.size
     columns = pl.DataFrame({"code": codes}, {"code": pl.String}).with_row_index("column")
-    columns = columns.join(cohort.dataset.codes(), on="code").select("code_id", "column")
+    columns = columns.join(cohort.dataset.codings.columns, on="code").select("code_id", "column")
     found: list[pl.DataFrame] = []
     for shard in range(cohort.dataset.shards):
         if wanted <= 0:
@@ -109,6 +109,7 @@ def _other_patients(cohort: Cohort, members: pl.Series, codes: Sequence[str]) ->
         chosen = numbers.filter(~numbers.is_in(members.drop_nulls().implode())).head(wanted)
         wanted -= len(chosen)
         events = cohort.events(shard).filter(pl.col("patient").is_in(chosen.implode()))
+        events = cohort.columns.of_frame(events.collect()).lazy()
         cells = events.join(columns.lazy(), on="code_id").group_by("patient", "column")
         found.append(cells.agg(pl.col("count").sum()).collect())
     if not found:

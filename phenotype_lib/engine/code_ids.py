@@ -8,11 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from phenotype_lib.core.codes import expand, is_pattern
+from phenotype_lib.core.codes.roles import REPEATING_DOMAINS, SOURCE, STANDARD
 from phenotype_lib.criteria import Events
-
-SOURCE, STANDARD, INGREDIENT = "source", "standard", "ingredient"
-_DERIVED = ("condition_era", "drug_era", "dose_era")
-"""They repeat other events, so only a list that names the domain means them."""
 
 
 class CodeIds:
@@ -37,6 +34,16 @@ class CodeIds:
             self._known[key] = sorted(self._find(events))
         return self._known[key]
 
+    def doubled(self, events: Events) -> dict[int, int]:
+        """The ids that may hold one record of a listed source code several times, each with a
+        number that is equal where that code is. A list of standard codes counts every row."""
+        if events.standard_only or events.any_code or not self._mapped:
+            return {}
+        found = self._mapped.intersection(self.of(events))
+        listed = expand(events.codes, self._ids[SOURCE]).codes if found else ()
+        groups = (found.intersection(self._ids[SOURCE].get(code, ())) for code in listed)
+        return {each: min(ids) for ids in groups if len(ids) > 1 for each in ids}
+
     def standard(self, code_ids: NDArray[np.integer]) -> pl.Series:
         """Numbers that are equal where the standard codes are."""
         ids, known = (
@@ -58,7 +65,7 @@ class CodeIds:
         ids -= self._named(events.without, list(self._ids))
         if events.domain:
             return (each for each in ids if self._domain[each] == events.domain)
-        return (each for each in ids if self._domain[each] not in _DERIVED)
+        return (each for each in ids if self._domain[each] not in REPEATING_DOMAINS)
 
     def _named(self, entries: tuple[str, ...], roles: list[str]) -> set[int]:
         patterns, found = list(filter(is_pattern, entries)), set()

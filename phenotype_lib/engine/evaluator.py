@@ -115,7 +115,8 @@ class Evaluator:
         tallied: Tallies = {}
         for (days, unit), counts in passes.items():
             narrower = ALWAYS if days == self.days else days
-            tally = Tally([self._ids[count] for count in counts], unit, narrower)
+            doubled = [self._doubled[count] for count in counts]
+            tally = Tally([self._ids[count] for count in counts], unit, narrower, doubled)
             tallied.update(zip(counts, tally(timeline, members.height), strict=True))
         return tallied
 

@@ -1,10 +1,12 @@
 """Counts code sets over a timeline."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 
 import numpy as np
 
 from phenotype_lib.criteria import ALWAYS, Days
+from phenotype_lib.engine.doubled import sources_of, written_first
 from phenotype_lib.engine.timeline import Integers, Timeline, starts_of_runs
 
 PRESENCE = "presence"
@@ -13,15 +15,22 @@ PRESENCE = "presence"
 class Tally:
     """Counts per member and code set: `events`, distinct `days`, or `presence` (0 or 1)."""
 
-    def __init__(self, code_sets: Sequence[Sequence[int]], unit: str, days: Days = ALWAYS) -> None:
+    def __init__(
+        self,
+        code_sets: Sequence[Sequence[int]],
+        unit: str,
+        days: Days = ALWAYS,
+        doubled: Sequence[Mapping[int, int]] = (),
+    ) -> None:
+        """`doubled` has what `CodeIds.doubled` says of each set."""
         self.code_sets = [np.array(codes, np.uint32) for codes in code_sets]
-        self.unit, self.days = unit, days
+        self.unit, self.days, self.doubled = unit, days, doubled
 
     def __call__(self, timeline: Timeline, members: int) -> Integers:
         """An array of code sets × members."""
         kind = np.bool_ if self.unit == PRESENCE else np.int64
         counts: Integers = np.zeros((len(self.code_sets), members), kind)
-        for count, codes in zip(counts, self.code_sets, strict=True):
+        for count, codes, doubled in zip_longest(counts, self.code_sets, self.doubled):
             if not (runs := timeline.runs_of(codes)):
                 continue
             if self.unit == PRESENCE:
@@ -30,6 +39,11 @@ class Tally:
             elif self.unit == "days":
                 row, day = self._read(timeline, runs, timeline.row, timeline.day)
                 count[:] = np.bincount(_row_of_each_day(row, day, members), minlength=members)
+            elif doubled:
+                columns = timeline.row, timeline.day, timeline.code, timeline.count
+                row, day, code, weight = self._read(timeline, runs, *columns)
+                kept = written_first(sources_of(doubled, code), row, day, code)
+                count[:] = np.bincount(row[kept], weight[kept], members)
             elif timeline.counted:
                 row, weight = self._read(timeline, runs, timeline.row, timeline.count)
                 count[:] = np.bincount(row, weight, members)

@@ -1,70 +1,70 @@
-"""Gives codes their integers, and rolls drugs up to their ingredients."""
+"""Gives each coding its integer. A coding is a source's code, a standard code and a domain."""
 
 from dataclasses import dataclass
 
 import polars as pl
 
-from phenotype_lib.dataset.layout import CODES
-from phenotype_lib.ingest.spellings import code_keys
-from phenotype_lib.tables.distinct import places_in
-from phenotype_lib.vocabulary import Vocabulary
+from phenotype_lib.criteria.events import DOMAINS
+from phenotype_lib.dataset.codings import IS_EVENT, preferred_code, system_in
+from phenotype_lib.dataset.layout import CODES, CODING
+from phenotype_lib.ingest.spellings import code_keys, spelled
+from phenotype_lib.tables.distinct import Places, factorized_pairs, places_in
+from phenotype_lib.tables.table import filled, trimmed
 
-_DRUGS = {name: CODES[name] for name in ("code", "ingredients")}
+CODINGS = pl.Schema(dict.fromkeys(("code", *CODING), pl.String))
 
 
 @dataclass(frozen=True)
 class CodeNumbering:
     keys: pl.Series
-    """The `code_key` of each code, by `code_id`."""
+    """The `code_key` of each coding, by `code_id`."""
     systems: pl.Series
-    """The system of each code, by `code_id`."""
-    roll_up: pl.DataFrame
-    """`written, ingredient, extra`: code ids, and whether it is a further ingredient."""
-    rolled_anew: list[int]
-    """Stored codes that the vocabulary now rolls up differently."""
+    """By `code_id`: the system in whose volume its events count, if any."""
 
     def coded(self, events: pl.DataFrame) -> pl.DataFrame:
-        """Adds `code_id`, `written` and `extra`. A combination drug gives several events."""
-        events = events.with_columns(code_id=places_in(self.keys, events["code_key"]))
-        if self.roll_up.is_empty():
-            return events
-        rolled = events.join(self.roll_up, left_on="code_id", right_on="written", how="left")
-        return rolled.with_columns(
-            code_id=pl.coalesce("ingredient", "code_id"),
-            written=pl.when(pl.col("ingredient").is_not_null()).then("code_id"),
-        )
+        return events.with_columns(code_id=places_in(self.keys, events["code_key"]))
 
 
-def systems_of(codes: pl.Series) -> pl.Series:
-    return codes.str.splitn(":", 2).struct[0]
+def coding_keys(codings: pl.DataFrame) -> pl.Series:
+    """That of a code alone is the code's own key."""
+    joined = pl.concat_str(pl.col(*CODINGS).fill_null(""), separator="\x1f")
+    return code_keys(codings.select(joined.str.strip_chars_end("\x1f")).to_series())
+
+
+def codings_in(rows: pl.DataFrame, codes: pl.Series) -> tuple[pl.DataFrame, Places]:
+    """The distinct `CODINGS` with `readable`, and each row's place among them. A row's `spelling`
+    is the place of its code in `codes`."""
+    standard, domain = (rows.get_column(n, default=_nulls(rows.height)) for n in CODING)
+    standards, domains, pair = factorized_pairs(standard, domain)
+    said = pl.DataFrame([standards, domains], CODING).cast(pl.String)
+    said = said.select(filled(trimmed(pl.col(name))).alias(name) for name in CODING)
+    system, text = said["standard"].str.splitn(":", 2).struct.unnest()
+    said = said.with_columns(
+        standard=spelled(system, text)["code"],
+        domain=pl.col("domain").str.to_lowercase().replace_strict(DOMAINS, DOMAINS, default=None),
+    ).with_columns(readable=system.is_null() | pl.col("standard").is_not_null())
+    spellings, pairs, places = factorized_pairs(rows["spelling"], pl.Series(pair))
+    return said[pairs].select(codes[spellings].alias("code"), pl.all()), places
+
+
+def _nulls(length: int) -> pl.Series:
+    return pl.Series(dtype=pl.String).clear(length)
 
 
 def extend_codes(
-    stored: pl.DataFrame, found: pl.Series, vocabulary: Vocabulary | None
+    stored: pl.DataFrame, found: pl.DataFrame, *, standard: bool
 ) -> tuple[pl.DataFrame, CodeNumbering]:
-    """The code table with the new codes at its end. Without a vocabulary, nothing rolls up."""
-    old = stored["code"].to_list()  # None where a code has gone with a deleted patient
-    written = {*old, *found.unique().to_list()} - {None}
-    ingredients = vocabulary.ingredients(written) if vocabulary else {}
+    """The table of codings, with the new ones of `found` at its end. They count in the volume of
+    their source code's system or, with `standard`, in that of their standard code."""
+    names = list(CODINGS)
+    new = found.drop_nulls("code").unique().join(stored, names, "anti", nulls_equal=True)
+    new = new.with_columns(system_in(preferred_code(standard=standard)))
     # In order, so that a family of codes lies together in a segment.
-    new = sorted(written.union(*ingredients.values()).difference(old))
-    code = pl.Series("code", old + new, pl.String)
-    codes = pl.concat([stored, pl.DataFrame({"code": code[len(old) :]})], how="diagonal").select(
+    new = new.sort(~IS_EVENT, "system", *names)
+    codes = pl.concat([stored, new], how="diagonal").with_columns(
+        pl.col("events", "patients").fill_null(0),
         code_id=pl.int_range(pl.len(), dtype=pl.UInt32),
-        code="code",
-        system=pl.coalesce("system", systems_of(code)),
-        events=pl.col("events").fill_null(0),
-        patients=pl.col("patients").fill_null(0),
+        ingredients=pl.lit(None, CODES["ingredients"]),
     )
-    drugs = pl.DataFrame([list(ingredients), list(ingredients.values())], _DRUGS, orient="col")
-    codes = codes.join(drugs, on="code", how="left", maintain_order="left")
-    ids = {text: n for n, text in enumerate(old + new)}
-    roll_up = pl.DataFrame(
-        [(ids[c], ids[to], n > 0) for c, all_ in ingredients.items() for n, to in enumerate(all_)],
-        {"written": pl.UInt32, "ingredient": pl.UInt32, "extra": pl.Boolean},
-        orient="row",
-    )
-    changed = stored["ingredients"].ne_missing(codes["ingredients"].head(len(old)))
-    return codes, CodeNumbering(
-        code_keys(code.fill_null("")), codes["system"], roll_up, changed.arg_true().to_list()
-    )
+    systems = codes.select(pl.when(IS_EVENT).then("system")).to_series()
+    return codes, CodeNumbering(coding_keys(codes), systems)

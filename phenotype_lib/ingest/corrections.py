@@ -47,7 +47,5 @@ def _is_new_extract(plan: LoadPlan, base: Dataset, read: Read, old: Loaded) -> b
 
 def _stored_rows(base: Dataset, file: Loaded) -> int:
     segments = [s for n in range(base.shards) for s in base.shard(n).segments if file.id in s.files]
-    rows = scan_events(base.store, segments, ("patient", "file", "extra"))
-    return (
-        rows.filter(pl.col("file") == file.id, ~pl.col("extra")).select(pl.len()).collect().item()
-    )
+    rows = scan_events(base.store, segments, ("patient", "file"))
+    return rows.filter(pl.col("file") == file.id).select(pl.len()).collect().item()

@@ -75,7 +75,7 @@ class _Pairs:
 
 
 def daily(events: pl.DataFrame, systems: pl.Series) -> pl.DataFrame:
-    """`system, date, events`. `systems` has the system of each code."""
+    """`system, date, events`. `systems` has the system of each coding, or null to omit it."""
     if events.is_empty():
         return pl.DataFrame(schema=DAYS)
     days = events["date"].to_physical().fill_null(0).to_numpy()
@@ -84,9 +84,11 @@ def daily(events: pl.DataFrame, systems: pl.Series) -> pl.DataFrame:
     edges = [*np.searchsorted(events["code_id"].to_numpy(), codes), events.height]
     totals: dict[str, NDArray[np.int64]] = {}
     for system, (start, end) in zip(systems[codes], pairwise(edges), strict=True):
-        if end > start:
+        if end > start and system:
             counts = np.bincount(days[start:end] - first, minlength=length)
             totals[system] = totals.get(system, 0) + counts
+    if not totals:
+        return pl.DataFrame(schema=DAYS)
     found = {system: np.flatnonzero(counts) for system, counts in totals.items()}
     places = np.repeat(np.arange(len(found)), [len(where) for where in found.values()])
     frame = pl.DataFrame(

@@ -57,10 +57,7 @@ class Repeats:
         """One shard's `COUNTS`. `added` is sorted, and may hold stored rows that have moved."""
         if added.is_empty() or not (self.first_file or self.among_new):
             return COUNTS.to_frame()
-        is_new, counts = (
-            pl.col("file") >= self.first_file,
-            pl.col("key").is_null() & ~pl.col("extra"),
-        )
+        is_new, counts = pl.col("file") >= self.first_file, pl.col("key").is_null()
         stored = self._held(store, added, kept)
         shared = self._shared(added)
         if not (stored.any() or shared.any()):

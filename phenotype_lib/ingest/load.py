@@ -9,9 +9,10 @@ import polars as pl
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import Executor
 from phenotype_lib.dataset import layout
+from phenotype_lib.dataset.codings import read_codes
 from phenotype_lib.dataset.layout import Shard
 from phenotype_lib.dataset.records import Manifest
-from phenotype_lib.ingest.coding import CodeNumbering, extend_codes
+from phenotype_lib.ingest.coding import CODINGS, CodeNumbering, extend_codes
 from phenotype_lib.ingest.corrections import corrected_files
 from phenotype_lib.ingest.duplicate_events import Repeats
 from phenotype_lib.ingest.edits import updated_edits
@@ -57,9 +58,9 @@ class Load:
             write_rejects(self.place.store, self.reads, options.rejects, edits)
         require_readable(self.reads, options)
         dated = self._dated()
-        found = pl.concat([pl.Series(dtype=pl.String), *(r.codes["code"] for r in self.reads)])
-        drugs = None if options.keep_drug_codes else plan.vocabulary
-        codes, coding = extend_codes(plan.table("codes", layout.CODES), found.drop_nulls(), drugs)
+        found = pl.concat([CODINGS.to_frame(), *(read.codings for read in self.reads)])
+        stored = read_codes(self.place.store, self.base.manifest["codes"] if self.base else None)
+        codes, coding = extend_codes(stored, found, standard=plan.view.standard)
         if self._starts_again():
             return self.run()
         replaced = self._replaced(codes, found)
@@ -114,7 +115,7 @@ class Load:
         overlap = options.key or options.replace_dates
         return bool(self.corrected and overlap) and plan.replay(self.corrected)
 
-    def _replaced(self, codes: pl.DataFrame, found: pl.Series) -> Replaced:
+    def _replaced(self, codes: pl.DataFrame, found: pl.DataFrame) -> Replaced:
         plan, reads, options = self.plan, self.reads, self.options
         return Replaced(
             files=frozenset(self.corrected) | plan.dropped,
@@ -127,7 +128,7 @@ class Load:
         everything = not self.plan.keeps_integers
         stored_edits = self.plan.table("edits", layout.EDITS)
         merges = edits.drop_nulls().join(stored_edits, on="patient_id", how="anti").height
-        if self.base and (merges or coding.rolled_anew or everything):
+        if self.base and (merges or everything):
             step = partial(reshard, self.place, coding, edits, self.options.key, everything)
             stored = [self.base.shard(n) for n in range(self.base.shards)]
             for carried in self.executor.map(step, stored, "Moving"):

@@ -10,6 +10,8 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import Executor
 from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.dataset import Dataset
+from phenotype_lib.dataset.codings import View
+from phenotype_lib.dataset.drug_map import drug_maps_of
 from phenotype_lib.dataset.files import read
 from phenotype_lib.dataset.layout import EDITS
 from phenotype_lib.dataset.records import LoadHistory
@@ -98,9 +100,7 @@ class LoadPlan:
         contents = set(self.contents)
         return frozenset(file.id for file in self.known if (file.digest, file.part) in contents)
 
-    def table(
-        self, name: Literal["codes", "days", "names", "edits"], schema: pl.Schema
-    ) -> pl.DataFrame:
+    def table(self, name: Literal["days", "names", "edits"], schema: pl.Schema) -> pl.DataFrame:
         """One of the base's small tables."""
         return (
             read(self.base.store, self.base.manifest[name], schema)
@@ -110,7 +110,13 @@ class LoadPlan:
 
     @property
     def keeps_integers(self) -> bool:
-        return bool(self.base and self.base.shards == self.shards)
+        return bool(self.base and self.base.shards == self.shards and not self.base.has_ingredients)
+
+    @property
+    def view(self) -> View:
+        """A dataset that has shown standard codes goes on doing so."""
+        standard = self.source.standard_codes or bool(self.base and self.base.view.standard)
+        return View(drug_maps_of(self.vocabulary.added), standard, self.options.keep_drug_codes)
 
     @property
     def continues(self) -> bool:
@@ -211,6 +217,7 @@ class LoadPlan:
             "vocabulary": self.vocabulary.release,
             "key": list(self.options.key),
             "keep_drug_codes": self.options.keep_drug_codes,
+            "standard_codes": self.view.standard,
         }
 
 

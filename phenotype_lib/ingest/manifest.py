@@ -11,9 +11,8 @@ import polars as pl
 from phenotype_lib.core.codes import require_one_case
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import layout
-from phenotype_lib.dataset.files import scan_events
+from phenotype_lib.dataset.codings import Codings
 from phenotype_lib.dataset.records import LoadFigures, Manifest
-from phenotype_lib.ingest.coding import systems_of
 from phenotype_lib.ingest.count_changes import Days, summed
 from phenotype_lib.ingest.damaged_codes import other_version_notes
 from phenotype_lib.ingest.dictionary import dictionary
@@ -54,6 +53,8 @@ class Revision:
         names = dictionary(plan.source, self.reads, plan.table("names", layout.NAMES))
         if load["removed_patients"] or DELETED in load["rejected_events"]:
             codes, names = self._without_unused(codes, names)
+        codings = Codings(codes, plan.view, self.store)
+        codes = codes.drop(column.name for column in codes if not column.count())
         tables = {"codes": codes, "days": self.days.all, "names": names, "edits": self.edits}
         paths = {name: f"{folder}/{name}.parquet" for name, rows in tables.items() if rows.height}
         for name, path in paths.items():
@@ -76,7 +77,7 @@ class Revision:
             "data_start": self.period.start.isoformat() if self.period else None,
             "data_end": self.period.end.isoformat() if self.period else None,
             "declared": self.period.declared if self.period else [],
-            "systems": system_figures(codes, names, plan.vocabulary, rejected),
+            "systems": system_figures(codings, names, plan.vocabulary, rejected),
             "feeds": self._feeds(),
             "load": load,
         }
@@ -117,23 +118,20 @@ class Revision:
         self, codes: pl.DataFrame, names: pl.DataFrame
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
         """A code that only a deleted patient had is their data. Its number stays taken."""
-        segments = [segment for result in self.results for segment in result.shard.segments]
-        rolled = [segment for segment in segments if "written" in segment.columns]
-        written = scan_events(self.store, rolled, ["written"]).unique().collect()["written"]
-        used = (pl.col("events") > 0) | pl.col("code_id").is_in(written.drop_nulls().implode())
-        names = names.join(codes.filter(~used), on="code", how="anti", maintain_order="left")
-        return codes.with_columns(
-            pl.when(used).then(pl.col("code", "ingredients")).name.keep()
-        ), names
+        used, texts = pl.col("events") > 0, pl.col("code", "standard")
+        shown = Codings(codes, self.plan.view, self.store).names["code"]
+        gone = codes.select(texts).unpivot()["value"].drop_nulls()
+        gone = gone.filter(~gone.is_in(shown.implode()))
+        names = names.filter(~pl.col("code").is_in(gone.implode()))
+        return codes.with_columns(pl.when(used).then(texts).name.keep()), names
 
     def _feeds(self) -> dict[str, int]:
         plan = self.plan
         feeds = dict(plan.base.manifest["feeds"]) if plan.base else {}
         for read in self.reads:
             feed = plan.first_file if plan.appends else read.input.extract
-            feeds |= dict.fromkeys(
-                systems_of(read.codes["code"]).drop_nulls().unique().sort(), feed
-            )
+            found = self.codes.join(read.codings, read.codings.columns, "semi", nulls_equal=True)
+            feeds |= dict.fromkeys(found["system"].unique().sort(), feed)
         return feeds
 
     def _load(self) -> LoadFigures:
@@ -192,9 +190,7 @@ class Revision:
         if options.append:
             volume.check_append(self._end_of_load())
         else:
-            before = previous.manifest["vocabulary"], previous.manifest["keep_drug_codes"]
-            now = self.plan.vocabulary.release, options.keep_drug_codes
-            volume.check_snapshot(drugs_roll_up_anew=before != now)
+            volume.check_snapshot()
             volume.check_patients([result.shard for result in self.results], self.edits)
 
     def _end_of_load(self) -> date | None:

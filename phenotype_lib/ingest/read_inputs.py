@@ -64,6 +64,10 @@ class Read:
             )
         return codes
 
+    @cached_property
+    def codings(self) -> pl.DataFrame:
+        return pl.concat(batch.codings for batch in self.batches).drop_nulls("code").unique()
+
     def numbered(self) -> Iterator[tuple[int, BatchSummary]]:
         """Each batch, with what turns its row numbers into the file's."""
         table = self.input.rows.rows

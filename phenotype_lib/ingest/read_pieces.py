@@ -47,6 +47,7 @@ class BatchSummary:
     events: Spill
     keys: Spill | None
     codes: pl.DataFrame
+    codings: pl.DataFrame
     evidence: list[DateEvidence]
     findings: list[Findings]
     rejects_path: str | None
@@ -89,6 +90,7 @@ def _spilled(
         events=place.spill_events(events),
         keys=keys,
         codes=distinct_spellings([batch.codes for batch in batches]),
+        codings=pl.concat(batch.codings for batch in batches).unique(),
         evidence=[found for batch in batches for found in batch.evidence],
         findings=[found for batch in batches for found in batch.findings],
         rejects_path=rejects_path,

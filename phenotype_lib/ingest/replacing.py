@@ -9,7 +9,7 @@ import polars as pl
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import Executor
-from phenotype_lib.dataset.layout import WRITTEN, Segment
+from phenotype_lib.dataset.layout import Segment
 from phenotype_lib.ingest.option_checks import named_range
 from phenotype_lib.ingest.options import COVERED, Options
 from phenotype_lib.ingest.read_inputs import Read
@@ -25,7 +25,7 @@ class Replaced:
     ranges: list[tuple[int, date, date]]
     """The rows between two dates, in the files before an extract."""
     codes: list[int] | None
-    """The only codes, as written, to which the ranges apply."""
+    """The only codings to which the ranges apply."""
     key_paths: list[str]
     """Tables of `key, extract`: the rows with that key, in the files before that extract."""
 
@@ -36,7 +36,7 @@ class Replaced:
         for extract, start, end in self.ranges:
             within = (file < extract) & pl.col("date").is_between(start, end)
             if self.codes is not None:
-                within &= WRITTEN.is_in(self.codes)
+                within &= pl.col("code_id").is_in(self.codes)
             tests.append(within)
         tests += [] if also is None else [also]
         going = events.select(
@@ -78,11 +78,12 @@ def replaced_ranges(
     return [(extract, min(days), max(days)) for extract, days in spans.items() if days]
 
 
-def replaced_codes(codes: pl.DataFrame, found: pl.Series, options: Options) -> list[int] | None:
+def replaced_codes(codes: pl.DataFrame, found: pl.DataFrame, options: Options) -> list[int] | None:
     if not options.replace_systems:
         return None
     systems = list(options.replace_systems)
-    others = codes.filter(pl.col("code").is_in(found.implode()), ~pl.col("system").is_in(systems))
+    others = codes.join(found, found.columns, "semi", nulls_equal=True)
+    others = others.filter(~pl.col("system").is_in(systems))
     if others.height:
         raise PhenoloopError(
             f"This load has {others['system'][0]} events, which --replace-systems leaves out "

@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 from phenotype_lib.core.codes import SYSTEMS
 from phenotype_lib.core.records import Counted, Number
 from phenotype_lib.dataset import Dataset
+from phenotype_lib.dataset.codings import Codings, system_in
 from phenotype_lib.dataset.records import Contents, DatasetSummary, LoadFigures, SystemFigures
 from phenotype_lib.vocabulary import Vocabulary
 
@@ -36,10 +37,16 @@ class LoadReport(QualityReport, LoadFigures):
 
 
 def system_figures(
-    codes: pl.DataFrame, names: pl.DataFrame, vocabulary: Vocabulary, rejected: Mapping[str, int]
+    codings: Codings, names: pl.DataFrame, vocabulary: Vocabulary, rejected: Mapping[str, int]
 ) -> dict[str, SystemFigures]:
-    """For each system: its events, and those that have no name, no ingredient or were rejected."""
-    used = codes.filter(pl.col("events") > 0).sort("events", "code", descending=[True, False])
+    """For each system of the matrix: its events, and those that have no name, no ingredient or
+    were rejected. A combination drug is one event."""
+    counts = codings.table.select("code_id", "events", "patients")
+    shown = codings.shown.join(counts, on="code_id").with_columns(system_in(pl.col("code")))
+    events = pl.col("events")
+    shown = shown.with_columns(events * pl.struct("code_id", "system").is_first_distinct())
+    used = shown.group_by("code", "system").agg(events.sum(), pl.col("patients").max())
+    used = used.sort("events", "code", descending=[True, False])
     named = vocabulary.lookup(used["code"])["name"].is_not_null()
     used = used.with_columns(unknown=~(named | pl.col("code").is_in(names["code"].implode())))
     unknown = pl.col("unknown")

@@ -1,5 +1,5 @@
-"""The step that sends stored rows through the load again: those of merged patients, of drugs that
-now roll up differently, and all of them when a dataset has outgrown its shards."""
+"""The step that sends stored rows through the load again: those of merged patients, and all of
+them when a dataset has outgrown its shards or holds drugs as format 1 stored them."""
 
 from dataclasses import dataclass, field
 
@@ -7,7 +7,7 @@ import polars as pl
 
 from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.files import read, scan_events
-from phenotype_lib.dataset.layout import WRITTEN, Shard
+from phenotype_lib.dataset.layout import Shard
 from phenotype_lib.ingest.checked_events import CheckedEvents
 from phenotype_lib.ingest.coding import CodeNumbering
 from phenotype_lib.ingest.people import MERGED, STORED
@@ -46,13 +46,13 @@ def reshard(
     )
     patients = patients.drop_nulls("patient_id")
     movers = patients.filter("moves")
-    if movers.is_empty() and not coding.rolled_anew:
+    if movers.is_empty():
         return spilled
-    moves = pl.col("patient").is_in(movers["patient"].implode()) | WRITTEN.is_in(coding.rolled_anew)
+    moves = pl.col("patient").is_in(movers["patient"].implode())
     for segment in shard.segments:
         rows = scan_events(place.store, [segment], columns := layout.columns_of(segment.columns))
-        rows = rows.filter(moves, ~pl.col("extra")).join(patients.lazy(), on="patient")
-        code_key = pl.lit(coding.keys).gather(WRITTEN).alias("code_key")
+        rows = rows.filter(moves).join(patients.lazy(), on="patient")
+        code_key = pl.lit(coding.keys).gather(pl.col("code_id")).alias("code_key")
         given = [name for name in columns if name in layout.OPTIONAL]
         events = rows.select("patient_id", code_key, "file", *given, _rekeyed(key)).collect()
         spilled.events.append(place.spill_events(CheckedEvents.of(events)))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.files import read, scan_events
-from phenotype_lib.dataset.layout import EVENTS, WRITTEN, Segment, Shard, columns_of
+from phenotype_lib.dataset.layout import EVENTS, Segment, Shard, columns_of
 from phenotype_lib.ingest import count_changes
 from phenotype_lib.ingest.coding import CodeNumbering
 from phenotype_lib.ingest.duplicate_events import Repeats
@@ -123,14 +123,11 @@ class _Update:
     def _remove(self) -> tuple[list[Segment], pl.DataFrame]:
         """The stored segments without the rows that go, and those rows."""
         departs = pl.lit(False)
-        rolled_anew = self.plan.coding.rolled_anew
         if len(self.left):
             departs |= pl.col("patient").is_in(self.left.implode())
-        if rolled_anew:
-            departs |= WRITTEN.is_in(rolled_anew)
         kept, removed = [], [EVENTS.to_frame().select(columns_of())]
         for segment in self.work.stored.segments:
-            if not (len(self.left) or rolled_anew or self.plan.replaced.may_touch(segment)):
+            if not (len(self.left) or self.plan.replaced.may_touch(segment)):
                 kept.append(segment)
                 continue
             rows = scan_events(self.store, [segment], columns_of(segment.columns))

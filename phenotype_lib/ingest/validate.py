@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.dataset.layout import DETAILS
+from phenotype_lib.dataset.layout import CODING, DETAILS
 from phenotype_lib.ingest.checked_events import CheckedEvents
+from phenotype_lib.ingest.coding import CODINGS, coding_keys, codings_in
 from phenotype_lib.ingest.details import DetailReader, Findings
 from phenotype_lib.ingest.spellings import EXPONENT, HEADER, MAX_TEXT, NO_CODE, SPELLINGS, spelled
 from phenotype_lib.tables.dates import DateEvidence, read_dates
@@ -51,6 +52,8 @@ class Checked:
     retracted: pl.Series
     """The row keys of records that say that they did not happen. They replace earlier rows too."""
     findings: list[Findings]
+    codings: pl.DataFrame
+    """The distinct `CODINGS`."""
 
     def require_clear(self, where: str) -> None:
         """For a batch that is all there is, so that no other can settle its dates and numbers."""
@@ -111,6 +114,7 @@ def check(rows: pl.DataFrame, options: CheckOptions, edits: pl.DataFrame) -> Che
     if faults or len(deleted) or "patient_id" in options.key:
         rows = as_texts(rows, "patient_id")
     rows, codes = _with_codes(rows, options)
+    rows, codings = _with_codings(rows, codes["code"], faults)
     rows, evidence = _with_values(rows, options, faults)
     details = DetailReader(options.date_format, options.order, options.decimal_comma)
     rows = rows.drop(DETAILS, strict=False).with_columns(details.read(rows))
@@ -126,7 +130,9 @@ def check(rows: pl.DataFrame, options: CheckOptions, edits: pl.DataFrame) -> Che
     events = _events(rows, runs, starts, rejected.to_numpy(), options)
     codes = codes.select(*SPELLINGS, "name")
     dates = [evidence, *details.dates]
-    return Checked(events, rejects, codes, dates, "date" in rows, retracted, details.findings)
+    return Checked(
+        events, rejects, codes, dates, "date" in rows, retracted, details.findings, codings
+    )
 
 
 def _retracted(rejected: pl.DataFrame, options: CheckOptions, deleted: pl.Series) -> pl.Series:
@@ -161,6 +167,21 @@ def _with_codes(rows: pl.DataFrame, options: CheckOptions) -> tuple[pl.DataFrame
         names = rows.group_by("spelling").agg(pl.col("name").first(ignore_nulls=True))
         codes = codes.with_columns(names.sort("spelling")["name"].cast(pl.String))
     return rows, codes
+
+
+def _with_codings(
+    rows: pl.DataFrame, codes: pl.Series, faults: list[tuple[pl.Expr, str]]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Adds `coding_key`."""
+    if not any(name in rows.columns for name in CODING):
+        plain = pl.concat([CODINGS.to_frame(), codes.to_frame()], how="diagonal")
+        return rows.with_columns(coding_key=pl.col("code_key")), plain
+    codings, places = codings_in(rows, codes)
+    if not codings["readable"].all():
+        rows = rows.with_columns(readable=codings["readable"][places])
+        faults.append((~pl.col("readable"), "unreadable standard code"))
+    keys = coding_keys(codings).to_numpy().take(places)
+    return rows.with_columns(coding_key=keys), codings.select(*CODINGS)
 
 
 def _with_values(
@@ -246,7 +267,7 @@ def _events(
 ) -> CheckedEvents:
     counted = "times" in rows.columns and (rows["times"] != 1).any()
     events = rows.select(
-        "code_key",
+        pl.col("coding_key").alias("code_key"),
         pl.col("day").alias("date"),
         *([pl.col("times").alias("count")] if counted else []),
         *(name for name in DETAILS if name in rows.columns),

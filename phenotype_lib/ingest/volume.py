@@ -12,7 +12,6 @@ from phenotype_lib.dataset import Dataset
 from phenotype_lib.dataset.layout import Shard
 from phenotype_lib.ingest.count_changes import Days
 from phenotype_lib.ingest.options import COVERED, Options
-from phenotype_lib.vocabulary.layer import DRUG_SYSTEMS
 
 # Below this many expected events, a drop may be chance, unless it loses most of the dataset.
 MIN_EXPECTED = 50
@@ -35,12 +34,9 @@ class Volume:
     options: Options
     days: Days
 
-    def check_snapshot(self, *, drugs_roll_up_anew: bool) -> None:
+    def check_snapshot(self) -> None:
         """Month by month, so that the export of another period cannot pass for the whole."""
         before, after = self.previous.volume(), self.days.all
-        if drugs_roll_up_anew:  # their events move from one system to the other
-            merged = pl.col("system").replace(dict.fromkeys(DRUG_SYSTEMS, "drugs"))
-            before, after = before.with_columns(merged), after.with_columns(merged)
         if before["date"].has_nulls() == after["date"].has_nulls():
             after = _by_month(before).join(_by_month(after), ["system", "date"], nulls_equal=True)
             after = after.select("system", events=pl.min_horizontal("events", "events_right"))

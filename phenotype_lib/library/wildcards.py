@@ -42,7 +42,7 @@ class KnownCodes:
 
     @cached_property
     def in_data(self) -> list[str]:
-        return sorted({code for dataset in self.datasets for code in dataset.codes()["code"]})
+        return sorted({code for dataset in self.datasets for code in dataset.code_names()["code"]})
 
     def names(self, codes: Iterable[str], *entries: Entry) -> dict[str, str]:
         """The vocabulary's names; for the rest, the datasets' own, and then the entries'."""

@@ -70,9 +70,11 @@ def _remaining_codes(store: Store, path: str | None, latest: Dataset, dry_run: b
     if not path:
         return None
     rows = store.scan(path).collect()
-    remaining = [*latest.codes()["code"], *latest.rolled_up()]
+    remaining = list(latest.code_names()["code"])
     remaining += list(latest.dictionary()["code"]) if "name" in rows.columns else []
-    kept = rows.filter(rows["code"].is_in(remaining))
+    kept = rows.filter(pl.col("code").is_in(remaining))
+    if "standard" in rows.columns:
+        kept = kept.filter(pl.col("standard").is_in(remaining).fill_null(True))
     return path if kept.equals(rows) else _written(store, layout.KIND, path, kept, dry_run)
 
 

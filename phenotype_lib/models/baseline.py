@@ -19,7 +19,7 @@ DRUGS = "RxNorm"
 _NAMED_EVERYWHERE = ("ICD9CM", "ICD9Proc", "ICD10CM", "ICD10PCS")
 
 Systems = Mapping[str, SystemVolume]
-"""The `systems` of a dataset's manifest."""
+"""As `Dataset.systems` gives them."""
 
 
 def profile(

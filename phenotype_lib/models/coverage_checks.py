@@ -3,15 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from phenotype_lib.cohort.cohort import Cohort
-from phenotype_lib.cohort.drugs import unmapped_drugs, unstored_products
+from phenotype_lib.cohort.drugs import unmapped_drugs
 from phenotype_lib.core.codes import expand, system_of
 from phenotype_lib.core.codes.systems import OTHER_VERSION
-from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import CohortDefinition, counts_in
 from phenotype_lib.criteria.reach import require_within
 from phenotype_lib.criteria.trees import has_empty_window
-from phenotype_lib.dataset import Dataset
 from phenotype_lib.library import Entry
 from phenotype_lib.library.wildcards import unlisted_matches
 from phenotype_lib.models.baseline import Systems
@@ -32,17 +30,10 @@ def require_in_window(spec: CohortDefinition, inputs: Sequence[Input]) -> None:
             require_within(each.ref, each.phenotype, spec.days, WINDOW_ADVICE)
 
 
-def require_visible(cohort: Cohort, inputs: Sequence[Input]) -> None:
-    """A new model takes no concept or rule that would mean less than it says."""
-    require_in_window(cohort.spec, inputs)
-    if warning := products_warning(cohort.dataset, inputs):
-        raise PhenoloopError(warning)
-
-
 def coverage_warnings(cohort: Cohort, inputs: Sequence[Input]) -> list[str]:
     found = [OUTDATED] if cohort.outdated else []
     concepts = [each for each in inputs if each.kind == CONCEPT]
-    present = systems_in(cohort.dataset.manifest["systems"])
+    present = systems_in(cohort.dataset.systems())
     for system, other in () if cohort.spec.allow_single_icd_era else OTHER_VERSION.items():
         one_era = [each.name for each in concepts if each.systems & {system, other} == {system}]
         if one_era and other in present:
@@ -50,8 +41,6 @@ def coverage_warnings(cohort: Cohort, inputs: Sequence[Input]) -> list[str]:
                 f"The dataset has {other} events, and these list {system} codes alone: "
                 f"{some(one_era)}. `phenoloop curate` offers the codes of the other era."
             )
-    if warning := products_warning(cohort.dataset, inputs):
-        found.append(warning)
     # A model from a bundle, or from an earlier version, has passed no check of its windows.
     if names := [e.name for e in concepts if e.phenotype and has_empty_window(e.phenotype)]:
         found.append(f"These hold windows that have no day in common: {some(names)}.")
@@ -74,7 +63,7 @@ def missed_counterparts(
 ) -> dict[str, list[str]]:
     """By ICD system: the inputs with a list of the other era alone, whose GEM counterparts are in
     the data and in none of their lists."""
-    present = systems_in(cohort.dataset.manifest["systems"])
+    present = systems_in(cohort.dataset.systems())
     one_sided = [
         (each, other, [code for code in count.codes if system_of(code) == system])
         for each in inputs
@@ -86,7 +75,7 @@ def missed_counterparts(
     ]
     if not one_sided:
         return {}
-    vocabulary, recorded = load_vocabulary(workspace), set(cohort.dataset.codes()["code"])
+    vocabulary, recorded = load_vocabulary(workspace), set(cohort.dataset.codings.listable["code"])
     missed: dict[str, dict[str, None]] = {}
     for each, other, codes in one_sided:
         linked = {code for found in vocabulary.counterparts(codes).values() for code in found}
@@ -97,16 +86,6 @@ def missed_counterparts(
 
 def systems_in(systems: Systems) -> set[str]:
     return {system for system, counts in systems.items() if counts["events"]}
-
-
-def products_warning(dataset: Dataset, inputs: Sequence[Input]) -> str | None:
-    rolled_up = dataset.rolled_up()
-    if not (names := [each.name for each in inputs if unstored_products(each.codes, rolled_up)]):
-        return None
-    return (
-        "The dataset stores drugs as their RxNorm ingredients, and these list packages or products "
-        f"in their place: {some(names)}. Add the ingredients."
-    )
 
 
 def stale_list_warnings(entries: Sequence[Entry], codes: Collection[str]) -> Iterator[str]:

@@ -10,8 +10,10 @@ import polars as pl
 from phenotype_lib.cohort.cohort import Cohort
 from phenotype_lib.core.codes import system_of
 from phenotype_lib.core.executor import Executor
-from phenotype_lib.criteria import ALWAYS, Days, Phenotype, windows_in
+from phenotype_lib.criteria import ALWAYS, Days, Events, Phenotype, counts_in, windows_in
 from phenotype_lib.engine import Evaluator
+from phenotype_lib.engine.code_ids import CodeIds
+from phenotype_lib.engine.records import ranges
 from phenotype_lib.engine.tally import PRESENCE, Tally
 from phenotype_lib.engine.timeline import Flags, Integers, Timeline
 from phenotype_lib.models.c2y import Floats
@@ -65,24 +67,43 @@ class ModelInputs:
 class FeatureExtractor:
     """Reads inputs from one shard's events at a time. It pickles.
 
-    `codes` has `code_id` and `code`; events and members are as `Evaluator` takes them.
+    Codes, events and members are as `Evaluator` takes them.
     """
 
     def __init__(self, inputs: Sequence[Input], codes: pl.DataFrame, days: Days) -> None:
         phenotypes = {each.name: each.phenotype for each in inputs if each.phenotype}
         self.names, self.days = list(phenotypes), days
         self.covariates = [each for each in inputs if each.kind == COVARIATE]
-        used = codes.filter(pl.col("code").is_in(list({c for e in inputs for c in e.codes})))
-        self.ids: dict[str, int] = dict(used.select("code", "code_id").iter_rows())
-        self.code_ids = sorted(self.ids.values())
+        listed = codes.filter(pl.col("code").is_in(list({c for e in inputs for c in e.codes})))
+        self.ids: dict[str, list[int]] = {}
+        """The codings that go by each code of the inputs."""
+        for code, number in listed.select("code", "code_id").unique().sort("code_id").iter_rows():
+            self.ids.setdefault(code, []).append(number)
+        counts = (count for each in phenotypes.values() for count in counts_in(each))
+        used = codes
+        if not any(count.events.any_code for count in counts):
+            used = codes.join(listed, on="code_id", how="semi")
+        self.known = CodeIds(used)
+        self._raw = [self.known.of(Events((each.name,))) for each in inputs if each.kind == CODE]
         by_day = {name: each for name, each in phenotypes.items() if needs_dates(each)}
         by_total = {name: each for name, each in phenotypes.items() if name not in by_day}
         self._by_day, self._by_total = (Evaluator(each, used, days) for each in (by_day, by_total))
-        of_system: dict[str, list[int]] = {system: [] for system in systems_of(inputs)}
-        for code, number in self.ids.items():
-            of_system[system_of(code)].append(number)
-        self._systems = Tally(list(of_system.values()), PRESENCE)
-        self._raw = [each.name for each in inputs if each.kind == CODE]
+        evaluated = (self._by_day.code_ids, self._by_total.code_ids, *self._raw)
+        self.code_ids = sorted({number for ids in evaluated for number in ids})
+        of_system: dict[str, set[int]] = {system: set() for system in systems_of(inputs)}
+        for code, ids in self.ids.items():
+            of_system[system_of(code)].update(ids)
+        read = [sorted(ids.intersection(self.code_ids)) for ids in of_system.values()]
+        self._systems = Tally(read, PRESENCE)
+        self._from_matrix = False
+
+    @classmethod
+    def of(cls, inputs: Sequence[Input], cohort: Cohort) -> "FeatureExtractor":
+        """One that `read_shard` lets use the cohort's matrix, if that tells its codings apart."""
+        codings = cohort.dataset.codings
+        extractor = cls(inputs, codings.names, cohort.spec.days)
+        extractor._from_matrix = cohort.has_matrix and codings.are_columns(extractor.code_ids)
+        return extractor
 
     def read(self, events: pl.LazyFrame | pl.DataFrame, members: pl.DataFrame) -> ModelInputs:
         timeline = Timeline.of(events, members, self.days)
@@ -91,7 +112,7 @@ class FeatureExtractor:
     def read_shard(self, cohort: Cohort, shard: int) -> ModelInputs:
         """The count matrix is far smaller than the events, so they are read only for dates."""
         members = cohort.members(shard)
-        if not cohort.has_matrix:
+        if not self._from_matrix:
             return self.read(cohort.events(shard, self.code_ids), members)
         totals = dated = _totals(cohort.counts(shard).collect())
         if self._by_day.names:
@@ -119,12 +140,13 @@ class FeatureExtractor:
     def _present(self, timeline: Timeline) -> tuple[Integers, Integers]:
         if not self._raw:
             return np.zeros(0, np.int64), np.zeros(0, np.int64)
-        column_of = np.full(max(self.code_ids, default=0) + 2, -1, np.int64)
-        for number, code in enumerate(self._raw):
-            if code in self.ids:
-                column_of[self.ids[code]] = number
-        column = column_of.take(timeline.code, mode="clip")
-        cells = (timeline.row.astype(np.int64) * len(self._raw) + column)[column >= 0]
+        pairs = [(each, number) for number, ids in enumerate(self._raw) for each in ids]
+        ids, numbers = np.array(sorted(pairs), np.int64).reshape(-1, 2).T
+        edges = np.searchsorted(ids, np.arange(ids.max(initial=0) + 3))
+        has_any = np.flatnonzero((np.diff(edges) > 0).take(timeline.code, mode="clip"))
+        code, row = timeline.code.take(has_any), timeline.row.take(has_any)
+        place, event = ranges(edges.take(code), edges.take(code + 1))
+        cells = row.take(event).astype(np.int64) * len(self._raw) + numbers.take(place)
         return np.divmod(np.unique(cells), len(self._raw))
 
 
@@ -147,7 +169,5 @@ def systems_of(inputs: Sequence[Input]) -> list[str]:
 
 def read_cohort(cohort: Cohort, inputs: Sequence[Input], executor: Executor) -> ModelInputs:
     """In the order of `cohort.patients()`."""
-    step = partial(
-        FeatureExtractor(inputs, cohort.dataset.codes(), cohort.spec.days).read_shard, cohort
-    )
+    step = partial(FeatureExtractor.of(inputs, cohort).read_shard, cohort)
     return ModelInputs.joined(executor.map(step, cohort.shards, "Reading the model's inputs"))

@@ -8,7 +8,7 @@ from phenotype_lib.cohort.cohort import Cohort
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.models.covariates import covariate_inputs
-from phenotype_lib.models.coverage_checks import OUTDATED, require_visible
+from phenotype_lib.models.coverage_checks import OUTDATED, require_in_window
 from phenotype_lib.models.feature_extraction import read_cohort
 from phenotype_lib.models.lookup import find_concepts
 from phenotype_lib.models.model import BINARY, Input, Model
@@ -34,7 +34,7 @@ def fit(
     if built.outdated:
         raise PhenoloopError(OUTDATED)
     inputs = [Input.pinning(entry) for entry in find_concepts(workspace, concepts)]
-    require_visible(built, inputs)
+    require_in_window(built.spec, inputs)
     untrained = blank_model(built, inputs, balanced=balanced)
     features = read_cohort(built, untrained.inputs, executor)
     trained = train(untrained, features, rows_where(features, TRAINING))

@@ -19,7 +19,7 @@ from phenotype_lib.models.model import COVARIATES
 def histories(cohort: Cohort) -> pl.DataFrame:
     """`cohort.patients()` with each one's events in the feature window, as lists: `code`,
     `count` and, in dated data, `day`, which counts from the index."""
-    codes, parts = cohort.dataset.codes().select("code_id", "code"), []
+    codes, parts = cohort.dataset.codings.columns.select("code_id", "code"), []
     lists = ["code", "count", *(["day"] if cohort.dataset.dated else [])]
     for shard in cohort.shards:
         seen = cohort.timeline(shard)

@@ -46,7 +46,7 @@ def save_model(
     assessed = assessment.assess(model, features, standard_errors, [*cautions, *unseen])
     if without_answers:
         assessed["without_answers"] = assessment.overall(without_answers, features)
-    systems = cohort.dataset.manifest["systems"]
+    systems = cohort.dataset.systems()
     source: Origin = {
         "cohort": cohort.name,
         "cohort_hash": cohort.artefact.hash,

@@ -88,8 +88,7 @@ def score_cohort(
     weights = choice.model if isinstance(choice, ModelChoice) else None
     scored = population(workspace, named, as_of=as_of, dataset=dataset, executor=executor)
     require_readable(choice, scored.dataset)
-    codes = scored.dataset.codes()
-    extractor = FeatureExtractor(choice.inputs, codes, scored.spec.days)
+    extractor = FeatureExtractor.of(choice.inputs, scored)
     step = partial(_score_shard, scored, extractor, weights)
     parts = executor.map(step, scored.shards, "Scoring")
     members, flags, values = (
@@ -97,13 +96,13 @@ def score_cohort(
         for name in ("members", "flags", "predictions")
     )
     volume = np.sum([part.volume for part in parts], axis=0)
-    seen = profile(scored.dataset.manifest["systems"], choice.inputs, members, volume)
+    seen = profile(scored.dataset.systems(), choice.inputs, members, volume)
     allowed = data_shift_checks.enforce(
         _missing_data(workspace, choice, scored, members, seen), allow_missing
     )
     unseen = [
         *coverage_warnings(scored, choice.inputs),
-        *stale_list_warnings(choice.pinned, codes["code"]),
+        *stale_list_warnings(choice.pinned, scored.dataset.codings.listable["code"]),
     ]
     owners = RowOwners.of(members) if scored.repeats else RowOwners()
     manifest = _manifest(scored, choice, flags, owners, seen, [*choice.warnings, *allowed, *unseen])
@@ -135,7 +134,7 @@ def _missing_data(
     history = 1.0
     if cohort.as_of:
         history = history_share(provenance.origin.get("history"), history_of(cohort, members))
-    systems = cohort.dataset.manifest["systems"]
+    systems = cohort.dataset.systems()
     yield from data_shift_checks.against_baseline(
         choice.baseline, seen, choice.inputs, systems, history=history
     )

@@ -123,7 +123,7 @@ def built(workspace: Workspace, cohort: str | Cohort) -> Cohort:
 
 def require_readable(choice: Choice, dataset: Dataset) -> None:
     listed = (system for each in choice.inputs for system in each.systems)
-    present = systems_in(dataset.manifest["systems"])
+    present = systems_in(dataset.systems())
     require_one_case([*listed, *present], "the definitions and the dataset")
     if isinstance(choice, ModelChoice) and not dataset.dated:
         require_no_day_counts(choice.entry, choice.model)
@@ -136,9 +136,10 @@ def population(
     if as_of or dataset not in (None, cohort.dataset.name):
         as_of = as_of or cohort.as_of
         return scoring_cohort(workspace, cohort, as_of=as_of, dataset=dataset, executor=executor)
-    if open_dataset(workspace, cohort.dataset.name).artefact.hash != cohort.dataset.artefact.hash:
+    today = open_dataset(workspace, cohort.dataset.name)
+    if today.artefact.hash != cohort.dataset.artefact.hash:
         raise PhenoloopError(
             f"The dataset {cohort.dataset.name!r} has changed since the cohort {cohort.name!r} was "
             "built. Run `phenoloop build` again, or score the new data with --as-of."
         )
-    return cohort
+    return cohort.through(today.drug_maps)

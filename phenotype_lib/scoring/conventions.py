@@ -34,19 +34,15 @@ class Conventions:
     def datasets(self) -> list[Dataset]:
         return [self.cohort.dataset] if self.cohort else list_datasets(self.workspace)
 
-    @property
-    def keeps_drug_codes(self) -> bool:
-        return {dataset.manifest["keep_drug_codes"] for dataset in self.datasets} == {True}
-
     def require_known_systems(self, request: RequestEvents, allowed: Sequence[str]) -> None:
         """Any name can be a local system's, so events under a misspelt one would count for nothing.
         So would those of an ICD era that the model has never met."""
         model = self.choice.model
         match = model.setting.index and model.setting.index.match
         listed = set(map(system_of, [*model.codes, *(match.codes if match else ())]))
-        sent = set(request.codes["system"])
+        sent = set(request.codings.table["system"])
         require_one_case([*listed, *sent], "the model and the events")
-        stored = {system for dataset in self.datasets for system in dataset.manifest["systems"]}
+        stored = {system for dataset in self.datasets for system in dataset.systems()}
         unmet = {OTHER_VERSION[system] for system in listed & OTHER_VERSION.keys()}
         unmet -= stored if self.cohort else set()
         known = ({*SYSTEMS, *stored} - unmet) | listed | set(map(system_name, allowed))

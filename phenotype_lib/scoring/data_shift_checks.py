@@ -12,8 +12,8 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.library.provenance import Baseline
-from phenotype_lib.models.baseline import DRUGS, Systems
-from phenotype_lib.models.coverage_checks import missed_counterparts, products_warning, systems_in
+from phenotype_lib.models.baseline import Systems
+from phenotype_lib.models.coverage_checks import missed_counterparts, systems_in
 from phenotype_lib.models.model import Input, attributes_needed
 from phenotype_lib.workspace import Workspace
 
@@ -103,9 +103,7 @@ def without_baseline(
     dataset: Dataset, now: Baseline, inputs: Sequence[Input]
 ) -> Iterator[MissingData]:
     """Concepts alone have no baseline, but each must be able to hold for someone."""
-    present = systems_in(dataset.manifest["systems"])
-    if warning := products_warning(dataset, inputs):
-        yield MissingData(DRUGS, warning)
+    present = systems_in(dataset.systems())
     for each in inputs:
         if (systems := sorted(each.systems)) and present.isdisjoint(systems):
             text = f"The dataset has no {' or '.join(systems)} events, so {each.name} finds nobody."

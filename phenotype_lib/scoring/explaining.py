@@ -54,11 +54,11 @@ def explain(
     member = scored.members(shard).filter(pl.col("patient_id") == patient_id)
     if member.is_empty():
         raise NotFoundError(_why_absent(scored, shard, patient_id))
-    extractor = FeatureExtractor(choice.inputs, scored.dataset.codes(), scored.spec.days)
+    extractor = FeatureExtractor.of(choice.inputs, scored)
     events = scored.events(shard, extractor.code_ids)
     own = events.filter(pl.col("patient") == pl.lit(member["patient"][0], pl.UInt32)).collect()
     features = extractor.read(own, member)
-    systems = scored.dataset.manifest["systems"]
+    systems = scored.dataset.systems()
     seen = profile(systems, choice.inputs, member, features.volume)
     gaps = data_shift_checks.against_baseline(choice.baseline, seen, choice.inputs, systems)
     # One patient's unknown age is no fault of the load, and the reasons show it.

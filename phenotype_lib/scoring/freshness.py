@@ -30,7 +30,7 @@ def stopped_feeds(
     recent, earlier = year.filter(ago < RECENT_DAYS), year.filter(ago >= RECENT_DAYS)
     pace = _events(recent) / max(_events(earlier), 1)
     for system in systems:
-        ours = pl.col("system").is_in(feed(system, inputs))
+        ours = pl.col("system").is_in(cohort.dataset.codings.stored_under(feed(system, inputs)))
         expected = _events(earlier.filter(ours)) * pace
         if expected >= LEAST_EXPECTED and _events(recent.filter(ours)) < expected * LEAST_SHARE:
             text = f"{system} has all but stopped in the last {RECENT_DAYS} days that are scored."

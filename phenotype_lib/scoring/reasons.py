@@ -127,7 +127,8 @@ def _evidence(
         .join(members.lazy().select("patient", "index_date").with_row_index("row"), on="patient")
         .join(_windows(model, extractor).lazy(), on="code_id")
         .filter((day >= first).fill_null(True), (day <= last).fill_null(True))
-        .unique(["event", "row", "input"])  # two parts of a rule may share a code
+        .sort("code")  # an event counts once, though it goes by two codes or two parts list it
+        .unique(["event", "row", "input"], keep="first")
         .group_by("row", "input", "code")
         .agg(
             events=pl.col("count").cast(pl.Int64).sum(),
@@ -151,11 +152,12 @@ def _evidence(
 def _windows(model: Model, extractor: FeatureExtractor) -> pl.DataFrame:
     """The codes that each input reads, and on which days of its own."""
     rows = [
-        (number, extractor.ids[code], code, *days)
+        (number, code_id, code, *days)
         for number, each in enumerate(model.inputs)
         for count, days in windows_in(each.phenotype or Count.of(each.codes))
+        for matched in [set(extractor.known.of(count.events))]
         for code in count.codes
-        if code in extractor.ids
+        for code_id in matched.intersection(extractor.ids.get(code, ()))
     ]
     schema = {"input": pl.Int32, "code_id": pl.UInt32, "code": pl.String}
     return pl.DataFrame(rows, schema | {"start": pl.Int64, "end": pl.Int64}, orient="row")

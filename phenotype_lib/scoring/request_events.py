@@ -1,13 +1,16 @@
 """Events and patients that a caller hands in, checked and coded as `ingest` would store them."""
 
 import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import Count
 from phenotype_lib.dataset import layout
+from phenotype_lib.dataset.codings import Codings, View
+from phenotype_lib.dataset.drug_map import current_drug_maps
 from phenotype_lib.engine import age_at
 from phenotype_lib.engine.code_ids import CodeIds
 from phenotype_lib.engine.index_dates import with_index
@@ -15,12 +18,11 @@ from phenotype_lib.ingest.coding import extend_codes
 from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.people import People
 from phenotype_lib.ingest.validate import CheckOptions, as_texts, check
-from phenotype_lib.models.baseline import Systems
 from phenotype_lib.models.prediction_task import PredictionTask
 from phenotype_lib.sources.source import Source
 from phenotype_lib.tables import ROW, date_column, refuse_rows
 from phenotype_lib.tables.table import trimmed
-from phenotype_lib.vocabulary import Vocabulary
+from phenotype_lib.workspace import Workspace
 
 _NO_EDITS = pl.DataFrame(schema=layout.EDITS)
 _PATIENT_COLUMNS = ("patient_id",), ("index_date", "birth_date", "sex", "death_date")
@@ -30,44 +32,34 @@ _PATIENT_COLUMNS = ("patient_id",), ("index_date", "birth_date", "sex", "death_d
 class RequestEvents:
     events: pl.DataFrame
     """`patient`, `code_id`, `date` and `count`."""
-    codes: pl.DataFrame
+    codings: Codings
     people: pl.DataFrame
     """`patient`, `patient_id`, `listed_date` (an index date that was given) and the attributes."""
 
     @classmethod
     def of(
-        cls, events: pl.DataFrame, patients: pl.DataFrame | None, drugs: Vocabulary | None
+        cls, events: pl.DataFrame, patients: pl.DataFrame | None, workspace: Workspace
     ) -> "RequestEvents":
-        """A row that `ingest` would reject is refused here: leaving it out could lower a score.
-
-        Drugs roll up to their ingredients in `drugs`.
-        """
-        rows = _columns(events, "events", layout.REQUIRED, layout.OPTIONAL)
+        """A row that `ingest` would reject is refused here: leaving it out could lower a score."""
+        rows = _columns(events, "events", layout.REQUIRED, (*layout.OPTIONAL, *layout.CODING))
         checked = check(rows, CheckOptions("events", None, codes_required=True), _NO_EDITS)
         checked.require_clear("events")
         if (bad := checked.rejects.filter(~pl.col("excused"))).height:
             reason = bad["reason"][0]
             refuse_rows("events", bad.filter(reason=reason), f"a fault ({reason})", "Mend it.")
-        found = checked.codes["code"].drop_nulls()
-        codes, coding = extend_codes(pl.DataFrame(schema=layout.CODES), found, drugs)
+        codes, coding = extend_codes(layout.CODES.to_frame(), checked.codings, standard=False)
         valid = checked.events.frame()
         people = _people(valid["patient_id"], patients)
         coded = coding.coded(valid).join(people, on="patient_id")
         count = pl.col("count") if "count" in coded.columns else pl.lit(1, pl.UInt32)
-        return cls(
-            coded.select("patient", "code_id", "date", count=count).sort("code_id"), codes, people
-        )
+        coded = coded.select("patient", "code_id", "date", count=count).sort("code_id")
+        view = View(current_drug_maps(workspace))
+        return cls(coded, Codings(_counted(codes, coded), view, workspace.store), people)
 
     def until(self, day: datetime.date) -> "RequestEvents":
-        return RequestEvents(self.events.filter(pl.col("date") <= day), self.codes, self.people)
-
-    def systems(self) -> Systems:
-        """As in a dataset's manifest, for the checks on missing data."""
-        sizes = self.events.join(self.codes, on="code_id").group_by("system").len()
-        return {
-            system: {"events": size, "unmapped_events": size if system == "NDC" else 0}
-            for system, size in sizes.iter_rows()
-        }
+        events = self.events.filter(pl.col("date") <= day)
+        codings = replace(self.codings, table=_counted(self.codings.table, events))
+        return RequestEvents(events, codings, self.people)
 
     def members(self, setting: PredictionTask, today: datetime.date | None) -> pl.DataFrame:
         """The people with `age`, and with the `index_date` that the model's rule gives to those
@@ -82,7 +74,14 @@ class RequestEvents:
         return with_index(people, index, today, self._events_of).with_columns(age_at(today))
 
     def _events_of(self, match: Count) -> pl.DataFrame:
-        return self.events.filter(pl.col("code_id").is_in(CodeIds(self.codes).of(match.events)))
+        return self.events.filter(
+            pl.col("code_id").is_in(CodeIds(self.codings.names).of(match.events))
+        )
+
+
+def _counted(codes: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
+    sizes = np.bincount(events["code_id"].to_numpy(), minlength=codes.height)
+    return codes.with_columns(events=sizes)
 
 
 def _columns(

@@ -56,7 +56,7 @@ def score_events(
     setting, vocabulary = choice.model.setting, load_vocabulary(workspace)
     day = parse_day(as_of, "as_of") if as_of else None
     stored = Conventions(workspace, choice)
-    request = RequestEvents.of(events, patients, None if stored.keeps_drug_codes else vocabulary)
+    request = RequestEvents.of(events, patients, workspace)
     stored.require_known_systems(request, allow_missing)
     if request.events["date"].has_nulls():
         if setting.index or day:
@@ -68,9 +68,9 @@ def score_events(
     people = request.members(setting, day or stored.age_day(request))
     people = people.with_columns(reason=_why_unscored(setting, day))
     members = people.filter(pl.col("reason").is_null())
-    extractor = FeatureExtractor(choice.inputs, request.codes, setting.days)
+    extractor = FeatureExtractor(choice.inputs, request.codings.names, setting.days)
     features = extractor.read(request.events, members)
-    systems = request.systems()
+    systems = request.codings.systems()
     seen = profile(systems, choice.inputs, members, features.volume)
     gaps = data_shift_checks.against_baseline(
         choice.baseline, seen, choice.inputs, systems, sample=True

@@ -24,6 +24,8 @@ class Rows:
     - `excused`: true where that reason is no fault of the file, such as a refuted diagnosis.
       Such rows, and those without a code, do not count toward the limit on rejects.
     - `key`: text that identifies the record, for loads that replace by row key.
+    - `standard`: the standard code beside the source's own, as SYSTEM:code.
+    - `domain`: one of `criteria.events.DOMAINS`.
     - `name`: the code's name, for the dataset's dictionary. `Source.names` goes before it.
     """
 
@@ -61,5 +63,7 @@ class Source:
     """For `patients` and `observation`."""
     notes: Sequence[str] = ()
     """Sentences for the quality report. They hold no counts of patients or events."""
+    standard_codes: bool = False
+    """Whether the dataset's matrices show standard codes, and not the source's."""
     separate_extracts: bool = False
     """Whether a file may replace the rows of those before it, by row key or dates."""

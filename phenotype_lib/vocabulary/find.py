@@ -14,8 +14,6 @@ def find_codes(
     if dataset is None:
         return load_vocabulary(workspace).search(text, limit=limit)
     data = open_dataset(workspace, dataset)
-    used = (
-        data.codes().filter(pl.col("events") > 0).sort("patients", "code", descending=[True, False])
-    )
+    used = data.listable_codes().sort("patients", "code", descending=[True, False])
     found = load_vocabulary(workspace, data).search(text, among=used["code"], limit=limit)
     return found.join(used.select("code", "patients"), on="code", maintain_order="left")

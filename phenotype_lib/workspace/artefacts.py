@@ -16,7 +16,7 @@ from phenotype_lib.workspace.reserve import hold_back
 from phenotype_lib.workspace.schema.core import artefacts
 from phenotype_lib.workspace.workspace import Workspace
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)

@@ -50,5 +50,5 @@ def target_of(
         omop_tables={table: column for table, _, column in parts if table in TABLES},
         dated=dataset.dated or schema != "events",
         today=target.as_of or dataset.data_end,
-        rolled_up=dataset.rolled_up(),
+        rolled_up=dict(dataset.codings.drugs.group_by("code").agg("target").iter_rows()),
     )

@@ -1,0 +1,49 @@
+"""Turns events into the cells of a matrix, whose columns are codes and not codings."""
+
+import numpy as np
+import polars as pl
+
+from phenotype_lib.dataset.codings import Codings
+from phenotype_lib.engine.doubled import written_first
+from phenotype_lib.engine.records import ranges
+from phenotype_lib.engine.timeline import Timeline
+
+
+class MatrixColumns:
+    """It pickles, and is empty where each coding is its own column."""
+
+    def __init__(self, codings: Codings) -> None:
+        same = codings.are_columns(codings.names["code_id"].unique().to_list())
+        self._shown = None if same else codings.shown.drop("code")
+        if self._shown is not None:
+            mapped = codings.table.drop_nulls("standard")["code_id"].implode()
+            as_source = pl.col("as_source") & pl.col("code_id").is_in(mapped)
+            doubled = as_source & (as_source.sum().over("column") > 1)
+            self._shown = self._shown.with_columns(doubled=doubled)
+
+    def __call__(self, events: Timeline) -> Timeline:
+        """With a column's number as each `code`. An event may have several, or none."""
+        if (shown := self._shown) is None:
+            return events
+        ids = np.arange(int(events.code.max(initial=0)) + 2)
+        edges = np.searchsorted(shown["code_id"].to_numpy(), ids)
+        place, event = ranges(edges.take(events.code), edges.take(events.code + 1))
+        column = shown["column"].to_numpy().take(place)
+        if shown["doubled"].any():
+            source = np.where(shown["doubled"].to_numpy().take(place), column.astype(np.int64), -1)
+            parts = (each.take(event) for each in (events.row, events.day, events.code))
+            kept = written_first(source, *parts)
+            column, event = column[kept], event[kept]
+        row, day, count = (each.take(event) for each in (events.row, events.day, events.count))
+        return Timeline(row, column, day, count, events.dated, events.counted)
+
+    def of_frame(self, events: pl.DataFrame) -> pl.DataFrame:
+        """As above, for `patient`, `code_id`, `date` and `count`."""
+        if self._shown is None:
+            return events
+        patient, code, count = (events[n].to_numpy() for n in ("patient", "code_id", "count"))
+        day = events["date"].to_physical().fill_null(0).to_numpy()
+        cells = self(Timeline(patient, code, day, count, dated=True, counted=True))
+        names = {"patient": cells.row, "code_id": cells.code, "date": cells.day}
+        frame = pl.DataFrame(names | {"count": cells.count}).cast({"date": pl.Date})
+        return frame.with_columns(pl.when(not events["date"].has_nulls()).then("date"))
