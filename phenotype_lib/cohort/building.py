@@ -23,6 +23,7 @@ from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.criteria import CohortDefinition
 from phenotype_lib.dataset import Dataset, open_dataset
+from phenotype_lib.engine.columns import MatrixColumns
 from phenotype_lib.engine.needs import Needs
 from phenotype_lib.tables import parse_day
 from phenotype_lib.vocabulary import load_vocabulary
@@ -143,9 +144,10 @@ class _Build:
         vocabulary = load_vocabulary(self.workspace, dataset)
         require_both_eras(spec, codes, vocabulary)
         checks.require_same_systems(spec, codes)
-        needs = Needs.of_cohorts([spec], codes)
+        needs = Needs.of_cohorts([spec], dataset.code_names())
         selection = Selection(spec, dataset, self.as_of, labelled=self.labelled)
-        job = ShardBuild(folder, dataset, needs, selection, self.matrix)
+        columns = MatrixColumns(dataset.codings) if self.matrix else None
+        job = ShardBuild(folder, dataset, needs, selection, columns)
         tallies = executor.map(job, list(enumerate(self._listed_by_shard())), "Building the cohort")
         totals = sum(map(Counter, tallies), Counter[str]())
         checks.require_attributes(spec, dataset, totals, labelled=self.labelled)

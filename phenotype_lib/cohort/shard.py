@@ -41,7 +41,7 @@ class ShardBuild:
         further = [name for name in ("exit_date", *INDEX_EVENT) if name in members.columns]
         self._write("members", shard, members.select(*columns, "age", "sex", *further))
         if self.columns:
-            self._write("counts", shard, self._count(records.shards[0], members))
+            self._write("counts", shard, self._count(records.shards[0], members, self.columns))
         tallies = Counter(found.tallies, members=members.height)
         tallies["unknown"] = people["patient_id"].filter(people["patient"].is_null()).n_unique()
         tallies.update(members.select(pl.len(), **selection.tallies).row(0, named=True))
@@ -55,7 +55,8 @@ class ShardBuild:
     ) -> pl.DataFrame:
         if not members["patient"].count():
             return pl.DataFrame(schema=SCHEMA)
-        return count_codes(Timeline.of(events.everything(), members, self.selection.spec.days))
+        seen = Timeline.of(events.everything(), members, self.selection.spec.days)
+        return count_codes(columns(seen))
 
     def _write(self, part: str, shard: int, frame: pl.DataFrame) -> None:
         path = part_path(self.folder, part, shard)

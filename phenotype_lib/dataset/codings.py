@@ -67,7 +67,8 @@ class Codings:
         codes = pl.concat([self._used["code"], self._used["standard"].drop_nulls()])
         mapped = ingredients(self.store, self.view.drug_maps, codes)
         stored = self._used.drop_nulls("ingredients").join(mapped, on="code", how="anti")
-        return pl.concat([mapped, stored.select("code", target="ingredients").explode("target")])
+        stored = stored.select("code", target="ingredients").explode("target")
+        return pl.concat([mapped, stored]).sort("code", "target")
 
     @cached_property
     def names(self) -> pl.DataFrame:

@@ -115,7 +115,7 @@ class Evaluator:
         tallied: Tallies = {}
         for (days, unit), counts in passes.items():
             narrower = ALWAYS if days == self.days else days
-            doubled = [self._doubled[count] for count in counts]
+            doubled = [self.needs.known.doubled(c.events) for c, _ in counts if unit == "events"]
             tally = Tally([self._ids[count] for count in counts], unit, narrower, doubled)
             tallied.update(zip(counts, tally(timeline, members.height), strict=True))
         return tallied

@@ -22,6 +22,7 @@ from phenotype_lib.criteria import (
 )
 from phenotype_lib.criteria.nodes import ALL, ANY
 from phenotype_lib.engine.code_ids import CodeIds
+from phenotype_lib.engine.doubled import sources_of, written_first
 from phenotype_lib.engine.filters import passes
 from phenotype_lib.engine.index_dates import age_at
 from phenotype_lib.engine.records import FAR, Records, Spans, keys_of, ranges
@@ -63,6 +64,9 @@ class Matcher:
             found = found[self.pick(found, "first")]
         for test in events.where:
             found = found[passes(test, self.records, found)]
+        if doubled := self.code_ids.doubled(events):
+            ids = self.records.numbers("code_id", found.row).astype(np.intp)
+            found = found[written_first(sources_of(doubled, ids), found.patient, found.start, ids)]
         return found
 
     def _select(self, events: Events) -> Spans:

@@ -87,7 +87,9 @@ class FeatureExtractor:
         self._raw = [self.known.of(Events((each.name,))) for each in inputs if each.kind == CODE]
         by_day = {name: each for name, each in phenotypes.items() if needs_dates(each)}
         by_total = {name: each for name, each in phenotypes.items() if name not in by_day}
-        self._by_day, self._by_total = (Evaluator(each, used, days) for each in (by_day, by_total))
+        self._by_day, self._by_total = (
+            Evaluator(each, self.known, days) for each in (by_day, by_total)
+        )
         evaluated = (self._by_day.code_ids, self._by_total.code_ids, *self._raw)
         self.code_ids = sorted({number for ids in evaluated for number in ids})
         of_system: dict[str, set[int]] = {system: set() for system in systems_of(inputs)}

@@ -61,14 +61,14 @@ def make_dataset(
 
 
 def stored_events(dataset):
-    """Every event as a sorted list of (patient_id, ISO date or None, code, count)."""
+    """Every event as a sorted list of (patient_id, ISO date or None, the matrix's code, count)."""
     return sorted(
         row
         for shard in range(dataset.shards)
         for row in dataset.events(shard)
         .collect()
         .join(dataset.patients(shard), on="patient", how="left")
-        .join(dataset.codes(), on="code_id", how="left")
+        .join(dataset.codings.shown, on="code_id")
         .select("patient_id", pl.col("date").cast(pl.String), "code", "count")
         .rows()
     )

@@ -235,7 +235,14 @@ def test_products_count_as_their_ingredients(workspace, databases, public_data):
     events = rows.select(patient_id="subject_id", system=pl.lit("NDC"), code="ndc")
     dataset = make_dataset(workspace, events)
     databases.load(events=events, cohort=members(make_cohort(workspace)))
-    combined = next(both for both in dataset.rolled_up().values() if len(both) > 1)
+    combined = next(
+        both
+        for both in dataset.codings.drugs.group_by("code")
+        .agg("target")
+        .sort("code")["target"]
+        .to_list()
+        if len(both) > 1
+    )
     common = dataset.codes().filter(system="RxNorm").top_k(3, by="events")["code"]
     drugs = {"combined": Concept(tuple(combined), 2), "common": Concept(tuple(common), 8)}
     sizes = assert_selects_as_apply(workspace, databases, drugs)
