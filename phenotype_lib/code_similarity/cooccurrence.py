@@ -1,4 +1,4 @@
-"""Which codes are recorded for the same training patients, or beside the same other codes."""
+"""Which codes are recorded for the same patients, or beside the same other codes."""
 
 import numpy as np
 from scipy import linalg, sparse
@@ -16,25 +16,29 @@ FINE, COARSE = 48, 12
 """Dimensions of a code's context, and of its setting: a maternity ward, a cancer clinic."""
 
 
-class Cooccurrence:
-    def __init__(self, data: CurationData) -> None:
-        self.counts = data.counts
-        training = np.flatnonzero(data.split == TRAIN)
-        cells = data.counts.nnz * len(training) / max(data.size, 1)
-        kept = _thinned(training, cells / MOST_CELLS)
-        self.thinning = len(training) / max(len(kept), 1)
-        self.rows = data.counts[kept].tocsr()
-        self.row_of = np.full(data.size, -1, np.int32)
+class Overlaps:
+    """Arrays are of the dataset's codes."""
+
+    def __init__(self, counts: sparse.csc_array, patients: Array, codes: int) -> None:
+        """Reads those rows of the counts, and that many columns."""
+        self.counts, size = counts, counts.shape[0]
+        kept = _thinned(patients, counts.nnz * len(patients) / max(size, 1) / MOST_CELLS)
+        self.thinning = len(patients) / max(len(kept), 1)
+        self.rows = counts[kept].tocsr()
+        self.rows.resize(len(kept), codes)
+        self.row_of = np.full(size, -1, np.int32)
         self.row_of[kept] = np.arange(len(kept))
         self.events = self.rows.sum(axis=0).astype(float)
-        self.patients = np.bincount(self.rows.indices, minlength=len(data.codes))
-        association, share, self.reliability = _association(self.rows, self.patients)
-        """From 0 to 1: how surely each code's co-occurrences differ from chance."""
-        self._contexts = _unit_vectors(association, FINE)
-        self._settings = _unit_vectors(association * share**0.25, COARSE)
+        self.patients = np.bincount(self.rows.indices, minlength=codes)
+
+    @classmethod
+    def of_training(cls, data: CurationData) -> "Overlaps":
+        return cls(data.counts, np.flatnonzero(data.split == TRAIN), data.recorded)
 
     def overlap(self, column: int) -> tuple[Array, Array]:
         """Between one code and each: Σ min / Σ max of patients' counts, and patients in common."""
+        if column >= len(self.events):
+            return np.zeros(len(self.events)), np.zeros(len(self.events))
         run = slice(*self.counts.indptr[column : column + 2])
         rows = self.row_of[self.counts.indices[run]]
         theirs = np.flatnonzero(rows >= 0)
@@ -54,11 +58,36 @@ class Cooccurrence:
             return self.rows[self.row_of[patients]]
         return self.counts[patients].tocsr()
 
+
+class Cooccurrence(Overlaps):
+    """In the data's `context` or, where it has none, in its training part."""
+
+    def __init__(self, data: CurationData) -> None:
+        if data.context is None:
+            super().__init__(data.counts, np.flatnonzero(data.split == TRAIN), data.recorded)
+        else:
+            super().__init__(_widened(data), np.arange(len(data.context.members)), data.recorded)
+        association, share, self.reliability = _association(self.rows, self.patients)
+        """From 0 to 1: how surely each code's co-occurrences differ from chance."""
+        self._contexts = _unit_vectors(association, FINE)
+        self._settings = _unit_vectors(association * share**0.25, COARSE)
+
     def context(self, column: int) -> Array:
         return np.clip(self._contexts @ self._contexts[column], 0, 1)
 
     def setting(self, column: int) -> Array:
         return np.clip(self._settings @ self._settings[column], 0, 1)
+
+
+def _widened(data: CurationData) -> sparse.csc_array:
+    """The context, with the members' counts in any columns that only the cohort has."""
+    assert data.context is not None
+    counts, members = data.context.counts, data.context.members
+    if counts.shape[1] == data.recorded:
+        return counts
+    cells = np.flatnonzero(members >= 0), members[members >= 0]
+    own = sparse.csr_array((np.ones(len(cells[0]), np.int32), cells), (len(members), data.size))
+    return sparse.hstack([counts, own @ data.counts[:, counts.shape[1] : data.recorded]], "csc")
 
 
 def _thinned(items: Array, excess: float) -> Array:

@@ -2,16 +2,20 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
+from scipy import sparse
 
-from phenotype_lib.code_similarity.cooccurrence import Cooccurrence
+from phenotype_lib.code_similarity.commonness import expected_patients
+from phenotype_lib.code_similarity.cooccurrence import Cooccurrence, Overlaps
 from phenotype_lib.code_similarity.curation_data import Array, CurationData
 from phenotype_lib.code_similarity.families import Families
 from phenotype_lib.code_similarity.loading import DESCRIBED_COUNTERPARTS
-from phenotype_lib.code_similarity.tokens import TokenSpace, letters, stems
+from phenotype_lib.code_similarity.placement import Placement
+from phenotype_lib.code_similarity.tokens import Lexicon, TokenSpace, Wording, letters, stems
 from phenotype_lib.core.codes import SYSTEMS, system_of
-from phenotype_lib.vocabulary.hierarchy import is_group
 
 KINDS = (
     "jaccard",  # recorded for the same patients
@@ -33,71 +37,83 @@ JACCARD, CONTEXT, PARENT, CATEGORY, BLOCK, CHAPTER, LINEAGE, NEARBY, WORDS, LETT
 
 @dataclass(frozen=True, eq=False)
 class Similarities:
-    """Made from the training patients' codes and the vocabulary, and never from a label."""
+    """Made from the vocabulary and from patients' codes, and never from a label, a validation
+    patient or a test patient."""
 
     data: CurationData
     cooccurrence: Cooccurrence
     families: Families
+    placement: Placement
+    commonness: Array
+    """Each code's expected patients at another site, among as many as `cooccurrence` has."""
     blocks: TokenSpace
     chapters: TokenSpace
     lineage: TokenSpace
     words: TokenSpace
     letters: TokenSpace
     gloss: TokenSpace
+    lexicons: tuple[Lexicon, Lexicon]
+    """Of stems, and of runs of letters."""
 
     @classmethod
     def of(cls, data: CurationData) -> "Similarities":
-        texts = [text_of(data, code) for code in data.codes]
-        relatives = [_relatives(data, code) for code in data.codes]
-        named = {node: stems(name) for node, name in data.names.items()}
-        own = [stems(text) for text in texts]
-        parents = data.parents
+        tree, size = data.tree, len(data.codes)
+        texts = [data.names.get(node) or text_of(data, node) for node in tree.nodes]
+        wording, placement, cooccurrence = Wording(texts), Placement.of(data), Cooccurrence(data)
+        own, counterparts = wording.words[:size], _counterparts(data)
+        itself = sparse.eye_array(*counterparts.shape, dtype=np.float32, format="csr")
+        placed = _only(placement.in_hierarchy) @ (itself + counterparts)
+        lines = tree.lines(np.arange(len(tree.nodes), dtype=np.int32))
+        is_root, stems_of = tree.parent < 0, wording.stems.of_words
+        patients = np.pad(cooccurrence.patients, (0, data.absent))
         return cls(
             data,
-            Cooccurrence(data),
+            cooccurrence,
             Families(data),
-            blocks=TokenSpace(
-                [n for n in nodes if is_group(n) and n in parents] for nodes in relatives
-            ),
-            chapters=TokenSpace([n for n in nodes if n not in parents] for nodes in relatives),
-            lineage=TokenSpace(relatives),
-            words=TokenSpace(own),
-            letters=TokenSpace(map(letters, texts)),
-            gloss=TokenSpace(
-                [*first, *(stem for node in nodes for stem in named.get(node, ()))]
-                for first, nodes in zip(own, relatives, strict=True)
-            ),
+            placement,
+            expected_patients(data, placement, patients, texts[:size], own, counterparts),
+            blocks=TokenSpace(placed, lines @ _only(placement.is_group & ~is_root)),
+            chapters=TokenSpace(placed, lines @ _only(is_root)),
+            lineage=TokenSpace(placed, lines),
+            words=TokenSpace(own, stems_of),
+            letters=TokenSpace(own, wording.letters.of_words),
+            gloss=TokenSpace(itself + placed, lines @ (wording.words @ stems_of)),
+            lexicons=(wording.stems, wording.letters),
         )
 
+    @cached_property
+    def training(self) -> Overlaps:
+        """In the cohort's training part alone, as the paper has it."""
+        return self.cooccurrence if self.data.context is None else Overlaps.of_training(self.data)
+
     def jaccard(self, column: int) -> Array:
-        return self.cooccurrence.overlap(column)[0]
+        return np.pad(self.training.overlap(column)[0], (0, self.data.absent))
 
     def rows(self, column: int) -> Array:
         """KINDS × codes: how alike each code is to this one, from 0 to 1."""
-        return self.compare(column)[0]
+        rows = np.zeros((len(KINDS), len(self.data.codes)), np.float32)
+        self.compare(column, rows)
+        return rows
 
-    def compare(self, column: int) -> tuple[Array, Array]:
-        """The `rows`, and the patients whom each code has in common with this one."""
-        families, (jaccard, both) = self.families, self.cooccurrence.overlap(column)
-        rows = [
-            jaccard,
-            self.cooccurrence.context(column),
-            families.parent == families.parent[column],
-            families.category == families.category[column],
-            self.blocks.like(column),
-            self.chapters.like(column),
-            self.lineage.like(column),
-            families.nearby(column),
-            self.words.like(column),
-            self.letters.like(column),
-            self.gloss.like(column),
-        ]
-        return np.array(rows, np.float32).clip(max=1), both
+    def compare(self, column: int, rows: Array) -> Array:
+        """Fills in the `rows`. Gives the patients whom each of the dataset's codes has in common
+        with this one."""
+        placement, recorded = self.placement, self.data.recorded
+        rows[JACCARD, :recorded], both = self.cooccurrence.overlap(column)
+        if column < recorded:
+            rows[CONTEXT, :recorded] = self.cooccurrence.context(column)
+        rows[PARENT] = placement.parent == placement.parent[column]
+        rows[CATEGORY] = placement.category == placement.category[column]
+        rows[NEARBY] = placement.nearby(column)
+        spaces = self.blocks, self.chapters, self.lineage, self.words, self.letters, self.gloss
+        for kind, space in zip((BLOCK, CHAPTER, LINEAGE, WORDS, LETTERS, GLOSS), spaces, strict=True):
+            np.minimum(space.like(column), 1, out=rows[kind])
+        return both
 
     def to_title(self, title: str) -> Array:
         """Words, letters and gloss × codes: how alike each code is to a concept's name."""
-        found = stems(title)
-        spaces = (self.words, found), (self.letters, letters(title)), (self.gloss, found)
+        found, runs = self.lexicons[0].ids(stems(title)), self.lexicons[1].ids(letters(title))
+        spaces = (self.words, found), (self.letters, runs), (self.gloss, found)
         return np.array([space.like_tokens(tokens) for space, tokens in spaces])
 
 
@@ -108,8 +124,16 @@ def text_of(data: CurationData, code: str) -> str:
     return data.names.get(code) or (text if is_wordy else "")
 
 
-def _relatives(data: CurationData, code: str) -> list[str]:
-    if code not in data.parents:
-        return []
-    own = [code, *data.counterparts.get(code, ())[:DESCRIBED_COUNTERPARTS]]
-    return [node for each in own for node in (each, *data.ancestors(each))]
+def _counterparts(data: CurationData) -> sparse.csr_array:
+    """Codes × the tree's nodes: the first few that the GEMs link each code to."""
+    linked = [data.counterparts.get(code, ())[:DESCRIBED_COUNTERPARTS] for code in data.codes]
+    places = data.tree.places
+    nodes = np.array([places.get(code, -1) for code in chain.from_iterable(linked)], np.int32)
+    rows = np.repeat(np.arange(len(linked), dtype=np.int32), list(map(len, linked)))
+    cells = rows[nodes >= 0], nodes[nodes >= 0]
+    return sparse.csr_array((np.ones(len(cells[0]), np.float32), cells), (len(linked), len(places)))
+
+
+def _only(kept: Array) -> sparse.csr_array:
+    """Multiplying by it empties the other rows or columns."""
+    return sparse.diags_array(kept.astype(np.float32), format="csr")

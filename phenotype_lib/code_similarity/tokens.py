@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from phenotype_lib.code_similarity.curation_data import Array
@@ -14,43 +16,64 @@ _FILLER = frozenset(
     "a an and as at by classified due elsewhere for from in mention nec nos not of on or other "  # noqa: SIM905
     "specified the to unspecified with".split()
 )
-_DENIAL = re.compile(r"(?i)\b(?:without|w/o|except|excluding|not stated as)\b")
+_DENIALS = ("without", "w/o", "except", "excluding", "not stated as")
+_CLAUSE_ENDS = (*",;()[]", "with")
+_PIECE = r"\bnot stated as\b|\bw/o\b|[,;()\[\]]|[\p{L}\p{N}\p{M}'’]+"
 
 
 class TokenSpace:
     """The cosine of TF-IDF vectors, in which a token counts once."""
 
-    def __init__(self, documents: Iterable[Iterable[str]]) -> None:
-        self.ids: dict[str, int] = {}
-        ids = [
-            [self.ids.setdefault(token, len(self.ids)) for token in dict.fromkeys(tokens)]
-            for tokens in documents
-        ]
-        rows = np.repeat(np.arange(len(ids)), [len(row) for row in ids])
-        tokens = np.fromiter((token for row in ids for token in row), np.int32, len(rows))
-        self.rarity = np.log((len(ids) + 1) / np.bincount(tokens, minlength=len(self.ids)))
-        weights = self.rarity[tokens]
-        weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
-        shape = len(ids), len(self.ids)
-        self.by_code = sparse.csr_array((weights.astype(np.float32), (rows, tokens)), shape)
-        self.by_token = self.by_code.tocsc()
+    def __init__(self, parts: sparse.csr_array, tokens: sparse.csr_array) -> None:
+        """A code has the tokens of all its parts: codes × parts, and parts × tokens."""
+        self._parts, self._tokens = parts, tokens
+        index = self._by_token = tokens.T.tocsr() @ parts.T.tocsr()
+        holders = np.diff(index.indptr)
+        self.rarity = np.log((parts.shape[0] + 1) / holders.clip(min=1), dtype=np.float32)
+        self.rarity[holders == 0] = 0
+        index.data[:] = 1
+        self._lengths = np.sqrt(self.rarity**2 @ index).clip(min=1e-6)
 
     def like(self, column: int) -> Array:
         """Every code's similarity to one."""
-        run = slice(*self.by_code.indptr[column : column + 2])
-        return self._scores(self.by_code.indices[run], self.by_code.data[run])
+        parts = self._parts.indices[slice(*self._parts.indptr[column : column + 2])]
+        return self.like_tokens(self._tokens[parts].indices)
 
-    def like_tokens(self, tokens: Iterable[str]) -> Array:
-        ids = np.array(sorted({self.ids[token] for token in tokens if token in self.ids}), int)
-        weights = self.rarity[ids]
-        return self._scores(ids, weights / (np.linalg.norm(weights) or 1))
+    def like_tokens(self, tokens: Array) -> Array:
+        tokens = np.unique(tokens)
+        weights = self.rarity[tokens] ** 2
+        scale = np.sqrt(weights.sum()) or 1
+        return (weights / scale) @ self._by_token[tokens] / self._lengths
 
-    def _scores(self, tokens: Array, weights: Array) -> Array:
-        index = self.by_token
-        starts, sizes = index.indptr[tokens], index.indptr[tokens + 1] - index.indptr[tokens]
-        cells = np.repeat(starts - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
-        products = index.data[cells] * np.repeat(weights, sizes)
-        return np.bincount(index.indices[cells], products, index.shape[0]).astype(np.float32)
+
+class Wording:
+    """The words of many texts, read at once, and the tokens that each word gives."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        row, piece, denied, pieces = _pieces(texts)
+        self.words = sparse.csr_array(
+            (np.ones(len(row), np.float32), (row, piece + len(pieces) * denied)),
+            (len(texts), 2 * len(pieces)),
+        )
+        """Texts × words, each as stated and as denied."""
+        self.stems = Lexicon(_stems_of(p, denial) for denial in (False, True) for p in pieces)
+        self.letters = Lexicon([letters(piece) for piece in pieces] * 2)
+
+
+class Lexicon:
+    """Numbers the tokens of some words."""
+
+    def __init__(self, words: Iterable[Iterable[str]]) -> None:
+        self._ids: dict[str, int] = {}
+        ids = [[self._ids.setdefault(t, len(self._ids)) for t in tokens] for tokens in words]
+        flat = np.array([token for row in ids for token in row], np.int32)
+        starts = np.cumsum([0, *map(len, ids)], dtype=np.int32)
+        self.of_words = sparse.csr_array(
+            (np.ones(len(flat), np.float32), flat, starts), (len(ids), len(self._ids))
+        )
+
+    def ids(self, tokens: Iterable[str]) -> Array:
+        return np.array([self._ids[token] for token in tokens if token in self._ids], np.int32)
 
 
 def words(text: str) -> list[str]:
@@ -62,6 +85,7 @@ def stem_of(word: str) -> str:
     return word.removesuffix("s")[:STEM]
 
 
+@lru_cache(1000)
 def stems(text: str) -> list[str]:
     """
     >>> stems("Other depressive disorders"), stems("Depression")
@@ -69,14 +93,29 @@ def stems(text: str) -> list[str]:
     >>> stems("Hypertensive, without heart failure, with kidney disease")
     ['hypert', '-heart', '-failur', 'kidney', 'diseas']
     """
-    found = []
-    for clause in re.split(r"(?i)[,;()\[\]]|\bwith\b", text):
-        for n, part in enumerate(_DENIAL.split(clause, maxsplit=1)):
-            found += ["-" * n + stem_of(word) for word in words(part)]
-    return found
+    _, piece, denied, pieces = _pieces([text])
+    return [stem for n, no in zip(piece, denied, strict=True) for stem in _stems_of(pieces[n], no)]
 
 
 def letters(text: str) -> list[str]:
     """Runs of four letters, which find what lorazepam shares with diazepam."""
     padded = [f" {word} " for word in words(text)]
     return [word[n : n + 4] for word in padded for n in range(len(word) - 3)]
+
+
+def _stems_of(piece: str, denied: bool) -> list[str]:
+    return [f"-{stem_of(word)}" if denied else stem_of(word) for word in words(piece)]
+
+
+def _pieces(texts: Sequence[str]) -> tuple[Array, Array, Array, list[str]]:
+    """Word by word: its text, its place among the distinct words, and whether its clause denies
+    it. Then the distinct words."""
+    found = (pl.Series(texts, dtype=pl.String).str.to_lowercase() + ",").str.extract_all(_PIECE)
+    row = np.repeat(np.arange(len(texts), dtype=np.int32), found.list.len().to_numpy())
+    flat = found.explode().drop_nulls()
+    distinct = flat.unique(maintain_order=True)
+    piece = flat.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int32)
+    denies = distinct.is_in(_DENIALS).to_numpy()[piece]
+    is_mark = denies | distinct.is_in(_CLAUSE_ENDS).to_numpy()[piece]
+    last_mark = np.maximum.accumulate(np.arange(len(piece)) * is_mark)
+    return row[~is_mark], piece[~is_mark], denies[last_mark][~is_mark], distinct.to_list()
