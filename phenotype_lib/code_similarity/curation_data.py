@@ -34,6 +34,14 @@ class DayIndex:
 
 
 @dataclass(frozen=True, eq=False)
+class Context:
+    counts: sparse.csc_array
+    """Patients by the dataset's codes."""
+    members: Array
+    """Each patient's row in the cohort's matrix, or -1."""
+
+
+@dataclass(frozen=True, eq=False)
 class CurationData:
     counts: sparse.csc_array
     """Patients by codes, with sorted indices and no stored zeros."""
@@ -56,8 +64,8 @@ class CurationData:
     """Nor is a rarer local code without a name: it may be any text, such as a patient's name."""
     absent: int = 0
     """How many of the last codes only the vocabulary has. Their columns are empty."""
-    context: sparse.csr_array | None = None
-    """Patients × the dataset's codes, to learn from in place of the training part."""
+    context: Context | None = None
+    """Whom to learn from, in place of the training part."""
     days: DayIndex | None = None
     """None on undated data, where days and events are the same."""
     covariates: Array | None = None

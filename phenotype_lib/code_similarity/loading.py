@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from phenotype_lib.code_similarity.context import read_context
 from phenotype_lib.code_similarity.curation_data import SPLITS, TRAIN, CurationData, DayIndex
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.core.codes import SYSTEMS, system_of
@@ -35,6 +36,7 @@ def load_curation_data(
         described(vocabulary, counts=matrix.counts, codes=matrix.codes, absent=absent),
         split=split.astype(np.int8),
         min_patients=max(spec.min_patients, math.ceil(spec.min_prevalence * cohort.size)),
+        context=read_context(cohort, matrix.codes),
         days=_days(cohort, len(absent)),
     )
     if not spec.outcome or not has_outcome(cohort):

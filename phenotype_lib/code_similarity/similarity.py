@@ -106,7 +106,9 @@ class Similarities:
         rows[CATEGORY] = placement.category == placement.category[column]
         rows[NEARBY] = placement.nearby(column)
         spaces = self.blocks, self.chapters, self.lineage, self.words, self.letters, self.gloss
-        for kind, space in zip((BLOCK, CHAPTER, LINEAGE, WORDS, LETTERS, GLOSS), spaces, strict=True):
+        for kind, space in zip(
+            (BLOCK, CHAPTER, LINEAGE, WORDS, LETTERS, GLOSS), spaces, strict=True
+        ):
             np.minimum(space.like(column), 1, out=rows[kind])
         return both
 

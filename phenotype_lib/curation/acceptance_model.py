@@ -51,12 +51,15 @@ class AcceptanceModel:
     def chances(self, state: State, concept: CuratedConcept) -> Array:
         weights = self.weights(state, concept).astype(np.float32)
         taken = state.taken(concept.name, len(self.data.codes))
-        terms, group = self.features.terms(concept.verdicts, taken)
-        return expit((weights @ terms)[group, np.arange(len(group))], dtype=float)
+        blocks, group = self.features.terms(concept.verdicts, taken)
+        parts = np.split(weights, np.cumsum([len(block) for block in blocks[:-1]]), axis=1)
+        scores = sum(part @ block for part, block in zip(parts, blocks, strict=True))
+        return expit(np.choose(group, scores), dtype=float)
 
     def _terms_of(self, question: Question) -> tuple[Array, Array]:
         place = slice(question.column, question.column + 1)
-        return self.features.terms(question.verdicts, np.array([question.taken]), place)
+        blocks, group = self.features.terms(question.verdicts, np.array([question.taken]), place)
+        return np.vstack(blocks), group
 
     def _learnt(self, weights: Array, answers: Answers, variance: float) -> Array:
         """The mode of the posterior. Half of a change is shared by all groups of codes."""

@@ -32,6 +32,8 @@ class Verdicts(NamedTuple):
     title: str
     accepted: tuple[int, ...]
     rejected: tuple[int, ...]
+    through: tuple[str | None, ...] = ()
+    """The `Judgement.through` of each accepted column, and then of each rejected one."""
 
 
 class Judgement(NamedTuple):

@@ -1,7 +1,6 @@
 """The default strategy: ask what is worth most, times the chance that it is accepted."""
 
 from dataclasses import replace
-from itertools import takewhile
 
 import numpy as np
 
@@ -13,16 +12,19 @@ from phenotype_lib.curation.reasons import reason_for
 from phenotype_lib.curation.state import State
 from phenotype_lib.curation.strategy import Choice, Strategy
 from phenotype_lib.curation.thresholds import better_threshold
+from phenotype_lib.curation.worth import Worth, share_of
 
-LISTING = 0.01
-"""What a right code is worth even if it adds nobody here."""
+LISTING = 0.002
+"""What a right code is worth even if it adds nobody."""
 PREDICTION = 0.5
 """The most by which a gain in prediction raises a code's worth."""
 HALF_GAIN = 5.0
 """The gain, in nats, that raises it by half of that."""
 SHORTLIST, SHORTLIST_CELLS = 100, 600_000
 REFITS, REFIT_PATTERNS, MOVES_WEIGHT = 2, 10_000, 0.5
-UNLIKELY, LITTLE_MISSING = 0.3, 0.1
+UNLIKELY = 0.3
+LITTLE_MISSING = 0.03
+"""A concept looks complete once it is expected to lack less than this share of its patients."""
 OFFER_EVERY = 10
 """Questions between looks for a better threshold, while likely codes last."""
 
@@ -32,33 +34,34 @@ class ExpectedValue(Strategy):
         super().__post_init__()
         self.acceptance = AcceptanceModel(self.similarities)
         self._gains: Gains | None = None
-        cooccurrence = self.similarities.cooccurrence
-        self._patients = cooccurrence.patients * cooccurrence.thinning
+        self._worth = Worth(self.similarities)
 
     def choose(self, state: State, concept: CuratedConcept) -> Choice | None:
         gains = self._gains_of(state, concept)
         chances = self.acceptance.chances(state, concept)
-        if not len(columns := self._shortlist(concept, chances, gains)):
+        untried, growth = self.untried(concept), self._worth.estimated(gains)
+        if not len(untried):
             return self._threshold(concept, gains, complete=True)
+        columns = self._shortlist(untried, (chances * (LISTING + share_of(growth)))[untried])
+        growth[columns] = self._worth.counted(gains, columns)
+        worth, chance = share_of(growth), chances[columns]
+        value = chance * (LISTING + worth[columns])
         added, gain = gains.of(columns)
-        chance = chances[columns]
-        value = chance * _worth(added, gains.covered)
+        added *= self.data.proposable[columns]  # a rare code's gain would tell of its patients
         if self.data.labels is not None:
             gain = self._refitted(gains, columns, value * _bonus(gain, added), gain, added)
             value *= _bonus(gain, added)
         best = int(np.argmax(value))
-        complete = _looks_complete(concept, chance, added / max(gains.covered, 1))
+        missing = float(share_of(chances[untried] @ worth[untried]))
+        complete = _looks_complete(concept, missing, chance[best])
         is_due = chance[best] < UNLIKELY or concept.asked % OFFER_EVERY == 0
         if is_due and concept.asked and (offer := self._threshold(concept, gains, complete)):
-            return offer
-        column = int(columns[best])
-        reason = reason_for(self.acceptance.features, concept.verdicts, column)
+            return replace(offer, missing=missing)
+        choice = Choice("", chances=chances, worth=worth, missing=missing, complete=complete)
+        choice = self.about(concept, choice, int(columns[best]))
         if guarded(gain, added)[best] > HALF_GAIN:
-            reason += " It also helps to predict the outcome."
-        code = self.data.codes[column]
-        worth = _worth(self._patients, gains.covered)
-        missing = float(chance @ (added / np.maximum(added + gains.covered, 1)))
-        return Choice(reason, code, None, float(chance[best]), chances, worth, missing, complete)
+            return replace(choice, reason=f"{choice.reason} It also helps to predict the outcome.")
+        return choice
 
     def about(self, concept: CuratedConcept, choice: Choice, column: int) -> Choice:
         assert choice.chances is not None
@@ -77,10 +80,8 @@ class ExpectedValue(Strategy):
             self._better: list[int | None] = []
         return kept
 
-    def _shortlist(self, concept: CuratedConcept, chances: Array, gains: Gains) -> Array:
-        """The codes that would be worth most if all their patients were new."""
-        untried = self.untried(concept)
-        bound = chances[untried] * _worth(self._patients[untried], gains.covered)
+    def _shortlist(self, untried: Array, bound: Array) -> Array:
+        """The codes that promise most, before their patients are read."""
         if len(untried) > SHORTLIST:
             top = np.sort(np.argpartition(-bound, SHORTLIST)[:SHORTLIST])
             untried, bound = untried[top], bound[top]
@@ -117,15 +118,8 @@ class ExpectedValue(Strategy):
         return Choice(reason, threshold=self._better[0], complete=complete)
 
 
-def _looks_complete(concept: CuratedConcept, chance: Array, growth: Array) -> bool:
-    """No code is likely, and all together would add little. Each miss in a row is more evidence."""
-    verdicts = (each.verdict for each in reversed(list(concept.judgements.values())))
-    misses = min(len(list(takewhile("accepted".__ne__, verdicts))), concept.asked)
-    return bool(chance.max() < UNLIKELY and chance @ growth < LITTLE_MISSING * misses)
-
-
-def _worth(added: Array, covered: int) -> Array:
-    return LISTING + added / np.maximum(added + covered, 1)
+def _looks_complete(concept: CuratedConcept, missing: float, chance: float) -> bool:
+    return bool(concept.asked and missing < LITTLE_MISSING)
 
 
 def _bonus(gain: Array, added: Array) -> Array:

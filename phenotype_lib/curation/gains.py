@@ -24,6 +24,7 @@ class Gains:
         self.data, self.models, self.model, self.index = data, models, model, index
         self.rule = model.rules[index]
         self._scored = np.full((2, len(data.codes)), np.nan)
+        self._scored[:, data.recorded :] = 0
         self._refitted: dict[int, float] = {}
         lacking = ~model.flags[:, index]
         training = slice(3 * TRAIN, 3 * TRAIN + 3)

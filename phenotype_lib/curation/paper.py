@@ -51,8 +51,8 @@ class PaperStrategy(Strategy):
         index, untried = state.index(concept.name), self.untried(concept)
         random = np.random.default_rng([self.settings.seed, index, len(concept.judgements)])
         model = self.models.of(state.rules)
-        cooccurrence = self.similarities.cooccurrence
-        sample = relaxation.draw_sample(cooccurrence, self.models, model, index, untried, random)
+        training = self.similarities.training
+        sample = relaxation.draw_sample(training, self.models, model, index, untried, random)
         *scores, unchanged = relaxation.relaxed_scores(sample)
         order = np.argsort(np.negative(scores), kind="stable")
         return untried[order[: np.count_nonzero(np.greater(scores, unchanged))]]

@@ -19,6 +19,8 @@ from phenotype_lib.curation.concept import Verdicts
 from phenotype_lib.curation.similarity_features import ASSOCIATION, SETTING, SimilarityFeatures
 
 LONGEST_NAME = 70
+_OF_PATIENTS = [ASSOCIATION, CONTEXT, SETTING]
+"""Said only of codes that reach `min_patients`."""
 # The most informative first: a kind of similarity, how strong it must be, and its wording.
 _REASONS = (
     (CATEGORY, 1.0, "It is in the same family as {}."),
@@ -48,6 +50,7 @@ def _reasons(features: SimilarityFeatures, verdicts: Verdicts, column: int) -> I
     if in_title := _shared(text, verdicts.title):
         yield f"Its name has “{in_title}”, like the concept's."
     alike = features.alike(column)[:, accepted]
+    alike[_OF_PATIENTS] *= data.proposable[accepted] & data.proposable[column]
     said: set[int | str] = set()
     for kind, least, wording in _REASONS:
         if not accepted or alike[kind].max() < least:

@@ -16,7 +16,7 @@ from scipy import sparse
 from scipy.special import expit
 from torch.optim.adam import adam
 
-from phenotype_lib.code_similarity.cooccurrence import Cooccurrence
+from phenotype_lib.code_similarity.cooccurrence import Overlaps
 from phenotype_lib.code_similarity.curation_data import TRAIN, Array
 from phenotype_lib.curation.pattern_models import Models, PatternModel
 
@@ -41,7 +41,7 @@ class TrainingSample:
 
 
 def draw_sample(
-    cooccurrence: Cooccurrence,
+    overlaps: Overlaps,
     models: Models,
     model: PatternModel,
     index: int,
@@ -66,7 +66,7 @@ def draw_sample(
             rest += weights[other] * expit(SHARPNESS * (sums - (rule.threshold - 1) + OFFSET))
     rule = model.rules[index]
     return TrainingSample(
-        counts=cooccurrence.counts_of(patients)[:, candidates],
+        counts=overlaps.counts_of(patients)[:, candidates],
         sums=models.totals(rule.columns, rule.unit)[patients],
         rest=rest,
         labels=data.labels[patients],

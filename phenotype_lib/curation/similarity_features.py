@@ -4,6 +4,7 @@ Equation 9 of the paper is σ(β/2 · (Σ accepted J − Σ rejected J)). Here a
 kind of similarity between codes, and each term has its own β.
 """
 
+from collections import defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -40,6 +41,7 @@ TERMS = (
     *(f"{side} votes by {KINDS[kind]}" for side in ("accepted", "rejected") for kind in _VOTED),
     *(f"{form} by {kind}" for form in ("title", "root of title") for kind in _TITLED),
     "clear context",
+    "seen here",
     "commonness",
     "commoner than the concept",
     "in another concept",
@@ -52,10 +54,12 @@ CODE_GROUPS = ("in a hierarchy", "in none", "other system")
 """A code is of an accepted code's system, with a hierarchy or without, or of another system. Each
 group has its own weights: a drug that shares no ancestor with a diagnosis loses nothing by it."""
 
-MOST_ROWS = 150
+MOST_ROWS = 100
 """A longer list is represented by this many of its codes, and its last few."""
+BATCH_ROWS = 2
+"""And the codes of one answer on a family, by this many."""
 _KEPT_CELLS = 1_000_000
-_KEPT_TOTALS = 6
+_KEPT_TOTALS = 4
 
 
 class Totals(NamedTuple):
@@ -74,46 +78,61 @@ class SimilarityFeatures:
         self.to_title = lru_cache(4)(similarities.to_title)
         self.alike = lru_cache(max(_KEPT_CELLS // max(nothing.size, 1), 4))(self._alike)
         self._patients = similarities.cooccurrence.patients.astype(np.float32)
-
-    def totals(self, columns: tuple[int, ...]) -> Totals:
-        if len(columns) > MOST_ROWS:
-            head = len(columns) - len(columns) % 50
-            columns = (*self._representatives(columns[:head]), *columns[head:])
-        return self._totals(columns)
+        self._commonness = similarities.commonness.astype(np.float32)
+        self._seen = self._padded(self._patients / (self._patients + 1))
+        self._reliability = self._padded(similarities.cooccurrence.reliability)
 
     def terms(
-        self, verdicts: Verdicts, taken: Array, of: slice = slice(None)
-    ) -> tuple[Array, Array]:
-        """TERMS × codes, and each code's place in CODE_GROUPS."""
-        yes, no = self.totals(verdicts.accepted), self.totals(verdicts.rejected)
-        families, accepted = self.similarities.families, list(verdicts.accepted)
-        size = families.system.max(initial=0) + 1
-        systems = np.bincount(families.system[accepted], minlength=size) > 0
-        group = np.where(systems[families.system[of]], 1 - families.in_hierarchy[of], 2)
-        votes = yes.total[_VOTED, of], no.total[_VOTED, of]
-        mean = yes.total[:, of] / max(yes.size, 1)
-        voters = votes[0] + votes[1] + 1
-        title, patients = self.to_title(verdicts.title)[:, of], self._patients[of]
-        reliability = self.similarities.cooccurrence.reliability
-        commonest = self._patients[accepted].max(initial=1)
-        constants = [np.log1p(yes.size) / 2, np.log1p(no.size) / 2, systems.sum() > 1, 1]
-        terms = [
-            yes.closest[:, of],
-            np.sqrt(yes.closest[:, of]),
-            mean,
-            np.sqrt(mean),
-            no.closest[:, of],
-            votes[0] / voters,
-            votes[1] / voters,
-            title,
-            np.sqrt(title),
-            np.sqrt(reliability[of] * reliability[accepted].max(initial=0)),
-            patients / (patients + commonest / 10 + 1),
-            np.log1p(patients / commonest),
+        self, verdicts: Verdicts, taken: Array, of: slice | Array = slice(None)
+    ) -> tuple[list[Array], Array]:
+        """TERMS × codes, in a few blocks of rows; and each code's place in CODE_GROUPS."""
+        yes, no = map(self._totals, self._rows_of(verdicts))
+        placement, accepted = self.similarities.placement, list(verdicts.accepted)
+        size = placement.system.max(initial=0) + 1
+        systems = np.bincount(placement.system[accepted], minlength=int(size)) > 0
+        group = np.where(systems[placement.system[of]], 1 - placement.in_hierarchy[of], 2)
+        closest, mean = yes.closest[:, of], yes.total[:, of] / max(yes.size, 1)
+        votes = np.vstack(
+            [self._votes(verdicts.accepted, yes, of), self._votes(verdicts.rejected, no, of)]
+        )
+        votes.reshape(2, len(_VOTED), -1)[:] /= votes[: len(_VOTED)] + votes[len(_VOTED) :] + 1
+        title, commonness = self.to_title(verdicts.title)[:, of], self._commonness[of]
+        commonest = self._commonness[accepted].max(initial=1e-3)
+        single = [
+            np.sqrt(self._reliability[of] * self._reliability[accepted].max(initial=0)),
+            self._seen[of],
+            commonness / (commonness + commonest / 10),
+            np.log1p(commonness / commonest),
             taken,
-            np.broadcast_to(np.array(constants)[:, None], (len(constants), len(patients))),
+            np.log1p(yes.size) / 2,
+            np.log1p(no.size) / 2,
+            systems.sum() > 1,
+            1,
         ]
-        return np.vstack(terms, dtype=np.float32), group
+        blocks = [closest, np.sqrt(closest), mean, np.sqrt(mean), no.closest[:, of], votes, title]
+        return [*blocks, np.sqrt(title), np.array(np.broadcast_arrays(*single), np.float32)], group
+
+    def _votes(self, columns: tuple[int, ...], totals: Totals, of: slice | Array) -> Array:
+        """Every code of a batch votes for its parent and category, which costs no row."""
+        placement, nodes = self.similarities.placement, len(self.similarities.data.tree.nodes)
+        votes = [
+            np.bincount(node[list(columns)], minlength=nodes).astype(np.float32).take(node[of])
+            for node in (placement.parent, placement.category)
+        ]
+        return np.array([*votes, *(totals.total[kind, of] for kind in _VOTED[2:])])
+
+    def _rows_of(self, verdicts: Verdicts) -> list[tuple[int, ...]]:
+        """The accepted and the rejected codes that stand for all."""
+        through = iter(verdicts.through)
+        sides = []
+        for columns in (verdicts.accepted, verdicts.rejected):
+            batches: dict[str | int, list[int]] = defaultdict(list)
+            for column in columns:
+                batches[next(through, None) or column].append(column)
+            rows = [c for batch in batches.values() for c in self._leading(batch, BATCH_ROWS)]
+            head = len(rows) - len(rows) % 50
+            sides.append((*self._leading(rows[:head], MOST_ROWS), *rows[head:]))
+        return sides
 
     def _extended(self, totals: Totals, columns: tuple[int, ...]) -> Totals:
         for alike in map(self.alike, columns):
@@ -122,33 +141,45 @@ class SimilarityFeatures:
             )
         return totals
 
-    def _representatives(self, columns: tuple[int, ...]) -> list[int]:
+    def _leading(self, columns: list[int], most: int) -> list[int]:
         """The commonest code of each category, and then the commonest of the rest."""
-        ordered = np.array(columns)[np.argsort(-self._patients[list(columns)], kind="stable")]
-        category = self.similarities.families.category[ordered]
+        if len(columns) <= most:
+            return columns
+        ordered = np.array(columns)[np.argsort(-self._commonness[columns], kind="stable")]
+        category = self.similarities.placement.category[ordered]
         is_first = np.zeros(len(ordered), bool)
         is_first[np.unique(category, return_index=True)[1]] = True
-        return ordered[np.argsort(~is_first, kind="stable")[:MOST_ROWS]].tolist()
+        return ordered[np.argsort(~is_first, kind="stable")[:most]].tolist()
+
+    def _padded(self, values: Array) -> Array:
+        return np.pad(values.astype(np.float32), (0, self.similarities.data.absent))
 
     def _alike(self, column: int) -> Array:
-        rows, both = self.similarities.compare(column)
-        patients, size = self._patients, max(self.similarities.cooccurrence.rows.shape[0], 1)
+        alike = np.zeros((len(SIMILARITIES), len(self._commonness)), np.float32)
+        both = self.similarities.compare(column, alike)
+        alike[:, column] = 0
+        if self._seen[column]:
+            self._from_patients(column, both, alike[:, : len(both)])
+        return alike
+
+    def _from_patients(self, column: int, both: Array, alike: Array) -> None:
+        """Completes the rows that are learnt from patients, for the dataset's codes."""
+        cooccurrence, patients = self.similarities.cooccurrence, self._patients
+        size = max(cooccurrence.rows.shape[0], 1)
         expected = patients * (patients[column] / size)
         spread = np.sqrt(patients * (1 - patients / size)) + 3
         excess = both - expected - 2 * np.sqrt(expected)
-        association = (excess / (spread * spread[column])).clip(0, 1)
-        substitution = ((expected - both) / (expected + 1)).clip(min=0) * rows[CONTEXT]
-        containment = ((both - expected) / (patients - expected + 5)).clip(0, 1)
-        setting = self.similarities.cooccurrence.setting(column) ** 2
-        alike = np.vstack([rows, setting, association, substitution, containment], dtype=np.float32)
+        alike[SETTING] = cooccurrence.setting(column) ** 2
+        alike[ASSOCIATION] = (excess / (spread * spread[column])).clip(0, 1)
+        alike[SUBSTITUTION] = ((expected - both) / (expected + 1)).clip(min=0) * alike[CONTEXT]
+        alike[CONTAINMENT] = ((both - expected) / (patients - expected + 5)).clip(0, 1)
         alike[:, column] = 0
         alike[CONTEXT] **= 3
         # What counts as much overlap differs tenfold between one stay and years of history.
         for kind in (JACCARD, ASSOCIATION):
             alike[kind] /= alike[kind].max() + 0.03
         # In a small cohort, or for a rare code, a likeness of context is mostly chance.
-        reliability = self.similarities.cooccurrence.reliability
+        reliability = cooccurrence.reliability
         alike[[JACCARD, CONTEXT, SETTING, SUBSTITUTION]] *= np.sqrt(
             reliability * reliability[column]
         )
-        return alike

@@ -21,7 +21,7 @@ from phenotype_lib.curation.simulate import draw_seeds
 from tests.benchmarks.curation.sets import TUNING, Sets
 
 ROUNDS, QUESTIONS, ERROR_RATE = 4, 10, 0.03
-LIKELIEST, OTHERS = 25, 12
+MEMBERS, OTHERS, LEAST_WEIGHT = 15, 45, 0.005
 STRENGTH = 0.1
 
 
@@ -38,23 +38,24 @@ def examples(similarities, truth, restart):
         for _ in range(QUESTIONS):
             state, choice = session.state, session.choice(true.name)
             concept = state.concepts[true.name]
-            terms, group = proposer.features.terms(
-                concept.verdicts, state.taken(true.name, len(data.codes))
-            )
             untried = session.strategy.untried(concept)
             belongs = np.isin(untried, true.columns)
-            # Common codes are asked about more, so the chances must be right for them above all.
-            size = data.patients_per_code[untried]
-            weight = 0.05 + (size / (size + data.holds(concept.rule.columns).sum()))
-            sure = belongs.copy()
-            sure[np.argsort(-choice.chances[untried] * weight)[:LIKELIEST]] = True
-            share = OTHERS / np.count_nonzero(~sure)
-            kept = sure | (random.random(len(untried)) < share)
-            weight = np.where(sure, weight, weight / share)[kept]
-            yield terms[:, untried[kept]].T, group[untried[kept]], belongs[kept], weight
+            # Codes worth most are asked about most, so the chances must be right for them above all.
+            weight = LEAST_WEIGHT + choice.worth[untried]
+            promise = weight * np.sqrt(choice.chances[untried])
+            drawn = _shares(promise * ~belongs, OTHERS) + _shares(weight * belongs, MEMBERS)
+            kept = random.random(len(untried)) < drawn
+            columns, taken = untried[kept], state.taken(true.name, len(data.codes))
+            blocks, group = proposer.features.terms(concept.verdicts, taken[columns], columns)
+            yield np.vstack(blocks).T, group, belongs[kept], weight[kept] / drawn[kept]
             accepts = (data.columns[choice.code] in true.columns) != (random.random() < ERROR_RATE)
             action = "accept" if accepts else "reject"
             session.apply(Answer(action=action, concept=true.name, code=choice.code))
+
+
+def _shares(weights, drawn):
+    """The chance of drawing each, so that about that many are drawn."""
+    return np.minimum(weights * drawn / (weights.sum() or 1), 1)
 
 
 def fitted(rows):
