@@ -119,7 +119,7 @@ class ExpectedValue(Strategy):
 
 
 def _looks_complete(concept: CuratedConcept, missing: float, chance: float) -> bool:
-    return bool(concept.asked and missing < LITTLE_MISSING)
+    return bool(concept.asked and missing < LITTLE_MISSING and chance < UNLIKELY)
 
 
 def _bonus(gain: Array, added: Array) -> Array:

@@ -40,7 +40,7 @@ def examples(similarities, truth, restart):
             concept = state.concepts[true.name]
             untried = session.strategy.untried(concept)
             belongs = np.isin(untried, true.columns)
-            # Codes worth most are asked about most, so the chances must be right for them above all.
+            # The chances must be right above all for the codes that are worth most.
             weight = LEAST_WEIGHT + choice.worth[untried]
             promise = weight * np.sqrt(choice.chances[untried])
             drawn = _shares(promise * ~belongs, OTHERS) + _shares(weight * belongs, MEMBERS)
