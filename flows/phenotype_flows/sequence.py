@@ -1,4 +1,4 @@
-"""The steps of a run, in order: ingest, build, apply and publish.
+"""The steps of a run, in order: ingest, generate, build, apply and publish.
 
 Each is a task of the run's one flow: a flow of its own would cost a third of a second.
 """
@@ -8,7 +8,14 @@ from contextlib import AbstractContextManager
 from datetime import date
 from pathlib import Path
 
-from phenotype_flows.steps import Build, apply_flow, build_flow, ingest_flow, publish_flow
+from phenotype_flows.steps import (
+    Build,
+    apply_flow,
+    build_flow,
+    generate_flow,
+    ingest_flow,
+    publish_flow,
+)
 from phenotype_lib.cohort.cohort import KIND, SCORING_KIND
 from phenotype_lib.cohort.notes import all_notes
 from phenotype_lib.core.names import checked_name
@@ -20,7 +27,7 @@ from phenotype_lib.runs.record import Kind
 from phenotype_lib.runs.recorder import Recorder
 from phenotype_lib.runs.report import load_row, run_report
 from phenotype_lib.runs.report_records import LoadRow
-from phenotype_lib.runs.spec import Load, Pipeline
+from phenotype_lib.runs.spec import Generate, Load, Pipeline
 from phenotype_lib.scoring.applying import FILES
 from phenotype_lib.scoring.report import ApplyManifest
 from phenotype_lib.workspace import artefacts
@@ -34,6 +41,8 @@ def run_steps(recorder: Recorder, pipeline: Pipeline, request: Request) -> None:
     steps = _Steps(recorder, pipeline, planned)
     for load in pipeline.loads:
         steps.ingest(load)
+    if pipeline.generate:
+        steps.generate(pipeline.generate)
     if planned.dataset:
         if request.if_dated and not open_dataset(workspace, planned.dataset).dated:
             day = None
@@ -64,6 +73,16 @@ class _Steps:
         self.loads.append(load_row(report, snapshot=whole))
         notes = [*on_changes(report), *on_rejects(report), *on_codes(report)]
         self.recorder.note(f"ingest {name}", notes)
+        self._report()
+
+    def generate(self, step: Generate) -> None:
+        out, definitions, file = str(step.out), self.pipeline.definitions, str(self.pipeline.file)
+        with self.recorder.changing("members", out, lambda: _stamps(step.out.glob("*"))):
+            manifest = generate_flow.fn(
+                self.root, definitions, step.dataset, out, step.partial, self.user, file
+            )
+        left_out = [f"Left out {each['name']}: {each['reason']}" for each in manifest["refused"]]
+        self.recorder.note("generate", [*left_out, *manifest["warnings"]])
         self._report()
 
     def build(self, day: date | None) -> Build:

@@ -21,7 +21,8 @@ from phenotype_lib.scoring.report import ApplyManifest
 from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.workspace import local_user
 
-if TYPE_CHECKING:  # slow to import, and most runs publish nothing
+if TYPE_CHECKING:  # slow to import, and most runs need neither
+    from phenotype_lib.generation.report import GenerateManifest
     from phenotype_lib.publishing.publisher import Publication
 
 RETRY_SECONDS: list[float] = [2, 15]
@@ -80,6 +81,34 @@ def build_flow(workspace: str, cohort_file: str, as_of: date | None = None) -> B
         return Build(**built.summary(), artefact=built.artefact.id)
 
     return _attempt("build", workspace, work)
+
+
+@flow(name="phenoloop-generate", persist_result=False)
+def generate_flow(
+    workspace: str,
+    definitions: list[str],
+    dataset: str,
+    out: str,
+    partial: bool = False,
+    user: str | None = None,
+    pipeline: str | None = None,
+) -> "GenerateManifest":
+    """Write the members of many cohorts. Returns the manifest."""
+    from phenotype_lib.generation import generate
+
+    def work(opened: Workspace, executor: Executor) -> "GenerateManifest":
+        return generate(
+            opened,
+            definitions,
+            dataset=dataset,
+            out=out,
+            partial=partial,
+            user=user,
+            pipeline=pipeline,
+            executor=executor,
+        )
+
+    return _attempt("generate", workspace, work)
 
 
 @flow(name="phenoloop-apply", persist_result=False)

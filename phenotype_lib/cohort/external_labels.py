@@ -1,14 +1,17 @@
 """Index dates and labels from users' files, OHDSI cohort tables and MEDS labels among them."""
 
 import hashlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from phenotype_lib import tables
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import CohortDefinition, Table
+from phenotype_lib.dataset import Dataset
 from phenotype_lib.tables import ROW
 from phenotype_lib.tables.encoding import text_encoding
 from phenotype_lib.tables.header import found_columns
@@ -38,6 +41,16 @@ class ExternalLabels:
     def people(self) -> pl.DataFrame | None:
         """The file whose patients are the cohort's, whether or not they have events."""
         return self.dates if self.labels is None else self.labels
+
+    def edited(self, dataset: Dataset) -> "ExternalLabels":
+        """The user's files may still name patients who were deleted or merged away."""
+        return self._changed(dataset.edited)
+
+    def among(self, dataset: Dataset, shards: Sequence[int]) -> "ExternalLabels":
+        return self._changed(lambda f: f.filter(np.isin(dataset.shard_of(f["patient_id"]), shards)))
+
+    def _changed(self, change: Callable[[pl.DataFrame], pl.DataFrame]) -> "ExternalLabels":
+        return ExternalLabels(*(f if f is None else change(f) for f in (self.dates, self.labels)))
 
     @property
     def hashes(self) -> dict[str, str | None]:

@@ -41,6 +41,8 @@ class Members:
         """Their rows of the candidates' table, and whether some criteria hold."""
         table, asked = self.candidates.table, self.candidates.selection.criteria
         table = table if len(self.places) == table.height else table[self.places]
+        if (exit := self.candidates.selection.spec.exit) and exit.within:
+            table = table.with_columns(as_dates("index_date", self.spans.start))
         return table.with_columns(pl.Series(k, self.holds(k)) for k in keys if k in asked)
 
     def holds(self, key: str) -> Flags:
@@ -99,3 +101,7 @@ def _leave(members: Members, records: ShardRecords, exit: Exit) -> None:
         firsts, ends = merged(spans, exit.merge_gap)
         members.keep("merge", firsts)
         members.exits = ends
+    if exit.within:
+        spans = replace(members.spans, end=members.exits).cut(exit.within.first, exit.within.last)
+        members.spans, members.exits = replace(members.spans, start=spans.start), spans.end
+        members.keep("within", spans.start <= spans.end)

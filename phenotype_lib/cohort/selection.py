@@ -90,6 +90,8 @@ class Selection:
             yield "merge", f"episodes that {near} are one", False
         elif self.repeats:
             yield "same day", "entries on the same day are one", False
+        if exit and exit.within:
+            yield "within", "has a day inside the cohort's dates", True
         yield from ((step.text, step.text, step.always_shown) for step in self.at_follow_up)
 
     def _entry(self) -> list[Step]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from phenotype_lib.criteria.events import ENDS, Events, require_range
 from phenotype_lib.criteria.node import Node, require
-from phenotype_lib.criteria.nodes import Criterion, Phenotype
+from phenotype_lib.criteria.nodes import Criterion, Dates, Phenotype
 from phenotype_lib.criteria.trees import attributes_in
 from phenotype_lib.criteria.windows import ALWAYS, Days
 
@@ -77,6 +77,10 @@ class Exit(Node):
     censor: tuple[Events, ...] = ()
     merge_gap: int | None = 0
     """Episodes at most so many days apart become one. None leaves even overlapping ones apart."""
+    exposure_days: int | None = None
+    """Each exposure ends so many days after its start, whatever the source says."""
+    within: Dates | None = None
+    """In the end, episodes are cut to these days of the calendar."""
 
     def __post_init__(self) -> None:
         require(self.after in (None, *ENDS, "exposure"), f"No exit comes after {self.after!r}.")

@@ -38,6 +38,8 @@ def events_text(events: Events, codes: str = "") -> str:
         text += f" recorded as {_listed(events.source)}"
     if events.without:
         text += f" except {_listed(events.without)}"
+    for end, day in (("from", events.starts_on), ("until", events.ends_on)):
+        text += f", taken {end} {day} if it includes that day" if day else ""
     if events.first_ever:
         text = f"the first ever {text}{', if' * bool(events.where)}"
     return f"{text} {', '.join(map(filter_text, events.where))}".strip()

@@ -1,5 +1,6 @@
 """Which events a criterion is about: their codes, and what else the source said of them."""
 
+import datetime
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -126,6 +127,9 @@ class Events(Node):
     """These must hold with the event in the place of the index."""
     lasts: int = 0
     """The days after its start on which an event ends if the source does not say. OHDSI takes 1."""
+    starts_on: datetime.date | None = None
+    ends_on: datetime.date | None = None
+    """Only observation periods that include these days, which then stand for their ends."""
 
     def __post_init__(self) -> None:
         for key in ("codes", "without", "source"):
@@ -133,6 +137,8 @@ class Events(Node):
                 object.__setattr__(self, key, tuple(sorted(set(codes))))
         require(self.domain in (None, *DOMAINS), f"There is no domain {self.domain!r}.")
         require(self.domain or not self.any_code, "Events of any code need a domain.")
+        is_cut = self.starts_on or self.ends_on
+        require(not is_cut or self.domain == "observation_period", "Only a period can be cut.")
 
 
 @dataclass(frozen=True)

@@ -125,6 +125,8 @@ def exit_text(exit: Exit) -> str:
     days = [f"the next {_events(each)}" for each in exit.censor] + ["the end of observation"]
     if exit.after:
         drugs = " or ".join(map(_events, exit.exposure))
+        if exit.exposure_days is not None:
+            drugs += f", each taken to last {counted(exit.exposure_days, 'day')}"
         point = {
             "start": _INDEX,
             "end": "the end of the index's event",
@@ -134,6 +136,8 @@ def exit_text(exit: Exit) -> str:
         offset = f"{counted(abs(exit.days), 'day')} {'before' if exit.days < 0 else 'after'} "
         days.insert(0, f"{offset if exit.days else ''}{point}")
     text = f"the earliest of: {'; '.join(days)}" if len(days) > 1 else days[0]
+    if cut := exit.within:
+        text += f". Only the days from {cut.first or 'the first'} to {cut.last or 'the last'} count"
     if exit.merge_gap is None:
         return text
     near = f"at most {counted(exit.merge_gap, 'day')} apart" if exit.merge_gap else "that overlap"

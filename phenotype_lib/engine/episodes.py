@@ -76,6 +76,8 @@ def _exposure_ends(matcher: Matcher, members: Spans, exit: Exit) -> Integers:
     exposures = Spans.joined([matcher.select(events) for events in exit.exposure])
     if not len(exposures):
         return np.full(len(members), FAR)
+    if exit.exposure_days is not None:
+        exposures = replace(exposures, end=exposures.start + exit.exposure_days)
     firsts, ends = merged(exposures, exit.gap + exit.days)
     spell = np.searchsorted(exposures.keys.take(firsts), members.keys, "right") - 1
     same = (spell >= 0) & (exposures.patient.take(firsts.take(spell)) == members.patient)

@@ -67,6 +67,8 @@ class Matcher:
         if doubled := self.code_ids.doubled(events):
             ids = self.records.numbers("code_id", found.row).astype(np.intp)
             found = found[written_first(sources_of(doubled, ids), found.patient, found.start, ids)]
+        if any(days := (events.starts_on, events.ends_on)):
+            found = found.including(days[0]).including(days[1]).cut(*days)
         return found
 
     def _select(self, events: Events) -> Spans:

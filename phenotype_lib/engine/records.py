@@ -1,5 +1,6 @@
 """All that criteria may ask about some patients, as arrays."""
 
+import datetime
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,7 @@ from phenotype_lib.engine.timeline import Integers, PatientRowIndex, day_numbers
 FAR = 1 << 22
 """More days than lie between 1970 and any date."""
 NO_PERIODS = pl.DataFrame(schema={"patient": pl.UInt32, "start": pl.Date, "end": pl.Date})
+_EPOCH = datetime.date(1970, 1, 1)
 
 
 def keys_of(patient: Integers, day: Any) -> Integers:
@@ -68,6 +70,17 @@ class Spans:
     def sorted(self) -> "Spans":
         keys = self.keys
         return self if (keys[1:] >= keys[:-1]).all() else self[np.argsort(keys, kind="stable")]
+
+    def cut(self, first: datetime.date | None, last: datetime.date | None) -> "Spans":
+        """To these days. One that lies outside them then ends before it starts."""
+        start = self.start if first is None else np.maximum(self.start, (first - _EPOCH).days)
+        end = self.end if last is None else np.minimum(self.end, (last - _EPOCH).days)
+        return replace(self, start=start, end=end)
+
+    def including(self, day: datetime.date | None) -> "Spans":
+        if day is None:
+            return self
+        return self[(self.start <= (day - _EPOCH).days) & ((day - _EPOCH).days <= self.end)]
 
     def at_end(self) -> "Spans":
         return replace(self, start=self.end).sorted()

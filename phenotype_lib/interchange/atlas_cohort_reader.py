@@ -1,8 +1,8 @@
 """Translates an ATLAS cohort definition into criteria, with the meaning of Circe's SQL."""
 
-import datetime
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import date, timedelta
 from typing import Any, Protocol
 
 from phenotype_lib.core.errors import PhenoloopError
@@ -26,49 +26,18 @@ from phenotype_lib.criteria import (
 )
 from phenotype_lib.criteria.nodes import ANY, NONE
 from phenotype_lib.criteria.windows import is_empty
+from phenotype_lib.interchange.atlas_keys import (
+    DATES,
+    DOMAINS,
+    KEYS,
+    NUMBERS,
+    SEXES,
+    TEXTS,
+    UNITS,
+    UnsupportedError,
+)
+from phenotype_lib.interchange.atlas_values import between, choice, day, ends_of, flag, whole
 
-DOMAINS = {
-    "ConditionOccurrence": "condition",
-    "ProcedureOccurrence": "procedure",
-    "DrugExposure": "drug",
-    "DeviceExposure": "device",
-    "Measurement": "measurement",
-    "Observation": "observation",
-    "Specimen": "specimen",
-    "VisitOccurrence": "visit",
-    "VisitDetail": "visit_detail",
-    "ConditionEra": "condition_era",
-    "DrugEra": "drug_era",
-    "DoseEra": "dose_era",
-    "Death": "death",
-    "ObservationPeriod": "observation_period",
-}
-NUMBERS = {
-    "ValueAsNumber": "value",
-    "DoseValue": "value",
-    "RangeLow": "low",
-    "RangeHigh": "high",
-    "RangeLowRatio": "value_over_low",
-    "RangeHighRatio": "value_over_high",
-    "DaysSupply": "supply",
-    "Quantity": "quantity",
-    "OccurrenceCount": "quantity",
-    **dict.fromkeys(("VisitLength", "VisitDetailLength", "EraLength", "PeriodLength"), "length"),
-}
-TEXTS = {
-    "Unit": "unit",
-    "ValueAsConcept": "result",
-    "VisitType": "visit_type",
-    "ProviderSpecialty": "specialty",
-}
-SEXES = {8507: "M", 8532: "F"}
-UNITS = {None: "codes", "DOMAIN_CONCEPT": "codes", "START_DATE": "days", "VISIT_ID": "visits"}
-_BOUNDS = {"lt": "below", "lte": "most", "gt": "above", "gte": "least"}
-_DATES = {
-    f"{of}{end.title()}Date": end
-    for of in ("Occurrence", "Era", "Period", "VisitDetail")
-    for end in ("start", "end")
-}
 _NEVER, _EVER = Count(Events(())), Count(Events(()), 0, 0)
 
 
@@ -80,61 +49,77 @@ class Concepts(Protocol):
         """A unit, a result, a type or a specialty, as ingest stores it."""
 
 
-class UnsupportedError(PhenoloopError):
-    """Names the part of a definition that cannot be run exactly."""
-
-
 def translate(expression: Json, name: str, concepts: Concepts) -> CohortDefinition:
-    return _Translator(expression, concepts).cohort(name)
+    try:
+        return _Translator(expression, concepts).cohort(name)
+    except KeyError as error:
+        fault = f"the key {error} is missing"
+    except ValueError as error:
+        fault = str(error)
+    except (AttributeError, TypeError):
+        fault = "a list, an object or a value stands where another is expected"
+    except RecursionError:
+        fault = "its groups are nested too deeply"
+    raise PhenoloopError(f"{name} is not an ATLAS cohort definition: {fault}. Export it again.")
 
 
 class _Translator:
     def __init__(self, expression: Json, concepts: Concepts) -> None:
         self.expression, self.concepts = expression, concepts
-        self.sets = {each["id"]: each for each in expression["ConceptSets"]}
+        self.sets = {whole(each, "id"): each for each in expression["ConceptSets"]}
+        if len(self.sets) < len(expression["ConceptSets"]):
+            raise ValueError("two concept sets have one id")
         self._codes: dict[int, tuple[str, ...]] = {}
 
     def cohort(self, name: str) -> CohortDefinition:
         said, primary = self.expression, self.expression["PrimaryCriteria"]
         window = primary["ObservationWindow"]
-        having: list[Criterion] = [Observed(window["PriorDays"], window["PostDays"])]
+        having: list[Criterion] = [Observed(whole(window, "PriorDays"), whole(window, "PostDays"))]
         include = [
-            replace(self.group(rule["expression"]) or _EVER, name=rule.get("name") or "")
+            replace(self.group(rule["expression"]) or _EVER, name=str(rule.get("name") or ""))
             for rule in said.get("InclusionRules") or ()
         ]
-        pick = primary["PrimaryCriteriaLimit"]["Type"].lower()
+        pick = _limit(primary, "PrimaryCriteriaLimit")
         if said.get("AdditionalCriteria") is not None:
             further = [self.group(said["AdditionalCriteria"]) or _EVER]
             if pick == "all":  # the limit on qualified events then picks among those that meet it
-                having, pick = having + further, said["QualifiedLimit"]["Type"].lower()
+                having, pick = having + further, _limit(said, "QualifiedLimit")
             else:
                 include = further + include
         entries = [self.counted(each) for each in primary["CriteriaList"]]
+        if not entries:
+            raise ValueError("it has no entry event")
+        is_limited = _limit(primary, "PrimaryCriteriaLimit") != "all" and len(entries) > 1
+        if is_limited and any(each.events.starts_on for each in entries):
+            # Circe orders these by their periods' own starts, and so leaves the choice open.
+            raise UnsupportedError("a limit on entries of which one has a UserDefinedPeriod")
         entries = [_having(each, *having) for each in entries]
         match = entries[0] if len(entries) == 1 else Group(tuple(entries), *ANY)
-        index = Index(pick, match, keep=said["ExpressionLimit"]["Type"].lower())
+        index = Index(pick, match, keep=_limit(said, "ExpressionLimit"))
+        as_written: Json = {"allow_future": True, "allow_single_icd_era": True}
         return CohortDefinition(
-            name, "", index, include=tuple(include), allow_future=True, exit=self.exit()
+            name, "", index, include=tuple(include), exit=self.exit(), **as_written
         )
 
     def exit(self) -> Exit:
         said = self.expression
-        if any((said.get("CensorWindow") or {}).values()):
-            raise UnsupportedError("CensorWindow")
         censor = tuple(self.counted(each).events for each in said.get("CensoringCriteria") or ())
-        exit = Exit(censor=censor, merge_gap=(said.get("CollapseSettings") or {}).get("EraPad", 0))
-        strategy = said.get("EndStrategy") or {}
-        if offset := strategy.get("DateOffset"):
-            after = offset["DateField"].lower().removesuffix("date")
-            return replace(exit, after=after, days=offset["Offset"])
-        if era := strategy.get("CustomEra"):
-            if era.get("DaysSupplyOverride") is not None:
-                raise UnsupportedError("DaysSupplyOverride")
-            codes = self.codes(era["DrugCodesetId"])
+        exit = Exit(censor=censor, merge_gap=whole(said.get("CollapseSettings") or {}, "EraPad", 0))
+        if any(window := _period(said.get("CensorWindow"))):
+            exit = replace(exit, within=Dates(*window))
+        for kind, how in (said.get("EndStrategy") or {}).items():
+            exit = replace(exit, days=whole(how, "Offset", 0))
+            if kind == "DateOffset":
+                field = choice(how, "DateField", ("startdate", "enddate"), "startdate")
+                return replace(exit, after=field.removesuffix("date"))
+            if kind != "CustomEra":
+                raise UnsupportedError(f"the end strategy {kind}")
+            codes = self.codes(whole(how, "DrugCodesetId"))
             drugs = Events(codes, standard_only=True, domain="drug", lasts=1)
             exposure = drugs, Events((), any_code=True, source=codes, domain="drug", lasts=1)
-            gap, days = era["GapDays"], era["Offset"]
-            return replace(exit, after="exposure", exposure=exposure, gap=gap, days=days)
+            exit = replace(exit, after="exposure", exposure=exposure, gap=whole(how, "GapDays", 0))
+            if how.get("DaysSupplyOverride") is not None:
+                return replace(exit, exposure_days=whole(how, "DaysSupplyOverride"))
         return exit
 
     def codes(self, number: int) -> tuple[str, ...]:
@@ -153,21 +138,23 @@ class _Translator:
         )
         if not parts:
             return None
-        kind, number = group["Type"].upper(), group.get("Count")
-        if kind in ("ALL", "ANY"):
-            return parts[0] if len(parts) == 1 else Group(parts, 1 if kind == "ANY" else None)
-        if kind == "AT_MOST":
+        kind = choice(group, "Type", ("all", "any", "at_least", "at_most"))
+        if kind in ("all", "any"):
+            return parts[0] if len(parts) == 1 else Group(parts, 1 if kind == "any" else None)
+        number = whole(group, "Count")
+        if kind == "at_most":
             return Group(parts, 0, number)
-        return Group(parts, number) if (number or 0) <= len(parts) else _NEVER
+        return Group(parts, number) if number <= len(parts) else _NEVER
 
     def demographic(self, said: Json) -> Criterion:
-        parts = tuple(_about_the_anchor(key, value) for key, value in _given(said))
+        parts = tuple(_about_the_anchor(key, value) for key, value in _given(said, "Demographic"))
         return parts[0] if len(parts) == 1 else Group(parts or (_EVER,))
 
     def correlated(self, item: Json) -> Criterion:
         count, occurrence = self.counted(item["Criteria"]), item["Occurrence"]
-        number, in_period = occurrence["Count"], not item.get("IgnoreObservationPeriod")
-        least, most = [(number, number), (0, number), (number, None)][occurrence["Type"]]
+        number, in_period = whole(occurrence, "Count", 0), not flag(item, "IgnoreObservationPeriod")
+        needs = {"0": (number, number), "1": (0, number), "2": (number, None)}
+        least, most = needs[choice(occurrence, "Type", needs)]
         windows = list(_windows(item, in_period=in_period))
         if (least, most) == (0, None):
             return _EVER
@@ -178,50 +165,84 @@ class _Translator:
             count,
             least=least,
             most=most,
-            unit=UNITS[occurrence.get("CountColumn")] if occurrence.get("IsDistinct") else "events",
+            unit=_unit(occurrence, count.events),
             days=plain.days if plain else ALWAYS,
             windows=tuple(each for each in windows if each and each is not plain),
-            same_visit=bool(item.get("RestrictVisit")),
+            same_visit=flag(item, "RestrictVisit"),
             same_period=in_period,
         )
 
     def counted(self, criterion: Json) -> Count:
         """At least one of its events, under the name of its concept set."""
+        if len(criterion) != 1:
+            raise ValueError("a criterion names no single kind of event")
         [(kind, said)] = criterion.items()
         if kind not in DOMAINS:
             raise UnsupportedError(f"{kind} criteria")
         fields: Json = {"codes": (), "any_code": True, "domain": DOMAINS[kind], "lasts": 1}
         where: list[Between | OneOf] = []
         having: list[Criterion] = []
-        for key, value in _given(said):
+        for key, value in _given(said, kind):
             if key == "CodesetId":
-                fields |= {"codes": self.codes(value), "any_code": False, "standard_only": True}
+                fields["codes"] = self.codes(whole(said, key))
+                fields |= {"any_code": False, "standard_only": True}
             elif key.endswith("SourceConcept"):
-                fields["source"] = self.codes(value)
+                fields["source"] = self.codes(whole(said, key))
             elif key == "First":
-                fields["first_ever"] = True
+                fields["first_ever"] = flag(said, key)
+            elif key == "UserDefinedPeriod":
+                fields["starts_on"], fields["ends_on"] = _period(value)
             elif key in NUMBERS:
-                where.append(_between(NUMBERS[key], value))
+                where.append(between(key, value))
             elif key.endswith("Type") and (key != "VisitType" or kind == "VisitOccurrence"):
-                where.append(self.one_of("record_type", value, bool(said.get(f"{key}Exclude"))))
+                where.append(self.one_of("record_type", value, flag(said, f"{key}Exclude")))
             elif key in TEXTS:
                 where.append(self.one_of(TEXTS[key], value))
             elif key == "CorrelatedCriteria":
                 having += [Observed(), inner] if (inner := self.group(value)) else []
-            elif not key.endswith("TypeExclude"):
+            else:
                 having.insert(0, _about_the_anchor(key, value))
-        name = self.sets.get(said.get("CodesetId"), {}).get("name", "")
+        if (fields.get("starts_on") or fields.get("ends_on")) and having[:1] not in (
+            [],
+            [Observed()],
+        ):
+            raise UnsupportedError("a UserDefinedPeriod beside the period's own dates or ages")
+        name = str(self.sets.get(said.get("CodesetId"), {}).get("name") or "")
         return Count(Events(**fields, where=tuple(where), having=tuple(having)), name=name)
 
     def one_of(self, field: str, concepts: list[Json], outside: bool = False) -> OneOf:
-        texts = (self.concepts.text_of(each["CONCEPT_ID"]) for each in concepts)
-        return OneOf(field, tuple(texts), outside)
+        ids = [whole(each, "CONCEPT_ID", most=2**63 - 1) for each in concepts]
+        if 0 in ids and field != "record_type":
+            raise UnsupportedError(f"the concept 0 as an event's {field.replace('_', ' ')}")
+        return OneOf(field, tuple(map(self.concepts.text_of, ids)), outside)
 
 
-def _given(said: Json) -> Iterator[tuple[str, Any]]:
-    return (
-        (k, v) for k, v in said.items() if v is not None and v is not False and v not in ([], {})
-    )
+def _given(said: Json, kind: str) -> Iterator[tuple[str, Any]]:
+    for key, value in said.items():
+        if value is None or value is False or value in ([], {}) or key.endswith("TypeExclude"):
+            continue
+        if key not in KEYS[kind]:
+            raise UnsupportedError(f"{key} in {kind} criteria")
+        yield key, value
+
+
+def _limit(said: Json, key: str) -> str:
+    return choice(said.get(key) or {}, "Type", ("first", "last", "all"), "first")
+
+
+def _period(said: Json | None) -> tuple[date | None, date | None]:
+    first, last = ((said or {}).get(key) for key in ("StartDate", "EndDate"))
+    return first and day(first), last and day(last)
+
+
+def _unit(occurrence: Json, events: Events) -> str:
+    if not flag(occurrence, "IsDistinct"):
+        return "events"
+    column = occurrence.get("CountColumn") or "DOMAIN_CONCEPT"
+    is_uncoded = events.domain in ("death", "observation_period") and column == "DOMAIN_CONCEPT"
+    if column not in UNITS or is_uncoded:
+        raise UnsupportedError(f"a count of distinct {column} in {events.domain} events")
+    return UNITS[column]
 
 
 def _having(count: Count, *more: Criterion) -> Count:
@@ -235,44 +256,30 @@ def _windows(item: Json, *, in_period: bool) -> Iterator[Window | None]:
         if not (window := item.get(key)):
             continue
         ends = window["Start"], window["End"]
-        first, last = (None if e.get("Days") is None else e["Days"] * e["Coeff"] for e in ends)
-        opens_late = first is None and ends[0]["Coeff"] > 0
-        if in_period and (opens_late or (last is None and ends[1]["Coeff"] < 0)):
+        signs = [whole(end, "Coeff", most=1) for end in ends]
+        first, last = (
+            None if end.get("Days") is None else whole(end, "Days") * sign
+            for end, sign in zip(ends, signs, strict=True)
+        )
+        if in_period and ((first is None and signs[0] != -1) or (last is None and signs[1] == -1)):
             raise UnsupportedError(
                 f"a {key} that starts with all days after, or ends with all before"
             )
-        on_end = window.get("UseEventEnd")
-        on = "end" if (key == "EndWindow" if on_end is None else on_end) else "start"
-        anchor = "end" if window.get("UseIndexEnd") else "start"
+        on = "end" if flag(window, "UseEventEnd", default=key == "EndWindow") else "start"
+        anchor = "end" if flag(window, "UseIndexEnd") else "start"
         yield None if is_empty((first, last)) else Window((first, last), anchor, on)
 
 
-def _between(field: str, said: Json) -> Between:
-    """Circe writes a number to four decimals."""
-    op, value = said["Op"], round(said["Value"], 4)
-    if op in _BOUNDS:
-        return Between(field, **{_BOUNDS[op]: value})
-    most = round(said["Extent"], 4) if op.endswith("bt") else value
-    return Between(field, value, most, outside=op.startswith("!"))
-
-
 def _about_the_anchor(key: str, said: Any) -> Criterion:
-    if key == "Gender" and all(each["CONCEPT_ID"] in SEXES for each in said):
-        return Group(tuple(Sex(SEXES[each["CONCEPT_ID"]]) for each in said), *ANY)
-    if key in ("Age", "AgeAtStart"):
-        ends = _ends(said, int, 1)
-        inside: Criterion = _NEVER if is_empty(ends) else Age(*ends, by_year=True)
-    elif key in _DATES:
-        ends = _ends(said, datetime.date.fromisoformat, datetime.timedelta(1))
-        inside = _NEVER if is_empty(ends) else Dates(*ends, _DATES[key])
+    if key == "Gender":
+        ids = [whole(each, "CONCEPT_ID", most=2**63 - 1) for each in said]
+        if not SEXES.keys() >= set(ids):
+            raise UnsupportedError("a Gender other than female and male")
+        return Group(tuple(Sex(SEXES[each]) for each in ids), *ANY)
+    if key in DATES:
+        ends, outside = ends_of(said, lambda range_, end: day(range_[end]), timedelta(1))
+        inside: Criterion = _NEVER if is_empty(ends) else Dates(*ends, DATES[key])
     else:
-        raise UnsupportedError(key)
-    return Group((inside,), *NONE) if said["Op"].startswith("!") else inside
-
-
-def _ends(said: Json, read: Any, step: Any) -> tuple[Any, Any]:
-    value, op = read(said["Value"]), said["Op"].removeprefix("!")
-    if op in ("eq", "bt"):
-        return value, read(said["Extent"]) if op == "bt" else value
-    value += {"lt": -step, "gt": step}.get(op, step * 0)
-    return (None, value) if op.startswith("l") else (value, None)
+        ends, outside = ends_of(said, whole, 1)
+        inside = _NEVER if is_empty(ends) else Age(*ends, by_year=True)
+    return Group((inside,), *NONE) if outside else inside

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 from phenotype_lib.core.hashing import Json
 from phenotype_lib.core.text import some
 from phenotype_lib.interchange.atlas import ADD_ATHENA, concept_json
-from phenotype_lib.interchange.atlas_cohort_reader import UnsupportedError
+from phenotype_lib.interchange.atlas_keys import UnsupportedError
 from phenotype_lib.library.provenance import OmopConcept
 from phenotype_lib.vocabulary.omop import NO_CONCEPT, UNRESOLVED, Omop
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from phenotype_lib.cohort.reading import read_spec
@@ -61,6 +62,8 @@ def by_hand(workspace: Workspace, pipeline: Pipeline, day: date | None) -> Reque
 def require_own_folder(workspace: Workspace, pipeline: Pipeline) -> None:
     if pipeline.out:
         require_unscheduled(workspace, pipeline.out, but_for=str(pipeline.file))
+    if pipeline.generate:
+        require_unscheduled(workspace, pipeline.generate.out, but_for=str(pipeline.file))
 
 
 def empty_cohort_notes(pipeline: Pipeline, dataset: Dataset, day: date | None) -> list[str]:
@@ -85,6 +88,13 @@ def plan(workspace: Workspace, pipeline: Pipeline, pinned: Sequence[str] | None 
             f"{pipeline.file.name} loads {', '.join(map(repr, loaded))}, but its cohort reads the "
             f"dataset {spec.dataset!r}, so it would never see the new data. Make the names agree."
         )
+    if step := pipeline.generate:
+        _require_definitions(workspace, pipeline)
+        if loaded and step.dataset not in loaded:
+            raise PhenoloopError(
+                f"{pipeline.file.name} loads {', '.join(map(repr, loaded))}, but generates cohorts "
+                f"from the dataset {step.dataset!r}. Make the names agree."
+            )
     named: Sequence[str] = [pipeline.model] if pipeline.model else pipeline.concepts
     if pinned is not None:
         _require_same(pipeline, named, pinned)
@@ -103,6 +113,17 @@ def require_files(pipeline: Pipeline) -> None:
     for load in pipeline.loads:
         if load.path and not load.path.exists():
             raise PhenoloopError(f"{pipeline.file.name}: cannot find {load.path}. Check the path.")
+
+
+def _require_definitions(workspace: Workspace, pipeline: Pipeline) -> None:
+    for given in pipeline.definitions:
+        if not (path := Path(given)).is_absolute():
+            find(workspace, given)
+        elif not path.exists():
+            raise PhenoloopError(
+                f"{pipeline.file.name}: cannot find {path}. Check the path, or name a cohort of "
+                "the library with its version, as NAME@V."
+            )
 
 
 def _require_same(pipeline: Pipeline, named: Sequence[str], pinned: Sequence[str]) -> None:

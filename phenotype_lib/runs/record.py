@@ -12,7 +12,7 @@ from phenotype_lib.workspace import Workspace, locks
 from phenotype_lib.workspace.schema.runs import runs
 
 RUNNING, COMPLETED, FAILED, CRASHED = "running", "completed", "failed", "crashed"
-Kind = Literal["dataset", "cohort", "scores", "site"]
+Kind = Literal["dataset", "cohort", "members", "scores", "site"]
 
 
 @dataclass(frozen=True)

@@ -38,8 +38,17 @@ class Load(LoadOptions):
         return self
 
 
+class Generate(Document):
+    definitions: Items[str]
+    """Files and folders, from the pipeline's own, and library cohorts as `NAME@V`."""
+    dataset: str
+    out: RelativePath
+    partial: bool = False
+
+
 class Pipeline(Document):
     loads: Items[Load] = Field((), alias="ingest")
+    generate: Generate | None = None
     cohort: RelativePath | None = None
     model: str | None = None
     concepts: Items[str] = ()
@@ -54,10 +63,22 @@ class Pipeline(Document):
     def file(self) -> Path:
         return self._file
 
+    @property
+    def definitions(self) -> list[str]:
+        """Those to generate. One that is no library version is a path."""
+        return [
+            each
+            if re.fullmatch(r"[^/]+@[0-9]+", each)
+            else str(self.file.parent / Path(each).expanduser())
+            for each in (self.generate.definitions if self.generate else ())
+        ]
+
     @model_validator(mode="after")
     def _has_steps(self) -> Self:
-        if not self.given("loads", "cohort", "publish"):
-            raise MistakeError("names no step. Give it `ingest`, `cohort` or `publish`.")
+        if not self.given("loads", "generate", "cohort", "publish"):
+            raise MistakeError(
+                "names no step. Give it `ingest`, `generate`, `cohort` or `publish`."
+            )
         for key in self.given(*_NEEDS):
             if not self.given(_NEEDS[key]):
                 raise MistakeError(f"needs the key {_NEEDS[key]!r} too.", key)
@@ -79,6 +100,8 @@ def read_pipeline(path: str | os.PathLike[str], *, out: str | None = None) -> Pi
     place = Place(out, document.file, "--out") if out else document.at("out")
     _check_folder(pipeline, pipeline.out, place)
     _check_folder(pipeline, pipeline.publish, document.at("publish"))
+    if pipeline.generate:
+        _check_folder(pipeline, pipeline.generate.out, document.at("generate").at("out"))
     return pipeline
 
 

@@ -17,6 +17,7 @@ _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~!#@:]")
 _OUTPUTS = {
     "dataset": "the dataset",
     "cohort": "the cohort",
+    "members": "the generated cohorts in",
     "scores": "the scores in",
     "site": "the site in",
 }

@@ -65,18 +65,26 @@ def read_athena(files: Mapping[str, Path], scratch: Path) -> Layer:
     return layer | {"codes": _codes(concepts, is_a, layer["drugs"])}
 
 
-def read_concepts(path: Path, ids: pl.Series) -> pl.LazyFrame:
-    """The codes and names that one CONCEPT file has for these ids. It may lack other columns."""
-    wanted = _id("concept_id").is_in(ids.implode())
-    batches = _batches(path, ["concept_id", "concept_name", "vocabulary_id", "concept_code"])
-    return pl.concat(_concepts(rows.filter(wanted)) for rows in batches).lazy()
+def read_concepts(paths: Sequence[Path], ids: pl.Series) -> Layer:
+    """What CONCEPT files have for these ids, and for others with the same codes. They may lack
+    all columns but the codes and names."""
+
+    def rows_with(wanted: pl.Expr) -> pl.DataFrame:
+        needed = ["concept_id", "concept_name", "vocabulary_id", "concept_code"]
+        batches = (rows for path in paths for rows in _batches(path, needed, ["invalid_reason"]))
+        return pl.concat(_concepts(rows.filter(wanted)) for rows in batches)
+
+    codes = rows_with(_id("concept_id").is_in(ids.implode()))["concept_code"]
+    return {"concepts": rows_with(pl.col("concept_code").is_in(codes.implode())).lazy()}
 
 
-def _batches(path: Path, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+def _batches(
+    path: Path, columns: Sequence[str], optional: Sequence[str] = ()
+) -> Iterator[pl.DataFrame]:
     table = open_table(path, required=columns)
     if isinstance(table, Delimited) and table.separator == "\t":
         table = open_table(path, required=columns, quoted=False)  # names hold inch marks
-    return text_batches(table, columns)
+    return text_batches(table, [*columns, *filter(table.has, optional)])
 
 
 def _id(column: str) -> pl.Expr:
