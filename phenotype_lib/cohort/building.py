@@ -96,11 +96,7 @@ class _Build:
     matrix: bool
 
     def __post_init__(self) -> None:
-        """The user's files may still name patients who were deleted or merged away."""
-        files = self.listed.dates, self.listed.labels
-        self.listed = ExternalLabels(
-            *(None if f is None else self.dataset.edited(f) for f in files)
-        )
+        self.listed = self.listed.edited(self.dataset)
 
     def __call__(self, executor: Executor) -> Cohort:
         spec, dataset = self.spec, self.dataset

@@ -76,6 +76,11 @@ class Dataset:
         return frozenset(layout.DETAILS) & {name for part in segments for name in part["columns"]}
 
     @property
+    def provides(self) -> frozenset[str]:
+        """The `columns`, and the details and domains that its source had but left empty."""
+        return self.columns.union(self.manifest.get("provides", ()))
+
+    @property
     def last_event(self) -> date | None:
         """It may lie past `data_end`."""
         days = (part["last"] for shard in self.manifest["shards"] for part in shard["segments"])

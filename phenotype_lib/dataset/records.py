@@ -69,6 +69,8 @@ class LoadHistory(TypedDict):
     key: list[str]
     keep_drug_codes: bool
     standard_codes: NotRequired[bool]
+    provides: NotRequired[list[str]]
+    """The domains and details that its exports had a place for."""
     """With `keep_drug_codes`, the `codings.View` of its matrices."""
 
 

@@ -207,6 +207,7 @@ class LoadPlan:
         ]
         files += [read.get(input.file.id, input.file) for input in self.inputs]
         others = self.base.manifest["others"] if self.base else []
+        provided = self.base.manifest.get("provides", ()) if self.base and kept else ()
         return {
             "files": [asdict(file) for file in files],
             "next_file": self.first_file + len(self.inputs),
@@ -218,6 +219,7 @@ class LoadPlan:
             "key": list(self.options.key),
             "keep_drug_codes": self.options.keep_drug_codes,
             "standard_codes": self.view.standard,
+            "provides": sorted({*self.source.provides, *provided}),
         }
 
 

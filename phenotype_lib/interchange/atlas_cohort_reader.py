@@ -202,11 +202,6 @@ class _Translator:
                 having += [Observed(), inner] if (inner := self.group(value)) else []
             else:
                 having.insert(0, _about_the_anchor(key, value))
-        if (fields.get("starts_on") or fields.get("ends_on")) and having[:1] not in (
-            [],
-            [Observed()],
-        ):
-            raise UnsupportedError("a UserDefinedPeriod beside the period's own dates or ages")
         name = str(self.sets.get(said.get("CodesetId"), {}).get("name") or "")
         return Count(Events(**fields, where=tuple(where), having=tuple(having)), name=name)
 
@@ -223,6 +218,8 @@ def _given(said: Json, kind: str) -> Iterator[tuple[str, Any]]:
             continue
         if key not in KEYS[kind]:
             raise UnsupportedError(f"{key} in {kind} criteria")
+        if (key in DATES or key == "AgeAtStart") and any(_period(said.get("UserDefinedPeriod"))):
+            raise UnsupportedError(f"{key} beside a UserDefinedPeriod")
         yield key, value
 
 

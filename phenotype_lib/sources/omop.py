@@ -6,6 +6,7 @@ from functools import partial
 
 import polars as pl
 
+from phenotype_lib.dataset.layout import DETAILS
 from phenotype_lib.sources.layout import Cell, Layout, date_from_parts, first_filled
 from phenotype_lib.sources.omop_lookups import PERSON, Lookups, concept_id
 from phenotype_lib.sources.source import WHERE, Rows, Source
@@ -107,7 +108,7 @@ def _read(export: Export, shown: str) -> Source:
         names=lookups.names(),
         files=export.read,
         notes=[] if lookups.all_known else [_UNRESOLVED_NOTE],
-        provides=domains.union(*(layout.fields for _, _, layout in layouts)),
+        provides=domains.union(*(layout.fields.keys() & DETAILS for _, _, layout in layouts)),
     )
 
 

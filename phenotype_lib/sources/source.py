@@ -1,6 +1,6 @@
 """What a reader hands to ingest. Readers only pick columns: ingest validates every value."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,6 +63,8 @@ class Source:
     """For `patients` and `observation`."""
     notes: Sequence[str] = ()
     """Sentences for the quality report. They hold no counts of patients or events."""
+    provides: Collection[str] = ()
+    """The domains and details that the export has a place for, even if it leaves that empty."""
     standard_codes: bool = False
     """Whether the dataset's matrices show standard codes, and not the source's."""
     separate_extracts: bool = False
