@@ -8,13 +8,13 @@ import polars as pl
 
 from phenotype_lib.cohort import cohort_by_id
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.core.small_cells import Gate, smallest_cell
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.elicitation import shapes
 from phenotype_lib.elicitation.answers import Answer, Answers
 from phenotype_lib.elicitation.cautions import NOT_CONVERGED, NOT_HELPING, are_helping
 from phenotype_lib.elicitation.decisions import Decision, Saving, Search, Settings
 from phenotype_lib.elicitation.features import ElicitationData, Features, load_data, pinned_concepts
-from phenotype_lib.elicitation.gaussian import column_variance
+from phenotype_lib.elicitation.gaussian import Array, column_variance
 from phenotype_lib.elicitation.methods import METHODS, ROUND
 from phenotype_lib.elicitation.posterior import Posterior
 from phenotype_lib.elicitation.training_data import Descriptors
@@ -96,7 +96,7 @@ class Elicitation:
         return shapes.View(
             outcome="binary" if self.training.binary else "numeric",
             predicts=self.data.outcome,
-            training_patients=len(self.training),
+            training_patients=self.training.patients,
             features=len(self.columns),
             rare_codes=self.data.rare_codes,
             round=len(self.rounds),
@@ -106,7 +106,7 @@ class Elicitation:
             weights=self._weights(),
             validation=shapes.Validation(
                 metric="auc" if self.training.binary else "r2",
-                patients=len(self.validation),
+                patients=self.validation.patients,
                 before=history[0]["value"],
                 now=self._score(_snapshot(self.answers)),
             ),
@@ -139,7 +139,7 @@ class Elicitation:
             model=_model(self.posterior, kept),
             without_answers=_model(self._without_answers, kept),
             cohort=self.data.cohort,
-            standard_errors=self.posterior.weights[1][list(kept)].tolist(),
+            standard_errors=self._errors[list(kept)].tolist(),
             cautions=self._cautions(),
             user=saver.user,
             notes=saving.notes,
@@ -156,6 +156,10 @@ class Elicitation:
     def posterior(self) -> Posterior:
         return self._fit(_snapshot(self.answers))
 
+    @property
+    def _errors(self) -> Array:
+        return self.posterior.weights[1] * self.training.widening
+
     @cached_property
     def descriptors(self) -> Descriptors:
         return self.features.descriptors(np.flatnonzero(self.data.patients["split"] == "train"))
@@ -167,14 +171,6 @@ class Elicitation:
     @cached_property
     def _searcher(self) -> Searcher:
         return Searcher(pl.DataFrame({"code": self.features.keys, "name": self.features.names}))
-
-    @cached_property
-    def _smallest_cells(self) -> list[int]:
-        rows = self.training
-        cases = (rows.y == 1) & rows.binary
-        having = (rows.x > 0).astype(np.int64)
-        tables = zip(having.sum(axis=0).tolist(), (cases @ having).tolist(), strict=True)
-        return [smallest_cell(len(rows), int(cases.sum()), *table) for table in tables]
 
     def _column(self, feature: str) -> int:
         if feature not in self.columns:
@@ -206,7 +202,7 @@ class Elicitation:
         return self._fitted[1]
 
     def _score(self, answers: Snapshot) -> float | None:
-        if len(self.validation) < Gate().minimum:
+        if self.validation.patients < Gate().minimum:
             return None
         if answers not in self._scores:
             prediction = self._fit(answers).predict(self.validation.x)
@@ -238,13 +234,13 @@ class Elicitation:
         )
 
     def _weights(self) -> list[shapes.Weight]:
-        mean, sd = self.posterior.weights
+        mean, sd = self.posterior.weights[0], self._errors
         influence = np.abs(mean) * np.sqrt(column_variance(self.training.x))
         largest = np.argsort(-influence, kind="stable")[:WEIGHTS_SHOWN].tolist()
         return [
             shapes.Weight(
                 **self._shown(column),
-                cell_patients=self._smallest_cells[column],
+                cell_patients=self.training.smallest_cells[column],
                 weight=float(mean[column]),
                 low=float(mean[column] - Z95 * sd[column]),
                 high=float(mean[column] + Z95 * sd[column]),

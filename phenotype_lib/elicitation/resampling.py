@@ -25,15 +25,18 @@ _Figures = dict[str, SupportsFloat | None]
 
 @dataclass(frozen=True)
 class Split:
-    """Three parts that share no row."""
+    """Three parts that share no patient."""
 
     training: Indices
     test: Indices
     expert: Indices
 
 
-def draw_split(y: Array, train_rows: int, seed: int, resample: int) -> Split:
-    """Of the rows that are not for training, a third are for testing."""
+def draw_split(
+    y: Array, train_rows: int, seed: int, resample: int, patients: Indices | None = None
+) -> Split:
+    """Of the rows that are not for training, a third are for testing. Where rows are episodes of
+    `patients`, each part ends with the last episode of its last patient."""
     most = len(y) - 3 * MIN_ROWS
     if not MIN_ROWS <= train_rows <= most:
         raise PhenoloopError(
@@ -44,8 +47,13 @@ def draw_split(y: Array, train_rows: int, seed: int, resample: int) -> Split:
     random = np.random.default_rng([seed, resample])
     test_end = train_rows + min((len(y) - train_rows) // 3, MAX_TEST_ROWS)
     for _ in range(_DRAWS):
-        training, test, rest = np.split(random.permutation(len(y)), [train_rows, test_end])
-        if np.ptp(y[training]) and np.ptp(y[test]):
+        order, cuts = random.permutation(len(y)), np.array([train_rows, test_end])
+        if patients is not None:
+            place = order[np.unique(patients, return_inverse=True)[1]]
+            order = np.argsort(place, kind="stable")
+            cuts = np.searchsorted(place[order], place[order][cuts - 1], "right")
+        training, test, rest = np.split(order, cuts)
+        if len(test) and len(rest) and np.ptp(y[training]) and np.ptp(y[test]):
             return Split(training, test, rest[:MAX_EXPERT_ROWS])
     raise PhenoloopError("The outcome hardly varies among so few rows. Raise --train-rows.")
 
@@ -76,7 +84,9 @@ class Experiment:
     seed: int = 0
 
     def split(self, resample: int) -> Split:
-        return draw_split(self.rows.y, self.train_rows, self.seed, resample)
+        return draw_split(
+            self.rows.y, self.train_rows, self.seed, resample, self.rows.owners.numbers
+        )
 
     def run(
         self, arms: Mapping[str, Arm], resamples: int, executor: Executor = SERIAL

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.cohort.building import Day
-from phenotype_lib.core.errors import NotFoundError
+from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.models.baseline import profile
 from phenotype_lib.models.coverage_checks import coverage_warnings
@@ -16,6 +16,7 @@ from phenotype_lib.models.model import COVARIATES
 from phenotype_lib.scoring import data_shift_checks
 from phenotype_lib.scoring.choice import ModelUsed, built, choose_for, population, require_readable
 from phenotype_lib.scoring.reasons import Result, results
+from phenotype_lib.tables import parse_day
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_lib.workspace.workspace import local_user
@@ -37,6 +38,7 @@ def explain(
     *,
     cohort: str | Cohort,
     patient_id: str,
+    index_date: Day = None,
     model: str | None = None,
     as_of: Day = None,
     dataset: str | None = None,
@@ -45,7 +47,10 @@ def explain(
     user: str | None = None,
     executor: Executor = SERIAL,
 ) -> Explanation:
-    """The patient's prediction and its reasons. The options are those of `apply`."""
+    """The patient's prediction and its reasons. The options are those of `apply`.
+
+    `index_date` picks one of a patient's several episodes.
+    """
     named = built(workspace, cohort)
     choice = choose_for(workspace, named, model, draft=draft)
     scored = population(workspace, named, as_of=as_of, dataset=dataset, executor=executor)
@@ -54,6 +59,7 @@ def explain(
     member = scored.members(shard).filter(pl.col("patient_id") == patient_id)
     if member.is_empty():
         raise NotFoundError(_why_absent(scored, shard, patient_id))
+    member = _episode(member, index_date)
     extractor = FeatureExtractor.of(choice.inputs, scored)
     events = scored.events(shard, extractor.code_ids)
     own = events.filter(pl.col("patient") == pl.lit(member["patient"][0], pl.UInt32)).collect()
@@ -76,6 +82,20 @@ def explain(
         draft=choice.is_draft,
         warnings=[*choice.warnings, *allowed, *coverage_warnings(scored, choice.inputs)],
     )
+
+
+def _episode(members: pl.DataFrame, index_date: Day) -> pl.DataFrame:
+    """A message may reach a log, so it names no date."""
+    if index_date:
+        members = members.filter(index_date=parse_day(index_date, "index_date"))
+    if members.is_empty():
+        raise NotFoundError("This patient has no episode with that index date.")
+    if members.height > 1:
+        raise PhenoloopError(
+            "This patient has several episodes. Name one by its `index_date` (--index-date), as "
+            "it stands in the cohort's table."
+        )
+    return members
 
 
 def _why_absent(cohort: Cohort, shard: int, patient_id: str) -> str:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 @click.command("explain")
 @click.argument("cohort")
 @click.argument("patient_id")
+@click.option("--index-date", metavar="DAY", help="Which episode, if the patient has several.")
 @scoring_options
 @invocation
 def command(call: Invocation, allow_missing: list[str] | None, **options: Any) -> None:

@@ -6,10 +6,11 @@ from typing import Annotated, Literal, NotRequired
 
 import polars as pl
 from fastapi import Response
-from pydantic import AfterValidator, Field, with_config
+from pydantic import AfterValidator, Field, FiniteFloat, with_config
 from typing_extensions import TypedDict
 
 from phenotype_lib import scoring
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.library.entries import DRAFT, parse_reference
 from phenotype_lib.scoring.explaining import Explanation
 from phenotype_lib.scoring.requests import Scores
@@ -20,9 +21,10 @@ from phenotype_services.web.small_cell_suppression import gated_router
 
 router = gated_router(PREFIX, "Scoring")
 
-MAX_PATIENTS = 10_000
+MAX_PATIENTS, MAX_EPISODES = 10_000, 1_000
 PARQUET = "application/vnd.apache.parquet"
 Day = Annotated[str, Field(max_length=40, description="2021-03-04, or a time on that day.")]
+Whole = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 def _pinned(ref: str) -> str:
@@ -37,6 +39,22 @@ class Event(TypedDict):  # a dict is checked several times faster than a model i
     system: Name
     code: Text
     count: NotRequired[Annotated[int, Field(ge=1, le=1_000_000)]]
+    end: NotRequired[Day | None]
+    supply: NotRequired[Whole | None]
+    value: NotRequired[FiniteFloat | None]
+    unit: NotRequired[Text | None]
+    low: NotRequired[FiniteFloat | None]
+    high: NotRequired[FiniteFloat | None]
+    result: NotRequired[Text | None]
+    quantity: NotRequired[FiniteFloat | None]
+    position: NotRequired[Whole | None]
+    visit: NotRequired[Text | Whole | None]
+    visit_type: NotRequired[Text | None]
+    order: NotRequired[Whole | None]
+    specialty: NotRequired[Text | None]
+    record_type: NotRequired[Text | None]
+    standard: NotRequired[Text | None]
+    domain: NotRequired[Text | None]
 
 
 class Patient(Body):
@@ -44,6 +62,8 @@ class Patient(Body):
     events: list[Event]
     index_date: Day | None = None
     """Default: by the model's index rule, from these events."""
+    index_dates: Annotated[list[Day], Field(max_length=MAX_EPISODES)] = Field(default_factory=list)
+    """Further ones, for a patient with several episodes. Each gets a result."""
     birth_date: Day | None = None
     death_date: Day | None = None
     sex: Literal["F", "M"] | None = None
@@ -65,6 +85,8 @@ class Batch(Scoring):
 
 class StoredPatient(Scoring):
     patient_id: Text
+    index_date: datetime.date | None = None
+    """Which episode, if the patient has several."""
 
 
 @router.post("/scores", max_body_size=MAX_UPLOAD)
@@ -76,10 +98,7 @@ def score_events(
         workspace,
         model=batch.model,
         events=_event_table(batch.patients),
-        patients=pl.from_dicts(
-            [patient.model_dump(exclude={"events"}) for patient in batch.patients],
-            infer_schema_length=None,
-        ),
+        patients=_patient_table(batch.patients),
         as_of=batch.as_of,
         allow_missing=batch.allow_missing,
         user=caller.name,
@@ -121,4 +140,23 @@ def _event_table(patients: list[Patient]) -> pl.DataFrame:
         for each in patient.events
     ]
     texts = dict.fromkeys(("patient_id", "date", "system", "code"), pl.String)
-    return pl.DataFrame(rows, {**texts, "count": pl.Int64}, orient="row")
+    table = pl.DataFrame(rows, {**texts, "count": pl.Int64}, orient="row")
+    events = [each for patient in patients for each in patient.events]
+    return table.with_columns(
+        pl.Series(name, [None if (v := e.get(name)) is None else str(v) for e in events], pl.String)
+        for name in set().union(*events) - set(table.columns)
+    )
+
+
+def _patient_table(patients: list[Patient]) -> pl.DataFrame:
+    """A row for each index date."""
+    if len({patient.patient_id for patient in patients}) < len(patients):
+        raise PhenoloopError("patients has a repeated patient_id. List each patient once.")
+    rows = [
+        patient.model_dump(exclude={"events", "index_dates"}) | {"index_date": day}
+        for patient in patients
+        for day in [*filter(None, [patient.index_date]), *patient.index_dates] or [None]
+    ]
+    if len(rows) > MAX_PATIENTS:
+        raise PhenoloopError(f"A request has at most {MAX_PATIENTS:,} episodes. Send fewer.")
+    return pl.from_dicts(rows, infer_schema_length=None)
