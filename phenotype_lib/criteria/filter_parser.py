@@ -44,7 +44,7 @@ WORDS: dict[str, dict[str, tuple[Between, ...]]] = {
 }
 _SIGNS = {">=": "at_least", "≥": "at_least", "<=": "at_most", "≤": "at_most"}
 _SIGNS |= {">": "above", "<": "below"} | {key.replace("_", " "): key for key in BOUND_KEYS}
-_COMPARISON = re.compile(rf"({'|'.join(_SIGNS)})\s*(-?\d*\.?\d+)(?![\d.,])\s*(.*)")
+_COMPARISON = re.compile(rf"({'|'.join(_SIGNS)})\s*(-?\d*\.?\d+)(?![\d.,]|[eE]-?\d)\s*(.*)")
 
 
 class _Bounds(Document):

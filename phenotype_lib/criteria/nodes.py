@@ -192,11 +192,11 @@ class Group(_Named):
         keys: Json = {"all": [], "any": [], "none": [], "age": [None, None], "sex": None}
         taken: set[str] = set()
         for part, encoded in zip(self.parts, own.pop("parts"), strict=True):
-            key, value = _as_key(part, encoded)
-            if key in (None, *taken):
+            if not (key := key_of(part)) or key in taken:
                 keys["all"].append(encoded)
             else:
-                keys[key] = value
+                ages = [encoded.get("least"), encoded.get("most")]
+                keys[key] = encoded.get("parts") or encoded.get("sex") or ages
                 taken.add(key)
         return {"kind": self.kind, "days": list(self.days)} | keys | own
 
@@ -223,12 +223,11 @@ def _codes_in(parts: Iterable[Criterion]) -> set[str]:
     return codes
 
 
-def _as_key(part: Criterion, encoded: Json) -> tuple[Any, Any]:
+def key_of(part: Criterion) -> str | None:
+    """The key of a rule's YAML that says this part, unless it can only be listed under `all`."""
     match part:
         case Group(days=(None, None), label="", name="") if part.needs in (ANY, NONE):
-            return "any" if part.needs == ANY else "none", encoded["parts"]
-        case Age(name="", by_year=False):
-            return "age", [part.least, part.most]
-        case Sex(name=""):
-            return "sex", part.sex
-    return None, None
+            return "any" if part.needs == ANY else "none"
+        case Age(name="", by_year=False) | Sex(name=""):
+            return part.kind
+    return None

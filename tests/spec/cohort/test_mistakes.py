@@ -21,7 +21,7 @@ OUTCOME = INDEX + "outcome: {codes: [x:b], days: [1, 9]%s}\n"
     [
         ("inclde: []", "unknown key 'inclde'. Did you mean 'include'? Valid keys: name, dataset"),
         ("index: {frist: [x:a]}", "index has the unknown key 'frist'. Did you mean 'first'?"),
-        ("index: {first: [x:a], last: [x:a]}", "exactly one of the keys first, last, date, table"),
+        ("index: {first: [x:a], last: [x:a]}", "exactly one of the keys first, last, every, first_qualifying, date, table"),
         ("index: {date: soon}", "index.date must be a date"),
         ("index: {first: []}", "index.first needs at least one code"),
         ("index: {first: ['311']}", "index.first[1] is not a code"),
@@ -41,7 +41,7 @@ OUTCOME = INDEX + "outcome: {codes: [x:b], days: [1, 9]%s}\n"
         (INDEX + "include: [{codes: [x:b], days: [0, -9]}]", "include[1].days ends before it"),
         (INDEX + "include: [{codes: [x:b], days: -9}]", "include[1].days must be [first, last]"),
         ("include: [{codes: [x:b], min_count: 3, max_count: 2}]", "max_count is below min_count"),
-        ("include: [{codes: [x:b], unit: visits}]", "Valid choices: days, events"),
+        ("include: [{codes: [x:b], unit: weeks}]", "Valid choices: days, events"),
         ("include: [{sex: X}]", "include[1].sex cannot be 'X'. Valid choices: F, M"),
         ("include: [[x:b]]", "include[1] must hold keys and values"),
         ("include: [{concept: missing}]", "include[1].concept cannot be used"),
@@ -60,7 +60,7 @@ def test_library_entries_must_be_approved_and_must_not_look_ahead(workspace, tmp
     for text, message in [
         ("include: [{concept: draft}]", "approve"),
         (INDEX + "include: [{concept: ahead}]", "looks past the index"),
-        ("index: {first: {concept: ahead}}", "has no date"),
+        ("index: {first: {concept: ahead}}", "index looks past the index"),
     ]:
         with pytest.raises(PhenoloopError, match=message):
             read_spec(workspace, write_spec(tmp_path, text))
