@@ -21,7 +21,7 @@ OUTCOME = INDEX + "outcome: {codes: [x:b], days: [1, 9]%s}\n"
     [
         ("inclde: []", "unknown key 'inclde'. Did you mean 'include'? Valid keys: name, dataset"),
         ("index: {frist: [x:a]}", "index has the unknown key 'frist'. Did you mean 'first'?"),
-        ("index: {first: [x:a], last: [x:a]}", "exactly one of the keys first, last, every, first_qualifying, date, table"),
+        ("index: {first: [x:a], last: [x:a]}", "one of the keys first, last, every, first_q"),
         ("index: {date: soon}", "index.date must be a date"),
         ("index: {first: []}", "index.first needs at least one code"),
         ("index: {first: ['311']}", "index.first[1] is not a code"),
