@@ -145,11 +145,11 @@ class Phenoloop:
     @_without_cleanup
     def simulate(self, cohort: str, truth: Table, **options: Any) -> pl.DataFrame:
         """Curate with a simulated curator. Returns a row of figures for each restart."""
-        from phenotype_lib.code_similarity.loading import load_curation_data
+        from phenotype_lib.code_similarity.for_curation import load_for_curation
         from phenotype_lib.curation.simulate import simulate
         from phenotype_lib.curation.truth import read_truth
 
-        data = load_curation_data(self.workspace, open_cohort(self.workspace, cohort))
+        data = load_for_curation(self.workspace, open_cohort(self.workspace, cohort))
         with table_file(self.workspace, truth) as path:
             concepts = read_truth(path, data)
         done = simulate(data, concepts, executor=self.executor, **options)

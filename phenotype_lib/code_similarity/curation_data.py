@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from phenotype_lib.code_similarity.code_tree import CodeTree
+from phenotype_lib.code_similarity.lab_results import split_result
 from phenotype_lib.core.codes import SYSTEMS, system_of
 
 Array = NDArray[Any]
@@ -138,7 +139,13 @@ class CurationData:
         return line[1:]
 
     def totals(self, columns: Sequence[int], unit: str = "events") -> Array:
-        """Each patient's events, or distinct days, with any of the codes."""
+        """Each patient's events, or distinct days, with any of the codes. Codes, high results and
+        low results are counted apart, as a saved rule counts them, and the most stands."""
+        parts: dict[str, list[int]] = {}
+        for column in columns:
+            parts.setdefault(split_result(self.codes[column])[0], []).append(column)
+        if len(parts) > 1:
+            return np.max([self.totals(part, unit) for part in parts.values()], axis=0)
         if unit == "days" and self.days is not None:
             days = np.sort(runs_of(self.days.days, self.days.starts, columns))
             distinct = days[np.diff(days, prepend=-1) > 0]

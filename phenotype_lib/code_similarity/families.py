@@ -1,7 +1,6 @@
 """The hierarchy over a cohort's codes."""
 
 import re
-from collections import defaultdict
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from phenotype_lib.cohort.icd_transition import ERAS
 from phenotype_lib.core.codes import system_of
 from phenotype_lib.vocabulary.hierarchy import is_group
 
-LARGEST_FAMILY = 300
+LARGEST_FAMILY = 3000
 _UNORDERED = ("RxNorm", "SNOMED", "LOINC", "ICD10PCS")
 """Close numbers say nothing in these systems."""
 _SUCCESSORS = dict(ERAS)
@@ -20,12 +19,14 @@ _NUMBERED = re.compile(r"(\D*)([0-9]{1,15})")
 class Families:
     def __init__(self, data: CurationData) -> None:
         self.data = data
-        members = defaultdict(list)
-        for column, code in enumerate(data.codes):
-            for node in (code, *data.ancestors(code)):
-                members[node].append(column)
-        self.members = {node: found for node, found in members.items() if len(found) > 1}
-        """The columns at or below each node that has several."""
+        tree = data.tree
+        places = np.flatnonzero((tree.sizes > 1) & (tree.sizes <= LARGEST_FAMILY)).tolist()
+        places = [p for p in places if tree.parent[p] >= 0 or not is_group(tree.nodes[p])]
+        self.nodes = [tree.nodes[place] for place in places]
+        """Those that one question could cover. A chapter is never one."""
+        self.numbers = {node: number for number, node in enumerate(self.nodes)}
+        self.below = tree.below[:, places].T
+        """Families × codes."""
         lines = [self._close_line(code) for code in data.codes]
         self.parent = _numbered([line[min(1, len(line) - 1)] for line in lines])
         self.category = _numbered([line[-1] for line in lines])
@@ -36,10 +37,13 @@ class Families:
         self.series = _numbered([series for series, _ in places])
         self.position = np.array([position for _, position in places], float)
 
-    def above(self, code: str) -> list[str]:
-        """The families of a code that one question could cover, the narrowest first."""
+    def above(self, code: str) -> list[int]:
+        """The families that a code or a heading lies in, the narrowest first."""
         nodes = [code, *self.data.ancestors(code)]
-        return [node for node in nodes if node in self.members and self._is_family(node)]
+        return [self.numbers[node] for node in nodes if node in self.numbers]
+
+    def members(self, family: int) -> Array:
+        return self.data.tree.columns_under(self.nodes[family])
 
     def nearby(self, column: int) -> Array:
         """Classifications number like things alike: ICD-9 490 to 496, CPT 99281 to 99285."""
@@ -50,7 +54,7 @@ class Families:
 
     def _is_family(self, node: str) -> bool:
         is_chapter = is_group(node) and node not in self.data.parents
-        return not is_chapter and len(self.members.get(node, ())) <= LARGEST_FAMILY
+        return not is_chapter and self.data.tree.size(node) <= LARGEST_FAMILY
 
     def _close_line(self, code: str) -> list[str]:
         """A code and its ancestors up to its category, such as ICD's three characters."""

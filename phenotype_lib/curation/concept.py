@@ -43,7 +43,7 @@ class Judgement(NamedTuple):
     origin: Origin
     reason: str | None = None
     through: str | None = None
-    """The family or pattern that the verdict was on."""
+    """The family, pattern or tree that the verdict was on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +64,10 @@ class CuratedConcept:
     """Questions answered since the curator last turned to it."""
     carrying: frozenset[str] | None = None
     """The codes whose GEM counterparts are asked before anything else."""
+    split: frozenset[str] = frozenset()
+    """The families of which only a part belongs."""
+    by_family: bool = False
+    """Whether the curator has answered on a family."""
     threshold_declined: bool = False
     threshold_skipped: MatrixCount | None = None
 
@@ -92,17 +96,19 @@ class CuratedConcept:
 
     @cached_property
     def verdicts(self) -> Verdicts:
-        return Verdicts(self.name, self._columns("accepted"), self._columns("rejected"))
+        accepted, rejected = self._columns("accepted"), self._columns("rejected")
+        through = (*accepted.values(), *rejected.values())
+        return Verdicts(self.name, tuple(accepted), tuple(rejected), through)
 
     @cached_property
-    def definition(self) -> Count:
-        """What the session words, counts and saves."""
+    def listed(self) -> Count:
+        """What the session words, counts and saves. Lab results stand in it as codes."""
         return Count.of(self.codes("accepted"), self.threshold, self.unit)
 
     @cached_property
     def rule(self) -> MatrixCount:
-        return MatrixCount.of(self.definition, self.verdicts.accepted)
+        return MatrixCount.of(self.listed, self.verdicts.accepted)
 
-    def _columns(self, verdict: Verdict) -> tuple[int, ...]:
-        columns = (each.column for each in self.judgements.values() if each.verdict == verdict)
-        return tuple(column for column in columns if column is not None)
+    def _columns(self, verdict: Verdict) -> dict[int, str | None]:
+        judged = (each for each in self.judgements.values() if each.verdict == verdict)
+        return {each.column: each.through for each in judged if each.column is not None}

@@ -47,8 +47,28 @@ class Answer(Strict):
     codes: Codes = Field(default=[])
     """The family's codes as they were shown. Without them, all that have no verdict."""
     absent: Codes = Field(default=[])
-    """The family's codes that the dataset lacks. Filled in for you."""
+    """The family's codes that the dataset lacks. Without the key, all of them."""
+    unticked: Codes = Field(default=[])
+    """Those of an accepted family's codes that are rejected instead."""
     threshold: Positive | None = None
+    reason: Text | None = None
+
+
+class Split(Strict):
+    """Only part of a family belongs, so ask about smaller ones."""
+
+    action: Literal["split"]
+    concept: Text
+    family: Text
+
+
+class Settle(Strict):
+    """Answer the tree around a concept: accept `codes`, and reject those `unticked`."""
+
+    action: Literal["settle"]
+    concept: Text
+    codes: Codes = Field(default=[])
+    unticked: Codes = Field(default=[])
     reason: Text | None = None
 
 
@@ -98,7 +118,8 @@ class Turn(Strict):
 
 
 Decision = Annotated[
-    Start | Answer | Give | Add | Rename | Pin | Turn, Field(discriminator="action")
+    Start | Answer | Split | Settle | Give | Add | Rename | Pin | Turn,
+    Field(discriminator="action"),
 ]
 
 
@@ -118,6 +139,10 @@ class Settings(Strict):
 
 class Seeds(Strict):
     limit: Annotated[int, Field(ge=1, le=200)] = 5
+
+
+class Tree(Strict):
+    concept: Text
 
 
 class Search(Strict):

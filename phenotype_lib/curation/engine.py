@@ -1,15 +1,13 @@
 """Curation as a kind of session. `decisions` documents what goes in, and `view` what comes out."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from phenotype_lib.code_similarity.families import Families
+from phenotype_lib.code_similarity.for_curation import load_for_curation
 from phenotype_lib.code_similarity.loading import (
     data_without_patients,
     has_outcome,
-    load_curation_data,
 )
 from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.cohort import cohort_by_id
@@ -23,14 +21,16 @@ from phenotype_lib.curation.decisions import (
     Seeds,
     Settings,
     Start,
+    Tree,
 )
 from phenotype_lib.curation.presenting import Presenter
 from phenotype_lib.curation.seeds import suggest_seeds
 from phenotype_lib.curation.session import STRATEGIES, Curation, check_strategy
 from phenotype_lib.curation.session_context import SessionContext, absent_matches
 from phenotype_lib.curation.state import Transitions
+from phenotype_lib.curation.surroundings import branches
 from phenotype_lib.curation.versions import save_concepts, start_from
-from phenotype_lib.curation.view import Code, View
+from phenotype_lib.curation.view import Branch, Code, View
 from phenotype_lib.session.engine import Decision, Options, Saver
 from phenotype_lib.session.parsing import parsed
 from phenotype_lib.vocabulary import load_vocabulary
@@ -47,13 +47,13 @@ def check_settings(workspace: Workspace, cohort_artefact: int, settings: Options
     for start in chosen.concepts:
         absent = start.absent or absent_matches(data, vocabulary, start.codes)
         starts.append(start.model_copy(update={"absent": absent}))
-    Transitions(Families(data), chosen.unit).first(starts)
+    Transitions(data, chosen.unit).first(starts)
     return chosen.model_copy(update={"concepts": starts}).model_dump()
 
 
 def load_shared(workspace: Workspace, cohort_artefact: int) -> SessionContext:
     cohort = cohort_by_id(workspace, cohort_artefact)
-    data = replace(load_curation_data(workspace, cohort), min_cell=workspace.gate.minimum)
+    data = load_for_curation(workspace, cohort)
     # Counts are small, and the matrix is held twice while it is copied to the sessions' store.
     counts = data.counts
     counts.data = counts.data.astype(np.min_scalar_type(counts.data.max(initial=0)))
@@ -80,6 +80,8 @@ class CurationEngine:
         """Logs and settings that name no absent codes get them from today's vocabulary."""
         if decision.get("absent") or not (decision.get("family") or decision.get("codes")):
             return decision
+        if decision.get("family") and "absent" in decision:
+            return decision
         known, context, absent = parsed(DECISION, decision, "decision"), self.context, []
         if isinstance(known, Start | Add):
             absent = absent_matches(context.data, context.vocabulary, known.codes)
@@ -93,14 +95,18 @@ class CurationEngine:
     def view(self) -> View:
         return self._presenter.view()
 
-    def query(self, name: str, arguments: Options) -> Sequence[Code]:
+    def query(self, name: str, arguments: Options) -> Sequence[Code] | Sequence[Branch]:
         if name == "search":
             search = parsed(Search, arguments, "search")
             return self.context.search(search.text, search.limit)
         if name == "seeds":
             limit = parsed(Seeds, arguments, "request for seeds").limit
             return suggest_seeds(self.context, self.session, limit)
-        raise PhenoloopError(f"A curation has no query {name!r}. It has: search, seeds.")
+        if name == "tree":
+            concept = self.session.state.concept(parsed(Tree, arguments, "request").concept)
+            choice = self.session.choice(concept.name)
+            return branches(self.context, concept, choice.chances if choice else None)
+        raise PhenoloopError(f"A curation has no query {name!r}. It has: search, seeds, tree.")
 
     def save(self, workspace: Workspace, saver: Saver, options: Options) -> list[str]:
         saving, state = parsed(Saving, options, "options"), self.session.state

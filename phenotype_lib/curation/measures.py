@@ -37,6 +37,18 @@ def measure(
     }
 
 
+def list_figures(
+    data: CurationData, truth: Sequence[TrueConcept], lists: Sequence[Sequence[str]]
+) -> Figures:
+    """Of the lists themselves, with the codes that nobody here has."""
+    true = [concept.listed(data) for concept in truth]
+    hits = np.array([len(a.intersection(b)) for a, b in zip(true, lists, strict=True)])
+    return {
+        "code_recall": _mean(hits / [len(each) for each in true]),
+        "code_precision": _mean(hits / [max(len(each), 1) for each in lists]),
+    }
+
+
 def _downstream(data: CurationData, inputs: Array) -> Figures:
     if (labels := data.labels) is None:
         return dict.fromkeys(["downstream_accuracy", "auc", "valid_auc"])

@@ -7,9 +7,9 @@ import numpy as np
 
 from phenotype_lib.code_similarity.curation_data import TRAIN, VALID
 from phenotype_lib.core.small_cells import Gate, smallest_cell
-from phenotype_lib.criteria.wording import beside_codes
 from phenotype_lib.curation import view as shapes
 from phenotype_lib.curation.concept import CuratedConcept
+from phenotype_lib.curation.definition import in_words
 from phenotype_lib.curation.gem_crosswalk import next_counterpart, open_counterparts
 from phenotype_lib.curation.offers import FamilyOffer, family_offer
 from phenotype_lib.curation.pattern_models import PatternModel, Rules
@@ -17,8 +17,6 @@ from phenotype_lib.curation.session import Curation, Step
 from phenotype_lib.curation.session_context import SessionContext
 from phenotype_lib.curation.strategy import Choice
 from phenotype_lib.models.figure import odds_ratio
-
-RELATIVES_SHOWN = 12
 
 
 class Presenter:
@@ -29,6 +27,7 @@ class Presenter:
         self._figures = lru_cache(10_000)(self._figures_of)
         self._decided = lru_cache(100)(self._decided_in)
         self._family_name = lru_cache(1000)(context.family_name)
+        self._relatives = lru_cache(20)(context.relatives)
         self._history: list[tuple[Step, shapes.Point]] = []
 
     def view(self) -> shapes.View:
@@ -113,7 +112,7 @@ class Presenter:
     ) -> shapes.ConceptView:
         return shapes.ConceptView(
             name=concept.name,
-            rule=f"{concept.name}: {beside_codes(concept.definition)}",
+            rule=f"{concept.name}: {in_words(concept.listed)}",
             threshold=concept.threshold,
             unit=concept.unit,
             pinned=concept.pinned,
@@ -122,7 +121,7 @@ class Presenter:
             odds_ratio=self._odds_ratio(model, index),
             cell_patients=self._smallest_cell(model.holds[index]),
             asked=concept.asked,
-            accepted_codes=len(concept.definition.codes),
+            accepted_codes=len(concept.listed.codes),
             codes=self._decided(concept),
         )
 
@@ -141,7 +140,7 @@ class Presenter:
         if choice.code is None:
             offered = replace(concept, threshold=choice.threshold or 1)
             rule, subject["threshold"] = offered.rule, offered.threshold
-            name: str | None = f"Require {beside_codes(offered.definition)}"
+            name: str | None = f"Require {in_words(offered.listed)}"
         else:
             rule = self.session.accepting(concept, self.data.columns_of([choice.code]))
             subject["code"] = choice.code
@@ -150,6 +149,9 @@ class Presenter:
         after = self.session.models.trying(model, index, rule)
         had, has = model.holds[index], after.holds[index]
         offer = family_offer(self.context.similarities.families, concept, choice)
+        columns = self.data.columns_of([choice.code or ""])
+        # The way in which a rare code moves the model would tell its few patients' outcomes.
+        has_effect = not choice.code or self.data.proposable[columns].any()
         return shapes.Proposal(
             kind="code" if choice.code else "threshold",
             concept=concept.name,
@@ -162,8 +164,8 @@ class Presenter:
             patients=shown["patients"] if choice.code else int(np.count_nonzero(has)),
             added_patients=int(np.count_nonzero(has > had)),
             lost_patients=int(np.count_nonzero(had > has)),
-            effect=self._effect(model, after, index),
-            family=self._family(concept, choice, offer, had) if offer else None,
+            effect=self._effect(model, after, index) if has_effect else None,
+            family=self._family(concept, offer, had) if offer else None,
         )
 
     def _effect(
@@ -181,25 +183,32 @@ class Presenter:
         )
 
     def _family(
-        self, concept: CuratedConcept, choice: Choice, offer: FamilyOffer, had: np.ndarray
+        self, concept: CuratedConcept, offer: FamilyOffer, had: np.ndarray
     ) -> shapes.Family:
-        data = self.data
-        members = sorted(
-            offer.members,
-            key=lambda c: (data.codes[c] != choice.code, -data.patients_per_code[c]),
-        )
-        verdicts = {code: each.verdict for code, each in concept.judgements.items()}
-        shown = self.context.shown(sorted(data.codes[c] for c in members[:RELATIVES_SHOWN]))
-        grown = concept.rule.adding(*offer.open_members)
-        codes = [data.codes[column] for column in offer.open_members]
+        data, judged = self.data, concept.judgements
+        members = self._relatives(offer.node)
+        recorded = [column for column in offer.open_members if column < data.recorded]
+        codes = [data.codes[column] for column in recorded]
+        absent = [m["code"] for m in members if not data.is_recorded(m["code"])]
+        absent = [code for code in absent if code not in judged]
+        grown = concept.rule.adding(*recorded)
         return shapes.Family(
             code=offer.node,
             name=self._family_name(offer.node),
             path=[self._family_name(node) for node in reversed(data.ancestors(offer.node))],
-            members=[shapes.Relative(**each, verdict=verdicts.get(each["code"])) for each in shown],
+            members=[
+                shapes.Relative(**each, verdict=judged[code].verdict if code in judged else None)
+                for each in members
+                for code in [each["code"]]
+            ],
             open_codes=len(codes),
-            absent_codes=len(set(self.context.absent_relatives(offer.node)) - verdicts.keys()),
+            absent_codes=len(absent),
             added_patients=int(np.count_nonzero(self.session.models.holds(grown) > had)),
             offered=offer.offered,
-            subject={"concept": concept.name, "family": offer.node, "codes": codes},
+            subject={
+                "concept": concept.name,
+                "family": offer.node,
+                "codes": codes,
+                "absent": absent,
+            },
         )

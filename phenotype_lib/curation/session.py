@@ -8,6 +8,7 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.curation.concept import CuratedConcept, MatrixCount
 from phenotype_lib.curation.decisions import Decision, Rename, Settings
 from phenotype_lib.curation.expected_value import ExpectedValue
+from phenotype_lib.curation.offers import leading_code
 from phenotype_lib.curation.paper import IntuitOnly, PredOnly, TopIntuit, TopPred
 from phenotype_lib.curation.pattern_models import Models, Rules
 from phenotype_lib.curation.state import State, Transitions
@@ -53,7 +54,7 @@ class Curation:
         check_strategy(settings.strategy, strategies, has_outcome=self.data.labels is not None)
         self.models = Models(self.data)
         self.strategy = strategies[settings.strategy](similarities, self.models, settings)
-        self._transitions = Transitions(similarities.families, settings.unit)
+        self._transitions = Transitions(self.data, settings.unit)
         self._chosen: tuple[State, str, Choice | None] | None = None
         self.reset()
 
@@ -89,9 +90,15 @@ class Curation:
         self.steps.append(Step(subject.name if subject else decision.concept, index, state.rules))
 
     def choice(self, name: str) -> Choice | None:
-        """What the strategy would ask about one concept."""
+        """What the strategy would ask about one concept. A curator who answers on families gets
+        a code of the best family."""
         if self._chosen is None or self._chosen[:2] != (self.state, name):
-            chosen = self.strategy.choose(self.state, self.state.concepts[name])
+            concept = self.state.concepts[name]
+            chosen = self.strategy.choose(self.state, concept)
+            if chosen and self.state.by_family:
+                column = leading_code(self.similarities.families, concept, chosen)
+                if column is not None:
+                    chosen = self.strategy.about(concept, chosen, column)
             self._chosen = self.state, name, chosen
         return self._chosen[2]
 

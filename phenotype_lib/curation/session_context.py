@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse, takewhile
 
 import numpy as np
 import polars as pl
 
-from phenotype_lib.code_similarity.curation_data import CurationData
+from phenotype_lib.code_similarity.curation_data import Array, CurationData
 from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.core.codes import expand, is_pattern, parse_entry, system_of
 from phenotype_lib.curation.view import Code
@@ -45,8 +46,11 @@ class SessionContext:
         ]
 
     def search(self, text: str, limit: int) -> list[Code]:
-        """Among the codes that some patient of the cohort has, the commonest first."""
-        return self.shown(self._searcher.search(text, limit)["code"].to_list())
+        """The codes that the cohort's patients have, the commonest first, and then the others."""
+        found = self._searcher.search(text, limit)["code"].to_list()
+        if len(found) < limit:
+            found += self._absent_searcher.search(text, limit - len(found))["code"].to_list()
+        return self.shown(found)
 
     def counterparts(self, codes: list[str]) -> dict[str, list[str]]:
         data, others = self.data, self._other_counterparts
@@ -62,11 +66,38 @@ class SessionContext:
             self._absent_relatives[family] = _absent(self.data, found)
         return self._absent_relatives[family]
 
+    def relatives(self, family: str) -> list[Code]:
+        """A family's codes in order, with the headings between, which a record may hold too."""
+        data = self.data
+        codes = {data.codes[column] for column in data.tree.columns_under(family)} - {family}
+        level = codes
+        while level := {p for c in level if (p := _heading(data, c)) and p != family} - codes:
+            codes = codes | level
+        return self.shown(sorted(codes | ({family} if family in data.columns else set())))
+
+    def lines(self, codes: Iterable[str]) -> dict[str, list[str]]:
+        """Each code's parent, grandparent and so on."""
+        known = {code: self.data.ancestors(code) for code in codes}
+        return known | self.vocabulary.ancestors(code for code, line in known.items() if not line)
+
+    def categories(self, codes: Iterable[str]) -> dict[str, list[str]]:
+        """The categories or ingredients that these codes lie in, each with all its codes."""
+        nodes = {_category(code, line) for code, line in self.lines(codes).items()}
+        own = {node for node in nodes if self.data.tree.size(node)}
+        found = {node: [each["code"] for each in self.relatives(node)] for node in own}
+        others = [*self.vocabulary.descendants(nodes - own), *(nodes - own)]
+        for code, line in sorted(self.lines(filterfalse(is_group, others)).items()):
+            found.setdefault(_category(code, line), []).append(code)
+        return {
+            node: [c for c in members if c != node or node in own] or [node]
+            for node, members in found.items()
+        }
+
     def family_name(self, node: str) -> str:
         data = self.data
-        if node in data.names:
-            return data.names[node]
-        members = [data.codes[c] for c in self.similarities.families.members.get(node, ())]
+        if name := data.names.get(node) or self.shown([node])[0]["name"]:
+            return name
+        members = [data.codes[c] for c in data.tree.columns_under(node)]
         names = [data.names[code] for code in members if code in data.names]
         return shared_phrase(names) or f"Codes under {node.partition(':')[2]}"
 
@@ -74,7 +105,16 @@ class SessionContext:
     def _searcher(self) -> Searcher:
         data = self.data
         order = np.argsort(-data.patients_per_code, kind="stable")
-        codes = [data.codes[c] for c in order[: np.count_nonzero(data.patients_per_code)]]
+        return self._searching(order[: np.count_nonzero(data.patients_per_code)])
+
+    @cached_property
+    def _absent_searcher(self) -> Searcher:
+        data = self.data
+        return self._searching(np.flatnonzero(data.candidates & (data.patients_per_code == 0)))
+
+    def _searching(self, columns: Array) -> Searcher:
+        data = self.data
+        codes = [data.codes[column] for column in columns.tolist()]
         rows = {"code": codes, "name": [data.names.get(code) for code in codes]}
         return Searcher(pl.DataFrame(rows, dict.fromkeys(rows, pl.String)))
 
@@ -89,4 +129,18 @@ def absent_matches(data: CurationData, vocabulary: Vocabulary, written: list[str
 
 
 def _absent(data: CurationData, codes: Iterable[str]) -> list[str]:
-    return sorted(code for code in codes if code not in data.columns and not is_group(code))
+    return sorted(code for code in codes if not data.is_recorded(code) and not is_group(code))
+
+
+def _heading(data: CurationData, code: str) -> str | None:
+    parent = data.parents.get(code)
+    return parent if parent and system_of(parent) == system_of(code) else None
+
+
+def _category(code: str, line: list[str]) -> str:
+    """ICD's three characters, a table of ICD-10-PCS, and in other systems the parent."""
+    system = system_of(code)
+    if system == "ICD10PCS":
+        return line[0] if line else code
+    above = list(takewhile(lambda node: not is_group(node), line))
+    return [code, *(above if system.startswith("ICD") else above[:1])][-1]

@@ -13,8 +13,8 @@ from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.curation.concept import CuratedConcept
-from phenotype_lib.curation.decisions import Answer, Settings, Start
-from phenotype_lib.curation.measures import Figures, mean_and_sd, measure
+from phenotype_lib.curation.decisions import Answer, Settings, Split, Start
+from phenotype_lib.curation.measures import Figures, list_figures, mean_and_sd, measure
 from phenotype_lib.curation.offers import family_offer
 from phenotype_lib.curation.paper import PredOnly
 from phenotype_lib.curation.session import STRATEGIES, Curation, check_strategy
@@ -85,7 +85,8 @@ def simulate(
     """Curate the concepts in order, each from one random seed code, and measure the result.
 
     The curator gives the wrong answer at `error_rate`. With `families`, an offered family is one of
-    the `proposals`, and is accepted if all of its codes in the cohort are true.
+    the `proposals`. It is accepted if all its undecided codes are true, absent ones included,
+    rejected if none is, and otherwise split. No code is ever unticked.
     """
     check_strategy(strategy, SIMULATED, has_outcome=data.labels is not None)
     if restarts < 1 or not 0 <= error_rate <= 1:
@@ -132,6 +133,7 @@ def _restart(
             curve.append(curve[-1] if session.state.rules == rules else _point(session))
     state = session.state
     figures = measure(data, truth, np.column_stack(session.models.of(state.rules).holds))
+    figures |= list_figures(data, truth, [c.codes("accepted") for c in state.concepts.values()])
     counts = curator.counts | {"terms": sum(len(rule.columns) for rule in state.rules)}
     made = max(counts["asked"] + counts["family_questions"], 1)
     figures |= {**counts, "ms_per_proposal": 1000 * curator.seconds / made}
@@ -153,7 +155,6 @@ class _Curator:
         self.error_rate, self.families = error_rate, families
         self.counts = dict.fromkeys(_COUNTED, 0)
         self.answers: list[tuple[float | None, bool]] = []
-        self.declined: set[tuple[str, str]] = set()
         self.seconds = 0.0
 
     def answer_next(self, true: TrueConcept) -> bool:
@@ -163,7 +164,7 @@ class _Curator:
             self.counts["threshold_questions"] += 1
             self._send(true, choice.threshold == true.threshold, threshold=choice.threshold)
         if choice and not (self.families and self._answer_family(true, choice)):
-            belongs = self.session.data.columns[choice.code or ""] in true.columns
+            belongs = choice.code in true.listed(self.session.data)
             accepts = self._says(belongs) or self.session.settings.strategy == "add-all"
             self.counts["asked"] += 1
             self.counts["accepted"] += accepts
@@ -176,26 +177,25 @@ class _Curator:
         return choice is not None
 
     def _answer_family(self, true: TrueConcept, choice: Choice) -> bool:
-        """A family that is only partly true costs its question, and is not taken up again."""
-        session = self.session
+        """A family that is only partly true costs its question, and decides no code."""
+        session, data = self.session, self.session.data
         concept = session.state.concepts[true.name]
         offer = family_offer(session.similarities.families, concept, choice)
-        if not offer or not offer.offered or (true.name, offer.node) in self.declined:
+        if not offer or not offer.offered:
             return False
         self.counts["family_questions"] += 1
-        present = {
-            column for column in offer.open_members if session.data.patients_per_code[column]
-        }
-        if self._says(present <= set(true.columns)):
-            self.counts["families_accepted"] += 1
-            self._send(true, True, family=offer.node)
+        codes, listed = [data.codes[column] for column in offer.open_members], true.listed(data)
+        accepts = self._says(listed.issuperset(codes))
+        self.counts["families_accepted"] += accepts
+        if accepts or listed.isdisjoint(codes):
+            self._send(true, accepts, family=offer.node, codes=codes)
         else:
-            self.declined.add((true.name, offer.node))
+            session.apply(Split(action="split", concept=true.name, family=offer.node))
         return True
 
     def _says(self, right: bool) -> bool:
         return right != bool(self.random.random() < self.error_rate)
 
-    def _send(self, true: TrueConcept, accepts: bool, **subject: str | int | None) -> None:
+    def _send(self, true: TrueConcept, accepts: bool, **subject: object) -> None:
         answer = {"action": "accept" if accepts else "reject", "concept": true.name, **subject}
         self.session.apply(Answer.model_validate(answer))

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phenotype_lib.code_similarity.curation_data import Array
-from phenotype_lib.code_similarity.families import Families
+from phenotype_lib.code_similarity.curation_data import Array, CurationData
 from phenotype_lib.core.codes import expand, is_pattern, parse_entry
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.curation.concept import CuratedConcept, Judgement, MatrixCount, Verdicts
@@ -20,6 +19,8 @@ from phenotype_lib.curation.decisions import (
     Give,
     Pin,
     Rename,
+    Settle,
+    Split,
     Start,
     Turn,
 )
@@ -51,6 +52,11 @@ class State:
     def rules(self) -> tuple[MatrixCount, ...]:
         return tuple(concept.rule for concept in self.concepts.values())
 
+    @property
+    def by_family(self) -> bool:
+        """Whether the curator has answered on a family, and so would have more such questions."""
+        return any(concept.by_family for concept in self.concepts.values())
+
     def index(self, name: str) -> int:
         return list(self.concepts).index(name)
 
@@ -80,8 +86,8 @@ class State:
 class Transitions:
     """Checks a decision against a state and gives the next, without looking at any patient."""
 
-    def __init__(self, families: Families, unit: str) -> None:
-        self.families, self.data, self.unit = families, families.data, unit
+    def __init__(self, data: CurationData, unit: str) -> None:
+        self.data, self.unit = data, unit
 
     def first(self, starts: Iterable[Start]) -> State:
         state = State()
@@ -96,6 +102,12 @@ class Transitions:
         match decision:
             case Answer():
                 return self._answered(state, concept, decision)
+            case Split(family=family):
+                self._require_family(family)
+                split = replace(concept, split=concept.split | {family}, by_family=True)
+                return state.turning_to(_counted(split), held=False)
+            case Settle():
+                return state.turning_to(self._settled(concept, decision), held=True)
             case Give():
                 return self._given(state, concept, decision)
             case Add(codes=codes, reason=reason, absent=absent):
@@ -151,9 +163,15 @@ class Transitions:
         patterns = [entry for entry in entries if is_pattern(entry) and origin != "version"]
         concept = concept.judging(self._judged(exact, "accepted", origin, reason))
         for pattern in patterns:
-            if not (matches := expand([pattern], self.data.codes).codes):
-                raise PhenoloopError(f"No code in this dataset matches {pattern}.")
-            matched = filter(concept.is_open, (*matches, *expand([pattern], absent).codes))
+            matches = (
+                *expand([pattern], self.data.dataset_codes).codes,
+                *expand([pattern], absent).codes,
+            )
+            if not matches:
+                raise PhenoloopError(
+                    f"No code in this dataset or the vocabulary matches {pattern}."
+                )
+            matched = filter(concept.is_open, matches)
             concept = concept.judging(self._judged(matched, "accepted", origin, reason, pattern))
         return replace(concept, patterns=tuple(dict.fromkeys([*concept.patterns, *patterns])))
 
@@ -161,18 +179,46 @@ class Transitions:
         subjects = [answer.code, answer.family, answer.threshold]
         if subjects.count(None) != 2 or ((answer.codes or answer.absent) and answer.family is None):
             raise PhenoloopError("An answer is about one of: code, family, threshold.")
+        if answer.unticked and (answer.family is None or answer.action != "accept"):
+            raise PhenoloopError("Codes are unticked when a family is accepted.")
         verdict = VERDICTS[answer.action]
         if answer.code is not None:
             return self._on_code(state, concept, answer.code, verdict, answer.reason)
         if answer.threshold is not None:
             return state.turning_to(_on_threshold(concept, answer.threshold, verdict), held=False)
+        return state.turning_to(_counted(self._on_family(concept, answer, verdict)), held=False)
+
+    def _on_family(
+        self, concept: CuratedConcept, answer: Answer, verdict: Verdict
+    ) -> CuratedConcept:
         assert answer.family is not None
-        codes = map(self._code, answer.codes) if answer.codes else self._members(answer.family)
-        if not (codes := list(filter(concept.is_open, codes))):
-            raise PhenoloopError(f"Every code of {answer.family} has a verdict already.")
+        if not (answer.codes or answer.absent):
+            self._require_family(answer.family)
+        shown = map(self._code, answer.codes) if answer.codes else self._members(answer.family)
+        codes = list(filter(concept.is_open, shown))
         codes += [c for c in map(self._code, answer.absent) if c not in concept.judgements]
-        judged = self._judged(codes, verdict, "family", answer.reason, answer.family)
-        return state.turning_to(_counted(concept.judging(judged)), held=False)
+        if not codes:
+            raise PhenoloopError(f"Every code of {answer.family} has a verdict already.")
+        unticked = dict.fromkeys(map(self._code, answer.unticked))
+        if strays := unticked.keys() - {*codes}:
+            raise PhenoloopError(f"{min(strays)} is not an undecided code of {answer.family}.")
+        ticked = (code for code in codes if code not in unticked)
+        judged = self._judged(ticked, verdict, "family", answer.reason, answer.family)
+        judged |= self._judged(unticked, "rejected", "family", None, answer.family)
+        return replace(concept.judging(judged), by_family=concept.by_family or verdict != "skipped")
+
+    def _settled(self, concept: CuratedConcept, settle: Settle) -> CuratedConcept:
+        """Like a family's verdict, it overrides none on a single code."""
+        accepted, rejected = (
+            list(filter(concept.is_open, map(self._code, codes)))
+            for codes in (settle.codes, settle.unticked)
+        )
+        if both := {*accepted} & {*rejected}:
+            raise PhenoloopError(f"{min(both)} is both ticked and unticked.")
+        if not accepted and not rejected:
+            raise PhenoloopError("Give at least one undecided code.")
+        judged = self._judged(accepted, "accepted", "tree", settle.reason, "tree")
+        return concept.judging(judged | self._judged(rejected, "rejected", "tree", None, "tree"))
 
     def _on_code(
         self, state: State, concept: CuratedConcept, text: str, verdict: Verdict, reason: str | None
@@ -202,10 +248,14 @@ class Transitions:
         judged = self._judged([self._code(give.code)], "accepted", "given", give.reason)
         return state.storing(receiver.judging(judged))
 
+    def _require_family(self, family: str) -> None:
+        if self.data.tree.size(family) < 2:
+            raise PhenoloopError(f"{family!r} is not a family of this dataset's code systems.")
+
     def _members(self, family: str) -> list[str]:
-        if family not in self.families.members:
-            raise PhenoloopError(f"{family!r} is not a family of this dataset's codes.")
-        return [self.data.codes[column] for column in self.families.members[family]]
+        """Those that the dataset has. A decision names the others, so that it replays the same."""
+        columns = self.data.tree.columns_under(family)
+        return [self.data.codes[column] for column in columns[columns < self.data.recorded]]
 
     def _entry(self, text: str) -> str:
         return text if text in self.data.columns else parse_entry(text)

@@ -5,8 +5,10 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from phenotype_lib.code_similarity.curation_data import CurationData
-from phenotype_lib.core.codes import expand
+from phenotype_lib.core.codes import expand, is_pattern, system_of
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.library.concept_files import read_concepts
 
@@ -19,12 +21,18 @@ class TrueConcept:
     seeds: tuple[int, ...]
     threshold: int = 1
     unit: str = "days"
+    codes: frozenset[str] = frozenset()
+    """Its whole list, with the codes that nobody here has."""
+
+    def listed(self, data: CurationData) -> frozenset[str]:
+        return self.codes or frozenset(data.codes[column] for column in self.columns)
 
 
 def read_truth(path: str | os.PathLike[str], data: CurationData) -> list[TrueConcept]:
     """Concepts that no patient has a code of are left out, with a warning. One with no marked seed
     in the cohort starts from any code that could be proposed."""
-    present = [code for code, n in zip(data.codes, data.patients_per_code, strict=True) if n]
+    present = [data.codes[column] for column in np.flatnonzero(data.patients_per_code)]
+    known, systems = sorted(data.codes), {*map(system_of, present)}
     truth, absent = [], []
     for listed in read_concepts(path):
         if not (columns := data.columns_of(expand(listed.entries, present).codes)):
@@ -32,9 +40,10 @@ def read_truth(path: str | os.PathLike[str], data: CurationData) -> list[TrueCon
             continue
         marked = data.columns_of(expand(listed.seeds, present).codes)
         seeds = marked or [column for column in columns if data.proposable[column]] or columns
-        truth.append(
-            TrueConcept(listed.name, tuple(columns), tuple(seeds), listed.threshold, listed.unit)
-        )
+        written = (e for e in listed.entries if not is_pattern(e) and system_of(e) in systems)
+        codes = frozenset([*expand(listed.entries, known).codes, *written])
+        counting = listed.threshold, listed.unit
+        truth.append(TrueConcept(listed.name, tuple(columns), tuple(seeds), *counting, codes))
     names = ", ".join(map(repr, absent[:10])) + (" and others" if absent[10:] else "")
     fault = f"{Path(path).name}: no patient of the cohort has any code of {names}."
     if not truth:

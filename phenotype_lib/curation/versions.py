@@ -9,6 +9,7 @@ from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.criteria import Count
 from phenotype_lib.curation.concept import CuratedConcept, Judgement
 from phenotype_lib.curation.decisions import Start
+from phenotype_lib.curation.definition import as_list, definition_of
 from phenotype_lib.curation.session_context import SessionContext
 from phenotype_lib.library import Base, CodeDecision, Draft, Entry, Provenance
 from phenotype_lib.library.catalogue import base_hash, get_working
@@ -29,8 +30,8 @@ _ORIGINS = {
 def start_from(workspace: Workspace, reference: str) -> Start:
     """The decision that begins a concept as a version, or a draft, left it."""
     entry = library.get(workspace, reference, or_draft=True)
-    concept, provenance = entry.definition, entry.provenance
-    if not isinstance(concept, Count):
+    concept, provenance = _listed(entry), entry.provenance
+    if concept is None:
         raise PhenoloopError(f"{entry.name!r} is a {entry.kind}. A session starts from a concept.")
     start = {
         "concept": entry.name,
@@ -69,6 +70,10 @@ def save_concepts(
     return [entry.name for entry in saved]
 
 
+def _listed(entry: Entry) -> Count | None:
+    return None if entry.kind == "model" else as_list(entry.phenotype)
+
+
 def _source(workspace: Workspace, concept: CuratedConcept) -> Entry | None:
     """The entry that it began as. A draft may have become a version since, or be gone."""
     if concept.based_on:
@@ -96,7 +101,7 @@ def _base(concept: CuratedConcept, source: Entry | None, inherited: Provenance) 
     version = source if source and source.version and source.ref == start.based_on else None
     begun = Draft(
         concept.name,
-        Count.of(start.codes, start.threshold or 1, concept.unit),
+        definition_of(start.codes, start.threshold or 1, concept.unit),
         replace(
             inherited,
             decisions=(*inherited.decisions, *decisions),
@@ -107,11 +112,15 @@ def _base(concept: CuratedConcept, source: Entry | None, inherited: Provenance) 
 
 
 def _draft(context: SessionContext, concept: CuratedConcept, inherited: Provenance) -> Draft:
-    if not concept.definition.codes:
+    if not concept.listed.codes:
         raise PhenoloopError(f"{concept.name!r} has no accepted code. Add one, or remove it.")
     outcome = f"{context.data.outcome}, in the cohort {context.cohort}"
+    said = {(each.through, each.verdict) for each in concept.judgements.values()}
+    mixed = {
+        through for through, _ in said if {(through, "accepted"), (through, "rejected")} <= said
+    }
     decisions = (
-        CodeDecision(code, each.verdict == "accepted", _reason(each))
+        CodeDecision(code, each.verdict == "accepted", _reason(each, mixed))
         for code, each in concept.judgements.items()
         if each.verdict != "skipped"
     )
@@ -121,14 +130,15 @@ def _draft(context: SessionContext, concept: CuratedConcept, inherited: Provenan
         patterns=(*inherited.patterns, *concept.patterns),
         tuned_for=outcome if concept.tuned else inherited.tuned_for,
     )
-    return Draft(concept.name, concept.definition, provenance)
+    definition = definition_of(concept.listed.codes, concept.threshold, concept.unit)
+    return Draft(concept.name, definition, provenance)
 
 
 def _inherited(concept: CuratedConcept, source: Entry | None) -> Provenance:
     """What a session neither shows nor changes."""
     if source is None:
         return Provenance()
-    old, same = source.provenance, getattr(source.definition, "least", 1) == concept.threshold
+    old, same = source.provenance, getattr(_listed(source), "least", 1) == concept.threshold
     return Provenance(
         notes=old.notes,
         references=old.references,
@@ -140,10 +150,10 @@ def _inherited(concept: CuratedConcept, source: Entry | None) -> Provenance:
     )
 
 
-def _reason(judgement: Judgement) -> str:
+def _reason(judgement: Judgement, mixed: set[str | None]) -> str:
     if judgement.reason or judgement.origin == "version":
         return judgement.reason or ""
-    if judgement.through:
+    if judgement.through and judgement.through not in mixed and judgement.origin != "tree":
         return f"{judgement.verdict.capitalize()} with all of {judgement.through}."
     if judgement.verdict == "accepted" and judgement.origin in _ORIGINS:
         return _ORIGINS[judgement.origin]

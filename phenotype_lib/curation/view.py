@@ -12,7 +12,7 @@ from phenotype_lib.core.records import Counted, Estimate, Number
 from phenotype_lib.session.engine import Position
 
 Verdict = Literal["accepted", "rejected", "skipped"]
-Origin = Literal["seed", "version", "proposal", "family", "given", "hand"]
+Origin = Literal["seed", "version", "proposal", "family", "tree", "given", "hand"]
 
 
 class Code(TypedDict):
@@ -36,6 +36,7 @@ class Subject(TypedDict):
     threshold: NotRequired[Number]
     family: NotRequired[str]
     codes: NotRequired[list[str]]
+    absent: NotRequired[list[str]]
 
 
 class Effect(TypedDict):
@@ -61,7 +62,7 @@ class Family(TypedDict):
     path: list[str]
     """Names of the levels above, the widest first."""
     members: list[Relative]
-    """The commonest few, the proposed code among them."""
+    """All its codes in order, with those that the dataset lacks."""
     open_codes: Number
     """How many of its codes in the cohort have no verdict yet."""
     absent_codes: Number
@@ -70,7 +71,21 @@ class Family(TypedDict):
     offered: bool
     """Whether to put the whole family to the curator as one question."""
     subject: Subject
-    """Add an `action` of accept or reject to make the decision on the whole family."""
+    """Add an `action` of accept or reject to decide on the whole family; to accept, also any
+    codes that are `unticked`."""
+
+
+class TreeCode(Relative):
+    ticked: bool | None
+    """Whether it probably belongs. None if it is accepted or rejected already."""
+
+
+class Branch(TypedDict):
+    """One category of the tree around a concept's codes."""
+
+    code: str
+    name: str
+    members: list[TreeCode]
 
 
 class Proposal(TypedDict):

@@ -117,7 +117,7 @@ def test_a_concept_is_worded_as_the_library_words_it(loop):
 
 
 def test_a_local_code_of_a_few_patients_is_never_proposed(workspace):
-    sizes = {"note:cough": 30, "note:cough dry": 11, "note:cough Jo Bloggs": 10, A: 2}
+    sizes = {"note:cough": 30, "note:cough dry": 11, "note:cough Jo Bloggs": 10, "note:a": 2}
     rows = [(str(patient), code) for code, size in sizes.items() for patient in range(size)]
     make_dataset(workspace, pl.DataFrame(rows, schema=["patient_id", "code"], orient="row"))
     make_cohort(workspace, features={"min_patients": 1})
@@ -125,7 +125,7 @@ def test_a_local_code_of_a_few_patients_is_never_proposed(workspace):
     while proposal := session.view()["proposal"]:
         proposed.add(proposal["code"])
         session.decide({"action": "reject", **proposal["subject"]})
-    assert proposed == {"note:cough dry", A}
+    assert proposed == {"note:cough dry"}
 
 
 @pytest.mark.parametrize("name", ["GOUT", " gout "])

@@ -97,8 +97,8 @@ def test_a_past_decision_can_be_changed(session):
         ({"action": "accept", "concept": "anxiety"}, "one of: code, family, threshold"),
         ({"action": "accept", "concept": "anxiety", "code": "ICD9CM:38.9"}, "Cannot read the code"),
         ({"action": "accept", "concept": "anxiety", "code": "ICD9CM:300*"}, "by hand"),
-        ({"action": "accept", "concept": "anxiety", "family": "ICD9CM:001"}, "not a family"),
-        ({"action": "add", "concept": "anxiety", "codes": ["ICD9CM:001*"]}, "No code in this"),
+        ({"action": "accept", "concept": "anxiety", "family": "ICD9CM:400"}, "not a family"),
+        ({"action": "add", "concept": "anxiety", "codes": ["ICD9CM:400*"]}, "No code in this"),
         ({"action": "pin", "concept": "anxiety", "threshold": 0}, "greater than or equal to 1"),
         ({"action": "start", "concept": "ANXIETY", "codes": ["RxNorm:6470"]}, "already"),
         ({"action": "start", "concept": "new", "codes": []}, "at least one code"),
@@ -127,10 +127,11 @@ def test_a_new_session_starts_from_a_version_and_skips_what_was_rejected(workspa
 
     again, asked = loop.curate("psych", versions=["anxiety@1"]), []
     assert again.view()["concepts"][0]["codes"][-2]["name"] == "Generalized anxiety disorder"
-    while proposal := again.view()["proposal"]:
+    for _ in range(25):
+        proposal = again.view()["proposal"]
         asked.append(proposal["code"])
         again.decide({"action": "skip", **proposal["subject"]})
-    assert len(asked) > 10
+    assert len(set(asked)) == 25
     assert rejected not in asked
     again.save()
     assert library.get(workspace, "anxiety@draft").review_hash == first.review_hash

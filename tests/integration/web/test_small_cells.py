@@ -87,6 +87,7 @@ def test_a_session_hides_small_counts_their_effects_and_rare_local_codes(live_se
     session.decide(action="drop", concept="rare")
     view = session.decide(action="start", concept="anxiety", codes=CONDITIONS["anxiety"])
     while view["proposal"]["code"] != RARE:
+        assert view["step"] < 100
         view = session.decide(action="skip", **view["proposal"]["subject"])
     assert (view["proposal"]["effect"] is not None) == exact
     assert (view["auc"] == round(view["auc"], 3)) != exact

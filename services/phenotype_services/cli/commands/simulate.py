@@ -16,6 +16,8 @@ _SHOWN = {
     "concept_recall": "concept recall",
     "concept_precision": "concept precision",
     "concept_accuracy": "concept accuracy",
+    "code_recall": "share of the lists' codes found",
+    "code_precision": "share of the found codes that are listed",
     "asked": "codes proposed",
     "accepted": "codes accepted",
     "family_questions": "families proposed",
@@ -48,7 +50,7 @@ _RAY_COST, _TORCH_COST = 3000, 8
 @invocation
 def command(call: Invocation, cohort: str, truth: Path, **options: Any) -> None:
     """Curate with a simulated curator, and measure the concepts and their model."""
-    from phenotype_lib.code_similarity.loading import load_curation_data
+    from phenotype_lib.code_similarity.for_curation import load_for_curation
     from phenotype_lib.cohort import open_cohort
     from phenotype_lib.core.executor import SERIAL, Executor
     from phenotype_lib.curation.session import check_strategy
@@ -56,7 +58,7 @@ def command(call: Invocation, cohort: str, truth: Path, **options: Any) -> None:
     from phenotype_lib.curation.truth import read_truth
     from phenotype_services.sessions.runtime import ray_executor
 
-    data = load_curation_data(call.workspace, open_cohort(call.workspace, cohort))
+    data = load_for_curation(call.workspace, open_cohort(call.workspace, cohort))
     concepts = read_truth(truth, data)
     check_strategy(options["strategy"], SIMULATED, has_outcome=data.labels is not None)
     work = len(concepts) * options["proposals"] * options["restarts"]

@@ -11,7 +11,14 @@ from phenotype_lib.curation.versions import start_from
 from phenotype_lib.curation.view import CurationView, Family, Proposal
 from phenotype_lib.library.catalogue import get_working
 from phenotype_lib.library.entries import parse_reference
-from phenotype_services.cli.terminal.curation_text import named, numbered, session_text, view_text
+from phenotype_services.cli.terminal.curation_text import (
+    named,
+    numbered,
+    session_text,
+    tree_text,
+    undecided,
+    view_text,
+)
 from phenotype_services.cli.terminal.loop import Action, Terminal
 
 MATCHES = 12
@@ -30,15 +37,21 @@ class CurationScreen:
             ]
             if proposal["code"]:
                 actions.append(Action("g", "give to another concept", partial(do.give, proposal)))
-            if (family := proposal["family"]) and family["open_codes"] > 1:
-                actions.append(do.answer("f", "accept the family", "accept", family))
-                actions.append(do.answer("x", "reject the family", "reject", family))
+            if (family := proposal["family"]) and len(undecided(family)) > 1:
+                actions += [
+                    do.answer("f", "accept the family", "accept", family),
+                    Action("o", "accept it but for some", partial(do.untick, family)),
+                    do.answer("x", "reject the family", "reject", family),
+                ]
+                if family["offered"]:
+                    actions.append(Action("b", "ask in smaller parts", partial(do.split, family)))
         actions.append(Action("c", "new concept", do.start))
         if len(view["concepts"]) > 1 or (view["focus"] and not proposal):
             actions.append(Action("n", "next concept", do.turn))
         if view["focus"]:
             actions += [
                 Action("h", "add a code by hand", do.add),
+                Action("t", "review the tree", do.settle),
                 Action("p", "pin the threshold", do.pin),
                 Action("e", "change a decision", do.change),
                 Action("l", "list all", lambda _: terminal.say(session_text(view))),
@@ -66,6 +79,39 @@ class _Dialogues:
             self.decide(action, **question["subject"], reason=reason or None)
 
         return Action(key, label, run)
+
+    def untick(self, family: Family, text: str) -> None:
+        codes = undecided(family)
+        if not text:
+            self.terminal.say(numbered(codes))
+            text = self.terminal.ask("Which do not belong? Numbers (Enter cancels):")
+        if text:
+            unticked = [code["code"] for code in _picked(text, codes)]
+            self.decide("accept", **family["subject"], unticked=unticked)
+
+    def split(self, family: Family, _: str) -> None:
+        self.decide("split", family=family["code"])
+
+    def settle(self, _: str) -> None:
+        branches = self.terminal.query("tree", concept=self.focus)
+        codes = [m for branch in branches for m in branch["members"] if m["ticked"] is not None]
+        if not codes:
+            raise PhenoloopError("Every code around this concept is decided.")
+        while True:
+            self.terminal.say(tree_text(branches))
+            text = self.terminal.ask(
+                "Numbers to tick or untick, `ok` to accept the ticked and reject the rest "
+                "(Enter cancels):"
+            )
+            if text.lower() in ("", "ok"):
+                break
+            for code in _picked(text, codes, strict=False):
+                code["ticked"] = not code["ticked"]
+        if text:
+            ticked, unticked = (
+                [c["code"] for c in codes if c["ticked"] is t] for t in (True, False)
+            )
+            self.decide("settle", codes=ticked, unticked=unticked)
 
     def give(self, proposal: Proposal, text: str) -> None:
         others = [name for name in self.names if name != self.focus]
@@ -143,7 +189,7 @@ class _Dialogues:
             if all(re.fullmatch(r"[^:]+:.+", word) for word in text.split()):
                 return [word.rstrip(",") for word in text.split()]
             found = self.terminal.query("search", text=text, limit=MATCHES)
-            self.terminal.say(numbered(found) or f"No code in this cohort matches {text!r}.")
+            self.terminal.say(numbered(found) or f"No code matches {text!r}.")
             picks = "Pick by number, or type other" if found else "Type other"
             text = self.terminal.ask(f"{picks} words or a code (Enter cancels):")
             if found and (picked := _picked(text, found, strict=False)):
@@ -157,7 +203,8 @@ class _Dialogues:
 
 
 def _picked(text: str, items: Sequence[Item], *, strict: bool = True) -> list[Item]:
-    """The items whose numbers were typed."""
+    """The items whose numbers were typed, singly or as in `3-7`."""
+    text = re.sub(r"\b([0-9]{1,5})-([0-9]{1,5})\b", _spelled_out, text)
     by_number = {str(number): item for number, item in enumerate(items, 1)}
     numbers = dict.fromkeys(text.replace(",", " ").split())
     if numbers.keys() <= by_number.keys():
@@ -165,6 +212,10 @@ def _picked(text: str, items: Sequence[Item], *, strict: bool = True) -> list[It
     if strict:
         raise PhenoloopError(f"Type numbers from 1 to {len(items)}.")
     return []
+
+
+def _spelled_out(span: re.Match[str]) -> str:
+    return " ".join(map(str, range(int(span[1]), int(span[2]) + 1))) or span[0]
 
 
 def _name_or_numbered(text: str, names: Sequence[str]) -> str:

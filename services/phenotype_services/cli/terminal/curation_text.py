@@ -1,11 +1,21 @@
 """A curation's view as text."""
 
 from collections.abc import Iterator, Sequence
+from itertools import count
 
 from phenotype_lib.core.text import counted
-from phenotype_lib.curation.view import Code, ConceptView, CurationView, Decided, Family, Proposal
+from phenotype_lib.curation.view import (
+    Branch,
+    Code,
+    ConceptView,
+    CurationView,
+    Decided,
+    Family,
+    Proposal,
+    Relative,
+)
 
-FEATURES_SHOWN = 8
+FEATURES_SHOWN, RELATIVES_SHOWN = 8, 40
 
 
 def view_text(view: CurationView) -> str:
@@ -20,7 +30,10 @@ def view_text(view: CurationView) -> str:
     if moved := view["threshold_change"]:
         lines += ["The threshold of {concept} went from {before} to {after}.".format(**moved), ""]
     if view["complete"]:
-        lines += [f"{concept['name']} looks complete. Go on, or turn to another concept.", ""]
+        lines += [
+            f"{concept['name']} looks complete. Go on, or type t to review the tree around it.",
+            "",
+        ]
     if not view["proposal"]:
         return "\n".join([*lines, f"No more questions on {concept['name']}."])
     return "\n".join([*lines, *_proposal(view["proposal"])])
@@ -38,6 +51,21 @@ def session_text(view: CurationView) -> str:
     return "\n".join(lines)
 
 
+def tree_text(branches: Sequence[Branch]) -> str:
+    """The undecided codes, numbered throughout."""
+    lines, number = [], count(1)
+    for branch in branches:
+        if codes := [code for code in branch["members"] if code["ticked"] is not None]:
+            lines.append(f"{branch['name']} ({branch['code']})")
+            lines += [f"  {next(number):3}  [{' x'[bool(c['ticked'])]}] {named(c)}" for c in codes]
+    return "\n".join(lines)
+
+
+def undecided(family: Family) -> list[Relative]:
+    codes = {*family["subject"]["codes"], *family["subject"]["absent"]}
+    return [member for member in family["members"] if member["code"] in codes]
+
+
 def numbered(codes: Sequence[Code]) -> str:
     return "\n".join(
         f"  {number:2}  {named(code)}, {patients(code['patients'])}"
@@ -50,8 +78,8 @@ def named(code: Code | Proposal) -> str:
     return f"{code['name']} ({code['code']})" if code["name"] else str(code["code"])
 
 
-def patients(count: int) -> str:
-    return counted(count, "patient")
+def patients(number: int) -> str:
+    return counted(number, "patient")
 
 
 def _because(code: Decided) -> str:
@@ -90,7 +118,7 @@ def _proposal(proposal: Proposal) -> Iterator[str]:
         if effect["auc_after"] is not None:
             change += "; validation AUC {auc_before:.3f} → {auc_after:.3f}"
         yield f"    {change.format(**effect)}."
-    if (family := proposal["family"]) and family["open_codes"] > 1:
+    if (family := proposal["family"]) and len(undecided(family)) > 1:
         yield from _family(family)
 
 
@@ -98,14 +126,14 @@ def _family(family: Family) -> Iterator[str]:
     name, code = family["name"], family["code"]
     title = name if name.endswith(code.partition(":")[2]) else f"{name} ({code})"
     lead = "Take its whole family?" if family["offered"] else "Its family:"
+    codes = undecided(family)
     yield (
-        f"    {lead} {title}: {family['open_codes']} undecided codes, "
+        f"    {lead} {title}: {len(codes):,} undecided codes, "
         f"which would add {patients(family['added_patients'])}."
     )
     if absent := family["absent_codes"]:
-        yield f"    A verdict on it also covers {absent:,} more that this dataset lacks."
+        yield f"    This dataset lacks {absent:,} of them."
     if family["offered"]:
-        undecided = [each for each in family["members"] if not each["verdict"]]
-        yield from (f"        {named(each)}" for each in undecided)
-        if more := family["open_codes"] - len(undecided):
-            yield f"        and {more:,} more"
+        yield from (f"    {line}" for line in numbered(codes[:RELATIVES_SHOWN]).split("\n"))
+        if more := len(codes[RELATIVES_SHOWN:]):
+            yield f"        and {more:,} more: o lists them all"

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from phenotype_lib.core.codes import SYSTEMS
 from phenotype_lib.core.small_cells import EXACT, Gate
-from phenotype_lib.curation.view import Proposal, View
+from phenotype_lib.curation.view import Branch, Family, Proposal, View
 from phenotype_lib.disclosure.readers import HOLDS_ID
 from phenotype_services.web.small_cell_suppression import callers_gate, callers_reader
 
@@ -46,6 +46,24 @@ def withhold_reasons_and_effect(view: View) -> None:
             proposal["reason"] = _NO_REASON
         if _moves_few_patients(proposal, gate):
             proposal["effect"] = None
+        if proposal["family"]:
+            proposal["family"] = _listed_family(proposal["family"], gate)
+
+
+def listed_branches(branches: list[Branch]) -> list[Branch]:
+    """A rare local code with no parent is a branch of its own, and would be named by it."""
+    gate = callers_gate()
+    return [b for b in branches if not all(_is_rare_local_code(m, gate) for m in b["members"])]
+
+
+def _listed_family(family: Family, gate: Gate) -> Family | None:
+    """An answer neither names nor covers the codes that the caller is not shown."""
+    hidden = {each["code"] for each in family["members"] if _is_rare_local_code(each, gate)}
+    codes = [code for code in family["subject"]["codes"] if code not in hidden]
+    if family["open_codes"] and not codes:
+        return None
+    family["subject"]["codes"], family["open_codes"] = codes, len(codes)
+    return family
 
 
 def _moves_few_patients(proposal: Proposal, gate: Gate) -> bool:

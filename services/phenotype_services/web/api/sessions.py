@@ -20,7 +20,11 @@ from phenotype_lib.vocabulary.search import MAX_QUERY
 from phenotype_lib.workspace import Workspace
 from phenotype_services.sessions.host import HostedSession
 from phenotype_services.web.access import Curator, Sessions, Space
-from phenotype_services.web.api.session_gate import coarsened, withhold_reasons_and_effect
+from phenotype_services.web.api.session_gate import (
+    coarsened,
+    listed_branches,
+    withhold_reasons_and_effect,
+)
 from phenotype_services.web.fields import PREFIX, Body, Name, Overwriting, Text
 from phenotype_services.web.small_cell_suppression import gated_router
 
@@ -86,6 +90,10 @@ class Matches(TypedDict):
 
 class Seeds(TypedDict):
     seeds: list[curation_view.Seed]
+
+
+class Tree(TypedDict):
+    branches: list[curation_view.Branch]
 
 
 class SavedDrafts(TypedDict):
@@ -156,7 +164,7 @@ def search_codes(
     text: Annotated[str, Query(max_length=MAX_QUERY)],
     limit: Annotated[int, Query(ge=1, le=100)] = 20,
 ) -> Matches:
-    """The cohort's codes that match a few words or the start of a code."""
+    """The codes that match a few words or the start of a code, the cohort's first."""
     hosted = _hosted(workspace, host, caller, session)
     return coarsened(Matches(matches=hosted.query("search", {"text": text, "limit": limit})))
 
@@ -172,6 +180,15 @@ def suggest_seeds(
     """Codes that could start a concept which explains what the session's concepts miss."""
     hosted = _hosted(workspace, host, caller, session)
     return coarsened(Seeds(seeds=hosted.query("seeds", {"limit": limit})))
+
+
+@router.get("/{session:name}/tree")
+def show_tree(
+    workspace: Space, host: Sessions, caller: Curator, session: str, concept: Name
+) -> Tree:
+    """The codes around a concept's own, in both ICD versions. A `settle` decision answers them."""
+    hosted = _hosted(workspace, host, caller, session)
+    return coarsened(Tree(branches=listed_branches(hosted.query("tree", {"concept": concept}))))
 
 
 @router.post("/{session:name}/drafts")

@@ -1,4 +1,4 @@
-// Where the proposed code stands in its hierarchy, and the answer for all its relatives at once.
+// The proposed code's family: all its codes, and one answer for those that stay ticked.
 
 import { h } from "../parts/dom.js";
 import { counted, named } from "../parts/format.js";
@@ -6,33 +6,52 @@ import { keyed } from "../parts/keys.js";
 import { badge } from "../parts/widgets.js";
 import { answer } from "./proposal.js";
 
+/** A code with a box to tick or, if it has none, with its verdict. */
+export function codeLine(member, box, current = false) {
+  const name = h("span.grow", { class: current && "current" }, named(member));
+  return h(
+    "li",
+    box ? h("label.inline.grow", box, name) : name,
+    !box && member.verdict && badge(member.verdict),
+    h("span.number", member.patients === 0 ? "none here" : counted(member.patients, "patient")),
+  );
+}
+
 export function familyCard(session, reason) {
-  const { family, code } = session.view.proposal;
-  const reply = (action) =>
-    answer(session, action, family.subject, reason, `the family ${family.name}`);
-  const relative = (member) =>
-    h(
-      "li",
-      h("span.grow", { class: member.code === code && "current" }, named(member)),
-      member.code === code ? badge("proposed") : member.verdict && badge(member.verdict),
-      h("span.number", counted(member.patients, "patient")),
-    );
+  const { family, code, concept } = session.view.proposal;
+  const { subject, offered } = family;
+  const open = [...subject.codes, ...subject.absent];
+  const box = () => h("input", { type: "checkbox", checked: true });
+  const boxes = new Map(open.length > 1 ? open.map((each) => [each, box()]) : []);
+  const reply = (action, more) =>
+    answer(session, action, { ...subject, ...more }, reason, `the family ${family.name}`);
+  const accept = () =>
+    reply("accept", { unticked: open.filter((each) => !boxes.get(each).checked) })();
+  const split = () =>
+    session.decide({ action: "split", concept, family: family.code }, `split ${family.name}`);
+  const line = (member) => codeLine(member, boxes.get(member.code), member.code === code);
   return h(
     "section.card.family",
-    h("", h("h2", `Its family: ${family.name}`), h("p.muted.small", family.path.join(" › "))),
-    family.open_codes > 1 &&
+    { "aria-label": "Family", class: offered && "offered" },
+    h(
+      "",
+      h("h2", offered ? `Take all of “${family.name}”?` : `Its family: ${family.name}`),
+      h("p.muted.small", family.path.join(" › ")),
+    ),
+    boxes.size > 0 && [
+      h(
+        "p.small",
+        `Its ${counted(open.length, "undecided code")} would add ${counted(family.added_patients, "patient")}.`,
+        family.absent_codes > 0 && ` This dataset lacks ${family.absent_codes} of them.`,
+        " Any that you untick are rejected.",
+      ),
       h(
         ".row",
-        { class: family.offered && "notice" },
-        h(
-          "span.grow.small",
-          `Its ${family.open_codes} undecided codes would add ${counted(family.added_patients, "patient")}.`,
-          family.absent_codes > 0 &&
-            ` Your answer also covers ${counted(family.absent_codes, "code")} that this dataset lacks.`,
-        ),
-        keyed("button.small", "F", "Accept the family", reply("accept")),
-        keyed("button.small", "X", "Reject the family", reply("reject")),
+        keyed(offered ? "button.primary" : "button", "F", "Accept the ticked codes", accept),
+        keyed("button", "X", "Reject all", reply("reject")),
+        offered && keyed("button", "B", "Ask in smaller parts", split),
       ),
-    h("ul.lines", family.members.map(relative)),
+    ],
+    h("ul.lines.scrolls", { "aria-label": "Codes of the family" }, family.members.map(line)),
   );
 }

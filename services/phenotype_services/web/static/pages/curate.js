@@ -4,6 +4,7 @@ import { addCodes, finish, startConcept } from "../curate/dialogs.js";
 import { familyCard } from "../curate/family.js";
 import { proposalCard, reasonField } from "../curate/proposal.js";
 import { decisionsCard, progressCard, ruleCard } from "../curate/rule.js";
+import { settleTree } from "../curate/tree.js";
 import { get, me } from "../parts/api.js";
 import { fill, h, setTitle } from "../parts/dom.js";
 import { counted } from "../parts/format.js";
@@ -45,6 +46,8 @@ export default async function show(main, id) {
 
   function workbench(view, concept) {
     const add = keyed("button.small", "H", "Add a code by hand", () => addCodes(session, concept));
+    const tree = keyed("button.small", "T", "Review the tree", () => settleTree(session, concept));
+    const ending = view.complete || !view.proposal;
     return h(
       ".columns",
       h(
@@ -57,13 +60,19 @@ export default async function show(main, id) {
               undoButton(session),
             ),
         notices(view, concept), // below the answers, which must not move under the hand
+        ending &&
+          h(
+            ".notice.row",
+            h("span.grow", "To finish, decide the codes around yours, in both ICD versions."),
+            tree,
+          ),
         view.proposal?.family && familyCard(session, reason),
       ),
       h(
         ".stack",
         ruleCard(session, concept),
         progressCard(view, concept),
-        decisionsCard(session, concept, add),
+        decisionsCard(session, concept, h(".row", !ending && tree, add)),
       ),
     );
   }
