@@ -22,15 +22,15 @@ def read_context(cohort: Cohort, codes: Sequence[str]) -> Context | None:
     if cohort.spec.index is None and cohort.spec.days == ALWAYS and _holds_everyone(cohort):
         return None
     columns = pl.LazyFrame({"code": codes}, {"code": pl.String}).with_row_index("column")
-    columns = columns.join(dataset.codes().lazy(), on="code").select("code_id", "column")
+    columns = columns.join(dataset.codings.columns.lazy(), on="code").select("code_id", "column")
     found: list[pl.DataFrame] = []
     for shard in range(dataset.shards):
         if sum(map(len, found)) >= MOST_CELLS:
             break
         held_out = cohort.members(shard).filter(pl.col("split") != "train").lazy()
         events = cohort.events(shard).join(held_out, on="patient", how="anti")
-        cells = events.join(columns, on="code_id").group_by("patient", "column")
-        found.append(cells.agg(pl.col("count").sum()).collect())
+        cells = cohort.columns.of_frame(events.collect()).lazy().join(columns, on="code_id")
+        found.append(cells.group_by("patient", "column").agg(pl.col("count").sum()).collect())
     patient, column, count = (each.to_numpy() for each in pl.concat(found))
     patients = np.flatnonzero(np.bincount(patient))
     place = np.zeros(patient.max(initial=0) + 1, np.int32)

@@ -119,7 +119,9 @@ class ExpectedValue(Strategy):
 
 
 def _looks_complete(concept: CuratedConcept, missing: float, chance: float) -> bool:
-    return bool(concept.asked and missing < LITTLE_MISSING and chance < UNLIKELY)
+    """Few patients are expected to be missing, no code is likely, and the last was not accepted."""
+    ended = concept.asked and next(reversed(concept.judgements.values())).verdict != "accepted"
+    return bool(ended and missing < LITTLE_MISSING and chance < UNLIKELY)
 
 
 def _bonus(gain: Array, added: Array) -> Array:

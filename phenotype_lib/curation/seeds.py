@@ -1,47 +1,60 @@
 """Suggests codes to start new concepts from: those that explain most of what the model misses."""
 
+from collections.abc import Iterator
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from phenotype_lib.code_similarity.curation_data import TRAIN, Array, CurationData, runs_of
 from phenotype_lib.code_similarity.similarity import CATEGORY, JACCARD, WORDS, text_of
 from phenotype_lib.core.names import MAX_NAME
 from phenotype_lib.curation.acceptance_model import AcceptanceModel
+from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.gains import run_sums
 from phenotype_lib.curation.pattern_models import CASES, OTHERS, PatternModel
 from phenotype_lib.curation.session import Curation
 from phenotype_lib.curation.session_context import SessionContext
+from phenotype_lib.curation.state import State
 from phenotype_lib.curation.view import Seed
 from phenotype_lib.models.c2y import sigmoid
 
 LEAST_Z = 3.0
 BELONGS, SAME_TOPIC = 0.5, 0.6
 _CELLS_AT_ONCE = 2_000_000
+_LIKELY: WeakKeyDictionary[CuratedConcept, Array] = WeakKeyDictionary()
+"""The columns that probably belong to a concept, kept until it changes."""
 
 
 def suggest_seeds(context: SessionContext, session: Curation, limit: int) -> list[Seed]:
-    """None belongs to a present concept by the look of it, and no two are on one topic."""
-    data, state = context.data, session.state
-    model = session.models.of(state.rules)
-    free = data.proposable.copy()
-    acceptance = AcceptanceModel(context.similarities)
-    for concept in state.concepts.values():
-        free &= acceptance.chances(state, concept) < BELONGS
-        free[list(concept.rule.columns)] = False
-    seeds: list[Seed] = []
-    names = {name.casefold() for name in state.concepts}
-    ranked = _ranked(data, model, np.flatnonzero(free))
-    # A curator cannot judge a bare number, so codes with a name come first.
-    for column, reason in sorted(ranked, key=lambda r: not text_of(data, data.codes[r[0]])):
+    seeds: dict[str, Seed] = {}
+    names = {name.casefold() for name in session.state.concepts}
+    for column, reason in seed_columns(session):
+        (shown,) = context.shown([context.data.codes[column]])
+        name = _concept_name(context, shown["code"])
+        if name.casefold() not in names:
+            seeds.setdefault(name.casefold(), Seed(**shown, concept=name, reason=reason))
         if len(seeds) == limit:
             break
-        (shown,) = context.shown([data.codes[column]])
-        name = _concept_name(context, shown["code"])
-        if free[column] and name.casefold() not in names:
-            seeds.append(Seed(**shown, concept=name, reason=reason))
-            names.add(name.casefold())
-            alike = context.similarities.rows(column)[[CATEGORY, JACCARD, WORDS]]
-            free &= alike.max(axis=0) < SAME_TOPIC
-    return seeds
+    return list(seeds.values())
+
+
+def seed_columns(session: Curation) -> Iterator[tuple[int, str]]:
+    """With their reasons, the best first. None belongs to a present concept by the look of it, and
+    no two are on one topic."""
+    data, state, similarities = session.data, session.state, session.similarities
+    free, acceptance = data.proposable.copy(), AcceptanceModel(similarities)
+    for concept in state.concepts.values():
+        if concept not in _LIKELY:
+            chances = acceptance.chances(State({concept.name: concept}), concept)
+            _LIKELY[concept] = np.flatnonzero(chances >= BELONGS)
+        free[_LIKELY[concept]] = free[list(concept.rule.columns)] = False
+    ranked = _ranked(data, session.models.of(state.rules), np.flatnonzero(free))
+    # A curator cannot judge a bare number, so codes with a name come first.
+    for column, reason in sorted(ranked, key=lambda r: not text_of(data, data.codes[r[0]])):
+        if free[column]:
+            yield column, reason
+            free &= similarities.rows(column)[[CATEGORY, JACCARD, WORDS]].max(axis=0) < SAME_TOPIC
+            free[column] = False
 
 
 def _ranked(data: CurationData, model: PatternModel, columns: Array) -> list[tuple[int, str]]:

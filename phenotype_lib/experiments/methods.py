@@ -19,8 +19,8 @@ BASELINES = {
     "neural-net": "Neural Net",
     "random-forest": "Random Forest",
 }
-MANUAL = "manual"
-METHODS = STRATEGIES | BASELINES | {MANUAL: "Manual"}
+MANUAL, SUGGESTED = "manual", "suggested"
+METHODS = STRATEGIES | BASELINES | {MANUAL: "Manual", SUGGESTED: "Suggested concepts"}
 """From the name that selects a method to the paper's name for it."""
 
 OURS = ("default", "top-pred")

@@ -1,4 +1,4 @@
-"""`evaluate`: runs the methods, and writes the paper's Tables 1 and 2 and Figures 3 to 5."""
+"""`evaluate`: runs the methods, and writes the paper's tables and figures, and one more."""
 
 import json
 import os
@@ -19,13 +19,24 @@ from phenotype_lib.curation.simulate import Restart, simulate
 from phenotype_lib.curation.truth import read_truth
 from phenotype_lib.experiments import figures
 from phenotype_lib.experiments.compare_methods import Comparison
-from phenotype_lib.experiments.methods import BASELINES, MANUAL, METHODS, OURS, STRATEGIES
+from phenotype_lib.experiments.methods import (
+    BASELINES,
+    MANUAL,
+    METHODS,
+    OURS,
+    STRATEGIES,
+    SUGGESTED,
+)
+from phenotype_lib.experiments.suggested_concepts import LABELS, compare_suggested
 from phenotype_lib.experiments.tables import MethodRow, markdown, summarised
 from phenotype_lib.workspace import Workspace
 
 FORMAT = 1
 MANUAL_IN_TABLE = 5
 """Codes a concept: where the paper's manual lists catch up with its method."""
+SUGGESTED_CONCEPTS = 20
+"""Or as many as the truth file has, if that is fewer."""
+TABLES = ("table1.md", "table2.md", "table3.md")
 FIGURES = ("figure3.png", "figure4.png", "figure5.png")
 
 
@@ -38,6 +49,7 @@ class Evaluation(TypedDict):
     seed: Number
     table1: list[MethodRow]
     table2: list[MethodRow]
+    table3: list[MethodRow]
     manual: list[MethodRow]
     files: NotRequired[list[str]]
 
@@ -75,6 +87,10 @@ def evaluate(
         summarised(MANUAL, f"Manual, n = {size}", found)
         for size, found in enumerate(comparison.manual(executor) if MANUAL in chosen else [], 1)
     ]
+    size = min(SUGGESTED_CONCEPTS, len(comparison.truth))
+    suggested = (
+        compare_suggested(data, comparison.truth, size, proposals) if SUGGESTED in chosen else {}
+    )
     report = Evaluation(
         format=FORMAT,
         cohort=cohort,
@@ -84,6 +100,7 @@ def evaluate(
         seed=seed,
         table1=[rows[name] for name in (*OURS, *BASELINES) if name in rows],
         table2=[rows[name] for name in runs] + manual[:MANUAL_IN_TABLE][-1:],
+        table3=[summarised(name, LABELS[name], [found]) for name, found in suggested.items()],
         manual=manual,
     )
     return report | {"files": _write(folder, report, runs)}
@@ -97,10 +114,12 @@ def _checked(methods: Sequence[str] | None) -> Sequence[str]:
 
 def _write(folder: Path, report: Evaluation, runs: Mapping[str, list[Restart]]) -> list[str]:
     """What a run with fewer methods cannot make is removed, lest it pass for this run's."""
-    paths = [folder / name for name in ("table1.md", "table2.md", *FIGURES, "results.json")]
+    paths = [folder / name for name in (*TABLES, *FIGURES, "results.json")]
     for path in paths:
         path.unlink(missing_ok=True)
-    for path, rows in zip(paths, (report["table1"], report["table2"]), strict=False):
+    for path, rows in zip(
+        paths, (report["table1"], report["table2"], report["table3"]), strict=False
+    ):
         if rows:
             path.write_text(markdown(rows) + "\n", encoding="utf-8")
     training, manual, coverage = (folder / name for name in FIGURES)

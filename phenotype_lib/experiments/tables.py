@@ -1,4 +1,4 @@
-"""Tables 1 and 2: each measure's mean and standard deviation over the restarts."""
+"""The tables: each measure's mean and standard deviation over the restarts."""
 
 from collections.abc import Sequence
 

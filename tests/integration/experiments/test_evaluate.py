@@ -32,6 +32,10 @@ def test_every_table_and_figure_is_written(workspace, truth, tmp_path, monkeypat
     assert rows["default"]["concept_accuracy"] > rows["add-all"]["concept_accuracy"]
     assert rows["random-forest"]["concept_accuracy"] is rows["tm-rel"]["terms"] is None
     assert min(rows[name]["auc"] for name in ("log-reg-inputs", "neural-net", "default")) > 0.65
+    suggested, singles, whole = report["table3"]
+    assert (singles["terms"], whole["terms"]) == (3, 10)
+    assert suggested["auc"] > 0.65
+    assert "Suggested concepts" in (tmp_path / "table3.md").read_text()
     # Four codes of each concept are all of them.
     assert [row["terms"] for row in report["manual"]] == [3, 6, 9, 10]
     assert report["manual"][0]["concept_recall"] < report["manual"][3]["concept_accuracy"] == 1

@@ -50,6 +50,10 @@ def command(call: Invocation, cohort: str, **options: Any) -> None:
     from phenotype_lib.experiments.tables import markdown
 
     report = evaluate(call.workspace, cohort=cohort, executor=_OnRay(call), **options)
-    titled = {"1: against the baselines": report["table1"], "2: the strategies": report["table2"]}
+    titled = {
+        "1: against the baselines": report["table1"],
+        "2: the strategies": report["table2"],
+        "3: concepts chosen for the outcome": report["table3"],
+    }
     tables = [f"Table {title}\n\n{markdown(rows)}" for title, rows in titled.items() if rows]
     call.emit(report, "\n\n".join([*tables, "Wrote\n  " + "\n  ".join(report["files"])]))
