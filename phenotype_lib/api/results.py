@@ -50,7 +50,7 @@ class CohortTables:
     @cached_property
     def attrition(self) -> pl.DataFrame:
         """For each `step`, the `patients` who remain and the `removed_patients`."""
-        return pl.DataFrame(self._cohort.attrition)
+        return pl.DataFrame(self._cohort.attrition, infer_schema_length=None)
 
     @property
     def summary(self) -> CohortSummary:
@@ -70,7 +70,7 @@ class Scores:
 def score_table(results: Sequence["Result"], unscored: Sequence["Unscored"]) -> pl.DataFrame:
     """The scored patients and then the others, whose only value is the reason, in `unscored`."""
     left_out = pl.DataFrame(
-        [(each["patient_id"], None, each["reason"]) for each in unscored],
+        [(each["patient_id"], each.get("index_date"), each["reason"]) for each in unscored],
         schema={"patient_id": pl.String, "index_date": pl.String, "unscored": pl.String},
         orient="row",
     )

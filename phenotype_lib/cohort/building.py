@@ -16,6 +16,7 @@ from phenotype_lib.cohort.export import export_cohort
 from phenotype_lib.cohort.external_labels import ExternalLabels, read_external_labels
 from phenotype_lib.cohort.icd_transition import require_both_eras
 from phenotype_lib.cohort.reading import read_spec
+from phenotype_lib.cohort.records import require_answerable
 from phenotype_lib.cohort.report import attrition, outcome_counts, outcome_kind
 from phenotype_lib.cohort.selection import Selection
 from phenotype_lib.cohort.shard import ShardBuild
@@ -24,7 +25,7 @@ from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.criteria import CohortDefinition
 from phenotype_lib.dataset import Dataset, open_dataset
 from phenotype_lib.engine.columns import MatrixColumns
-from phenotype_lib.engine.needs import Needs
+from phenotype_lib.engine.needs import Needs, criteria_of
 from phenotype_lib.tables import parse_day
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace, artefacts, locks
@@ -138,6 +139,7 @@ class _Build:
     def _make(self, folder: str, executor: Executor) -> CohortManifest:
         spec, dataset, codes = self.spec, self.dataset, self.dataset.codings.listable
         vocabulary = load_vocabulary(self.workspace, dataset)
+        require_answerable(criteria_of(spec), dataset, spec.index)
         require_both_eras(spec, codes, vocabulary)
         checks.require_same_systems(spec, codes)
         needs = Needs.of_cohorts([spec], dataset.code_names())

@@ -23,7 +23,7 @@ class StaleCohort(Cohort):
             f"dataset {self.dataset.name!r} after it was built. Run `phenoloop build` again."
         )
 
-    path = events = refuse
+    path = events = records = refuse
 
 
 def open_cohort(workspace: Workspace, name: str) -> Cohort:

@@ -7,8 +7,9 @@ from phenotype_lib.cohort.notes import notes_on, unmapped_lines
 from phenotype_lib.cohort.report import CohortReport
 from phenotype_lib.core.codes import expand, is_pattern, require_one_case, system_of
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.criteria import ALWAYS, CohortDefinition, Count, counts_in, has_window
+from phenotype_lib.criteria import ALWAYS, CohortDefinition, Count, counts_in
 from phenotype_lib.dataset import Dataset
+from phenotype_lib.engine.evaluator import needs_index
 
 
 def unmatched(spec: CohortDefinition, codes: pl.DataFrame) -> dict[str, list[str]]:
@@ -33,7 +34,7 @@ def require_same_systems(spec: CohortDefinition, codes: pl.DataFrame) -> None:
 
 
 def require_dates(spec: CohortDefinition, dataset: Dataset, *, as_of: bool) -> None:
-    windows = [key for key, each in spec.criteria.items() if has_window(each)]
+    windows = [key for key, each in spec.criteria.items() if key != "index" and needs_index(each)]
     windows += ["features"] if spec.days != ALWAYS else []
     uses = ["`index`"] if spec.index else [f"`days` in {key}" for key in windows]
     uses += [f"`age` in {key}"] if (key := spec.attributes.get("age")) else []

@@ -12,6 +12,7 @@ import polars as pl
 from phenotype_lib.cohort.drugs import Unmapped
 from phenotype_lib.cohort.events import ShardEvents
 from phenotype_lib.cohort.notes import OUTDATED, notes_on
+from phenotype_lib.cohort.records import ShardRecords, require_answerable
 from phenotype_lib.cohort.report import AttritionStep, CohortReport, CohortSummary
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
@@ -22,6 +23,8 @@ from phenotype_lib.dataset.drug_map import DrugMaps
 from phenotype_lib.engine import Evaluator
 from phenotype_lib.engine.columns import MatrixColumns
 from phenotype_lib.engine.episodes import repeats
+from phenotype_lib.engine.needs import Needs
+from phenotype_lib.engine.records import Records
 from phenotype_lib.engine.timeline import Flags, Timeline
 from phenotype_lib.workspace.artefacts import Artefact
 from phenotype_lib.workspace.store import Store
@@ -160,6 +163,10 @@ class Cohort:
         events = ShardEvents(self.dataset, shard, self.as_of)
         return events.scan() if code_ids is None else events.with_codes(code_ids).lazy()
 
+    def records(self, shard: int, needs: Needs) -> Records:
+        """For criteria that are not plain."""
+        return ShardRecords(self.dataset, [shard], needs, self.as_of).records
+
     def timeline(self, shard: int) -> Timeline:
         """The members' events in the feature window, by the matrix's columns."""
         return self.columns(Timeline.of(self.events(shard), self.members(shard), self.spec.days))
@@ -190,6 +197,7 @@ class Cohort:
 
     def holds(self, definitions: Mapping[str, Criterion], *, executor: Executor = SERIAL) -> Flags:
         """Patients × concepts or rules, inside the feature window."""
+        require_answerable(definitions.items(), self.dataset, self.spec.index)
         step = partial(
             self._holds, Evaluator(definitions, self.dataset.code_names(), self.spec.days)
         )
@@ -210,4 +218,6 @@ class Cohort:
         return part_path(self.artefact.folders[0], part, shard)
 
     def _holds(self, evaluator: Evaluator, shard: int) -> Flags:
+        if not evaluator.is_plain:
+            return evaluator.holds(self.records(shard, evaluator.needs), self.members(shard))
         return evaluator.holds(self.events(shard, evaluator.code_ids), self.members(shard))

@@ -7,12 +7,25 @@ from functools import cached_property
 import polars as pl
 
 from phenotype_lib.cohort.events import ShardEvents
+from phenotype_lib.criteria import Index, counts_in
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.engine.as_of import deaths_known_by, ends_known_by, periods_known_by
+from phenotype_lib.engine.fields import Named, require_fields, require_no_index_event
 from phenotype_lib.engine.index_dates import pick_dates
 from phenotype_lib.engine.matching import Matcher
 from phenotype_lib.engine.needs import Needs
 from phenotype_lib.engine.records import NO_PERIODS, Records
+
+
+def require_answerable(criteria: Named, dataset: Dataset, index: Index | None) -> None:
+    """Refuse, by name, a criterion that needs what the dataset or the index lacks."""
+    criteria = list(criteria)
+    by_domain = any(count.events.domain for _, each in criteria for count in counts_in(each))
+    domains = set(dataset.code_names()["domain"].unique()) if by_domain else set()
+    columns = dataset.columns | ({"date"} if dataset.dated else set())
+    require_fields(criteria, columns, domains, f"the dataset {dataset.name!r}")
+    if not (index and index.match):
+        require_no_index_event(criteria, "these patients' index is no event")
 
 
 class ShardRecords:

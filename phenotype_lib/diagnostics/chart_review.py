@@ -24,6 +24,7 @@ from phenotype_lib.diagnostics.population import (
     PopulationName,
     choose_population,
     described,
+    read_for,
     require_seen,
     window,
 )
@@ -131,9 +132,7 @@ def _first_found(
     population: Population, evaluator: Evaluator, size: int, seed: int, shard: int
 ) -> tuple[int, pl.DataFrame]:
     members = population.members(shard)
-    found = members.filter(
-        evaluator.holds(population.events(shard, evaluator.code_ids), members)[:, 0]
-    )
+    found = members.filter(evaluator.holds(read_for(evaluator, population, shard), members)[:, 0])
     if RowOwners.of(found).repeat:  # one chart each keeps the verdicts independent
         episodes = found.select(pl.format("{} {}", "patient_id", "index_date")).to_series()
         order = pl.Series(stable_hash(episodes, f"episode {seed}")).arg_sort()

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from phenotype_lib.cohort.counts import count_codes
+from phenotype_lib.cohort.records import require_answerable
 from phenotype_lib.core.executor import Executor
 from phenotype_lib.diagnostics.periods import LAST_DAYS, Periods
 from phenotype_lib.diagnostics.population import DatasetPatients
@@ -48,6 +49,7 @@ def count_both_periods(
 def _count_period(
     whole: DatasetPatients, lately: DatasetPatients, entries: Sequence[Entry], executor: Executor
 ) -> CodeCounts:
+    require_answerable(((e.ref, e.phenotype) for e in entries), whole.dataset, None)
     codings = whole.dataset.codings
     evaluator = Evaluator({entry.ref: entry.phenotype for entry in entries}, codings.names)
     listed = pl.col("code").is_in([code for entry in entries for code in entry.codes])
@@ -88,5 +90,10 @@ def _count(
         spells.unique()["code_id"].to_numpy(),
     )
     members = lately.members(shard)
-    found = evaluator.holds(lately.during(listed.lazy()), members).sum(axis=0)
+    read = (
+        lately.during(listed.lazy())
+        if evaluator.is_plain
+        else lately.records(shard, evaluator.needs)
+    )
+    found = evaluator.holds(read, members).sum(axis=0)
     return np.array([np.bincount(ids, minlength=width) for ids in tallied]), members.height, found

@@ -18,11 +18,13 @@ from phenotype_lib.diagnostics.population import (
     PopulationName,
     choose_population,
     described,
+    read_for,
     require_seen,
     window,
 )
 from phenotype_lib.diagnostics.prevalence import groups_in
 from phenotype_lib.engine import Evaluator
+from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.engine.timeline import Integers
 from phenotype_lib.library.wording import with_roles
 from phenotype_lib.models.figure import NamedCode
@@ -148,12 +150,13 @@ def _tally(
     shard: int,
 ) -> _Tallies:
     members = population.members(shard)
-    events = population.events(shard, everything.code_ids).collect()
-    flags = everything.holds(events, members)
-    own = events.filter(pl.col("code_id").is_in(chosen.code_ids))
-    ones = flags.astype(np.float64)  # exact, and multiplied by BLAS where integers are not
+    own = read_for(everything, population, shard)
+    flags, owners = everything.holds(own, members), RowOwners.of(members)
+    if isinstance(own, pl.DataFrame):
+        own = own.filter(pl.col("code_id").is_in(chosen.code_ids))
+    ones = owners.in_any(flags).astype(np.float64)  # exact, and multiplied by BLAS, unlike integers
     return _Tallies(
-        members.height,
+        len(ones),
         (ones.T @ ones).astype(np.int64),
         groups_in(population, shard, chosen, own, members, flags[:, : len(singly)]),
         [contributions(*each, own, members) for each in zip(singly, listed, strict=True)],

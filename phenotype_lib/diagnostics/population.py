@@ -8,13 +8,17 @@ import polars as pl
 from typing_extensions import TypedDict
 
 from phenotype_lib.cohort import Cohort, open_cohort
+from phenotype_lib.cohort.records import ShardRecords, require_answerable
 from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.core.records import Number
 from phenotype_lib.criteria import ALWAYS, Days
 from phenotype_lib.criteria.reach import require_reached, require_within
 from phenotype_lib.dataset import Dataset, list_datasets, open_dataset
-from phenotype_lib.engine import age_at
+from phenotype_lib.diagnostics.copies import Read
+from phenotype_lib.engine import Evaluator, age_at
 from phenotype_lib.engine.index_dates import pick_dates
+from phenotype_lib.engine.needs import Needs
+from phenotype_lib.engine.records import Records
 from phenotype_lib.library import Entry
 from phenotype_lib.models.coverage_checks import WINDOW_ADVICE
 from phenotype_lib.workspace import Workspace
@@ -44,12 +48,23 @@ class DatasetPatients:
     def events(self, shard: int, code_ids: list[int] | None = None) -> pl.LazyFrame:
         return self.during(self.dataset.events(shard, code_ids))
 
+    def records(self, shard: int, needs: Needs) -> Records:
+        records = ShardRecords(self.dataset, [shard], needs).records
+        records.events = self.during(records.events.lazy()).collect()
+        return records
+
     def during(self, events: pl.LazyFrame) -> pl.LazyFrame:
         return events.filter(pl.col("date").is_between(*self.period)) if self.period else events
 
 
 Population = Cohort | DatasetPatients
 """It pickles. Members and events are as `Evaluator` takes them."""
+
+
+def read_for(evaluator: Evaluator, population: Population, shard: int) -> Read:
+    if evaluator.is_plain:
+        return population.events(shard, evaluator.code_ids).collect()
+    return population.records(shard, evaluator.needs)
 
 
 def last_days(events: pl.DataFrame, patients: pl.Series) -> pl.Series:
@@ -63,6 +78,8 @@ def window(population: Population) -> Days:
 
 
 def require_seen(population: Population, entries: Sequence[Entry]) -> None:
+    index = population.spec.index if isinstance(population, Cohort) else None
+    require_answerable(((e.ref, e.phenotype) for e in entries), population.dataset, index)
     for entry in entries:
         if isinstance(population, Cohort):
             require_within(entry.ref, entry.phenotype, population.spec.days, WINDOW_ADVICE)

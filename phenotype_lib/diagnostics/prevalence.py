@@ -3,8 +3,10 @@
 import numpy as np
 import polars as pl
 
+from phenotype_lib.diagnostics.copies import Read, events_of, of_copies
 from phenotype_lib.diagnostics.population import DatasetPatients, Population, last_days
 from phenotype_lib.engine import Evaluator, age_at
+from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.engine.timeline import Flags, day_numbers, rows_of
 from phenotype_lib.models.groups import BANDS
 
@@ -14,9 +16,13 @@ YEAR = pl.col("index_date").dt.year()
 def by_group(members: pl.DataFrame, flags: Flags, by: str, group: pl.Expr) -> pl.DataFrame:
     """`by`, `group`, `order`, `patients`, and a column of counts for each definition's number."""
     found = pl.DataFrame({str(number): column for number, column in enumerate(flags.T)})
+    rows = members.select(group=group).hstack(found)
+    if RowOwners.of(members).repeat:  # one counts in each group that has an episode
+        rows = (
+            rows.hstack(members[["patient_id"]]).group_by("group", "patient_id").agg(pl.all().any())
+        )
     return (
-        members.select(group=group)
-        .hstack(found)
+        rows.drop("patient_id", strict=False)
         .drop_nulls("group")
         .group_by("group")
         .agg(pl.len().alias("patients"), pl.all().sum())
@@ -32,7 +38,7 @@ def groups_in(
     population: Population,
     shard: int,
     evaluator: Evaluator,
-    events: pl.DataFrame,
+    events: Read,
     members: pl.DataFrame,
     flags: Flags,
 ) -> pl.DataFrame:
@@ -46,8 +52,8 @@ def groups_in(
 
 
 def _patient_years(
-    all_events: pl.LazyFrame, members: pl.DataFrame, events: pl.DataFrame
-) -> tuple[pl.DataFrame, pl.DataFrame]:
+    all_events: pl.LazyFrame, members: pl.DataFrame, read: Read
+) -> tuple[pl.DataFrame, Read]:
     """Each year of a patient as a member of its own, so that one pass evaluates all years."""
     everything = all_events.select("patient", "date").collect()
     days = day_numbers(everything["date"])
@@ -66,5 +72,6 @@ def _patient_years(
         moved(everything), pl.int_range(members.height * years, dtype=pl.UInt32, eager=True)
     )
     seen = last.is_not_null().arg_true()
-    copies = members[seen // years].with_columns(patient=seen, index_date=last[seen])
-    return copies.with_columns(age_at()), moved(events)
+    copies = members[seen // years].with_columns(copy=seen, index_date=last[seen])
+    of_years = of_copies(read, moved(events_of(read)), copies)
+    return copies.drop("patient_id").with_columns(age_at(), patient="copy"), of_years

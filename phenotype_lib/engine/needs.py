@@ -6,12 +6,14 @@ from typing import Self
 
 import polars as pl
 
-from phenotype_lib.criteria import CohortDefinition, Count, Criterion, Observed
+from phenotype_lib.criteria import CohortDefinition, Count, Criterion, Dates, Observed
 from phenotype_lib.criteria.trees import columns_in, walk
 from phenotype_lib.engine.code_ids import CodeIds
 
 _ALWAYS_READ = frozenset({"end", "supply", "order", "visit"})
 """They say when an event ends, which of a day's is first, and what the index's visit is."""
+ITS_END = Dates(on="end")
+"""Stands for any use of the end of the index's event."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,10 @@ def criteria_of(cohort: CohortDefinition) -> Iterator[tuple[str, Criterion]]:
     yield from cohort.criteria.items()
     if exit := cohort.exit:
         yield from (("exit", Count(events)) for events in (*exit.exposure, *exit.censor))
+    if (index := cohort.index) and index.on == "end":
+        yield "index", ITS_END
+    if exit and exit.after == "end":
+        yield "exit", ITS_END
 
 
 def _reads_periods(node: Criterion) -> bool:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import polars as pl
 
-from phenotype_lib.engine.timeline import Flags, Integers
+from phenotype_lib.engine.timeline import Flags, Integers, starts_of_runs
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -46,6 +46,12 @@ class RowOwners:
     def count(self, chosen: Flags) -> int:
         rows = chosen if self.numbers is None else np.bincount(self.numbers[chosen])
         return int(np.count_nonzero(rows))
+
+    def in_any(self, flags: Flags) -> Flags:
+        """A row for each patient, true where any of theirs is."""
+        if self.numbers is None:
+            return flags
+        return np.logical_or.reduceat(flags, starts_of_runs(self.numbers))
 
     def per_column(self, rows: Integers, columns: Integers, width: int) -> Integers:
         """The patients in each column, of a matrix given as its distinct cells."""

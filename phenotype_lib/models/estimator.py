@@ -21,8 +21,9 @@ from sklearn.utils.validation import (
 from phenotype_lib.core.codes import expand, is_pattern, parse_entry
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
-from phenotype_lib.criteria import ALWAYS, Count, Phenotype, map_codes
+from phenotype_lib.criteria import ALWAYS, Count, Phenotype, counts_in, map_codes
 from phenotype_lib.criteria.reach import require_reached
+from phenotype_lib.criteria.trees import is_plain
 from phenotype_lib.models.c2y import Floats, sigmoid
 from phenotype_lib.models.covariates import covariate_inputs, known
 from phenotype_lib.models.feature_extraction import FeatureExtractor, ModelInputs, needs_dates
@@ -93,6 +94,11 @@ class _OnConcepts(BaseEstimator):
         if absent := [name for name in attributes_needed(inputs) if name not in samples.attributes]:
             raise PhenoloopError(f"X needs a column {absent[0]!r}: years, or F and M.")
         phenotypes = {each.name: each.phenotype for each in inputs if each.phenotype}
+        if detailed := [name for name, each in phenotypes.items() if not _is_of_codes(each)]:
+            raise PhenoloopError(
+                f"X holds codes, days and counts, and these ask for more: {some(detailed)}. Use "
+                "`fit`, `apply` or `score`, which read values, visits and whole histories."
+            )
         needy = [n for n, each in phenotypes.items() if needs_dates(each, undated=self.undated)]
         if needy and not samples.dated:
             raise PhenoloopError(
@@ -101,6 +107,10 @@ class _OnConcepts(BaseEstimator):
             )
         days = self.days_ if samples.dated else ALWAYS
         return FeatureExtractor(inputs, samples.codes, days).read(samples.events, samples.members)
+
+
+def _is_of_codes(phenotype: Phenotype) -> bool:
+    return is_plain(phenotype) and not any(each.events.domain for each in counts_in(phenotype))
 
 
 def _parsed(given: Given) -> Phenotype:

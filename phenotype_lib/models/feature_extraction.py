@@ -1,19 +1,22 @@
 """Turns events into a model's inputs and scores. Fitting, `apply` and the API all read here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import polars as pl
 
 from phenotype_lib.cohort.cohort import Cohort
+from phenotype_lib.cohort.records import require_answerable
 from phenotype_lib.core.codes import system_of
 from phenotype_lib.core.executor import Executor
 from phenotype_lib.criteria import ALWAYS, Days, Events, Phenotype, counts_in, windows_in
+from phenotype_lib.criteria.trees import is_plain
 from phenotype_lib.engine import Evaluator
 from phenotype_lib.engine.code_ids import CodeIds
-from phenotype_lib.engine.records import ranges
+from phenotype_lib.engine.evaluator import needs_index
+from phenotype_lib.engine.records import Records, ranges
 from phenotype_lib.engine.tally import PRESENCE, Tally
 from phenotype_lib.engine.timeline import Flags, Integers, Timeline
 from phenotype_lib.models.c2y import Floats
@@ -85,12 +88,16 @@ class FeatureExtractor:
             used = codes.join(listed, on="code_id", how="semi")
         self.known = CodeIds(used)
         self._raw = [self.known.of(Events((each.name,))) for each in inputs if each.kind == CODE]
-        by_day = {name: each for name, each in phenotypes.items() if needs_dates(each)}
+        by_day = {
+            name: each
+            for name, each in phenotypes.items()
+            if needs_dates(each) or not is_plain(each)
+        }
         by_total = {name: each for name, each in phenotypes.items() if name not in by_day}
-        self._by_day, self._by_total = (
+        self.by_day, self._by_total = (
             Evaluator(each, self.known, days) for each in (by_day, by_total)
         )
-        evaluated = (self._by_day.code_ids, self._by_total.code_ids, *self._raw)
+        evaluated = (self.by_day.code_ids, self._by_total.code_ids, *self._raw)
         self.code_ids = sorted({number for ids in evaluated for number in ids})
         of_system: dict[str, set[int]] = {system: set() for system in systems_of(inputs)}
         for code, ids in self.ids.items():
@@ -102,28 +109,43 @@ class FeatureExtractor:
     @classmethod
     def of(cls, inputs: Sequence[Input], cohort: Cohort) -> "FeatureExtractor":
         """One that `read_shard` lets use the cohort's matrix, if that tells its codings apart."""
+        require_answerable(rules_of(inputs), cohort.dataset, cohort.spec.index)
         codings = cohort.dataset.codings
         extractor = cls(inputs, codings.names, cohort.spec.days)
         extractor._from_matrix = cohort.has_matrix and codings.are_columns(extractor.code_ids)
         return extractor
 
-    def read(self, events: pl.LazyFrame | pl.DataFrame, members: pl.DataFrame) -> ModelInputs:
+    def read(
+        self, events: pl.LazyFrame | pl.DataFrame | Records, members: pl.DataFrame
+    ) -> ModelInputs:
+        if isinstance(events, Records):
+            return self._inputs(members, Timeline.of(events.events, members, self.days), events)
         timeline = Timeline.of(events, members, self.days)
         return self._inputs(members, timeline, timeline)
+
+    def recorded(self, cohort: Cohort, shard: int) -> pl.LazyFrame | Records:
+        """What `read` takes."""
+        if self.by_day.is_plain:
+            return cohort.events(shard, self.code_ids)
+        return cohort.records(shard, replace(self.by_day.needs, code_ids=self.code_ids))
 
     def read_shard(self, cohort: Cohort, shard: int) -> ModelInputs:
         """The count matrix is far smaller than the events, so they are read only for dates."""
         members = cohort.members(shard)
         if not self._from_matrix:
-            return self.read(cohort.events(shard, self.code_ids), members)
+            return self.read(self.recorded(cohort, shard), members)
         totals = dated = _totals(cohort.counts(shard).collect())
-        if self._by_day.names:
-            dated = Timeline.of(cohort.events(shard, self._by_day.code_ids), members, self.days)
+        if not self.by_day.is_plain:
+            return self._inputs(members, totals, cohort.records(shard, self.by_day.needs))
+        if self.by_day.names:
+            dated = Timeline.of(cohort.events(shard, self.by_day.code_ids), members, self.days)
         return self._inputs(members, totals, dated)
 
-    def _inputs(self, members: pl.DataFrame, totals: Timeline, dated: Timeline) -> ModelInputs:
+    def _inputs(
+        self, members: pl.DataFrame, totals: Timeline, dated: Timeline | Records
+    ) -> ModelInputs:
         flags = np.empty((len(self.names), members.height), np.bool_)
-        for evaluator, timeline in ((self._by_total, totals), (self._by_day, dated)):
+        for evaluator, timeline in ((self._by_total, totals), (self.by_day, dated)):
             places = list(map(self.names.index, evaluator.names))
             flags[places] = evaluator.holds(timeline, members).T
         covariates = covariate_values(members, self.covariates)
@@ -154,7 +176,8 @@ class FeatureExtractor:
 
 def needs_dates(phenotype: Phenotype, *, undated: bool = False) -> bool:
     """Whether each code's total cannot decide it. In `undated` data, days are events."""
-    return any(
+    hanging = (part for count in counts_in(phenotype) for part in count.events.having)
+    return any(map(needs_index, hanging)) or any(
         days != ALWAYS or (count.unit == "days" and (count.least > 1 or count.most) and not undated)
         for count, days in windows_in(phenotype)
     )
@@ -163,6 +186,10 @@ def needs_dates(phenotype: Phenotype, *, undated: bool = False) -> bool:
 def _totals(counts: pl.DataFrame) -> Timeline:
     row, code, count = (counts[name].to_numpy() for name in ("row", "code_id", "count"))
     return Timeline(row, code, np.broadcast_to(0, len(row)), count, dated=False, counted=True)
+
+
+def rules_of(inputs: Sequence[Input]) -> list[tuple[str, Phenotype]]:
+    return [(each.ref, each.phenotype) for each in inputs if each.phenotype]
 
 
 def systems_of(inputs: Sequence[Input]) -> list[str]:

@@ -5,8 +5,19 @@ from typing import Self
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.hashing import Json, content_hash
-from phenotype_lib.criteria import ALWAYS, CohortDefinition, Count, Days, Index, Outcome, from_json
+from phenotype_lib.criteria import (
+    ALWAYS,
+    CohortDefinition,
+    Count,
+    Days,
+    Index,
+    Outcome,
+    Phenotype,
+    from_json,
+)
 from phenotype_lib.criteria.node import Node
+from phenotype_lib.criteria.nodes import UNITS
+from phenotype_lib.criteria.trees import rewrite
 from phenotype_lib.criteria.wording import days_text, index_text, outcome_text
 
 
@@ -102,8 +113,11 @@ def mismatch(
     )
 
 
-def _bare(match: Count | None) -> Count | None:
-    return match and replace(match, label="", unit=match.unit if match.least > 1 else "days")
+def _bare(match: Phenotype | None) -> Phenotype | None:
+    """Without library names, or a unit that makes no difference."""
+    if isinstance(match, Count) and match.least <= 1 and not match.most and match.unit in UNITS:
+        match = replace(match, unit="days")
+    return match and rewrite(match, lambda node: replace(node, label=""))
 
 
 def _match_1(

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_array
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.core.codes import SYSTEMS, expand, parse_entry, system_of
 from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.engine.index_dates import INDEX_EVENT
 from phenotype_lib.models.model import COVARIATES
 
 
@@ -25,7 +26,9 @@ def histories(cohort: Cohort) -> pl.DataFrame:
         seen = cohort.timeline(shard)
         columns = {"row": seen.row, "code_id": seen.code, "count": seen.count, "day": seen.day}
         events = pl.DataFrame(columns).join(codes, on="code_id").group_by("row").agg(lists)
-        members = cohort.members(shard).drop("patient").with_row_index("row")
+        members = (
+            cohort.members(shard).drop("patient", *INDEX_EVENT, strict=False).with_row_index("row")
+        )
         parts.append(members.join(events, on="row", how="left", maintain_order="left"))
     return pl.concat(parts).drop("row").with_columns(pl.col(lists).fill_null([]))
 

@@ -61,8 +61,9 @@ def explain(
         raise NotFoundError(_why_absent(scored, shard, patient_id))
     member = _episode(member, index_date)
     extractor = FeatureExtractor.of(choice.inputs, scored)
-    events = scored.events(shard, extractor.code_ids)
-    own = events.filter(pl.col("patient") == pl.lit(member["patient"][0], pl.UInt32)).collect()
+    read = extractor.recorded(scored, shard)
+    theirs = pl.col("patient") == pl.lit(member["patient"][0], pl.UInt32)
+    own = read.filter(theirs).collect() if isinstance(read, pl.LazyFrame) else read
     features = extractor.read(own, member)
     systems = scored.dataset.systems()
     seen = profile(systems, choice.inputs, member, features.volume)

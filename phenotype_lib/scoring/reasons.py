@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NotRequired, cast
 
 import numpy as np
@@ -10,7 +11,9 @@ from typing_extensions import TypedDict
 
 from phenotype_lib.core.records import Counted, Number
 from phenotype_lib.criteria import Count, windows_in
+from phenotype_lib.criteria.windows import is_empty
 from phenotype_lib.criteria.wording import beside_codes, code_roles
+from phenotype_lib.engine.records import Records
 from phenotype_lib.models.covariates import RAW
 from phenotype_lib.models.feature_extraction import FeatureExtractor, ModelInputs
 from phenotype_lib.models.figure import NamedCode, label
@@ -56,7 +59,7 @@ class Result(TypedDict):
 def results(
     model: Model,
     extractor: FeatureExtractor,
-    events: pl.DataFrame,
+    events: pl.DataFrame | Records,
     extracted: ModelInputs,
     names: Mapping[str, str],
 ) -> list[Result]:
@@ -112,7 +115,7 @@ def _values(model: Model, extracted: ModelInputs) -> list[dict[int, float]]:
 def _evidence(
     model: Model,
     extractor: FeatureExtractor,
-    events: pl.DataFrame,
+    events: pl.DataFrame | Records,
     members: pl.DataFrame,
     names: Mapping[str, str],
 ) -> dict[int, dict[int, list[CodeEvidence]]]:
@@ -121,13 +124,24 @@ def _evidence(
     start, end = extractor.days
     first = pl.max_horizontal("start", pl.lit(start, pl.Int64))
     last = pl.min_horizontal("end", pl.lit(end, pl.Int64))
-    found = (
-        events.lazy()
+    windows, table = _windows(model, extractor), events
+    if isinstance(table, Records):
+        table = table.events
+    inside = (
+        table.lazy()
+        .select("patient", "code_id", "date", "count")
         .with_row_index("event")
         .join(members.lazy().select("patient", "index_date").with_row_index("row"), on="patient")
-        .join(_windows(model, extractor).lazy(), on="code_id")
+        .join(windows.lazy(), on="code_id")
         .filter((day >= first).fill_null(True), (day <= last).fill_null(True))
-        .sort("code")  # an event counts once, though it goes by two codes or two parts list it
+    )
+    if isinstance(events, Records):
+        matched = _matched(model, extractor, events, members).lazy()
+        inside = inside.join(matched, on=["event", "row", "input"], how="semi")
+    found = (
+        inside.sort(
+            "code"
+        )  # an event counts once, though it goes by two codes or two parts list it
         .unique(["event", "row", "input"], keep="first")
         .group_by("row", "input", "code")
         .agg(
@@ -147,6 +161,23 @@ def _evidence(
             seen["role"] = roles[number][code]
         evidence[row].setdefault(number, []).append(seen)
     return evidence
+
+
+def _matched(
+    model: Model, extractor: FeatureExtractor, records: Records, members: pl.DataFrame
+) -> pl.DataFrame:
+    """Each `event` that counts for a member's `row` and an `input`, by all that a rule asks."""
+    matcher, anchors, visible = extractor.by_day.matching(records, members)
+    schema = {"event": pl.UInt32, "row": pl.UInt32, "input": pl.Int32}
+    parts = [pl.DataFrame(schema=schema)]
+    for number, each in enumerate(model.inputs):
+        for count, days in windows_in(each.phenotype or Count.of(each.codes)):
+            if is_empty(days):
+                continue
+            owner, found = matcher.matches(replace(count, days=days), anchors, visible)
+            part = pl.DataFrame({"event": found.row, "row": owner}).filter(pl.col("event") >= 0)
+            parts.append(part.with_columns(input=number).cast(pl.Schema(schema)))
+    return pl.concat(parts)
 
 
 def _windows(model: Model, extractor: FeatureExtractor) -> pl.DataFrame:

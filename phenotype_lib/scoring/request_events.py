@@ -2,23 +2,21 @@
 
 import datetime
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.criteria import Count
 from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.codings import Codings, View
 from phenotype_lib.dataset.drug_map import current_drug_maps
-from phenotype_lib.engine import age_at
-from phenotype_lib.engine.code_ids import CodeIds
-from phenotype_lib.engine.index_dates import with_index
+from phenotype_lib.engine.as_of import deaths_known_by, ends_known_by
+from phenotype_lib.engine.records import NO_PERIODS, Records
 from phenotype_lib.ingest.coding import extend_codes
 from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.people import People
 from phenotype_lib.ingest.validate import CheckOptions, as_texts, check
-from phenotype_lib.models.prediction_task import PredictionTask
 from phenotype_lib.sources.source import Source
 from phenotype_lib.tables import ROW, date_column, refuse_rows
 from phenotype_lib.tables.table import trimmed
@@ -31,10 +29,13 @@ _PATIENT_COLUMNS = ("patient_id",), ("index_date", "birth_date", "sex", "death_d
 @dataclass(frozen=True)
 class RequestEvents:
     events: pl.DataFrame
-    """`patient`, `code_id`, `date` and `count`."""
+    """`patient`, `code_id`, `date`, `count`, and the details that were sent."""
     codings: Codings
     people: pl.DataFrame
-    """`patient`, `patient_id`, `listed_date` (an index date that was given) and the attributes."""
+    """`patient`, `patient_id`, `listed_date` (an index date that was given) and the attributes.
+    A patient has a row for each such date."""
+    columns: frozenset[str]
+    """Those of the events that the caller sent, even if empty."""
 
     @classmethod
     def of(
@@ -50,33 +51,28 @@ class RequestEvents:
         codes, coding = extend_codes(layout.CODES.to_frame(), checked.codings, standard=False)
         valid = checked.events.frame()
         people = _people(valid["patient_id"], patients)
-        coded = coding.coded(valid).join(people, on="patient_id")
+        coded = coding.coded(valid).join(people["patient", "patient_id"].unique(), on="patient_id")
+        details = [name for name in layout.DETAILS if name in coded.columns]
         count = pl.col("count") if "count" in coded.columns else pl.lit(1, pl.UInt32)
-        coded = coded.select("patient", "code_id", "date", count=count).sort("code_id")
+        coded = coded.select("patient", "code_id", "date", *details, count=count).sort("code_id")
         view = View(current_drug_maps(workspace))
-        return cls(coded, Codings(_counted(codes, coded), view, workspace.store), people)
+        return cls(
+            coded,
+            Codings(_counted(codes, coded), view, workspace.store),
+            people,
+            frozenset(events.columns),
+        )
 
     def until(self, day: datetime.date) -> "RequestEvents":
         events = self.events.filter(pl.col("date") <= day)
         codings = replace(self.codings, table=_counted(self.codings.table, events))
-        return RequestEvents(events, codings, self.people)
-
-    def members(self, setting: PredictionTask, today: datetime.date | None) -> pl.DataFrame:
-        """The people with `age`, and with the `index_date` that the model's rule gives to those
-        who came without one. It is null where the rule gives none. Without an index, ages
-        are taken `today`."""
-        index, people = setting.index, self.people
-        if index and index.rolling and today is None and people["listed_date"].has_nulls():
-            raise PhenoloopError(
-                "This model's index is the day of scoring. Give that day as `as_of`, or give "
-                "each patient an `index_date`."
-            )
-        return with_index(people, index, today, self._events_of).with_columns(age_at(today))
-
-    def _events_of(self, match: Count) -> pl.DataFrame:
-        return self.events.filter(
-            pl.col("code_id").is_in(CodeIds(self.codings.names).of(match.events))
+        return RequestEvents(
+            ends_known_by(events, day), codings, deaths_known_by(self.people, day), self.columns
         )
+
+    @cached_property
+    def records(self) -> Records:
+        return Records(self.events, self.people.unique("patient"), NO_PERIODS)
 
 
 def _counted(codes: pl.DataFrame, events: pl.DataFrame) -> pl.DataFrame:
@@ -106,16 +102,26 @@ def _people(with_events: pl.Series, patients: pl.DataFrame | None) -> pl.DataFra
     listed = _columns(
         pl.DataFrame() if patients is None else patients, "patients", *_PATIENT_COLUMNS
     )
-    repeated = listed.filter(~pl.col("patient_id").is_first_distinct())
-    refuse_rows("patients", repeated, "a repeated patient_id", "List each patient once.")
     dates = [name for name in listed.columns if name.endswith("_date")]
     listed = listed.with_columns(date_column(listed, n, "patients", option="") for n in dates)
     index = pl.col("index_date") if "index_date" in dates else pl.lit(None, pl.Date)
-    attributes = People(Source([], listed.lazy()), Options(max_rejected=0), _NO_EDITS).attributes()
+    _refuse_repeats(listed.with_columns(index_date=index))
+    each_once = listed.unique("patient_id", maintain_order=True).lazy()
+    attributes = People(Source([], each_once), Options(max_rejected=0), _NO_EDITS).attributes()
     ids = pl.concat([listed["patient_id"], with_events]).unique(maintain_order=True).to_frame()
     return (
         ids.with_row_index("patient")
         .join(listed.select("patient_id", listed_date=index), on="patient_id", how="left")
         .join(attributes, on="patient_id", how="left")
-        .sort("patient")
+        .sort("patient", "listed_date")
     )
+
+
+def _refuse_repeats(listed: pl.DataFrame) -> None:
+    """A patient's rows are episodes: they differ in the index date, and in nothing else."""
+    patient, day = pl.col("patient_id"), pl.col("index_date")
+    unclear = ~pl.struct(patient, day).is_first_distinct() | day.is_null().any().over(patient)
+    differs = pl.struct(pl.exclude(ROW, "index_date")).is_first_distinct()
+    repeated = listed.filter(~patient.is_first_distinct() & (unclear | differs))
+    fix = "List each patient once or, with the same attributes, once for each index_date."
+    refuse_rows("patients", repeated, "a repeated patient_id", fix)
