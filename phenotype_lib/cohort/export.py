@@ -50,7 +50,8 @@ def export_cohort(
 
 def member_table(cohort: Cohort) -> pl.DataFrame:
     """The rows of `cohort.parquet`."""
-    table = cohort.patients().select(*MEMBER_COLUMNS, *cohort.spec.covariates)
+    exits = ["exit_date"] if cohort.spec.exit else []
+    table = cohort.patients().select(*MEMBER_COLUMNS, *exits, *cohort.spec.covariates)
     return table.with_columns(as_of=cohort.as_of) if cohort.as_of else table
 
 
@@ -60,10 +61,10 @@ def count_tables(cohort: Cohort) -> Iterator[pl.DataFrame]:
     size = int(codes["code_id"].to_numpy().max(initial=0)) + 1
     names = codes["code"].clear(size).scatter(codes["code_id"], codes["code"])
     for shard in cohort.shards:
-        counts, ids = cohort.counts(shard).collect(), cohort.members(shard)["patient_id"]
+        counts, ids = cohort.counts(shard).collect(), cohort.members(shard)
         yield pl.DataFrame(
             {
-                "patient_id": ids.gather(counts["row"]),
+                **{name: ids[name].gather(counts["row"]) for name in cohort.key},
                 "code": names.gather(counts["code_id"]),
                 "count": counts["count"].cast(pl.Int64),
             }
@@ -74,7 +75,8 @@ def _write_tables(cohort: Cohort, members: Path, counts: Path, summary: Path) ->
     from polars.io.plugins import register_io_source
 
     member_table(cohort).write_parquet(members)
-    schema = {"patient_id": pl.String, "code": pl.String, "count": pl.Int64}
+    keys = {name: pl.Date if name == "index_date" else pl.String for name in cohort.key}
+    schema = keys | {"code": pl.String, "count": pl.Int64}
     register_io_source(lambda *_: count_tables(cohort), schema=schema).sink_parquet(counts)
     summary.write_text(json.dumps(cohort.summary(), indent=2) + "\n")
 
@@ -96,7 +98,8 @@ def _indexed_subjects(cohort: Cohort, format: str) -> pl.DataFrame:
             f"{format} needs a date for each patient, and {cohort.name!r} has no `index`."
         )
     members = cohort.patients()
-    return members.with_columns(subject_ids(members["patient_id"], format)).sort("subject_id")
+    numbered = members.with_columns(subject_ids(members["patient_id"], format))
+    return numbered.sort("subject_id", "index_date")
 
 
 def prediction_time(cohort: Cohort) -> pl.Expr:
@@ -120,17 +123,21 @@ def _write_meds(cohort: Cohort, labels: Path, splits: Path) -> None:
     }.get(cohort.outcome_kind or "", {})
     table = members.select("subject_id", prediction_time=prediction_time(cohort), **values)
     table.drop_nulls().write_parquet(labels)
-    parts = members.select("subject_id", pl.col("split").replace(MEDS_SPLITS)).to_arrow()
+    subjects = members.unique("subject_id", maintain_order=True)
+    parts = subjects.select("subject_id", pl.col("split").replace(MEDS_SPLITS)).to_arrow()
     # MEDS refuses the large strings that Polars writes.
     write_table(parts.cast(pa.schema({"subject_id": pa.int64(), "split": pa.string()})), splits)
 
 
 def _write_ohdsi(cohort: Cohort, path: Path, *, cohort_id: int) -> None:
+    """OHDSI allows no overlaps, so an episode ends at the latest on the day before the next."""
+    next_start = pl.col("index_date").shift(-1).over("subject_id")
+    end = pl.min_horizontal("exit_date", next_start - pl.duration(days=1))
     _indexed_subjects(cohort, "An OHDSI cohort table").select(
         cohort_definition_id=cohort_id,
         subject_id="subject_id",
         cohort_start_date="index_date",
-        cohort_end_date="index_date",
+        cohort_end_date=end if cohort.spec.exit else "index_date",
     ).write_csv(path)
 
 

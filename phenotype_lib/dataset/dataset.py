@@ -167,14 +167,17 @@ class Dataset:
         return read(self.store, self.manifest["edits"], layout.EDITS)
 
     def edited(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """A table with one row for each `patient_id`, after the deletions and merges. Where
-        merged patients both have a row, that of the surviving id stands."""
+        """A table with rows for each `patient_id`, after the deletions and merges. Where merged
+        patients both have rows, those of the surviving id stand."""
         if not self.manifest["edits"]:
             return rows
         edits, patient = self.edits(), pl.col("patient_id")
         was_edited = patient.is_in(edits["patient_id"].implode())
-        rows = rows.sort(was_edited, maintain_order=True).with_columns(patient.replace(*edits))
-        return rows.drop_nulls("patient_id").unique("patient_id", keep="first", maintain_order=True)
+        rows = rows.sort(was_edited, maintain_order=True).with_columns(
+            patient.replace(*edits), was=patient
+        )
+        stands = pl.col("was") == pl.col("was").first().over("patient_id")
+        return rows.drop_nulls("patient_id").filter(stands).drop("was")
 
     def lacks_edits_of(self, latest: "Dataset") -> bool:
         """Whether a patient has been deleted or merged since this revision."""
