@@ -7,9 +7,10 @@ import polars as pl
 
 from phenotype_lib.cohort.external_labels import ExternalLabels
 from phenotype_lib.cohort.records import ShardRecords
-from phenotype_lib.cohort.selection import Selection, with_observation
+from phenotype_lib.cohort.selection import BEFORE, DURING, Selection, with_observation
 from phenotype_lib.criteria import Count
 from phenotype_lib.engine import Evaluator
+from phenotype_lib.engine.as_of import ends_known_on
 from phenotype_lib.engine.episodes import entries
 from phenotype_lib.engine.index_dates import index_columns, with_index
 from phenotype_lib.engine.records import Spans
@@ -27,7 +28,7 @@ class Candidates:
         self.selection, self.records = selection, records
         self.people, index = _people(records.people, listed), selection.spec.index
         if index and index.match and not selection.is_plain:
-            spans = entries(records.matcher, index)
+            spans = entries(records.matcher, index, allow_future=selection.spec.allow_future)
             if listed.people is not None:
                 spans = spans[rows_of(self.people["patient"], spans.patient) >= 0]
             self.spans = spans
@@ -68,7 +69,9 @@ class Candidates:
         """One of the selection's criteria, for the candidates in these places."""
         if self.selection.is_plain:
             return self._answers[key].take(places)
-        return self.records.matcher.holds(self.selection.criteria[key], spans)
+        sees_ends = self.selection.spec.allow_future or key in (BEFORE, DURING)
+        visible = None if sees_ends else ends_known_on(spans.start)
+        return self.records.matcher.holds(self.selection.criteria[key], spans, visible)
 
     @cached_property
     def _answers(self) -> dict[str, Flags]:

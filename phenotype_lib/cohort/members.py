@@ -10,7 +10,7 @@ from phenotype_lib.cohort.candidates import Candidates
 from phenotype_lib.cohort.eligibility import Step
 from phenotype_lib.cohort.external_labels import ExternalLabels
 from phenotype_lib.cohort.records import ShardRecords
-from phenotype_lib.cohort.selection import Selection
+from phenotype_lib.cohort.selection import BEFORE, DURING, Selection
 from phenotype_lib.criteria import Exit
 from phenotype_lib.engine.episodes import merged, with_exits
 from phenotype_lib.engine.index_dates import as_dates
@@ -33,7 +33,7 @@ class Members:
     def table(self) -> pl.DataFrame:
         """The patients' attributes, `index_date`, `age`, `label` and, with an exit, `exit_date`."""
         selection = self.candidates.selection
-        table = self.facts(*(["during"] if selection.outcome else []))
+        table = self.facts(*([DURING] if selection.outcome else []))
         exits = [] if self.exits is None else [as_dates("exit_date", self.exits)]
         return table.with_columns(selection.age, *exits, label=selection.label)
 
@@ -88,7 +88,7 @@ def find_members(
         _leave(members, records, spec.exit)
     if selection.repeats and not (spec.exit and spec.exit.merge_gap is not None):
         members.keep("same day", starts_of_runs(members.spans.keys))
-    members.take_steps(selection.at_follow_up, "before")
+    members.take_steps(selection.at_follow_up, BEFORE)
     return members
 
 

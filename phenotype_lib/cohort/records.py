@@ -21,8 +21,8 @@ def require_answerable(criteria: Named, dataset: Dataset, index: Index | None) -
     """Refuse, by name, a criterion that needs what the dataset or the index lacks."""
     criteria = list(criteria)
     by_domain = any(count.events.domain for _, each in criteria for count in counts_in(each))
-    domains = set(dataset.code_names()["domain"].unique()) if by_domain else set()
-    columns = dataset.columns | ({"date"} if dataset.dated else set())
+    domains = {*dataset.code_names()["domain"].unique(), *dataset.provides} if by_domain else set()
+    columns = dataset.provides | ({"date"} if dataset.dated else set())
     require_fields(criteria, columns, domains, f"the dataset {dataset.name!r}")
     if not (index and index.match):
         require_no_index_event(criteria, "these patients' index is no event")

@@ -24,6 +24,8 @@ from phenotype_lib.engine import age_at
 from phenotype_lib.engine.episodes import repeats
 
 START, END, FIRST_EVENT = (pl.col(name).cast(pl.Int32) for name in ("start", "end", "first_event"))
+BEFORE, DURING = "before", "during"
+"""Whether the outcome's rule holds before its window, and inside it."""
 
 
 def with_observation(
@@ -107,7 +109,7 @@ class Selection:
         outcome = self.spec.outcome
         steps = eligibility.at_window(outcome, self.as_of)
         if outcome and outcome.match and outcome.prior == "exclude":
-            steps.append(Step("no outcome before its window", ~pl.col("before")))
+            steps.append(Step("no outcome before its window", ~pl.col(BEFORE)))
         # Nobody knows yet how long a patient who is scored today will be followed.
         if (days := self.spec.required_follow_up) and not self.as_of:
             enough = self.observed_until - INDEX >= days
@@ -123,7 +125,7 @@ class Selection:
             return pl.lit(None, pl.Int8)
         if outcome.days is None or outcome.source == "table":
             return pl.col("listed_label")
-        happened = self._died_in_window(outcome) if outcome.source == "death" else pl.col("during")
+        happened = self._died_in_window(outcome) if outcome.source == "death" else pl.col(DURING)
         return pl.when(self._followed(outcome)).then(happened).cast(pl.Int8)
 
     def _followed(self, outcome: Outcome) -> pl.Expr:
@@ -170,8 +172,8 @@ class Selection:
 def _criteria(spec: CohortDefinition) -> dict[str, Criterion]:
     criteria = {each.key: each.criterion for each in spec.inclusions}
     if (outcome := spec.outcome) and outcome.match and outcome.days:
-        criteria["before"] = within(outcome.match, (None, (outcome.days[0] or 0) - 1))
-        criteria["during"] = within(outcome.match, outcome.days)
+        criteria[BEFORE] = within(outcome.match, (None, (outcome.days[0] or 0) - 1))
+        criteria[DURING] = within(outcome.match, outcome.days)
     return criteria
 
 

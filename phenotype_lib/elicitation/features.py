@@ -17,6 +17,7 @@ from phenotype_lib.criteria.wording import outcome_text
 from phenotype_lib.elicitation.decisions import MAX_FEATURES
 from phenotype_lib.elicitation.gaussian import Indices
 from phenotype_lib.elicitation.training_data import Descriptors, Rows
+from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.models.covariates import covariate_inputs, covariate_values
 from phenotype_lib.models.coverage_checks import require_in_window
 from phenotype_lib.models.lookup import find_concepts
@@ -45,6 +46,7 @@ class ElicitationData:
     rare_codes: int
     outcome: str
     """In words, with names for the codes that have one."""
+    owners: RowOwners
 
     def labelled(self, split: str | None = None) -> Indices:
         chosen = self.patients["label"].is_not_null()
@@ -58,11 +60,12 @@ def load_data(workspace: Workspace, cohort: Cohort) -> ElicitationData:
             "Add `outcome` to its file and build it again."
         )
     matrix, least = cohort.matrix(), _fewest_patients(cohort)
-    holders = np.diff(matrix.counts.indptr)
+    patients = cohort.patients()
+    owners = RowOwners.of(patients)
+    holders = owners.having(matrix.counts)
     commonest = np.argsort(-holders, kind="stable")[:MAX_FEATURES]
     kept = commonest[holders[commonest] >= least]
     codes = [matrix.codes[column] for column in kept]
-    patients = cohort.patients()
     others = _other_patients(cohort, patients["patient"], codes)
     counts = sparse.vstack([matrix.counts[:, kept], others], format="csc")
     counts.sum_duplicates()
@@ -71,12 +74,12 @@ def load_data(workspace: Workspace, cohort: Cohort) -> ElicitationData:
     rare = np.count_nonzero((holders > 0) & (holders < least))
     people = patients.select("label", "split", "age", "sex")
     outcome = with_names(vocabulary, outcome_text(cohort.spec.outcome))
-    return ElicitationData(cohort, people, unlabelled, int(rare), outcome)
+    return ElicitationData(cohort, people, unlabelled, int(rare), outcome, owners)
 
 
 def _fewest_patients(cohort: Cohort) -> float:
     """A rarer feature stays out of the model, whose weights are published."""
-    return max(cohort.spec.min_patients, cohort.spec.min_prevalence * cohort.size, 1)
+    return max(cohort.spec.min_patients, cohort.spec.min_prevalence * cohort.patient_count, 1)
 
 
 def pinned_concepts(
@@ -91,7 +94,8 @@ def pinned_concepts(
     entries = library.approved(workspace, kinds=("concept",))
     if not entries:
         return []
-    holders = cohort.holds({entry.name: entry.phenotype for entry in entries}).sum(axis=0)
+    holds = cohort.holds({entry.name: entry.phenotype for entry in entries})
+    holders = RowOwners.of(cohort.patients()).in_any(holds).sum(axis=0)
     least = _fewest_patients(cohort)
     return [Input.pinning(e) for e, held in zip(entries, holders, strict=True) if held >= least]
 
@@ -151,7 +155,7 @@ class Features:
         present = self._counts[: cohort.size].sign()
         x = sparse.hstack([present, self._derived], format="csr", dtype=np.float64)
         labels = data.patients["label"].cast(pl.Float64).to_numpy()
-        self.rows = Rows(x, labels, cohort.outcome_kind == BINARY)
+        self.rows = Rows(x, labels, cohort.outcome_kind == BINARY, data.owners)
 
     def descriptors(self, members: Indices) -> Descriptors:
         """From the codes, and never the labels, of those members and of the dataset's others."""

@@ -2,9 +2,12 @@
 
 import datetime
 
+import numpy as np
 import polars as pl
 
+from phenotype_lib.engine.matching import Visible
 from phenotype_lib.engine.records import FAR
+from phenotype_lib.engine.timeline import Integers
 
 Day = datetime.date | None
 
@@ -20,6 +23,11 @@ def ends_known_by(events: pl.DataFrame, as_of: Day) -> pl.DataFrame:
         return events
     end, far = pl.col("end"), pl.lit(FAR, pl.Int32).cast(pl.Date)
     return events.with_columns(end=pl.when(end > as_of).then(far).otherwise(end))
+
+
+def ends_known_on(days: Integers) -> Visible:
+    """Hides no event from some anchors, but every end date after each one's day."""
+    return Visible(np.full(len(days), -FAR), np.full(len(days), FAR), days)
 
 
 def periods_known_by(periods: pl.DataFrame, as_of: Day, data_end: Day) -> pl.DataFrame:

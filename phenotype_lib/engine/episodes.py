@@ -7,6 +7,7 @@ import numpy as np
 from phenotype_lib.criteria import Exit, Index
 from phenotype_lib.criteria.trees import asked_for, is_any_event, with_default_window
 from phenotype_lib.criteria.windows import UP_TO_INDEX
+from phenotype_lib.engine.as_of import ends_known_on
 from phenotype_lib.engine.matching import Matcher
 from phenotype_lib.engine.records import FAR, Spans, keys_of
 from phenotype_lib.engine.timeline import Integers
@@ -19,12 +20,13 @@ def repeats(index: Index | None) -> bool:
     return (index.table.keep if index.table else index.pick) == "all"
 
 
-def entries(matcher: Matcher, index: Index) -> Spans:
+def entries(matcher: Matcher, index: Index, *, allow_future: bool = True) -> Spans:
     """The events that an index by `match` picks, by patient and day."""
     assert index.match
     found = Spans.joined([matcher.select(events) for events in asked_for(index.match)])
     if not is_any_event(index.match):
-        found = found[matcher.holds(with_default_window(index.match, UP_TO_INDEX), found)]
+        visible = None if allow_future else ends_known_on(getattr(found, index.on))
+        found = found[matcher.holds(with_default_window(index.match, UP_TO_INDEX), found, visible)]
     if index.on == "end":
         found = found[found.end < FAR].at_end()
     if index.washout:

@@ -18,17 +18,18 @@ from phenotype_lib.engine.index_dates import INDEX_EVENT, index_columns
 from phenotype_lib.engine.matching import Matcher
 from phenotype_lib.engine.needs import Needs
 from phenotype_lib.engine.records import FAR, Spans
+from phenotype_lib.models.prediction_task import PredictionTask
 from phenotype_lib.scoring.request_events import RequestEvents
 
 _EPISODE = ["patient", "index_date"]
 
 
 def members_of(
-    request: RequestEvents, index: Index | None, today: datetime.date | None
+    request: RequestEvents, task: PredictionTask, today: datetime.date | None
 ) -> pl.DataFrame:
     """A row for each index date that was given or, for a patient without one, that the model's
     rule finds. It is null where the rule finds none. Without an index, ages are taken `today`."""
-    people = request.people.rename({"listed_date": "index_date"})
+    index, people = task.index, request.people.rename({"listed_date": "index_date"})
     undated = people["index_date"].has_nulls()
     if index and index.rolling and today is None and undated:
         raise PhenoloopError(
@@ -39,7 +40,7 @@ def members_of(
         people = people.with_columns(index_date=pl.lit(None, pl.Date))
         people = people.unique("patient", maintain_order=True)
     elif index.match:
-        people = _with_entries(request, people, index)
+        people = _with_entries(request, people, index, allow_future=task.allow_future)
     else:
         people = people.with_columns(
             pl.col("index_date").fill_null(pl.lit(index.fixed_day(today), pl.Date))
@@ -72,13 +73,15 @@ def _reads_more_than_codes(criterion: Criterion) -> bool:
     return not is_plain(criterion) or any(count.events.domain for count in counts_in(criterion))
 
 
-def _with_entries(request: RequestEvents, people: pl.DataFrame, index: Index) -> pl.DataFrame:
+def _with_entries(
+    request: RequestEvents, people: pl.DataFrame, index: Index, *, allow_future: bool
+) -> pl.DataFrame:
     assert index.match
     matcher = Matcher(request.records, CodeIds(request.codings.names))
     unlisted = people.filter(pl.col("index_date").is_null()).drop("index_date")
     if unlisted.height:
         _require_findable(request, index)
-    picked = _table(entries(matcher, index), matcher)
+    picked = _table(entries(matcher, index, allow_future=allow_future), matcher)
     found = unlisted.join(picked, on="patient", how="left")
     # A given date takes the end and the visit of the day's entry, or else of an event like one.
     alike = Spans.joined([matcher.candidates(events) for events in asked_for(index.match)])

@@ -71,7 +71,7 @@ def score_events(
             )
         require_no_day_counts(choice.entry, choice.model)
     request = request.until(day) if day else request
-    people = members_of(request, setting.index, day or stored.age_day(request))
+    people = members_of(request, setting, day or stored.age_day(request))
     people = people.with_columns(reason=_why_unscored(setting, day))
     members = people.filter(pl.col("reason").is_null())
     extractor = FeatureExtractor(choice.inputs, request.codings.names, setting.days)
