@@ -166,6 +166,8 @@ class _Build:
             matrix=self.matrix,
             sizes=[shard["members"] for shard in tallies],
         )
+        if odd := {key: n for key, _ in criteria_of(spec) if (n := totals[f"incomparable {key}"])}:
+            manifest["incomparable_events"] = odd
         if not self.as_of:
             checks.require_usable(manifest)
         if dataset.codings.drugs.height:

@@ -139,6 +139,8 @@ class Cohort:
         )
         if self.repeats:
             summary["episodes"] = self.size
+        if "incomparable_events" in manifest:
+            summary["incomparable_events"] = manifest["incomparable_events"]
         return summary
 
     def patients(self) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from phenotype_lib.cohort.eligibility import ALIVE_AT_WINDOW
 from phenotype_lib.cohort.report import CohortReport, CohortSummary
 from phenotype_lib.core.text import some
+from phenotype_lib.engine.fields import unit_warnings
 
 OUTDATED = "An earlier version built this cohort, by other rules of observation. Build it again."
 
@@ -19,6 +20,7 @@ def notes_on(report: CohortReport) -> Iterator[str]:
             "mapped to it. `phenoloop cohorts NAME` shows them. Add those that belong, or "
             "`vocab add` a fuller drug map and ingest again, with --replace."
         )
+    yield from unit_warnings(report.get("incomparable_events", ()))
     removed = {row["step"]: row["removed_patients"] for row in report["attrition"]}
     if removed.get(ALIVE_AT_WINDOW):
         yield (
@@ -32,6 +34,8 @@ def notes_on(report: CohortReport) -> Iterator[str]:
 def all_notes(summary: CohortSummary) -> list[str]:
     """For the workspace's owner: with codes from the data, and counts."""
     lines = [*summary["notes"], *unmapped_lines(summary)]
+    for key, count in summary.get("incomparable_events", {}).items():
+        lines.append(f"Values that {key} cannot compare: {count:,}.")
     if unknown := summary["unknown_patients"]:
         lines.append(f"Listed patients with no events in {summary['dataset']}: {unknown:,}.")
     return lines

@@ -48,6 +48,8 @@ class CohortReport(TypedDict):
     unmatched: dict[str, list[str]]
     """For each list, the entries that match no event."""
     unmapped: NotRequired[Unmapped]
+    incomparable_events: NotRequired[dict[str, Counted]]
+    """For each rule with any, the dataset's values whose unit does not convert to the rule's."""
 
 
 class CohortSummary(CohortReport):

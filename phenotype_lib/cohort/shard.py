@@ -15,8 +15,9 @@ from phenotype_lib.cohort.selection import Selection
 from phenotype_lib.cohort.split import split_of
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.engine.columns import MatrixColumns
+from phenotype_lib.engine.fields import incomparable_events
 from phenotype_lib.engine.index_dates import INDEX_EVENT
-from phenotype_lib.engine.needs import Needs
+from phenotype_lib.engine.needs import Needs, criteria_of
 from phenotype_lib.engine.timeline import Timeline
 
 
@@ -47,6 +48,11 @@ class ShardBuild:
         tallies.update(members.select(pl.len(), **selection.tallies).row(0, named=True))
         for attribute in selection.spec.attributes:
             tallies[f"with_{attribute}"] = known[attribute.replace("age", "birth_date")].count()
+        if "unit" in self.needs.columns:
+            found_in = incomparable_events(
+                criteria_of(selection.spec), records.records, self.needs.known
+            )
+            tallies.update({f"incomparable {key}": count for key, count in found_in.items()})
         tallies["with_death"] = known["death_date"].count()
         return tallies
 

@@ -1,11 +1,15 @@
-"""Refuses a criterion that asks for what the data does not say. It would hold for nobody."""
+"""Finds where a criterion asks for what the data does not say, and so would hold for too few."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import Criterion, Group, counts_in, windows_in
 from phenotype_lib.criteria.trees import columns_in, reads_anchor_end
+from phenotype_lib.engine.code_ids import CodeIds
 from phenotype_lib.engine.evaluator import needs_index
+from phenotype_lib.engine.filters import incomparable
+from phenotype_lib.engine.records import Records
 
 Named = Iterable[tuple[str, Criterion]]
 _OF_PATIENTS = (None, "death", "observation_period")
@@ -33,6 +37,22 @@ def require_no_index_event(criteria: Named, why: str) -> None:
                 f"{name} goes by the visit or the end of the index's event, and {why}. Use a "
                 "cohort whose index is the first, the last or every event of some kind."
             )
+
+
+def incomparable_events(criteria: Named, records: Records, known: CodeIds) -> Counter[str]:
+    """By name: the values that pass none of its ranges, since their unit does not convert."""
+    counts = Counter[str]()
+    for name, criterion in criteria:
+        counts[name] += incomparable(records, known, criterion).total()
+    return +counts
+
+
+def unit_warnings(names: Iterable[str]) -> list[str]:
+    """They hold no count, and no text of the data's."""
+    return [
+        f"In {name}, some values have no unit, or one that cannot be converted. They meet no range."
+        for name in sorted(names)
+    ]
 
 
 def _reads_index_end(criterion: Criterion) -> bool:

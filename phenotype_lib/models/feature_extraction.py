@@ -1,7 +1,8 @@
 """Turns events into a model's inputs and scores. Fitting, `apply` and the API all read here."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,7 @@ from phenotype_lib.criteria.trees import is_plain
 from phenotype_lib.engine import Evaluator
 from phenotype_lib.engine.code_ids import CodeIds
 from phenotype_lib.engine.evaluator import needs_index
+from phenotype_lib.engine.fields import incomparable_events
 from phenotype_lib.engine.records import Records, ranges
 from phenotype_lib.engine.tally import PRESENCE, Tally
 from phenotype_lib.engine.timeline import Flags, Integers, Timeline
@@ -37,6 +39,8 @@ class ModelInputs:
     covariates: Floats
     volume: Integers
     """Systems × (patients, events), of the inputs' codes inside the feature window."""
+    incomparable: Counter[str] = field(default_factory=Counter)
+    """By rule: the values that were read and whose unit does not convert to the rule's."""
 
     def score(self, model: Model) -> Floats:
         """Summed input by input, so that a score never depends on who else is scored."""
@@ -64,6 +68,7 @@ class ModelInputs:
             codes=np.concatenate([part.codes for part in parts]),
             covariates=np.concatenate([part.covariates for part in parts]),
             volume=np.sum([part.volume for part in parts], axis=0),
+            incomparable=sum((part.incomparable for part in parts), Counter()),
         )
 
 
@@ -75,7 +80,7 @@ class FeatureExtractor:
 
     def __init__(self, inputs: Sequence[Input], codes: pl.DataFrame, days: Days) -> None:
         phenotypes = {each.name: each.phenotype for each in inputs if each.phenotype}
-        self.names, self.days = list(phenotypes), days
+        self.names, self.days, self._rules = list(phenotypes), days, phenotypes
         self.covariates = [each for each in inputs if each.kind == COVARIATE]
         listed = codes.filter(pl.col("code").is_in(list({c for e in inputs for c in e.codes})))
         self.ids: dict[str, list[int]] = {}
@@ -150,7 +155,10 @@ class FeatureExtractor:
             flags[places] = evaluator.holds(timeline, members).T
         covariates = covariate_values(members, self.covariates)
         volume = self._volume(totals, members.height)
-        return ModelInputs(members, flags.T, *self._present(totals), covariates, volume)
+        odd = Counter[str]()
+        if isinstance(dated, Records):
+            odd = incomparable_events(self._rules.items(), dated, self.known)
+        return ModelInputs(members, flags.T, *self._present(totals), covariates, volume, odd)
 
     def _volume(self, timeline: Timeline, members: int) -> Integers:
         counts = timeline.count

@@ -6,6 +6,7 @@ from dataclasses import replace
 from phenotype_lib import library
 from phenotype_lib.cohort.cohort import Cohort
 from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.engine.fields import unit_warnings
 from phenotype_lib.library.provenance import Origin
 from phenotype_lib.models import assessment
 from phenotype_lib.models.baseline import history_of, profile
@@ -42,6 +43,7 @@ def save_model(
     unseen = [
         *coverage_warnings(cohort, model.inputs),
         *missed_drugs(workspace, cohort, model.inputs),
+        *unit_warnings(features.incomparable),
     ]
     assessed = assessment.assess(model, features, standard_errors, [*cautions, *unseen])
     if without_answers:

@@ -1,5 +1,6 @@
 """Scores a whole cohort, shard by shard. Nothing is cached, so nothing can be stale."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +12,7 @@ from phenotype_lib.cohort import Cohort
 from phenotype_lib.cohort.building import Day
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.engine.fields import unit_warnings
 from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.engine.timeline import Integers
 from phenotype_lib.library.provenance import Baseline
@@ -62,6 +64,7 @@ class _Part:
     flags: pl.DataFrame
     predictions: pl.DataFrame
     volume: Integers
+    incomparable: Counter[str]
 
 
 def score_cohort(
@@ -100,12 +103,16 @@ def score_cohort(
     allowed = data_shift_checks.enforce(
         _missing_data(workspace, choice, scored, members, seen), allow_missing
     )
+    odd = sum((part.incomparable for part in parts), Counter[str]())
     unseen = [
+        *unit_warnings(odd),
         *coverage_warnings(scored, choice.inputs),
         *stale_list_warnings(choice.pinned, scored.dataset.codings.listable["code"]),
     ]
     owners = RowOwners.of(members) if scored.repeats else RowOwners()
     manifest = _manifest(scored, choice, flags, owners, seen, [*choice.warnings, *allowed, *unseen])
+    if odd:
+        manifest["incomparable_events"] = dict(odd)
     if scored.repeats:
         manifest["episodes"] = scored.size
     if weights:
@@ -120,7 +127,9 @@ def _score_shard(
     extracted = extractor.read_shard(cohort, shard)
     flags = pl.DataFrame(dict(zip(extractor.names, extracted.concepts.T, strict=True)))
     values = prediction_columns(model, extracted.score(model)) if model else {}
-    return _Part(extracted.members, flags, pl.DataFrame(values), extracted.volume)
+    return _Part(
+        extracted.members, flags, pl.DataFrame(values), extracted.volume, extracted.incomparable
+    )
 
 
 def _missing_data(

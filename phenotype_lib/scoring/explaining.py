@@ -9,6 +9,7 @@ from phenotype_lib.cohort import Cohort
 from phenotype_lib.cohort.building import Day
 from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.engine.fields import unit_warnings
 from phenotype_lib.models.baseline import profile
 from phenotype_lib.models.coverage_checks import coverage_warnings
 from phenotype_lib.models.feature_extraction import FeatureExtractor
@@ -81,7 +82,12 @@ def explain(
         model=choice.used,
         as_of=scored.manifest["as_of"],
         draft=choice.is_draft,
-        warnings=[*choice.warnings, *allowed, *coverage_warnings(scored, choice.inputs)],
+        warnings=[
+            *choice.warnings,
+            *allowed,
+            *unit_warnings(features.incomparable),
+            *coverage_warnings(scored, choice.inputs),
+        ],
     )
 
 

@@ -58,6 +58,7 @@ class ApplyManifest(TypedDict):
     scores: ScoreSummary | None
     data: Baseline
     warnings: list[str]
+    incomparable_events: NotRequired[dict[str, Counted]]
     files: NotRequired[list[str]]
 
 

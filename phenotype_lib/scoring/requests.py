@@ -11,6 +11,7 @@ from phenotype_lib.cohort.building import Day
 from phenotype_lib.cohort.eligibility import ineligible
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria.wording import index_text
+from phenotype_lib.engine.fields import unit_warnings
 from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.models.baseline import profile
 from phenotype_lib.models.feature_extraction import FeatureExtractor, rules_of
@@ -101,7 +102,12 @@ def score_events(
         model=choice.used,
         as_of=day.isoformat() if day else None,
         draft=False,
-        warnings=[*choice.warnings, *allowed, *_without_events(members, request)],
+        warnings=[
+            *choice.warnings,
+            *allowed,
+            *unit_warnings(features.incomparable),
+            *_without_events(members, request),
+        ],
         results=scored,
         unscored=[_unscored(*row, repeats=repeats) for row in unscored.iter_rows()],
     )
