@@ -8,10 +8,11 @@ import pytest
 from phenotype_lib import Phenoloop, review, scoring
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.small_cells import EXACT, Gate
+from phenotype_lib.criteria import Group
 from phenotype_lib.diagnostics.chart_review import draw
 from phenotype_lib.diagnostics.diagnose import diagnose
 from phenotype_lib.disclosure.small_tables import small_inputs
-from phenotype_lib.library import Concept, Rule
+from phenotype_lib.library import Concept
 from phenotype_lib.models.card import card
 from phenotype_lib.models.estimator import estimator_of, histories
 from phenotype_lib.models.fitting import fit
@@ -29,7 +30,7 @@ def workspace(tmp_path_factory):
     workspace = Workspace(tmp_path_factory.mktemp("episodes") / "workspace")
     readmission_cohort(workspace)
     for name, rule in rules().items():
-        released(workspace, name, rule if isinstance(rule, Rule) else Rule((rule,)))
+        released(workspace, name, Group((rule,)))
     released(workspace, "rare", Concept((RARE,)))
     fit(workspace, cohort="psych", user="ann", concepts=list(rules()))
     review.approve(workspace, "psych", user="bob", release=True)
