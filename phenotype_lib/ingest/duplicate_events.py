@@ -23,12 +23,18 @@ MIN_REPEATS = 50
 COUNTS = pl.Schema(
     {"file": pl.UInt32, "stored": pl.Int64, "same_load": pl.Int64, "overlapping": pl.Int64}
 )
+_READING = ("value", "result")
 _EARLIER = pl.Schema({"file": pl.UInt32, "first": pl.Date, "last": pl.Date, "events": pl.Int64})
+
+
+def _readings_in(events: pl.DataFrame) -> list[str]:
+    return [name for name in _READING if name in events.columns]
 
 
 @dataclass(frozen=True)
 class Repeats:
-    """A row repeats another file's if they have the same patient, code and day, and no row key."""
+    """A row repeats another file's if they have the same patient, code, day and reading, and no
+    row key. A stored row without a reading is repeated by one with any."""
 
     earlier: pl.DataFrame
     """For each new `file`: the `first` and `last` day, and the `events`, of those before it."""
@@ -62,7 +68,7 @@ class Repeats:
         shared = self._shared(added)
         if not (stored.any() or shared.any()):
             return COUNTS.to_frame()
-        oldest = pl.col("file").min().over(EVENT_ORDER)
+        oldest = pl.col("file").min().over(*EVENT_ORDER, *_readings_in(added))
         suspects = added.with_columns(held=stored).filter(stored | shared)
         suspects = suspects.with_columns(oldest=oldest).filter(is_new, counts)
         was_stored = pl.col("held") | (pl.col("oldest") < self.first_file)
@@ -93,11 +99,16 @@ class Repeats:
         ]
         if not near:
             return flags
-        stored = scan_events(store, near, EVENT_ORDER)
+        reading = _readings_in(added)
+        same = [*EVENT_ORDER, *reading]
+        stored = scan_events(store, near, same)
         stored = stored.filter(pl.col("date").is_between(first, last)) if first else stored
-        rows = added.lazy().select(EVENT_ORDER).with_row_index()
-        held = rows.join(stored, on=EVENT_ORDER, how="semi", nulls_equal=True).collect()
-        return flags.scatter(held["index"].sort(), True)
+        rows = added.lazy().select(same).with_row_index()
+        held = rows.join(stored, on=same, how="semi", nulls_equal=True)
+        if reading:
+            bare = stored.filter(pl.col(name).is_null() for name in reading)
+            held = pl.concat([held, rows.join(bare, on=EVENT_ORDER, how="semi", nulls_equal=True)])
+        return flags.scatter(held.collect()["index"].sort(), True)
 
     @staticmethod
     def _shared(added: pl.DataFrame) -> pl.Series:

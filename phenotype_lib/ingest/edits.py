@@ -11,14 +11,23 @@ from phenotype_lib.ingest.validate import patient_faults
 from phenotype_lib.tables import read_table, refuse_rows
 
 
-def updated_edits(stored: pl.DataFrame, options: Options) -> pl.DataFrame:
-    """All edits so far, each leading straight to the id that survives, or to null."""
+def updated_edits(
+    stored: pl.DataFrame, options: Options, linked: pl.DataFrame | None
+) -> pl.DataFrame:
+    """All edits so far, each leading straight to the id that survives, or to null.
+
+    `linked` has the source's own merges. They undo no edit that the dataset has.
+    """
     if options.reinstate:
         ids = _read(options.reinstate, "patient_id")["patient_id"]
         stored = stored.filter(~pl.col("patient_id").is_in(ids.implode()))
-    if not (options.merge or options.delete):
+    links = [] if linked is None else linked.rows()
+    if not (options.merge or options.delete or links):
         return stored
     into: dict[str, str | None] = dict(stored.iter_rows())
+    for patient, target in links:
+        if patient not in into and _survivor(into, target) != patient:
+            into[patient] = target
     if options.merge:
         merges = _read(options.merge, "patient_id", "merged_into")
         for row, patient, target in merges.iter_rows():

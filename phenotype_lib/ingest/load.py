@@ -45,7 +45,7 @@ class Load:
 
     def run(self) -> Manifest:
         plan, options = self.plan, self.options
-        self.edits = edits = updated_edits(plan.remembered_edits, options)
+        self.edits = edits = updated_edits(plan.remembered_edits, options, plan.source.merges)
         people = People(plan.source, options, edits, left_out := Counter[str]())
         spilled = SpilledRows(
             [], *([self.place.spill(t)] for t in (people.attributes(), people.periods()))

@@ -23,7 +23,7 @@ from phenotype_lib.tables import Table
 from phenotype_lib.vocabulary import Vocabulary
 
 # Raise it when the same files would give other events, so that no old snapshot is reused.
-METHOD = 2
+METHOD = 3
 SHARD_ROWS = 4_000_000
 # A shard may grow to this many times its size before the dataset is divided anew.
 GROWTH = 2

@@ -19,7 +19,7 @@ from phenotype_lib.ingest.dictionary import dictionary
 from phenotype_lib.ingest.inputs import Loaded
 from phenotype_lib.ingest.load_plan import LoadPlan
 from phenotype_lib.ingest.period import NO_PERIODS, Period, distinct_periods, period_of
-from phenotype_lib.ingest.read_inputs import Read
+from phenotype_lib.ingest.read_inputs import Read, unreadable_notes
 from phenotype_lib.ingest.rejects import rejected_by_reason, unreadable_by_system
 from phenotype_lib.ingest.report import system_figures
 from phenotype_lib.ingest.shards import ShardResult
@@ -47,7 +47,7 @@ class Revision:
         base = plan.base
         self._require_events()
         load = self._load()
-        self._check_volume()
+        load["notes"] += self._check_volume()
         codes = self._counted_codes()
         require_one_case(codes.filter(pl.col("events") > 0)["system"].unique(), "the events")
         names = dictionary(plan.source, self.reads, plan.table("names", layout.NAMES))
@@ -150,6 +150,7 @@ class Revision:
             "notes": [
                 *self.plan.source.notes,
                 *other_version_notes((read.codes for read in self.reads), self.plan.vocabulary),
+                *unreadable_notes(self.reads),
                 *self._notes(days.new.filter(~within).height),
             ],
             "rejects_file": None,
@@ -182,16 +183,18 @@ class Revision:
             notes.append(f"Replaced by their corrections: {', '.join(self.corrected)}.")
         return notes
 
-    def _check_volume(self) -> None:
+    def _check_volume(self) -> list[str]:
         options, previous = self.plan.options, self.plan.previous
         if not previous or options.replace:
-            return
+            return []
         volume = Volume(previous, options, self.days)
         if options.append:
-            volume.check_append(self._end_of_load())
-        else:
-            volume.check_snapshot()
-            volume.check_patients([result.shard for result in self.results], self.edits)
+            return volume.check_append(
+                self._end_of_load(), self.period.end if self.period else None
+            )
+        volume.check_snapshot()
+        volume.check_patients([result.shard for result in self.results], self.edits)
+        return []
 
     def _end_of_load(self) -> date | None:
         """The last day that the load's files should cover. A few strays far ahead are none."""

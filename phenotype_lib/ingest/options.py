@@ -8,6 +8,7 @@ from typing import Annotated, Literal, NamedTuple, get_args, get_origin
 
 COVERED = "covered"
 MAX_SHARDS = 4096
+MAX_DROP = 0.25
 
 
 class Help(NamedTuple):
@@ -60,8 +61,12 @@ class Options:
         Path | None, Help("A table of patient_id whose deletion or merge this snapshot takes back.")
     ] = None
     max_drop: Annotated[
-        float, Help("The share by which a code system's volume may fall. 1 allows any.", "SHARE")
-    ] = 0.25
+        float | None,
+        Help(
+            f"The share by which a system's volume may fall (default {MAX_DROP}; 1 allows any).",
+            "SHARE",
+        ),
+    ] = None
     shards: Annotated[int | None, Help("Default: one for about 4 million events.")] = None
 
 

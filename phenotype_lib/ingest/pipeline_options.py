@@ -8,7 +8,7 @@ from pydantic import create_model, model_validator
 
 from phenotype_lib.core.documents import Day, Document, Items, RelativePath, choice
 from phenotype_lib.ingest.option_checks import checked_options
-from phenotype_lib.ingest.options import OPTIONS
+from phenotype_lib.ingest.options import MAX_DROP, OPTIONS
 
 _SPELLINGS = {Path: RelativePath, date: Day, tuple: Items[str]}
 
@@ -25,8 +25,8 @@ else:
 class LoadOptions(_Keys):
     @property
     def options(self) -> dict[str, object]:
-        """The keyword arguments for `ingest` that the entry gives."""
-        return {name: getattr(self, name) for name in self.given(*OPTIONS)}
+        """The keywords for `ingest`. Nobody watches a pipeline, so a thin append stops it."""
+        return {"max_drop": MAX_DROP} | {name: getattr(self, name) for name in self.given(*OPTIONS)}
 
     @model_validator(mode="after")
     def _go_together(self) -> Self:

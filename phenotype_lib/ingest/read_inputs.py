@@ -22,6 +22,7 @@ from phenotype_lib.ingest.read_pieces import (
 )
 from phenotype_lib.ingest.spill import SpillFolder
 from phenotype_lib.ingest.validate import CheckOptions
+from phenotype_lib.sources.detail_names import USER_NAMES
 from phenotype_lib.tables.dates import DateEvidence
 from phenotype_lib.tables.table import Table
 from phenotype_lib.vocabulary import Vocabulary
@@ -75,6 +76,15 @@ class Read:
         for batch in self.batches:
             yield first, batch
             first += batch.length
+
+
+def unreadable_notes(reads: Sequence[Read]) -> list[str]:
+    return [
+        f"{read.input.name} has cells of {USER_NAMES[name]} that cannot be read. Their events are "
+        "stored without it."
+        for read in reads
+        for name in sorted(read.findings.unreadable)
+    ]
 
 
 def read_inputs(

@@ -11,7 +11,7 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.dataset.layout import Shard
 from phenotype_lib.ingest.count_changes import Days
-from phenotype_lib.ingest.options import COVERED, Options
+from phenotype_lib.ingest.options import COVERED, MAX_DROP, Options
 
 # Below this many expected events, a drop may be chance, unless it loses most of the dataset.
 MIN_EXPECTED = 50
@@ -44,8 +44,11 @@ class Volume:
             if short := self._short(before.with_columns(named), after.with_columns(named)):
                 _stop("events, month by month, than the snapshot before", short, _MEANT)
 
-    def check_append(self, end: date | None) -> None:
-        """`end` is the last day that the load's files should cover, if it has any."""
+    def check_append(self, end: date | None, data_end: date | None) -> list[str]:
+        """Raises, or returns a note for a load by hand that is too thin to move `data_end`.
+
+        `end` is the last day that the load's files should cover, if it has any.
+        """
         options, days = self.options, self.days
         if short := self._short(days.replaced, days.new):
             _stop("events than those that it replaces", short, _WHOLE)
@@ -54,15 +57,19 @@ class Volume:
             if short := self._short(emptied, emptied.clear()):
                 _stop("events than it replaces, on days that it skips", short, _WHOLE)
         if not end:
-            return
+            return []
         stored = self.previous.volume().filter(pl.col("system").is_in(self._systems()))
         last = stored.filter(pl.col("date") <= self.previous.data_end).select(pl.max("date")).item()
         if not last:
-            return
+            return []
         end = max(end, last + timedelta(1)) if days.new.is_empty() else end
         found = days.all.filter(pl.col("date") > last)
-        if short := self._short(_expected(stored, last, end), found):
+        short = self._short(_expected(stored, last, end), found)
+        strict = options.max_drop is not None or options.key or options.replace_dates
+        if short and (strict or data_end != self.previous.data_end):
             _stop("events than the weeks before suggest", short, _WHOLE)
+        note = f"This load has far fewer {', '.join(short)} events than the weeks before suggest."
+        return [note] if short else []
 
     def check_patients(self, shards: Sequence[Shard], edits: pl.DataFrame) -> None:
         """Another site's export may have as many events as the snapshot that it would replace."""
@@ -101,7 +108,8 @@ class Volume:
 
     def _is_drop(self, expected: int, found: int, in_dataset: int) -> bool:
         matters = expected >= MIN_EXPECTED or expected - found > in_dataset / 2
-        return matters and found < expected * (1 - self.options.max_drop)
+        limit = MAX_DROP if self.options.max_drop is None else self.options.max_drop
+        return matters and found < expected * (1 - limit)
 
 
 def _stop(what: str, short: dict[str, str], advice: str) -> NoReturn:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from phenotype_lib.dataset.layout import OPTIONAL
+from phenotype_lib.dataset.layout import CODING, OPTIONAL
 
 _LONGER = {
     "end": "end_date",
@@ -11,16 +11,18 @@ _LONGER = {
     "high": "range_high",
     "visit": "visit_id",
     "order": "row_id",
+    "standard": "standard_code",
 }
-USER_NAMES = {name: _LONGER.get(name, name) for name in (*OPTIONAL, "domain")}
+USER_NAMES = {name: _LONGER.get(name, name) for name in (*OPTIONAL, *CODING)}
 """By the name under which ingest takes each."""
 
 
 def optional_columns(has: Callable[[str], bool]) -> dict[str, str]:
-    """The optional columns that a table has, with their names there. The short ones do too.
+    """The optional columns that a table has, with their names there. A detail may also
+    have its stored name.
 
     >>> optional_columns({"date", "end_date", "visit", "ward"}.__contains__)
-    {'date': 'date', 'end': 'end_date', 'visit': 'visit'}
+    {'date': 'date', 'visit': 'visit', 'end': 'end_date'}
     """
-    found = {name: next(filter(has, (ours, name)), None) for name, ours in USER_NAMES.items()}
-    return {name: column for name, column in found.items() if column}
+    short = {name: name for name in OPTIONAL if has(name)}
+    return short | {name: column for name, column in USER_NAMES.items() if has(column)}

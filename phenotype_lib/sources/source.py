@@ -67,5 +67,7 @@ class Source:
     """The domains and details that the export has a place for, even if it leaves that empty."""
     standard_codes: bool = False
     """Whether the dataset's matrices show standard codes, and not the source's."""
+    merges: pl.DataFrame | None = None
+    """`patient_id`, `merged_into`: records that the source itself says are one patient's."""
     separate_extracts: bool = False
     """Whether a file may replace the rows of those before it, by row key or dates."""

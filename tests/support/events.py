@@ -121,3 +121,18 @@ def stored_files(workspace):
     """Every file of data in the workspace, and its revisions."""
     rejects = sorted(workspace.root.glob("rejects/*"))
     return workspace.store.sizes(""), rejects, artefacts.where(workspace)
+
+
+def detailed_events(dataset, *columns):
+    """Sorted `patient_id`, ISO `date`, the source's `code`, and these details."""
+    codes = dataset.code_names().filter(role="source").select("code_id", "code")
+    parts = (
+        dataset.events(shard, columns=columns).collect().join(dataset.patients(shard), on="patient")
+        for shard in range(dataset.shards)
+    )
+    events = pl.concat(parts).join(codes, on="code_id").with_columns(pl.col("date").cast(pl.String))
+    return events.select("patient_id", "date", "code", *columns).sort("patient_id", "date", "code")
+
+
+def stored_details(dataset, *columns):
+    return detailed_events(dataset, *columns).select(columns).rows()

@@ -3,32 +3,47 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
-from phenotype_lib.sources.fhir.resources import Coding
+from phenotype_lib.sources.fhir.elements import Coding
 from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI
 
-Code = tuple[str | None, str | None, str | None]
-"""The system, the code and its name."""
+
+class Code(NamedTuple):
+    system: str | None = None
+    code: str | None = None
+    name: str | None = None
+    standard: str | None = None
+
+
+_STANDARD = ("RxNorm", "SNOMED")
 _NULL_FLAVOURS = ("v3-NullFlavor", "data-absent-reason")
 _ICD9_DIAGNOSIS = re.compile(r"[EVev]|\d{3}\.")
 
 
 @lru_cache(maxsize=1 << 16)
 def codes_of(codings: Sequence[Coding], *, procedure: bool) -> list[Code]:
-    """Each code of a standard system; if there is none, the first local one."""
+    """One event for each code of a known system; if there is none, for the first local one.
+
+    A SNOMED or RxNorm code beside another is that one's standard code, and no further event.
+    """
     coded = [c for c in codings if c.code and not (c.system or "").endswith(_NULL_FLAVOURS)]
-    standard = {
-        (system, coding.code): coding.display
+    known = {
+        (system, coding.code): Code(system, coding.code, coding.display)
         for coding in coded
         if (system := _standard_system(coding, procedure))
     }
-    # Both would roll up to the same ingredient, and count twice.
-    skipped = "NDC" if any(system == "RxNorm" for system, _ in standard) else None
-    if standard:
-        return [(*code, name) for code, name in standard.items() if code[0] != skipped]
-    if coded:
-        return [(_local_system(coded[0].system), coded[0].code, coded[0].display)]
-    return [(None, None, None)]
+    if not known:
+        return [Code(_local_system(c.system), c.code, c.display) for c in coded[:1]] or [Code()]
+    own = [code for code in known.values() if code.system not in _STANDARD]
+    twins = [code for code in known.values() if code.system in _STANDARD]
+    own = own or [twins.pop(0)]
+    if not twins:
+        return own
+    standard = f"{twins[0].system}:{twins[0].code}"
+    # Further drug codes are the same drug's ingredients or brands.
+    others = [code for code in twins[1:] if code.system != "RxNorm"]
+    return [*(code._replace(standard=standard) for code in own), *others]
 
 
 def _standard_system(coding: Coding, procedure: bool) -> str | None:

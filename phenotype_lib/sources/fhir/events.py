@@ -5,24 +5,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import polars as pl
 
-from phenotype_lib.sources.fhir.codings import codes_of
+from phenotype_lib.sources.fhir.codings import Code, codes_of
+from phenotype_lib.sources.fhir.elements import Coding
 from phenotype_lib.sources.fhir.lines import FAULTS, lines_of, pieces_of, read_resources
-from phenotype_lib.sources.fhir.resources import (
-    Coding,
-    Encounter,
-    Event,
-    Medication,
-    Procedure,
-)
+from phenotype_lib.sources.fhir.resources import Encounter, Event, Medication, Procedure
+from phenotype_lib.sources.fhir.values import Details
 from phenotype_lib.tables import ROW, Table
 from phenotype_lib.tables.streams import is_gzip
 from phenotype_lib.tables.table import Batch, Piece, trimmed
 
-COLUMNS = ("patient_id", "date", "key", "system", "code", "name")
+_SHARED = ("patient_id", "date", "key", "visit", "visit_type", "position")
+COLUMNS = (*_SHARED, *Code._fields, "domain", *Details._fields)
 _SCHEMA = pl.Schema(
     {ROW: pl.UInt32, **dict.fromkeys([*COLUMNS, "reason"], pl.String), "excused": pl.Boolean}
 )
@@ -44,6 +42,19 @@ def target(reference: str | None, kind: str) -> str | None:
     return id.removeprefix("urn:uuid:") if id.startswith("urn:uuid:") else None
 
 
+class Visit(NamedTuple):
+    end: str | None = None
+    type: str | None = None
+    ranks: dict[str | None, int | None] | None = None
+    """By the reference to each of its diagnoses and procedures."""
+
+    def position_of(self, event: Event) -> str | None:
+        for reference, rank in (self.ranks or {}).items():
+            if rank and event.id and target(reference, type(event).__name__) == event.id:
+                return str(rank)
+        return None
+
+
 @dataclass
 class References:
     """What events point to. A file is read only once an event needs it."""
@@ -52,9 +63,16 @@ class References:
     medication_files: Sequence[Path]
 
     @cached_property
-    def encounter_ends(self) -> dict[str | None, str | None]:
-        encounters = read_resources(self.encounter_files, Encounter)
-        return {e.id: e.period.end or e.period.start for e in encounters if e.id}
+    def visits(self) -> dict[str | None, Visit]:
+        return {
+            e.id: Visit(
+                e.period.end or e.period.start,
+                e.visit_type,
+                {d.condition.reference: d.rank for d in e.diagnosis} or None,
+            )
+            for e in read_resources(self.encounter_files, Encounter)
+            if e.id
+        }
 
     @cached_property
     def medications(self) -> dict[str | None, Sequence[Coding]]:
@@ -96,30 +114,30 @@ class Events(Table):
         if event.resource_type != self.kind.__name__:
             return [_fault(number, "resource of another type than its file's first")]
         subject = event.patient_reference()
-        patient, date, codings = target(subject, "Patient"), self._date(event), event.codings()
-        if not codings and (drug := target(event.drug_reference(), "Medication")):
+        patient, findings = target(subject, "Patient"), event.findings()
+        if not findings[0].codings and (drug := target(event.drug_reference(), "Medication")):
             if drug not in self.references.medications:
                 return [_fault(number, "its Medication is not in the export")]
-            codings = self.references.medications[drug]
-        codes = codes_of(codings, procedure=self.kind is Procedure)
+            findings = [findings[0]._replace(codings=self.references.medications[drug])]
+        encounter = target(event.encounter_reference(), "Encounter")
+        visit = (encounter and self.references.visits.get(encounter)) or Visit()
+        date = _first_day([*event.dates(), visit.end, *event.last_resorts()])
         excuse: str | None
         if status := event.void():
             excuse = f"marked {status}"
         elif not patient and target(subject, "Group"):
             excuse = "about a group, not a patient"
+        elif not subject and self.kind is Encounter:
+            excuse = "encounter without a patient"
         else:
             excuse = None if date else "resource without a day"
-        return [
-            (number, patient, date, event.id, *code, excuse, bool(excuse))
-            for code in (codes[:1] if excuse else codes)
+        shared = (number, patient, date, event.id, encounter, visit.type, visit.position_of(event))
+        rows: list[_Row] = [
+            (*shared, *code, domain, _first_day([details.end]), *details[1:], excuse, bool(excuse))
+            for codings, details, domain in findings
+            for code in codes_of(codings, procedure=self.kind is Procedure)
         ]
-
-    def _date(self, event: Event) -> str | None:
-        if day := _first_day(event.dates()):
-            return day
-        encounter = target(event.encounter_reference(), "Encounter")
-        end = encounter and self.references.encounter_ends.get(encounter)
-        return _first_day([end, *event.last_resorts()])
+        return rows[:1] if excuse else rows
 
 
 def _first_day(dates: Sequence[str | None]) -> str | None:

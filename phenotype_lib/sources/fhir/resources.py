@@ -1,34 +1,36 @@
 """The few elements of each resource that are read. The decoder skips all others."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
+from phenotype_lib.dataset.visit_types import EMERGENCY, INPATIENT, OUTPATIENT
+from phenotype_lib.sources.fhir import values
+from phenotype_lib.sources.fhir.elements import (
+    CodeableConcept,
+    Coding,
+    Element,
+    Period,
+    Quantity,
+    Reference,
+    ReferenceRange,
+)
+from phenotype_lib.sources.fhir.values import Details
+
+_VISIT_TYPES = dict.fromkeys(("IMP", "ACUTE", "NONAC"), INPATIENT) | {
+    "EMER": EMERGENCY,
+    "AMB": OUTPATIENT,
+}
 _ERROR = "entered-in-error"
 
 
-class Element(msgspec.Struct, rename="camel", frozen=True, gc=False):
-    pass
+class Finding(NamedTuple):
+    """The codings of one event. A resource may give several."""
 
-
-class Coding(Element, frozen=True):
-    system: str | None = None
-    code: str | None = None
-    display: str | None = None
-
-
-class CodeableConcept(Element, frozen=True):
-    coding: tuple[Coding, ...] = ()
-
-
-class Reference(Element, frozen=True):
-    reference: str | None = None
-
-
-class Period(Element, frozen=True):
-    start: str | None = None
-    end: str | None = None
+    codings: Sequence[Coding]
+    details: Details
+    domain: str | None
 
 
 class Resource(Element, frozen=True):
@@ -36,15 +38,17 @@ class Resource(Element, frozen=True):
     id: str | None = None
 
 
+class Link(Element, frozen=True):
+    other: Reference = Reference()
+    type: str | None = None
+
+
 class Patient(Resource, frozen=True):
     gender: str | None = None
     birth_date: str | None = None
     deceased_date_time: str | None = None
     deceased_boolean: bool = False
-
-
-class Encounter(Resource, frozen=True):
-    period: Period = Period()
+    link: tuple[Link, ...] = ()
 
 
 class Medication(Resource, frozen=True):
@@ -54,6 +58,7 @@ class Medication(Resource, frozen=True):
 class Event(Resource, frozen=True):
     VOID: ClassVar[Sequence[str]] = (_ERROR,)
     """The statuses which say that it did not happen."""
+    DOMAIN: ClassVar[str | None] = None
 
     status: str | None = None
     subject: Reference = Reference()
@@ -73,6 +78,12 @@ class Event(Resource, frozen=True):
     def codings(self) -> Sequence[Coding]:
         return self.code.coding
 
+    def details(self) -> Details:
+        return Details()
+
+    def findings(self) -> list[Finding]:
+        return [Finding(self.codings(), self.details(), self.DOMAIN)]
+
     def patient_reference(self) -> str | None:
         return self.subject.reference
 
@@ -83,16 +94,57 @@ class Event(Resource, frozen=True):
         return None
 
 
+class Diagnosis(Element, frozen=True):
+    condition: Reference = Reference()
+    rank: int | None = None
+
+
+class Encounter(Event, frozen=True):
+    VOID = (_ERROR, "planned", "cancelled")
+
+    period: Period = Period()
+    class_: Coding = msgspec.field(default=Coding(), name="class")
+    type: tuple[CodeableConcept, ...] = ()
+    reason_code: tuple[CodeableConcept, ...] = ()
+    diagnosis: tuple[Diagnosis, ...] = ()
+
+    @property
+    def visit_type(self) -> str | None:
+        return _VISIT_TYPES.get(self.class_.code or "", self.class_.code)
+
+    def dates(self) -> Sequence[str | None]:
+        return self.period.start, self.period.end
+
+    def findings(self) -> list[Finding]:
+        """The visit, then its types and reasons."""
+        visit = Coding("Visit", (self.visit_type or "unknown").removeprefix("Visit:"))
+        details, reason = Details(end=self.period.end), Details(record_type="reason")
+        return [
+            Finding((visit,), details, "visit"),
+            *(Finding(each.coding, details, "observation") for each in self.type if each.coding),
+            *(Finding(each.coding, reason, None) for each in self.reason_code if each.coding),
+        ]
+
+    def encounter_reference(self) -> str | None:
+        return self.id and f"Encounter/{self.id}"
+
+
 class Condition(Event, frozen=True):
-    VOID = (_ERROR, "refuted")
+    VOID = (_ERROR, "refuted", "differential")
+    DOMAIN = "condition"
 
     verification_status: CodeableConcept = CodeableConcept()
     recorded_date: str | None = None
     onset_date_time: str | None = None
     onset_period: Period = Period()
+    abatement_date_time: str | None = None
 
     def dates(self) -> Sequence[str | None]:
         return (self.recorded_date,)
+
+    def details(self) -> Details:
+        status = next((coding.code for coding in self.verification_status.coding), None)
+        return Details(end=self.abatement_date_time, record_type=status)
 
     def last_resorts(self) -> Sequence[str | None]:
         """An onset may be set years before anyone knew, and would leak into earlier windows."""
@@ -107,6 +159,7 @@ class Condition(Event, frozen=True):
 
 class Procedure(Event, frozen=True):
     VOID = (_ERROR, "not-done", "preparation")
+    DOMAIN = "procedure"
 
     performed_date_time: str | None = None
     performed_period: Period = Period()
@@ -114,14 +167,44 @@ class Procedure(Event, frozen=True):
     def dates(self) -> Sequence[str | None]:
         return self.performed_date_time, self.performed_period.start, self.performed_period.end
 
+    def details(self) -> Details:
+        return Details(end=self.performed_period.end)
 
-class Observation(Event, frozen=True):
+
+class Measured(Event, frozen=True):
+    """An observation, or one of its components."""
+
+    value_quantity: Quantity = Quantity()
+    value_codeable_concept: CodeableConcept = CodeableConcept()
+    value_integer: int | None = None
+    value_string: str | None = None
+    value_boolean: bool | None = None
+    reference_range: tuple[ReferenceRange, ...] = ()
+
+    def details(self) -> Details:
+        unit = values.unit_of(self.value_quantity)
+        low, high = values.normal_range(self.reference_range, unit)
+        value = values.number(self.value_quantity)
+        result = values.coded_result(self.value_codeable_concept) or self.value_string
+        if self.value_integer is not None:
+            value = str(self.value_integer)
+        if self.value_boolean is not None:
+            result = str(self.value_boolean).lower()
+        return Details(value=value, unit=unit, low=low, high=high, result=result)
+
+
+class Observation(Measured, frozen=True):
     VOID = (_ERROR, "cancelled")
 
     effective_date_time: str | None = None
     effective_instant: str | None = None
     effective_period: Period = Period()
     issued: str | None = None
+    component: tuple[Measured, ...] = ()
+
+    def findings(self) -> list[Finding]:
+        parts = (self, *(part for part in self.component if part.code.coding))
+        return [Finding(part.codings(), part.details(), "measurement") for part in parts]
 
     def dates(self) -> Sequence[str | None]:
         period = self.effective_period
@@ -130,6 +213,7 @@ class Observation(Event, frozen=True):
 
 class Immunization(Event, frozen=True):
     VOID = (_ERROR, "not-done")
+    DOMAIN = "drug"
 
     patient: Reference = Reference()
     vaccine_code: CodeableConcept = CodeableConcept()
@@ -147,6 +231,8 @@ class Immunization(Event, frozen=True):
 
 
 class Drug(Event, frozen=True):
+    DOMAIN = "drug"
+
     medication_codeable_concept: CodeableConcept = CodeableConcept()
     medication_reference: Reference = Reference()
     contained: tuple[dict[str, Any], ...] = ()
@@ -156,6 +242,9 @@ class Drug(Event, frozen=True):
 
     def dates(self) -> Sequence[str | None]:
         return self.effective_date_time, self.effective_period.start
+
+    def details(self) -> Details:
+        return Details(end=self.effective_period.end)
 
     def codings(self) -> Sequence[Coding]:
         for resource in self.contained:
@@ -170,16 +259,34 @@ class Drug(Event, frozen=True):
         return self.medication_reference.reference
 
 
+class DispenseRequest(Element, frozen=True):
+    quantity: Quantity = Quantity()
+    expected_supply_duration: Quantity = Quantity()
+
+
 class MedicationRequest(Drug, frozen=True):
     VOID = (_ERROR, "cancelled", "draft")
 
     authored_on: str | None = None
     do_not_perform: bool = False
+    intent: str | None = None
+    reported_boolean: bool = False
+    reported_reference: Reference | None = None
+    dispense_request: DispenseRequest = DispenseRequest()
+
+    def details(self) -> Details:
+        asked = self.dispense_request
+        supply = values.days(asked.expected_supply_duration)
+        return Details(supply=supply, quantity=values.number(asked.quantity))
 
     def dates(self) -> Sequence[str | None]:
         return (self.authored_on,)
 
     def void(self) -> str | None:
+        """A plan that someone reported is how a patient's own medicines are recorded."""
+        reported = self.reported_boolean or self.reported_reference
+        if self.intent in ("proposal", "option") or (self.intent == "plan" and not reported):
+            return self.intent
         return "do-not-perform" if self.do_not_perform else super().void()
 
 
@@ -197,14 +304,23 @@ class MedicationAdministration(Drug, frozen=True):
 
 
 class MedicationDispense(Drug, frozen=True):
-    VOID = (_ERROR, "cancelled", "declined")
+    VOID = (_ERROR, "cancelled", "declined", "preparation")
 
     when_handed_over: str | None = None
     when_prepared: str | None = None
+    quantity: Quantity = Quantity()
+    days_supply: Quantity = Quantity()
+
+    def details(self) -> Details:
+        return Details(supply=values.days(self.days_supply), quantity=values.number(self.quantity))
+
+    def void(self) -> str | None:
+        waits = self.status in ("in-progress", "on-hold") and not self.when_handed_over
+        return self.status if waits else super().void()
 
     def dates(self) -> Sequence[str | None]:
         return self.when_handed_over, self.when_prepared
 
 
-_KINDS: list[type[Event]] = [Condition, Procedure, Observation, Immunization]
+_KINDS: list[type[Event]] = [Condition, Procedure, Observation, Immunization, Encounter]
 EVENT_TYPES = {kind.__name__: kind for kind in _KINDS + list(Drug.__subclasses__())}

@@ -170,6 +170,7 @@ class EventValues(Part):
     record_type: Columns = ()
     row_id: Columns = ()
     domain: Columns = ()
+    standard_code: Columns = ()
 
 
 class RowFilter(Part):

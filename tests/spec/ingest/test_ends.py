@@ -36,7 +36,7 @@ def test_stray_dates_move_no_end(load, after, days):
 def test_an_append_moves_the_end_only_with_real_volume(load, declared, after):
     load(events(YEARS[-100:], 80), **declared)
     stray = events([LAST + timedelta(after)]).with_columns(code=pl.lit("dx:b"))
-    load(stray, "1.csv", append=True, max_drop=1 if after == 1 else None)
+    load(stray, "1.csv", append=True)
     assert load.dataset.data_end == LAST
     load(events([LAST + timedelta(1)], 80), "2.csv", append=True)
     assert load.dataset.data_end == LAST + timedelta(1)

@@ -269,9 +269,14 @@ def test_a_drop_in_volume_stops_the_load(load, rows, options, short):
     load(rows, **options | {"max_drop": 1})
 
 
-def test_a_thin_append_stops_though_it_would_not_move_the_end(load):
+def test_a_thin_append_is_noted_by_hand_and_stops_a_pipeline(load):
     load(daily(0, 30, 80))
-    assert "dx 2 for 60" in load.refused(daily(30, 1, 2), "night.csv", append=True)
+    end, thin = load.dataset.data_end, daily(30, 1, 2)
+    scheduled = parse(LoadOptions, {"append": "true"}).options
+    assert "dx 2 for 60" in load.refused(thin, "night.csv", **scheduled)
+    report = load(thin, "night.csv", append=True)
+    assert (report["added_events"], load.dataset.data_end) == (2, end)
+    assert "far fewer dx events" in report["notes"][-1]
 
 
 @pytest.mark.parametrize("options", [{}, {"append": True, "replace_dates": "2020-01-01.."}])

@@ -1,11 +1,13 @@
 import gzip
 import json
+from datetime import date
 
 import pytest
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.sources.fhir import lines
 from phenotype_lib.sources.fhir_systems import URIS
+from tests.support.events import stored_details
 from tests.support.exports import load
 
 DAY = "2020-01-02"
@@ -106,7 +108,6 @@ def test_codings(export):
         "ICD10CM:I10",
         "LOINC:4548-4",
         "RxNorm:208149",
-        "SNOMED:38341003",
         "example.org/dx:A1",
     ]
     assert (list(loaded.patients), loaded.rejected) == (["007"], {"no code": 1})
@@ -139,7 +140,7 @@ def test_a_condition_is_dated_when_it_was_known(export):
         condition("ICD10CM:A03", recordedDate="2020", **onset),
         condition("ICD10CM:A04", recordedDate="2020-01"),
     )
-    assert {code[-3:]: day for _, day, code in loaded.events} == {
+    assert {code[-3:]: day for _, day, code in loaded.events if "ICD" in code} == {
         "A01": "2020-01-02",
         "A02": "2020-03-09",
         "A03": "2019-05-05",
@@ -178,3 +179,71 @@ def test_a_download_that_was_cut_short_is_refused(workspace, tmp_path):
     (path := tmp_path / "Condition.ndjson.gz").write_bytes(gzip.compress(text.encode())[:-200])
     with pytest.raises(PhenoloopError, match="cut short"):
         load(workspace, path)
+
+
+def test_what_was_only_considered_or_prepared_is_no_event(export):
+    drug = {"medicationCodeableConcept": concept("RxNorm:36437")}
+    loaded = export(
+        *(request(intent=intent, **drug) for intent in ("proposal", "plan", "order")),
+        request(intent="plan", reportedBoolean=True, **drug),
+        resource("MedicationDispense", status="preparation", whenPrepared=DAY, **drug),
+        condition("ICD10CM:I10", verificationStatus=concept("x:differential")),
+        resource("Encounter", status="planned", period={"start": DAY}),
+    )
+    assert loaded.codes == ["RxNorm:36437"] * 2
+    reasons = ("proposal", "plan", "preparation", "differential", "planned")
+    assert loaded.rejected == {f"marked {reason}": 1 for reason in reasons}
+
+
+def test_values_components_and_ranges(export):
+    def observation(code, **elements):
+        return resource("Observation", code=concept(code), effectiveDateTime=DAY, **elements)
+
+    mm = {"unit": "mmHg", "system": "http://unitsofmeasure.org", "code": "mm[Hg]"}
+    ranges = [
+        {"low": {"value": 90} | mm, "high": {"value": 120}},
+        {"high": {"value": 130}, "type": concept("x:treatment")},
+    ]
+    part = {"code": concept("x:b"), "valueQuantity": {"value": 141} | mm, "referenceRange": ranges}
+    loaded = export(
+        observation("x:a", component=[part]),
+        observation("x:c", valueQuantity={"value": 0.5, "comparator": "<", "unit": "g"}),
+        observation("x:d", valueCodeableConcept=concept("SNOMED:10828004")),
+        observation("x:e", valueInteger=0),
+    )
+    assert stored_details(loaded.dataset, "value", "unit", "low", "high", "result") == [
+        (None, None, None, None, None),
+        (141, "mm[Hg]", 90, 120, None),
+        (None, "g", None, None, "<0.5"),
+        (None, None, None, None, "SNOMED:10828004"),
+        (0, None, None, None, None),
+    ]
+
+
+def test_an_encounter_is_a_visit_and_ranks_its_diagnoses(export):
+    stay = {
+        "class": {"code": "IMP"},
+        "period": {"start": "2020-01-01T23:00:00-08:00", "end": "2020-01-05T01:00:00Z"},
+        "type": [concept("SNOMED:32485007")],
+        "diagnosis": [{"condition": {"reference": "Condition/r"}, "rank": 1}],
+    }
+    loaded = export(
+        resource("Encounter", id="7", **stay),
+        condition("ICD10CM:I10", encounter={"reference": "Encounter/7"}),
+    )
+    assert [code for *_, code in loaded.events] == ["SNOMED:32485007", "Visit:IP", "ICD10CM:I10"]
+    assert stored_details(loaded.dataset, "visit", "visit_type", "end", "position")[1:] == [
+        (7, "Visit:IP", date(2020, 1, 5), None),
+        (7, "Visit:IP", None, 1),
+    ]
+
+
+def test_a_replaced_patient_is_merged_and_a_year_of_death_lasts_to_its_end(export):
+    link = {"other": {"reference": "Patient/new"}, "type": "replaced-by"}
+    loaded = export(
+        condition("ICD10CM:I10"),
+        resource("Patient", id="007", gender="male", link=[link]),
+        resource("Patient", id="new", gender="female", deceasedDateTime="2020"),
+    )
+    assert loaded.events == [("new", DAY, "ICD10CM:I10")]
+    assert loaded.patients == {"new": (None, "F", "2020-12-31")}
