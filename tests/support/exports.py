@@ -1,5 +1,7 @@
 """Small exports written by hand, and what ingest makes of them."""
 
+import csv
+import gzip
 import pickle
 import textwrap
 from dataclasses import dataclass
@@ -19,6 +21,11 @@ def write_files(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(textwrap.dedent(text).lstrip("\n"))
     return folder
+
+
+def plain_rows(path):
+    with gzip.open(path, "rt", newline="") as file:
+        return [{key.lower(): cell for key, cell in row.items()} for row in csv.DictReader(file)]
 
 
 @dataclass

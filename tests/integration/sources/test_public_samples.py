@@ -1,6 +1,5 @@
 """Each reader on the public samples, event by event, against a reading with `csv` and `json`."""
 
-import csv
 import gzip
 import json
 import re
@@ -12,15 +11,13 @@ import pytest
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.vocabulary.releases import add_vocabulary
 from tests.support.exports import load, write_files
-
-
-def rows(path):
-    with gzip.open(path, "rt", newline="") as file:
-        return [{key.lower(): cell for key, cell in row.items()} for row in csv.DictReader(file)]
+from tests.support.exports import plain_rows as rows
 
 
 def undotted(loaded):
-    return Counter((patient, day, code.replace(".", "")) for patient, day, code in loaded.events)
+    """Without the visits, which `test_sample_details.py` checks."""
+    events = (event for event in loaded.events if not event[2].startswith("Visit:"))
+    return Counter((patient, day, code.replace(".", "")) for patient, day, code in events)
 
 
 def level(code):
@@ -57,7 +54,14 @@ def test_mimic3(workspace, public_data):
         folder / "PRESCRIPTIONS.csv.gz", "startdate", out
     )
     assert loaded.report["patients"] == 100
-    by_system = {"ICD9CM": 1761, "ICD9Proc": 506, "CPT4": 1579, "NDC": 8920, "drug": 1478}
+    by_system = {
+        "ICD9CM": 1761,
+        "ICD9Proc": 506,
+        "CPT4": 1579,
+        "NDC": 8920,
+        "drug": 1478,
+        "Visit": 129,
+    }
     assert loaded.report["events_by_system"] == by_system
     assert loaded.rejected == {}
     people = rows(folder / "PATIENTS.csv.gz")
@@ -171,9 +175,14 @@ def test_synpuf(workspace, public_data, sample, patients):
 
 def test_synthea(workspace, public_data):
     folder = public_data / "synthea_csv"
-    tables = {"conditions": "SNOMED", "procedures": "SNOMED", "medications": "RxNorm"}
+    tables = {
+        "conditions": "SNOMED",
+        "procedures": "SNOMED",
+        "medications": "RxNorm",
+        "encounters": "SNOMED",
+    }
     loaded = load(workspace, folder)
-    assert Counter(loaded.events) == Counter(
+    assert undotted(loaded) == Counter(
         (r["patient"], r["start"][:10], f"{system}:{r['code']}")
         for name, system in tables.items()
         for r in rows(folder / f"{name}.csv.gz")
@@ -191,17 +200,24 @@ def test_fhir(workspace, public_data):
         "Condition": lambda r: (r["recordedDate"], "SNOMED", r["code"]),
         "Procedure": lambda r: (r["performedPeriod"]["start"], "SNOMED", r["code"]),
         "MedicationRequest": lambda r: (r["authoredOn"], "RxNorm", r["medicationCodeableConcept"]),
+        "Encounter": lambda r: (
+            r["period"]["start"],
+            "SNOMED",
+            *r["type"],
+            *r.get("reasonCode", ()),
+        ),
     }
     expected = Counter()
     for kind, read in kinds.items():
         with gzip.open(folder / f"{kind}.000.ndjson.gz") as file:
             for resource in map(json.loads, file):
-                date, system, concept = read(resource)
+                date, system, *concepts = read(resource)
                 patient = resource["subject"]["reference"].removeprefix("Patient/")
-                expected[patient, date[:10], f"{system}:{concept['coding'][0]['code']}"] += 1
+                for concept in concepts:
+                    expected[patient, date[:10], f"{system}:{concept['coding'][0]['code']}"] += 1
     loaded = load(workspace, folder)
-    assert Counter(loaded.events) == expected
-    assert (expected.total(), len(loaded.patients)) == (555 + 2056 + 1745, 13)
+    assert undotted(loaded) == expected
+    assert (loaded.report["events_by_system"]["Visit"], len(loaded.patients)) == (1215, 13)
     assert loaded.name("RxNorm:314076") == "lisinopril 10 MG Oral Tablet"
 
 

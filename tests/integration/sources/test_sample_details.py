@@ -11,7 +11,9 @@ from tests.support.exports import load, plain_rows
 
 
 def stored(loaded, prefix, *columns):
-    events = detailed_events(loaded.dataset, *columns).filter(pl.col("code").str.starts_with(prefix))
+    events = detailed_events(loaded.dataset, *columns).filter(
+        pl.col("code").str.starts_with(prefix)
+    )
     texts = pl.col("code").str.replace(".", "", literal=True), pl.col(pl.Date).cast(pl.String)
     return Counter(events.with_columns(texts).rows())
 
@@ -23,7 +25,9 @@ def test_mimic_stays_positions_and_ends(workspace, public_data):
         (r["subject_id"], r["admittime"][:10], "Visit:IP", r["dischtime"][:10], int(r["hadm_id"]))
         for r in stays
     )
-    assert Counter(e[2:] for e in stored(loaded, "ICD9CM", "visit", "position").elements()) == Counter(
+    assert Counter(
+        e[2:] for e in stored(loaded, "ICD9CM", "visit", "position").elements()
+    ) == Counter(
         (f"ICD9CM:{r['icd9_code']}", int(r["hadm_id"]), int(r["seq_num"]))
         for r in plain_rows(folder / "DIAGNOSES_ICD.csv.gz")
     )
@@ -92,7 +96,10 @@ def test_synthea_visits(workspace, public_data):
 
 
 def test_eicu_loads_from_its_mapping(workspace, public_data):
-    folder, mapping = public_data / "eicu_demo", Path(__file__).parents[3] / "examples/eicu/mapping.yaml"
+    folder, mapping = (
+        public_data / "eicu_demo",
+        Path(__file__).parents[3] / "examples/eicu/mapping.yaml",
+    )
     stays = {r["patientunitstayid"]: r for r in plain_rows(folder / "patient.csv.gz")}
 
     def day(stay, minutes):
@@ -111,7 +118,9 @@ def test_eicu_loads_from_its_mapping(workspace, public_data):
     assert {stay: (born, died) for stay, (born, _, died) in loaded.patients.items()} == {
         stay: (
             str(date(2015 - int(r["age"].replace("> 89", "90")), 1, 1)) if r["age"] else None,
-            day(stay, r["hospitaldischargeoffset"]) if r["hospitaldischargestatus"] == "Expired" else None,
+            day(stay, r["hospitaldischargeoffset"])
+            if r["hospitaldischargestatus"] == "Expired"
+            else None,
         )
         for stay, r in stays.items()
     }

@@ -5,6 +5,7 @@ import pytest
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.vocabulary.releases import add_vocabulary
+from tests.support.events import stored_details
 from tests.support.exports import load, write_files
 
 MIMIC = {
@@ -66,6 +67,7 @@ def in_order(loaded):
 def test_mimic3(workspace, folder):
     loaded = load(workspace, write_files(folder, MIMIC), format="mimic")
     assert loaded.events == [
+        ("1", "2150-01-01", "Visit:IP"),
         ("1", "2150-01-02", "HCPCS:G0272"),
         ("1", "2150-01-03", "NDC:00049490041"),
         ("1", "2150-01-03", "drug:NF Saline"),
@@ -98,7 +100,25 @@ def test_every_way_that_mimic_records_a_death(workspace, folder):
     loaded = load(workspace, write_files(folder, files), format="mimic")
     deaths = [loaded.patients[patient][2] for patient in "123456"]
     assert deaths == [None, "2150-02-05", "2150-01-05", "2150-01-04", "2151-01-01", "2150-01-05"]
-    assert loaded.events == [("4", "2150-01-04", "ICD9CM:038.9")]
+    assert [e for e in loaded.events if e[2] != "Visit:IP"] == [("4", "2150-01-04", "ICD9CM:038.9")]
+
+
+def test_mimic_labs(workspace, folder):
+    files = {
+        "labevents.csv": """
+            subject_id,hadm_id,itemid,charttime,value,valuenum,valueuom,ref_range_lower,ref_range_upper
+            1,10,50912,2150-01-02 08:00,___,1.4,mg/dL,0.5,1.2
+            1,,51464,2150-01-03 08:00,NEG,,,,
+        """,
+        "d_labitems.csv": "itemid,label,fluid,loinc_code\n50912,Cr,Blood,2160-0\n51464,B,Urine,\n",
+    }
+    loaded = load(workspace, write_files(folder, files))
+    assert stored_details(loaded.dataset, "value", "result", "low", "high", "visit") == [
+        (1.4, None, 0.5, 1.2, 10),
+        (None, "NEG", None, None, None),
+    ]
+    assert in_order(loaded) == ["LOINC:2160-0", "labitem:51464"]
+    assert loaded.name("labitem:51464") == "B (Urine)"
 
 
 def test_a_diagnosis_without_its_admission_has_no_date(workspace, folder):
@@ -179,7 +199,8 @@ def test_synpuf(workspace, folder):
     loaded = load(workspace, write_files(folder, files))
     stay = ["CPT4:99213", "ICD9CM:002.9", "ICD9Proc:00.29", "ICD9Proc:38.93"]
     drug = ("00A", "2009-01-02", "NDC:00049490041")
-    assert loaded.events == [*(("00A", "2008-11-05", code) for code in stay), drug]
+    visit = ("00A", "2008-11-01", "Visit:IP")
+    assert loaded.events == [visit, *(("00A", "2008-11-05", code) for code in stay), drug]
     assert loaded.patients == {"00A": ("1930-02-01", "F", "2009-05-01")}
     assert loaded.periods == [("00A", "2008-10-01", "2009-05-31")]
     assert load(workspace, folder / "pde.csv", "one_file").events == [drug]
