@@ -17,6 +17,7 @@ from phenotype_lib.ingest.coding import extend_codes
 from phenotype_lib.ingest.options import Options
 from phenotype_lib.ingest.people import People
 from phenotype_lib.ingest.validate import CheckOptions, as_texts, check
+from phenotype_lib.sources.detail_names import USER_NAMES, optional_columns
 from phenotype_lib.sources.source import Source
 from phenotype_lib.tables import ROW, date_column, refuse_rows
 from phenotype_lib.tables.table import trimmed
@@ -42,7 +43,9 @@ class RequestEvents:
         cls, events: pl.DataFrame, patients: pl.DataFrame | None, workspace: Workspace
     ) -> "RequestEvents":
         """A row that `ingest` would reject is refused here: leaving it out could lower a score."""
-        rows = _columns(events, "events", layout.REQUIRED, (*layout.OPTIONAL, *layout.CODING))
+        sent = optional_columns(events.columns.__contains__)
+        rows = _columns(events, "events", layout.REQUIRED, tuple((USER_NAMES | sent).values()))
+        rows = rows.rename({column: name for name, column in sent.items()}, strict=False)
         checked = check(rows, CheckOptions("events", None, codes_required=True), _NO_EDITS)
         checked.require_clear("events")
         if (bad := checked.rejects.filter(~pl.col("excused"))).height:
@@ -60,7 +63,7 @@ class RequestEvents:
             coded,
             Codings(_counted(codes, coded), view, workspace.store),
             people,
-            frozenset(events.columns),
+            frozenset(sent),
         )
 
     def until(self, day: datetime.date) -> "RequestEvents":

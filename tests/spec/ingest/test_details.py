@@ -5,6 +5,7 @@ from datetime import date
 import polars as pl
 import pytest
 
+from phenotype_lib.scoring.request_events import RequestEvents
 from phenotype_lib.tables import typed
 from tests.support.events import event_table, stored_details
 
@@ -86,3 +87,13 @@ def test_segments_with_and_without_values_are_joined(load):
         load(rows if day % 2 else rows.drop("value"), f"{day}.csv", append=day > 1)
     expected = [(day if day % 2 else None,) for day in range(1, 11)]
     assert stored_details(load.dataset, "value") == expected
+
+
+def test_a_scoring_request_is_read_as_a_file_is(load):
+    load(LABS)
+    details = ("value", "result", "unit", "high", "visit", "visit_type")
+    request = RequestEvents.of(event_table(LABS), None, load.workspace)
+    assert request.events.sort("date").select(details).rows() == stored_details(
+        load.dataset, *details
+    )
+    assert "high" in request.columns

@@ -64,7 +64,7 @@ def mimic(events, folder):
     stays.sink_csv(folder / "admissions.csv", datetime_format="%F %T")
     coded = rows.select("subject_id", "hadm_id", icd_code=CODE, icd_version=9)
     coded.sink_csv(folder / "diagnoses_icd.csv")
-    return folder, rows
+    return folder, pl.concat([rows.select("hadm_id"), stays.select("hadm_id")])
 
 
 def wide(events, folder, names):
