@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from phenotype_lib.core.codes import is_pattern, parse_entry
+from phenotype_lib.core.codes import CodeError, canonical, is_pattern, respelled
 from phenotype_lib.core.records import Countless
 from phenotype_lib.criteria import Age, Count, Criterion
 from phenotype_lib.criteria.node import require
@@ -29,6 +29,14 @@ def fits_format_1(definition: Countless) -> bool:
     return definition.keys() <= known and all(map(fits_format_1, parts))
 
 
+def _is_exact(code: str) -> bool:
+    system, _, text = code.partition(":")
+    try:
+        return canonical(system, text) == respelled(code) and not is_pattern(code)
+    except CodeError:
+        return False
+
+
 def check_definition(entry: Entry) -> None:
     phenotypes: Sequence[Criterion]
     if entry.kind == "model":
@@ -36,7 +44,7 @@ def check_definition(entry: Entry) -> None:
         codes, phenotypes = model.codes, [each.phenotype for each in model.inputs if each.phenotype]
     else:
         codes, phenotypes = list(entry.codes), criteria_of(entry.definition)
-    exact = all(parse_entry(code) == code and not is_pattern(code) for code in codes)
+    exact = all(map(_is_exact, codes))
     require(exact, "It has a code that is not written in its one exact form.")
     if isinstance(entry.definition, Count):
         require_plain(entry.definition)

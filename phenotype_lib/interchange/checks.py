@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from phenotype_lib.core.codes import SYSTEMS, system_of
+from phenotype_lib.core.codes import SYSTEMS, WHO_ICD10, system_of
 from phenotype_lib.core.text import counted, some
 from phenotype_lib.criteria.trees import has_empty_window
 from phenotype_lib.disclosure.disclosure import Disclosure
@@ -44,7 +44,8 @@ def notices_on(entries: Sequence[Entry], known: KnownCodes) -> list[str]:
             name for name in SYSTEMS if name.upper() in plain or name.upper().startswith(plain)
         ]
         if alike and len(plain) > 2 and not known.of_systems([system]):
-            notices.append(f"{system} is read as a local system, and not as {' or '.join(alike)}.")
+            what = "WHO's" if system == WHO_ICD10 else "a local system"
+            notices.append(f"{system} is read as {what}, and not as {' or '.join(alike)}.")
     return notices
 
 

@@ -1,62 +1,51 @@
-"""OpenCodelists' CSV: one list, one code a row, and no word on the code system."""
+"""Code lists as tables: a concepts file, or one list as OpenCodelists and VSAC publish it."""
+
+from dataclasses import replace
 
 import polars as pl
 
-from phenotype_lib.core.codes import system_name, system_of
+from phenotype_lib.core.codes import WHO_ICD10, system_of
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.interchange.reading import ImportContext
 from phenotype_lib.interchange.writing import Export, Subject
-from phenotype_lib.library.concept_files import OPTIONAL, concepts_in
-from phenotype_lib.tables import Table, csv_text, read_table
-
-CODE_COLUMNS = ("code", "icd_code", "icd10_code", "icd", "dmd_id", "snomed_id", "ctv3id", "id")
-_DESCRIPTIONS = ("term", "description", "name")
-# The NHS pads a three-character ICD-10 code with X.
-_FILLER = r"(?i)^([A-Z]\d\d)\.?X$"
+from phenotype_lib.library.concept_files import concepts_in, refuse_faults
+from phenotype_lib.library.list_columns import read_list
+from phenotype_lib.tables import csv_text
 
 
-def read_codelist(table: Table, context: ImportContext) -> None:
+def read_codelist(context: ImportContext) -> None:
     path, options = context.path, context.options
-    column = _code_column(table, context)
-    described = next(filter(table.has, _DESCRIPTIONS), "term")
-    rows = read_table(path, required=[column], optional=[*dict.fromkeys((*OPTIONAL, described))])
-    rows = rows.rename({column: "code", described: "term"}, strict=False)
-    system = options.system and system_name(options.system)
-    if system and table.has("system"):
-        raise PhenoloopError(f"{path.name} has a system column of its own. Leave out --system.")
-    if system:
-        rows = rows.with_columns(system=pl.lit(system))
-    elif not table.has("system") and not rows["code"].str.contains(":").all():
+    listed = read_list(path, options.columns)
+    rows = listed.rows
+    if listed.table.has("is_included"):
+        raise PhenoloopError(
+            f"{path.name} is an OpenCodelists definition, which holds exclusions and leaves out "
+            "descendants. Import the full list: it is the page's Download CSV."
+        )
+    if "system" in rows.columns:
+        if options.system:
+            context.notices.append("The file's own systems hold. --system is for rows without one.")
+    elif not options.system and rows.height and not rows["code"].str.contains(":").any():
         raise PhenoloopError(
             f"{path.name} does not say which code system it is in. Give it with --system, such as "
             "SNOMED, or ICD10 for WHO's ICD-10 as in OpenCodelists. With ICD10CM, the codes are "
             "read as the US modification, and those that it lacks are named."
         )
-    if system == "ICD10CM":
-        rows = rows.with_columns(pl.col("code").str.replace(_FILLER, "${1}"))
-    if options.children:
-        rows = rows.with_columns(pl.col("code").str.strip_suffix("*") + "*")
-    rows = rows.with_columns(concept=pl.lit(options.name or path.name.partition(".")[0]))
-    context.drafts += [concept.draft() for concept in concepts_in(rows, path)]
-    context.skipped_columns(table.columns, read=(column, described, *OPTIONAL))
+    if "concept" not in rows.columns:
+        rows = rows.with_columns(concept=pl.lit(options.name or path.name.partition(".")[0]))
+    concepts = concepts_in(rows, path, system=options.system, children=options.children)
+    if not options.partial:
+        refuse_faults(concepts, path, " Or pass --partial to import the other rows.")
+    for concept in concepts:
+        draft = concept.draft(context.known.matches)
+        notes = context.unresolved(concept.name, concept.faults, "")
+        context.drafts.append(replace(draft, provenance=replace(draft.provenance, notes=notes)))
+    context.skipped_columns(listed.table.columns, read=listed.read)
 
 
-def _code_column(table: Table, context: ImportContext) -> str:
-    name = context.path.name
-    if table.has("is_included"):
-        raise PhenoloopError(
-            f"{name} is an OpenCodelists definition, which holds exclusions and leaves out "
-            "descendants. Import the full list: it is the page's Download CSV."
-        )
-    if table.has("patient_id"):
-        raise PhenoloopError(f"{name} holds patients' rows. That is for `phenoloop ingest`.")
-    found = [column for column in CODE_COLUMNS if table.has(column)]
-    if not found:
-        raise PhenoloopError(
-            f"{name} has no column of codes. Its header must name concept and code or, for a "
-            f"single list, one of {', '.join(CODE_COLUMNS)}."
-        )
-    return found[0]
+def _written(code: str) -> str:
+    system, _, text = code.partition(":")
+    return text.replace(".", "") if system == WHO_ICD10 else text  # as OpenCodelists has them
 
 
 def write_codelist(subject: Subject) -> Export:
@@ -64,7 +53,7 @@ def write_codelist(subject: Subject) -> Export:
     concept, provenance = subject.concept("A CSV code list"), subject.entry.provenance
     reasons = {each.code: each.reason for each in provenance.decisions if not each.is_stock}
     columns: dict[str, list[str | None]] = {
-        "code": [code.partition(":")[2] for code in concept.codes],
+        "code": list(map(_written, concept.codes)),
         "term": [subject.names.get(code) for code in concept.codes],
         "system": [system_of(code) for code in concept.codes],
     }

@@ -8,7 +8,7 @@ from fhir.resources.R4B import valueset as fhir
 from fhir.resources.R4B.domainresource import DomainResource
 from fhir.resources.R4B.element import Element
 
-from phenotype_lib.core.codes import CodeError, parse_entry
+from phenotype_lib.core.codes import WHO_ICD10, CodeError, parse_entry
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import Count
@@ -16,10 +16,12 @@ from phenotype_lib.interchange.fhir_terms import EXTENSION, code_of, validated
 from phenotype_lib.interchange.reading import ImportContext, paragraphs
 from phenotype_lib.library.entries import Draft
 from phenotype_lib.library.provenance import EXCLUDED, CodeDecision, Provenance
+from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI
-from phenotype_lib.vocabulary import Vocabulary, is_group
+from phenotype_lib.vocabulary import is_group
 
 _Coding = fhir.ValueSetComposeIncludeConcept | fhir.ValueSetExpansionContains
+_CUT_SHORT = ("valueset-toocostly", "valueset-unclosed")
 _FIX = "Import a full expansion from a terminology server, or add the vocabulary."
 
 
@@ -51,7 +53,7 @@ def _bundled(entries: object, context: ImportContext) -> list[object]:
 class _Members:
     """The codes that one part of a ValueSet gives, and what it gives that cannot be resolved."""
 
-    vocabulary: Vocabulary
+    known: KnownCodes
     accepted: dict[str, str] = field(default_factory=dict)
     rejected: dict[str, str] = field(default_factory=dict)
     terms: dict[str, str] = field(default_factory=dict)
@@ -64,6 +66,9 @@ class _Members:
                 self.accepted |= self._listed(row.system or "", [row])
         if expansion.offset or (expansion.total or 0) > sum(bool(row.code) for row in rows):
             self.gaps.append(f"the other pages of the expansion ({len(rows):,} codes are here)")
+        for mark in expansion.extension or ():
+            if (kind := (mark.url or "").rpartition("/")[2]) in _CUT_SHORT and mark.valueBoolean:
+                self.gaps.append(f"the rest of an expansion that is marked {kind}")
         return self
 
     def compose(self, compose: fhir.ValueSetCompose) -> "_Members":
@@ -107,6 +112,9 @@ class _Members:
 
     def _filtered(self, system: str, rule: fhir.ValueSetComposeIncludeFilter) -> set[str]:
         op, value = rule.op, rule.value or ""
+        if op == "in" and SYSTEM_OF_URI.get(system) == "SNOMED" and "," not in value:
+            self.gaps.append(f"the members of the SNOMED reference set {value}")
+            return set()
         if rule.property in ("concept", "code"):
             if op in ("=", "in"):
                 return {code for text in value.split(",") if (code := self._code(system, text))}
@@ -119,10 +127,14 @@ class _Members:
 
     def _below(self, code: str) -> set[str] | None:
         """The code's descendants in its own system, or None if the hierarchy is not known."""
-        omop, system = self.vocabulary.omop, code.partition(":")[0]
+        vocabulary, system = self.known.vocabulary, code.partition(":")[0]
+        omop = vocabulary.omop
         if system.startswith("ICD"):
-            below = {c for c in self.vocabulary.descendants([code]) if not is_group(c)}
-            return below if below or self.vocabulary.names([code]) else None
+            below = {c for c in vocabulary.descendants([code]) if not is_group(c)}
+            is_known = bool(below or vocabulary.names([code]))
+            # The data may hold codes that are newer than the vocabulary.
+            below.update(self.known.matches(f"{code}*"))
+            return below if is_known or (below and system != WHO_ICD10) else None
         if omop.has_hierarchy and (ids := omop.concept_ids([code])):
             codes = omop.concepts(omop.descendants(ids.values()))["code"]
             return {each for each in codes if each.startswith(f"{system}:")}
@@ -160,11 +172,11 @@ def _draft(resource: fhir.ValueSet, context: ImportContext) -> Draft:
 
 def _members(resource: fhir.ValueSet, name: str, context: ImportContext) -> _Members:
     """The expansion, which is what the publisher resolved; else the rules that it came from."""
-    vocabulary = context.known.vocabulary
-    composed = resource.compose and _Members(vocabulary).compose(resource.compose)
+    known = context.known
+    composed = resource.compose and _Members(known).compose(resource.compose)
     if not resource.expansion:
-        return composed or _Members(vocabulary)
-    expanded = _Members(vocabulary).expansion(resource.expansion)
+        return composed or _Members(known)
+    expanded = _Members(known).expansion(resource.expansion)
     if not composed or composed.gaps:
         return expanded
     if expanded.gaps:
@@ -175,7 +187,7 @@ def _members(resource: fhir.ValueSet, name: str, context: ImportContext) -> _Mem
         )
     accepted = {code: composed.accepted.get(code, "") for code in expanded.accepted}
     rejected = {code: why for code, why in composed.rejected.items() if code not in accepted}
-    return _Members(vocabulary, accepted, rejected, composed.terms | expanded.terms)
+    return _Members(known, accepted, rejected, composed.terms | expanded.terms)
 
 
 def _releases(resource: fhir.ValueSet) -> list[str]:

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from phenotype_lib.core.codes import CodeError, canonical
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.interchange.reading import first_fault
-from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI, URIS
+from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI, URIS, listed_system
 
 # An extension is named by a URL, which nobody fetches. The domain is reserved for such names.
 EXTENSION = "https://phenoloop.invalid/fhir/StructureDefinition/"
@@ -23,14 +23,9 @@ def code_of(uri: str, code: str) -> str:
     """`SYSTEM:code`, or a `CodeError`."""
     if uri.startswith(_LOCAL):
         return canonical(unquote(uri.removeprefix(_LOCAL)), code)
-    if uri not in SYSTEM_OF_URI:
+    if uri.rstrip("/") not in SYSTEM_OF_URI:
         raise CodeError("unknown code system")
-    if uri.replace("https:", "http:") != URIS["ICD9CM"]:
-        return canonical(SYSTEM_OF_URI[uri], code)
-    head = code.partition(".")[0]
-    if len(head) == 4 and head.isdecimal():
-        raise CodeError("without its dot, a diagnosis or a procedure")
-    return canonical("ICD9Proc" if len(head) == 2 else "ICD9CM", code)
+    return canonical(listed_system(uri, code), code)
 
 
 def validated(resource: object, what: str) -> ValueSet:

@@ -17,7 +17,7 @@ from phenotype_lib.interchange.atlas import read_atlas
 from phenotype_lib.interchange.atlas_cohorts import read_atlas_cohort
 from phenotype_lib.interchange.bundle import read_bundle
 from phenotype_lib.interchange.checks import notices_on
-from phenotype_lib.interchange.codelist import CODE_COLUMNS, read_codelist
+from phenotype_lib.interchange.codelist import read_codelist
 from phenotype_lib.interchange.formats import IMPORT_FORMATS
 from phenotype_lib.interchange.reading import (
     INCOMPLETE,
@@ -29,21 +29,21 @@ from phenotype_lib.interchange.reading import (
 )
 from phenotype_lib.library.catalogue import all_drafts, approved
 from phenotype_lib.library.cohort_files import cohort_draft, is_cohort
-from phenotype_lib.library.concept_files import OPTIONAL, read_concepts
 from phenotype_lib.library.conflicts import Base, OnConflict
 from phenotype_lib.library.drafts import save_drafts
 from phenotype_lib.library.entries import Draft, Entry, EntrySummary, entry_name
 from phenotype_lib.library.provenance import EXCLUDED, LISTED, CodeDecision
 from phenotype_lib.library.rule_files import read_rules
 from phenotype_lib.library.wildcards import KnownCodes
-from phenotype_lib.tables import open_table
 from phenotype_lib.tables.documents import load_yaml
 from phenotype_lib.workspace import Workspace
 
 MAX_DEFINITIONS = 10_000
+_FLAGS = {"references": "reference", "columns": "column"}
 _ONLY_FOR = {
     "system": ("csv",),
     "children": ("csv",),
+    "columns": ("csv",),
     "source_codes": ("atlas",),
     "fingerprint": ("bundle",),
 } | dict.fromkeys(("name", "notes", "references", "merge"), ("csv", "fhir", "atlas", "rules"))
@@ -125,7 +125,7 @@ def _check_options(format: str, options: ImportOptions) -> None:
         raise PhenoloopError(f"Cannot import {format!r}. Formats: {', '.join(IMPORT_FORMATS)}.")
     for option, formats in _ONLY_FOR.items():
         if getattr(options, option) and format not in formats:
-            flag = option.replace("_", "-").replace("references", "reference")
+            flag = _FLAGS.get(option, option.replace("_", "-"))
             raise PhenoloopError(f"--{flag} does not apply to the format {format}. Leave it out.")
 
 
@@ -148,21 +148,7 @@ def _read(workspace: Workspace, format: str, context: ImportContext) -> None:
         if isinstance(data, dict) and "PrimaryCriteria" in data:
             read_atlas_cohort(data, context)
     else:
-        _read_table(context)
-
-
-def _read_table(context: ImportContext) -> None:
-    table = open_table(context.path, optional=("concept", "term", *CODE_COLUMNS))
-    if not table.has("concept"):
-        read_codelist(table, context)
-    elif context.options.system or context.options.children:
-        raise PhenoloopError(
-            "--system and --children are for a single list. In a concepts file, write "
-            "SYSTEM:code or add a system column, and end a prefix with *."
-        )
-    else:
-        context.drafts += [concept.draft() for concept in read_concepts(context.path)]
-        context.skipped_columns(table.columns, read=("concept", "code", *OPTIONAL))
+        read_codelist(context)
 
 
 def _finished(context: ImportContext, earlier: Mapping[str, Entry]) -> list[Draft]:

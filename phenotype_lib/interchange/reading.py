@@ -27,6 +27,8 @@ class ImportOptions:
     """Goes before every name, to keep another site's entries apart from one's own."""
     system: str | None = None
     """The code system of a list that does not state it."""
+    columns: Sequence[str] = ()
+    """A table's columns under unusual headers: `ROLE=HEADER`, or the header of the codes."""
     children: bool = False
     """Read each code of a plain list as a prefix."""
     source_codes: bool = False

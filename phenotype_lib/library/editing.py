@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from phenotype_lib.core.codes import expand, is_pattern, parse_entry
+from phenotype_lib.core.codes import expand, is_pattern, parse_entries
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import Count
 from phenotype_lib.library.catalogue import base_hash, get_working
@@ -79,7 +79,9 @@ def _base(workspace: Workspace, entry: Entry, notes: str, user: str, read: str |
 def _decide(
     concept: Count, provenance: Provenance, add: Sequence[str], reject: Sequence[str], reason: str
 ) -> tuple[Count, Provenance]:
-    added, unwanted = list(map(parse_entry, add)), list(map(parse_entry, reject))
+    added, unwanted = (
+        [e for text in texts for e in parse_entries(text)] for texts in (add, reject)
+    )
     if both := sorted(set(added) & set(unwanted)):
         raise PhenoloopError(f"{both[0]} is both added and rejected. Choose one.")
     listed = expand(unwanted, [*concept.codes, *(code for code in added if not is_pattern(code))])

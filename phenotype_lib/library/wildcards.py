@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from phenotype_lib.core.codes import expand, is_pattern, system_of
+from phenotype_lib.core.codes import expand, is_pattern, respelled, system_name, system_of
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import Count
@@ -42,7 +42,8 @@ class KnownCodes:
 
     @cached_property
     def in_data(self) -> list[str]:
-        return sorted({code for dataset in self.datasets for code in dataset.code_names()["code"]})
+        codes = {code for dataset in self.datasets for code in dataset.code_names()["code"]}
+        return sorted(set(map(respelled, codes)))
 
     def names(self, codes: Iterable[str], *entries: Entry) -> dict[str, str]:
         """The vocabulary's names; for the rest, the datasets' own, and then the entries'."""
@@ -63,12 +64,14 @@ class KnownCodes:
 
     def absent_systems(self, systems: Iterable[str]) -> list[str]:
         """Those that no dataset has. Without any data, nothing can be said."""
-        return sorted(set(systems) - set(map(system_of, self.in_data))) if self.datasets else []
+        here = set(map(system_of, self.in_data))
+        return sorted(s for s in set(systems) if system_name(s) not in here and self.datasets)
 
     def of_systems(self, systems: Iterable[str]) -> list[str]:
         return [code for system in systems for code in self._of_system(system)]
 
     def matches(self, pattern: str) -> tuple[str, ...]:
+        pattern = respelled(pattern)
         known = self._of_system(system_of(pattern))
         stem = re.split(r"[*?]", pattern)[0]
         near = known[bisect_left(known, stem) : bisect_left(known, stem + chr(sys.maxunicode))]
@@ -118,4 +121,5 @@ def unlisted_matches(entry: Entry, codes: Iterable[str]) -> list[str]:
     if not entry.provenance.patterns:
         return []
     matches = expand(entry.provenance.patterns, codes).codes
-    return sorted(set(matches) - {*entry.codes, *entry.provenance.rejected})
+    decided = set(map(respelled, (*entry.codes, *entry.provenance.rejected)))
+    return sorted(code for code in matches if respelled(code) not in decided)

@@ -36,6 +36,8 @@ def split_code(code: str, parents: tuple[str | None, ...] = ()) -> tuple[str, st
     if found := _MIMIC.fullmatch(code):
         return (DIAGNOSES if found[1] == "DIAGNOSIS" else PROCEDURES)[found[2]], found[3]
     if (found := _STANDARD.fullmatch(code)) and (system := system_name(found[1])) in SYSTEMS:
+        if system == "NDC" and re.fullmatch(r"\d{9}", found[2]):  # within text, no zero is lost
+            return system, f"{found[2][:5]}-{found[2][5:]}"
         return system, found[2]
     standard = {pair for p in parents if p and (pair := split_code(p))[0] != LOCAL}
     return standard.pop() if len(standard) == 1 else (LOCAL, code)

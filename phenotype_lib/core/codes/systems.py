@@ -21,8 +21,23 @@ _SHAPES = {
 }
 _SHAPE = {system: re.compile(shape, re.ASCII) for system, shape in _SHAPES.items()}
 SYSTEMS = tuple(_SHAPES)
-_SPELLINGS = {system.upper(): system for system in SYSTEMS} | {"CPT": "CPT4", "SNOMEDCT": "SNOMED"}
+WHO_ICD10 = "ICD10"
+"""Countries extend it, so no code of it is refused. Those of the usual shape get their dot."""
+_WHO_CODE = re.compile(r"([A-Z]\d\d)\.?(?:X|(\d[0-9A-Z]*))?", re.ASCII)  # the NHS pads with X
+# Stored data and versions may hold a system under its URI, as the name of a local one.
+_URI_NAMES = {
+    "HL7.ORG/FHIR/SID/ICD10": WHO_ICD10,
+    "2.16.840.1.113883.6.3": WHO_ICD10,
+    "TERMINOLOGY.HL7.ORG/CODESYSTEM/HCPCS": "HCPCS",
+    "WWW.NLM.NIH.GOV/RESEARCH/UMLS/HCPCS": "HCPCS",
+}
+_SPELLINGS = (
+    {system.upper(): system for system in (*SYSTEMS, WHO_ICD10)}
+    | {"CPT": "CPT4", "SNOMEDCT": "SNOMED", "ICD10WHO": WHO_ICD10}
+    | _URI_NAMES
+)
 _DOT_AFTER = {"ICD9CM": 3, "ICD9Proc": 2, "ICD10CM": 3}
+_NDC_PRODUCT_SEGMENTS = {(4, 4), (5, 3), (5, 4)}
 _NDC_SEGMENTS = {(4, 4, 2), (5, 3, 2), (5, 4, 1), (5, 4, 2)}
 _SPREADSHEET_NUMBER = re.compile(r"\d(?:[.,]\d+)?E[+-]\d+|\d+\.0+", re.ASCII)
 DAMAGED = "damaged code"
@@ -70,15 +85,41 @@ def canonical(system: str, text: str) -> str:
     system, code = system_name(system), text.strip()
     if not code:
         raise CodeError("no code")
+    if system == WHO_ICD10 and (found := _WHO_CODE.fullmatch(code.upper())):
+        code = ".".join(filter(None, found.groups()))
     if system not in _SHAPE:
         return f"{system}:{code}"
     code = code.upper()
+    if system == "NDC" and (product := _ndc_product(code)):
+        return f"NDC:{product}"
     if system == "HCPCS" and _SHAPE["CPT4"].fullmatch(code):
         system = "CPT4"  # HCPCS Level I is CPT, and claims hold both in one column
     bare = _eleven_digits(code) if system == "NDC" else undotted(system, code)
     if not _SHAPE[system].fullmatch(bare):
         raise CodeError(_fault(system, code))
     return f"{system}:{dotted(system, bare)}"
+
+
+def respelled(code: str) -> str:
+    """A stored code in today's spelling. Stored data and versions keep the one that they had.
+
+    >>> respelled("ICD10:I500"), respelled("hl7.org/fhir/sid/icd-10:I50.0")
+    ('ICD10:I50.0', 'ICD10:I50.0')
+    """
+    system, _, text = code.partition(":")
+    if system in _SHAPE:
+        return code
+    try:
+        if (name := system_name(system)) == WHO_ICD10 and ("*" in text or "?" in text):
+            return f"{name}:{_who_pattern(text)}"
+        return canonical(name, text) if name == WHO_ICD10 or name in _SHAPE else code
+    except CodeError:
+        return code
+
+
+def _who_pattern(text: str) -> str:
+    stem = text.upper().replace(".", "").removesuffix("*")
+    return dotted("ICD10CM", stem) + "*" * text.endswith("*")
 
 
 def other_version_fault(system: str) -> str:
@@ -107,6 +148,20 @@ def undotted(system: str, code: str) -> str:
 
 def _dot_place(system: str, code: str) -> int:
     return 4 if system == "ICD9CM" and code.startswith("E") else _DOT_AFTER[system]
+
+
+def _ndc_product(code: str) -> str | None:
+    """The nine digits that name a product without its package.
+
+    Without a leading zero they could be eleven that lost two, so those keep their hyphen.
+    """
+    parts = code.split("-")
+    if not (code.isascii() and "".join(parts).isdecimal() and code.strip("0-")):
+        return None
+    if tuple(map(len, parts)) in _NDC_PRODUCT_SEGMENTS:
+        labeler, product = parts[0].zfill(5), parts[1].zfill(4)
+        return labeler + ("" if labeler.startswith("0") else "-") + product
+    return code if len(parts) == 1 and len(code) == 9 and code.startswith("0") else None
 
 
 def _eleven_digits(code: str) -> str:

@@ -7,7 +7,7 @@ from itertools import product
 
 from sqlglot import exp
 
-from phenotype_lib.core.codes import SYSTEMS, CodeError, canonical
+from phenotype_lib.core.codes import SYSTEMS, WHO_ICD10, CodeError, canonical, respelled
 from phenotype_lib.interchange.sql.expressions import sql
 from phenotype_lib.interchange.sql.values import literal, values_step
 
@@ -16,7 +16,7 @@ _OTHER_NAMES = {"CPT4": ("CPT", "HCPCS"), "SNOMED": ("SNOMEDCT",)}
 
 def code_key(system: exp.Expr, code: exp.Expr) -> exp.Expr:
     """Two columns, spelled as the table spells a code. A local code keeps its letter case."""
-    standard = {*SYSTEMS, *(name for names in _OTHER_NAMES.values() for name in names)}
+    standard = {*SYSTEMS, WHO_ICD10, *(name for names in _OTHER_NAMES.values() for name in names)}
     plain = sql("UPPER(TRANSLATE(:system, '-_ ', ''))", system=system)
     return sql(
         """CASE WHEN :is_standard THEN :plain || ':' || UPPER(TRIM(:code))
@@ -34,18 +34,20 @@ def spellings(code: str) -> list[str]:
     >>> spellings("ICD9CM:038.9"), spellings("ICD9CM:311")
     (['ICD9CM:038.9', 'ICD9CM:0389'], ['ICD9CM:311', 'ICD9CM:311.'])
     """
+    code = respelled(code)
     system, _, text = code.partition(":")
-    if system not in SYSTEMS:
+    if system not in (*SYSTEMS, WHO_ICD10):
         return [code]
-    texts = [text, text.replace(".", ""), f"{text}."]
+    texts = [text, text.replace(".", ""), f"{text}.", f"{text}X"]
     if system == "NDC":
         parts = text[:5], text[5:9], text[9:]
+        texts += ["-".join(parts[:2]), f"{parts[0][1:]}-{parts[1]}"]
         texts += map("-".join, product(*((part, part[1:]) for part in parts)))
     found = []
     for name, written in product((system, *_OTHER_NAMES.get(system, ())), dict.fromkeys(texts)):
         with suppress(CodeError):
             if canonical(name, written) == code:
-                found.append(f"{name.upper()}:{written}")
+                found.append(f"{name}:{written}".upper())
     return found
 
 

@@ -16,6 +16,13 @@ from phenotype_services.cli.common import EXISTING_PATH, Invocation, encoding_op
 @click.option("--name", help="The name, for a file with one definition.")
 @click.option("--prefix", default="", help="Put this before every name.")
 @click.option("--system", help="The code system of a list that does not state it.")
+@click.option(
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="[ROLE=]HEADER",
+    help="A list's column of codes, or its concept, system, term or exclude. May be repeated.",
+)
 @click.option("--children", is_flag=True, help="Read each code of such a list as a prefix.")
 @click.option("--source-codes", is_flag=True, help="ATLAS: add the codes that map to the set.")
 @click.option("--partial", is_flag=True, help="Go on without what cannot be resolved.")
