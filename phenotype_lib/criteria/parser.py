@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from phenotype_lib.core.codes import parse_entry
+from phenotype_lib.core.codes import parse_entries
 from phenotype_lib.core.documents import Day, Document, Items, MistakeError, choice
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.hashing import Json
@@ -76,11 +76,11 @@ def _ordered(ends: Range) -> Range:
     return ends
 
 
-def _code(text: Any) -> str:
+def _entries(text: Any) -> list[str]:
     if not isinstance(text, str):
         raise MistakeError("must be SYSTEM:code, with no space after the colon.")
     try:
-        return parse_entry(text)
+        return parse_entries(text)
     except PhenoloopError as error:
         raise MistakeError(f"is not a code. {error}") from None
 
@@ -129,7 +129,8 @@ Ages = Annotated[
     tuple[Whole | None, Whole | None], BeforeValidator(_pair), AfterValidator(_ordered)
 ]
 Codes = Annotated[
-    Items[Annotated[str, PlainValidator(_code)]],
+    Items[Annotated[str, PlainValidator(_entries)]],
+    AfterValidator(lambda lists: tuple(entry for entries in lists for entry in entries)),
     _at_least_one("code, such as [ICD9CM:311]"),
     WrapValidator(lambda given, checked: () if given == NO_CODES else checked(given)),
 ]

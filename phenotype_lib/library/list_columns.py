@@ -51,7 +51,7 @@ def read_list(path: str | os.PathLike[str], named: Sequence[str] = ()) -> ListTa
     table = open_table(path, required=list(given.values()), optional=wanted)
     free = [header for header in table.columns if header and header not in given.values()]
     found = {role: _among(free, headers) for role, headers in HEADERS.items()}
-    found["code"] = found["code"][:1] or _other_code_columns(free)
+    found["code"] = [h for h in _CODE_HEADERS if h in free][:1] or _other_code_columns(free)
     found |= {role: [header] for role, header in given.items()}
     _require_one_code_column(table, found["code"])
     headers = list(dict.fromkeys(header for each in found.values() for header in each))

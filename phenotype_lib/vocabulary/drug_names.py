@@ -25,11 +25,11 @@ _DILUENTS = frozenset(
 )
 _SALTS = frozenset(
     "acetate calcium chloride citrate ferrous fumarate gluconate magnesium maleate phosphate "  # noqa: SIM905
-    "potassium sodium succinate sulfate tartrate zinc".split()
+    "human potassium sodium succinate sulfate tartrate tromethamine zinc".split()
 )
-_FORMS = _SALTS | frozenset(
+_FORMS = _SALTS - {"human"} | frozenset(
     "besylate bromide hemisuccinate hydrochloride inhalation injection mesylate nasal "  # noqa: SIM905
-    "ophthalmic oral otic patch rectal spray sublingual topical transdermal tromethamine".split()
+    "ophthalmic oral otic patch rectal spray sublingual topical transdermal".split()
 )
 # Of the package's 20,000 substances, these sources list the common medicines. The short synonyms
 # of the others are a laboratory's: CAPS is a buffer.

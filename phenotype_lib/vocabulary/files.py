@@ -13,7 +13,7 @@ from phenotype_lib.vocabulary.athena import ATHENA_FILES, CONCEPT_FILES, read_at
 from phenotype_lib.vocabulary.cms import is_cms_file, read_cms
 from phenotype_lib.vocabulary.layer import CURRENT, RETIRED, Layer
 from phenotype_lib.vocabulary.plain import read_plain
-from phenotype_lib.vocabulary.rxnorm import RRF_FILES, read_rrf
+from phenotype_lib.vocabulary.rxnorm import NEEDED_FILES, RRF_FILES, read_rrf
 
 
 @dataclass
@@ -32,7 +32,7 @@ def read_vocabulary(export: Export, system: str | None, scratch: Path) -> Conten
         return Contents([read_athena(athena, scratch)], list(athena.values()))
     rrf = {stem(file): file for file in deepest_first if stem(file) in RRF_FILES}
     if "rxnconso" in rrf:
-        absent = [name.upper() for name in RRF_FILES if name not in rrf]
+        absent = [name.upper() for name in NEEDED_FILES if name not in rrf]
         notes = [f"Without {' and '.join(absent)}, drugs do not roll up fully."] if absent else []
         return Contents([read_rrf(rrf)], list(rrf.values()), notes)
     contents = _cms_files([file for file in export.files if is_cms_file(file)])

@@ -18,7 +18,7 @@ from typing import IO, Any
 
 import polars as pl
 
-_CACHE_FORMAT = 2  # raise it when a cached table changes
+_CACHE_FORMAT = 3  # raise it when a cached table changes
 
 
 def package_folder(module: str) -> Path:

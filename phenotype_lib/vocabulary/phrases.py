@@ -51,6 +51,8 @@ def with_derived_names(codes: pl.DataFrame, given: Mapping[str, str]) -> pl.Data
     for code in sorted(below.keys() - names.keys(), key=len, reverse=True):  # the lowest first
         members = [names[member] for member in below[code]]
         names[code] = given.get(code) or _derived(code, members, given)
+    tops = pl.DataFrame({"code": list(below.keys() - set(codes["code"]))}, {"code": pl.String})
+    codes = pl.concat([codes, tops], how="diagonal").sort("code")
     return codes.with_columns(name=pl.Series([names.get(code) for code in codes["code"]]))
 
 

@@ -1,4 +1,4 @@
-"""RxNorm's RRF release: names (RXNCONSO), ingredients (RXNREL) and NDCs (RXNSAT)."""
+"""RxNorm's RRF release: names (RXNCONSO), ingredients (RXNREL), NDCs (RXNSAT), old ids (RXNCUI)."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +8,8 @@ import polars as pl
 from phenotype_lib.vocabulary.layer import Layer, sole_parents
 from phenotype_lib.vocabulary.spelling import spelled
 
-RRF_FILES = ("rxnconso", "rxnrel", "rxnsat")
+NEEDED_FILES = ("rxnconso", "rxnrel", "rxnsat")
+RRF_FILES = (*NEEDED_FILES, "rxncui")
 _SYNONYMS = ("SY", "TMSY", "PSN", "ET")
 
 # The term types that lie one step nearer to the ingredient (IN). Following only these keeps a
@@ -29,7 +30,7 @@ _TOWARDS_INGREDIENT = {
 
 
 def read_rrf(files: Mapping[str, Path]) -> Layer:
-    """`files` holds RXNCONSO and, if present, the other two, under their lower-case names."""
+    """`files` holds RXNCONSO and, if present, the others, under their lower-case names."""
     terms = (
         _fields(files["rxnconso"], rxcui=0, source=11, type=12, name=14)
         .filter(pl.col("source") == "RXNORM", ~pl.col("type").is_in(_SYNONYMS))
@@ -39,6 +40,11 @@ def read_rrf(files: Mapping[str, Path]) -> Layer:
     )
     steps = [_ingredients(terms, files["rxnrel"])] if "rxnrel" in files else []
     codes = terms.lazy().select("code", "name")
+    if "rxncui" in files:
+        successors = _successors(terms, files["rxncui"])
+        named = successors.lazy().join(codes.rename({"code": "target"}), on="target")
+        codes = pl.concat([codes, named.sort("target").unique("code", keep="first").drop("target")])
+        steps += [_shared_ingredients(successors, each) for each in steps]
     if "rxnsat" in files:
         steps.append(packages := _packages(terms, files["rxnsat"]))
         products = codes.rename({"code": "target"})
@@ -82,6 +88,29 @@ def _ingredients(terms: pl.DataFrame, relations: Path) -> pl.DataFrame:
         nearer = reached[-1].rename({"code": "via"})
         reached.append(steps.join(nearer, on="via").select("code", "target").unique())
     return pl.concat(reached).unique()
+
+
+def _successors(terms: pl.DataFrame, retired: Path) -> pl.DataFrame:
+    """Each id that was remapped, with the ids of today that took its place."""
+    return (
+        _fields(retired, code=0, target=4)
+        .select(("RxNorm:" + pl.col(end)).alias(end) for end in ("code", "target"))
+        .join(terms.lazy(), on="code", how="anti")
+        .join(terms.lazy().select(target="code"), on="target", how="semi")
+        .unique()
+        .collect()
+    )
+
+
+def _shared_ingredients(successors: pl.DataFrame, ingredients: pl.DataFrame) -> pl.DataFrame:
+    """An id that was split has only the ingredients that all of its successors have."""
+    return (
+        successors.select("code", via="target", parts=pl.len().over("code"))
+        .join(ingredients.rename({"code": "via"}), on="via")
+        .filter(pl.len().over("code", "target") == pl.col("parts"))
+        .select("code", "target")
+        .unique()
+    )
 
 
 def _packages(terms: pl.DataFrame, attributes: Path) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """One view of all that a workspace knows about codes."""
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Protocol
@@ -168,6 +169,7 @@ class Vocabulary:
         if not (drugs and any("drugs" in layer for layer in self._added_layers)):
             return {}
         reached = pl.DataFrame({"code": drugs, "target": drugs}, schema=SCHEMAS["drugs"])
+        reached = reached.update(self._packages_of(drugs), on="code")
         for _ in range(_DRUG_STEPS):
             rows = stacked(self._added_layers, "drugs")
             rows = rows.filter(pl.col("code").is_in(reached["target"].implode()))
@@ -213,6 +215,15 @@ class Vocabulary:
 
     def _rows(self, table: str, codes: pl.Series) -> pl.LazyFrame:
         return stacked(self._layers, table).filter(pl.col("code").is_in(codes.implode()))
+
+    def _packages_of(self, codes: Sequence[str]) -> pl.DataFrame:
+        """For each nine-digit NDC, which names a product, one of its packages as `target`."""
+        products = {c.replace("-", ""): c for c in codes if re.fullmatch(r"NDC:\d{5}-?\d{4}", c)}
+        if not products:
+            return SCHEMAS["drugs"].to_frame()
+        product = pl.col("code").str.head(len("NDC:") + 9)
+        rows = stacked(self._added_layers, "drugs").filter(product.is_in(list(products)))
+        return rows.group_by(product.replace(products)).agg(target=pl.col("code").min()).collect()
 
     def _below(self, parents: set[str]) -> set[str]:
         claimed = stacked(self._layers, "codes").filter(pl.col("parent").is_in(list(parents)))

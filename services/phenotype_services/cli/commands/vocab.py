@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,10 +15,13 @@ from phenotype_services.cli.common import (
     table,
 )
 
+if TYPE_CHECKING:
+    from phenotype_lib.vocabulary.releases import AddedVocabulary
+
 
 @click.group("vocab")
 def command() -> None:
-    """Add, list and search code names, hierarchies and drug maps."""
+    """Add, download, list and search code names, hierarchies and drug maps."""
 
 
 @command.command()
@@ -30,7 +34,26 @@ def add(call: Invocation, path: Path, name: str | None, system: str | None) -> N
     """Add an Athena download, CMS's ICD files, RxNorm RRF, or a table of code, name and parent."""
     from phenotype_lib.vocabulary.releases import add_vocabulary
 
-    added = add_vocabulary(call.workspace, path, name=name, system=system, user=call.user)
+    _show_added(
+        call, add_vocabulary(call.workspace, path, name=name, system=system, user=call.user)
+    )
+
+
+@command.command()
+@click.argument("name", type=click.Choice(["rxnorm", "icd"]))
+@click.option("--year", type=int, help="icd: CMS's fiscal year. Default: the current one.")
+@click.option("--mirror", metavar="URL", help="A server that has the publisher's paths.")
+@invocation
+def download(call: Invocation, name: str, year: int | None, mirror: str | None) -> None:
+    """Fetch and add NLM's prescribable RxNorm, or CMS's ICD-10 files and GEMs."""
+    from phenotype_lib.vocabulary.download import addresses, download_vocabulary
+
+    note(f"Fetching {', '.join(addresses(name, year=year, mirror=mirror))}")
+    added = download_vocabulary(call.workspace, name, year=year, mirror=mirror, user=call.user)
+    _show_added(call, added)
+
+
+def _show_added(call: Invocation, added: "AddedVocabulary") -> None:
     for text in added["notes"]:
         note(text)
     verb = "Added" if added["changed"] else "Unchanged:"
@@ -70,12 +93,21 @@ def remove(call: Invocation, name: str) -> None:
 @click.option("--limit", type=click.IntRange(min=1), default=20, show_default=True)
 @invocation
 def search(call: Invocation, words: tuple[str, ...], dataset: str | None, limit: int) -> None:
-    """Find codes by the start of any words of their name, or by code."""
+    """Find codes by code, by the start of any words of their name, or by abbreviation or brand."""
+    from phenotype_lib.vocabulary.drug_names import ingredients_in
     from phenotype_lib.vocabulary.find import find_codes
 
-    found = find_codes(call.workspace, " ".join(words), dataset=dataset, limit=limit)
+    typed = " ".join(words)
+    found = find_codes(call.workspace, typed, dataset=dataset, limit=limit)
     text = table([column.capitalize() for column in found.columns], found.rows())
-    call.emit({"codes": found.to_dicts()}, text if found.height else "No code matches.")
+    drugs = ingredients_in([typed]).get(typed, ())
+    if drugs and not dataset and not found["code"].str.starts_with("RxNorm:").any():
+        note(
+            f"Ingredients: {', '.join(drugs)}. For drug codes, search with --dataset, or run "
+            "`phenoloop vocab download rxnorm`."
+        )
+    shown = {"codes": found.to_dicts(), "ingredients": list(drugs)}
+    call.emit(shown, text if found.height else "No code matches.")
 
 
 def _contents(release: Mapping[str, object]) -> str:
