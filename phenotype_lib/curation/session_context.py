@@ -10,7 +10,7 @@ import polars as pl
 
 from phenotype_lib.code_similarity.curation_data import Array, CurationData
 from phenotype_lib.code_similarity.similarity import Similarities
-from phenotype_lib.core.codes import expand, is_pattern, parse_entry, system_of
+from phenotype_lib.core.codes import expand, is_pattern, parse_entries, system_of
 from phenotype_lib.curation.view import Code
 from phenotype_lib.vocabulary import Searcher, Vocabulary, is_group
 from phenotype_lib.vocabulary.phrases import shared_phrase
@@ -121,7 +121,7 @@ class SessionContext:
 
 def absent_matches(data: CurationData, vocabulary: Vocabulary, written: list[str]) -> list[str]:
     """The codes that the patterns among `written` match and that this dataset lacks."""
-    entries = (parse_entry(text) for text in written if text not in data.columns)
+    entries = (e for text in written if text not in data.columns for e in parse_entries(text))
     if not (patterns := list(filter(is_pattern, entries))):
         return []
     known = vocabulary.codes(set(map(system_of, patterns)))

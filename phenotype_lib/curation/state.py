@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phenotype_lib.code_similarity.curation_data import Array, CurationData
-from phenotype_lib.core.codes import expand, is_pattern, parse_entry
+from phenotype_lib.core.codes import expand, is_pattern, parse_entries, parse_entry, respelled
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.curation.concept import CuratedConcept, Judgement, MatrixCount, Verdicts
 from phenotype_lib.curation.decisions import (
@@ -156,7 +156,7 @@ class Transitions:
         reason: str | None,
         absent: list[str],
     ) -> CuratedConcept:
-        entries = [self._entry(text) for text in written]
+        entries = [entry for text in written for entry in self._entries(text, origin)]
         if not entries:
             raise PhenoloopError("Give at least one code.")
         exact = [entry for entry in entries if not is_pattern(entry) or origin == "version"]
@@ -256,6 +256,13 @@ class Transitions:
         """Those that the dataset has. A decision names the others, so that it replays the same."""
         columns = self.data.tree.columns_under(family)
         return [self.data.codes[column] for column in columns[columns < self.data.recorded]]
+
+    def _entries(self, text: str, origin: Origin) -> list[str]:
+        if text in self.data.columns:
+            return [text]
+        if origin == "version":  # its codes stay as they are, unless the data has today's spelling
+            return [respelled(text) if respelled(text) in self.data.columns else text]
+        return parse_entries(text)
 
     def _entry(self, text: str) -> str:
         return text if text in self.data.columns else parse_entry(text)

@@ -35,13 +35,13 @@ def read_truth(path: str | os.PathLike[str], data: CurationData) -> list[TrueCon
     known, systems = sorted(data.codes), {*map(system_of, present)}
     truth, absent = [], []
     for listed in read_concepts(path):
-        if not (columns := data.columns_of(expand(listed.entries, present).codes)):
+        if not (columns := data.columns_of(listed.among(present))):
             absent.append(listed.name)
             continue
         marked = data.columns_of(expand(listed.seeds, present).codes)
         seeds = marked or [column for column in columns if data.proposable[column]] or columns
         written = (e for e in listed.entries if not is_pattern(e) and system_of(e) in systems)
-        codes = frozenset([*expand(listed.entries, known).codes, *written])
+        codes = frozenset([*listed.among([*known, *written])])
         counting = listed.threshold, listed.unit
         truth.append(TrueConcept(listed.name, tuple(columns), tuple(seeds), *counting, codes))
     names = ", ".join(map(repr, absent[:10])) + (" and others" if absent[10:] else "")

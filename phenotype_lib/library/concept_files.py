@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -50,6 +50,11 @@ class ListedConcept:
     """Codes and wildcards that are no part of it, whatever `entries` says."""
     faults: tuple[str, ...] = ()
     """The rows that could not be read, and why."""
+
+    def among(self, codes: Sequence[str]) -> list[str]:
+        """Those of the codes that belong to it, sorted."""
+        found = expand(self.entries, codes).codes
+        return sorted(set(found).difference(expand(self.excluded, found).codes))
 
     def draft(self, matches: Callable[[str], tuple[str, ...]]) -> Draft:
         """`matches` gives the known codes of a wildcard."""
