@@ -12,6 +12,7 @@ from scipy import sparse
 from phenotype_lib.code_similarity.code_tree import CodeTree
 from phenotype_lib.code_similarity.lab_results import split_result
 from phenotype_lib.core.codes import SYSTEMS, system_of
+from phenotype_lib.engine.row_owners import RowOwners
 
 Array = NDArray[Any]
 TRAIN, VALID, TEST = range(3)
@@ -73,6 +74,8 @@ class CurationData:
     """Patients by covariates, which c2y takes beside the concepts."""
     outcome: str | None = None
     """The outcome in words."""
+    owners: RowOwners = field(default_factory=RowOwners)
+    """Where the rows are episodes, whose they are. What is shown counts patients."""
 
     @property
     def size(self) -> int:
@@ -99,8 +102,12 @@ class CurationData:
         return CodeTree(self.codes, self.parents)
 
     @cached_property
-    def patients_per_code(self) -> Array:
+    def rows_per_code(self) -> Array:
         return np.diff(self.counts.indptr)
+
+    @cached_property
+    def patients_per_code(self) -> Array:
+        return self.owners.having(self.counts)
 
     @cached_property
     def proposable(self) -> Array:

@@ -14,6 +14,7 @@ from phenotype_lib.code_similarity.curation_data import SPLITS, TRAIN, CurationD
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.core.codes import SYSTEMS, system_of
 from phenotype_lib.criteria.wording import outcome_text
+from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.models.covariates import covariate_inputs, covariate_values
 from phenotype_lib.vocabulary import Vocabulary, load_vocabulary
 from phenotype_lib.workspace import Workspace
@@ -35,7 +36,8 @@ def load_curation_data(
     data = replace(
         described(vocabulary, counts=matrix.counts, codes=matrix.codes, absent=absent),
         split=split.astype(np.int8),
-        min_patients=max(spec.min_patients, math.ceil(spec.min_prevalence * cohort.size)),
+        min_patients=max(spec.min_patients, math.ceil(spec.min_prevalence * cohort.patient_count)),
+        owners=RowOwners.of(patients) if cohort.repeats else RowOwners(),
         context=read_context(cohort, matrix.codes),
         days=_days(cohort, len(absent)),
     )

@@ -86,7 +86,7 @@ class ExpectedValue(Strategy):
             top = np.sort(np.argpartition(-bound, SHORTLIST)[:SHORTLIST])
             untried, bound = untried[top], bound[top]
         columns = untried[np.argsort(-bound, kind="stable")]
-        cells = self.data.patients_per_code[columns].cumsum()
+        cells = self.data.rows_per_code[columns].cumsum()
         return columns[: max(np.searchsorted(cells, SHORTLIST_CELLS), 3)]
 
     def _refitted(

@@ -47,7 +47,7 @@ class Gains:
             worth = self._worth.take(self.model.slots.take(patients))
             if self.rule.threshold > 1:
                 worth *= self._reaching(new, patients)
-            sums = run_sums(worth, self.data.patients_per_code[new])
+            sums = run_sums(worth, self.data.rows_per_code[new])
             self._scored[:, new] = sums.real, sums.imag
         return self._scored[0, columns], self._scored[1, columns]
 

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from phenotype_lib.code_similarity.curation_data import TRAIN, VALID
-from phenotype_lib.core.small_cells import Gate, smallest_cell
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.curation import view as shapes
 from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.definition import in_words
@@ -42,7 +42,7 @@ class Presenter:
         return shapes.View(
             strategy=session.settings.strategy,
             outcome=self.data.outcome,
-            patients=self.data.size,
+            patients=self.data.owners.total(self.data.size),
             focus=concept.name if concept else None,
             proposal=self._proposal(model, concept, choice) if concept and choice else None,
             complete=bool(choice and choice.complete),
@@ -77,15 +77,24 @@ class Presenter:
     def _figures_of(self, rules: Rules) -> tuple[list[int], int, float | None]:
         """Each concept's patients, those who have any, and the validation AUC."""
         model = self.session.models.of(rules)
-        patients = [int(np.count_nonzero(holds)) for holds in model.holds]
-        return patients, model.covered(), self._auc(model)
+        patients = [self.data.owners.count(holds) for holds in model.holds]
+        covered = model.covered()
+        if covered and self.data.owners.repeat:
+            covered = self.data.owners.count(np.logical_or.reduce(model.holds))
+        return patients, covered, self._auc(model)
 
     def _auc(self, model: PatternModel) -> float | None:
         # An AUC on a handful of patients would give their outcomes away.
-        if self.data.labels is None or model.outcomes(VALID)[1].sum() < Gate().minimum:
+        if self._validation_patients < Gate().minimum:
             return None
         auc = model.auc(VALID)
         return auc and round(auc, 5)
+
+    @cached_property
+    def _validation_patients(self) -> int:
+        if (labels := self.data.labels) is None:
+            return 0
+        return self.data.owners.count((self.data.split == VALID) & (labels >= 0))
 
     def _odds_ratio(self, model: PatternModel, index: int) -> float | None:
         if self.data.labels is None:
@@ -103,9 +112,8 @@ class Presenter:
     def _smallest_cell(self, *flags: np.ndarray) -> int | None:
         if not (groups := self._training):
             return None
-        sizes = [int(np.count_nonzero(group)) for group in groups]
-        having = ([int(np.count_nonzero(group & each)) for group in groups] for each in flags)
-        return min(filter(None, (smallest_cell(*sizes, *each) for each in having)), default=0)
+        cells = (self.data.owners.smallest_cell(groups[0], each, groups[1]) for each in flags)
+        return min(filter(None, cells), default=0)
 
     def _concept(
         self, concept: CuratedConcept, patients: int, model: PatternModel, index: int
@@ -161,9 +169,9 @@ class Presenter:
             threshold=choice.threshold,
             reason=choice.reason,
             chance=choice.chance and round(choice.chance, 3),
-            patients=shown["patients"] if choice.code else int(np.count_nonzero(has)),
-            added_patients=int(np.count_nonzero(has > had)),
-            lost_patients=int(np.count_nonzero(had > has)),
+            patients=shown["patients"] if choice.code else self.data.owners.count(has),
+            added_patients=self.data.owners.count(has > had),
+            lost_patients=self.data.owners.count(had > has),
             effect=self._effect(model, after, index) if has_effect else None,
             family=self._family(concept, offer, had) if offer else None,
         )
@@ -203,7 +211,7 @@ class Presenter:
             ],
             open_codes=len(codes),
             absent_codes=len(absent),
-            added_patients=int(np.count_nonzero(self.session.models.holds(grown) > had)),
+            added_patients=self.data.owners.count(self.session.models.holds(grown) > had),
             offered=offer.offered,
             subject={
                 "concept": concept.name,

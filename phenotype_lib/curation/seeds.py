@@ -83,7 +83,7 @@ def _ranked(data: CurationData, model: PatternModel, columns: Array) -> list[tup
 
 
 def _sums(data: CurationData, by_patient: Array, columns: Array) -> Array:
-    counts, sizes = data.counts, data.patients_per_code
+    counts, sizes = data.counts, data.rows_per_code
     batches = sizes[columns].cumsum() // _CELLS_AT_ONCE
     parts = np.split(columns, np.flatnonzero(np.diff(batches)) + 1)
     return np.concatenate(

@@ -40,7 +40,7 @@ class Worth:
         return distinct, distinct * self._commonness[columns].sum() or 1
 
     def _patients(self, columns: Array) -> Array:
-        sizes = self.data.patients_per_code
+        sizes = self.data.rows_per_code
         self._training[columns[sizes[columns] == 0]] = 0
         if len(new := columns[self._training[columns] < 0]):
             patients = runs_of(self.data.counts.indices, self.data.counts.indptr, new)

@@ -21,6 +21,7 @@ from phenotype_lib.models.c2y import Floats, sigmoid
 from phenotype_lib.models.coverage_checks import require_in_window
 from phenotype_lib.models.feature_extraction import ModelInputs, read_cohort
 from phenotype_lib.models.fitting import blank_model
+from phenotype_lib.models.lookup import approved_concepts
 from phenotype_lib.models.model import BINARY, CONCEPT, Input, Model
 from phenotype_lib.models.performance import ClassSizes
 from phenotype_lib.models.training import TRAINING, VALIDATION, can_train, rows_where, train
@@ -160,7 +161,7 @@ def _affected(
             found = True
             yield entry.ref, model
     if not found and cohort.outcome_kind:
-        others = [e for e in library.approved(workspace, kinds=("concept",)) if e.name != name]
+        others = [e for e in approved_concepts(workspace) if e.name != name]
         inputs = [*map(Input.pinning, others), Input(CONCEPT, name, phenotype=phenotype)]
         yield None, blank_model(cohort, inputs)
 

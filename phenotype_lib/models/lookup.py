@@ -27,10 +27,10 @@ def find_concepts(
     if refs:
         entries = [find(workspace, ref, draft=draft) for ref in dict.fromkeys(refs)]
     else:
-        by_name = {entry.name: entry for entry in library.approved(workspace, kinds=("concept",))}
-        for line in library.list_entries(workspace, kind="concept") if draft else ():
-            if line.version is None:
-                by_name[line.name] = library.get(workspace, line.ref)
+        by_name = {entry.name: entry for entry in approved_concepts(workspace)}
+        lines = library.list_entries(workspace) if draft else ()
+        drafts = (library.get(workspace, line.ref) for line in lines if line.version is None)
+        by_name |= {entry.name: entry for entry in drafts if _is_concept(entry)}
         entries = list(by_name.values())
     if not entries:
         raise NotFoundError(
@@ -40,6 +40,18 @@ def find_concepts(
     if len({entry.name for entry in entries}) < len(entries):
         raise PhenoloopError("Two versions of one concept are named. Keep one of them.")
     return entries
+
+
+def approved_concepts(workspace: Workspace) -> list[library.Entry]:
+    """Those that a command takes where none is named."""
+    return list(filter(_is_concept, library.approved(workspace, kinds=("concept", "rule"))))
+
+
+def _is_concept(entry: library.Entry) -> bool:
+    """A curated list that holds lab results is stored as a rule."""
+    return entry.kind == "concept" or (
+        entry.kind == "rule" and "session" in entry.provenance.origin
+    )
 
 
 def with_pins(workspace: Workspace, entries: Sequence[library.Entry]) -> list[library.Entry]:

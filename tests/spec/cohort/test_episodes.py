@@ -78,7 +78,7 @@ def test_a_rule_cannot_see_the_length_of_an_unfinished_stay(cohort):
 
 
 def test_ohdsis_table_has_exits_and_no_overlaps(cohort, workspace, tmp_path):
-    built = cohort("{index: {every: [x:in]}, exit: {days: 30, merge_gap: null}}")
+    built = cohort("{index: {every: [x:in]}, exit: {days: 30, merge: false}}")
     export_cohort(workspace, built, tmp_path / "out", format="ohdsi")
     ends = pl.read_csv(tmp_path / "out" / "cohort.csv")["cohort_end_date"].to_list()
     assert ends == ["2020-01-19", "2020-02-19", "2020-07-01", "2020-03-31"]

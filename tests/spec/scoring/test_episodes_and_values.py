@@ -129,3 +129,14 @@ def test_many_episodes_of_three_patients_are_a_small_cell(workspace):
     assert 0 < exact["patients"] <= 3
     assert gated["patients"] is gated["interval"] is None
     assert [each.name for each in small_inputs(workspace, entry)] == ["rare"]
+
+
+def test_sessions_count_patients(workspace):
+    loop = Phenoloop(workspace.root, user="ann")
+    view = loop.curate("psych", concepts=[{"concept": "amyloid", "codes": [RARE]}]).view()
+    [concept] = view["concepts"]
+    assert (view["patients"], concept["patients"], concept["codes"][0]["patients"]) == (150, 3, 3)
+    assert 0 < concept["cell_patients"] <= 3
+    training = loop.cohort("psych").patients.filter(split="train").drop_nulls("label")
+    view = loop.elicit("psych").view()
+    assert view["training_patients"] == training["patient_id"].n_unique() < training.height
