@@ -158,5 +158,7 @@ def _holds(
             if criterion.needs == ALL:
                 return reduce(np.logical_and, met)
             number = np.array(met).sum(axis=0, dtype=np.int16)
+        case _:
+            raise TypeError(f"{criterion.kind} is not plain.")
     enough = number >= (criterion.least or 0)
     return enough if criterion.most is None else enough & (number <= criterion.most)

@@ -1,4 +1,4 @@
-"""Each patient's index date and age, for cohorts and for scoring requests alike."""
+"""Each patient's index date and age."""
 
 import datetime
 from collections.abc import Callable
@@ -30,9 +30,12 @@ def with_index(
     as_of: datetime.date | None,
     events_of: Callable[[Count], pl.DataFrame],
 ) -> pl.DataFrame:
-    """Adds `index_date`: a patient's `listed_date` if there is one, else the rule's, else null."""
+    """Adds `index_date`: a patient's `listed_date` if there is one, else the rule's, else null.
+
+    This is the fast path, for the first or last day on which a plain count is met.
+    """
     dates: list[pl.Expr | pl.Series] = [pl.lit(index and index.fixed_day(as_of), pl.Date)]
-    if index and (match := index.match):
+    if index and isinstance(match := index.match, Count):
         dates = [pick_dates(_days_met(events_of(match), match), people["patient"], index.pick)]
     if index and "listed_date" in people.columns:
         dates.insert(0, people["listed_date"])

@@ -29,6 +29,10 @@ class RowOwners:
         """A patient's rows lie together, as in every cohort."""
         if "patient_id" not in members.columns or members.is_empty():
             return cls()
+        if "patient" in members.columns and not members["patient"].has_nulls():
+            patient = members["patient"].to_numpy()  # far quicker to compare than text
+            if (patient[1:] != patient[:-1]).all():
+                return cls()
         numbers = members["patient_id"].rle_id().to_numpy()
         return cls(None if numbers[-1] + 1 == len(numbers) else numbers.astype(np.int64))
 

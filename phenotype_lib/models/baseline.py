@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import cast
 
+import numpy as np
 import polars as pl
 
 from phenotype_lib.cohort import Cohort
@@ -25,9 +26,11 @@ Systems = Mapping[str, SystemVolume]
 def profile(
     systems: Systems, inputs: Sequence[Input], members: pl.DataFrame, volume: Integers
 ) -> Baseline:
-    """`volume` is that of `ModelInputs`."""
+    """`volume` is that of `ModelInputs`. Where patients repeat, its events are scaled to one
+    episode for each, so that cohorts with more and with fewer episodes can be compared."""
     if RowOwners.of(members).repeat:
-        members = members.unique("patient_id")
+        episodes, members = members.height, members.unique("patient_id")
+        volume = np.ceil(volume * [1, members.height / episodes]).astype(np.int64)
     return {
         "patients": members.height,
         "known_age_patients": known(members, "age"),

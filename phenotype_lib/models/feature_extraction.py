@@ -19,6 +19,7 @@ from phenotype_lib.engine.code_ids import CodeIds
 from phenotype_lib.engine.evaluator import needs_index
 from phenotype_lib.engine.fields import incomparable_events
 from phenotype_lib.engine.records import Records, ranges
+from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.engine.tally import PRESENCE, Tally
 from phenotype_lib.engine.timeline import Flags, Integers, Timeline
 from phenotype_lib.models.c2y import Floats
@@ -154,19 +155,19 @@ class FeatureExtractor:
             places = list(map(self.names.index, evaluator.names))
             flags[places] = evaluator.holds(timeline, members).T
         covariates = covariate_values(members, self.covariates)
-        volume = self._volume(totals, members.height)
+        volume = self._volume(totals, members)
         odd = Counter[str]()
         if isinstance(dated, Records):
             odd = incomparable_events(self._rules.items(), dated, self.known)
         return ModelInputs(members, flags.T, *self._present(totals), covariates, volume, odd)
 
-    def _volume(self, timeline: Timeline, members: int) -> Integers:
+    def _volume(self, timeline: Timeline, members: pl.DataFrame) -> Integers:
         counts = timeline.count
         events = [
             np.concatenate([counts[:0], *(counts[run] for run in timeline.runs_of(ids))]).sum()
             for ids in self._systems.code_sets
         ]
-        patients = list(map(np.count_nonzero, self._systems(timeline, members)))
+        patients = list(map(RowOwners.of(members).count, self._systems(timeline, members.height)))
         return np.array([patients, events], np.int64).T
 
     def _present(self, timeline: Timeline) -> tuple[Integers, Integers]:

@@ -20,6 +20,7 @@ from phenotype_lib.workspace import Workspace
 from tests.support.episodes import CREATININE, RARE, STAY, readmission_cohort, rules, stays
 from tests.support.events import event_table, make_dataset
 from tests.support.library import released
+from tests.support.service import add_staff, as_batch, ok, serving
 
 KEY = ["patient_id", "index_date"]
 EVENTS = event_table(stays())
@@ -63,9 +64,23 @@ def test_sent_events_score_as_stored_ones(workspace, applied, given):
     assert scored.sort(KEY)[*KEY, "probability"].equals(applied[*KEY, "probability"])
 
 
+def test_the_http_api_takes_values_and_several_index_dates(workspace, applied):
+    own = applied.filter(patient_id="1").with_columns(pl.col("index_date").cast(pl.String))
+    events = EVENTS.filter(patient_id="1").cast({"value": float})
+    sent = [as_batch(events)[0] | {"index_dates": own["index_date"].to_list()}]
+    add_staff(workspace)
+    with serving(workspace) as service:
+        post, asked = service.client("paul").post, {"model": "psych@1"}
+        results = ok(post("/api/v1/scores", json=asked | {"patients": sent}))["results"]
+        asked |= own[KEY].row(-1, named=True)
+        stored = ok(post("/api/v1/cohorts/psych/explanations", json=asked))
+    assert [result["probability"] for result in results] == own["probability"].to_list()
+    assert stored["reasons"] == results[-1]["reasons"]
+
+
 def test_scoring_on_the_day_of_discharge_gives_what_training_saw(workspace, applied):
     day = applied["index_date"].median().date()
-    scored = scoring.score_cohort(workspace, cohort="psych", as_of=day, allow_missing=["Visit"])
+    scored = scoring.score_cohort(workspace, cohort="psych", as_of=day)
     open_ = applied.filter(pl.col("index_date").is_between(day - datetime.timedelta(30), day))
     assert scored.predictions.sort(KEY)[*KEY, "probability"].equals(open_[*KEY, "probability"])
 
