@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from phenotype_lib.code_similarity.curation_data import CurationData
+from phenotype_lib.code_similarity.families import INGREDIENT
 from phenotype_lib.core.codes import SYSTEMS, system_of
 from phenotype_lib.vocabulary.drug_classes import classes_of
 from phenotype_lib.vocabulary.drug_names import ingredients_in
@@ -24,7 +25,7 @@ def with_drug_families(data: CurationData) -> CurationData:
     for code, text in texts.items():
         if text in found and 2 * drugs[system_of(code)] > sizes[system_of(code)]:
             name = " / ".join(found[text])
-            node = parents[code] = f"ingredient:{name}"
+            node = parents[code] = INGREDIENT + name
             names[node], parents[node] = name.capitalize(), ALL_DRUGS
             if kind := next((kind for each in found[text] for kind in classes_of(each)), None):
                 above = parents[node] = f"drug{GROUP}:{kind}"

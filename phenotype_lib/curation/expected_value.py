@@ -8,6 +8,7 @@ from phenotype_lib.code_similarity.curation_data import Array
 from phenotype_lib.curation.acceptance_model import AcceptanceModel
 from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.gains import Gains, guarded
+from phenotype_lib.curation.order_chances import OrderChances
 from phenotype_lib.curation.reasons import reason_for
 from phenotype_lib.curation.state import State
 from phenotype_lib.curation.strategy import Choice, Strategy
@@ -33,12 +34,13 @@ class ExpectedValue(Strategy):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.acceptance = AcceptanceModel(self.similarities)
+        self._orders = OrderChances(self.similarities)
         self._gains: Gains | None = None
         self._worth = Worth(self.similarities)
 
     def choose(self, state: State, concept: CuratedConcept) -> Choice | None:
         gains = self._gains_of(state, concept)
-        chances = self.acceptance.chances(state, concept)
+        chances = self._orders.raised(self.acceptance.chances(state, concept), concept.verdicts)
         untried, growth = self.untried(concept), self._worth.estimated(gains)
         if not len(untried):
             return self._threshold(concept, gains, complete=True)

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from phenotype_lib.code_similarity.curation_data import Array
 from phenotype_lib.code_similarity.families import Families
@@ -50,9 +49,8 @@ def _best(
     families: Families, concept: CuratedConcept, choice: Choice, among: list[int] | None
 ) -> int | None:
     assert choice.chances is not None and choice.worth is not None
-    below = families.below if among is None else families.below[among]
-    numbers = np.arange(below.shape[0]) if among is None else np.array(among)
-    values = _values(families, concept, choice, below)
+    numbers = np.arange(len(families.nodes)) if among is None else np.array(among)
+    values = _values(families, concept, choice, among)
     mixed = [family for node in concept.split for family in families.above(node)]
     values[np.isin(numbers, mixed)] = 0
     column = families.data.columns[choice.code or ""]
@@ -61,11 +59,13 @@ def _best(
 
 
 def _values(
-    families: Families, concept: CuratedConcept, choice: Choice, below: sparse.csr_array
+    families: Families, concept: CuratedConcept, choice: Choice, among: list[int] | None
 ) -> Array:
     """Nothing for a family with a rejected code, or with no code that could be the subject."""
     assert choice.chances is not None and choice.worth is not None
-    verdicts = concept.verdicts
+    verdicts, below, doubt = concept.verdicts, families.below, DOUBT * ~families.is_ingredient
+    if among is not None:
+        below, doubt = below[among], doubt[among]
     undecided = np.ones(len(choice.chances), np.float32)
     undecided[[*verdicts.accepted, *verdicts.rejected]] = 0
     fitness = _askable(families, concept).astype(np.float32)
@@ -73,7 +73,7 @@ def _values(
     size = below @ undecided
     logs = np.log(choice.chances.clip(min=1e-6), dtype=np.float32) * undecided
     counted = size.clip(min=1)
-    whole = np.exp(below @ logs / counted * (1 + DOUBT * np.log(counted)))
+    whole = np.exp(below @ logs / counted * (1 + doubt * np.log(counted)))
     worth = below @ (choice.worth * undecided).astype(np.float32)
     is_question = (size > 1) & (below @ fitness > 0) & (whole >= LEAST_CHANCE)
     return whole * _gain(concept, worth / (1 + worth), size) * is_question

@@ -25,7 +25,7 @@ _STOCK = {
     *("A seed of the concept.", "Moved here from another concept's proposals."),
     *(f"{verb} by the curator." for verb in ("Chosen", "Accepted", "Rejected")),
 }
-_THROUGH = re.compile(rf"{MATCHES}(\w+:.*)|(?:Accepted|Rejected) with all of (\w+:.*)\.")
+_THROUGH = re.compile(rf"{MATCHES}(\w+:.*)|(?:Accepted|Rejected) with all of ([\w-]+:.*)\.")
 EXPERTS_ANSWER = re.compile(
     r"The expert's answer: "
     r"((raises|lowers) (a little|moderately|strongly)|not relevant|don't know)\."

@@ -31,7 +31,9 @@ EICU_MAPPING = Path(__file__).parents[3] / "examples" / "eicu" / "mapping.yaml"
 # Model-labelled, for tuning: none is among the ten that are reported.
 OTHER_CONDITIONS = {
     "gastrointestinal bleeding": Condition(
-        "578* 456.0", "K92.0 K92.1 K92.2 I85.01", "pantoprazole protonix esomeprazole nexium octreotide"
+        "578* 456.0",
+        "K92.0 K92.1 K92.2 I85.01",
+        "pantoprazole protonix esomeprazole nexium octreotide",
     ),
     "sepsis": Condition(
         "038* 995.91 995.92",
