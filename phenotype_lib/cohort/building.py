@@ -170,9 +170,9 @@ class _Build:
             manifest["incomparable_events"] = odd
         if not self.as_of:
             checks.require_usable(manifest)
-        if dataset.codings.drugs.height:
+        if dataset.codings.steps.height:
             manifest["drug_map"] = f"{folder}/drugs.parquet"
-            self.workspace.store.write_parquet(manifest["drug_map"], dataset.codings.drugs)
+            self.workspace.store.write_parquet(manifest["drug_map"], dataset.codings.steps)
         if self.listed.dates is not None:
             self.workspace.store.write_parquet(f"{folder}/{INDEX_DATES}", self.listed.dates)
         return manifest

@@ -5,6 +5,7 @@ from typing import NoReturn
 
 from phenotype_lib.cohort.cohort import KIND, SCORING_KIND, Cohort
 from phenotype_lib.cohort.reading import stored_spec
+from phenotype_lib.core.codes.roles import STANDARD
 from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.core.names import checked_name
 from phenotype_lib.criteria import CohortDefinition
@@ -59,7 +60,14 @@ def cohort_of(workspace: Workspace, artefact: Artefact) -> Cohort:
 def as_built(dataset: Dataset, build: Artefact, spec: CohortDefinition) -> Dataset:
     """Read through the drug map that the build kept, whatever has been added since."""
     path = None if build.emptied else build.manifest.get("drug_map")
-    return replace(dataset, drug_maps=(path,) if path else ())
+    return replace(as_asked(dataset, spec), drug_maps=(path,) if path else ())
+
+
+def as_asked(dataset: Dataset, spec: CohortDefinition) -> Dataset:
+    """With the codes that the cohort wants in its matrix."""
+    if spec.matrix_codes is None:
+        return dataset
+    return replace(dataset, standard=spec.matrix_codes == STANDARD)
 
 
 def build_to_use(workspace: Workspace, artefact_id: int) -> int:

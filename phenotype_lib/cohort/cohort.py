@@ -42,7 +42,7 @@ class CohortManifest(CohortReport):
     spec: Countless
     matrix: bool
     drug_map: NotRequired[str]
-    """The path of the ingredients that its dataset's drugs had when it was built."""
+    """The path of the map through which its dataset's drugs were read."""
     sizes: list[Counted]
     """The members of each shard. A member is an episode."""
 
@@ -211,7 +211,7 @@ class Cohort:
         if not (drug_maps or self.dataset.drug_maps):
             return self
         dataset = replace(self.dataset, drug_maps=drug_maps)
-        if dataset.codings.drugs.equals(self.dataset.codings.drugs):
+        if dataset.codings.steps.equals(self.dataset.codings.steps):
             return self
         unbuilt = replace(self.artefact, manifest=self.artefact.manifest | {"matrix": False})
         return replace(self, dataset=dataset, artefact=unbuilt)

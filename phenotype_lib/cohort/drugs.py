@@ -6,12 +6,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import polars as pl
 
 from phenotype_lib.core.codes import SYSTEMS, expand, system_of
-from phenotype_lib.core.codes.roles import INGREDIENT
+from phenotype_lib.core.codes.roles import DRUG_SYSTEMS, INGREDIENT
 from phenotype_lib.criteria import Count, Criterion, counts_in
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.dataset.codings import system_in
 from phenotype_lib.vocabulary import Vocabulary
-from phenotype_lib.vocabulary.layer import DRUG_SYSTEMS
 
 Unmapped = dict[str, dict[str, str | None]]
 """For each list, the codes and names of the drugs that it misses."""

@@ -18,7 +18,7 @@ def notes_on(report: CohortReport) -> Iterator[str]:
         yield (
             f"In {key}, the list misses codes that bear the name of one of its drugs and are not "
             "mapped to it. `phenoloop cohorts NAME` shows them. Add those that belong, or "
-            "`vocab add` a fuller drug map and ingest again, with --replace."
+            "`vocab add` a fuller drug map and build again."
         )
     yield from unit_warnings(report.get("incomparable_events", ()))
     removed = {row["step"]: row["removed_patients"] for row in report["attrition"]}

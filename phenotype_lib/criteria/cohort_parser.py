@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo, model_validator
 
+from phenotype_lib.core.codes.roles import SOURCE, STANDARD
 from phenotype_lib.core.documents import (
     Day,
     Document,
@@ -234,6 +235,7 @@ class _FeatureKeys(Document):
     days: Window | None = None
     min_patients: Whole = MIN_PATIENTS
     min_prevalence: float = 0
+    codes: Annotated[str, choice(SOURCE, STANDARD)] | None = None
     covariates: Items[Annotated[str, choice(*COVARIATES)]] = ()
 
     @model_validator(mode="after")
@@ -296,6 +298,7 @@ class DefinitionKeys(Document):
             days=features.days or (BEFORE_INDEX if base.index else ALWAYS),
             min_patients=features.min_patients,
             min_prevalence=features.min_prevalence,
+            matrix_codes=features.codes,
             covariates=tuple(sorted(set(features.covariates))),
             outcome=self.outcome.outcome() if self.outcome else None,
             allow_future=self.allow_future,

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from phenotype_lib.core.codes.roles import SOURCE, STANDARD
 from phenotype_lib.criteria.events import ENDS, Events, require_range
 from phenotype_lib.criteria.node import Node, require
 from phenotype_lib.criteria.nodes import Criterion, Dates, Phenotype
@@ -137,9 +138,12 @@ class CohortDefinition(Node):
     allow_future: bool = False
     allow_single_icd_era: bool = False
     exit: Exit | None = None
+    matrix_codes: str | None = None
+    """`source` or `standard`. Without it, the matrix shows those that the dataset's load chose."""
 
     def __post_init__(self) -> None:
         require_range("A window", self.days)
+        require(self.matrix_codes in (None, SOURCE, STANDARD), "Codes are source or standard.")
         require(set(self.covariates) <= set(COVARIATES), "The covariates are age and sex.")
 
     @property

@@ -13,11 +13,12 @@ from phenotype_lib.core.codes.roles import (
     INGREDIENT,
     NO_CODE,
     PLAIN_DOMAINS,
+    PRODUCT,
     REPEATING_DOMAINS,
     SOURCE,
     STANDARD,
 )
-from phenotype_lib.dataset.drug_map import DrugMaps, ingredients
+from phenotype_lib.dataset.drug_map import DrugMaps, steps_from, targets
 from phenotype_lib.dataset.layout import CODES
 from phenotype_lib.dataset.records import SystemVolume
 from phenotype_lib.workspace.store import Store
@@ -62,26 +63,32 @@ class Codings:
     store: Store
 
     @cached_property
-    def drugs(self) -> pl.DataFrame:
-        """`drug_map.STEPS` of the codes here. Format 1 stored its own, which stand in."""
+    def steps(self) -> pl.DataFrame:
+        """The drug map of the codes here. Format 1 stored its own, which stands in."""
         codes = pl.concat([self._used["code"], self._used["standard"].drop_nulls()])
-        mapped = ingredients(self.store, self.view.drug_maps, codes)
+        mapped = steps_from(self.store, self.view.drug_maps, codes)
         stored = self._used.drop_nulls("ingredients").join(mapped, on="code", how="anti")
         stored = stored.select("code", target="ingredients").explode("target")
         return pl.concat([mapped, stored]).sort("code", "target")
 
     @cached_property
+    def drugs(self) -> pl.DataFrame:
+        """`code, target`: the ingredients of each package and product."""
+        return targets(self.steps).filter("is_last").drop("is_last")
+
+    @cached_property
     def names(self) -> pl.DataFrame:
         """`code_id, code, role, domain`: each code that a list can name an event by."""
-        used = self._used
         domain = system_in(preferred_code(standard=False)).replace_strict(
             PLAIN_DOMAINS, default=None, return_dtype=pl.String
         )
-        used = used.with_columns(pl.col("domain").fill_null(domain))
+        used = self._used.with_columns(pl.col("domain").fill_null(domain))
+        drugs = self._reached.join(used.drop("code"), on="code_id")
         roles = {
             SOURCE: used,
             STANDARD: used.drop_nulls("standard").with_columns(code=_STANDARD),
-            INGREDIENT: self._ingredients.join(used.drop("code"), on="code_id"),
+            PRODUCT: drugs.filter(~pl.col("is_last")),
+            INGREDIENT: drugs.filter("is_last"),
         }
         return pl.concat(
             rows.select(_ID, _CODE, role=pl.lit(role), domain="domain")
@@ -98,17 +105,18 @@ class Codings:
 
     @cached_property
     def shown(self) -> pl.DataFrame:
-        """`code_id, code, column, as_source`, by `code_id`: where a matrix counts each coding.
+        """`code_id, code, column, source`, by `code_id`: where a matrix counts each coding.
 
         A combination drug has a column for each ingredient. A column's number is the first
         `code_id` that has its code from the source, so in most data the two are the same.
         """
         rows = self._events.select(_ID, _STANDARD, source=_CODE, code=_CODE)
         if self._is_plain:
-            return rows.select(_ID, _CODE, column=_ID, as_source=True)
+            return rows.select(_ID, _CODE, column=_ID, source="source")
         rows = rows.with_columns(code=preferred_code(standard=self.view.standard))
         if not self.view.keep_drug_codes:
-            rows = rows.join(self._ingredients.rename({"code": "part"}), on="code_id", how="left")
+            parts = self._reached.filter("is_last").select(_ID, part=_CODE)
+            rows = rows.join(parts, on="code_id", how="left")
             product = pl.when(_STANDARD.str.starts_with("RxNorm")).then(_STANDARD)
             rows = rows.with_columns(code=pl.coalesce("part", product, _CODE))
         first = self.table.filter(IS_EVENT).group_by("code").agg(column=_ID.min())
@@ -116,9 +124,7 @@ class Codings:
         return (
             rows.filter(_CODE != NO_CODE)
             .join(first, on="code", how="left")
-            .select(
-                _ID, _CODE, pl.col("column").fill_null(further), as_source=pl.col("source") == _CODE
-            )
+            .select(_ID, _CODE, pl.col("column").fill_null(further), "source")
             .sort("code_id", "column")
         )
 
@@ -166,12 +172,13 @@ class Codings:
     def _is_plain(self) -> bool:
         """Whether the source gave codes alone, and none has ingredients."""
         return not (
-            self.table["standard"].count() or self.table["domain"].count() or len(self.drugs)
+            self.table["standard"].count() or self.table["domain"].count() or len(self.steps)
         )
 
     @cached_property
-    def _ingredients(self) -> pl.DataFrame:
-        """`code_id, code`: those of the standard code, or else of the source's."""
-        by_standard = self._used.join(self.drugs, left_on="standard", right_on="code")
-        by_source = self._used.join(by_standard, "code_id", "anti").join(self.drugs, on="code")
-        return pl.concat(rows.select(_ID, code="target") for rows in (by_standard, by_source))
+    def _reached(self) -> pl.DataFrame:
+        """`code_id, code, is_last`: the `targets` of the standard code, or else of the source's."""
+        drugs = targets(self.steps)
+        by_standard = self._used.join(drugs, left_on="standard", right_on="code")
+        by_source = self._used.join(by_standard, "code_id", "anti").join(drugs, on="code")
+        return pl.concat(r.select(_ID, "is_last", code="target") for r in (by_standard, by_source))

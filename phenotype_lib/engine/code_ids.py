@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from phenotype_lib.core.codes import expand, is_pattern
-from phenotype_lib.core.codes.roles import REPEATING_DOMAINS, SOURCE, STANDARD
+from phenotype_lib.core.codes.roles import NO_CODE, REPEATING_DOMAINS, SOURCE, STANDARD
 from phenotype_lib.criteria import Events
 
 
@@ -35,14 +36,17 @@ class CodeIds:
         return self._known[key]
 
     def doubled(self, events: Events) -> dict[int, int]:
-        """The ids that may hold one record of a listed source code several times, each with a
-        number that is equal where that code is. A list of standard codes counts every row."""
+        """The ids that may hold one source record several times, each with a number that is equal
+        where the source code is. OHDSI's criteria count every row."""
         if events.standard_only or events.any_code or not self._mapped:
             return {}
         found = self._mapped.intersection(self.of(events))
-        listed = expand(events.codes, self._ids[SOURCE]).codes if found else ()
-        groups = (found.intersection(self._ids[SOURCE].get(code, ())) for code in listed)
-        return {each: min(ids) for ids in groups if len(ids) > 1 for each in ids}
+        twins = map(found.intersection, self._shared)
+        return {each: min(ids) for ids in twins if len(ids) > 1 for each in ids}
+
+    @cached_property
+    def _shared(self) -> list[list[int]]:
+        return [ids for code, ids in self._ids[SOURCE].items() if len(ids) > 1 and code != NO_CODE]
 
     def standard(self, code_ids: NDArray[np.integer]) -> pl.Series:
         """Numbers that are equal where the standard codes are."""

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from phenotype_lib.core.codes.roles import NO_CODE
 from phenotype_lib.dataset.codings import Codings
 from phenotype_lib.engine.doubled import written_first
 from phenotype_lib.engine.records import ranges
@@ -14,12 +15,7 @@ class MatrixColumns:
 
     def __init__(self, codings: Codings) -> None:
         same = codings.are_columns(codings.names["code_id"].unique().to_list())
-        self._shown = None if same else codings.shown.drop("code")
-        if self._shown is not None:
-            mapped = codings.table.drop_nulls("standard")["code_id"].implode()
-            as_source = pl.col("as_source") & pl.col("code_id").is_in(mapped)
-            doubled = as_source & (as_source.sum().over("column") > 1)
-            self._shown = self._shown.with_columns(doubled=doubled)
+        self._shown = None if same else _with_records(codings)
 
     def __call__(self, events: Timeline) -> Timeline:
         """With a column's number as each `code`. An event may have several, or none."""
@@ -29,8 +25,8 @@ class MatrixColumns:
         edges = np.searchsorted(shown["code_id"].to_numpy(), ids)
         place, event = ranges(edges.take(events.code), edges.take(events.code + 1))
         column = shown["column"].to_numpy().take(place)
-        if shown["doubled"].any():
-            source = np.where(shown["doubled"].to_numpy().take(place), column.astype(np.int64), -1)
+        if (shown["record"] >= 0).any():
+            source = shown["record"].to_numpy().take(place)
             parts = (each.take(event) for each in (events.row, events.day, events.code))
             kept = written_first(source, *parts)
             column, event = column[kept], event[kept]
@@ -47,3 +43,12 @@ class MatrixColumns:
         names = {"patient": cells.row, "code_id": cells.code, "date": cells.day}
         frame = pl.DataFrame(names | {"count": cells.count}).cast({"date": pl.Date})
         return frame.with_columns(pl.when(not events["date"].has_nulls()).then("date"))
+
+
+def _with_records(codings: Codings) -> pl.DataFrame:
+    """`code_id, column, record`: `written_first`'s number for a source code within a column."""
+    mapped = pl.col("code_id").is_in(codings.table.drop_nulls("standard")["code_id"].implode())
+    key, counts = pl.struct("source", "column"), mapped & (pl.col("source") != NO_CODE)
+    doubled = counts & (counts.sum().over("source", "column") > 1)
+    record = pl.when(doubled).then(key.rank("dense").cast(pl.Int64)).otherwise(-1)
+    return codings.shown.select("code_id", "column", record=record)

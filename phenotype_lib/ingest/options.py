@@ -36,7 +36,7 @@ class Options:
         float, Help("The share of a file's rows that may be unreadable.", "SHARE")
     ] = 0.01
     rejects: Annotated[Path | None, Help("List rejected rows here, even if the load fails.")] = None
-    keep_drug_codes: Annotated[bool, Help("Do not roll drugs up to ingredients.")] = False
+    keep_drug_codes: Annotated[bool, Help("Show drugs by their own codes in matrices.")] = False
     key: Annotated[
         tuple[str, ...], Help("A row key: later rows replace those with theirs.", "COLUMNS")
     ] = ()

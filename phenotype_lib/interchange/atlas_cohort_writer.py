@@ -46,6 +46,7 @@ _DATED_ALIKE = ("condition", "procedure", "drug", "device", "measurement", "obse
 _WRITTEN = {
     "kind", "name", "label", "dataset", "index", "prior_observation", "required_follow_up",
     "include", "exclude", "days", "min_patients", "min_prevalence", "covariates", "outcome",
+    "matrix_codes",
     "allow_future", "allow_single_icd_era", "exit", "pick", "match", "on", "washout", "keep",
     "source", "prior", "follow_up", "after", "exposure", "gap", "censor", "merge_gap", "codes",
     "without", "any_code", "standard_only", "domain", "first_ever", "where", "having", "lasts",

@@ -11,7 +11,6 @@ from phenotype_lib.disclosure.disclosure import Disclosure
 from phenotype_lib.library.definitions import own_codes
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.wildcards import KnownCodes, unlisted_matches
-from phenotype_lib.library.wording import products_warning
 
 # The built-in vocabulary lists these whole, so a code that it lacks is suspect.
 _COMPLETE = ("ICD9CM", "ICD9Proc", "ICD10CM")
@@ -57,8 +56,6 @@ def _notices(entry: Entry, real: set[str], known: KnownCodes) -> Iterator[str]:
             unlisted = [code for code in unlisted if code not in rare]
             unlisted += [counted(len(rare), "rare local code")] * bool(rare)
         yield f"{name}: codes in your data match its patterns, and not its list: {named(unlisted)}."
-    if products := known.products(entry.codes):
-        yield f"{name}: {products_warning(products)}"
     if entry.version:
         return
     if idle := [each for each in entry.provenance.patterns if not known.matches(each)]:

@@ -205,6 +205,7 @@ def prepare(draft: Draft, known: KnownCodes) -> tuple[Draft, list[str]]:
     for name in part_names(definition):
         checked_text(name, "The name of a part")
     wildcards = []
+    excluded = definition.events.without if isinstance(definition, Count) else ()
     if isinstance(definition, Count):
         require_plain(definition)
         wildcards = [code for code in definition.codes if is_pattern(code)]
@@ -220,7 +221,13 @@ def prepare(draft: Draft, known: KnownCodes) -> tuple[Draft, list[str]]:
         provenance = replace(provenance, patterns=tuple(sorted(patterns)))
         definition = with_criteria(definition, lambda each: map_codes(each, known.frozen))
     draft = Draft(entry_name(draft.name), definition, provenance)
-    return expanded(draft, wildcards, known), wildcards
+    draft = expanded(draft, wildcards, known)
+    if isinstance(concept := draft.definition, Count):
+        products = known.rejected_products(concept.codes, draft.provenance.rejected)
+        without = tuple(products.union(excluded).difference(concept.codes))
+        events = replace(concept.events, without=without)
+        draft = replace(draft, definition=replace(concept, events=events))
+    return draft, wildcards
 
 
 def _apply(

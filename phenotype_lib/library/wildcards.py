@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from phenotype_lib.core.codes import expand, is_pattern, respelled, system_name, system_of
+from phenotype_lib.core.codes.roles import DRUG_SYSTEMS
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import Count
@@ -55,12 +56,16 @@ class KnownCodes:
         terms = (term for entry in entries for term in entry.provenance.terms.items())
         return {code: name for code, name in terms if code in wanted} | names
 
-    def products(self, codes: Collection[str]) -> list[str]:
-        """The drug codes whose events count as ingredients that are not among the codes."""
-        listed = set(codes)
-        rolled = self.vocabulary.ingredients(codes)
-        lost = {code for code, ingredients in rolled.items() if listed.isdisjoint(ingredients)}
-        return sorted(lost - set(self.in_data)) if lost else []
+    def rejected_products(self, listed: Collection[str], rejected: Iterable[str]) -> set[str]:
+        """Those of the rejected drug packages and products that a listed drug could bring in. A
+        rejected ingredient is none: its combinations with a listed one still count."""
+        drugs = [code for code in listed if system_of(code).startswith("RxNorm")]
+        unwanted = {code for code in rejected if system_of(code) in DRUG_SYSTEMS}
+        if not (drugs and unwanted):
+            return set()
+        reached = self.vocabulary.drug_targets([*listed, *unwanted]).select("code", "target").rows()
+        products = {code for code, _ in reached} | {c for c in unwanted if system_of(c) == "NDC"}
+        return (unwanted & products) - {target for code, target in reached if code not in unwanted}
 
     def absent_systems(self, systems: Iterable[str]) -> list[str]:
         """Those that no dataset has. Without any data, nothing can be said."""

@@ -1,12 +1,11 @@
 """How the library shows an entry's codes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from copy import copy
 from typing import NotRequired, TypeVar
 
 from typing_extensions import TypedDict
 
-from phenotype_lib.core.text import some
 from phenotype_lib.criteria import Count, Group, wording
 from phenotype_lib.library.definitions import Definition, ModelDefinition
 
@@ -18,13 +17,6 @@ class CodeWithRole(TypedDict):
 
 
 Row = TypeVar("Row", bound=CodeWithRole)
-
-
-def products_warning(codes: Sequence[str]) -> str:
-    return (
-        f"Ingest stores a drug product as its ingredients, so these match nothing: {some(codes)}. "
-        "List the ingredients, or ingest with --keep-drug-codes."
-    )
 
 
 def outline(definition: Definition) -> list[str]:

@@ -38,8 +38,6 @@ class SharedDescription(SharedEntryRecord):
     """Codes in this workspace's data that match a pattern and are not on the list."""
     absent_systems: list[str]
     """Required code systems that no dataset here has."""
-    products: list[str]
-    """Drug codes that match nothing here, since ingest stores their ingredients."""
     outdated: list[str]
     """Pinned versions that are deprecated or have a successor."""
     versions: list[VersionLine]
@@ -67,7 +65,6 @@ def describe(workspace: Workspace, ref: str, *, reader: Reader | None = None) ->
         "rejected": code_rows(entry, entry.provenance.rejected, names),
         "unlisted": [{"code": code, "name": names.get(code)} for code in unlisted],
         "absent_systems": known.absent_systems(entry.systems),
-        "products": known.products(entry.codes),
         "outdated": outdated_pins(workspace, entry, reader),
         "versions": [{"version": v.version, "state": v.state, "hash": v.hash} for v in versions],
         "has_draft": get_draft(workspace, entry.name) is not None,

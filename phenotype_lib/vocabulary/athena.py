@@ -5,11 +5,11 @@ from pathlib import Path
 
 import polars as pl
 
+from phenotype_lib.core.codes.roles import DRUG_SYSTEMS
 from phenotype_lib.tables import open_table, text_batches
 from phenotype_lib.tables.delimited import Delimited
 from phenotype_lib.vocabulary.hierarchy import GROUP
 from phenotype_lib.vocabulary.layer import (
-    DRUG_SYSTEMS,
     RETIRED,
     Layer,
     conform,

@@ -10,7 +10,6 @@ from phenotype_lib.vocabulary.hierarchy import GROUP, structural_parent
 
 CURRENT, HEADING, RETIRED = "current", "heading", "retired"
 CODE_SYSTEM = pl.col("code").str.splitn(":", 2).struct[0].alias("system")
-DRUG_SYSTEMS = ("NDC", "RxNorm", "RxNorm Extension")
 
 SCHEMAS = {
     # Only a release that lists a whole code system calls any of its codes current.

@@ -6,10 +6,11 @@ from pathlib import Path
 import polars as pl
 
 from phenotype_lib.core.codes import SYSTEMS, system_name
+from phenotype_lib.core.codes.roles import DRUG_SYSTEMS
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.tables import Table, open_table, read_table, refuse_rows
 from phenotype_lib.vocabulary.hierarchy import GROUP
-from phenotype_lib.vocabulary.layer import CODE_SYSTEM, DRUG_SYSTEMS, Layer, sole_parents
+from phenotype_lib.vocabulary.layer import CODE_SYSTEM, Layer, sole_parents
 from phenotype_lib.vocabulary.spelling import spelled, whole_number
 
 # Published tables name the column after its system. Of `ndc` and `rxcui`, the first is the code.

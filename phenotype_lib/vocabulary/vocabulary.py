@@ -7,16 +7,14 @@ from typing import Any, Protocol
 
 import polars as pl
 
-from phenotype_lib.core.codes import system_of
+from phenotype_lib.dataset import drug_map
 from phenotype_lib.vocabulary.bundled import bundled_layer, inclusion_terms
 from phenotype_lib.vocabulary.hierarchy import GROUP, structural_parent
 from phenotype_lib.vocabulary.layer import (
     CODE_SYSTEM,
     CURRENT,
-    DRUG_SYSTEMS,
     HEADING,
     RETIRED,
-    SCHEMAS,
     Layer,
     conform,
     first_layer_wins,
@@ -33,7 +31,6 @@ from phenotype_lib.workspace.artefacts import Artefact
 from phenotype_lib.workspace.store import Store
 
 KIND = "vocabulary"
-_DRUG_STEPS = 3  # NDC, product, ingredient, and one to spare for a pack or a salt
 
 
 class HasDictionary(Protocol):
@@ -165,19 +162,13 @@ class Vocabulary:
 
     def ingredients(self, codes: Iterable[str]) -> dict[str, list[str]]:
         """What each NDC or RxNorm product rolls up to; its product, if no ingredient is known."""
-        drugs = [code for code in codes if system_of(code) in DRUG_SYSTEMS]
-        if not (drugs and any("drugs" in layer for layer in self._added_layers)):
-            return {}
-        reached = pl.DataFrame({"code": drugs, "target": drugs}, schema=SCHEMAS["drugs"])
-        reached = reached.update(self._packages_of(drugs), on="code")
-        for _ in range(_DRUG_STEPS):
-            rows = stacked(self._added_layers, "drugs")
-            rows = rows.filter(pl.col("code").is_in(reached["target"].implode()))
-            steps = first_layer_wins(rows, "code").select(target="code", next="target").collect()
-            reached = reached.join(steps, on="target", how="left").select(
-                "code", target=pl.coalesce("next", "target")
-            )
-        return _targets(reached.lazy().filter(pl.col("code") != pl.col("target")))
+        return _targets(self.drug_targets(codes).lazy().filter("is_last"))
+
+    def drug_targets(self, codes: Iterable[str]) -> pl.DataFrame:
+        """`code, target, is_last`: the products and ingredients of those that a drug map has."""
+        wanted, maps = list(codes), drug_map.drug_maps_of(self.added)
+        found = drug_map.targets(drug_map.steps_from(self.store, maps, wanted))
+        return found.filter(pl.col("code").is_in(wanted))
 
     def retired(self, codes: Iterable[str]) -> list[str]:
         """The codes that were once valid, and are not in the newest release of their system."""
@@ -215,15 +206,6 @@ class Vocabulary:
 
     def _rows(self, table: str, codes: pl.Series) -> pl.LazyFrame:
         return stacked(self._layers, table).filter(pl.col("code").is_in(codes.implode()))
-
-    def _packages_of(self, codes: Sequence[str]) -> pl.DataFrame:
-        """For each nine-digit NDC, which names a product, one of its packages as `target`."""
-        products = {c.replace("-", ""): c for c in codes if re.fullmatch(r"NDC:\d{5}-?\d{4}", c)}
-        if not products:
-            return SCHEMAS["drugs"].to_frame()
-        product = pl.col("code").str.head(len("NDC:") + 9)
-        rows = stacked(self._added_layers, "drugs").filter(product.is_in(list(products)))
-        return rows.group_by(product.replace(products)).agg(target=pl.col("code").min()).collect()
 
     def _below(self, parents: set[str]) -> set[str]:
         claimed = stacked(self._layers, "codes").filter(pl.col("parent").is_in(list(parents)))

@@ -1,6 +1,7 @@
 """The ways in which a code can stand for an event."""
 
-SOURCE, STANDARD, INGREDIENT = "source", "standard", "ingredient"
+SOURCE, STANDARD, PRODUCT, INGREDIENT = "source", "standard", "product", "ingredient"
+DRUG_SYSTEMS = ("NDC", "RxNorm", "RxNorm Extension")
 NO_CODE = "OMOP:0"
 """An event's source code, or its standard code, where the source says that it has none."""
 REPEATING_DOMAINS = ("condition_era", "drug_era", "dose_era", "observation_period")
@@ -8,7 +9,7 @@ REPEATING_DOMAINS = ("condition_era", "drug_era", "dose_era", "observation_perio
 PLAIN_DOMAINS = {
     **dict.fromkeys(("ICD9CM", "ICD10CM"), "condition"),
     **dict.fromkeys(("ICD9Proc", "ICD10PCS", "CPT4"), "procedure"),
-    **dict.fromkeys(("NDC", "RxNorm", "RxNorm Extension"), "drug"),
+    **dict.fromkeys(DRUG_SYSTEMS, "drug"),
     "LOINC": "measurement",
     "Visit": "visit",
 }

@@ -1,6 +1,6 @@
 """The table of a query's code lists, with every spelling that ingest takes for each code."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import product
@@ -8,6 +8,7 @@ from itertools import product
 from sqlglot import exp
 
 from phenotype_lib.core.codes import SYSTEMS, WHO_ICD10, CodeError, canonical, respelled
+from phenotype_lib.criteria import Events
 from phenotype_lib.interchange.sql.expressions import sql
 from phenotype_lib.interchange.sql.values import literal, values_step
 
@@ -52,22 +53,30 @@ def spellings(code: str) -> list[str]:
 
 
 def code_table(
-    lists: Sequence[Sequence[str]],
-    names: Mapping[str, str],
-    rolled_up: Mapping[str, Sequence[str]],
+    lists: Sequence[Events], names: Mapping[str, str], drugs: Mapping[str, Sequence[str]]
 ) -> str:
-    """`VALUES` of a list's number and a spelling. A combination drug stands once for each of its
-    ingredients on the list, since it is stored as that many events."""
-    products: dict[str, list[str]] = {}
-    for written, ingredients in sorted(rolled_up.items()):
-        for ingredient in ingredients:
-            products.setdefault(ingredient, []).append(written)
+    """`VALUES` of a list's number and a spelling. A drug brings its packages and products along.
+    What a list leaves out has the negative of its number."""
+    holding: dict[str, list[str]] = {}
+    for code, targets in sorted(drugs.items()):
+        for target in targets:
+            holding.setdefault(target, []).append(code)
 
-    def rows(number: int, code: str) -> Iterator[tuple[str, str]]:
-        sources = [] if code in rolled_up else [(code, names.get(code, ""))]
-        sources += [(product, f"has {code}") for product in products.get(code, ())]
-        for source, remark in sources:
-            yield ", ".join(f"({number}, {literal(s)})" for s in spellings(source)), remark
+    def remarks(codes: Sequence[str]) -> dict[str, str]:
+        brought = {each: f"has {code}" for code in codes for each in holding.get(code, ())}
+        return {code: names.get(code, "") for code in codes} | {
+            code: remark for code, remark in brought.items() if code not in codes
+        }
 
-    found = [row for n, codes in enumerate(lists, 1) for code in codes for row in rows(n, code)]
+    found = []
+    for number, events in enumerate(lists, 1):
+        left_out = remarks(events.without)
+        listed = {
+            code: text for code, text in remarks(events.codes).items() if code not in left_out
+        }
+        found += [
+            (", ".join(f"({n}, {literal(each)})" for each in spellings(code)), remark)
+            for n, codes in ((number, listed), (-number, left_out))
+            for code, remark in codes.items()
+        ]
     return values_step("code_lists (list_id, code)", found or [("(0, '')", "no codes")])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sqlglot import exp
 
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.criteria import ALWAYS, Age, Count, Criterion, Days, Group, Sex
+from phenotype_lib.criteria import ALWAYS, Age, Count, Criterion, Days, Events, Group, Sex
 from phenotype_lib.criteria.nodes import ALL, ANY, NONE
 from phenotype_lib.criteria.windows import intersection
 from phenotype_lib.interchange.sql.codes import code_table
@@ -26,7 +26,7 @@ class Query:
         self.tables = EventTable(target) if target.schema == "events" else OmopTables(target)
         self.indexed = indexed
         """Whether members have index dates."""
-        self._lists: dict[tuple[str, ...], int] = {}
+        self._lists: dict[Events, int] = {}
         self._counts: dict[exp.Expr, str] = {}
         self._weights: dict[int, float] = {}
         self._weighed_days: Days = ALWAYS
@@ -61,7 +61,7 @@ class Query:
 
     def weighed(self, weights: Mapping[str, float], days: Days) -> exp.Expr:
         """The sum of the weights of the codes that are present. There may be thousands."""
-        self._weights = {self._list((code,)): weight for code, weight in weights.items()}
+        self._weights = {self._list(Events((code,))): weight for code, weight in weights.items()}
         self._weighed_days = days
         return exp.column("code_score")
 
@@ -84,18 +84,18 @@ class Query:
         for name, step in steps.items():
             select.with_(exp.TableAlias(this=exp.to_identifier(name)), step, copy=False)
         select.order_by("patient_id", dialect=DIALECT, copy=False)
-        lists = code_table(list(self._lists), names, self.target.rolled_up)
+        lists = code_table(list(self._lists), names, self.target.drugs)
         if rows := [(f"({number}, '{weight!r}')", "") for number, weight in self._weights.items()]:
             lists += values_step("weights (list_id, weight)", rows)
         rest = select.sql(DIALECT, pretty=True, max_text_width=100, copy=False)
         return f"WITH {lists}{rest.removeprefix('WITH ')};"
 
-    def _list(self, codes: tuple[str, ...]) -> int:
-        return self._lists.setdefault(codes, len(self._lists) + 1)
+    def _list(self, events: Events) -> int:
+        return self._lists.setdefault(events, len(self._lists) + 1)
 
     def _count(self, count: Count, days: Days) -> exp.Expr:
         window = between(exp.column("day_number"), *intersection(count.days, days))
-        seen = exp.and_(sql("list_id = :list", list=self._list(count.codes)), *window, copy=False)
+        seen = exp.and_(sql("list_id = :list", list=self._list(count.events)), *window, copy=False)
         by_day = count.unit == "days" and self.target.dated
         measure = sql("COUNT(DISTINCT event_date)" if by_day else "SUM(times)")
         counted = exp.Filter(this=measure, expression=exp.Where(this=seen))
@@ -107,9 +107,8 @@ class Query:
         return select.from_("matched", copy=False).group_by("patient_id", copy=False)
 
     def _matched(self) -> exp.Select:
-        select = exp.select("e.patient_id", "l.list_id", "e.event_date", "e.times")
-        select.from_("recorded AS e", copy=False)
-        select.join("code_lists AS l", on="l.code = e.code", copy=False)
+        select = exp.select("e.patient_id", "e.list_id", "e.event_date", "e.times")
+        select.from_("listed AS e", copy=False)
         if self.indexed:
             select.select("e.event_date - m.index_date AS day_number", copy=False)
             select.join("members AS m", on="m.patient_id = e.patient_id", copy=False)

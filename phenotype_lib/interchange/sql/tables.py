@@ -24,7 +24,8 @@ class EventTable:
         ]
 
     def events(self) -> dict[str, exp.Expr]:
-        """Steps that end with `recorded`: `patient_id`, `event_date`, `code` and `times`."""
+        """The steps `recorded`, with every event's `patient_id` and `event_date`, and `listed`,
+        which has these, `times` and `list_id` once for each list that an event is on."""
         dated = "e.event_date IS NOT NULL" if self.target.dated else None
         recorded = sql(
             """/* The table's own count column, if it has one, hides this default. */
@@ -38,7 +39,8 @@ class EventTable:
             code=code_key(sql('"system"'), sql("code")),
             is_event=exp.and_("e.times > 0", "e.patient_id <> ''", dated),
         )
-        return {"recorded": recorded}
+        listed = "SELECT e.*, l.list_id FROM recorded AS e JOIN code_lists AS l ON l.code = e.code"
+        return {"recorded": recorded, "listed": sql(listed)}
 
     def everyone(self, *, people: bool) -> exp.Expr:
         recorded = sql("SELECT DISTINCT patient_id FROM recorded")
@@ -64,23 +66,21 @@ class EventTable:
 
 
 class OmopTables:
-    """The OMOP CDM, read as the dataset was; without one, as the ingest format of that name."""
+    """The OMOP CDM, with the tables that the dataset was read from. A row goes by both its codes."""
 
     def __init__(self, target: Target) -> None:
         self.target = target
-        ending = "concept_id" if target.schema == "omop-standard" else "source_concept_id"
-        usual = {table: f"{prefix}_{ending}" for table, (prefix, _) in TABLES.items()}
-        self.first_column = target.omop_tables or usual
+        self.tables = target.omop_tables or list(TABLES)
 
     def described(self, *, people: bool, cohort: bool) -> list[str]:
         members = f"cohort, with cohort_definition_id {self.target.cohort_id}"
         return [
-            f"OMOP's person, concept, {', '.join(self.first_column)}",
+            f"OMOP's person, concept, {', '.join(self.tables)}",
             *([members] if cohort else []),
         ]
 
     def events(self) -> dict[str, exp.Expr]:
-        clinical, *others = map(self._clinical, self.first_column)
+        clinical, *others = map(self._clinical, self.tables)
         return {
             "clinical": exp.union(clinical, *others, distinct=False) if others else clinical,
             "concept_codes": sql(
@@ -91,13 +91,33 @@ class OmopTables:
                 unresolved=f"{UNRESOLVED}:[0-9]+",
             ),
             "recorded": sql(
-                """SELECT e.person_id AS patient_id, CAST(e.event_date AS DATE) AS event_date,
-                  CASE WHEN e.concept_id IS NULL THEN e.source_value ELSE c.code END AS code,
-                  1 AS times
-                FROM clinical AS e LEFT JOIN (
-                  SELECT * FROM concept_codes WHERE code IN (SELECT code FROM code_lists)
-                ) AS c ON c.concept_id = e.concept_id
-                WHERE e.event_date IS NOT NULL"""
+                """SELECT person_id AS patient_id, CAST(event_date AS DATE) AS event_date,
+                  origin, source_id, standard_id,
+                  CASE WHEN COALESCE(source_id, standard_id) IS NULL THEN source_value END AS local
+                FROM clinical WHERE event_date IS NOT NULL"""
+            ),
+            "wanted": sql(
+                "SELECT * FROM concept_codes WHERE code IN (SELECT code FROM code_lists)"
+            ),
+            "coded": sql(
+                """/* A source's record has a row for each standard concept, with the same nth. */
+                SELECT e.patient_id, e.event_date, COALESCE(s.code, e.local) AS source,
+                  t.code AS standard, COALESCE(CAST(e.source_id AS TEXT),
+                    e.origin || CAST(e.standard_id AS TEXT), e.local) AS record,
+                  ROW_NUMBER() OVER (PARTITION BY e.patient_id, e.event_date, e.origin,
+                    e.source_id, e.standard_id, e.local) AS nth
+                FROM recorded AS e LEFT JOIN wanted AS s ON s.concept_id = e.source_id
+                LEFT JOIN wanted AS t ON t.concept_id = e.standard_id
+                WHERE COALESCE(s.code, t.code, e.local) IS NOT NULL"""
+            ),
+            "listed": sql(
+                """SELECT DISTINCT patient_id, event_date, 1 AS times, l.list_id, record, nth
+                FROM (
+                  SELECT *, source AS code FROM coded UNION ALL SELECT *, standard FROM coded
+                ) AS e JOIN code_lists AS l ON l.code = e.code
+                LEFT JOIN code_lists AS x ON x.list_id = -l.list_id AND x.code = e.source
+                LEFT JOIN code_lists AS y ON y.list_id = -l.list_id AND y.code = e.standard
+                WHERE x.code IS NULL AND y.code IS NULL"""
             ),
         }
 
@@ -124,10 +144,11 @@ class OmopTables:
 
     def _clinical(self, table: str) -> exp.Select:
         prefix, date = TABLES[table]
-        ids = [f"{prefix}_source_concept_id", f"{prefix}_concept_id"]
-        first, second = map(exp.column, ids[::-1] if ids[1] == self.first_column[table] else ids)
-        concept = sql("COALESCE(NULLIF(:a, 0), NULLIF(:b, 0)) AS concept_id", a=first, b=second)
+        ids = {"source_id": f"{prefix}_source_concept_id", "standard_id": f"{prefix}_concept_id"}
+        concepts = [sql("NULLIF(:id, 0)", id=exp.column(own)).as_(as_) for as_, own in ids.items()]
         source = f"{prefix}_source_value"
         local = sql(":system || :code AS source_value", system=f"{source}:", code=trimmed(source))
         day = exp.column(date).as_("event_date")
-        return exp.select("person_id", day, concept, local).from_(table)
+        return exp.select(
+            "person_id", day, exp.convert(prefix).as_("origin"), *concepts, local
+        ).from_(table)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import CohortDefinition
+from phenotype_lib.dataset.drug_map import current_drug_maps, targets
 from phenotype_lib.interchange.formats import SQL_SCHEMAS
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.sources.omop import TABLES
@@ -22,10 +23,10 @@ class Target:
     as_of: datetime.date | None = None
     today: datetime.date | None = None
     """The day of the ages of patients who have no index date. Default: that of the last event."""
-    rolled_up: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """The drug codes that count as their ingredients."""
-    omop_tables: Mapping[str, str] = field(default_factory=dict)
-    """Those that the dataset was read from, each with the column that was read first."""
+    drugs: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The products and ingredients of the dataset's drug codes."""
+    omop_tables: Sequence[str] = ()
+    """Those that the dataset was read from."""
 
 
 def target_of(
@@ -44,11 +45,12 @@ def target_of(
         [dataset] = known.datasets
     else:
         return target
-    parts = [file["part"].partition(" by ") for file in dataset.manifest["files"]]
+    read = {file["part"].partition(" by ")[0] for file in dataset.manifest["files"]}
+    steps = replace(dataset, drug_maps=current_drug_maps(known.workspace)).codings.steps
     return replace(
         target,
-        omop_tables={table: column for table, _, column in parts if table in TABLES},
+        omop_tables=[table for table in TABLES if table in read],
         dated=dataset.dated or schema != "events",
         today=target.as_of or dataset.data_end,
-        rolled_up=dict(dataset.codings.drugs.group_by("code").agg("target").iter_rows()),
+        drugs=dict(targets(steps).group_by("code").agg("target").iter_rows()),
     )

@@ -29,7 +29,7 @@ def write_sql(subject: Subject, target: Target) -> Export:
     query, select, about = (_scores if entry.kind == "model" else _patients)(entry, target)
     tables = query.described()
     has_drugs = any(code.startswith("RxNorm:") for code in all_codes(entry))
-    drugs = [_AS_LISTED] if has_drugs and not target.rolled_up else []
+    drugs = [_AS_LISTED] if has_drugs and not target.drugs else []
     notices = [*_notices(entry, target, tables), *drugs]
     header = [
         f"{entry.ref}, a {entry.kind}, written by Phenoloop for DuckDB and PostgreSQL",

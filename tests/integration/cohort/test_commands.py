@@ -183,15 +183,6 @@ def test_the_split_is_fixed_for_good_and_is_60_20_20():
     assert shares == pytest.approx({"train": 0.6, "valid": 0.2, "test": 0.2}, abs=0.01)
 
 
-def test_a_product_that_is_stored_as_its_ingredient_is_not_missed(cli, tmp_path):
-    (tmp_path / "drugs.csv").write_text("ndc,rxcui\n00049490066,36437\n")
-    cli.json("vocab add", tmp_path / "drugs.csv")
-    make_dataset(cli.workspace, "patient_id | code \n 1 | NDC:00049490066 \n 2 | x:a")
-    spec = write_spec(tmp_path, "exclude: [{codes: [NDC:00049490066]}]")
-    assert "stores as RxNorm:36437" in cli.error("build", spec)
-    assert make_cohort(cli.workspace, "exclude: [{codes: ['NDC:0004*', RxNorm:36437]}]").size == 1
-
-
 def test_the_psych_example(cli):
     make_dataset(cli.workspace, """
         patient_id | date       | code

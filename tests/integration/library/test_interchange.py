@@ -304,9 +304,3 @@ def test_a_rule_is_never_flattened_into_a_list(cli, workspace, tmp_path, format)
     released(workspace, "r", Rule(none=(Concept(("ICD9CM:311",)),)))
     assert "is a rule" in cli.error(f"library export r --format {format} --out", tmp_path / "out")
     assert not (tmp_path / "out").exists()
-
-
-def test_products_that_ingest_rolls_up_are_named(cli, formats, public_data):
-    add_vocabulary(cli.workspace, public_data / "vocab_rxnorm" / "rxcui2in.csv.gz")
-    _, notices = imported(cli, formats / "fhir_valueset_benzodiazepine-medications.json")
-    assert "--keep-drug-codes" in notices

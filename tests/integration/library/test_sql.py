@@ -12,7 +12,7 @@ import pytest
 from phenotype_lib import library
 from phenotype_lib.cohort.export import export_cohort, member_table
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.criteria import Events, Group
+from phenotype_lib.criteria import Count, Events, Group
 from phenotype_lib.dataset import open_dataset
 from phenotype_lib.ingest import ingest
 from phenotype_lib.interchange.exporting import export
@@ -235,16 +235,13 @@ def test_products_count_as_their_ingredients(workspace, databases, public_data):
     events = rows.select(patient_id="subject_id", system=pl.lit("NDC"), code="ndc")
     dataset = make_dataset(workspace, events)
     databases.load(events=events, cohort=members(make_cohort(workspace)))
-    combined = next(
-        both
-        for both in dataset.codings.drugs.group_by("code")
-        .agg("target")
-        .sort("code")["target"]
-        .to_list()
-        if len(both) > 1
-    )
+    parts = dataset.codings.drugs.group_by("code").agg("target").sort("code")["target"].to_list()
+    combined = next(both for both in parts if len(both) > 1)
     common = dataset.codes().filter(system="RxNorm").top_k(3, by="events")["code"]
     drugs = {"combined": Concept(tuple(combined), 2), "common": Concept(tuple(common), 8)}
+    package = dataset.codings.drugs.filter(target=common[0]).sort("code")["code"][0]
+    drugs["package"] = Concept((package,))
+    drugs["others"] = Count(Events((common[0],), without=(package,)))
     sizes = assert_selects_as_apply(workspace, databases, drugs)
     assert all(0 < size < 90 for size in sizes.values())
 

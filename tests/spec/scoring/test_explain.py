@@ -13,7 +13,6 @@ from phenotype_lib.vocabulary.releases import add_vocabulary
 from phenotype_lib.workspace import audit
 from tests.support.cohorts import make_cohort
 from tests.support.events import event_table, make_dataset, table
-from tests.support.library import released
 from tests.support.models import released_model
 
 EVENTS = """
@@ -115,15 +114,6 @@ def test_codes_are_spelled_and_rolled_up_as_ingest_would(workspace, tmp_path):
         pl.col("system").str.to_lowercase(), pl.col("code").str.replace(".", "", literal=True)
     )
     assert scores(workspace, events)["results"] == expected
-
-
-def test_a_package_code_that_is_stored_as_its_ingredient_stops_apply(cli, workspace, tmp_path):
-    (tmp_path / "drugs.csv").write_text("code,name,parent\nNDC:00002143380,a pack,RxNorm:6470\n")
-    add_vocabulary(workspace, tmp_path / "drugs.csv", name="drugs", user="ann")
-    make_dataset(workspace, EVENTS.replace("RxNorm:6470", "NDC:00002143380"))
-    make_cohort(workspace)
-    released(workspace, "calmed", ["NDC:00002143380", "ICD9CM:300.02"])
-    assert "Add the ingredients" in cli.error("apply psych --no-model --out", tmp_path / "out")
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,8 @@ def remove(call: Invocation, name: str) -> None:
 
     remove_vocabulary(call.workspace, name, user=call.user)
     call.emit(
-        {"removed": name}, f"Removed {name}. Datasets keep their drug roll-up until ingested again."
+        {"removed": name},
+        f"Removed {name}. Built cohorts keep their drug roll-up until built again.",
     )
 
 

@@ -52,14 +52,10 @@ def _facts(shown: "Description") -> Iterator[tuple[str, str | None]]:
 
 
 def _warnings(shown: "Description") -> Iterator[str]:
-    from phenotype_lib.library.wording import products_warning
-
     if ended := shown["deprecation"]:
         yield f"Deprecated on {ended['at'][:10]} by {ended['by']}: {ended['reason']}"
     if shown["absent_systems"]:
         yield f"No dataset here has codes of {', '.join(shown['absent_systems'])}."
-    if shown["products"]:
-        yield products_warning(shown["products"])
     yield from shown["outdated"]
     if shown["version"] and shown["has_draft"]:
         yield f"There is also a draft: {shown['name']}@draft."

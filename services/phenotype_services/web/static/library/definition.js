@@ -53,18 +53,13 @@ export function folded(title, rows) {
   );
 }
 
-export function warnings({ deprecation, absent_systems, products, outdated }) {
+export function warnings({ deprecation, absent_systems, outdated }) {
   return [
     deprecation && h("p.notice.bad", `Deprecated by ${deprecation.by}: ${deprecation.reason}`),
     absent_systems.length > 0 &&
       h(
         "p.notice.warn",
         `No dataset here has codes of ${absent_systems.join(", ")}, so it would miss patients.`,
-      ),
-    products.length > 0 &&
-      h(
-        "p.notice.warn",
-        `${counted(products.length, "drug code")}, such as ${products[0]}, can match nothing here: the data holds ingredients, not products.`,
       ),
     outdated.map((text) => h("p.notice.warn", text)),
   ];
