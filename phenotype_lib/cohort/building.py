@@ -9,7 +9,7 @@ from functools import cached_property
 import polars as pl
 
 from phenotype_lib.cohort import checks
-from phenotype_lib.cohort.catalogue import as_built, cohort_of, open_cohort
+from phenotype_lib.cohort.catalogue import as_asked, as_built, cohort_of, open_cohort
 from phenotype_lib.cohort.cohort import KIND, METHOD, SCORING_KIND, Cohort, CohortManifest
 from phenotype_lib.cohort.drugs import unmapped_drugs
 from phenotype_lib.cohort.export import export_cohort
@@ -97,6 +97,7 @@ class _Build:
     matrix: bool
 
     def __post_init__(self) -> None:
+        self.dataset = as_asked(self.dataset, self.spec)
         self.listed = self.listed.edited(self.dataset)
 
     def __call__(self, executor: Executor) -> Cohort:

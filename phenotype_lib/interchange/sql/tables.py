@@ -66,7 +66,7 @@ class EventTable:
 
 
 class OmopTables:
-    """The OMOP CDM, with the tables that the dataset was read from. A row goes by both its codes."""
+    """The OMOP tables that the dataset was read from. A row goes by both its codes."""
 
     def __init__(self, target: Target) -> None:
         self.target = target

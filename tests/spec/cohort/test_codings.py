@@ -28,7 +28,7 @@ DRUGS = """
     both       | 2020-01-02 | NDC:00000000022 |
     combined   | 2020-01-01 | NDC:00000000033 |
     own        | 2020-01-01 | site:cip500     | RxNorm:309309
-    none       | 2020-01-01 | OMOP:0          | RxNorm:309309
+    blank      | 2020-01-01 | OMOP:0          | RxNorm:309309
 """
 HEART, KIDNEY, BOTH = "SNOMED:84114007", "SNOMED:709044004", "ICD10CM:I13.0"
 DOUBLED = """
@@ -68,10 +68,10 @@ def applied(workspace, name):
 @pytest.mark.parametrize(
     ("events", "least", "expected"),
     [
-        (Events((CIPRO,)), 1, {"tablets", "drops", "both", "combined", "own", "none"}),
-        (Events((TABLETS,)), 1, {"tablets", "both", "own", "none"}),
+        (Events((CIPRO,)), 1, {"tablets", "drops", "both", "combined", "own", "blank"}),
+        (Events((TABLETS,)), 1, {"tablets", "both", "own", "blank"}),
         (Events(("NDC:0000000002*",)), 1, {"drops", "both"}),
-        (Events((CIPRO,), without=(DROPS,)), 1, {"tablets", "both", "combined", "own", "none"}),
+        (Events((CIPRO,), without=(DROPS,)), 1, {"tablets", "both", "combined", "own", "blank"}),
         (Events((CIPRO, DEXA, TABLETS, "NDC:00000000011")), 2, {"both"}),
     ],
 )
@@ -110,7 +110,7 @@ def test_a_rejected_product_is_left_out_and_a_rejected_ingredient_is_not(workspa
     rejected = tuple(CodeDecision(code, False, "") for code in (DROPS, DEXA))
     released(workspace, "cipro", [CIPRO], decisions=rejected)
     assert library.get(workspace, "cipro").definition.events.without == (DROPS,)
-    assert applied(workspace, "cipro") == {"tablets", "both", "combined", "own", "none"}
+    assert applied(workspace, "cipro") == {"tablets", "both", "combined", "own", "blank"}
 
 
 def test_a_record_with_two_standard_codes_is_one_event(workspace):
