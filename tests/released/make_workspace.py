@@ -49,6 +49,9 @@ RULES = """
   notes: Two complaints.
 - {name: slim women, none: [obesity], age: [30, null], sex: female}
 """
+DRUG_MAP = "ndc,rxcui\n00000000011,2551\n00000000022,2551\n00000000033,2551\n00000000033,3264\n"
+DISPENSED = ("00000000011", "00000000022", "00000000033", "00000000044")
+PHARMACY = "{name: filled, dataset: pharmacy, index: {first: [RxNorm:2551]}}"
 
 
 def main(folder):
@@ -104,6 +107,7 @@ def main(folder):
         "users": command("users", "list"),
         "token": token,
     }
+    fill_pharmacy(folder, command, written)
     written("answers.json", json.dumps(answers, default=str))
 
 
@@ -119,6 +123,26 @@ def load_hospital(loop, folder, written):
         events.filter(part).write_csv(folder / f"{number}.csv")
         mapping = written(f"{number}.yaml", MAPPING.replace("EVENTS", f"{number}.csv"))
         loop.ingest(mapping, name="hospital", append=bool(number), shards=2)
+
+
+def fill_pharmacy(folder, command, written):
+    """Another workspace, with packages that a drug map rolls up: one is a combination, and one
+    is in no map. A second load is appended."""
+    root, rng = folder / "pharmacy", np.random.default_rng(1)
+    command("vocab", "add", written("drugs.csv", DRUG_MAP), workspace=root)
+    events = pl.DataFrame(
+        {
+            "patient_id": [f"p{n}" for n in rng.integers(0, 200, 3000)],
+            "date": np.datetime64("2020-01-01") + np.arange(3000) // 20,
+            "system": "NDC",
+            "code": rng.choice(DISPENSED, 3000),
+        }
+    )
+    events.write_parquet(folder / "dispensed.parquet")
+    loop = phenotype_lib.Phenoloop(root, user="ann")
+    loop.ingest(events[:2000], name="pharmacy", shards=2)
+    loop.ingest(events[2000:], name="pharmacy", append=True)
+    loop.build(written("filled.yaml", PHARMACY)).counts.write_parquet(folder / "filled.parquet")
 
 
 def curate(loop):

@@ -15,8 +15,11 @@ from polars.testing import assert_frame_equal
 
 from phenotype_lib import Phenoloop
 from phenotype_lib.accounts import credentials
+from phenotype_lib.cohort import build
+from phenotype_lib.dataset import open_dataset
 from phenotype_lib.workspace import Workspace
 from tests.conftest import Command
+from tests.support.cohorts import write_spec
 
 RELEASES = ["8be0e85"]
 FOLDERS = ("phenotype_lib", "flows", "services")
@@ -147,6 +150,33 @@ def test_the_dataset_takes_another_load_and_the_cohort_is_built_again(loop, made
     assert (report["events"], report["patients"]) == (before["events"] + 1, before["patients"] + 1)
     assert_same_table(loop.build(made / "cohort.yaml").counts, made / "counts.parquet")
     assert_same_table(loop.apply("psych").predictions, made / "psych-predictions.parquet")
+
+
+def test_drugs_that_were_stored_as_ingredients_open_and_take_a_load(made, tmp_path):
+    loop = Phenoloop(shutil.copytree(made / "pharmacy", tmp_path / "pharmacy"), user="ann")
+    dispensed = pl.read_parquet(made / "dispensed.parquet")
+
+    def check(events):
+        dataset = open_dataset(loop.workspace, "pharmacy")
+        mapped = events.filter(pl.col("code") != "00000000044")
+        figures = (mapped.height, mapped["patient_id"].n_unique())
+        assert dataset.codes().filter(code="RxNorm:2551")["events", "patients"].row(0) == figures
+        assert dataset.volume()["events"].sum() == events.height
+        often = (
+            events.filter(code="00000000033").group_by("patient_id").len().filter(pl.col("len") > 4)
+        )
+        rule = {"codes": ["NDC:00000000033"], "min_count": 5, "unit": "events"}
+        cohort = build(loop.workspace, write_spec(tmp_path, dataset="pharmacy", include=[rule]))
+        assert set(cohort.patients()["patient_id"]) == set(often["patient_id"]) != set()
+
+    assert_same_table(loop.cohort("filled").counts, made / "filled.parquet")
+    check(dispensed)
+    more = dispensed.tail(200).with_columns(pl.col("date") + pl.duration(days=10))
+    report = loop.ingest(more, name="pharmacy", append=True)
+    assert (report["added_events"], report["events"]) == (200, 3200)
+    check(pl.concat([dispensed, more]))
+    assert_same_table(loop.cohort("filled").counts, made / "filled.parquet")
+    assert_same_table(loop.build(made / "filled.yaml").counts, made / "filled.parquet")
 
 
 def test_the_bundle_imports_with_its_hashes(made, then, tmp_path):

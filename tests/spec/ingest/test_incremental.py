@@ -289,7 +289,7 @@ def test_drugs_that_roll_up_anew_are_no_drop(load):
     drugs = daily(0, 30, 3).with_columns(code=pl.lit("NDC:00002143380"))
     load(drugs)
     add_vocabulary(load.workspace, load.write("drugs.csv", "ndc,rxcui\n00002143380,36437\n"))
-    assert "drugs 3 for 90" in load.refused(drugs.head(3))
+    assert "NDC 3 for 90" in load.refused(drugs.head(3))
     assert load(drugs)["events_by_system"] == {"RxNorm": 90}
 
 
@@ -311,7 +311,7 @@ def test_a_code_that_only_a_deleted_patient_had_goes_with_them(load):
     load(delete=load.write("gone.csv", "patient_id\nann\n"))
     for _ in ("the deletion", "a snapshot that still has their rows"):
         clean_up(load.workspace, user="dana")
-        assert stored_codes() == {"dx:a", "NDC:00002143381", "RxNorm:36437"}
+        assert stored_codes() == {"dx:a", "NDC:00002143381"}
         load(rows)
     load(OVERLAPPING, "next.csv", append=True)
     assert load.column(2) == ["RxNorm:36437", "dx:a", "dx:d", "dx:b"]
