@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from phenotype_lib.core.codes import expand, is_pattern
+from phenotype_lib.core.codes import expand, is_pattern, respelled
 from phenotype_lib.core.codes.roles import NO_CODE, REPEATING_DOMAINS, SOURCE, STANDARD
 from phenotype_lib.criteria import Events
 
@@ -23,7 +23,7 @@ class CodeIds:
         self._ids: dict[str, dict[str, list[int]]] = defaultdict(dict)
         self._domain: dict[int, str | None] = {}
         for code_id, code, role, domain in codes.select("code_id", "code", *absent).iter_rows():
-            self._ids[role].setdefault(code, []).append(code_id)
+            self._ids[role].setdefault(respelled(code), []).append(code_id)
             self._domain[code_id] = domain
         self._standard = codes.filter(role=STANDARD).select("code_id", pl.col("code").rank("dense"))
         self._mapped = set(self._standard["code_id"])
@@ -72,6 +72,7 @@ class CodeIds:
         return (each for each in ids if self._domain[each] not in REPEATING_DOMAINS)
 
     def _named(self, entries: tuple[str, ...], roles: list[str]) -> set[int]:
+        entries = tuple(map(respelled, entries))
         patterns, found = list(filter(is_pattern, entries)), set()
         for ids in (self._ids[role] for role in roles):
             matched = expand(patterns, ids).codes if patterns else ()

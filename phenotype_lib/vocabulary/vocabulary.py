@@ -1,6 +1,5 @@
 """One view of all that a workspace knows about codes."""
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Protocol

@@ -51,7 +51,7 @@ RULES = """
 """
 DRUG_MAP = "ndc,rxcui\n00000000011,2551\n00000000022,2551\n00000000033,2551\n00000000033,3264\n"
 DISPENSED = ("00000000011", "00000000022", "00000000033", "00000000044")
-PHARMACY = "{name: filled, dataset: pharmacy, index: {first: [RxNorm:2551]}}"
+PHARMACY = "{name: filled, dataset: pharmacy, prior_observation: 0, index: {first: [RxNorm:2551]}}"
 
 
 def main(folder):

@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from phenotype_lib.interchange.sql.codes import code_key
 from phenotype_lib.interchange.sql.expressions import date_digits, sql, trimmed
-from phenotype_lib.interchange.sql.target import Target
+from phenotype_lib.interchange.sql.target import EVENT_TABLES, Target
 from phenotype_lib.sources.omop import TABLES
 from phenotype_lib.vocabulary.omop import UNRESOLVED
 
@@ -143,9 +143,11 @@ class OmopTables:
         )
 
     def _clinical(self, table: str) -> exp.Select:
-        prefix, date = TABLES[table]
+        prefix, date = EVENT_TABLES[table]
         ids = {"source_id": f"{prefix}_source_concept_id", "standard_id": f"{prefix}_concept_id"}
         concepts = [sql("NULLIF(:id, 0)", id=exp.column(own)).as_(as_) for as_, own in ids.items()]
+        if table == "specimen":  # it has no source concept
+            concepts[0] = sql("CAST(NULL AS BIGINT) AS source_id")
         source = f"{prefix}_source_value"
         local = sql(":system || :code AS source_value", system=f"{source}:", code=trimmed(source))
         day = exp.column(date).as_("event_date")

@@ -11,6 +11,14 @@ from phenotype_lib.interchange.formats import SQL_SCHEMAS
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.sources.omop import TABLES
 
+EVENT_TABLES = TABLES | {
+    "visit_occurrence": ("visit", "visit_start_date"),
+    "visit_detail": ("visit_detail", "visit_detail_start_date"),
+    "specimen": ("specimen", "specimen_date"),
+    "death": ("cause", "death_date"),
+}
+"""Each one's prefix and date. The last four are read only if the dataset was read from them."""
+
 
 @dataclass(frozen=True)
 class Target:
@@ -49,7 +57,7 @@ def target_of(
     steps = replace(dataset, drug_maps=current_drug_maps(known.workspace)).codings.steps
     return replace(
         target,
-        omop_tables=[table for table in TABLES if table in read],
+        omop_tables=[table for table in EVENT_TABLES if table in read],
         dated=dataset.dated or schema != "events",
         today=target.as_of or dataset.data_end,
         drugs=dict(targets(steps).group_by("code").agg("target").iter_rows()),

@@ -272,6 +272,7 @@ def test_omop_gives_the_patients_of_apply(
     spec = {"index": {"last": codes}, "prior_observation": 0, "features": {"days": [None, 0]}}
     export_cohort(workspace, make_cohort(workspace, **spec), tmp_path, format="ohdsi", cohort_id=7)
     names = ("person", "condition_occurrence", "drug_exposure", "procedure_occurrence")
+    names += ("visit_occurrence",)
     databases.load(
         **{name: omop_table(folder / f"{name}.csv.gz") for name in names},
         concept=omop_table(folder / f"{concepts}.csv.gz"),
@@ -285,8 +286,8 @@ def test_omop_gives_the_patients_of_apply(
     assert sum(size > 0 for size in sizes.values()) >= 4
 
 
-@pytest.mark.parametrize(("schema", "found"), [("omop", ["2"]), ("omop-standard", ["1", "2"])])
-def test_without_a_dataset_all_six_omop_tables_are_read(workspace, databases, schema, found):
+@pytest.mark.parametrize("schema", ["omop", "omop-standard"])
+def test_without_a_dataset_all_six_omop_tables_are_read(workspace, databases, schema):
     """Both have the standard concept 5, and the first was recorded under another code."""
     for name, (prefix, date) in TABLES.items():
         rows = {
@@ -300,4 +301,4 @@ def test_without_a_dataset_all_six_omop_tables_are_read(workspace, databases, sc
     concept = {"concept_id": [5], "vocabulary_id": ["SNOMED"], "concept_code": ["100005"]}
     databases.load(person=pl.DataFrame({"person_id": [1, 2]}), concept=pl.DataFrame(concept))
     released(workspace, "x", Concept(("SNOMED:100005",), 6, "events"))
-    assert databases.patients(sql(workspace, "x", schema=schema)) == found
+    assert databases.patients(sql(workspace, "x", schema=schema)) == ["1", "2"]
