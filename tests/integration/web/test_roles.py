@@ -21,6 +21,7 @@ TABLE = """
     viewer         GET vocabulary/names
     curator        GET sessions, POST sessions, GET sessions/_, GET sessions/_/decisions
     curator        POST sessions/_/decisions, GET sessions/_/search, GET sessions/_/seeds
+    curator        GET sessions/_/tree
     curator        POST sessions/_/drafts, POST cohorts/_/models, POST library, PATCH library/_
     curator        DELETE library/_, POST library/_/submit, POST library/_/comments
     approver       POST library/_/approve, POST library/_/send-back, POST library/_/deprecate
