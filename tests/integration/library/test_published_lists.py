@@ -8,6 +8,8 @@ import xlsxwriter
 
 from phenotype_lib import library
 from phenotype_lib.core.codes import CodeError, canonical, entries_of, expand
+from phenotype_lib.criteria import Events
+from phenotype_lib.engine.code_ids import CodeIds
 from phenotype_lib.interchange.fhir_terms import code_of
 from phenotype_lib.sources.meds_codes import split_code
 from tests.support.events import make_dataset
@@ -181,3 +183,12 @@ def test_a_nine_digit_ndc_is_a_product():
     assert canonical(*split_code("NDC/502420040")) == "NDC:50242-0040"
     with pytest.raises(CodeError, match="lost zeros"):
         canonical("NDC", "378180110")
+
+
+def test_who_codes_match_in_every_spelling_that_was_ever_stored(cli, saved):
+    assert bare(imported(cli, saved("code\nI500\nI10X\n"), "--system ICD-10").codes) == "I10 I50.0"
+    stored = ["ICD10:I500", "ICD10:I50.0", "ICD-10:I500", "hl7.org/fhir/sid/icd-10:I50.0"]
+    others = ["ICD10:I501", "ICD10CM:I50.0"]
+    ids = CodeIds(pl.DataFrame({"code": stored + others}).with_row_index("code_id"))
+    for entry in (*stored, "ICD10:I500*", "ICD10:I50.0*"):
+        assert ids.of(Events((entry,))) == [0, 1, 2, 3]
