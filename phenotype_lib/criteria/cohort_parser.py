@@ -28,10 +28,11 @@ from phenotype_lib.criteria.cohorts import (
 )
 from phenotype_lib.criteria.events import ENDS, Events
 from phenotype_lib.criteria.leaks import sees_future, without_leaks
-from phenotype_lib.criteria.nodes import Count, Criterion, Group, Phenotype
+from phenotype_lib.criteria.nodes import Count, Criterion, Dates, Group, Phenotype
 from phenotype_lib.criteria.parser import (
     MAX_DAYS,
     NARROWING,
+    Calendar,
     EventKeys,
     Lookup,
     RuleKeys,
@@ -116,6 +117,8 @@ class _ExitKeys(Document):
     censor: Annotated[Items[_ExitEvents], BeforeValidator(_one_list)] = ()
     merge_gap: Whole = 0
     merge: bool = True
+    exposure_days: Whole | None = None
+    dates: Calendar | None = None
 
     @classmethod
     def long_form(cls, given: Any) -> Any:
@@ -129,6 +132,7 @@ class _ExitKeys(Document):
             self.refuse("after", because="does not apply to an `exposure`.")
         else:
             self.refuse("gap", because="applies only to an `exposure`. Episodes take `merge_gap`.")
+            self.refuse("exposure_days", because="applies only to an `exposure`.")
         if not self.merge:
             self.refuse("merge_gap", because="does not apply with `merge: false`.")
         return self
@@ -142,6 +146,8 @@ class _ExitKeys(Document):
             self.gap,
             tuple(each.events() for each in self.censor),
             self.merge_gap if self.merge else None,
+            self.exposure_days,
+            Dates(*self.dates) if self.dates else None,
         )
 
 

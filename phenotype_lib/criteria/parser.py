@@ -58,7 +58,7 @@ _BY_ENDS = tuple(WINDOW_KEYS)[1:]
 COUNTING = ("min_count", "max_count", "unit", *_BY_ENDS, "windows", "same_visit", "same_period")
 NARROWING = (
     *FilterKeys.__annotations__, "source_codes", "without", "dates", "end_dates", "first_ever",
-    "having", "where", "default_length",
+    "having", "where", "default_length", "starts_on", "ends_on",
 )  # fmt: skip
 NO_CODES = "none"
 """A list that is empty on purpose, as an imported concept set may be."""
@@ -178,6 +178,8 @@ class EventKeys(FilterKeys, _CodeKeys):
     having: Rules = ()
     where: Items[FilterKeys] = ()
     default_length: Whole = 0
+    starts_on: Day | None = None
+    ends_on: Day | None = None
 
     def subject(self) -> Phenotype:
         lists = self.given("codes", "concept", "standard_codes")
@@ -201,8 +203,12 @@ class EventKeys(FilterKeys, _CodeKeys):
 
     def _narrowed(self, own: Events) -> Events:
         tests = (test for keys in (self, *self.where) for test in keys.tests())
+        if self.domain != "observation_period":
+            self.refuse("starts_on", "ends_on", because="applies only to an observation period.")
         return replace(
             own,
+            starts_on=self.starts_on,
+            ends_on=self.ends_on,
             without=own.without + self.without,
             source=self.source_codes if self.given("source_codes") else own.source,
             domain=self.domain or own.domain,

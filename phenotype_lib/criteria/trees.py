@@ -112,9 +112,9 @@ def is_any_event(criterion: Criterion) -> bool:
     if isinstance(criterion, Group) and criterion.days == ALWAYS:
         is_choice = criterion.needs == ANY or (criterion.needs == ALL and len(criterion.parts) == 1)
         return is_choice and all(map(is_any_event, criterion.parts))
-    return isinstance(criterion, Count) and criterion == Count(
-        criterion.events, unit=criterion.unit
-    )
+    if not isinstance(criterion, Count) or criterion.unit == "visits":  # an event may have none
+        return False
+    return criterion == Count(criterion.events, unit=criterion.unit)
 
 
 def attributes_in(criterion: Criterion) -> set[str]:

@@ -95,7 +95,9 @@ class _Writer:
         said |= _given(gap=exit.gap, after=exit.after == "end" and "end")
         said |= {"days": exit.days} if exit.days or exit.after == "start" else {}
         said |= _given(censor=list(map(self.events, exit.censor)), merge_gap=exit.merge_gap)
-        return said | _unless(merge=(exit.merge_gap is not None, True))
+        said |= _about_the_anchor(exit.within) if exit.within else {}
+        merges = exit.merge_gap is not None
+        return said | _unless(exposure_days=(exit.exposure_days, None), merge=(merges, True))
 
     def outcome(self, outcome: Outcome) -> Json:
         said: Json = _table(outcome.table) if outcome.table else {"death": True}
@@ -159,6 +161,8 @@ class _Writer:
             without=list(events.without),
             domain=events.domain,
             first_ever=events.first_ever,
+            starts_on=events.starts_on and str(events.starts_on),
+            ends_on=events.ends_on and str(events.ends_on),
         )
         _spread(said, "where", map(_filter, events.where))
         dates = (each for each in events.having if isinstance(each, Dates) and not each.name)

@@ -59,6 +59,10 @@ def export(
         result = write_atlas_cohort(subject, disclosure.known.vocabulary.omop)
     elif format == "atlas":
         result = write_atlas(subject, disclosure.known.vocabulary.omop, partial=partial)
+    elif format == "yaml":
+        from phenotype_lib.interchange.yaml_writer import write_yaml  # slow to load
+
+        result = write_yaml(subject)
     elif format == "csv":
         result = write_codelist(subject)
     else:

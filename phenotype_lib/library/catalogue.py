@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, RowMapping, Select, func, sele
 
 from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.core.records import Number
-from phenotype_lib.criteria import Phenotype
+from phenotype_lib.criteria import CohortDefinition, Phenotype
 from phenotype_lib.library.definitions import definition_from_json
 from phenotype_lib.library.entries import (
     APPROVED,
@@ -226,14 +226,16 @@ def _state(row: RowMapping) -> str:
     return APPROVED if row["by"] is None else DEPRECATED
 
 
-def lookup_in(workspace: Workspace) -> Callable[[str], Phenotype]:
+def lookup_in(workspace: Workspace) -> Callable[[str], Phenotype | CohortDefinition]:
     """Gives a parser the approved versions that a rule or a cohort names."""
 
     @cache
-    def lookup(ref: str) -> Phenotype:
+    def lookup(ref: str) -> Phenotype | CohortDefinition:
         entry = get(workspace, ref)
         if entry.version is None:
             raise PhenoloopError("It is a draft. Approve it first: `phenoloop library approve`.")
+        if isinstance(entry.definition, CohortDefinition):
+            return entry.definition
         return replace(entry.phenotype, label=entry.ref)
 
     return lookup

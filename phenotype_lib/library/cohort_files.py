@@ -5,7 +5,7 @@ from pathlib import Path
 
 from phenotype_lib.core.documents import Items, parse
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.criteria.cohort_parser import CohortKeys
+from phenotype_lib.criteria.cohort_parser import DefinitionKeys
 from phenotype_lib.criteria.trees import labels_in
 from phenotype_lib.library.catalogue import lookup_in
 from phenotype_lib.library.definitions import criteria_of
@@ -14,7 +14,7 @@ from phenotype_lib.library.provenance import Provenance
 from phenotype_lib.workspace import Workspace
 
 
-class _NamedCohort(CohortKeys):
+class _NamedCohort(DefinitionKeys):
     notes: str = ""
     references: Items[str] = ()
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 from sqlglot import exp
 
-from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import ALWAYS, Age, Count, Criterion, Days, Events, Group, Sex
 from phenotype_lib.criteria.nodes import ALL, ANY, NONE
 from phenotype_lib.criteria.windows import intersection
 from phenotype_lib.interchange.sql.codes import code_table
 from phenotype_lib.interchange.sql.expressions import DIALECT, between, date_digits, sql, total
+from phenotype_lib.interchange.sql.limits import require_sayable
 from phenotype_lib.interchange.sql.tables import EventTable, OmopTables
 from phenotype_lib.interchange.sql.target import Target
 from phenotype_lib.interchange.sql.values import values_step
@@ -30,16 +30,19 @@ class Query:
         self._counts: dict[exp.Expr, str] = {}
         self._weights: dict[int, float] = {}
         self._weighed_days: Days = ALWAYS
-        self._reads_people = False
+        self._reads_people = self._reads_years = False
         self._reads_cohort = indexed or target.cohort is not None
 
     def holds(self, criterion: Criterion, days: Days = ALWAYS) -> exp.Expr:
         """True or false, and never null."""
+        require_sayable(criterion)
         match criterion:
             case Count(least=least, most=most):
                 return exp.and_(*between(self._count(criterion, days), least, most))
-            case Age(least, most):
-                fits = exp.and_(*between(self.attribute("age"), least or 0, most))
+            case Age(least, most, by_year):
+                self._reads_years |= by_year
+                age = self.attribute("age_by_year" if by_year else "age")
+                fits = exp.and_(*between(age, least or 0, most))
                 return sql("COALESCE(:fits, FALSE)", fits=fits)
             case Sex(sex):
                 return sql("COALESCE(:own = :sex, FALSE)", own=self.attribute("sex"), sex=sex)
@@ -52,7 +55,7 @@ class Query:
                     return either if least else exp.not_(either, copy=False)
                 met = total(sql("CAST(:test AS INTEGER)", test=test) for test in tests)
                 return exp.and_(*between(met, least, most))
-        raise PhenoloopError(f"SQL export cannot write a criterion of kind {criterion.kind!r}.")
+        raise AssertionError(criterion.kind)
 
     def attribute(self, name: str) -> exp.Expr:
         """`age` or `sex`, null where it is unknown."""
@@ -132,6 +135,8 @@ class Query:
         if self._reads_people:
             today = date_digits(self._today())
             columns += [sql("FLOOR((:today - born) / 10000.0) AS age", today=today), sql("sex")]
+            years = "FLOOR(:today / 10000.0) - FLOOR(born / 10000.0) AS age_by_year"
+            columns += [sql(years, today=today.copy())] * self._reads_years
             joined.append("people")
         select = exp.select("patient_id", *columns).from_("members", copy=False)
         for step in joined:

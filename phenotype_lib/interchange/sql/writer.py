@@ -9,6 +9,7 @@ from phenotype_lib.criteria import ALWAYS, Criterion, has_window, within
 from phenotype_lib.criteria.wording import days_text, index_text
 from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.interchange.sql.expressions import double, sql, total
+from phenotype_lib.interchange.sql.limits import require_one_episode
 from phenotype_lib.interchange.sql.query import Query
 from phenotype_lib.interchange.sql.target import Target
 from phenotype_lib.interchange.sql.values import comment
@@ -26,6 +27,12 @@ _PROBABILITY = "1 / (1 + EXP(-GREATEST(LEAST(score, 700), -700))) AS probability
 
 def write_sql(subject: Subject, target: Target) -> Export:
     entry = subject.entry
+    if entry.kind == "cohort":
+        raise PhenoloopError(
+            f"SQL export cannot say a whole cohort's `index` and `exit`, and {entry.ref} is a "
+            "cohort. Use --format atlas or yaml."
+        )
+    require_one_episode(target.cohort.index if target.cohort else None)
     query, select, about = (_scores if entry.kind == "model" else _patients)(entry, target)
     tables = query.described()
     has_drugs = any(code.startswith("RxNorm:") for code in all_codes(entry))
@@ -65,6 +72,7 @@ def _scores(entry: Entry, target: Target) -> tuple[Query, exp.Select, list[str]]
     model = Model.of(entry)
     if target.cohort:
         model.setting.require_same(entry.ref, target.cohort)
+    require_one_episode(model.setting.index)
     days, indexed = model.setting.days, model.setting.index is not None
     query = Query(target, indexed=indexed)
     conditions = {each: within(each.phenotype, days) for each in model.inputs if each.phenotype}

@@ -15,7 +15,7 @@ from phenotype_lib.library.catalogue import lookup_in
 from phenotype_lib.models.feature_extraction import needs_dates, read_cohort
 from phenotype_lib.models.model import Input
 from tests.support.cohorts import contents, make_cohort
-from tests.support.completeness import EVERYTHING, IN_RULES, made_in
+from tests.support.completeness import IN_COHORTS, IN_RULES, made_in
 from tests.support.reference import (
     CODES,
     SPAN,
@@ -77,7 +77,7 @@ def test_members_labels_counts_and_rules_of_every_kind(workspace, tmp_path):
                 made |= made_in([keys, cohort.spec])
             compared += len(members)
     assert compared > 300
-    assert not EVERYTHING - made
+    assert not IN_COHORTS - made
 
 
 def test_the_count_matrix_answers_as_the_events_do_on_every_node(workspace):
