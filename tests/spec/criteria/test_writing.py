@@ -15,7 +15,7 @@ from tests.support.random_criteria import random_cohort
 
 def test_generated_cohorts_survive_a_file(tmp_path):
     random, made, file = Random(0), set(), tmp_path / "cohort.yaml"
-    for _ in range(100):
+    for _ in range(250):
         cohort = random_cohort(random)
         file.write_text(yaml_of(cohort))
         keys = parse(DefinitionKeys, load_yaml(file).value, file, lookup=None)
