@@ -127,6 +127,9 @@ def _names_later_day(count: Count, days: Days) -> bool:
 def _observes_ahead(part: Criterion, day: float) -> bool:
     """`day` is the latest on which the event that `part` hangs on can start."""
     if isinstance(part, Count):
+        is_period = part.events.domain == "observation_period"
+        if is_period and (reads_own_end(part) or part.events.ends_on):
+            return True
         day = min(0, day + _last(part.days))
     after = part.after if isinstance(part, Observed) else 0
     return day + after > 0 or any(_observes_ahead(each, day) for each in parts_of(part))

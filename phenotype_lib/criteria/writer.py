@@ -63,6 +63,7 @@ class _Writer:
         features = _unless(days=(list(cohort.days), list(days)))
         features |= _unless(min_patients=(cohort.min_patients, cohort_parser.MIN_PATIENTS))
         features |= _given(min_prevalence=cohort.min_prevalence, covariates=[*cohort.covariates])
+        features |= _given(codes=cohort.matrix_codes)
         history = cohort.prior_observation, cohort_parser.PRIOR_OBSERVATION * indexed
         return (
             _given(name=cohort.name, dataset=cohort.dataset)

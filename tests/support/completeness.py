@@ -70,13 +70,13 @@ IN_RULES = _listed(
     RuleKeys="all any none age sex min_count max_count unit name",
 )
 """Plain rules, which the array kernel and the count matrix answer too."""
-IN_COHORTS = IN_RULES | _whole("Table", "Outcome", "_FeatureKeys")
+IN_COHORTS = IN_RULES | _whole("Table", "Outcome", "_FeatureKeys") - {"_FeatureKeys.codes"}
 IN_COHORTS |= _listed(
     Index="pick match date rolling table",
     _IndexKeys="first last date table rolling column encoding date_format cohort_id keep",
 )
 IN_COHORTS |= _whole("CohortDefinition", "DefinitionKeys", "_OutcomeKeys") - _listed(
-    CohortDefinition="exit", DefinitionKeys="exit base", _OutcomeKeys="rule"
+    CohortDefinition="exit matrix_codes", DefinitionKeys="exit base", _OutcomeKeys="rule"
 )
 IN_GENERAL = _DECLARED - IN_COHORTS - {"DefinitionKeys.base"}
 """`definition: NAME` makes no node of its own."""

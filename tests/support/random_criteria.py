@@ -218,5 +218,5 @@ def random_cohort(random):
         exclude=rules(),
         days=(None, -1),
         allow_future=True,
-        **some(random, 0.7, exit=[random_exit(random)], outcome=[outcome]),
+        **some(random, 0.7, exit=[random_exit(random)], outcome=[outcome], matrix_codes=["source"]),
     )

@@ -13,7 +13,8 @@ def require_sayable(node: Criterion) -> None:
     plain: Criterion | None = None
     match node:
         case Count(least=least, most=most, unit=unit, days=days):
-            plain = Count(Events(node.codes), least, most, unit if unit in UNITS else "days", days)
+            events = Events(node.codes, node.events.without)
+            plain = Count(events, least, most, unit if unit in UNITS else "days", days)
         case Age():
             plain = Age(node.least, node.most, node.by_year)
         case Sex():

@@ -23,14 +23,16 @@ CREATE TABLE rx AS SELECT subject_id, drug, ndc, startdate::DATE AS day,
 CREATE TABLE labs AS SELECT subject_id, itemid, valuenum::DOUBLE AS value, charttime::DATE AS day
     FROM labevents;
 CREATE TABLE claims AS SELECT desynpuf_id, clm_thru_dt::DATE AS day, stay
-    FROM (SELECT *, true AS stay FROM inpatient UNION ALL BY NAME SELECT *, false AS stay FROM outpatient
+    FROM (SELECT *, true AS stay FROM inpatient
+        UNION ALL BY NAME SELECT *, false AS stay FROM outpatient
         UNION ALL BY NAME SELECT *, false AS stay FROM carrier)
     WHERE concat_ws(' ', '', icd9_dgns_cd_1, icd9_dgns_cd_2, icd9_dgns_cd_3, icd9_dgns_cd_4,
         icd9_dgns_cd_5) LIKE '% 428%';
 """
 DIABETES = """
 WITH facts AS (SELECT subject_id,
-    (SELECT count(*) FROM dx WHERE subject_id = p.subject_id AND code SIMILAR TO '250.[13]') AS type1,
+    (SELECT count(*) FROM dx
+        WHERE subject_id = p.subject_id AND code SIMILAR TO '250.[13]') AS type1,
     (SELECT count(DISTINCT day) FROM dx
         WHERE subject_id = p.subject_id AND code SIMILAR TO '250[^1][02]') AS type2,
     (SELECT min(day) FROM rx WHERE subject_id = p.subject_id AND drug LIKE 'Insulin%'
@@ -65,7 +67,8 @@ spells AS (
     UNION SELECT subject_id, start, fills.until FROM spells JOIN fills USING (subject_id)
     WHERE fills.day BETWEEN start AND spells.until + 7 + 30)
 SELECT subject_id, start, least(max(until) + 7,
-    (SELECT min(day) FROM dx WHERE subject_id = spells.subject_id AND code LIKE '578%' AND day >= start))
+    (SELECT min(day) FROM dx
+        WHERE subject_id = spells.subject_id AND code LIKE '578%' AND day >= start))
 FROM spells GROUP BY subject_id, start
 """
 HEART_FAILURE = """

@@ -88,6 +88,7 @@ exit: {exposure: [x:a], gap: 30, censor: [x:c], merge_gap: 5}""")
         (INDEX + "include: {codes: x:a, days_from_end: [-3, 0]}", "include", "at: end"),
         (INDEX + "include: {observed: {after: 9}}", "include", "required_follow_up"),
         (INDEX + "exclude: {codes: x:a, having: {observed: {after: 9}}}", "exclude", "allow_fut"),
+        (INDEX + "include: {domain: observation_period, length: 9}", "include", "allow_future"),
         ("index: {first: {codes: x:a, length: above 3}}", "index", "at: end"),
         ("index: {first: {codes: x:a, having: {codes: x:b, days: [0, 9]}}}", "index", "day 0"),
     ],
@@ -178,7 +179,7 @@ def test_a_cohort_file_takes_a_library_definition(workspace, tmp_path):
 @pytest.mark.parametrize(
     "text",
     [
-        "value: above normal", "without: x:b", "domain: drug", "source_codes: x:b", "unit: codes",
+        "value: above normal", "position: 1", "domain: drug", "source_codes: x:b", "unit: codes",
         "having: {sex: F}", "first_ever: true", "same_visit: true", "ends: [0, 1]",
     ],
 )  # fmt: skip

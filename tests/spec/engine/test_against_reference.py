@@ -24,8 +24,10 @@ from tests.support.random_criteria import (
 )
 
 ANYTHING = Events(("x:*",))
-OF_NODES = {name for name in IN_GENERAL if "Keys." not in name and not name.startswith("_")}
-OF_EPISODES = {name for name in OF_NODES if name.startswith(("Index", "Exit", "Cohort"))}
+OF_NODES = {
+    name for name in IN_GENERAL if "Keys." not in name and not name.startswith(("_", "Cohort"))
+}
+OF_EPISODES = {name for name in OF_NODES if name.startswith(("Index", "Exit"))}
 
 
 @pytest.fixture(scope="module")
@@ -107,4 +109,4 @@ def test_entries_exits_and_merged_episodes(world):
             expected = reference.merged(zip(own.start, own.end, strict=True), exit.merge_gap or 0)
             assert list(zip(runs.start, runs.end, strict=True)) == expected
         made |= made_in([index, exit]) if len(found) else set()
-    assert OF_EPISODES - made == {"CohortDefinition.exit"}
+    assert not OF_EPISODES - made
