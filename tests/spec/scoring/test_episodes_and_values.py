@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 from phenotype_lib import Phenoloop, review, scoring
+from phenotype_lib.cohort import open_cohort
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.small_cells import EXACT, Gate
 from phenotype_lib.criteria import Group
@@ -23,7 +24,7 @@ from tests.support.library import released
 from tests.support.service import add_staff, as_batch, ok, serving
 
 KEY = ["patient_id", "index_date"]
-EVENTS = event_table(stays())
+EVENTS = event_table(stays()).rename({"end": "end_date", "visit": "visit_id"})
 
 
 @pytest.fixture(scope="module")
@@ -100,7 +101,7 @@ def test_explain_takes_one_episode_and_shows_only_the_values_that_count(workspac
 
 def test_what_lacks_values_is_refused_by_name(workspace):
     bare, loop = EVENTS.drop("value", "unit"), Phenoloop(workspace.root)
-    make_dataset(workspace, bare, name="bare")
+    make_dataset(workspace, stays().drop("value", "unit"), name="bare")
     for attempt in (
         lambda: loop.score(bare, model="psych"),
         lambda: scoring.score_cohort(workspace, cohort="psych", dataset="bare"),
@@ -109,7 +110,16 @@ def test_what_lacks_values_is_refused_by_name(workspace):
         with pytest.raises(PhenoloopError, match=r"high@1 needs .*`value`"):
             attempt()
     with pytest.raises(PhenoloopError, match="ask for more: high, long"):
-        estimator_of(workspace, "psych").predict(histories(loop.cohort("psych")._cohort))
+        estimator_of(workspace, "psych").predict(histories(open_cohort(workspace, "psych")))
+
+
+def test_the_estimator_scores_each_episode_as_apply_does(workspace):
+    fit(workspace, cohort="psych", user="ann", concepts=["failure"], name="plain")
+    review.approve(workspace, "plain", user="bob")
+    scored = scoring.score_cohort(workspace, cohort="psych", model="plain")
+    predicted = estimator_of(workspace, "plain").predict_proba(histories(scored.cohort))[:, 1]
+    assert predicted.tolist() == scored.predictions["probability"].to_list()
+    assert len(set(predicted)) == 2
 
 
 def test_a_request_says_that_some_units_do_not_convert(workspace):
