@@ -20,6 +20,7 @@ from phenotype_lib.workspace import Workspace, audit, locks
 from phenotype_lib.workspace.workspace import local_user
 
 if TYPE_CHECKING:
+    from phenotype_lib.generation.report import GenerateManifest
     from phenotype_lib.ingest.report import LoadReport
     from phenotype_lib.models.card import Card
     from phenotype_lib.review.describe import Description
@@ -120,6 +121,25 @@ class Phenoloop:
             return self._tables(
                 build(self.workspace, path, as_of=as_of, user=self.user, executor=self.executor)
             )
+
+    def generate(
+        self, *definitions: File, dataset: str, out: File, partial: bool = False
+    ) -> "GenerateManifest":
+        """Write the members of ATLAS cohorts, cohort files or library cohorts to `out`."""
+        from phenotype_lib.generation import generate
+
+        manifest = generate(
+            self.workspace,
+            definitions,
+            dataset=dataset,
+            out=out,
+            partial=partial,
+            user=self.user,
+            executor=self.executor,
+        )
+        left_out = [f"Left out {each['name']}: {each['reason']}" for each in manifest["refused"]]
+        _warn([*left_out, *manifest["warnings"]])
+        return manifest
 
     def cohort(self, name: str) -> CohortTables:
         """The latest build of a cohort."""

@@ -72,7 +72,9 @@ class ShardRecords:
         ids, columns = self.needs.code_ids, sorted(self.needs.columns & self.dataset.columns)
         if columns:
             scans = (each.scan(ids, columns) for each in self.shards)
-            events = ends_known_by(pl.concat(scans).collect(), self.as_of)
+            compact = pl.col(pl.String).cast(pl.Categorical)
+            events = pl.concat((s.with_columns(compact).collect() for s in scans), rechunk=True)
+            events = ends_known_by(events, self.as_of)
         else:
             events = self.with_codes(ids)
         return Records(events, self.people, self._periods() if self.needs.periods else NO_PERIODS)

@@ -102,17 +102,23 @@ class Records:
         """Dates as day numbers. An unknown value is NaN, so a column that has any is of floats."""
         if column not in self.events.columns:
             return np.full(len(rows), np.nan)
-        if column not in self._arrays:
-            self._arrays[column] = self.events[column].to_physical().to_numpy()
-        values = self._arrays[column].take(rows) if self.events.height else np.zeros(len(rows))
+        if not self.events.height:
+            values = np.zeros(len(rows))
+        elif (stored := self.events[column]).has_nulls():  # a copy as floats would be large
+            values = stored.gather(rows).to_physical().to_numpy()
+        else:
+            if column not in self._arrays:
+                self._arrays[column] = stored.to_physical().to_numpy()
+            values = self._arrays[column].take(rows)
         return values if rows.min(initial=0) >= 0 else np.where(rows < 0, np.nan, values)
 
     def texts(self, column: str, rows: Integers) -> pl.Series:
         if column not in self.events.columns:
             return pl.Series(dtype=pl.String).clear(len(rows))
+        places = pl.Series(rows)
         if rows.min(initial=0) < 0:
-            return self.events[column].gather(pl.Series(rows).set(pl.Series(rows < 0), None))
-        return self.events[column].gather(rows)
+            places = places.set(places < 0, None)
+        return self.events[column].gather(places).cast(pl.String)
 
     def rows_of_visits(self, visits: pl.Series) -> Integers:
         """For each, the row of some event with that `visit`, or -1 if none was read."""
@@ -129,11 +135,16 @@ class Records:
         start = self.numbers("date", rows) if self.dated else np.zeros(len(rows), np.int32)
         end = start + lasts
         if "supply" in self.events.columns:
-            end = end + np.nan_to_num(self.numbers("supply", rows), nan=1).astype(np.int32) - 1
+            end += self._filled("supply", 1).take(rows) - 1
         if "end" in self.events.columns:
-            given = self.numbers("end", rows)
-            end = np.where(np.isnan(given), end, given).astype(np.int32)
+            given = self._filled("end", -FAR).take(rows)
+            end = np.where(given == -FAR, end, given)
         return Spans(self.numbers("patient", rows), start, end, rows).sorted()
+
+    def _filled(self, column: str, unknown: int) -> Integers:
+        if (key := f"filled {column}") not in self._arrays:
+            self._arrays[key] = self.events[column].cast(pl.Int32).fill_null(unknown).to_numpy()
+        return self._arrays[key]
 
     def deaths(self, lasts: int) -> Spans:
         dead = self.patients.drop_nulls("death_date")

@@ -45,7 +45,7 @@ class DataChecks:
             checks.require_same_systems(spec, self._codes)
         if listed.people is not None:
             unknown = listed.people.join(self.people, on="patient_id", how="anti")
-            checks.require_same_ids(self.dataset, listed, unknown.height)
+            checks.require_same_ids(self.dataset, listed, unknown["patient_id"].n_unique())
 
     @property
     def warnings(self) -> list[str]:

@@ -98,6 +98,7 @@ def _concept_sets(data: object, context: ImportContext) -> list[_ConceptSet]:
 def _draft(concept_set: _ConceptSet, context: ImportContext) -> Draft:
     omop = context.known.vocabulary.omop
     items = concept_set.expression.items
+    own = items
     if context.options.source_codes:
         items = [item.model_copy(update={"mapped": True}) for item in items]
     known = set(omop.concepts(item.concept.id for item in items)["concept_id"])
@@ -108,6 +109,8 @@ def _draft(concept_set: _ConceptSet, context: ImportContext) -> Draft:
     rows = [row for item in items for row in _decisions(item, item.concept.id in known, omop)]
     for decision, _ in sorted(rows, key=lambda row: (not row[0].accepted, row[1])):
         decisions[decision.code] = decision
+    if context.options.source_codes:
+        decisions |= _also_mapped_inside(own, decisions, omop)
     codes = tuple(code for code, decision in decisions.items() if decision.accepted)
     stated = {code: item.concept for item in items if (code := item.concept.stated_code())}
     provenance = Provenance(
@@ -117,6 +120,22 @@ def _draft(concept_set: _ConceptSet, context: ImportContext) -> Draft:
         omop={code: concept.row() for code, concept in stated.items()},
     )
     return Draft(concept_set.name, Count.of(codes), provenance)
+
+
+def _also_mapped_inside(
+    items: Sequence[_Item], decisions: Mapping[str, CodeDecision], omop: Omop
+) -> dict[str, CodeDecision]:
+    """OMOP writes a row for each concept that a code maps to. So a code that maps into the set
+    counts, even if it also maps to an excluded concept, unless it is excluded itself."""
+    inside = omop.concept_ids(code for code, each in decisions.items() if each.accepted)
+    sources = omop.coded(set().union(*omop.mapped_to(inside.values()).values()))["code"]
+    excluded = (item for item in items if item.excluded)
+    barred = {each.code for item in excluded for each, _ in _decisions(item, True, omop)}
+    return {
+        code: CodeDecision(code, True, "listed in ATLAS: maps to a concept of the set")
+        for code in sources
+        if code in decisions and not decisions[code].accepted and code not in barred
+    }
 
 
 def _gaps(item: _Item, is_known: bool, omop: Omop) -> Iterator[str]:
@@ -147,7 +166,7 @@ def _decisions(item: _Item, is_known: bool, omop: Omop) -> Iterator[tuple[CodeDe
 
 
 def write_atlas(subject: Subject, omop: Omop, *, partial: bool = False) -> Export:
-    """Every code as an item of its own, so that the set means the same under any vocabulary."""
+    """Every code as an item of its own. Only an ingredient takes its descendants."""
     concept = subject.concept("An ATLAS concept set")
     provenance = subject.entry.provenance
     known = _rows(concept.codes, omop) if omop.loaded or UNRESOLVED in subject.entry.systems else {}
@@ -190,6 +209,7 @@ def _rows(codes: Sequence[str], omop: Omop) -> dict[str, OmopConcept]:
 
 def _item(row: OmopConcept, name: str | None) -> Mapping[str, object]:
     flags = dict.fromkeys(("isExcluded", "includeDescendants", "includeMapped"), False)
+    flags["includeDescendants"] = row["concept_class_id"] == "Ingredient"  # OMOP stores products
     return {"concept": concept_json(row, name)} | flags
 
 

@@ -120,6 +120,7 @@ OMOP_TABLES = {
     "condition_occurrence": ("condition", "condition_start_date"),
     "procedure_occurrence": ("procedure", "procedure_date"),
     "drug_exposure": ("drug", "drug_exposure_start_date"),
+    "visit_occurrence": ("visit", "visit_start_date"),
 }
 
 
@@ -137,6 +138,7 @@ def test_omop(workspace, public_data, sample, format, events, patients):
         r["concept_id"].removesuffix(".0"): f"{r['vocabulary_id']}:{r['concept_code'].strip()}"
         for r in rows(next(folder.glob("*concept.csv.gz")))
     }
+    concepts |= {"9201": "Visit:IP", "9202": "Visit:OP", "9203": "Visit:ER", "262": "Visit:ERIP"}
     expected = Counter()
     for name, (prefix, date) in OMOP_TABLES.items():
         for r in rows(folder / f"{name}.csv.gz"):
