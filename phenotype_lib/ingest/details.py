@@ -1,6 +1,6 @@
 """Reads what a source says of an event beyond its code and day. No such cell loses its row."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -21,25 +21,25 @@ _NO_END = r"(^|\D)(2999|4712|9999)(\D|$)|^99991231$"
 
 @dataclass(frozen=True)
 class Findings:
-    """What the details of some rows showed."""
+    """What some cells of one detail showed."""
 
     commas: CommaEvidence = field(default_factory=CommaEvidence)
-    unreadable: frozenset[str] = frozenset()
-    """The details in which some cell was left empty, since it is not of their type."""
+    unreadable: bool = False
+    """Whether a cell was left empty, since it is not of the column's type."""
 
     def __add__(self, other: "Findings") -> "Findings":
         return Findings(self.commas + other.commas, self.unreadable | other.unreadable)
 
 
 class DetailReader:
-    """Reads one batch. The arguments are as for `read_dates` and `read_numbers`."""
+    """Reads one batch. `decimal_commas` has the details that use one, once that is known."""
 
     def __init__(
-        self, date_format: str | None, order: str | None, decimal_comma: bool | None
+        self, date_format: str | None, order: str | None, decimal_commas: frozenset[str] | None
     ) -> None:
-        self.date_format, self.order, self.decimal_comma = date_format, order, decimal_comma
+        self.date_format, self.order, self.decimal_commas = date_format, order, decimal_commas
         self.dates: list[DateEvidence] = []
-        self.findings: list[Findings] = []
+        self.findings: dict[str, Findings] = {}
 
     def read(self, rows: pl.DataFrame) -> pl.DataFrame:
         """The details that `rows` has, as they are stored. A value that is no number becomes
@@ -50,7 +50,7 @@ class DetailReader:
             if name == "value":
                 words = unread
             elif unread is not None:
-                self.findings.append(Findings(unreadable=frozenset([name])))
+                self.findings[name] = replace(self.findings.get(name, Findings()), unreadable=True)
         if words is not None:
             columns["result"] = columns["result"].fill_null(words) if "result" in columns else words
         return pl.DataFrame(columns)
@@ -88,12 +88,14 @@ class DetailReader:
             self.dates.append(evidence)
             return days
         if dtype.is_float():
-            numbers, commas = read_numbers(texts, self.decimal_comma)
-            self.findings.append(Findings(commas))
+            comma = None if self.decimal_commas is None else name in self.decimal_commas
+            numbers, commas = read_numbers(texts, comma)
+            self.findings[name] = Findings(commas)
             return numbers
         if name == "position":
             texts = texts.str.replace(_PRINCIPAL, "1")
-        return texts.str.replace(r"[.,]0{1,2}$|\.0+$", "").cast(dtype, strict=False)
+        whole = texts.str.replace(r",00?$|\.0+$", "").str.replace_all(r",(\d{3})", "${1}")
+        return whole.cast(dtype, strict=False)
 
 
 def _visit_numbers(ids: pl.Series) -> pl.Series:

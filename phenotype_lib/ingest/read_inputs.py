@@ -53,8 +53,12 @@ class Read:
         return [day.isoformat() for day in self.span or ()]
 
     @property
-    def findings(self) -> Findings:
-        return sum((found for batch in self.batches for found in batch.findings), Findings())
+    def findings(self) -> dict[str, Findings]:
+        total: dict[str, Findings] = {}
+        for batch in self.batches:
+            for name, found in batch.findings:
+                total[name] = total.get(name, Findings()) + found
+        return total
 
     @cached_property
     def codes(self) -> pl.DataFrame:
@@ -83,7 +87,8 @@ def unreadable_notes(reads: Sequence[Read]) -> list[str]:
         f"{read.input.name} has cells of {USER_NAMES[name]} that cannot be read. Their events are "
         "stored without it."
         for read in reads
-        for name in sorted(read.findings.unreadable)
+        for name, found in read.findings.items()
+        if found.unreadable
     ]
 
 
@@ -143,12 +148,16 @@ def _settled(read: Read, checks: CheckOptions, vocabulary: Vocabulary) -> CheckO
     evidence = sum((found for batch in read.batches for found in batch.evidence), DateEvidence())
     evidence.require_clear(checks.name, "--date-format")
     damaged = damaged_codes(read.codes, vocabulary, numeric=read.input.rows.numeric_codes)
-    commas = read.findings.commas
-    commas.require_clear(f"the numbers of {checks.name}")
-    return replace(checks, order=evidence.order, decimal_comma=commas.needs_comma, damaged=damaged)
+    for name, found in read.findings.items():
+        found.commas.require_clear(f"the {USER_NAMES[name]} of {checks.name}")
+    commas = frozenset(name for name, found in read.findings.items() if found.commas.needs_comma)
+    return replace(checks, order=evidence.order, decimal_commas=commas, damaged=damaged)
 
 
 def _misread(batch: BatchSummary, checks: CheckOptions) -> bool:
-    marks = {found.commas.needs_comma for found in batch.findings if found.commas.matters}
+    other_mark = any(
+        found.commas.matters and found.commas.needs_comma != (name in (checks.decimal_commas or ()))
+        for name, found in batch.findings
+    )
     orders = {evidence.order for evidence in batch.evidence if evidence.needs_order}
-    return bool(marks - {checks.decimal_comma} or orders - {checks.order})
+    return other_mark or bool(orders - {checks.order})

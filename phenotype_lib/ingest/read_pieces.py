@@ -49,7 +49,7 @@ class BatchSummary:
     codes: pl.DataFrame
     codings: pl.DataFrame
     evidence: list[DateEvidence]
-    findings: list[Findings]
+    findings: list[tuple[str, Findings]]
     rejects_path: str | None
     reasons: pl.DataFrame
     """`reason, excused, system, rows, examples`."""
@@ -92,7 +92,7 @@ def _spilled(
         codes=distinct_spellings([batch.codes for batch in batches]),
         codings=pl.concat(batch.codings for batch in batches).unique(),
         evidence=[found for batch in batches for found in batch.evidence],
-        findings=[found for batch in batches for found in batch.findings],
+        findings=[found for batch in batches for found in batch.findings.items()],
         rejects_path=rejects_path,
         reasons=rejects.group_by("reason", "excused", "system").agg(
             rows=pl.len().cast(pl.Int64), examples=pl.col(ROW).head(3)

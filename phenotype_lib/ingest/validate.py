@@ -11,6 +11,7 @@ from phenotype_lib.ingest.checked_events import CheckedEvents
 from phenotype_lib.ingest.coding import CODINGS, coding_keys, codings_in
 from phenotype_lib.ingest.details import DetailReader, Findings
 from phenotype_lib.ingest.spellings import EXPONENT, HEADER, MAX_TEXT, NO_CODE, SPELLINGS, spelled
+from phenotype_lib.sources.detail_names import USER_NAMES
 from phenotype_lib.tables.dates import DateEvidence, read_dates
 from phenotype_lib.tables.distinct import factorized_pairs, run_starts
 from phenotype_lib.tables.numbers import parse_numbers
@@ -35,7 +36,7 @@ class CheckOptions:
     part: str = ""
     key: tuple[str, ...] = ()
     order: str | None = None
-    decimal_comma: bool | None = None
+    decimal_commas: frozenset[str] | None = None
     damaged: frozenset[tuple[str, str, str]] = frozenset()
     """Systems and texts to reject, each with its reason."""
 
@@ -51,7 +52,7 @@ class Checked:
     dated: bool
     retracted: pl.Series
     """The row keys of records that say that they did not happen. They replace earlier rows too."""
-    findings: list[Findings]
+    findings: dict[str, Findings]
     codings: pl.DataFrame
     """The distinct `CODINGS`."""
 
@@ -59,10 +60,12 @@ class Checked:
         """For a batch that is all there is, so that no other can settle its dates and numbers."""
         for dates in self.evidence:
             dates.require_clear(where, "")
-        for found in self.findings:
+        for name, found in self.findings.items():
             found.commas.require_clear(where)
-            for name in sorted(found.unreadable):
-                raise PhenoloopError(f"{where} has an unreadable {name!r}. Mend or empty it.")
+            if found.unreadable:
+                raise PhenoloopError(
+                    f"{where} has an unreadable {USER_NAMES[name]!r}. Mend or empty it."
+                )
 
 
 def key_column(name: str) -> str:
@@ -116,7 +119,7 @@ def check(rows: pl.DataFrame, options: CheckOptions, edits: pl.DataFrame) -> Che
     rows, codes = _with_codes(rows, options)
     rows, codings = _with_codings(rows, codes["code"], faults)
     rows, evidence = _with_values(rows, options, faults)
-    details = DetailReader(options.date_format, options.order, options.decimal_comma)
+    details = DetailReader(options.date_format, options.order, options.decimal_commas)
     rows = rows.drop(DETAILS, strict=False).with_columns(details.read(rows))
     verdicts = _verdicts(rows, faults, codes, deleted, options)
     tests = [applies for applies, _, _ in verdicts]

@@ -51,8 +51,8 @@ def read_mimic(export: Export) -> Source:
     tables += [("labevents", *lab) for lab in lab_tables(export, items)]
     events = [_events(table, cell, discharges, part=name) for name, table, cell in tables]
     if not events:
-        tables = ", ".join([*_ICD_TABLES, *_OTHER_TABLES, "prescriptions", "labevents"])
-        raise export.lacking(f"table among {tables}", "MIMIC")
+        wanted = ", ".join([*_ICD_TABLES, *_OTHER_TABLES, "prescriptions", "labevents"])
+        raise export.lacking(f"table among {wanted}", "MIMIC")
     events += [_stays(path, discharges) for path in export.parts("admissions")]
     names = pl.concat([*_names(export), items.drop("itemid")]).lazy()
     return Source(events, patients.lazy(), names=names, files=export.read, notes=[_NOTE])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,20 +14,22 @@ from phenotype_lib.sources.fhir.codings import Code, codes_of
 from phenotype_lib.sources.fhir.elements import Coding
 from phenotype_lib.sources.fhir.lines import FAULTS, lines_of, pieces_of, read_resources
 from phenotype_lib.sources.fhir.resources import Encounter, Event, Medication, Procedure
-from phenotype_lib.sources.fhir.values import Details
+from phenotype_lib.sources.fhir.values import NO_DETAILS, Details
 from phenotype_lib.tables import ROW, Table
 from phenotype_lib.tables.streams import is_gzip
 from phenotype_lib.tables.table import Batch, Piece, trimmed
 
-_SHARED = ("patient_id", "date", "key", "visit", "visit_type", "position")
-COLUMNS = (*_SHARED, *Code._fields, "domain", *Details._fields)
+_OWN = ("patient_id", "date", "key", "domain")
+_GROUPS = (("visit", "visit_type", "position"), Code._fields, Details._fields)
+COLUMNS = (*_OWN, *chain(*_GROUPS))
 _SCHEMA = pl.Schema(
-    {ROW: pl.UInt32, **dict.fromkeys([*COLUMNS, "reason"], pl.String), "excused": pl.Boolean}
+    {ROW: pl.UInt32, **dict.fromkeys([*_OWN, "reason"], pl.String), "excused": pl.Boolean}
 )
+_NO_PLACE = (None, None, None)
 _BATCH_LINES = 200_000
 _LINE_BYTES, _GZIPPED_LINE_BYTES = 900, 90
 _DAY = len("2024-01-31")
-_Row = tuple[int | str | bool | None, ...]
+_Row = tuple[object, ...]
 
 
 def target(reference: str | None, kind: str) -> str | None:
@@ -53,6 +55,9 @@ class Visit(NamedTuple):
             if rank and event.id and target(reference, type(event).__name__) == event.id:
                 return str(rank)
         return None
+
+
+_NO_VISIT = Visit()
 
 
 @dataclass
@@ -106,22 +111,21 @@ class Events(Table):
                         rows.append(_fault(number, "not a FHIR R4 resource"))
             if number < 0:
                 return
-            frame = pl.DataFrame(list(zip(*rows, strict=True)), _SCHEMA, orient="col")
-            texts = (trimmed(pl.col(name)).alias(name) for name in ("patient_id", "code"))
-            yield Batch(frame.with_columns(texts), number + 1)
+            yield Batch(_frame(rows), number + 1)
 
     def _rows(self, number: int, event: Event) -> list[_Row]:
         if event.resource_type != self.kind.__name__:
             return [_fault(number, "resource of another type than its file's first")]
         subject = event.patient_reference()
         patient, findings = target(subject, "Patient"), event.findings()
-        if not findings[0].codings and (drug := target(event.drug_reference(), "Medication")):
+        if not findings[0][0] and (drug := target(event.drug_reference(), "Medication")):
             if drug not in self.references.medications:
                 return [_fault(number, "its Medication is not in the export")]
-            findings = [findings[0]._replace(codings=self.references.medications[drug])]
-        encounter = target(event.encounter_reference(), "Encounter")
-        visit = (encounter and self.references.visits.get(encounter)) or Visit()
-        date = _first_day([*event.dates(), visit.end, *event.last_resorts()])
+            findings = [(self.references.medications[drug], *findings[0][1:])]
+        reference = event.encounter_reference()
+        encounter = reference and target(reference, "Encounter")
+        visit = self.references.visits.get(encounter, _NO_VISIT) if encounter else _NO_VISIT
+        date = _first_day(event.dates()) or _first_day([visit.end, *event.last_resorts()])
         excuse: str | None
         if status := event.void():
             excuse = f"marked {status}"
@@ -131,13 +135,28 @@ class Events(Table):
             excuse = "encounter without a patient"
         else:
             excuse = None if date else "resource without a day"
-        shared = (number, patient, date, event.id, encounter, visit.type, visit.position_of(event))
-        rows: list[_Row] = [
-            (*shared, *code, domain, _first_day([details.end]), *details[1:], excuse, bool(excuse))
-            for codings, details, domain in findings
-            for code in codes_of(codings, procedure=self.kind is Procedure)
-        ]
+        shared, is_procedure = (number, patient, date, event.id), self.kind is Procedure
+        place = (encounter, visit.type, visit.position_of(event)) if encounter else _NO_PLACE
+        rows: list[_Row] = []
+        for codings, details, domain in findings:
+            for code in codes_of(codings, procedure=is_procedure):
+                rows.append((*shared, domain, excuse, bool(excuse), place, code, details))
         return rows[:1] if excuse else rows
+
+
+def _frame(rows: list[_Row]) -> pl.DataFrame:
+    """The last cells of a row are groups. Most are the same few, so each is unpacked once."""
+    columns = list(zip(*rows, strict=True)) or [()] * (len(_SCHEMA) + len(_GROUPS))
+    frame = pl.DataFrame(columns[: len(_SCHEMA)], _SCHEMA, orient="col")
+    for names, groups in zip(_GROUPS, columns[len(_SCHEMA) :], strict=True):
+        places = {group: n for n, group in enumerate(set(groups))}
+        distinct = pl.DataFrame(list(places), dict.fromkeys(names, pl.String), orient="row")
+        frame = frame.hstack(distinct[pl.Series(list(map(places.get, groups)), dtype=pl.UInt32)])
+    end = pl.col("end")
+    return frame.with_columns(
+        *(trimmed(pl.col(name)).alias(name) for name in ("patient_id", "code")),
+        end=pl.when(end.str.len_bytes() >= _DAY).then(end.str.head(_DAY)),
+    )
 
 
 def _first_day(dates: Sequence[str | None]) -> str | None:
@@ -149,4 +168,4 @@ def _first_day(dates: Sequence[str | None]) -> str | None:
 
 
 def _fault(number: int, reason: str) -> _Row:
-    return number, *[None] * len(COLUMNS), reason, False
+    return number, *[None] * len(_OWN), reason, False, _NO_PLACE, Code(), NO_DETAILS

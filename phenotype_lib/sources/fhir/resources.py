@@ -1,7 +1,7 @@
 """The few elements of each resource that are read. The decoder skips all others."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -16,7 +16,7 @@ from phenotype_lib.sources.fhir.elements import (
     Reference,
     ReferenceRange,
 )
-from phenotype_lib.sources.fhir.values import Details
+from phenotype_lib.sources.fhir.values import NO_DETAILS, Details
 
 _VISIT_TYPES = dict.fromkeys(("IMP", "ACUTE", "NONAC"), INPATIENT) | {
     "EMER": EMERGENCY,
@@ -25,12 +25,8 @@ _VISIT_TYPES = dict.fromkeys(("IMP", "ACUTE", "NONAC"), INPATIENT) | {
 _ERROR = "entered-in-error"
 
 
-class Finding(NamedTuple):
-    """The codings of one event. A resource may give several."""
-
-    codings: Sequence[Coding]
-    details: Details
-    domain: str | None
+Finding = tuple[Sequence[Coding], Details, str | None]
+"""The codings, details and domain of one event. A resource may give several."""
 
 
 class Resource(Element, frozen=True):
@@ -79,10 +75,10 @@ class Event(Resource, frozen=True):
         return self.code.coding
 
     def details(self) -> Details:
-        return Details()
+        return NO_DETAILS
 
     def findings(self) -> list[Finding]:
-        return [Finding(self.codings(), self.details(), self.DOMAIN)]
+        return [(self.codings(), self.details(), self.DOMAIN)]
 
     def patient_reference(self) -> str | None:
         return self.subject.reference
@@ -120,9 +116,9 @@ class Encounter(Event, frozen=True):
         visit = Coding("Visit", (self.visit_type or "unknown").removeprefix("Visit:"))
         details, reason = Details(end=self.period.end), Details(record_type="reason")
         return [
-            Finding((visit,), details, "visit"),
-            *(Finding(each.coding, details, "observation") for each in self.type if each.coding),
-            *(Finding(each.coding, reason, None) for each in self.reason_code if each.coding),
+            ((visit,), details, "visit"),
+            *((each.coding, details, "observation") for each in self.type if each.coding),
+            *((each.coding, reason, None) for each in self.reason_code if each.coding),
         ]
 
     def encounter_reference(self) -> str | None:
@@ -143,8 +139,11 @@ class Condition(Event, frozen=True):
         return (self.recorded_date,)
 
     def details(self) -> Details:
-        status = next((coding.code for coding in self.verification_status.coding), None)
-        return Details(end=self.abatement_date_time, record_type=status)
+        codings = self.verification_status.coding
+        doubt = codings[0].code if codings and codings[0].code != "confirmed" else None
+        if doubt or self.abatement_date_time:
+            return Details(end=self.abatement_date_time, record_type=doubt)
+        return NO_DETAILS
 
     def last_resorts(self) -> Sequence[str | None]:
         """An onset may be set years before anyone knew, and would leak into earlier windows."""
@@ -204,7 +203,7 @@ class Observation(Measured, frozen=True):
 
     def findings(self) -> list[Finding]:
         parts = (self, *(part for part in self.component if part.code.coding))
-        return [Finding(part.codings(), part.details(), "measurement") for part in parts]
+        return [(part.codings(), part.details(), "measurement") for part in parts]
 
     def dates(self) -> Sequence[str | None]:
         period = self.effective_period

@@ -24,6 +24,9 @@ class Details(NamedTuple):
     record_type: str | None = None
 
 
+NO_DETAILS = Details()
+
+
 def number(quantity: Quantity) -> str | None:
     """With a comparator, as in <5, it is no number, and ingest keeps it as the result."""
     return None if quantity.value is None else f"{quantity.comparator or ''}{quantity.value}"

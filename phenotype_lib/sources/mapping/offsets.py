@@ -32,8 +32,8 @@ def _shifted(unit: str, sign: int, date_format: str | None, cells: pl.Series) ->
         steps, step = seconds // SECONDS["days"], "d"
     else:
         steps, step = number.floor() * sign, "mo" if unit == "months" else "y"
-    steps = pl.when(steps.abs() < _MOST[step]).then(steps).cast(pl.Int64)
-    day = pl.lit(read_dates(origin, date_format)[0]).dt.offset_by(pl.format(f"{{}}{step}", steps))
+    whole = pl.when(steps.abs() < _MOST[step]).then(steps).cast(pl.Int64)
+    day = pl.lit(read_dates(origin, date_format)[0]).dt.offset_by(pl.format(f"{{}}{step}", whole))
     is_given = filled(pl.lit(offset)).is_not_null() & filled(pl.lit(origin)).is_not_null()
     return pl.select(pl.when(is_given).then(day.cast(pl.String).fill_null(_UNREADABLE))).to_series()
 

@@ -112,9 +112,10 @@ def test_eicu_loads_from_its_mapping(workspace, public_data):
             heading, stay = code.partition(".")[0], r["patientunitstayid"]
             is_old = heading[0] in "0123456789V" or len(heading) == 4
             if len(heading) > 2:  # the others have lost a zero
-                code = f"ICD{9 if is_old else 10}CM:{code.replace('.', '')}"
+                code = f"ICD{9 if is_old else 10}CM:{code.replace('.', '').rstrip('X')}"
                 expected[stay, day(stay, r["diagnosisoffset"]), code] += 1
-    assert stored(loaded, "ICD") == expected
+    found = stored(loaded, "ICD")
+    assert (found - expected, expected - found) == ({}, {})
     assert {stay: (born, died) for stay, (born, _, died) in loaded.patients.items()} == {
         stay: (
             str(date(2015 - int(r["age"].replace("> 89", "90")), 1, 1)) if r["age"] else None,

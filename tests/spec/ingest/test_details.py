@@ -51,7 +51,7 @@ def test_an_unreadable_cell_is_named_and_keeps_its_row(load):
     assert "days_supply that cannot be read" in unreadable
 
 
-def test_the_whole_file_decides_what_a_comma_means(load, monkeypatch):
+def test_the_whole_column_decides_what_a_comma_means(load, monkeypatch):
     monkeypatch.setattr(typed, "PIECE_ROWS", 1)
     event_table(readings(["1,200", "1.300", "7,5"])).write_parquet(load.folder / "labs.parquet")
     load.path(load.folder / "labs.parquet")
@@ -61,6 +61,11 @@ def test_the_whole_file_decides_what_a_comma_means(load, monkeypatch):
 @pytest.mark.parametrize("values", [["1,200", "7"], ["7,5", "7.5"]])
 def test_a_comma_that_could_be_either_is_refused(load, values):
     assert "decimals or thousands" in load.refused(readings(values))
+
+
+def test_each_column_has_its_own_decimal_mark(load):
+    load(readings(["7.5"]).with_columns(range_high=pl.lit("5,5"), days_supply=pl.lit("1,200")))
+    assert stored_details(load.dataset, "value", "high", "supply") == [(7.5, 5.5, 1200)]
 
 
 def test_another_value_is_no_repeat(load):
