@@ -289,12 +289,12 @@ def test_omop_gives_the_patients_of_apply(
 @pytest.mark.parametrize("schema", ["omop", "omop-standard"])
 def test_without_a_dataset_all_six_omop_tables_are_read(workspace, databases, schema):
     """Both have the standard concept 5, and the first was recorded under another code."""
-    for name, (prefix, date) in TABLES.items():
+    for own, (name, (prefix, date)) in enumerate(TABLES.items(), 6):
         rows = {
             "person_id": [1, 2],
             date: [datetime.date(2020, 1, 1)] * 2,
             f"{prefix}_concept_id": [5, 5],
-            f"{prefix}_source_concept_id": [6, 0],
+            f"{prefix}_source_concept_id": [own, 0],
             f"{prefix}_source_value": ["a", "b"],
         }
         databases.load(**{name: pl.DataFrame(rows)})
