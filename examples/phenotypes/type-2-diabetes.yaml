@@ -15,13 +15,16 @@ include:
             without: ["ICD9CM:250.1*", "ICD10CM:E11.1*"] # ketoacidosis
           - &insulin
             codes: [RxNorm:253182, RxNorm:274783, RxNorm:86009, RxNorm:51428, RxNorm:139825,
-                    RxNorm:400008, RxNorm:1605101, RxNorm:139953, "drug:Insulin*"]
+                    RxNorm:400008, RxNorm:1605101, RxNorm:139953, "drug:Insulin*",
+                    "NDC:000028215*", "NDC:000028315*", "NDC:000028715*", "NDC:000027510*",
+                    "NDC:000027511*", "NDC:000882220*"]
           - codes: &drugs
               [RxNorm:6809, RxNorm:4821, RxNorm:4815, RxNorm:25789, RxNorm:2404, RxNorm:10633,
                RxNorm:173, RxNorm:33738, RxNorm:84108, RxNorm:72610, RxNorm:73044, RxNorm:274332,
                RxNorm:16681, RxNorm:30009, RxNorm:593411, RxNorm:60548,
-               "NDC:51079081*", "NDC:59762503*", "NDC:000090141*", "NDC:000090171*",
-               "NDC:009045794*", "NDC:000876060*", "NDC:647640151*"]
+               "NDC:510790810*", "NDC:510790811*", "NDC:597625031*", "NDC:597625032*",
+               "NDC:000090141*", "NDC:000090171*", "NDC:009045794*", "NDC:000876060*",
+               "NDC:647640151*"]
             having: {none: {<<: *insulin, days: [null, 0]}}
       - name: diagnosed, and a type 2 drug without insulin
         all: [*diagnosis, {codes: *drugs}]

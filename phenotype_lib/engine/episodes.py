@@ -1,11 +1,12 @@
 """When patients enter a cohort, when they leave it, and which of their episodes are one."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from phenotype_lib.criteria import Exit, Index
-from phenotype_lib.criteria.trees import asked_for, is_any_event, with_default_window
+from phenotype_lib.criteria import Events, Exit, Group, Index, counts_in
+from phenotype_lib.criteria.trees import asked_for, is_any_event, reads_own_end, with_default_window
 from phenotype_lib.criteria.windows import UP_TO_INDEX
 from phenotype_lib.engine.as_of import ends_known_on
 from phenotype_lib.engine.matching import Matcher
@@ -23,7 +24,8 @@ def repeats(index: Index | None) -> bool:
 def entries(matcher: Matcher, index: Index, *, allow_future: bool = True) -> Spans:
     """The events that an index by `match` picks, by patient and day."""
     assert index.match
-    found = Spans.joined([matcher.select(events) for events in asked_for(index.match)])
+    select = matcher.select if allow_future else partial(_known_at, matcher, index.on)
+    found = Spans.joined([select(events) for events in asked_for(index.match)])
     if not is_any_event(index.match):
         visible = None if allow_future else ends_known_on(getattr(found, index.on))
         found = found[matcher.holds(with_default_window(index.match, UP_TO_INDEX), found, visible)]
@@ -33,6 +35,14 @@ def entries(matcher: Matcher, index: Index, *, allow_future: bool = True) -> Spa
         earlier = np.searchsorted(found.keys, keys_of(found.patient, found.start - index.washout))
         found = found[found.keys.take(earlier) == found.keys]
     return found if index.pick == "all" else found[matcher.pick(found, index.pick)]
+
+
+def _known_at(matcher: Matcher, on: str, events: Events) -> Spans:
+    """What hangs on an event sees no end after the day on which that would be the index."""
+    if not any(reads_own_end(count) for part in events.having for count in counts_in(part)):
+        return matcher.select(events)
+    found = matcher.candidates(events)
+    return found[matcher.holds(Group(events.having), found, ends_known_on(getattr(found, on)))]
 
 
 def with_exits(matcher: Matcher, members: Spans, exit: Exit) -> Spans:

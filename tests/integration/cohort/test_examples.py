@@ -35,8 +35,7 @@ WITH facts AS (SELECT subject_id,
         WHERE subject_id = p.subject_id AND code SIMILAR TO '250.[13]') AS type1,
     (SELECT count(DISTINCT day) FROM dx
         WHERE subject_id = p.subject_id AND code SIMILAR TO '250[^1][02]') AS type2,
-    (SELECT min(day) FROM rx WHERE subject_id = p.subject_id AND drug LIKE 'Insulin%'
-        AND coalesce(ndc::BIGINT, 0) = 0) AS insulin,
+    (SELECT min(day) FROM rx WHERE subject_id = p.subject_id AND drug LIKE '%Insulin%') AS insulin,
     (SELECT min(day) FROM rx WHERE subject_id = p.subject_id
         AND regexp_matches(drug, '(?i)metformin|glipizide|glyburide|glitazone')) AS tablets,
     EXISTS (FROM labs WHERE subject_id = p.subject_id AND (itemid = '50852' AND value >= 6.5
@@ -66,10 +65,10 @@ spells AS (
         (FROM fills WHERE subject_id = f.subject_id AND f.day - day BETWEEN 1 AND 180)
     UNION SELECT subject_id, start, fills.until FROM spells JOIN fills USING (subject_id)
     WHERE fills.day BETWEEN start AND spells.until + 7 + 30)
-SELECT subject_id, start, least(max(until) + 7,
+SELECT subject_id, start, least(max(until) + 7, min(died),
     (SELECT min(day) FROM dx
         WHERE subject_id = spells.subject_id AND code LIKE '578%' AND day >= start))
-FROM spells GROUP BY subject_id, start
+FROM spells JOIN people USING (subject_id) GROUP BY subject_id, start
 """
 HEART_FAILURE = """
 SELECT desynpuf_id, min(day) FROM claims AS c WHERE stay OR EXISTS

@@ -170,7 +170,7 @@ def test_a_cohort_file_takes_a_library_definition(workspace, tmp_path):
     with pytest.raises(DocumentError, match="definition looks past its index"):
         cohort("definition: ahead", lookup_in(workspace))
     file, before = tmp_path / "users.yaml", get(workspace, "users").definition
-    text = export(workspace, "users", format="yaml", user="ann").text
+    text = export(workspace, "users", format="yaml", user="ann", allow=True).text
     file.write_text(text.replace("name: users", "name: again"))
     import_path(workspace, file, user="ann")
     assert get(workspace, "again", or_draft=True).definition.hash == before.hash
