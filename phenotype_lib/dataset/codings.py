@@ -144,6 +144,10 @@ class Codings:
 
     def systems(self) -> Mapping[str, SystemVolume]:
         """The events that go by a code of each system. One event may go by several."""
+        return self._systems
+
+    @cached_property
+    def _systems(self) -> Mapping[str, SystemVolume]:
         events = pl.col("events")
         named = self.listable.unique(["code_id", "system"]).group_by("system")
         volumes = named.agg(events.sum(), unmapped_events=events.filter(self.is_unmapped).sum())
