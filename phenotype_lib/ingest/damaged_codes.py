@@ -106,7 +106,8 @@ def _of_other_version(system: str, own: pl.DataFrame, vocabulary: Vocabulary) ->
     # Where a file has as many other headings, these may be meant as headings too.
     marked = dict(alike.filter(pl.col("text").is_in(suspects)).select("text", "code").iter_rows())
     headings = set(valid["code"]) - vocabulary.complete - set(marked.values())
-    named = vocabulary.names(marked.values())
+    # Records do hold ICD-10's headings, but hardly ever those of ICD-9's E and V codes.
+    named = vocabulary.names(marked.values()) if system == "ICD10CM" else {}
     suspects = [text for text in suspects if marked[text] not in named]
     return suspects if len(headings) < len(suspects) else []
 
