@@ -107,11 +107,12 @@ def _sources(workspace: Workspace, given: Given) -> list[Path] | list[str]:
 
 
 def _numbers(sources: Sequence[Path | str]) -> dict[Path | str, int]:
-    """A file's name, where that is a number. The others take the free numbers, from 1."""
+    """A file's or an entry's name, where that is a number. The others take the free numbers, from 1."""
     owners: dict[int, Path | str] = {}
     for path in sources:
-        if isinstance(path, Path) and re.fullmatch("[0-9]{1,18}", path.stem):
-            other = owners.setdefault(int(path.stem), path)
+        name = path.stem if isinstance(path, Path) else path.rpartition("@")[0]
+        if re.fullmatch("[0-9]{1,18}", name):
+            other = owners.setdefault(int(name), path)
             if other != path:
                 raise PhenoloopError(f"{other} and {path} would have one id. Rename one of them.")
     named = {source: number for number, source in owners.items()}

@@ -1,7 +1,7 @@
 """OHDSI ATLAS concept sets, alone or inside a cohort definition."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
@@ -169,11 +169,10 @@ def write_atlas(subject: Subject, omop: Omop, *, partial: bool = False) -> Expor
     """Every code as an item of its own. Only an ingredient takes its descendants."""
     concept = subject.concept("An ATLAS concept set")
     provenance = subject.entry.provenance
-    known = _rows(concept.codes, omop) if omop.loaded or UNRESOLVED in subject.entry.systems else {}
-    rows = {
-        code: row for code in concept.codes if (row := known.get(code, provenance.omop.get(code)))
-    }
-    lacking = [code for code in concept.codes if code not in rows]
+    codes = (*concept.codes, *concept.events.without)
+    known = _rows(codes, omop) if omop.loaded or UNRESOLVED in subject.entry.systems else {}
+    rows = {code: row for code in codes if (row := known.get(code, provenance.omop.get(code)))}
+    lacking = [code for code in codes if code not in rows]
     if lacking and not (partial and rows):
         raise PhenoloopError(
             f"ATLAS knows codes by their OMOP concept ids, and this workspace has none for "
@@ -192,7 +191,10 @@ def write_atlas(subject: Subject, omop: Omop, *, partial: bool = False) -> Expor
         or not all(each.is_stock for each in provenance.decisions)
     ):
         notices.append("A concept set has no place for notes, reasons or rejected codes.")
-    items = [_item(row, subject.names.get(code)) for code, row in rows.items()]
+    items = [
+        set_item(concept_json(row, subject.names.get(code)), excluded=code not in concept.codes)
+        for code, row in rows.items()
+    ]
     return Export(json_text({"items": items}), tuple(notices))
 
 
@@ -207,10 +209,11 @@ def _rows(codes: Sequence[str], omop: Omop) -> dict[str, OmopConcept]:
     }
 
 
-def _item(row: OmopConcept, name: str | None) -> Mapping[str, object]:
-    flags = dict.fromkeys(("isExcluded", "includeDescendants", "includeMapped"), False)
-    flags["includeDescendants"] = row["concept_class_id"] == "Ingredient"  # OMOP stores products
-    return {"concept": concept_json(row, name)} | flags
+def set_item(concept: Json, *, excluded: bool, exact: bool = False) -> Json:
+    """Unless `exact`, an ingredient stands for its products, which in OMOP are its descendants."""
+    wide = concept["CONCEPT_CLASS_ID"] == "Ingredient" and not exact
+    flags = {"isExcluded": excluded, "includeDescendants": wide, "includeMapped": False}
+    return {"concept": concept} | flags
 
 
 def concept_json(row: OmopConcept, name: str | None) -> Json:

@@ -1,5 +1,6 @@
 """Writes a cohort's definition as an ATLAS cohort, where Circe can say it."""
 
+import datetime
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -28,7 +29,8 @@ from phenotype_lib.criteria.nodes import ALL, ANY, NONE
 from phenotype_lib.criteria.trees import asked_for, is_any_event, with_default_window
 from phenotype_lib.criteria.windows import UP_TO_INDEX, intersection
 from phenotype_lib.criteria.wording import sentence
-from phenotype_lib.interchange.atlas_cohort_reader import (
+from phenotype_lib.interchange.atlas import set_item
+from phenotype_lib.interchange.atlas_keys import (
     DOMAINS,
     NUMBERS,
     SEXES,
@@ -52,7 +54,7 @@ _WRITTEN = {
     "without", "any_code", "standard_only", "domain", "first_ever", "where", "having", "lasts",
     "threshold", "unit", "least", "most", "above", "below", "outside", "field", "values", "windows",
     "anchor", "same_visit", "same_period", "all", "any", "none", "parts", "age", "sex", "by_year",
-    "first", "last", "before",
+    "first", "last", "before", "within", "exposure_days", "starts_on", "ends_on",
 }  # fmt: skip
 _KEYS = {
     "dose_era": {"value": "DoseValue", "length": "EraLength"},
@@ -112,7 +114,6 @@ class _Writer:
             "ExpressionLimit": {"Type": index.keep.title()},
             "InclusionRules": [{"name": sentence(r), "expression": self.group(r)} for r in rules],
             **self.exit(cohort.exit or Exit("start")),
-            "CensorWindow": {},
         }
         return {"ConceptSets": self.sets} | expression
 
@@ -121,6 +122,7 @@ class _Writer:
             raise UnsupportedError("episodes that overlap and are not merged")
         said: Json = {
             "CensoringCriteria": [each for events in exit.censor for each in self.criteria(events)],
+            "CensorWindow": _period(exit.within.first, exit.within.last) if exit.within else {},
             "CollapseSettings": {"CollapseType": "ERA", "EraPad": exit.merge_gap},
         }
         if exit.after == "exposure":
@@ -134,6 +136,7 @@ class _Writer:
             if others or any(row.get("DOMAIN_ID") not in ("Drug", None) for row in rows):
                 raise UnsupportedError("an exposure that is not one list of drugs")
             era = {"DrugCodesetId": self.concept_set(rows, drugs), "GapDays": exit.gap}
+            era |= {} if exit.exposure_days is None else {"DaysSupplyOverride": exit.exposure_days}
             said["EndStrategy"] = {"CustomEra": era | {"Offset": exit.days}}
         elif exit.after:
             offset = {"DateField": f"{exit.after.title()}Date", "Offset": exit.days}
@@ -141,15 +144,8 @@ class _Writer:
         return said
 
     def concept_set(self, rows: list[Json], events: Events) -> int:
-        """An ingredient stands for its products, which in OMOP are its descendants."""
-
-        def item(row: Json, *, excluded: bool) -> Json:
-            wide = row.get("CONCEPT_CLASS_ID") == "Ingredient" and not events.standard_only
-            flags = {"isExcluded": excluded, "includeDescendants": wide, "includeMapped": False}
-            return {"concept": row} | flags
-
-        items = [item(row, excluded=False) for row in rows]
-        items += [item(row, excluded=True) for row in self.rows(events.without)]
+        items = [set_item(row, excluded=False, exact=events.standard_only) for row in rows]
+        items += [set_item(row, excluded=True) for row in self.rows(events.without)]
         for each in self.sets:
             if each["expression"]["items"] == items:
                 return each["id"]
@@ -180,6 +176,8 @@ class _Writer:
             if events.source is not None:
                 exact = replace(events, standard_only=True, without=())
                 said[f"{stem}SourceConcept"] = self.concept_set(self.rows(events.source), exact)
+            if period := _period(events.starts_on, events.ends_on):
+                said["UserDefinedPeriod"] = period
             said |= self.having(events.having, domain)
             written.append({kind: said | ({"First": True} if events.first_ever else {})})
         return written
@@ -198,6 +196,8 @@ class _Writer:
 
     def test(self, test: Between | OneOf, domain: str, stem: str) -> Iterator[tuple[str, Any]]:
         if isinstance(test, Between):
+            if test.unit:
+                raise UnsupportedError(f"a value in {test.unit}: ATLAS converts no other unit")
             if not (key := _KEYS.get(domain, {}).get(test.field)):
                 raise UnsupportedError(f"a test of a {domain}'s {test.field}")
             yield key, _range({name: getattr(test, name) for name in _OPS}, outside=test.outside)
@@ -286,6 +286,10 @@ def _entries(index: Index) -> tuple[list[Events], str, tuple[int, int]]:
 
 def _none_of(entries: list[Events], days: Days) -> Group:
     return Group(tuple(Count(events, days=days) for events in entries), *NONE)
+
+
+def _period(first: datetime.date | None, last: datetime.date | None) -> Json:
+    return {key: day.isoformat() for key, day in (("StartDate", first), ("EndDate", last)) if day}
 
 
 def _window(window: Window) -> Json:

@@ -5,9 +5,10 @@ from functools import partial
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.hashing import Json
 from phenotype_lib.criteria import CohortDefinition
-from phenotype_lib.interchange.atlas_cohort_reader import UnsupportedError, translate
+from phenotype_lib.interchange.atlas_cohort_reader import translate
 from phenotype_lib.interchange.atlas_cohort_writer import write_cohort
 from phenotype_lib.interchange.atlas_concepts import VocabularyConcepts, concept_rows
+from phenotype_lib.interchange.atlas_keys import UnsupportedError
 from phenotype_lib.interchange.reading import ImportContext, json_text
 from phenotype_lib.interchange.writing import Export, Subject
 from phenotype_lib.library.entries import Draft

@@ -1,8 +1,10 @@
 """Other tools, each in the environment that `tests/install-peer` makes, and MEDS data for them."""
 
+import os
 from pathlib import Path
 
 import polars as pl
+import pytest
 import yaml
 
 PEERS = Path(__file__).parents[2] / ".peers"
@@ -10,6 +12,11 @@ PEERS = Path(__file__).parents[2] / ".peers"
 
 def is_installed(peer):
     return (PEERS / peer / "installed").exists()
+
+
+def require(peer):
+    if not is_installed(peer):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"run tests/install-peer {peer}")
 
 
 def meds_code(code):

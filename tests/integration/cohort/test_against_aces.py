@@ -1,13 +1,11 @@
 """On generated MEDS data, the cohort and its labels are those that ACES extracts."""
 
-import os
 import subprocess
 from random import Random
 
 import meds
 import polars as pl
 import pyarrow.parquet as pq
-import pytest
 
 from tests.support import peers
 from tests.support.cohorts import write_spec
@@ -50,8 +48,7 @@ TASK = peers.first_event_task(
 
 
 def test_the_same_patients_dates_and_labels(cli, tmp_path):
-    if not peers.is_installed("aces"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("run tests/install-peer aces")
+    peers.require("aces")
     random, data = Random(0), tmp_path / "meds"
     codes = [code for listed in LISTS.values() for code in listed] + LISTS["visit"] * 2
     for shard in range(2):
