@@ -107,7 +107,7 @@ def _sources(workspace: Workspace, given: Given) -> list[Path] | list[str]:
 
 
 def _numbers(sources: Sequence[Path | str]) -> dict[Path | str, int]:
-    """A file's or an entry's name, where that is a number. The others take the free numbers, from 1."""
+    """A file's or an entry's name, if that is a number. The others take the free ones, from 1."""
     owners: dict[int, Path | str] = {}
     for path in sources:
         name = path.stem if isinstance(path, Path) else path.rpartition("@")[0]

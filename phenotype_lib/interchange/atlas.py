@@ -1,7 +1,7 @@
 """OHDSI ATLAS concept sets, alone or inside a cohort definition."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
