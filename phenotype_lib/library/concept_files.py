@@ -139,8 +139,8 @@ def _entries(rows: pl.DataFrame, path: Path, usual: str | None, children: bool) 
             faults.append(f"row {row}: {(text or '')[:40]!r} ({error})")
         if (total := total + len(entries[-1])) > MAX_ROWS:
             raise PhenoloopError(f"{path.name} must list from 1 to {MAX_ROWS:,} codes.")
-    schema = {"code": pl.List(pl.String), "fault": pl.String}
-    return pl.DataFrame({"code": entries, "fault": faults}, pl.Schema(schema))
+    schema = pl.Schema({"code": pl.List(pl.String), "fault": pl.String()})
+    return pl.DataFrame({"code": entries, "fault": faults}, schema)
 
 
 def _cell_entries(text: str, stated: str | None, usual: str | None, children: bool) -> list[str]:

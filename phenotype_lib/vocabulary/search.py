@@ -51,7 +51,7 @@ class Searcher:
         begun = code.str.contains(start)
         # A word with a known meaning is no beginning of others: MI is not migraine.
         as_meant = [
-            [(EDGE + word + EDGE,), *meant] if (meant := meanings(word)) else [(EDGE + word,)]
+            [(EDGE + word + EDGE,), *long] if (long := meanings(word)) else [(EDGE + word,)]
             for word in words
         ]
         whole = meanings(phrase) if len(words) > 1 else []
