@@ -9,6 +9,7 @@ from fhir.resources.R4B.domainresource import DomainResource
 from fhir.resources.R4B.element import Element
 
 from phenotype_lib.core.codes import WHO_ICD10, CodeError, parse_entry
+from phenotype_lib.core.codes.uris import SYSTEM_OF_URI
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import Count
@@ -17,7 +18,6 @@ from phenotype_lib.interchange.reading import ImportContext, paragraphs
 from phenotype_lib.library.entries import Draft
 from phenotype_lib.library.provenance import EXCLUDED, CodeDecision, Provenance
 from phenotype_lib.library.wildcards import KnownCodes
-from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI
 from phenotype_lib.vocabulary import is_group
 
 _Coding = fhir.ValueSetComposeIncludeConcept | fhir.ValueSetExpansionContains

@@ -6,9 +6,9 @@ from fhir.resources.R4B.valueset import ValueSet  # R4B left R4's ValueSet as it
 from pydantic import ValidationError
 
 from phenotype_lib.core.codes import CodeError, canonical
+from phenotype_lib.core.codes.uris import SYSTEM_OF_URI, URIS, listed_system
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.interchange.reading import first_fault
-from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI, URIS, listed_system
 
 # An extension is named by a URL, which nobody fetches. The domain is reserved for such names.
 EXTENSION = "https://phenoloop.invalid/fhir/StructureDefinition/"

@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from phenotype_lib.core.codes import SYSTEMS, WHO_ICD10, CodeError, entries_of, expand, is_pattern
+from phenotype_lib.core.codes.uris import listed_system
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import Count
@@ -19,7 +20,6 @@ from phenotype_lib.criteria.nodes import MAX_THRESHOLD, UNITS
 from phenotype_lib.library.entries import Draft, entry_name
 from phenotype_lib.library.list_columns import HEADERS, read_list
 from phenotype_lib.library.provenance import EXCLUDED, CodeDecision, Provenance
-from phenotype_lib.sources.fhir_systems import listed_system
 from phenotype_lib.tables import ROW, number_column, refuse_rows
 from phenotype_lib.tables.header import require_columns
 from phenotype_lib.tables.table import filled

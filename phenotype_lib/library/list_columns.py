@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import polars as pl
 
 from phenotype_lib.core.codes import SYSTEMS, WHO_ICD10, CodeError
+from phenotype_lib.core.codes.uris import listed_system
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.sources.fhir_systems import listed_system
 from phenotype_lib.tables import ROW, Table, column_name, open_table, read_table
 
 _CODE_HEADERS = (

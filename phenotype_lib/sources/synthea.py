@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
+from phenotype_lib.core.codes.uris import SYSTEM_OF_URI
 from phenotype_lib.dataset.visit_types import EMERGENCY, INPATIENT, OUTPATIENT
-from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI
 from phenotype_lib.sources.layout import Cell, Layout, looked_up, visit_cell
 from phenotype_lib.sources.source import WHERE, Rows, Source
 from phenotype_lib.tables import open_table

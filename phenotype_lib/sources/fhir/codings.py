@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from phenotype_lib.core.codes.uris import SYSTEM_OF_URI
 from phenotype_lib.sources.fhir.elements import Coding
-from phenotype_lib.sources.fhir_systems import SYSTEM_OF_URI
 
 
 class Code(NamedTuple):

@@ -4,9 +4,9 @@ from datetime import date
 
 import pytest
 
+from phenotype_lib.core.codes.uris import URIS
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.sources.fhir import lines
-from phenotype_lib.sources.fhir_systems import URIS
 from tests.support.events import stored_details
 from tests.support.exports import load
 

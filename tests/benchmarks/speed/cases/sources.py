@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from phenotype_lib.sources.fhir_systems import URIS
+from phenotype_lib.core.codes.uris import URIS
 from tests.benchmarks.speed.harness import Comparison, remove
 
 PATIENT, DATE, SYSTEM, CODE = map(pl.col, ("patient_id", "date", "system", "code"))

@@ -1,6 +1,6 @@
 """FHIR's names for code systems."""
 
-from phenotype_lib.core.codes import CodeError, system_name
+from phenotype_lib.core.codes.systems import CodeError, system_name
 
 URIS = {
     "ICD9Proc": "http://hl7.org/fhir/sid/icd-9-cm",
