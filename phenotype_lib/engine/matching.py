@@ -29,6 +29,7 @@ from phenotype_lib.engine.records import FAR, Records, Spans, keys_of, ranges
 from phenotype_lib.engine.timeline import Flags, Integers, starts_of_runs
 
 _KEPT_SELECTIONS = 256
+_FEW_ANCHORS = 2000
 
 
 class Visible(NamedTuple):
@@ -96,7 +97,7 @@ class Matcher:
             case Group():
                 return self._group(criterion, anchors, _narrowed(visible, anchors, criterion.days))
             case Count():
-                return _between(self.count(criterion, anchors, visible), criterion)
+                return _between(self._count_if_any(criterion, anchors, visible), criterion)
             case Age():
                 return _between(self._age(anchors, by_year=criterion.by_year), criterion)
             case Sex(sex):
@@ -153,6 +154,19 @@ class Matcher:
         )
         before = np.concatenate([[0], np.cumsum(weights)]).astype(np.int64)
         return np.maximum(before.take(stop) - before.take(first), 0)
+
+    def _count_if_any(self, count: Count, anchors: Spans, visible: Visible | None) -> Integers:
+        """As `count`, but no window is worked out for the many patients without such events."""
+        patients = self.candidates(count.events).patient
+        if len(anchors) < max(len(patients), _FEW_ANCHORS):
+            return self.count(count, anchors, visible)
+        has_any = np.zeros(int(patients.max(initial=0)) + 2, np.bool_)
+        has_any[patients] = True
+        asked = np.flatnonzero(has_any.take(anchors.patient, mode="clip"))
+        counts = np.zeros(len(anchors), np.int64)
+        if len(asked):
+            counts[asked] = self.count(count, anchors[asked], visible and visible.of(asked))
+        return counts
 
     def _distinct_by(self, unit: str, events: Spans) -> Any:
         if unit == "days":

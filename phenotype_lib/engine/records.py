@@ -19,7 +19,10 @@ _EPOCH = datetime.date(1970, 1, 1)
 
 def keys_of(patient: Integers, day: Any) -> Integers:
     """Numbers that sort as patient and day do."""
-    return (patient.astype(np.int64) << 23) + (np.clip(day, -FAR, FAR - 1) + FAR)
+    keys = np.left_shift(patient, 23, dtype=np.int64)
+    keys += np.clip(day, -FAR, FAR - 1)
+    keys += FAR
+    return keys
 
 
 def ranges(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
@@ -156,7 +159,10 @@ class Records:
         periods = self.periods
         if not len(periods):
             return np.full(len(spans), FAR), np.full(len(spans), -FAR)
-        place = np.searchsorted(periods.keys, spans.keys, "right") - 1
+        place = self._sole_period.take(spans.patient, mode="clip")
+        if len(several := np.flatnonzero(place < 0)):
+            keys = keys_of(spans.patient.take(several), spans.start.take(several))
+            place[several] = np.searchsorted(periods.keys, keys, "right") - 1
         start, end = periods.start.take(place), periods.end.take(place)
         same = periods.patient.take(place) == spans.patient
         inside = same & (start <= spans.start) & (spans.start <= end)
@@ -168,6 +174,15 @@ class Records:
         return self.patients[column].gather(
             rows.set(pl.Series(spans.patient < 0) | (rows < 0), None)
         )
+
+    @cached_property
+    def _sole_period(self) -> Integers:
+        """By patient: the place of their period, or -1 if they have several."""
+        patient = self.periods.patient
+        places = np.zeros(patient[-1] + 1, np.intp)
+        places[patient] = np.arange(len(patient))
+        places[patient[1:][patient[1:] == patient[:-1]]] = -1
+        return places
 
     @cached_property
     def _patient_rows(self) -> PatientRowIndex:

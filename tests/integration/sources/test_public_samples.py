@@ -127,9 +127,9 @@ OMOP_TABLES = {
 @pytest.mark.parametrize(
     ("sample", "format", "events", "patients"),
     [
-        ("eunomia_gibleed", None, 170_448, 2694),
-        ("eunomia_gibleed", "omop-standard", 170_448, 2694),
-        ("mimic4_demo_omop", None, 53_117, 100),
+        ("eunomia_gibleed", None, 171_485, 2694),
+        ("eunomia_gibleed", "omop-standard", 171_485, 2694),
+        ("mimic4_demo_omop", None, 53_969, 100),
     ],
 )
 def test_omop(workspace, public_data, sample, format, events, patients):
@@ -138,12 +138,15 @@ def test_omop(workspace, public_data, sample, format, events, patients):
         r["concept_id"].removesuffix(".0"): f"{r['vocabulary_id']}:{r['concept_code'].strip()}"
         for r in rows(next(folder.glob("*concept.csv.gz")))
     }
+    owners = {concepts[id]: id for id in sorted(concepts, key=int, reverse=True)}
+    concepts = {id: code for code, id in owners.items()}
     concepts |= {"9201": "Visit:IP", "9202": "Visit:OP", "9203": "Visit:ER", "262": "Visit:ERIP"}
     expected = Counter()
     for name, (prefix, date) in OMOP_TABLES.items():
         for r in rows(folder / f"{name}.csv.gz"):
             ids = [r[f"{prefix}{kind}_concept_id"].removesuffix(".0") for kind in ("_source", "")]
-            ids = [id for id in (ids[::-1] if format else ids) if id not in ("", "0")]
+            standard = format or concepts.get(ids[1], "").startswith("RxNorm")
+            ids = [id for id in (ids[::-1] if standard else ids) if id not in ("", "0")]
             text = f"{prefix}_source_value"
             code = concepts.get(ids[0], f"OMOP:{ids[0]}") if ids else f"{text}:{r[text].strip()}"
             expected[r["person_id"].removesuffix(".0"), r[date][:10], code] += 1
