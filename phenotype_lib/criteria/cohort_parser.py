@@ -288,8 +288,9 @@ class DefinitionKeys(Document):
 
     def definition(self) -> CohortDefinition:
         index = self.index.index() if self.index else None
+        exit = self.exit.exit() if self.exit else None
         base = self.base or CohortDefinition(
-            "", "", index, PRIOR_OBSERVATION if index else 0, exit=self.exit and self.exit.exit()
+            "", "", index, PRIOR_OBSERVATION if index else 0, exit=exit
         )
         features, history = self.features, self.prior_observation
         looks = UP_TO_INDEX if base.index else ALWAYS

@@ -1,13 +1,17 @@
 """Any definition can be written as YAML, and reads back with the same hash."""
 
+import json
+import tarfile
+from contextlib import suppress
 from random import Random
 
 from phenotype_lib.core.documents import parse
 from phenotype_lib.criteria import Count, Group
-from phenotype_lib.criteria.cohort_parser import DefinitionKeys
+from phenotype_lib.criteria.cohort_parser import DefinitionKeys, parse_cohort
 from phenotype_lib.criteria.parser import RuleKeys
 from phenotype_lib.criteria.wording import outline
 from phenotype_lib.criteria.writer import document_of, yaml_of
+from phenotype_lib.interchange.atlas_cohort_reader import UnsupportedError, translate
 from phenotype_lib.tables.documents import load_yaml
 from tests.support.completeness import IN_GENERAL, made_in
 from tests.support.random_criteria import random_cohort
@@ -23,6 +27,29 @@ def test_generated_cohorts_survive_a_file(tmp_path):
         assert all(line.strip() and "None" not in line for line in outline(cohort))
         made |= made_in([keys, cohort])
     assert not IN_GENERAL - made
+
+
+class FirstConcepts:
+    """The shape of a definition does not depend on a vocabulary."""
+
+    def codes_of(self, expression):
+        return tuple(self.text_of(i["concept"]["CONCEPT_ID"]) for i in expression["items"][:2])
+
+    def text_of(self, concept_id):
+        return f"OMOP:{concept_id}"
+
+
+def test_the_ohdsi_library_can_be_written(public_data):
+    cohorts = []
+    with tarfile.open(public_data / "ohdsi_library" / "definitions.tar.xz") as archive:
+        for file in (each for each in archive if each.name.endswith(".json")):
+            with suppress(UnsupportedError):
+                said = json.load(archive.extractfile(file))
+                cohorts.append(translate(said, file.name, FirstConcepts()))
+    assert len(cohorts) >= 872
+    for cohort in cohorts:
+        again = parse_cohort(document_of(cohort), None, needs_dataset=False)
+        assert again.hash == cohort.hash, cohort.name
 
 
 def test_library_versions_are_written_by_name():
