@@ -13,7 +13,6 @@ DOUBT = 0.15
 """n codes all belong with their typical chance to the power 1 + DOUBT · ln n."""
 LISTING = 1.0
 """What the codes that a list lacks are worth, against the patients that it lacks."""
-LEAST_CHANCE = 0.0
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ def _values(
     counted = size.clip(min=1)
     whole = np.exp(below @ logs / counted * (1 + doubt * np.log(counted)))
     worth = below @ (choice.worth * undecided).astype(np.float32)
-    is_question = (size > 1) & (below @ fitness > 0) & (whole >= LEAST_CHANCE)
+    is_question = (size > 1) & (below @ fitness > 0)
     return whole * _gain(concept, worth / (1 + worth), size) * is_question
 
 

@@ -23,7 +23,15 @@ from phenotype_lib.curation.strategy import Choice, Strategy
 from phenotype_lib.curation.truth import TrueConcept
 from phenotype_lib.session.parsing import parsed
 
-_COUNTED = ("asked", "accepted", "family_questions", "families_accepted", "threshold_questions")
+_COUNTED: tuple[str, ...] = (
+    "asked",
+    "accepted",
+    "family_questions",
+    "families_accepted",
+    "threshold_questions",
+)
+_COUNTED += ("unticked",)
+MOST_UNTICKED = 3
 
 
 class Oracle(PredOnly):
@@ -85,8 +93,8 @@ def simulate(
     """Curate the concepts in order, each from one random seed code, and measure the result.
 
     The curator gives the wrong answer at `error_rate`. With `families`, an offered family is one of
-    the `proposals`. It is accepted if all its undecided codes are true, absent ones included,
-    rejected if none is, and otherwise split. No code is ever unticked.
+    the `proposals`, and so is each code that the curator unticks. It is rejected if no undecided
+    code is true, absent ones included; accepted if most are and few need unticking; else split.
     """
     check_strategy(strategy, SIMULATED, has_outcome=data.labels is not None)
     if restarts < 1 or not 0 <= error_rate <= 1:
@@ -127,9 +135,9 @@ def _restart(
     curve = [_point(session)]
     for concept in truth:
         going = True
-        for _ in range(settings.proposals or 0):
+        for left in range(settings.proposals or 0, 0, -1):
             rules = session.state.rules
-            going = going and curator.answer_next(concept)
+            going = going and curator.answer_next(concept, left)
             curve.append(curve[-1] if session.state.rules == rules else _point(session))
     state = session.state
     figures = measure(data, truth, np.column_stack(session.models.of(state.rules).holds))
@@ -156,14 +164,19 @@ class _Curator:
         self.counts = dict.fromkeys(_COUNTED, 0)
         self.answers: list[tuple[float | None, bool]] = []
         self.seconds = 0.0
+        self.owed = 0
+        """Questions that unticked codes have yet to use up."""
 
-    def answer_next(self, true: TrueConcept) -> bool:
+    def answer_next(self, true: TrueConcept, left: int) -> bool:
         """Answer on one code or family, and on any threshold before it. False if none came."""
+        if self.owed:
+            self.owed -= 1
+            return True
         started = time.perf_counter()
         while (choice := self.session.choice(true.name)) and choice.threshold:
             self.counts["threshold_questions"] += 1
             self._send(true, choice.threshold == true.threshold, threshold=choice.threshold)
-        if choice and not (self.families and self._answer_family(true, choice)):
+        if choice and not (self.families and self._answer_family(true, choice, left)):
             belongs = choice.code in true.listed(self.session.data)
             accepts = self._says(belongs) or self.session.settings.strategy == "add-all"
             self.counts["asked"] += 1
@@ -176,8 +189,7 @@ class _Curator:
         self.seconds += time.perf_counter() - started
         return choice is not None
 
-    def _answer_family(self, true: TrueConcept, choice: Choice) -> bool:
-        """A family that is only partly true costs its question, and decides no code."""
+    def _answer_family(self, true: TrueConcept, choice: Choice, left: int) -> bool:
         session, data = self.session, self.session.data
         concept = session.state.concepts[true.name]
         offer = family_offer(session.similarities.families, concept, choice)
@@ -185,10 +197,16 @@ class _Curator:
             return False
         self.counts["family_questions"] += 1
         codes, listed = [data.codes[column] for column in offer.open_members], true.listed(data)
-        accepts = self._says(listed.issuperset(codes))
+        wrong = [code for code in codes if code not in listed]
+        fits = len(wrong) <= min(MOST_UNTICKED, left - 1) and 2 * len(wrong) < len(codes)
+        accepts, unticked = self._says(fits), wrong if fits else []
         self.counts["families_accepted"] += accepts
-        if accepts or listed.isdisjoint(codes):
-            self._send(true, accepts, family=offer.node, codes=codes)
+        if accepts:
+            self.owed = len(unticked)
+            self.counts["unticked"] += self.owed
+            self._send(true, True, family=offer.node, codes=codes, unticked=unticked)
+        elif wrong == codes:
+            self._send(true, False, family=offer.node, codes=codes)
         else:
             session.apply(Split(action="split", concept=true.name, family=offer.node))
         return True

@@ -186,7 +186,17 @@ class Transitions:
             return self._on_code(state, concept, answer.code, verdict, answer.reason)
         if answer.threshold is not None:
             return state.turning_to(_on_threshold(concept, answer.threshold, verdict), held=False)
-        return state.turning_to(_counted(self._on_family(concept, answer, verdict)), held=False)
+        judged = self._on_family(concept, answer, verdict)
+        # The answer teaches as much as one on its commonest code.
+        if new := sorted({*judged.tried} - {*concept.tried}):
+            state = self._asked(state, concept, new[np.argmax(self.data.patients_per_code[new])])
+        return state.turning_to(_counted(judged), held=False)
+
+    def _asked(self, state: State, concept: CuratedConcept, column: int) -> State:
+        taken = state.taken(concept.name, len(self.data.codes))[column]
+        question = Question(concept.verdicts, column, bool(taken))
+        key = concept.name, self.data.codes[column]
+        return replace(state, questions={**state.questions, key: question})
 
     def _on_family(
         self, concept: CuratedConcept, answer: Answer, verdict: Verdict
@@ -231,9 +241,7 @@ class Transitions:
                 return state.storing(replace(concept, judgements=kept))
             return state.storing(concept.judging(self._judged([code], verdict, "hand", reason)))
         if (column := self.data.columns.get(code)) is not None:
-            taken = state.taken(concept.name, len(self.data.codes))[column]
-            question = Question(concept.verdicts, column, bool(taken))
-            state = replace(state, questions={**state.questions, (concept.name, code): question})
+            state = self._asked(state, concept, column)
         judged = concept.judging(self._judged([code], verdict, "proposal", reason))
         return state.turning_to(_counted(judged), held=False)
 

@@ -107,3 +107,19 @@ def test_a_threshold_change_is_shown_and_can_be_pinned(page, session):
     expect(page.get_by_text("went from")).to_have_count(0)
     page.get_by_role("button", name="Unpin").click()
     expect(page.get_by_text("Pinned", exact=True)).to_have_count(0)
+
+
+def test_a_family_is_unticked_in_part_and_the_tree_decides_the_rest(service, visit):
+    session = ApiSession(service.client("cleo"))
+    session.decide(action="start", concept="Nerves", codes=["ICD9CM:300.00", "ICD9CM:300.01"])
+    page = visit(service, "cleo", f"/curate/{session.id}")
+    page.get_by_role("list", name="Codes of the family").get_by_role("checkbox").last.uncheck()
+    page.keyboard.press("f")
+    expect(page.locator(".status")).to_contain_text("Saved: accepted the family")
+    assert len(session.log()[-1]["decision"]["unticked"]) == 1
+    page.keyboard.press("t")
+    expect(page.get_by_role("dialog")).to_contain_text("ICD10CM:F41")
+    page.get_by_role("button", name="Accept the ticked, reject the rest").click()
+    expect(page.get_by_role("list", name="Features")).to_contain_text("ICD10CM:F41.9")
+    page.keyboard.press("t")
+    expect(page.get_by_text("Every one of them is decided.")).to_be_visible()

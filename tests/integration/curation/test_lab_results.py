@@ -30,7 +30,9 @@ def events(workspace):
             rows += [(*key, DIABETES, None, None, None)] * (ill and random.random() < 0.3)
     columns = ["patient_id", "date", "code", "value", "low", "high"]
     frame = pl.DataFrame(rows, schema=columns, orient="row", infer_schema_length=None)
-    make_dataset(workspace, frame, names=f"code | name\n{HBA1C} | HbA1c")
+    days = {"start": datetime.date(2018, 1, 1), "end": datetime.date(2020, 1, 6)}
+    observed = frame.select(pl.col("patient_id").unique(), **days)
+    make_dataset(workspace, frame, observation=observed, names=f"code | name\n{HBA1C} | HbA1c")
     return frame
 
 

@@ -102,7 +102,7 @@ export default async function show(main, id) {
         view.proposal &&
         h(
           "p.notice",
-          `${concept.name} looks complete. You can go on, start another concept, or send it for review.`,
+          `${concept.name} looks complete: other codes are expected to add few patients. You can go on, start another concept, or send it for review.`,
         ),
     ];
   }
