@@ -11,7 +11,7 @@ from phenotype_lib.curation.strategy import Choice
 
 DOUBT = 0.15
 """n codes all belong with their typical chance to the power 1 + DOUBT · ln n."""
-LISTING = 1.0
+LISTING = 0.5
 """What the codes that a list lacks are worth, against the patients that it lacks."""
 
 

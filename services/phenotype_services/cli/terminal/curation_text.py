@@ -31,7 +31,7 @@ def view_text(view: CurationView) -> str:
         lines += ["The threshold of {concept} went from {before} to {after}.".format(**moved), ""]
     if view["complete"]:
         lines += [
-            f"{concept['name']} looks complete: other codes would add few patients. t shows its tree.",
+            f"{concept['name']} looks complete: few patients seem missing. t shows its tree.",
             "",
         ]
     if not view["proposal"]:
