@@ -55,12 +55,15 @@ def between(key: str, said: Json) -> Between:
 
     op = choice(said, "Op", _OPS)
     if op in _BOUNDS:
-        return Between(NUMBERS[key], **{_BOUNDS[op]: bound("Value")})
+        one_side: Json = {_BOUNDS[op]: bound("Value")}
+        return Between(NUMBERS[key], **one_side)
     most = bound("Extent" if op.endswith("bt") else "Value")
     return Between(NUMBERS[key], bound("Value"), most, outside=op.startswith("!"))
 
 
-def ends_of(said: Json, read: Callable[[Json, str], Any], step: Any) -> tuple[Any, bool]:
+def ends_of(
+    said: Json, read: Callable[[Json, str], Any], step: Any
+) -> tuple[tuple[Any, Any], bool]:
     """The first and last of a range of whole numbers or days, and whether it is to be left out."""
     op, value = choice(said, "Op", _OPS), read(said, "Value")
     if op not in _BOUNDS:
