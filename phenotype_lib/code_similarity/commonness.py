@@ -15,6 +15,9 @@ from phenotype_lib.code_similarity.placement import Placement
 
 SHAPE = 0.25
 """Of the gamma distribution of the rates about their mean: a few codes take most patients."""
+SPREAD, MANY_PATIENTS = 2.0, 20
+"""The standard deviation of the rates' logarithms, and the count that speaks for itself."""
+_LOGS = np.linspace(-14, 6, 161)
 FITTED_CODES, STEPS, RIDGE = 20_000, 12, 2.0
 _FORMS = (
     r"\b(unspecified|nos)\b",
@@ -47,8 +50,18 @@ def expected_patients(
     fitted = np.concatenate([seen, unseen[::step]])
     counts = patients[fitted]
     weights = _fitted(design[:, fitted].astype(float), counts, np.where(counts, 1, step))
-    mean = np.exp((weights @ design).clip(-20, 20))
-    return (patients + SHAPE) / (1 + SHAPE / mean)
+    return _posterior(patients, weights @ design)
+
+
+def _posterior(patients: Array, log_mean: Array) -> Array:
+    """The mean rate, given the count, where rates are log-normal about their expected value."""
+    rates = patients.astype(float)
+    weights = np.exp(-((_LOGS - _LOGS[:, None] + SPREAD**2 / 2) ** 2) / (2 * SPREAD**2))
+    for count in range(MANY_PATIENTS):
+        odds = weights * np.exp(count * _LOGS - np.exp(_LOGS))
+        theirs = patients == count
+        rates[theirs] = np.interp(log_mean[theirs], _LOGS, odds @ np.exp(_LOGS) / odds.sum(axis=1))
+    return rates
 
 
 def _signs(

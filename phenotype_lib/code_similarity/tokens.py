@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -18,7 +17,7 @@ _FILLER = frozenset(
 )
 _DENIALS = ("without", "w/o", "except", "excluding", "not stated as")
 _CLAUSE_ENDS = (*",;()[]", "with")
-_PIECE = r"\bnot stated as\b|\bw/o\b|[,;()\[\]]|[\p{L}\p{N}\p{M}'’]+"
+_PIECE = r"\bnot stated as\b|\bw/o\b|[,;()\[\]]|[\w\u0300-\u036f'’]+"
 
 
 class TokenSpace:
@@ -56,7 +55,8 @@ class Wording:
             (len(texts), 2 * len(pieces)),
         )
         """Texts × words, each as stated and as denied."""
-        self.stems = Lexicon(_stems_of(p, denial) for denial in (False, True) for p in pieces)
+        stated = [list(map(stem_of, words(piece))) for piece in pieces]
+        self.stems = Lexicon([*stated, *([f"-{stem}" for stem in each] for each in stated)])
         self.letters = Lexicon([letters(piece) for piece in pieces] * 2)
 
 
@@ -85,7 +85,6 @@ def stem_of(word: str) -> str:
     return word.removesuffix("s")[:STEM]
 
 
-@lru_cache(1000)
 def stems(text: str) -> list[str]:
     """
     >>> stems("Other depressive disorders"), stems("Depression")
@@ -93,18 +92,19 @@ def stems(text: str) -> list[str]:
     >>> stems("Hypertensive, without heart failure, with kidney disease")
     ['hypert', '-heart', '-failur', 'kidney', 'diseas']
     """
-    _, piece, denied, pieces = _pieces([text])
-    return [stem for n, no in zip(piece, denied, strict=True) for stem in _stems_of(pieces[n], no)]
+    found, sign = [], ""
+    for piece in re.findall(_PIECE, text.lower()):
+        if piece in _DENIALS or piece in _CLAUSE_ENDS:
+            sign = "-" * (piece in _DENIALS)
+        else:
+            found += [sign + stem_of(word) for word in words(piece)]
+    return found
 
 
 def letters(text: str) -> list[str]:
     """Runs of four letters, which find what lorazepam shares with diazepam."""
     padded = [f" {word} " for word in words(text)]
     return [word[n : n + 4] for word in padded for n in range(len(word) - 3)]
-
-
-def _stems_of(piece: str, denied: bool) -> list[str]:
-    return [f"-{stem_of(word)}" if denied else stem_of(word) for word in words(piece)]
 
 
 def _pieces(texts: Sequence[str]) -> tuple[Array, Array, Array, list[str]]:

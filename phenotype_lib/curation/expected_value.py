@@ -15,8 +15,10 @@ from phenotype_lib.curation.strategy import Choice, Strategy
 from phenotype_lib.curation.thresholds import better_threshold
 from phenotype_lib.curation.worth import Worth, share_of
 
-LISTING = 0.002
+LISTING = 0.0003
 """What a right code is worth even if it adds nobody."""
+DARING = 0.7
+"""The power of the chance. Below 1, as an unlikely code that is accepted leads on to others."""
 PREDICTION = 0.5
 """The most by which a gain in prediction raises a code's worth."""
 HALF_GAIN = 5.0
@@ -44,10 +46,10 @@ class ExpectedValue(Strategy):
         untried, growth = self.untried(concept), self._worth.estimated(gains)
         if not len(untried):
             return self._threshold(concept, gains, complete=True)
-        columns = self._shortlist(untried, (chances * (LISTING + share_of(growth)))[untried])
+        columns = self._shortlist(untried, _value(chances, share_of(growth))[untried])
         growth[columns] = self._worth.counted(gains, columns)
         worth, chance = share_of(growth), chances[columns]
-        value = chance * (LISTING + worth[columns])
+        value = _value(chance, worth[columns])
         added, gain = gains.of(columns)
         added *= self.data.proposable[columns]  # a rare code's gain would tell of its patients
         if self.data.labels is not None:
@@ -124,6 +126,10 @@ def _looks_complete(concept: CuratedConcept, missing: float, chance: float) -> b
     """Few patients are expected to be missing, no code is likely, and the last was not accepted."""
     ended = concept.asked and next(reversed(concept.judgements.values())).verdict != "accepted"
     return bool(ended and missing < LITTLE_MISSING and chance < UNLIKELY)
+
+
+def _value(chance: Array, worth: Array) -> Array:
+    return chance**DARING * (LISTING + worth)
 
 
 def _bonus(gain: Array, added: Array) -> Array:

@@ -6,7 +6,7 @@ from phenotype_lib.code_similarity.curation_data import TRAIN, Array, runs_of
 from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.curation.gains import Gains, run_sums
 
-HERE = 0.15
+HERE = 0.05
 """How much the cohort's own patients count, against those expected elsewhere."""
 FEW_PATIENTS, NEW_AT_MOST = 5, 0.9
 """Until a code has that many patients, it is taken to overlap the concept as the concept's own

@@ -10,7 +10,7 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from phenotype_lib.code_similarity.loading import load_curation_data
+from phenotype_lib.code_similarity.for_curation import load_for_curation
 from phenotype_lib.cohort import open_cohort
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
@@ -71,7 +71,7 @@ def evaluate(
     if min(proposals, restarts) < 1:
         raise PhenoloopError("An evaluation needs at least one proposal and one restart.")
     # As in the paper, every method predicts from codes alone.
-    data = replace(load_curation_data(workspace, open_cohort(workspace, cohort)), covariates=None)
+    data = replace(load_for_curation(workspace, open_cohort(workspace, cohort)), covariates=None)
     comparison = Comparison(data, read_truth(truth, data), proposals, restarts, seed)
     comparison.require_outcome()
     folder = Path(out)

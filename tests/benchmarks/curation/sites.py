@@ -70,7 +70,7 @@ def branches(data, most, seed):
         dropped[line] = False
         under = tree.columns_under(tree.nodes[top])
         columns = under[(tree.below @ dropped)[under] == 0]
-        truth.append(TrueConcept(f"#{n}", tuple(columns.tolist()), (int(column),)))
+        truth.append(TrueConcept(f"#{seed}.{n}", tuple(columns.tolist()), (int(column),)))
     return truth
 
 

@@ -1,4 +1,4 @@
-"""Fits the default proposer's prior weights on the TUNING sets, and writes prior.json.
+"""Fits the default proposer's prior weights on the TUNING sets and SITES, and writes prior.json.
 
     python -m tests.benchmarks.curation.tune
 
@@ -10,7 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from scipy.linalg import block_diag
+from scipy.special import expit
 
 from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.curation import acceptance_model
@@ -18,11 +19,19 @@ from phenotype_lib.curation.decisions import Answer, Settings, Start
 from phenotype_lib.curation.session import Curation
 from phenotype_lib.curation.similarity_features import CODE_GROUPS, TERMS
 from phenotype_lib.curation.simulate import draw_seeds
+from tests.benchmarks.curation import sites
 from tests.benchmarks.curation.sets import TUNING, Sets
 
-ROUNDS, QUESTIONS, ERROR_RATE = 4, 10, 0.03
+ROUNDS, QUESTIONS, ERROR_RATE = 1, 10, 0.03
+SITES = [
+    ("ICD9CM", 100, 30, False),
+    ("ICD9CM", 1000, 30, True),
+    ("ICD9CM", 30_000, 30, False),
+    ("ICD10CM", 3000, 12, True),
+]
+"""The system, the stays, the concepts from each source, and whether they have names."""
 MEMBERS, OTHERS, LEAST_WEIGHT = 15, 45, 0.005
-STRENGTH = 0.1
+STRENGTH, STEPS = 0.1, 10
 
 
 def examples(similarities, truth, restart):
@@ -59,15 +68,23 @@ def _shares(weights, drawn):
 
 
 def fitted(rows):
-    """Each group's weights are shrunk towards those that all share."""
+    """A logistic regression for each group of codes, shrunk towards weights that all share."""
     terms, group, belongs, weight = map(np.concatenate, zip(*rows, strict=True))
-    own = [terms * (group == n)[:, None] for n in range(len(CODE_GROUPS))]
-    design = np.hstack([terms, *own], dtype=float)
-    design[:, len(TERMS) - 1 :: len(TERMS)] *= 10  # hardly any penalty on the constants
-    model = LogisticRegression(C=STRENGTH, fit_intercept=False, solver="newton-cholesky")
-    shared, *extra = model.fit(design, belongs, weight).coef_.reshape(-1, len(TERMS))
-    weights = shared + np.array(extra)
-    weights[:, -1] *= 10
+    groups = len(CODE_GROUPS)
+    parts = [(terms[group == n], belongs[group == n], weight[group == n]) for n in range(groups)]
+    spread = np.append(np.full(len(TERMS) - 1, STRENGTH), 100 * STRENGTH)  # the constant is free
+    penalty = np.kron(np.linalg.inv(np.eye(groups) + 1), np.diag(1 / spread))
+    weights = acceptance_model.prior().copy()
+    for _ in range(STEPS):
+        slopes, bends = [], []
+        for (x, y, w), own in zip(parts, weights.astype(np.float32), strict=True):
+            chance = expit(x @ own)
+            slopes.append((w * (y - chance)).astype(np.float32) @ x)
+            scaled = x * np.sqrt(w * chance * (1 - chance), dtype=np.float32)[:, None]
+            bends.append(scaled.T @ scaled)
+        slope = np.concatenate(slopes) - penalty @ weights.ravel()
+        step = np.linalg.solve(block_diag(*bends) + penalty, slope).reshape(groups, -1)
+        weights += step / max(np.abs(step).max() / 2, 1)
     return weights
 
 
@@ -82,19 +99,28 @@ def write_prior(weights):
     acceptance_model.prior.cache_clear()
 
 
+def problems(sets, restart):
+    """Each set's similarities and concepts, and how much it counts."""
+    for name in TUNING:
+        data, truth = getattr(sets, name)
+        yield Similarities.of(replace(data, labels=None)), truth, 1
+    for system, size, most, titled in SITES:
+        data, elsewhere = sites.site(system, size, seed=100 + restart)
+        similarities = Similarities.of(data)
+        for lists in (sites.quan(system), sites.chronic(system)):
+            yield similarities, sites.commonest(data, elsewhere, lists, most, titled=titled), 1
+        yield similarities, sites.branches(data, most * 2 // 3, restart + size), 0.5
+
+
 def tune(sets):
-    prepared = [(Similarities.of(replace(data, labels=None)), truth) for data, truth in sets]
-    untuned = [
-        0.7 * term.startswith("closest accepted") - 5 * (term == "constant") for term in TERMS
-    ]
-    write_prior(np.array([untuned] * len(CODE_GROUPS)))
     rows = []
     for restart in range(ROUNDS):
-        for similarities, truth in prepared:
-            rows += examples(similarities, truth, restart)
+        for similarities, truth, share in problems(sets, restart):
+            rows += [
+                (*row, share * weight) for *row, weight in examples(similarities, truth, restart)
+            ]
         write_prior(fitted(rows))
 
 
 if __name__ == "__main__":
-    sets = Sets()
-    tune([getattr(sets, name) for name in TUNING])
+    tune(Sets())
