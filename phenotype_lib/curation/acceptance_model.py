@@ -17,7 +17,7 @@ from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.similarity_features import TERMS, SimilarityFeatures
 from phenotype_lib.curation.state import Question, State
 
-SESSION_VARIANCE, CONCEPT_VARIANCE = 0.03, 0.1
+SESSION_VARIANCE, CONCEPT_VARIANCE = 0.06, 0.1
 """Of each weight about its prior, between sessions and between one session's concepts."""
 MOST_ANSWERS = 150
 _STEPS = 12

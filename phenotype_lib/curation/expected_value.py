@@ -15,9 +15,9 @@ from phenotype_lib.curation.strategy import Choice, Strategy
 from phenotype_lib.curation.thresholds import better_threshold
 from phenotype_lib.curation.worth import Worth, share_of
 
-LISTING = 0.0003
+LISTING = 0.001
 """What a right code is worth even if it adds nobody."""
-DARING = 0.7
+DARING = 0.8
 """The power of the chance. Below 1, as an unlikely code that is accepted leads on to others."""
 PREDICTION = 0.5
 """The most by which a gain in prediction raises a code's worth."""
@@ -26,7 +26,7 @@ HALF_GAIN = 5.0
 SHORTLIST, SHORTLIST_CELLS = 100, 600_000
 REFITS, REFIT_PATTERNS, MOVES_WEIGHT = 2, 10_000, 0.5
 UNLIKELY = 0.3
-LITTLE_MISSING = 0.03
+LITTLE_MISSING = 0.05
 """A concept looks complete once it is expected to lack less than this share of its patients."""
 OFFER_EVERY = 10
 """Questions between looks for a better threshold, while likely codes last."""

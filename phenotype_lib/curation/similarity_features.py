@@ -166,9 +166,7 @@ class SimilarityFeatures:
         """Completes the rows that are learnt from patients, for the dataset's codes."""
         cooccurrence, patients = self.similarities.cooccurrence, self._patients
         size = max(cooccurrence.rows.shape[0], 1)
-        # Patients with a long history have more of every code, which says nothing of any one.
-        records = (both.sum() - both[column]) / max(patients.sum() - patients[column], 1)
-        expected = np.minimum(patients * max(patients[column] / size, records), patients[column])
+        expected = patients * (patients[column] / size)
         spread = np.sqrt(patients * (1 - patients / size)) + 3
         excess = both - expected - 2 * np.sqrt(expected)
         alike[SETTING] = cooccurrence.setting(column) ** 2

@@ -31,6 +31,8 @@ SITES = [
 ]
 """The system, the stays, the concepts from each source, and whether they have names."""
 MEMBERS, OTHERS, LEAST_WEIGHT = 15, 45, 0.005
+MIXED = ("treated", "everyday")
+"""The only sets whose concepts join several systems, so they count for more."""
 STRENGTH, STEPS = 0.1, 10
 
 
@@ -103,7 +105,7 @@ def problems(sets, restart):
     """Each set's similarities and concepts, and how much it counts."""
     for name in TUNING:
         data, truth = getattr(sets, name)
-        yield Similarities.of(replace(data, labels=None)), truth, 1
+        yield Similarities.of(replace(data, labels=None)), truth, 8 if name in MIXED else 2
     for system, size, most, titled in SITES:
         data, elsewhere = sites.site(system, size, seed=100 + restart)
         similarities = Similarities.of(data)

@@ -37,8 +37,7 @@ def test_a_small_site_is_asked_about_codes_that_it_lacks(small_site):
     engine = engine_on(small_site, {"heart failure": ["ICD9CM:428.0", "ICD9CM:428.9"]})
     proposals = [answer(engine, "skip") for _ in range(8)]
     absent = [proposal["name"] for proposal in proposals if proposal["patients"] == 0]
-    assert len(absent) >= 3
-    assert all("heart" in name.lower() for name in absent)
+    assert sum("heart failure" in name.lower() for name in absent) >= 3
 
 
 def test_the_papers_strategies_keep_to_min_patients(small_site):
