@@ -113,7 +113,9 @@ class CurationData:
     def proposable(self) -> Array:
         """The codes that enough patients have for their figures to be shown."""
         is_text = ~self._standard
-        is_text[is_text] = [self.codes[c] not in self.names for c in np.flatnonzero(is_text)]
+        is_text[is_text] = [
+            self.codes[c] not in self.names for c in np.flatnonzero(is_text).tolist()
+        ]
         least = np.where(is_text, self.min_cell, 1).clip(min=self.min_patients)
         return self.patients_per_code >= least
 

@@ -43,7 +43,8 @@ class ShardBuild:
         self._write("members", shard, members.select(*columns, "age", "sex", *further))
         if self.columns:
             self._write("counts", shard, self._count(records.shards[0], members, self.columns))
-        tallies = Counter(found.tallies, members=members.height)
+        tallies = Counter(found.tallies)
+        tallies["members"] += members.height
         tallies["unknown"] = people["patient_id"].filter(people["patient"].is_null()).n_unique()
         tallies.update(members.select(pl.len(), **selection.tallies).row(0, named=True))
         for attribute in selection.spec.attributes:

@@ -133,9 +133,16 @@ def rewrite(criterion: Tree, change: Callable[[Any], Any]) -> Tree:
 
 
 def map_codes(criterion: Tree, change: Callable[[tuple[str, ...]], Iterable[str]]) -> Tree:
-    return rewrite(
-        criterion, lambda n: n.with_codes(change(n.codes)) if isinstance(n, Count) else n
-    )
+    """Changes every list of codes, those that events must lack or come from included."""
+
+    def changed(node: Criterion) -> Criterion:
+        if not isinstance(node, Count):
+            return node
+        given = {key: getattr(node.events, key) for key in ("codes", "without", "source")}
+        lists: Any = {key: tuple(change(codes)) for key, codes in given.items() if codes}
+        return replace(node, events=replace(node.events, **lists))
+
+    return rewrite(criterion, changed)
 
 
 def map_names(criterion: Tree, change: Callable[[str], str]) -> Tree:

@@ -26,7 +26,7 @@ def as_list(definition: Phenotype) -> Count | None:
     """The codes, results among them, that `definition_of` would make this of, if any would."""
     if isinstance(definition, Count):
         return definition
-    sides = {(result.test,): side for side, result in RESULTS.items()}
+    sides: dict[object, str] = {(result.test,): side for side, result in RESULTS.items()}
     if not (counts := [part for part in definition.parts if isinstance(part, Count)]):
         return None
     codes = [result_code(sides.get(n.events.where, ""), code) for n in counts for code in n.codes]

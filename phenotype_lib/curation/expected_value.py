@@ -124,7 +124,7 @@ class ExpectedValue(Strategy):
 
 def _looks_complete(concept: CuratedConcept, missing: float, chance: float) -> bool:
     """Few patients are expected to be missing, no code is likely, and the last was not accepted."""
-    ended = concept.asked and next(reversed(concept.judgements.values())).verdict != "accepted"
+    ended = concept.asked and [*concept.judgements.values()][-1].verdict != "accepted"
     return bool(ended and missing < LITTLE_MISSING and chance < UNLIKELY)
 
 

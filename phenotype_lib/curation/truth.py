@@ -31,7 +31,7 @@ class TrueConcept:
 def read_truth(path: str | os.PathLike[str], data: CurationData) -> list[TrueConcept]:
     """Concepts that no patient has a code of are left out, with a warning. One with no marked seed
     in the cohort starts from any code that could be proposed."""
-    present = [data.codes[column] for column in np.flatnonzero(data.patients_per_code)]
+    present = [data.codes[column] for column in np.flatnonzero(data.patients_per_code).tolist()]
     known, systems = sorted(data.codes), {*map(system_of, present)}
     truth, absent = [], []
     for listed in read_concepts(path):

@@ -16,7 +16,7 @@ from scipy.linalg import lapack
 from threadpoolctl import ThreadpoolController
 
 Array = NDArray[np.float64]
-Indices = NDArray[np.intp]
+Indices = NDArray[np.integer]
 
 _BLOCK = 2000
 _thread_pools = cache(ThreadpoolController)

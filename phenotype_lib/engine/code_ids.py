@@ -30,8 +30,9 @@ class CodeIds:
         self._known: dict[tuple[object, ...], list[int]] = {}
 
     def of(self, events: Events) -> list[int]:
-        key = (events.codes, events.without, events.any_code, events.standard_only, events.source)
-        if (key := (*key, events.domain)) not in self._known:
+        lists = events.codes, events.without, events.source
+        key = (*lists, events.any_code, events.standard_only, events.domain)
+        if key not in self._known:
             self._known[key] = sorted(self._find(events))
         return self._known[key]
 
@@ -73,7 +74,7 @@ class CodeIds:
 
     def _named(self, entries: tuple[str, ...], roles: list[str]) -> set[int]:
         entries = tuple(map(respelled, entries))
-        patterns, found = list(filter(is_pattern, entries)), set()
+        patterns, found = list(filter(is_pattern, entries)), set[int]()
         for ids in (self._ids[role] for role in roles):
             matched = expand(patterns, ids).codes if patterns else ()
             found.update(each for code in (*entries, *matched) for each in ids.get(code, ()))

@@ -216,8 +216,8 @@ def prepare(draft: Draft, known: KnownCodes) -> tuple[Draft, list[str]]:
             patterns=tuple(sorted({*provenance.patterns, *wildcards})),
             decisions=_decisions(exact, wildcards, provenance.decisions),
         )
-    elif written := set(filter(is_pattern, codes_of(definition))):
-        patterns = {*provenance.patterns, *written}
+    else:
+        patterns = {*provenance.patterns, *filter(is_pattern, codes_of(definition))}
         provenance = replace(provenance, patterns=tuple(sorted(patterns)))
         definition = with_criteria(definition, lambda each: map_codes(each, known.frozen))
     draft = Draft(entry_name(draft.name), definition, provenance)

@@ -15,6 +15,7 @@ from phenotype_lib.core.records import Countless, Number
 from phenotype_lib.criteria import Phenotype, attributes_in, from_json
 from phenotype_lib.criteria.cohorts import COVARIATES
 from phenotype_lib.criteria.trees import map_names
+from phenotype_lib.library.definitions import ModelDefinition
 from phenotype_lib.library.entries import Entry, reference
 from phenotype_lib.models.prediction_task import PredictionTask
 
@@ -149,7 +150,7 @@ class Model:
 
     @classmethod
     def of(cls, entry: Entry) -> Self:
-        if isinstance(entry.definition, Phenotype):
+        if not isinstance(entry.definition, ModelDefinition):
             raise PhenoloopError(
                 f"{entry.name!r} is a {entry.kind}, not a model. Make one with `phenoloop fit`."
             )

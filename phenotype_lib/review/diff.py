@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.records import Number
-from phenotype_lib.criteria import CohortDefinition, Count, Phenotype
+from phenotype_lib.criteria import Count, Phenotype
 from phenotype_lib.diagnostics.impact import Impact, impact
 from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.disclosure.readers import Reader
@@ -102,21 +102,20 @@ def changes(before: Entry | None, after: Entry, names: Mapping[str, str]) -> Cha
     }
 
 
-def _meaning(entry: Entry) -> Phenotype | CohortDefinition | Model:
-    return Model.of(entry) if isinstance(entry.definition, ModelDefinition) else entry.definition
+def _meaning(entry: Entry) -> Phenotype | Model:
+    return Model.of(entry) if entry.kind == "model" else entry.phenotype
 
 
 def _facts(entry: Entry) -> dict[str, str | int]:
-    definition, provenance = _meaning(entry), entry.provenance
+    definition, provenance = entry.definition, entry.provenance
     facts: dict[str, str | int]
     if isinstance(definition, Count):
         facts = {"threshold": definition.least, "unit": definition.unit}
-    elif not isinstance(definition, Model):
+    elif not isinstance(definition, ModelDefinition):
         facts = {definition.kind: "\n".join(outline(definition))}
     else:
-        weights = {"intercept": definition.intercept} | {
-            i.name: i.weight for i in definition.inputs
-        }
+        model = Model.of(entry)
+        weights = {"intercept": model.intercept} | {i.name: i.weight for i in model.inputs}
         facts = {"weights": "\n".join(f"{name}: {w:+.4g}" for name, w in weights.items())}
     return facts | {
         "pins": ", ".join(provenance.uses),

@@ -197,3 +197,12 @@ def test_a_rule_is_a_whole_phenotype(cli, workspace, written):
 def test_a_bad_rule_is_explained(cli, workspace, written, rule, cause):
     released(workspace, "depression", A)
     assert cause in cli.error("library import", written(rule, "rule.yaml"))
+
+
+def test_a_rules_exclusions_are_frozen_too(cli, workspace, tmp_path):
+    (path := tmp_path / "rule.yaml").write_text(
+        '{name: r, codes: ["ICD9CM:300.0*"], without: ["ICD9CM:300.0?"]}'
+    )
+    cli.json("library import", path)
+    [count] = library.get(workspace, "r@draft").definition.parts
+    assert "ICD9CM:300.01" in count.events.without and "ICD9CM:300.0?" not in count.events.without

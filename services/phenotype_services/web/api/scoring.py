@@ -155,7 +155,7 @@ def _patient_table(patients: list[Patient]) -> pl.DataFrame:
     rows = [
         patient.model_dump(exclude={"events", "index_dates"}) | {"index_date": day}
         for patient in patients
-        for day in [*filter(None, [patient.index_date]), *patient.index_dates] or [None]
+        for day in [each for each in (patient.index_date, *patient.index_dates) if each] or (None,)
     ]
     if len(rows) > MAX_PATIENTS:
         raise PhenoloopError(f"A request has at most {MAX_PATIENTS:,} episodes. Send fewer.")
