@@ -11,8 +11,10 @@ from phenotype_lib.curation.strategy import Choice
 
 DOUBT = 0.15
 """n codes all belong with their typical chance to the power 1 + DOUBT · ln n."""
-LISTING = 0.5
+LISTING = 1.0
 """What the codes that a list lacks are worth, against the patients that it lacks."""
+UNSEEN_CODES = 40
+"""A list is taken to have this many more codes than it has so far."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ def _values(
 
 
 def _gain(concept: CuratedConcept, patients: Array, codes: Array | int) -> Array:
-    return patients + LISTING * codes / (codes + len(concept.verdicts.accepted) + 10)
+    return patients + LISTING * codes / (codes + len(concept.verdicts.accepted) + UNSEEN_CODES)
 
 
 def _askable(families: Families, concept: CuratedConcept) -> Array:

@@ -12,7 +12,7 @@ from phenotype_lib.code_similarity.drug_orders import ALL_DRUGS
 from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.curation.concept import Verdicts
 
-HIGHEST, HALF_SURE = 0.7, 3.0
+HIGHEST, HALF_SURE = 0.9, 3.0
 """The chance for a drug that only the concept's patients get, and the z-score that halves it."""
 AFTER_REJECTION = 0.3
 """What is left of it once another order of the family has been rejected."""
