@@ -17,7 +17,7 @@ x-environment: &environment
 
 x-phenoloop: &phenoloop
   image: phenoloop:0.1.0
-  build: {context: .., dockerfile: infra/Dockerfile}
+  pull_policy: never  # web builds it: several builds of one tag can collide
   restart: unless-stopped
   init: true
   environment: *environment
@@ -76,6 +76,7 @@ services:
 
   web:
     <<: *phenoloop
+    build: {context: .., dockerfile: infra/Dockerfile}
     networks: [inside, outside]
     ports: ["8443:8443"]
     command: serve --host 0.0.0.0 --port 8443 --tls-cert /tls/web.crt --tls-key /tls/web.key

@@ -90,15 +90,26 @@ def _s3_access() -> dict[str, str]:
     session = _aws_session()
     if not (credentials := session.get_credentials()):
         raise PhenoloopError("S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile.")
-    current = credentials.get_frozen_credentials()
+    current, endpoint = credentials.get_frozen_credentials(), _own_endpoint()
     options = {
         "aws_access_key_id": current.access_key,
         "aws_secret_access_key": current.secret_key,
         "aws_session_token": current.token,
         "aws_region": os.environ.get("AWS_REGION") or session.get_config_variable("region"),
-        "aws_endpoint_url": os.environ.get("AWS_ENDPOINT_URL"),
+        "aws_endpoint_url": endpoint,
+        "aws_allow_http": "true" if endpoint and endpoint.startswith("http:") else None,
     }
     return {"aws_region": "us-east-1"} | {key: value for key, value in options.items() if value}
+
+
+@functools.cache
+def _own_endpoint() -> str | None:
+    """The server that botocore writes to, by a variable or a profile, unless it is Amazon's."""
+    from botocore.configprovider import ConfiguredEndpointProvider
+
+    session = _aws_session()
+    scoped = session.get_scoped_config()
+    return ConfiguredEndpointProvider(session.full_config, scoped, "s3").provide()
 
 
 @functools.cache

@@ -41,6 +41,7 @@ def assert_understood(words):
 def test_compose_is_valid_and_runs_commands_that_exist():
     services = json.loads(compose(VARIABLES).stdout)["services"]
     assert [name for name, service in services.items() if "ports" in service] == ["web"]
+    assert [name for name, service in services.items() if "build" in service] == ["web"]
     for name in services.keys() - {"postgres"}:
         assert_understood(services[name]["command"])
 

@@ -1,5 +1,8 @@
+import os
 import pickle
 import stat
+import subprocess
+import sys
 
 import polars as pl
 import pytest
@@ -74,3 +77,15 @@ def test_a_full_database_is_named_without_its_values(workspace):
         db.exec_driver_sql("CREATE TABLE filler AS SELECT 'MRN1', zeroblob(10000000)")
     assert "the disk is full" in describe(raised.value)
     assert "MRN1" not in describe(raised.value)
+
+
+def test_polars_reads_from_the_server_that_a_profile_names(tmp_path):
+    keys = "aws_access_key_id = a\naws_secret_access_key = b"
+    (tmp_path / "config").write_text(f"[default]\n{keys}\nendpoint_url = http://127.0.0.1:9000\n")
+    asked = (
+        "from phenotype_lib.workspace import store; print(store._s3_access()['aws_endpoint_url'])"
+    )
+    own = {key: value for key, value in os.environ.items() if not key.startswith("AWS_")}
+    own["AWS_CONFIG_FILE"] = str(tmp_path / "config")
+    said = subprocess.run([sys.executable, "-c", asked], env=own, capture_output=True, text=True)
+    assert said.stdout.strip() == "http://127.0.0.1:9000"
