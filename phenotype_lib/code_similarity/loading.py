@@ -54,7 +54,8 @@ def load_curation_data(
 
 def has_outcome(cohort: Cohort) -> bool:
     """Curation leaves out an outcome that is numeric, or has one class in the training part."""
-    return cohort.outcome_kind == "binary" and _training(cohort.patients())["label"].n_unique() > 1
+    has_classes = cohort.outcome_kind not in (None, "numeric")
+    return has_classes and _training(cohort.patients())["label"].n_unique() > 1
 
 
 def data_without_patients(cohort: Cohort) -> CurationData:

@@ -51,15 +51,7 @@ class Candidates:
     @cached_property
     def table(self) -> pl.DataFrame:
         """With what the steps read: attributes, `index_date`, `seen` and the observation period."""
-        records, table = self.records, self._indexed
-        if records.dataset.has_observation:
-            periods = records.stated_periods
-            stated = pl.col("patient").is_in(periods["patient"].implode()).fill_null(False)
-            table = table.with_columns(has_periods=stated)
-            table = with_observation(table, periods, records.dataset.data_end)
-        else:
-            none = pl.lit(None, pl.Date)
-            table = table.with_columns(has_periods=False, start=none, end=none)
+        records, table = self.records, with_observation(self._indexed, self.records)
         first = table["index_date"].clear(table.height)
         if self.selection.spec.prior_observation and not table["has_periods"].all():
             first = records.first_events(table["patient"])

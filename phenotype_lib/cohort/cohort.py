@@ -11,6 +11,7 @@ import polars as pl
 
 from phenotype_lib.cohort.drugs import Unmapped
 from phenotype_lib.cohort.events import ShardEvents
+from phenotype_lib.cohort.follow_up import follow_up
 from phenotype_lib.cohort.notes import OUTDATED, notes_on
 from phenotype_lib.cohort.records import ShardRecords, require_answerable
 from phenotype_lib.cohort.report import AttritionStep, CohortReport, CohortSummary
@@ -97,7 +98,7 @@ class Cohort:
 
     @property
     def outcome_kind(self) -> str | None:
-        """`binary`, `numeric`, or None where the members have no labels."""
+        """`binary`, `numeric`, `time_to_event`, or None where the members have no labels."""
         return self.manifest["outcome_kind"]
 
     @property
@@ -143,15 +144,37 @@ class Cohort:
             summary["incomparable_events"] = manifest["incomparable_events"]
         return summary
 
-    def patients(self) -> pl.DataFrame:
+    def patients(self, *, follow_up: bool = False) -> pl.DataFrame:
         """`member`, `patient`, `patient_id`, `index_date`, `label`, `split`, `age` and `sex`,
         and `exit_date` if the definition has an exit. A patient's episodes lie together, in order.
 
         `member` numbers the rows. `patient` is the dataset's number, and null for a labelled
         patient that it lacks.
+
+        A time to event adds `follow_up_days` and `event` (0 censored, 1 the outcome, 2 a competing
+        death). `follow_up` works them out from the events for any other cohort that
+        `has_follow_up`.
         """
         members = self.store.scan([self.path("members", shard) for shard in self.shards])
-        return members.collect().with_row_index("member")
+        table = members.collect().with_row_index("member")
+        return table.hstack(self._follow_up()) if follow_up and "event" not in table else table
+
+    @property
+    def has_follow_up(self) -> bool:
+        outcome = self.spec.outcome
+        return bool(self.outcome_kind and outcome and (outcome.horizon or not outcome.table))
+
+    def _follow_up(self) -> pl.DataFrame:
+        if not (self.has_follow_up and (outcome := self.spec.outcome)):
+            raise PhenoloopError(
+                f"The cohort {self.name!r} has no follow-up. Give it an `outcome` with `days`, or "
+                "labels with `type: time_to_event`, and build it without --as-of."
+            )
+        needs = Needs.of([outcome.match] if outcome.match else [], self.dataset.code_names())
+        return pl.concat(
+            follow_up(self.members(n), ShardRecords(self.dataset, [n], needs), outcome)
+            for n in self.shards
+        )
 
     def members(self, shard: int) -> pl.DataFrame:
         """One shard's rows of `patients()`."""

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import polars as pl
 
+from phenotype_lib.cohort import follow_up
 from phenotype_lib.cohort.cohort import Cohort
 from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.criteria.cohorts import TIME_TO_EVENT
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_lib.workspace.workspace import local_user
 
@@ -51,7 +53,8 @@ def export_cohort(
 def member_table(cohort: Cohort) -> pl.DataFrame:
     """The rows of `cohort.parquet`."""
     exits = ["exit_date"] if cohort.spec.exit else []
-    table = cohort.patients().select(*MEMBER_COLUMNS, *exits, *cohort.spec.covariates)
+    times = follow_up.COLUMNS if cohort.outcome_kind == TIME_TO_EVENT else ()
+    table = cohort.patients().select(*MEMBER_COLUMNS, *exits, *times, *cohort.spec.covariates)
     return table.with_columns(as_of=cohort.as_of) if cohort.as_of else table
 
 
@@ -115,6 +118,11 @@ def _write_meds(cohort: Cohort, labels: Path, splits: Path) -> None:
     import pyarrow as pa
     from pyarrow.parquet import write_table
 
+    if cohort.outcome_kind == TIME_TO_EVENT:
+        raise PhenoloopError(
+            f"MEDS labels cannot hold a time to event, which {cohort.name!r} has. Use the Parquet "
+            "tables, or a binary outcome."
+        )
     members = _indexed_subjects(cohort, "MEDS")
     label = pl.col("label")
     values = {

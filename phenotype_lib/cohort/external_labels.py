@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ import polars as pl
 from phenotype_lib import tables
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import CohortDefinition, Table
+from phenotype_lib.criteria.cohorts import TIME_TO_EVENT
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.tables import ROW
 from phenotype_lib.tables.encoding import text_encoding
@@ -20,6 +21,8 @@ from phenotype_lib.tables.table import NO_VALUE, NULLS_OR_WORDS
 ID_COLUMNS = ("patient_id", "subject_id", "person_id")
 DATE_COLUMNS = ("index_date", "cohort_start_date", "prediction_time", "date")
 LABEL_COLUMNS = ("label", "boolean_value", "integer_value", "float_value")
+EVENT_COLUMNS = ("event", "status")
+TIME_COLUMNS = ("follow_up_days", "time", "duration", "days")
 COHORT_ID = "cohort_definition_id"
 FLAGS = dict.fromkeys(("true", "t", "yes", "y"), "1") | dict.fromkeys(
     ("false", "f", "no", "n"), "0"
@@ -35,7 +38,8 @@ class ExternalLabels:
     """`patient_id` and `listed_date`."""
     labels: pl.DataFrame | None = None
     """`patient_id` and `listed_label`: Int8 if binary, else Float64. Labels that stand beside
-    several index dates of a patient have their `listed_date`."""
+    several index dates of a patient have their `listed_date`. A time to event has `event` and
+    `follow_up_days` in place of a label."""
 
     @property
     def people(self) -> pl.DataFrame | None:
@@ -73,7 +77,10 @@ def read_external_labels(spec: CohortDefinition, *, labelled: bool) -> ExternalL
     dates = _dates(index) if index else None
     labels = None
     if outcome:
-        rows, column = _read(outcome, LABEL_COLUMNS, "outcome")
+        timed = outcome.type == TIME_TO_EVENT
+        rows, column = _read(outcome, EVENT_COLUMNS if timed else LABEL_COLUMNS, "outcome")
+        if timed:
+            rows = rows.with_columns(listed_days=_follow_up_days(outcome, column))
         if index and dates is not None and index.path.samefile(outcome.path):
             dated = ["listed_date"] if index.keep == "all" else []
             rows = rows.join(dates.select("place", "patient_id", *dated), ["place", "patient_id"])
@@ -84,7 +91,20 @@ def read_external_labels(spec: CohortDefinition, *, labelled: bool) -> ExternalL
     return ExternalLabels(dates, labels)
 
 
-def _read(table: Table, usual: tuple[str, ...], key: str) -> tuple[pl.DataFrame, str]:
+def _follow_up_days(table: Table, event_column: str) -> pl.Series:
+    own = replace(table, column=table.time_column)
+    rows, column = _read(own, TIME_COLUMNS, "outcome", "time_column")
+    if column == event_column:
+        raise PhenoloopError("outcome.column and outcome.time_column must name two columns.")
+    days = tables.number_column(rows, column, table.path)
+    fix = "Write the days from the index to the end of follow-up."
+    tables.refuse_rows(table.path, rows.filter(days < 0), f"a negative {column!r}", fix)
+    return days
+
+
+def _read(
+    table: Table, usual: tuple[str, ...], key: str, option: str = "column"
+) -> tuple[pl.DataFrame, str]:
     """`place`, `row`, `patient_id` and the value's column, whose name comes second."""
     paths = sorted(table.path.rglob("*.parquet")) if table.path.is_dir() else []
     wanted = (table.column,) if table.column else usual
@@ -93,9 +113,9 @@ def _read(table: Table, usual: tuple[str, ...], key: str) -> tuple[pl.DataFrame,
         with text_encoding(table.encoding):
             rows = tables.read_table(path, optional=(*ID_COLUMNS, *wanted, COHORT_ID), others=True)
             patient = _column(path, rows, ID_COLUMNS, "Rename the column of patient ids.")
-            column = _column(path, rows, wanted, f"Name the column in {key}.column.")
+            column = _column(path, rows, wanted, f"Name the column in {key}.{option}.")
         if column in (patient, "place"):
-            raise PhenoloopError(f"{key}.column cannot be {column!r}. Name another column.")
+            raise PhenoloopError(f"{key}.{option} cannot be {column!r}. Name another column.")
         no_id = pl.col(patient).is_in([*NULLS_OR_WORDS, *NO_VALUE]).fill_null(True)
         tables.refuse_rows(path, rows.filter(no_id), f"no {patient}", "Add it.")
         value = pl.col(column)
@@ -167,6 +187,9 @@ def _labels(table: Table, rows: pl.DataFrame, column: str) -> pl.DataFrame:
     key = _key(rows)
     fix = f"Keep one row for each patient{' and index date' if len(key) > 1 else ''}."
     _refuse_conflicts(table, rows, key, "listed_label", "label", fix)
+    if table.type == TIME_TO_EVENT:
+        _refuse_conflicts(table, rows, key, "listed_days", "follow-up time", fix)
+        return _times(table, rows, column, key)
     others = rows.filter(~pl.col("listed_label").is_in([0.0, 1.0]))
     values = rows["listed_label"].drop_nulls().n_unique()
     # 1 and 2 for no and yes, or a stray 9 for unknown, would make a regression of a yes/no label.
@@ -176,3 +199,19 @@ def _labels(table: Table, rows: pl.DataFrame, column: str) -> pl.DataFrame:
         tables.refuse_rows(table.path, others, f"a {column!r} other than 0 or 1", fix)
         rows = rows.cast({"listed_label": pl.Int8})
     return rows.select(*key, "listed_label").unique(key)
+
+
+def _times(table: Table, rows: pl.DataFrame, column: str, key: list[str]) -> pl.DataFrame:
+    event, days = pl.col("listed_label"), pl.col("listed_days")
+    fix = "Write 0 for censored, 1 for the outcome and 2 for a competing death."
+    others = rows.filter(~event.is_in([0.0, 1.0, 2.0]))
+    tables.refuse_rows(table.path, others, f"a {column!r} other than 0, 1 or 2", fix)
+    if set(rows["listed_label"].drop_nulls()) == {1, 2}:
+        raise PhenoloopError(
+            f"{table.path.name} has only 1 and 2 in {column!r}, which often stand for censored "
+            f"and the outcome. {fix}"
+        )
+    halves = rows.filter(event.is_null() != days.is_null())
+    fix = "Give both, or leave both blank."
+    tables.refuse_rows(table.path, halves, "only one of the event and its time", fix)
+    return rows.select(*key, follow_up_days=days, event=event.cast(pl.Int8)).unique(key)

@@ -9,6 +9,7 @@ import polars as pl
 from phenotype_lib.cohort.candidates import Candidates
 from phenotype_lib.cohort.eligibility import Step
 from phenotype_lib.cohort.external_labels import ExternalLabels
+from phenotype_lib.cohort.follow_up import follow_up
 from phenotype_lib.cohort.records import ShardRecords
 from phenotype_lib.cohort.selection import BEFORE, DURING, Selection
 from phenotype_lib.criteria import Exit
@@ -31,11 +32,15 @@ class Members:
         """The patients and episodes after each step, by its key. Those of shards add up."""
 
     def table(self) -> pl.DataFrame:
-        """The patients' attributes, `index_date`, `age`, `label` and, with an exit, `exit_date`."""
+        """The patients' attributes, `index_date`, `age`, `label` and, with an exit, `exit_date`.
+        A time to event adds `follow_up_days` and `event`."""
         selection = self.candidates.selection
         table = self.facts(*([DURING] if selection.outcome else []))
         exits = [] if self.exits is None else [as_dates("exit_date", self.exits)]
-        return table.with_columns(selection.age, *exits, label=selection.label)
+        table = table.with_columns(selection.age, *exits)
+        if (outcome := selection.outcome) and outcome.horizon and not outcome.table:
+            table = table.hstack(follow_up(table, self.candidates.records, outcome))
+        return table.with_columns(label=selection.label)
 
     def facts(self, *keys: str) -> pl.DataFrame:
         """Their rows of the candidates' table, and whether some criteria hold."""

@@ -7,6 +7,7 @@ import polars as pl
 
 from phenotype_lib.cohort import eligibility
 from phenotype_lib.cohort.eligibility import DEATH, INDEX, Step, day_number
+from phenotype_lib.cohort.records import ShardRecords
 from phenotype_lib.criteria import (
     CohortDefinition,
     Count,
@@ -28,14 +29,18 @@ BEFORE, DURING = "before", "during"
 """Whether the outcome's rule holds before its window, and inside it."""
 
 
-def with_observation(
-    indexed: pl.DataFrame, periods: pl.DataFrame, data_end: datetime.date | None
-) -> pl.DataFrame:
-    """Add the `start` and `end` of the observation period around each index date.
+def with_observation(indexed: pl.DataFrame, records: ShardRecords) -> pl.DataFrame:
+    """Add `has_periods`, and the `start` and `end` of the period around each index date.
 
     They are null for a patient with no period, and enclose nothing where the index falls
     outside all of the patient's periods. A period that lasts until the data ends is taken to go on.
     """
+    if not records.dataset.has_observation:
+        none = pl.lit(None, pl.Date)
+        return indexed.with_columns(has_periods=False, start=none, end=none)
+    periods, data_end = records.stated_periods, records.dataset.data_end
+    stated = pl.col("patient").is_in(periods["patient"].implode()).fill_null(False)
+    indexed = indexed.with_columns(has_periods=stated)
     index, member = pl.col("index_date"), ["patient", "index_date"]
     around = (
         indexed.select(member)
@@ -123,6 +128,8 @@ class Selection:
         outcome = self.outcome
         if outcome is None:
             return pl.lit(None, pl.Int8)
+        if outcome.horizon:
+            return (pl.col("event") == 1).cast(pl.Int8)
         if outcome.days is None or outcome.source == "table":
             return pl.col("listed_label")
         happened = self._died_in_window(outcome) if outcome.source == "death" else pl.col(DURING)

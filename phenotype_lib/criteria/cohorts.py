@@ -14,6 +14,7 @@ from phenotype_lib.criteria.windows import ALWAYS, Days
 
 PICKS = ("first", "last", "all")
 COVARIATES = ("age", "sex")
+TIME_TO_EVENT = "time_to_event"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class Table(Node):
     keep: str | None = None
     type: str | None = None
     encoding: str | None = None
+    time_column: str | None = None
 
 
 @dataclass(frozen=True)
@@ -101,6 +103,8 @@ class Outcome(Node):
     table: Table | None = None
     prior: str | None = None
     follow_up: str | None = None
+    horizon: int | None = None
+    """For a time to event, and only for that: the day by which a model gives the risk."""
 
     def __post_init__(self) -> None:
         require(self.source in ("codes", "death", "table"), f"No outcome is {self.source!r}.")

@@ -167,6 +167,12 @@ def index_text(index: Index | None) -> str:
 def outcome_text(outcome: Outcome | None) -> str:
     if outcome is None:
         return "none"
+    if outcome.horizon:
+        return f"time to {_outcome_event(outcome)}, with the risk by day {outcome.horizon}"
+    return _outcome_event(outcome)
+
+
+def _outcome_event(outcome: Outcome) -> str:
     what = "death" if outcome.source == "death" else "a label from a file"
     if outcome.match:
         what = sentence(outcome.match)

@@ -59,6 +59,11 @@ def load_data(workspace: Workspace, cohort: Cohort) -> ElicitationData:
             f"The cohort {cohort.name!r} has no outcome to predict. "
             "Add `outcome` to its file and build it again."
         )
+    if cohort.spec.outcome.horizon:
+        raise PhenoloopError(
+            f"Elicitation cannot fit a time to event, which the cohort {cohort.name!r} has. "
+            "Use `phenoloop fit`, or a cohort with a binary outcome."
+        )
     matrix, least = cohort.matrix(), _fewest_patients(cohort)
     patients = cohort.patients()
     owners = RowOwners.of(patients)
