@@ -148,8 +148,8 @@ class CurationData:
         return line[1:]
 
     def totals(self, columns: Sequence[int], unit: str = "events") -> Array:
-        """Each patient's events, or distinct days, with any of the codes. Codes, high results and
-        low results are counted apart, as a saved rule counts them, and the most stands."""
+        """Each patient's events, or distinct days, with any of the codes. Codes and each kind of
+        lab result are counted apart, as a saved rule counts them, and the most stands."""
         parts: dict[str, list[int]] = {}
         for column in columns:
             parts.setdefault(split_result(self.codes[column])[0], []).append(column)

@@ -36,13 +36,13 @@ def with_drug_families(data: CurationData) -> CurationData:
 
 
 def _loose_codes(data: CurationData) -> list[str]:
-    """RxNorm's and the cohort's local codes, where the vocabulary gives them no parent."""
+    """RxNorm's, NDCs and the cohort's local codes, where the vocabulary gives them no parent."""
     local = (
         code
         for code, patients in zip(data.dataset_codes, data.patients_per_code, strict=False)
         if patients and system_of(code) not in SYSTEMS
     )
-    standard = (code for code in data.codes if code.startswith("RxNorm:"))
+    standard = (code for code in data.codes if code.startswith(("RxNorm:", "NDC:")))
     return [code for code in (*local, *standard) if code not in data.parents]
 
 

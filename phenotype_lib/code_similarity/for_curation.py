@@ -11,7 +11,7 @@ from phenotype_lib.code_similarity.drug_orders import with_drug_families
 from phenotype_lib.code_similarity.lab_results import RESULTS, result_code, split_result
 from phenotype_lib.code_similarity.loading import load_curation_data
 from phenotype_lib.cohort import Cohort
-from phenotype_lib.criteria.events import NUMBERS
+from phenotype_lib.criteria.events import NUMBERS, Between, OneOf
 from phenotype_lib.engine.timeline import Timeline
 from phenotype_lib.workspace import Workspace
 
@@ -33,7 +33,7 @@ def with_results(data: CurationData, cohort: Cohort) -> CurationData:
         (events["count"].to_numpy(), (events["row"].to_numpy(), column)), shape
     )
     names = {
-        code: f"{data.names[test]}, {RESULTS[side].word} its normal range"
+        code: f"{data.names[test]}, {RESULTS[side].phrase}"
         for code, (side, test) in zip(codes, map(split_result, codes), strict=True)
         if test in data.names
     }
@@ -50,24 +50,31 @@ _EVENTS = pl.Schema({"code": pl.String, "row": pl.Int32, "day": pl.Int32, "count
 
 
 def _results(cohort: Cohort, side: str) -> list[pl.DataFrame]:
-    """Each shard's events, in the members' feature window, that lie on one side of their range."""
-    dataset, (value, limit) = cohort.dataset, NUMBERS[RESULTS[side].test.field]
-    if not {value, limit} <= {*dataset.columns}:
+    """Each shard's events, in the members' feature window, that have one kind of result."""
+    dataset, test = cohort.dataset, RESULTS[side].test
+    if not (columns := {*NUMBERS.get(test.field, [test.field])}) <= {*dataset.columns}:
         return []
-    excess = (pl.col(value) - pl.col(limit)).fill_nan(None)
-    outside = excess < 0 if RESULTS[side].test.above is None else excess > 0
+    outside = _passing(test)
     if cohort.as_of:
         outside &= pl.col("date") <= cohort.as_of
     listed = dataset.codings.listable.join(dataset.codings.columns, on="code", how="semi")
     tests = listed.select("code_id", code=pl.lit(result_code(side, "")) + pl.col("code"))
     frames, first = [], 0
     for shard, size in enumerate(cohort.manifest["sizes"]):
-        events = dataset.events(shard, columns=(value, limit)).filter(outside)
+        events = dataset.events(shard, columns=columns).filter(outside)
         seen = Timeline.of(events, cohort.members(shard), cohort.spec.days)
         rows = {"code_id": seen.code, "row": seen.row + first, "day": seen.day, "count": seen.count}
         frames.append(pl.DataFrame(rows).join(tests, on="code_id").select(*_EVENTS).cast(_EVENTS))
         first += size
     return frames
+
+
+def _passing(test: Between | OneOf) -> pl.Expr:
+    if isinstance(test, OneOf):
+        return pl.col(test.field).is_in(test.values)
+    value, limit = map(pl.col, NUMBERS[test.field])
+    excess = (value - limit).fill_nan(None)
+    return excess < test.below if test.above is None else excess > test.above
 
 
 def _with_days(days: DayIndex, at: int, events: pl.DataFrame, column: np.ndarray) -> DayIndex:

@@ -6,17 +6,18 @@ limit that their own row gives. No such code is stored: a saved definition has t
 
 from typing import NamedTuple
 
-from phenotype_lib.criteria.events import Between
+from phenotype_lib.criteria.events import Between, OneOf
 
 
 class Result(NamedTuple):
-    word: str
-    test: Between
+    phrase: str
+    test: Between | OneOf
 
 
 RESULTS = {
-    "above-range": Result("above", Between("value_less_high", above=0)),
-    "below-range": Result("below", Between("value_less_low", below=0)),
+    "above-range": Result("above its normal range", Between("value_less_high", above=0)),
+    "below-range": Result("below its normal range", Between("value_less_low", below=0)),
+    "flagged": Result("flagged abnormal", OneOf("result", ("abnormal",))),
 }
 
 

@@ -11,7 +11,7 @@ from phenotype_lib.criteria.wording import beside_codes
 
 
 def definition_of(codes: Iterable[str], threshold: int, unit: str) -> Phenotype:
-    """A concept or, with results, a rule: any of a count of codes, of high and of low results."""
+    """A concept or, with results, a rule: any of a count of codes, and of each kind of result."""
     lists = defaultdict(list)
     for side, code in map(split_result, codes):
         lists[side].append(code)
@@ -38,7 +38,7 @@ def as_list(definition: Phenotype) -> Count | None:
 def in_words(listed: Count) -> str:
     """
     >>> in_words(Count.of(["local:a", "local:b", "above-range:LOINC:4548-4"], 2))
-    'any of its 2 codes (on 2 or more days), or its lab result above the normal range (on 2 or more days)'
+    'any of its 2 codes (on 2 or more days), or its lab result, above its normal range (on 2 or more days)'
     """  # noqa: E501
     texts = []
     for side in ("", *RESULTS):
@@ -46,7 +46,7 @@ def in_words(listed: Count) -> str:
             text = beside_codes(listed.with_codes(codes))
             if side:
                 noun = "codes" if codes[1:] else "code"
-                result = f"lab result{noun[4:]} {RESULTS[side].word} the normal range"
-                text = text.replace(noun, result, 1)
+                result = f"lab result{noun[4:]}"
+                text = text.replace(noun, f"{result}, {RESULTS[side].phrase}", 1)
             texts.append(text)
     return ", or ".join(texts) or beside_codes(listed)

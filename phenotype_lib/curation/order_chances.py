@@ -12,8 +12,10 @@ from phenotype_lib.code_similarity.drug_orders import ALL_DRUGS
 from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.curation.concept import Verdicts
 
-HIGHEST, HALF_SURE = 0.9, 3.0
-"""The chance for a drug that only the concept's patients get, and the z-score that halves it."""
+HIGHEST = 0.9
+"""The chance for a drug that only the concept's patients get."""
+BY_CHANCE = 2.0
+"""Among hundreds of drugs, a z-score up to this says nothing."""
 AFTER_REJECTION = 0.3
 """What is left of it once another order of the family has been rejected."""
 
@@ -54,4 +56,5 @@ class OrderChances:
         expected = taking.sum(axis=0) * share
         excess = (both - expected).clip(min=0)
         squared = excess**2 / (expected * (1 - share) + 1)
-        return HIGHEST * squared / (squared + HALF_SURE**2) * np.sqrt(excess / (both + 1))
+        sure = 1 - BY_CHANCE**2 / squared.clip(min=BY_CHANCE**2)
+        return HIGHEST * sure * np.sqrt(excess / (both + 1))

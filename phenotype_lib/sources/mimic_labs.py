@@ -50,5 +50,8 @@ def lab_tables(export: Export, items: pl.DataFrame) -> Iterator[tuple[Table, Cel
                 details["result"] = pl.when(filled(details["value"]).is_null()).then(text)
             else:
                 details["value"] = text
+        if table.has("flag") and "result" in details:
+            abnormal = pl.when(pl.col("flag") == "abnormal").then("flag")
+            details["result"] = pl.coalesce(details["result"], abnormal)
         details["domain"] = pl.lit("measurement")
         yield table, Cell(code, system, verbatim=False, details=details)

@@ -54,7 +54,7 @@ def test_a_high_result_is_proposed_and_saved_as_a_value_criterion(workspace, loo
         view = session.decide({"action": "skip", **view["proposal"]["subject"]})
     assert view["proposal"]["name"] == "HbA1c, above its normal range"
     view = session.decide({"action": "accept", **view["proposal"]["subject"]})
-    assert "or its lab result above the normal range" in view["concepts"][0]["rule"]
+    assert "or its lab result, above its normal range" in view["concepts"][0]["rule"]
     session.save()
     high = Count(Events((HBA1C,), where=(Between("value_less_high", above=0),)))
     assert library.get_draft(workspace, "diabetes").definition == Group(

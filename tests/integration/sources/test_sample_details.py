@@ -48,8 +48,9 @@ def test_mimic_labs(workspace, public_data):
         for r in plain_rows(folder / "LABEVENTS.csv.gz")
         if loinc[r["itemid"]]
         for value, unit, text in [(r["valuenum"], r["valueuom"].strip(), r["value"].strip())]
+        for flag in ["abnormal" if r["flag"] == "abnormal" else None]
         for reading in [
-            (float(value), unit or None, None) if value else (None, unit or None, text or None)
+            (float(value), unit or None, flag) if value else (None, unit or None, text or flag)
         ]
     )
 
