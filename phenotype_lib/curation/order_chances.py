@@ -10,12 +10,11 @@ import numpy as np
 from phenotype_lib.code_similarity.curation_data import Array, runs_of
 from phenotype_lib.code_similarity.drug_orders import ALL_DRUGS
 from phenotype_lib.code_similarity.similarity import Similarities
+from phenotype_lib.core.codes import SYSTEMS, system_of
 from phenotype_lib.curation.concept import Verdicts
 
-HIGHEST = 0.9
-"""The chance for a drug that only the concept's patients get."""
-BY_CHANCE = 2.0
-"""Among hundreds of drugs, a z-score up to this says nothing."""
+HIGHEST, HALF_SURE = 0.9, 3.0
+"""The chance for a drug that only the concept's patients get, and the z-score that halves it."""
 AFTER_REJECTION = 0.3
 """What is left of it once another order of the family has been rejected."""
 
@@ -24,7 +23,7 @@ class OrderChances:
     def __init__(self, similarities: Similarities) -> None:
         data, self._seen = similarities.data, similarities.cooccurrence
         drugs = data.tree.columns_under(ALL_DRUGS).tolist()
-        self._orders = np.array([c for c in drugs if not data.codes[c].startswith("RxNorm:")], int)
+        self._orders = np.array([c for c in drugs if system_of(data.codes[c]) not in SYSTEMS], int)
         below = similarities.families.below[:, self._orders]
         self._below = below[np.flatnonzero(np.diff(below.indptr))]
         """Families of drugs × orders."""
@@ -56,5 +55,4 @@ class OrderChances:
         expected = taking.sum(axis=0) * share
         excess = (both - expected).clip(min=0)
         squared = excess**2 / (expected * (1 - share) + 1)
-        sure = 1 - BY_CHANCE**2 / squared.clip(min=BY_CHANCE**2)
-        return HIGHEST * sure * np.sqrt(excess / (both + 1))
+        return HIGHEST * squared / (squared + HALF_SURE**2) * np.sqrt(excess / (both + 1))
