@@ -116,9 +116,10 @@ def ccs(system):
 
 
 def _lists(system, rows):
-    lists = {}
+    lists, known = {}, {c.partition(":")[2].replace(".", ""): c for c in _known(system)}
     for code, name in rows.iter_rows():
-        lists.setdefault(name, set()).add(canonical(system, code))
+        if code in known:
+            lists.setdefault(name, set()).add(known[code])
     return lists
 
 
