@@ -52,7 +52,7 @@ def unmapped_drugs(
         return {}
     # A source's own name may say the drug where a release's does not, and the other way round.
     own = dataset.dictionary()
-    listed = [code for _, count in lists for code in count.codes]
+    listed = [code for _, count in lists for code in _same_drugs(count.codes, {})]
     named = vocabulary.lookup({*unmapped, *listed}).select("code", "name").drop_nulls()
     names = pl.concat([named, own]).with_columns(_words(pl.col("name")))
     texts = pl.concat([names, unmapped.to_frame().with_columns(name=_words(pl.col("code")))])

@@ -96,16 +96,16 @@ def _of_other_version(system: str, own: pl.DataFrame, vocabulary: Vocabulary) ->
     valid = own.drop_nulls("code")
     # A dotted E code shows its version, and the other one's is rejected on sight.
     alike = valid.filter(pl.col("text").str.contains(r"^(?i)(E\d+|V[\d.]+)$"))
-    suspects = [
-        text
-        for text, code in alike.select("text", "code").iter_rows()
-        if code not in vocabulary.complete and _is_complete(OTHER_VERSION[system], text, vocabulary)
-    ]
-    if not suspects:
+    if alike.is_empty():
         return []
+    incomplete = set(valid["code"]) - vocabulary.complete.of(system)
+    doubted = {t: code for t, code in alike.select("text", "code").rows() if code in incomplete}
     # Where a file has as many other headings, these may be meant as headings too.
-    marked = dict(alike.filter(pl.col("text").is_in(suspects)).select("text", "code").iter_rows())
-    headings = set(valid["code"]) - vocabulary.complete - set(marked.values())
+    if len(incomplete - set(doubted.values())) >= len(doubted):
+        return []  # whatever the other version says, which is then never read
+    suspects = [text for text in doubted if _is_complete(OTHER_VERSION[system], text, vocabulary)]
+    marked = {text: doubted[text] for text in suspects}
+    headings = incomplete - set(marked.values())
     # Records do hold ICD-10's headings, but hardly ever those of ICD-9's E and V codes.
     named = vocabulary.names(marked.values()) if system == "ICD10CM" else {}
     suspects = [text for text in suspects if marked[text] not in named]

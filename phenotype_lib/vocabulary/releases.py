@@ -14,7 +14,7 @@ from phenotype_lib.core.names import checked_name
 from phenotype_lib.core.records import Number
 from phenotype_lib.tables.folder import Export, stem
 from phenotype_lib.tables.table import readable
-from phenotype_lib.vocabulary.bundled import bundled_layer
+from phenotype_lib.vocabulary.bundled import bundled_gems, bundled_layer
 from phenotype_lib.vocabulary.files import Contents, read_vocabulary
 from phenotype_lib.vocabulary.layer import (
     CODE_SYSTEM,
@@ -101,7 +101,7 @@ def list_vocabularies(workspace: Workspace) -> list[VocabularySummary]:
         "name": name,
         "version": version,
         "added_at": None,
-        **_counts(bundled_layer()),
+        **_counts({**bundled_layer(), **bundled_gems()}),
     }
     return [*map(_summary, added_releases(workspace)), built_in]
 

@@ -6,8 +6,9 @@ from typing import Any, Protocol
 
 import polars as pl
 
+from phenotype_lib.core.codes import system_of
 from phenotype_lib.dataset import drug_map
-from phenotype_lib.vocabulary.bundled import bundled_layer, inclusion_terms
+from phenotype_lib.vocabulary.bundled import bundled_gems, bundled_layer, inclusion_terms
 from phenotype_lib.vocabulary.hierarchy import GROUP, structural_parent
 from phenotype_lib.vocabulary.layer import (
     CODE_SYSTEM,
@@ -69,17 +70,14 @@ class Vocabulary:
         return Omop(self._added_layers)
 
     @cached_property
-    def complete(self) -> frozenset[str]:
+    def complete(self) -> "CompleteCodes":
         """The ICD-9 and ICD-10-CM codes that some release lets stand on their own: no headings."""
-        rows = stacked(self._layers, "codes").filter(
-            pl.col("status").is_in([CURRENT, RETIRED]), pl.col("code").str.contains("^ICD(9|10CM)")
-        )
-        return frozenset(rows.select("code").collect()["code"].to_list())
+        return CompleteCodes(self)
 
     def lookup(self, codes: Iterable[str]) -> pl.DataFrame:
         """`code`, `name` and `parent`: one row for each code given, in order."""
         wanted = pl.Series("code", list(codes), dtype=pl.String)
-        known = one_row_per_code(self._rows("codes", wanted)).drop("status").collect()
+        known = one_row_per_code(self._rows(wanted)).drop("status").collect()
         rows = wanted.to_frame().join(known, on="code", how="left", maintain_order="left")
         pairs = rows.select("code", "parent").iter_rows()
         parents = [parent or structural_parent(code) for code, parent in pairs]
@@ -152,7 +150,7 @@ class Vocabulary:
     def counterparts(self, codes: Iterable[str]) -> dict[str, list[str]]:
         """The codes of the other ICD era that a GEM links to each code, forwards or backwards."""
         wanted = list(codes)
-        gems = stacked(self._layers, "gems")
+        gems = stacked([*self._added_layers, bundled_gems()], "gems")
         if any("gems" in layer for layer in self._added_layers):
             gems = first_layer_wins(gems, "code")
         gems = gems.select("code", "target")
@@ -193,9 +191,13 @@ class Vocabulary:
         ]
 
     @cached_property
-    def _layers(self) -> list[Layer]:
+    def _own_layers(self) -> list[Layer]:
         own = [{"codes": conform("codes", d.dictionary().lazy())} for d in [self.dataset] if d]
-        return [*self._added_layers, *own, bundled_layer()]
+        return [*self._added_layers, *own]
+
+    @cached_property
+    def _layers(self) -> list[Layer]:
+        return [*self._own_layers, bundled_layer()]
 
     @cached_property
     def _whole_searcher(self) -> Searcher:
@@ -203,14 +205,41 @@ class Vocabulary:
         rows = rows.unique("code", keep="first") if len(self._layers) > 1 else rows
         return Searcher(rows.collect(), ranked=False)
 
-    def _rows(self, table: str, codes: pl.Series) -> pl.LazyFrame:
-        return stacked(self._layers, table).filter(pl.col("code").is_in(codes.implode()))
+    def rows_of_systems(self, systems: Iterable[str]) -> pl.LazyFrame:
+        """The layers' codes, less the built-in ones of other systems."""
+        built_in = bundled_layer({system.removesuffix(GROUP) for system in systems})
+        return stacked([*self._own_layers, built_in], "codes")
+
+    def _rows(self, codes: pl.Series) -> pl.LazyFrame:
+        systems = codes.to_frame().select(CODE_SYSTEM.unique().drop_nulls())["system"]
+        return self.rows_of_systems(systems).filter(pl.col("code").is_in(codes.implode()))
 
     def _below(self, parents: set[str]) -> set[str]:
         claimed = stacked(self._layers, "codes").filter(pl.col("parent").is_in(list(parents)))
         # A newer release may have moved a code elsewhere.
         rows = self.lookup(claimed.select("code").collect()["code"])
         return set(rows.filter(pl.col("parent").is_in(list(parents)))["code"])
+
+
+class CompleteCodes:
+    """Reads a system when it is first asked about."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self._of_system: dict[str, frozenset[str]] = {}
+
+    def __contains__(self, code: str) -> bool:
+        return code in self.of(system_of(code))
+
+    def of(self, system: str) -> frozenset[str]:
+        if system not in self._of_system:
+            rows = self.vocabulary.rows_of_systems([system]).filter(
+                pl.col("status").is_in([CURRENT, RETIRED]),
+                pl.col("code").str.contains("^ICD(9|10CM)"),
+                system == CODE_SYSTEM,
+            )
+            self._of_system[system] = frozenset(rows.select("code").collect()["code"].to_list())
+        return self._of_system[system]
 
 
 def _targets(pairs: pl.LazyFrame) -> dict[str, list[str]]:

@@ -34,7 +34,8 @@ class Origins:
     def alike_codes(self) -> frozenset[str]:
         """The complete E and V codes: only these are spelled alike in ICD-9 and ICD-10."""
         complete = load_vocabulary(self.export.workspace).complete
-        return frozenset(code for code in complete if ":E" in code or ":V" in code)
+        both = complete.of("ICD9CM") | complete.of("ICD10CM")
+        return frozenset(code for code in both if ":E" in code or ":V" in code)
 
     def owner(self, entry: TableKeys, key: str) -> TableKeys | Sections:
         """Whose value of a shared key holds: the entry's own, else the top level's."""
