@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 # Polars uses every core within a step, so more steps at once would only add memory.
 MAX_THREADS = 4
+# Importing Dask takes as long as a step or two, so this many steps start without it.
+EARLY_STEPS = 8
 WORKER_SECONDS = 120
 
 
@@ -25,21 +28,42 @@ def _privately(step: Callable[[Item], Result], item: Item) -> Result:
 
 
 class ThreadExecutor:
-    """Dask's threaded scheduler."""
+    """A pool of threads, which Dask's scheduler keeps fed once the first steps are under way."""
 
     def map(
         self, step: Callable[[Item], Result], items: Sequence[Item], label: str
     ) -> list[Result]:
-        from concurrent.futures import ThreadPoolExecutor
-
-        from dask.threaded import get
-
-        graph = {(label, n): (partial(_privately, step, item),) for n, item in enumerate(items)}
         threads = min((os.cpu_count() or 1) + 1, MAX_THREADS)  # one works while another waits
-        # Leaving the pool waits for running steps, so that none writes after a failure's clean-up.
-        with progress(len(items), label) as bar, ThreadPoolExecutor(threads) as pool:
-            hooks = (None, None, None, lambda *_: bar.update(), None)
-            return list(get(graph, list(graph), pool=pool, callbacks=[hooks]))
+        with progress(len(items), label) as bar:
+
+            def run(item: Item) -> Result:
+                result = _privately(step, item)
+                bar.update()
+                return result
+
+            steps, pool = [partial(run, item) for item in items], ThreadPoolExecutor(threads)
+            try:
+                early = list(map(pool.submit, steps[:EARLY_STEPS]))
+                later = _scheduled(steps[EARLY_STEPS:], pool, early)
+                return [future.result() for future in early] + later
+            finally:  # it waits for running steps, so that none writes after a failure's clean-up
+                pool.shutdown(cancel_futures=True)
+
+
+def _scheduled(
+    steps: Sequence[Callable[[], Result]], pool: ThreadPoolExecutor, early: Sequence[Future[Result]]
+) -> list[Result]:
+    if not steps:
+        return []
+    from dask.threaded import get
+
+    def stop_at_failure(*_: object) -> None:
+        for future in filter(Future.done, early):
+            future.result()
+
+    graph = {("step", n): (step,) for n, step in enumerate(steps)}
+    hooks = (None, None, stop_at_failure, None, None)
+    return list(get(graph, list(graph), pool=pool, callbacks=[hooks]))
 
 
 class ClusterExecutor:

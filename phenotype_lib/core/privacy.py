@@ -29,6 +29,8 @@ _SILENT = {
     "RAY_AUTH_MODE": "token",
     # Under `uv run`, Ray would upload the working directory, data included.
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # A plug-in, such as Logfire's, sees all that is validated. Looking for them is slow too.
+    "PYDANTIC_DISABLE_PLUGINS": "__all__",
     # Dask's HTTP routes serve worker logs to anyone.
     "DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES": "[]",
     "DASK_DISTRIBUTED__WORKER__HTTP__ROUTES": "[]",

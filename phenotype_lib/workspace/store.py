@@ -33,9 +33,12 @@ class Store:
     @contextlib.contextmanager
     def create(self, path: str) -> Iterator[IO[bytes]]:
         uri = self.uri(path)
-        if "://" not in self.root:
-            self.filesystem.makedirs(uri.rpartition("/")[0], exist_ok=True)
-        with self.filesystem.open(uri, "wb") as file:
+        if "://" in self.root:
+            opened = self.filesystem.open(uri, "wb")
+        else:  # without fsspec, whose import would be a twentieth of a short command
+            (local := Path(uri).expanduser()).parent.mkdir(parents=True, exist_ok=True)
+            opened = local.open("wb")
+        with opened as file:
             yield file
 
     def open(self, path: str) -> IO[bytes]:

@@ -3,6 +3,7 @@ import pickle
 import stat
 import subprocess
 import sys
+import time
 
 import polars as pl
 import pytest
@@ -58,6 +59,21 @@ def test_a_misspelt_setting_is_refused(tmp_path):
     (tmp_path / "settings.toml").write_text("mincell = 5")
     with pytest.raises(PhenoloopError, match=r"'mincell'.*min_cell"):
         Workspace(tmp_path)
+
+
+@pytest.mark.parametrize("failing", [0, 20])
+def test_many_steps_keep_their_order_and_stop_at_a_failure(failing):
+    begun = []
+
+    def step(number):
+        begun.append(number)
+        time.sleep(0.002)
+        return 1 / (number - failing)
+
+    assert ThreadExecutor().map(str, range(30), "text") == list(map(str, range(30)))
+    with pytest.raises(UnexpectedError, match="ZeroDivisionError"):
+        ThreadExecutor().map(step, range(2000), "divide")
+    assert failing or len(begun) < 2000
 
 
 def test_a_failing_step_does_not_quote_the_data():

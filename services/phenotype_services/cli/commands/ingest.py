@@ -45,4 +45,4 @@ def command(call: Invocation, path: Path | None, **options: Any) -> None:
     if not (path or options["delete"] or options["merge"]):
         raise click.UsageError("Missing argument 'PATH'.")
     report = ingest(call.workspace, path, executor=call.executor, user=call.user, **options)
-    call.emit(report, load_text(report))
+    call.emit(report, "" if call.as_json else load_text(report))
