@@ -10,6 +10,7 @@ import numpy as np
 from phenotype_lib.code_similarity.curation_data import Array, runs_of
 from phenotype_lib.code_similarity.drug_orders import ALL_DRUGS
 from phenotype_lib.code_similarity.similarity import Similarities
+from phenotype_lib.core.codes import SYSTEMS, system_of
 from phenotype_lib.curation.concept import Verdicts
 
 HIGHEST, HALF_SURE = 0.9, 3.0
@@ -22,7 +23,7 @@ class OrderChances:
     def __init__(self, similarities: Similarities) -> None:
         data, self._seen = similarities.data, similarities.cooccurrence
         drugs = data.tree.columns_under(ALL_DRUGS).tolist()
-        self._orders = np.array([c for c in drugs if not data.codes[c].startswith("RxNorm:")], int)
+        self._orders = np.array([c for c in drugs if system_of(data.codes[c]) not in SYSTEMS], int)
         below = similarities.families.below[:, self._orders]
         self._below = below[np.flatnonzero(np.diff(below.indptr))]
         """Families of drugs × orders."""
