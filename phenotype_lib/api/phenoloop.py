@@ -20,6 +20,7 @@ from phenotype_lib.workspace import Workspace, audit, locks
 from phenotype_lib.workspace.workspace import local_user
 
 if TYPE_CHECKING:
+    from phenotype_lib.authoring.counting import CohortPreview
     from phenotype_lib.generation.report import GenerateManifest
     from phenotype_lib.ingest.report import LoadReport
     from phenotype_lib.models.card import Card
@@ -121,6 +122,15 @@ class Phenoloop:
             return self._tables(
                 build(self.workspace, path, as_of=as_of, user=self.user, executor=self.executor)
             )
+
+    @_without_cleanup
+    def count(self, cohort: Mapping[str, object] | File) -> "CohortPreview":
+        """What `build` would find, and what each rule removes by itself. Nothing is stored."""
+        from phenotype_lib.authoring.counting import count_cohort
+        from phenotype_lib.cohort.reading import read_spec
+
+        with cohort_file(self.workspace, cohort) as path:
+            return count_cohort(self.workspace, read_spec(self.workspace, path), user=self.user)
 
     def generate(
         self, *definitions: File, dataset: str, out: File, partial: bool = False

@@ -14,10 +14,8 @@ from phenotype_lib.cohort.cohort import KIND, METHOD, SCORING_KIND, Cohort, Coho
 from phenotype_lib.cohort.drugs import unmapped_drugs
 from phenotype_lib.cohort.export import export_cohort
 from phenotype_lib.cohort.external_labels import ExternalLabels, read_external_labels
-from phenotype_lib.cohort.icd_transition import require_both_eras
 from phenotype_lib.cohort.reading import read_spec
-from phenotype_lib.cohort.records import require_answerable
-from phenotype_lib.cohort.report import attrition, outcome_counts, outcome_kind
+from phenotype_lib.cohort.report import CohortReport, attrition, outcome_counts, outcome_kind
 from phenotype_lib.cohort.selection import Selection
 from phenotype_lib.cohort.shard import ShardBuild
 from phenotype_lib.core.executor import SERIAL, Executor
@@ -86,6 +84,26 @@ def scoring_cohort(
     return _Build(workspace, spec, data, listed, day, labelled=False, matrix=False)(executor)
 
 
+def report_of(
+    selection: Selection, dataset: Dataset, totals: Counter[str], listed: ExternalLabels
+) -> CohortReport:
+    """`totals` is the sum of the shards' tallies."""
+    spec, kind, outcome = selection.spec, outcome_kind(selection, listed), selection.outcome
+    report = CohortReport(
+        name=spec.name,
+        dataset=dataset.name,
+        as_of=selection.as_of.isoformat() if selection.as_of else None,
+        attrition=attrition(selection, dataset, totals),
+        outcome_kind=kind,
+        outcome=outcome_counts(outcome, kind, totals) if outcome and kind else None,
+        unknown_patients=totals["unknown"],
+        unmatched=checks.unmatched(spec, dataset.codings.listable),
+    )
+    if odd := {key: n for key, _ in criteria_of(spec) if (n := totals[f"incomparable {key}"])}:
+        report["incomparable_events"] = odd
+    return report
+
+
 @dataclass
 class _Build:
     workspace: Workspace
@@ -138,11 +156,9 @@ class _Build:
         )
 
     def _make(self, folder: str, executor: Executor) -> CohortManifest:
-        spec, dataset, codes = self.spec, self.dataset, self.dataset.codings.listable
+        spec, dataset = self.spec, self.dataset
         vocabulary = load_vocabulary(self.workspace, dataset)
-        require_answerable(criteria_of(spec), dataset, spec.index)
-        require_both_eras(spec, codes, vocabulary)
-        checks.require_same_systems(spec, codes)
+        checks.require_countable(spec, dataset, vocabulary)
         needs = Needs.of_cohorts([spec], dataset.code_names())
         selection = Selection(spec, dataset, self.as_of, labelled=self.labelled)
         columns = MatrixColumns(dataset.codings) if self.matrix else None
@@ -151,24 +167,14 @@ class _Build:
         totals = sum(map(Counter, tallies), Counter[str]())
         checks.require_attributes(spec, dataset, totals, labelled=self.labelled)
         checks.require_same_ids(dataset, self.listed, totals["unknown"])
-        kind, outcome = outcome_kind(selection, self.listed), selection.outcome
-        manifest = CohortManifest(
-            name=spec.name,
-            dataset=dataset.name,
-            as_of=self.as_of.isoformat() if self.as_of else None,
-            attrition=attrition(selection, dataset, totals),
-            outcome_kind=kind,
-            outcome=outcome_counts(outcome, kind, totals) if outcome and kind else None,
-            unknown_patients=totals["unknown"],
-            unmatched=checks.unmatched(spec, codes),
-            unmapped=unmapped_drugs(spec.criteria.items(), dataset, vocabulary),
-            method=METHOD,
-            spec=spec.to_json(),
-            matrix=self.matrix,
-            sizes=[shard["members"] for shard in tallies],
-        )
-        if odd := {key: n for key, _ in criteria_of(spec) if (n := totals[f"incomparable {key}"])}:
-            manifest["incomparable_events"] = odd
+        manifest: CohortManifest = {
+            **report_of(selection, dataset, totals, self.listed),
+            "unmapped": unmapped_drugs(spec.criteria.items(), dataset, vocabulary),
+            "method": METHOD,
+            "spec": spec.to_json(),
+            "matrix": self.matrix,
+            "sizes": [shard["members"] for shard in tallies],
+        }
         if not self.as_of:
             checks.require_usable(manifest)
         if dataset.codings.steps.height:

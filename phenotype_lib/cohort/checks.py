@@ -3,13 +3,17 @@
 import polars as pl
 
 from phenotype_lib.cohort.external_labels import ExternalLabels
+from phenotype_lib.cohort.icd_transition import require_both_eras
 from phenotype_lib.cohort.notes import notes_on, unmapped_lines
+from phenotype_lib.cohort.records import require_answerable
 from phenotype_lib.cohort.report import CohortReport
 from phenotype_lib.core.codes import expand, is_pattern, require_one_case, system_of
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import ALWAYS, CohortDefinition, Count, counts_in
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.engine.evaluator import needs_index
+from phenotype_lib.engine.needs import criteria_of
+from phenotype_lib.vocabulary import Vocabulary
 
 
 def unmatched(spec: CohortDefinition, codes: pl.DataFrame) -> dict[str, list[str]]:
@@ -25,6 +29,13 @@ def unmatched(spec: CohortDefinition, codes: pl.DataFrame) -> dict[str, list[str
         for key, each in spec.criteria.items()
     }
     return {key: entries for key, entries in found.items() if entries}
+
+
+def require_countable(spec: CohortDefinition, dataset: Dataset, vocabulary: Vocabulary) -> None:
+    """Refuse rules that the dataset cannot answer, or whose lists would miss its events."""
+    require_answerable(criteria_of(spec), dataset, spec.index)
+    require_both_eras(spec, dataset.codings.listable, vocabulary)
+    require_same_systems(spec, dataset.codings.listable)
 
 
 def require_same_systems(spec: CohortDefinition, codes: pl.DataFrame) -> None:

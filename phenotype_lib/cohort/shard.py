@@ -9,7 +9,7 @@ from phenotype_lib.cohort.cohort import part_path
 from phenotype_lib.cohort.counts import SCHEMA, count_codes
 from phenotype_lib.cohort.events import ShardEvents
 from phenotype_lib.cohort.external_labels import ExternalLabels
-from phenotype_lib.cohort.members import find_members
+from phenotype_lib.cohort.members import Members, find_members
 from phenotype_lib.cohort.records import ShardRecords
 from phenotype_lib.cohort.selection import Selection
 from phenotype_lib.cohort.split import split_of
@@ -37,25 +37,13 @@ class ShardBuild:
             self.dataset, [shard], self.needs, selection.as_of, all_needed=bool(self.columns)
         )
         found = find_members(selection, records, listed)
-        members, known, people = found.table(), records.people, found.candidates.people
+        members = found.table()
         columns = ("patient", "patient_id", "index_date", "label", split_of(members["patient_id"]))
         further = [name for name in ("exit_date", *INDEX_EVENT) if name in members.columns]
         self._write("members", shard, members.select(*columns, "age", "sex", *further))
         if self.columns:
             self._write("counts", shard, self._count(records.shards[0], members, self.columns))
-        tallies = Counter(found.tallies)
-        tallies["members"] += members.height
-        tallies["unknown"] = people["patient_id"].filter(people["patient"].is_null()).n_unique()
-        tallies.update(members.select(pl.len(), **selection.tallies).row(0, named=True))
-        for attribute in selection.spec.attributes:
-            tallies[f"with_{attribute}"] = known[attribute.replace("age", "birth_date")].count()
-        if "unit" in self.needs.columns:
-            found_in = incomparable_events(
-                criteria_of(selection.spec), records.records, self.needs.known
-            )
-            tallies.update({f"incomparable {key}": count for key, count in found_in.items()})
-        tallies["with_death"] = known["death_date"].count()
-        return tallies
+        return tallies_of(found, members)
 
     def _count(
         self, events: ShardEvents, members: pl.DataFrame, columns: MatrixColumns
@@ -70,3 +58,20 @@ class ShardBuild:
         # A part is always read whole, and one row group arrives as one array.
         options = {"compression": "lz4", "statistics": False, "row_group_size": frame.height + 1}
         self.dataset.store.write_parquet(path, frame, **options)
+
+
+def tallies_of(found: Members, members: pl.DataFrame) -> Counter[str]:
+    """A shard's part of the cohort's report. `members` is the table of those `found`."""
+    selection, records = found.candidates.selection, found.candidates.records
+    known, people = records.people, found.candidates.people
+    tallies = Counter(found.tallies)
+    tallies["members"] += members.height
+    tallies["unknown"] = people["patient_id"].filter(people["patient"].is_null()).n_unique()
+    tallies.update(members.select(pl.len(), **selection.tallies).row(0, named=True))
+    for attribute in selection.spec.attributes:
+        tallies[f"with_{attribute}"] = known[attribute.replace("age", "birth_date")].count()
+    if "unit" in records.needs.columns:
+        odd = incomparable_events(criteria_of(selection.spec), records.records, records.needs.known)
+        tallies.update({f"incomparable {key}": count for key, count in odd.items()})
+    tallies["with_death"] = known["death_date"].count()
+    return tallies

@@ -42,7 +42,10 @@ def document_of(node: Criterion | CohortDefinition, lookup: Lookup | None = None
 
 
 def yaml_of(node: Criterion | CohortDefinition, lookup: Lookup | None = None) -> str:
-    document = document_of(node, lookup)
+    return yaml_text(document_of(node, lookup))
+
+
+def yaml_text(document: Json) -> str:
     return yaml.dump(
         document,
         None,

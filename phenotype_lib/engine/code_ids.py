@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +29,12 @@ class CodeIds:
         self._standard = codes.filter(role=STANDARD).select("code_id", pl.col("code").rank("dense"))
         self._mapped = set(self._standard["code_id"])
         self._known: dict[tuple[object, ...], list[int]] = {}
+
+    def for_other_lists(self) -> "CodeIds":
+        """It shares the codes and remembers its own lists, so that this one does not grow."""
+        other = copy(self)
+        other._known = {}
+        return other
 
     def of(self, events: Events) -> list[int]:
         lists = events.codes, events.without, events.source

@@ -27,6 +27,10 @@ class _NamedRule(RuleKeys):
         return Draft(self.name, rule, provenance)
 
 
+def rule_draft(workspace: Workspace, document: object) -> Draft:
+    return parse(_NamedRule, document, lookup=lookup_in(workspace)).draft()
+
+
 def read_rules(workspace: Workspace, path: Path) -> list[Draft]:
     """One rule, or a list of them."""
     document = load_yaml(path)

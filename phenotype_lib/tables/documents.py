@@ -39,19 +39,24 @@ def load_yaml(path: str | os.PathLike[str]) -> YamlFile:
     file = Path(path).absolute()
     if not file.is_file():
         raise PhenoloopError(f"Cannot find the file {file}. Check the path.")
-    if file.stat().st_size > MAX_BYTES:
-        raise PhenoloopError(f"{file.name} is over {MAX_BYTES >> 20} MB. Is it the YAML file?")
+    with file.open("rb") as stream:
+        return YamlFile(parse_yaml(stream.read(MAX_BYTES + 1), file.name), file)
+
+
+def parse_yaml(content: bytes, name: str) -> object:
+    if len(content) > MAX_BYTES:
+        raise PhenoloopError(f"{name} is over {MAX_BYTES >> 20} MB. Is it the YAML file?")
     # Text copied from a page or a document has no-break spaces for spaces.
-    text = document_bytes(file.read_bytes(), file.name).replace("\xa0".encode(), b" ")
+    text = document_bytes(content, name).replace("\xa0".encode(), b" ")
     try:
         root = _Loader(text).get_single_node()
-        return YamlFile(_plain(root, file.name) if root else None, file)
+        return _plain(root, name) if root else None
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         where = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
         sign = text.decode("utf-8-sig")[mark.index : mark.index + 1] if mark else ""
         fix = _FIXES.get(sign, _USUAL_FIX)
-        raise PhenoloopError(f"{file.name} is not valid YAML{where}. {fix}") from None
+        raise PhenoloopError(f"{name} is not valid YAML{where}. {fix}") from None
 
 
 def _plain(root: yaml.Node, name: str) -> object:

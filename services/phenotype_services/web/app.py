@@ -15,6 +15,7 @@ from starlette.middleware.sessions import SessionMiddleware
 from phenotype_lib.workspace import Workspace
 from phenotype_services.sessions.host import SessionHost
 from phenotype_services.web import api, operations, pages, sign_in
+from phenotype_services.web.api.definitions import Previews
 from phenotype_services.web.errors import REFUSALS, handle_errors
 from phenotype_services.web.fields import MAX_BODY
 from phenotype_services.web.guard import Guard
@@ -55,6 +56,7 @@ def create_app(
     app.state.workspace, app.state.sessions = workspace, sessions
     app.state.site, app.state.provider = site, provider
     app.state.heavy_work = asyncio.Semaphore(HEAVY_AT_ONCE)
+    app.state.previews = Previews()
     app.state.throttle = Throttle(workspace)
     app.state.metrics = Metrics(sessions.__len__, sessions.capacity)
 

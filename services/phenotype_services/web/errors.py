@@ -12,7 +12,13 @@ from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
 
 from phenotype_lib.accounts import ForbiddenError
-from phenotype_lib.core.errors import BusyError, ConflictError, NotFoundError, PhenoloopError
+from phenotype_lib.core.errors import (
+    BusyError,
+    ConflictError,
+    DocumentError,
+    NotFoundError,
+    PhenoloopError,
+)
 from phenotype_lib.library.conflicts import Conflict, DraftConflictError
 from phenotype_services.web import pages
 
@@ -25,6 +31,7 @@ _STATUS = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, BusyErro
 class Problem(BaseModel):
     error: str = Field(description="The cause, and what to do about it.")
     conflicts: list[Conflict] | None = Field(None, description="The entries in a draft's way.")
+    key: str | None = Field(None, description="Where a definition is wrong: `include[2].days`.")
 
 
 REFUSALS: dict[int | str, dict[str, Any]] = {
@@ -45,6 +52,8 @@ def handle_errors(app: FastAPI) -> None:
         if isinstance(error, DraftConflictError):
             conflicts = [asdict(each) for each in error.conflicts]
             return JSONResponse({"error": str(error), "conflicts": conflicts}, status)
+        if isinstance(error, DocumentError):
+            return JSONResponse({"error": str(error), "key": error.key}, status)
         return refusal(status, str(error), retry)
 
     @app.exception_handler(HTTPException)

@@ -16,6 +16,8 @@ PAGES = {
     "/": "start",
     "/curate/{session}": "curate",
     "/elicit/{session}": "elicit",
+    "/editor": "editor",
+    "/editor/{reference:name}": "editor",
     "/review": "queue",
     "/review/{name:name}": "review",
     "/library": "library",

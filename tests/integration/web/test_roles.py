@@ -24,6 +24,9 @@ TABLE = """
     curator        GET sessions/_/tree
     curator        POST sessions/_/drafts, POST cohorts/_/models, POST library, PATCH library/_
     curator        DELETE library/_, POST library/_/submit, POST library/_/comments
+    curator        POST previews, GET definitions/_, POST definitions, POST definition-checks
+    curator        POST definition-files
+    viewer         GET /editor, GET /editor/_
     approver       POST library/_/approve, POST library/_/send-back, POST library/_/deprecate
     approver       POST library/_/release
     admin          GET users, POST users, PATCH users/_, GET audit

@@ -4,6 +4,7 @@ from phenotype_services.web.api import (
     account,
     admin,
     cohorts,
+    definitions,
     exchange,
     library,
     review,
@@ -13,5 +14,17 @@ from phenotype_services.web.api import (
     vocabulary,
 )
 
-_MODULES = (cohorts, vocabulary, sessions, library, review, exchange, scoring, runs, account, admin)
+_MODULES = (
+    cohorts,
+    vocabulary,
+    sessions,
+    library,
+    review,
+    exchange,
+    definitions,
+    scoring,
+    runs,
+    account,
+    admin,
+)
 ROUTERS = [module.router for module in _MODULES]

@@ -16,9 +16,11 @@ from phenotype_services.web.small_cell_suppression import gated_router
 
 router = gated_router(f"{PREFIX}/library", "Import and export")
 
+FileName = Annotated[str, Field(pattern=r"^[^/\\\x00-\x1f]{1,60}\.[A-Za-z]{2,7}$")]
+
 
 class Importing(Overwriting):
-    filename: Annotated[str, Field(pattern=r"^[^/\\\x00-\x1f]{1,60}\.[A-Za-z]{2,7}$")]
+    filename: FileName
     """Its ending tells the format, and its stem names a list that has no name of its own."""
     name: Name | None = None
     """For a file with one definition."""
@@ -49,19 +51,21 @@ async def _file(request: Request) -> bytes:
 
 
 _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+FILE_BODY = {"requestBody": {"required": True, "content": _FILE}}
+FileContent = Annotated[bytes, Depends(_file)]
 
 
 @router.post(
     "",
     status_code=201,
     max_body_size=MAX_UPLOAD,
-    openapi_extra={"requestBody": {"required": True, "content": _FILE}},
+    openapi_extra=FILE_BODY,
 )
 def import_file(
     workspace: Space,
     caller: Curator,
     options: Annotated[Importing, Query()],
-    content: Annotated[bytes, Depends(_file)],
+    content: FileContent,
 ) -> ImportReport:
     """Import a concepts file, rules, a FHIR ValueSet, an ATLAS set or a code list as drafts."""
     if options.filename == "bundle.json":

@@ -26,6 +26,8 @@ function opens(label, open, kind = "button") {
 }
 
 export function reviseButton(entry, cohorts) {
+  if (entry.kind === "rule" || entry.kind === "cohort")
+    return may("curator") && h("a.button", { href: path`/editor/${entry.ref}` }, "Edit");
   const submit = ({ cohort, start = entry.ref }) =>
     openSession({ cohort, settings: { versions: [start] } });
   const starts = [

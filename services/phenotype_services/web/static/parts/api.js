@@ -54,7 +54,7 @@ export async function send(method, address, body) {
   throw failure(
     response.status,
     answer?.error?.replace(COMMAND_HINT, "") ?? `The request was refused (${response.status}).`,
-    answer?.conflicts,
+    answer,
   );
 }
 
@@ -67,8 +67,9 @@ async function hasNewCookie(address) {
   return true;
 }
 
-function failure(status, message, conflicts) {
-  return Object.assign(new Error(message), { status, conflicts });
+function failure(status, message, answer) {
+  const { conflicts, key } = answer ?? {};
+  return Object.assign(new Error(message), { status, conflicts, key });
 }
 
 export function newRequestId() {

@@ -7,7 +7,14 @@ const PAUSE_MS = 120;
 let made = 0;
 
 /** `search(text)` gives a promise of `{name, code, patients}`; `choose` receives one of them. */
-export function finder({ label, search, choose }) {
+export function finder({
+  label,
+  search,
+  choose,
+  placeholder = "Type a word or a code",
+  nothing = "Nothing in this cohort matches. Try another word.",
+  longest = 200,
+}) {
   const id = `options-${++made}`;
   let [found, active, timer, latest] = [[], 0, null, null];
   let suggested = ""; // searched for while the box is empty, so that typing starts afresh
@@ -17,8 +24,8 @@ export function finder({ label, search, choose }) {
     role: "combobox",
     "aria-controls": id,
     autocomplete: "off",
-    maxlength: 200,
-    placeholder: "Type a word or a code",
+    maxlength: longest,
+    placeholder,
     oninput: () => {
       clearTimeout(timer);
       latest = null;
@@ -35,10 +42,7 @@ export function finder({ label, search, choose }) {
         mine === latest &&
         show(
           items,
-          text &&
-            (items.length
-              ? "Pick one with a click, or with ↓ and Enter."
-              : "Nothing in this cohort matches. Try another word."),
+          text && (items.length ? "Pick one with a click, or with ↓ and Enter." : nothing),
         ),
       (error) => mine === latest && show([], error.message),
     );
@@ -61,7 +65,7 @@ export function finder({ label, search, choose }) {
           onclick: () => take(item),
         },
         h("span.grow", named(item)),
-        h("span.number", counted(item.patients, "patient")),
+        item.patients !== undefined && h("span.number", counted(item.patients, "patient")),
       );
     fill(list, found.map(option)).hidden = !found.length;
     input.ariaExpanded = found.length > 0;

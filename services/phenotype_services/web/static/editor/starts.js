@@ -1,0 +1,54 @@
+// Where a definition begins: a template, an entry of the library, or a file.
+
+import { get, path, post } from "../parts/api.js";
+import { h } from "../parts/dom.js";
+import { form } from "../parts/forms.js";
+import { card, heading } from "../parts/widgets.js";
+import { TEMPLATES } from "./templates.js";
+
+export function readFile(name, content) {
+  return post(path`definition-files?filename=${name}`, content);
+}
+
+function tile(selector, attributes, title, about) {
+  return h(selector, attributes, h("span", title), h("span.muted.small", about));
+}
+
+/** `begin` receives `{kind, definition}`. */
+export async function starts(begin) {
+  const { entries } = await get("library");
+  const template = ({ title, about, kind, definition }, place) => {
+    const onclick = () => begin({ kind, definition: structuredClone({ name: "", ...definition }) });
+    return tile("button", { onclick, "data-first": !place }, title, about);
+  };
+  const entry = ({ name, kind, version }) =>
+    tile(
+      "a.button",
+      { href: path`/editor/${name}@${version ?? "draft"}` },
+      name,
+      `${kind}, ${version ? `version ${version}` : "draft"}`,
+    );
+  const written = entries.filter(({ kind }) => kind === "rule" || kind === "cohort");
+  const open = async ({ file }) => {
+    const [, stem, ending] = /^(.{0,60}).*\.(\w+)$/s.exec(file.name) ?? [];
+    begin(await readFile(ending ? `${stem}.${ending}` : "file.yaml", file));
+  };
+  const file = h("input", { type: "file", name: "file", required: true, accept: ".json,.yaml,.yml" });
+  return [
+    heading("Define", "Say who has a phenotype, and watch the count as you go."),
+    card("Start from a template", h(".suggestions", TEMPLATES.map(template))),
+    h(
+      ".columns.even",
+      card(
+        "Or from the library",
+        written.length
+          ? h(".suggestions.scrolls.library", written.map(entry))
+          : h("p.muted", "It has no rule or cohort yet."),
+      ),
+      card(
+        "Or from a file",
+        form(open, h("label", "An ATLAS cohort (JSON), or YAML", file), h(".row", h("button", "Open"))),
+      ),
+    ),
+  ];
+}

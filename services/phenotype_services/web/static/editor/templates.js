@@ -1,0 +1,55 @@
+// What a new definition can start from. Each leaves the codes to its author.
+
+const adults = { age: [18, null] };
+
+export const TEMPLATES = [
+  {
+    title: "Chronic condition",
+    about: "Adults, from the second day with a diagnosis.",
+    kind: "cohort",
+    definition: {
+      index: { first: { codes: [], min_count: 2 } },
+      prior_observation: 0,
+      include: [adults],
+    },
+  },
+  {
+    title: "Lab threshold",
+    about: "Adults, from their first result past a limit.",
+    kind: "cohort",
+    definition: {
+      index: { first: { codes: [], value: [{}] } },
+      prior_observation: 0,
+      include: [adults],
+    },
+  },
+  {
+    title: "New users",
+    about: "Adults who start a drug for the first time, after a year of observation.",
+    kind: "cohort",
+    definition: { index: { first: { codes: [] } }, prior_observation: 365, include: [adults] },
+  },
+  {
+    title: "Readmission",
+    about: "Each discharge alive, and whether another stay begins within 30 days.",
+    kind: "cohort",
+    definition: {
+      index: { every: { domain: "visit", visit_type: "inpatient" }, at: "end" },
+      prior_observation: 0,
+      exclude: [{ name: "died in hospital", domain: "death" }],
+      outcome: { domain: "visit", visit_type: "inpatient", days: [1, 30], prior: "keep" },
+    },
+  },
+  {
+    title: "An empty cohort",
+    about: "Who is studied, and from which day.",
+    kind: "cohort",
+    definition: { index: { first: { codes: [] } }, prior_observation: 0 },
+  },
+  {
+    title: "An empty rule",
+    about: "A condition that holds or not, for use in cohorts and models.",
+    kind: "rule",
+    definition: { all: [{ codes: [] }] },
+  },
+];
