@@ -14,6 +14,7 @@ from phenotype_lib.code_similarity.for_curation import load_for_curation
 from phenotype_lib.cohort import open_cohort
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.core.records import Number
 from phenotype_lib.curation.simulate import Restart, simulate
 from phenotype_lib.curation.truth import read_truth
@@ -29,6 +30,7 @@ from phenotype_lib.experiments.methods import (
 )
 from phenotype_lib.experiments.suggested_concepts import LABELS, compare_suggested
 from phenotype_lib.experiments.tables import MethodRow, markdown, summarised
+from phenotype_lib.models.looks import record_look
 from phenotype_lib.workspace import Workspace
 
 FORMAT = 1
@@ -71,7 +73,8 @@ def evaluate(
     if min(proposals, restarts) < 1:
         raise PhenoloopError("An evaluation needs at least one proposal and one restart.")
     # As in the paper, every method predicts from codes alone.
-    data = replace(load_for_curation(workspace, open_cohort(workspace, cohort)), covariates=None)
+    built = open_cohort(workspace, cohort)
+    data = replace(load_for_curation(workspace, built), covariates=None)
     comparison = Comparison(data, read_truth(truth, data), proposals, restarts, seed)
     comparison.require_outcome()
     folder = Path(out)
@@ -102,6 +105,11 @@ def evaluate(
         table2=[rows[name] for name in runs] + manual[:MANUAL_IN_TABLE][-1:],
         table3=[summarised(name, LABELS[name], [found]) for name, found in suggested.items()],
         manual=manual,
+    )
+    record_look(
+        workspace,
+        built,
+        content_hash([list(chosen), proposals, restarts, seed, len(comparison.truth)]),
     )
     return report | {"files": _write(folder, report, runs)}
 

@@ -12,6 +12,7 @@ from phenotype_lib import library
 from phenotype_lib.core.records import Counted, Number
 from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.engine.timeline import Flags
+from phenotype_lib.models.all_codes import StoredAllCodes
 from phenotype_lib.models.censoring import Censoring, censoring_of
 from phenotype_lib.models.feature_extraction import ModelInputs
 from phenotype_lib.models.model import BINARY, CODE, CONCEPT, Model
@@ -54,6 +55,8 @@ class Assessment(TypedDict):
     out_of_time: OutOfTime | None
     cautions: list[str]
     without_answers: NotRequired[dict[str, Figures]]
+    all_codes: NotRequired[StoredAllCodes | None]
+    earlier_looks: NotRequired[Number]
 
 
 def stored(workspace: Workspace, entry: library.Entry) -> Assessment | None:

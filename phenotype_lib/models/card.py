@@ -14,9 +14,11 @@ from phenotype_lib.criteria.wording import days_text, index_text, outcome_text
 from phenotype_lib.library.evidence import PUBLISHED
 from phenotype_lib.library.wildcards import KnownCodes
 from phenotype_lib.models import assessment, performance
+from phenotype_lib.models.all_codes import AllCodes, gated_all_codes
 from phenotype_lib.models.assessment import Assessment, InputCounts, TrainingCounts
 from phenotype_lib.models.censoring import censored_share, censoring_cautions
 from phenotype_lib.models.figure import ModelFigure, figure, odds_ratio
+from phenotype_lib.models.looks import Looks, count_looks
 from phenotype_lib.models.metrics import Z95
 from phenotype_lib.models.model import BINARY, CONCEPT, Model
 from phenotype_lib.models.performance import ClassSizes, Figures, Performance
@@ -35,6 +37,8 @@ class CardFigures(TypedDict):
     evaluated_on: str | None
     performance: Performance | None
     out_of_time: Figures | None
+    all_codes: AllCodes | None
+    test_looks: Looks
 
 
 class Card(ModelFigure, CardFigures):
@@ -63,6 +67,7 @@ def card_of(
     shown = figure(model, KnownCodes(workspace).names(model.codes) if names is None else names)
     if assessed := assessment.stored(workspace, entry):
         figures = _figures(model, assessed, gate, approved=entry.version is not None)
+        figures["test_looks"]["total"] = count_looks(workspace, model.setting)
         per_input = _per_input(model, assessed, gate)
     else:
         figures, per_input = _imported(workspace, entry)
@@ -96,6 +101,8 @@ def _imported(workspace: Workspace, entry: library.Entry) -> tuple[CardFigures, 
         evaluated_on=published.get("evaluated_on"),
         performance=published.get("performance"),
         out_of_time=published.get("out_of_time"),
+        all_codes=published.get("all_codes"),
+        test_looks=published.get("test_looks") or Looks(earlier=None, total=None),
     )
     return figures, [(e.get("patients"), e.get("interval")) for e in published.get("inputs") or ()]
 
@@ -135,6 +142,8 @@ def _figures(model: Model, assessed: Assessment, gate: Gate, *, approved: bool) 
         "evaluated_on": part,
         "performance": measured,
         "out_of_time": latest,
+        "all_codes": gated_all_codes(assessed.get("all_codes"), part, gate),
+        "test_looks": Looks(earlier=assessed.get("earlier_looks"), total=None),
     }
 
 

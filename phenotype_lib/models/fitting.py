@@ -47,6 +47,7 @@ def fit(
         standard_errors=trained.errors,
         cautions=trained.cautions,
         notes=notes,
+        executor=executor,
         features=features,
         on_conflict=on_conflict,
     )

@@ -12,6 +12,7 @@ from phenotype_lib.models import assessment, performance
 from phenotype_lib.models.card import Card, card_of
 from phenotype_lib.models.coverage_checks import coverage_warnings
 from phenotype_lib.models.feature_extraction import read_cohort
+from phenotype_lib.models.looks import Looks, count_looks, record_look
 from phenotype_lib.models.model import Model
 from phenotype_lib.models.prediction_task import PredictionTask
 from phenotype_lib.workspace import Workspace
@@ -20,7 +21,7 @@ from phenotype_lib.workspace import Workspace
 def card_on(
     workspace: Workspace, ref: str, cohort: str, *, gate: Gate, executor: Executor = SERIAL
 ) -> Card:
-    """The model's card with this cohort's figures. Nothing is fitted or stored.
+    """The model's card with this cohort's figures. Nothing is fitted, and only the look is stored.
 
     A model that was fitted here may have seen the cohort's training patients, so only its test
     part counts (for a draft, its validation part). An imported one is measured on all.
@@ -39,11 +40,16 @@ def card_on(
     if model.setting.outcome_difference(built.spec):
         outcome = PredictionTask.of(built.spec).outcome
         cautions.append(f"This cohort has another outcome: {outcome_text(outcome)}.")
+    if part != "valid":
+        record_look(workspace, built, entry.hash)
+    looks = Looks(earlier=None, total=count_looks(workspace, PredictionTask.of(built.spec)))
     return shown | {
         "measured_on": built.name,
         "evaluated_on": part,
         "performance": performance.gated(assessment.measure_on(model, features, unseen), gate),
         "out_of_time": None,
+        "all_codes": None,
+        "test_looks": looks,
         "rounded": gate.minimum > 1,
         "cautions": list(dict.fromkeys(shown["cautions"] + cautions)),
     }

@@ -24,6 +24,8 @@ _CARD_FIGURES = (
     "evaluated_on",
     "performance",
     "out_of_time",
+    "all_codes",
+    "test_looks",
 )
 
 
@@ -109,4 +111,6 @@ def select_versions(
 def _version(workspace: Workspace, entry: Entry) -> Version:
     gate, names = workspace.gate, entry.provenance.terms
     card = card_of(workspace, entry, gate, names) if entry.kind == "model" else None
+    if card:
+        card["test_looks"]["total"] = None
     return Version(entry, card, chart_review.published(workspace, entry, gate))

@@ -9,6 +9,7 @@ from phenotype_lib.cohort import Cohort
 from phenotype_lib.cohort.building import Day
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.outputs import replacing
+from phenotype_lib.models.looks import record_look
 from phenotype_lib.scoring.batch import score_cohort
 from phenotype_lib.scoring.report import ApplyManifest
 from phenotype_lib.scoring.scheduled_output import require_unscheduled
@@ -81,4 +82,6 @@ def apply(
             used = [entry.ref for entry in scored.choice.entries]
             detail = {"used": used, "as_of": manifest["as_of"], "out": str(Path(out).resolve())}
             audit.record(db, user or local_user(), "apply", scored.cohort.name, **detail)
+    if meds:
+        record_look(workspace, scored.cohort, scored.choice.entries[0].hash, user)
     return manifest

@@ -1,8 +1,10 @@
 """A model's card in the terminal."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from phenotype_lib.core.text import counted
 from phenotype_services.cli.common import table
 
 if TYPE_CHECKING:
@@ -39,6 +41,8 @@ def card_text(card: "Card", *, brief: bool = False) -> str:
         lines.append(
             f"Censored        {card['censored_share']:.1%} of the cohort, who have no label"
         )
+    if looks := _looks(card):
+        lines.append(f"Test part       looked at {looks}")
     lines += [*card["cautions"], "", figure_text(card, most_codes=MOST_CODES if brief else None)]
     if card["performance"]:
         lines += _performance(card, card["performance"], brief)
@@ -47,6 +51,17 @@ def card_text(card: "Card", *, brief: bool = False) -> str:
                 "\nCounts are rounded to tens and measures to two digits. Blanks are hidden."
             )
     return "\n".join(lines)
+
+
+def draft_text(card: "Card") -> str:
+    step = f"Saved as a draft. Next: phenoloop library approve {shlex.quote(card['name'])}"
+    return f"{card_text(card, brief=True)}\n\n{step}"
+
+
+def _looks(card: "Card") -> str:
+    looks = card["test_looks"]
+    said = {"for this outcome": looks["total"], "before this model was made": looks["earlier"]}
+    return ", ".join(f"{counted(n, 'time')} {when}" for when, n in said.items() if n is not None)
 
 
 def _performance(card: "Card", measured: "Performance", brief: bool) -> Iterator[str]:
@@ -60,6 +75,15 @@ def _performance(card: "Card", measured: "Performance", brief: bool) -> Iterator
     pending = " (test figures follow approval)" if card["version"] is None else ""
     yield f"\nOn {_PARTS[card['evaluated_on'] or 'all']}{cohort}{pending}\n"
     yield _table(rows, columns)
+    if other := card["all_codes"]:
+        name, digits = {"auroc": "AUROC", "r2": "R²"}[other["measure"]], 2 if card["rounded"] else 3
+        yield (
+            f"\nWhat readability costs: this model's {name} is {other['model']:.{digits}f}, and "
+            f"that of a linear model on all {counted(other['codes'], 'code')} is "
+            f"{other['all_codes']:.{digits}f}."
+        )
+        if other["sampled"]:
+            yield f"The latter was fitted on a sample of {other['training_patients']} patients."
     if later := card["out_of_time"]:
         yield f"\nOut of time: fitted again on index dates before {later['from_year']}\n"
         yield _table([(f"{later['from_year']} on", later)], columns)

@@ -2,7 +2,7 @@ import click
 
 from phenotype_services.cli.common import Invocation, invocation
 from phenotype_services.cli.model_options import comma_list
-from phenotype_services.cli.model_text import card_text
+from phenotype_services.cli.model_text import draft_text
 
 
 @click.command("fit")
@@ -23,8 +23,6 @@ def command(
     replace: bool,
 ) -> None:
     """Fit a draft model on a cohort and approved concepts."""
-    import shlex
-
     from phenotype_lib.core.small_cells import EXACT
     from phenotype_lib.library import OnConflict
     from phenotype_lib.models.card import card_of
@@ -42,5 +40,4 @@ def command(
         on_conflict=OnConflict(replace=replace),
     )
     card = card_of(call.workspace, entry, EXACT)
-    step = f"Saved as a draft. Next: phenoloop library approve {shlex.quote(entry.name)}"
-    call.emit(card, f"{card_text(card, brief=True)}\n\n{step}")
+    call.emit(card, draft_text(card))

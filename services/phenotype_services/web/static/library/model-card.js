@@ -26,6 +26,7 @@ export async function modelCards(model) {
           model.censored_share != null &&
             `${percent(model.censored_share)} of the cohort, who have no label`,
         ],
+        ["Test part looked at", looks(model.test_looks)],
       ]),
     ),
     card(
@@ -35,6 +36,15 @@ export async function modelCards(model) {
     model.performance && performance(model, binary),
     rules(model.inputs.filter(({ rule }) => rule)),
   ];
+}
+
+function looks({ total, earlier }) {
+  return [
+    total != null && `${counted(total, "time")} for this outcome`,
+    earlier != null && `${counted(earlier, "time")} before this model was made`,
+  ]
+    .filter(Boolean)
+    .join(", ");
 }
 
 function weights({ inputs }, binary) {
@@ -68,10 +78,8 @@ function weights({ inputs }, binary) {
   ]);
 }
 
-function performance(
-  { performance: { overall, calibration, groups, without_answers }, evaluated_on, out_of_time },
-  binary,
-) {
+function performance({ performance: measured, evaluated_on, out_of_time, all_codes }, binary) {
+  const { overall, calibration, groups, without_answers } = measured;
   const two = (value) => measure(value, 2);
   const [metric, name] = binary ? ["auroc", "AUROC"] : ["r2", "R²"];
   const mean = binary ? percent : two;
@@ -96,6 +104,11 @@ function performance(
         `${name} with no answers`,
         two(without_answers[metric]),
         "the same patients, without the expert",
+      ],
+      all_codes && [
+        `${name} on all codes`,
+        two(all_codes.all_codes),
+        `a linear model with ${counted(all_codes.codes, "code")}`,
       ],
       out_of_time && [
         `${name} from ${out_of_time.from_year}`,
