@@ -322,7 +322,8 @@ def test_feeds_that_come_apart_are_judged_apart(load):
         load.write(f"{system}.csv", daily(0, 30, 80, [system]))
     load.path(load.folder)
     load(daily(30, 1, 70, ["dx"]), "dx-1.csv", append=True)
-    assert "rx 9 for" in load.refused(daily(30, 1, 9, ["rx"]), "rx-1.csv", append=True)
+    [note] = load(daily(30, 1, 9, ["rx"]), "rx-1.csv", append=True)["notes"]
+    assert "far fewer rx events" in note
 
 
 @pytest.mark.parametrize(
