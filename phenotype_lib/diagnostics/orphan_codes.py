@@ -75,27 +75,32 @@ class OrphanCodes:
 
     @cached_property
     def _sample(self) -> CurationData:
-        """A listed code that the dataset lacks has an empty column, and is compared by its name."""
-        stored = self.dataset.codings.columns
-        codes = [*stored["code"], *sorted(set(self.listed) - set(stored["code"]))]
-        blocks, wanted = [], SAMPLE
-        for shard in range(self.dataset.shards):
-            patients = self.dataset.patients(shard)["patient"].head(wanted)
-            blocks.append(self._counts(shard, patients, stored["code_id"], len(codes)))
-            if not (wanted := wanted - len(patients)):
-                break
-        counts = sparse.vstack(blocks, format="csc")
-        counts.sum_duplicates()
-        return described(self.vocabulary, counts=counts, codes=codes)
+        return code_sample(self.dataset, self.vocabulary, self.listed)
 
-    def _counts(
-        self, shard: int, patients: pl.Series, code_ids: pl.Series, width: int
-    ) -> sparse.csc_array:
-        events = self.dataset.events(shard).filter(pl.col("patient").is_in(patients.implode()))
-        shown = MatrixColumns(self.dataset.codings).of_frame(events.collect())
-        patient, code, count = shown.select("patient", "code_id", "count")
-        cells = rows_of(patients, patient.to_numpy()), rows_of(code_ids, code.to_numpy())
-        return sparse.csc_array((count.to_numpy().astype(np.int32), cells), (len(patients), width))
+
+def code_sample(dataset: Dataset, vocabulary: Vocabulary, listed: Collection[str]) -> CurationData:
+    """A listed code that the dataset lacks has an empty column, and is compared by its name."""
+    stored = dataset.codings.columns
+    codes = [*stored["code"], *sorted(set(listed) - set(stored["code"]))]
+    blocks, wanted = [], SAMPLE
+    for shard in range(dataset.shards):
+        patients = dataset.patients(shard)["patient"].head(wanted)
+        blocks.append(_counts(dataset, shard, patients, stored["code_id"], len(codes)))
+        if not (wanted := wanted - len(patients)):
+            break
+    counts = sparse.vstack(blocks, format="csc")
+    counts.sum_duplicates()
+    return described(vocabulary, counts=counts, codes=codes)
+
+
+def _counts(
+    dataset: Dataset, shard: int, patients: pl.Series, code_ids: pl.Series, width: int
+) -> sparse.csc_array:
+    events = dataset.events(shard).filter(pl.col("patient").is_in(patients.implode()))
+    shown = MatrixColumns(dataset.codings).of_frame(events.collect())
+    patient, code, count = shown.select("patient", "code_id", "count")
+    cells = rows_of(patients, patient.to_numpy()), rows_of(code_ids, code.to_numpy())
+    return sparse.csc_array((count.to_numpy().astype(np.int32), cells), (len(patients), width))
 
 
 def _linked_by_gems(

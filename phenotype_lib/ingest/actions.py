@@ -12,6 +12,7 @@ from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.names import checked_name
 from phenotype_lib.dataset import Dataset, open_dataset, revisions_of
 from phenotype_lib.dataset.layout import KIND
+from phenotype_lib.dataset.reviewed import drop_edited_charts
 from phenotype_lib.ingest.load import Load
 from phenotype_lib.ingest.load_plan import LoadPlan
 from phenotype_lib.ingest.option_checks import checked_options
@@ -66,6 +67,7 @@ def ingest(
         if previous and plan.changes_nothing:
             return _report(previous, plan, changed=False)
         dataset = _load(workspace, name, plan, executor)
+        drop_edited_charts(workspace, dataset)
         if chosen.delete or chosen.merge:
             edit_rejects(revisions_of(workspace, name))
     with workspace.db.begin() as db:

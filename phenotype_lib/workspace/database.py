@@ -9,7 +9,7 @@ from sqlalchemy.exc import ArgumentError, OperationalError
 
 from phenotype_lib.core.errors import PhenoloopError
 
-HEAD = "0002"
+HEAD = "0003"
 """The last migration. Knowing it spares most commands the import of Alembic."""
 _MIGRATION_LOCK = 0x70686E6C
 _migrating = threading.Lock()  # Alembic keeps its context in a global

@@ -1,0 +1,37 @@
+"""Chart reviews in the browser, with their charts and verdicts."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    texts = ("hash", "dataset", "user", "started_at")
+    op.create_table(
+        "chart_reviews",
+        sa.Column("id", sa.String, primary_key=True),
+        sa.Column("name", sa.String, nullable=False, index=True),
+        *(sa.Column(name, sa.String, nullable=False) for name in texts),
+        *(sa.Column(name, sa.JSON, nullable=False) for name in ("sample", "view")),
+        sa.Column("repeat", sa.Float, nullable=False),
+        sa.Column("finished_at", sa.String),
+    )
+    op.create_table(
+        "charts",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("review", sa.String, sa.ForeignKey("chart_reviews.id"), nullable=False),
+        *(sa.Column(name, sa.Integer, nullable=False) for name in ("number", "stratum")),
+        sa.Column("patient_id", sa.String, nullable=False),
+        sa.Column("index_date", sa.Date),
+        sa.UniqueConstraint("review", "number"),
+    )
+    chart = sa.ForeignKey("charts.id", ondelete="CASCADE")
+    op.create_table(
+        "chart_verdicts",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("chart", sa.Integer, chart, nullable=False),
+        *(sa.Column(name, sa.String, nullable=False) for name in ("user", "verdict", "at")),
+        sa.UniqueConstraint("chart", "user"),
+    )
