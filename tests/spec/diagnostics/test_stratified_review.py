@@ -94,7 +94,7 @@ def test_too_few_of_a_listed_code_is_a_near_miss_and_a_patient_has_one_chart(wor
     assert (
         make_cohort(workspace, name="tested", index=index, features={"days": [None, 0]}).size == 320
     )
-    released(workspace, "twice", Concept(("ICD9CM:296.20",), least=2))
+    released(workspace, "twice", Concept(("ICD9CM:296.20",), 2))
     sample, drawn = Sampler(
         workspace, "twice", Design(cohort="tested", sensitivity=True, size=300)
     ).draw()
