@@ -4,19 +4,19 @@ from itertools import pairwise
 
 import polars as pl
 
-_AGE_LIMITS = (18, 35, 50, 65, 80)
+AGE_LIMITS = (18, 35, 50, 65, 80)
 UNKNOWN = "unknown"
 AGE_BANDS = (
-    f"under {_AGE_LIMITS[0]}",
-    *(f"{low} to {high - 1}" for low, high in pairwise(_AGE_LIMITS)),
-    f"{_AGE_LIMITS[-1]} and over",
+    f"under {AGE_LIMITS[0]}",
+    *(f"{low} to {high - 1}" for low, high in pairwise(AGE_LIMITS)),
+    f"{AGE_LIMITS[-1]} and over",
     UNKNOWN,
 )
 SEXES = ("female", "male", UNKNOWN)
 
 
 def age_band(age: pl.Expr) -> pl.Expr:
-    number = pl.sum_horizontal(age >= limit for limit in _AGE_LIMITS)
+    number = pl.sum_horizontal(age >= limit for limit in AGE_LIMITS)
     band = pl.when(age.is_null()).then(len(AGE_BANDS) - 1).otherwise(number)
     return band.replace_strict(dict(enumerate(AGE_BANDS)), return_dtype=pl.Enum(AGE_BANDS))
 

@@ -80,13 +80,20 @@ def analysis_table(
     built, scored = open_cohort(workspace, cohort), None
     models = (entry.name for entry in library.approved(workspace, kinds=("model",)))
     if scores and (model or built.name in models):
-        scored = score_cohort(workspace, cohort=built, model=model, allow_missing=allow_missing, executor=executor)
+        scored = score_cohort(
+            workspace, cohort=built, model=model, allow_missing=allow_missing, executor=executor
+        )
         built = scored.cohort
     if scored and concepts is None:
         inputs, warnings = list(scored.choice.inputs), []
     else:
         inputs, warnings = concepts_for(workspace, [built], concepts)
-    columns = [*_members(built), *_features(built, inputs, executor), *_outcomes(built), *_scores(scored)]
+    columns = [
+        *_members(built),
+        *_features(built, inputs, executor),
+        *_outcomes(built),
+        *_scores(scored),
+    ]
     result = AnalysisTable(
         pl.DataFrame([each.values for each in columns]),
         _dictionary(columns),
@@ -104,7 +111,9 @@ def analysis_table(
         record(format="frames")
         return result
     with replacing(Path(out), [*FILES.values(), DICTIONARY]) as folder:
-        (write_csv if format == "csv" else pl.DataFrame.write_parquet)(result.table, folder / FILES[format])
+        (write_csv if format == "csv" else pl.DataFrame.write_parquet)(
+            result.table, folder / FILES[format]
+        )
         write_csv(result.dictionary, folder / DICTIONARY)
         record(format=format, out=str(Path(out).resolve()))
     return result
@@ -122,7 +131,11 @@ def _members(cohort: Cohort) -> Iterator[_Column]:
         ("id", "split", "train, valid or test. Models are fitted on train."),
         *[("date", "index_date", f"Day 0: {index_text(spec.index)}.")] * bool(spec.index),
         *[("date", "exit_date", "The episode's last day.")] * bool(spec.exit),
-        ("covariate", "age", f"Completed years at the {'index' if spec.index else 'end of the data'}."),
+        (
+            "covariate",
+            "age",
+            f"Completed years at the {'index' if spec.index else 'end of the data'}.",
+        ),
         ("covariate", "sex", "F or M. Empty if unknown."),
     ]
     for role, name, description in described:
@@ -166,7 +179,10 @@ def _outcomes(cohort: Cohort) -> Iterator[_Column]:
     if not cohort.outcome_kind:
         return
     members = cohort.patients(follow_up=cohort.has_follow_up)
-    values = {BINARY: "1 or 0. Empty if censored or unknown", TIME_TO_EVENT: "1 if it was seen, else 0"}
+    values = {
+        BINARY: "1 or 0. Empty if censored or unknown",
+        TIME_TO_EVENT: "1 if it was seen, else 0",
+    }
     meaning = values.get(cohort.outcome_kind, "Its value. Empty if unknown")
     description = f"The outcome: {outcome_text(cohort.spec.outcome)}. {meaning}."
     yield _from_cohort(cohort, "outcome", members["label"].alias("outcome"), description)
@@ -175,7 +191,10 @@ def _outcomes(cohort: Cohort) -> Iterator[_Column]:
     days = members["follow_up_days"]
     described = [
         (days, "Days from the index to the outcome, death, or the end of follow-up."),
-        (members["event"], "What ended follow-up: 0 censoring, 1 the outcome, 2 a competing death."),
+        (
+            members["event"],
+            "What ended follow-up: 0 censoring, 1 the outcome, 2 a competing death.",
+        ),
     ]
     if cohort.spec.index:
         last = (members["index_date"].cast(pl.Int32) + days.ceil().cast(pl.Int32)).cast(pl.Date)
@@ -188,7 +207,9 @@ def _scores(scored: Scored | None) -> Iterator[_Column]:
         entry = scored.choice.entries[0]
         for values in scored.predictions.select(pl.selectors.float()):
             what = _SCORES.get(values.name, f"The {values.name.replace('_', ' ')}")
-            text = f"{what}, by {entry.ref}. It flatters the model on the rows that it was fitted on."
+            text = (
+                f"{what}, by {entry.ref}. It flatters the model on the rows that it was fitted on."
+            )
             yield _Column(values, "score", text, entry.ref, entry.hash)
 
 

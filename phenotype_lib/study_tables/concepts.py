@@ -33,7 +33,9 @@ def concepts_for(
             chosen.append(each)
     warnings = [text for cohort in cohorts for text in coverage_warnings(cohort, chosen)]
     if left_out:
-        warnings.append(f"Left out, as the data or the window cannot answer them: {some(left_out)}.")
+        warnings.append(
+            f"Left out, as the data or the window cannot answer them: {some(left_out)}."
+        )
     return chosen, list(dict.fromkeys(warnings))
 
 
@@ -50,4 +52,6 @@ def _require_readable(cohort: Cohort, concept: Input) -> None:
         )
     for name in attributes_needed([concept]):
         if not known(cohort.patients(), name):
-            raise PhenoloopError(f"{concept.ref} depends on {name}, and no member's {name} is known.")
+            raise PhenoloopError(
+                f"{concept.ref} depends on {name}, and no member's {name} is known."
+            )

@@ -93,7 +93,14 @@ def _rates(pieces: pl.DataFrame, keys: list[str], gate: Gate) -> Iterator[Rate]:
 
 def _rate(patients: int, cases: int, events: int, days: int, variance: float, gate: Gate) -> Rate:
     """`variance` is that of the number of events, with each patient's taken together."""
-    rate = Rate(patients=gate.count(patients), events=None, person_years=None, rate=None, lower=None, upper=None)
+    rate = Rate(
+        patients=gate.count(patients),
+        events=None,
+        person_years=None,
+        rate=None,
+        lower=None,
+        upper=None,
+    )
     if gate.hides(patients):
         return rate
     rate["person_years"] = years = _rounded_time(days / DAYS_IN_YEAR, patients, gate)
@@ -143,7 +150,15 @@ def print_incidence(table: Incidence, gate: Gate) -> StudyTable:
 
     sheet = Sheet(
         title=f"Incidence: {table['cohort']}",
-        header=["By", "Group", "Patients", "Person-years", "Events", "Per 1,000 person-years", "95% interval"],
+        header=[
+            "By",
+            "Group",
+            "Patients",
+            "Person-years",
+            "Events",
+            "Per 1,000 person-years",
+            "95% interval",
+        ],
         rows=list(map(line, table["rows"])),
         notes=table["notes"],
     )

@@ -15,10 +15,17 @@ def time_at_risk(cohort: Cohort) -> pl.DataFrame:
     falls on the last. Where a patient's episodes overlap, a day belongs to the earliest."""
     members = cohort.patients(follow_up=True)
     if not (cohort.spec.index and (outcome := cohort.spec.outcome)):
-        raise PhenoloopError(f"Incidence needs dates, and the cohort {cohort.name!r} has no `index`.")
+        raise PhenoloopError(
+            f"Incidence needs dates, and the cohort {cohort.name!r} has no `index`."
+        )
     opens = (outcome.days[0] or 0) if outcome.days else 1
-    people = pl.concat(cohort.dataset.patients(n).select("patient", "birth_date") for n in cohort.shards)
-    index, days = pl.col("index_date").cast(pl.Int32), pl.col("follow_up_days").ceil().cast(pl.Int32)
+    people = pl.concat(
+        cohort.dataset.patients(n).select("patient", "birth_date") for n in cohort.shards
+    )
+    index, days = (
+        pl.col("index_date").cast(pl.Int32),
+        pl.col("follow_up_days").ceil().cast(pl.Int32),
+    )
     happened = pl.col("event") == OUTCOME
     # A label file may give an event on day 0, which then counts as one day at risk.
     first = pl.when(happened).then(pl.min_horizontal(opens, days)).otherwise(opens)
@@ -53,7 +60,9 @@ def cut(spans: pl.DataFrame) -> pl.DataFrame:
     yearly = _within(yearly, _day(year, 1, 1), _day(year + 1, 1, 1))
     born = pl.col("birth_date").dt
     # Someone born on 29 February turns older on 1 March.
-    yearly = yearly.with_columns(age=year - born.year(), birthday=_day(year, born.month(), 1) + born.day() - 1)
+    yearly = yearly.with_columns(
+        age=year - born.year(), birthday=_day(year, born.month(), 1) + born.day() - 1
+    )
     turns = age.is_in(list(AGE_LIMITS)).fill_null(False)
     birthday = pl.col("birthday")
     pieces = [
@@ -84,5 +93,5 @@ def _within(spans: pl.LazyFrame, start: pl.Expr, stop: pl.Expr) -> pl.LazyFrame:
     return spans.with_columns(
         first=pl.max_horizontal(_FIRST, start),
         last=pl.min_horizontal(_LAST, stop - 1),
-        outcome=pl.col("outcome") & (_LAST < stop),
+        outcome=pl.col("outcome") & (stop > _LAST),
     ).filter(_FIRST <= _LAST)

@@ -84,7 +84,9 @@ class _Group:
     def column(self, gate: Gate) -> Column:
         size = self.members.height
         patients = gate.count(self.owners.total(size))
-        return Column(name=self.name, patients=patients, members=self.count(np.ones(size, bool), gate))
+        return Column(
+            name=self.name, patients=patients, members=self.count(np.ones(size, bool), gate)
+        )
 
     def share(self, having: Flags, gate: Gate) -> Cell:
         """In a small group, even a zero would tell of each of its patients."""
@@ -221,7 +223,9 @@ def print_table_one(table: TableOne, gate: Gate) -> StudyTable:
 
     def text(cell: Cell, level: str) -> str:
         if level == MEAN:
-            whole = gate.minimum > 1 and all(v is None or v == int(v) for v in (cell["mean"], cell["sd"]))
+            whole = gate.minimum > 1 and all(
+                v is None or v == int(v) for v in (cell["mean"], cell["sd"])
+            )
             mean, sd = (decimal_text(v, 0 if whole else 1) for v in (cell["mean"], cell["sd"]))
             return DASH if cell["mean"] is None else f"{mean} ({sd})"
         share = "" if cell["share"] is None else f" ({cell['share']:.1%})"
@@ -229,7 +233,9 @@ def print_table_one(table: TableOne, gate: Gate) -> StudyTable:
 
     rows = [["Patients", "", *(count_text(each["patients"], gate) for each in columns), ""]]
     if repeats:
-        rows += [["Episodes", "", *(count_text(c["members"], gate, repeats=True) for c in columns), ""]]
+        rows += [
+            ["Episodes", "", *(count_text(c["members"], gate, repeats=True) for c in columns), ""]
+        ]
     rows += [
         [
             row["characteristic"],
@@ -242,7 +248,9 @@ def print_table_one(table: TableOne, gate: Gate) -> StudyTable:
     header = ["Characteristic", "Level", *(each["name"] for each in columns)]
     header += ["Std. difference"] * bool(table["compared"])
     rows = [row[: len(header)] for row in rows]
-    sheet = Sheet(title=f"Table 1: {table['cohort']}", header=header, rows=rows, notes=table["notes"])
+    sheet = Sheet(
+        title=f"Table 1: {table['cohort']}", header=header, rows=rows, notes=table["notes"]
+    )
     return StudyTable(sheet, _figures(table))
 
 
@@ -251,7 +259,9 @@ def _figures(table: TableOne) -> pl.DataFrame:
     sizes = [
         {"characteristic": name, "group": each["name"], "count": count}
         for each in table["columns"]
-        for name, count in [("Patients", each["patients"]), ("Episodes", each["members"])][: 1 + table["repeats"]]
+        for name, count in [("Patients", each["patients"]), ("Episodes", each["members"])][
+            : 1 + table["repeats"]
+        ]
     ]
     cells = [
         {**row, **cell, "group": column["name"]}

@@ -22,6 +22,7 @@ PAGES = {
     "/review/{name:name}": "review",
     "/library": "library",
     "/library/{reference:name}": "entry",
+    "/tables": "tables",
     "/runs": "runs",
     "/account": "account",
     "/admin": "admin",

@@ -19,6 +19,7 @@ TABLE = """
     viewer         GET library/_/impact, GET library/_/diagnostics, GET library/_/drift
     viewer         GET library/_/preview, GET library/_/export, GET vocabulary/search
     viewer         GET vocabulary/names
+    viewer         GET /tables, GET cohorts/_/table1, GET cohorts/_/incidence
     curator        GET sessions, POST sessions, GET sessions/_, GET sessions/_/decisions
     curator        POST sessions/_/decisions, GET sessions/_/search, GET sessions/_/seeds
     curator        GET sessions/_/tree

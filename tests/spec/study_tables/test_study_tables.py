@@ -50,7 +50,11 @@ def test_table_one_is_tableones(stocked, members):
         expected = float(peer.smd_table.loc[name].iloc[0])
         assert abs(rows[level]["standardised_difference"]) == pytest.approx(abs(expected), abs=1e-3)
     cases = frame[frame.outcome == 1]
-    assert table["columns"][1] == {"name": "With outcome", "patients": len(cases), "members": len(cases)}
+    assert table["columns"][1] == {
+        "name": "With outcome",
+        "patients": len(cases),
+        "members": len(cases),
+    }
     assert rows["anxiety@1"]["standardised_difference"] > 0
     assert rows["anxiety@1"]["cells"][1]["count"] == cases.has_anxiety.sum()
     age = rows["mean (SD)"]["cells"][1]
@@ -88,7 +92,10 @@ def test_what_is_shown_does_not_depend_on_a_hidden_count(tmp_path):
         }
         table = pl.DataFrame(events, ["patient_id", "date", "code"], orient="row")
         make_dataset(workspace, table, patients=pl.DataFrame(people), shards=1)
-        make_cohort(workspace, "{index: {date: 2012-01-01}, outcome: {codes: ['X:outcome'], days: [1, 365]}}")
+        make_cohort(
+            workspace,
+            "{index: {date: 2012-01-01}, outcome: {codes: ['X:outcome'], days: [1, 365]}}",
+        )
         released(workspace, "=rare|<b>", ["X:rare"])
         loop = Phenoloop(workspace.root)
         made = loop.table1("psych"), loop.incidence("psych")
@@ -102,7 +109,12 @@ def test_person_time_is_a_count_of_single_days():
     from phenotype_lib.models.groups import AGE_BANDS, AGE_LIMITS
 
     random, rows, days, events = np.random.default_rng(1), [], Counter(), Counter()
-    births = [datetime.date(1996, 2, 29), datetime.date(1948, 12, 31), datetime.date(1963, 1, 1), None]
+    births = [
+        datetime.date(1996, 2, 29),
+        datetime.date(1948, 12, 31),
+        datetime.date(1963, 1, 1),
+        None,
+    ]
     for owner in range(120):
         born, first = births[owner % 4], int(random.integers(15600, 16200))
         last = first + int(random.choice([0, 1, 400, 900]))
@@ -114,7 +126,9 @@ def test_person_time_is_a_count_of_single_days():
                 band = AGE_BANDS[sum(age >= limit for limit in AGE_LIMITS)]
             days[owner, day.year, band] += 1
         events[owner, day.year, band] += owner % 3 == 0
-    pieces = cut(pl.DataFrame(rows, ["owner", "birth_date", "sex", "first", "last", "outcome"], orient="row"))
+    pieces = cut(
+        pl.DataFrame(rows, ["owner", "birth_date", "sex", "first", "last", "outcome"], orient="row")
+    )
     found = pieces.select("owner", "year", "age", "days", "events").rows()
     assert sorted(found) == sorted((*key, days[key], events[key]) for key in days)
 
@@ -140,30 +154,44 @@ def test_overlapping_episodes_count_a_day_and_an_event_once(workspace):
     assert (first["year"], first["events"], first["person_years"]) == ("2011", 0, 10 / 365.25)
     assert (second["events"], second["person_years"]) == (1, (5 + 50 + 3 + 10) / 365.25)
     ends = confint_poisson(1, 78 / 365.25 / 1000, method="exact-c")
-    assert [everyone[key] for key in ("rate", "lower", "upper")] == pytest.approx([365250 / 78, *ends])
+    assert [everyone[key] for key in ("rate", "lower", "upper")] == pytest.approx(
+        [365250 / 78, *ends]
+    )
     [hidden] = incidence(workspace, "psych", gate=Gate())["rows"]
     assert set(hidden.values()) == {None}
 
 
 def test_events_that_go_together_widen_the_interval():
     """20 of 1,000 patients have 5 events each, which says as much as 20 single events."""
-    together, single = _rate(1000, 20, 100, 365250, 500.0, EXACT), _rate(1000, 20, 20, 365250, 19.6, EXACT)
-    assert [together[key] for key in ("lower", "upper")] == pytest.approx([5 * single[key] for key in ("lower", "upper")])
+    together, single = (
+        _rate(1000, 20, 100, 365250, 500.0, EXACT),
+        _rate(1000, 20, 20, 365250, 19.6, EXACT),
+    )
+    assert [together[key] for key in ("lower", "upper")] == pytest.approx(
+        [5 * single[key] for key in ("lower", "upper")]
+    )
 
 
-def test_the_analysis_table_agrees_with_apply_and_is_private_and_audited(stocked, members, tmp_path):
+def test_the_analysis_table_agrees_with_apply_and_is_private_and_audited(
+    stocked, members, tmp_path
+):
     scores = Phenoloop(stocked.root).apply("psych")
     assert members["probability"].equals(scores.predictions["probability"])
     assert members["has_insomnia"].to_list() == scores.features["insomnia"].to_list()
     labelled = members.drop_nulls("outcome")
     assert labelled["outcome"].to_list() == labelled["event"].to_list()
     assert set(labelled.filter(outcome=0)["follow_up_days"]) == {365}
-    assert (members["follow_up_end"] - members["index_date"]).dt.total_days().to_list() == members["follow_up_days"].to_list()
+    assert (members["follow_up_end"] - members["index_date"]).dt.total_days().to_list() == members[
+        "follow_up_days"
+    ].to_list()
     cli = Command(stocked)
     cli.json("analysis-table psych --out", tmp_path)
     assert pl.read_parquet(tmp_path / "analysis.parquet").equals(members)
     cli.json("analysis-table psych --format csv --out", tmp_path)
-    assert {p.name: p.stat().st_mode & 0o777 for p in tmp_path.iterdir()} == {"analysis.csv": 0o600, "dictionary.csv": 0o600}
+    assert {p.name: p.stat().st_mode & 0o777 for p in tmp_path.iterdir()} == {
+        "analysis.csv": 0o600,
+        "dictionary.csv": 0o600,
+    }
     assert pl.read_csv(tmp_path / "dictionary.csv")["column"].to_list() == members.columns
     entry = audit.entries(stocked, action="export analysis table")[0]
     assert "psych@1" in entry["detail"]["used"] and "p1" not in json.dumps(entry["detail"]["used"])
@@ -194,6 +222,9 @@ def test_routes_are_gated_unless_a_permitted_reader_asks(stocked):
             assert gated == ok(paul.get(path))
             assert gated["markdown"] == method("psych").markdown
             exact = ok(paul.get(path, params={"exact": True}))
-            assert pl.read_csv(io.StringIO(exact["csv"])).height == method("psych", exact=True).frame.height
+            assert (
+                pl.read_csv(io.StringIO(exact["csv"])).height
+                == method("psych", exact=True).frame.height
+            )
             assert exact["csv"] == method("psych", exact=True).csv != gated["csv"]
             assert "patient-level" in refusal(vera.get(path, params={"exact": True}), 403)

@@ -17,7 +17,9 @@ from phenotype_services.cli.model_options import comma_list
     default="parquet",
     show_default=True,
 )
-@click.option("--model", metavar="NAME[@V]", help="Default: the one named after the cohort, if any.")
+@click.option(
+    "--model", metavar="NAME[@V]", help="Default: the one named after the cohort, if any."
+)
 @click.option("--no-model", is_flag=True, help="Leave the scores out.")
 @comma_list("--concepts", "A,B@2", "The features. Default: the model's, else all concepts.")
 @comma_list("--allow-missing", "SYSTEM,...", "Go on although this data looks incomplete.")

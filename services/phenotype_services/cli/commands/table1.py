@@ -21,6 +21,11 @@ def command(
 
     gate = gate_of(call, not output["exact"])
     table = table_one(
-        call.workspace, cohort, gate=gate, against=against, concepts=concepts, executor=call.executor
+        call.workspace,
+        cohort,
+        gate=gate,
+        against=against,
+        concepts=concepts,
+        executor=call.executor,
     )
     emit_table(call, table, print_table_one(table, gate), **output)

@@ -11,6 +11,7 @@ from phenotype_services.web.api import (
     runs,
     scoring,
     sessions,
+    study_tables,
     vocabulary,
 )
 
@@ -23,6 +24,7 @@ _MODULES = (
     exchange,
     definitions,
     scoring,
+    study_tables,
     runs,
     account,
     admin,

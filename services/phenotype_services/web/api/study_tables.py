@@ -40,7 +40,9 @@ def show_table_one(
 ) -> PrintedTableOne:
     """A cohort at its index, by outcome or against a second one. Repeat `concept` to choose rows."""
     gate = _gate(workspace, caller, exact)
-    table = table_one(workspace, cohort, gate=gate, against=against, concepts=concept, executor=workers)
+    table = table_one(
+        workspace, cohort, gate=gate, against=against, concepts=concept, executor=workers
+    )
     table = callers_reader().covered(table)
     return {"table": table, **print_table_one(table, gate).printed()}
 

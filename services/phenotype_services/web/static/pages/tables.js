@@ -53,7 +53,7 @@ export default async function show(main) {
     h(
       ".row",
       h("label", "Cohort", cohort),
-      me.patient_level && h("label.row", exact, "Exact counts, which must not be passed on"),
+      me.patient_level && h("label.inline", exact, "Exact counts, which must not be passed on"),
     ),
     card("Table 1", h(".row", h("label", "Compare", against)), baseline),
     card("Incidence", h(".row", h("label", "Break down by", by)), rates),
