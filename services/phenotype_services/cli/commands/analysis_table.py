@@ -50,5 +50,5 @@ def command(
     (rows, width), files = made.table.shape, [FILES[format], DICTIONARY]
     call.emit(
         {"rows": rows, "columns": made.table.columns, "files": files, "warnings": made.warnings},
-        f"Wrote {' and '.join(files)} to {out}: {counted(rows, 'row')}, {counted(width, 'column')}.",
+        f"Wrote {', '.join(files)} to {out}: {counted(rows, 'row')}, {counted(width, 'column')}.",
     )

@@ -38,7 +38,7 @@ def show_table_one(
     concept: Annotated[list[Text] | None, Query(max_length=MAX_LISTED)] = None,
     exact: Exact = False,
 ) -> PrintedTableOne:
-    """A cohort at its index, by outcome or against a second one. Repeat `concept` to choose rows."""
+    """A cohort at its index, by outcome or against another. Repeat `concept` to choose rows."""
     gate = _gate(workspace, caller, exact)
     table = table_one(
         workspace, cohort, gate=gate, against=against, concepts=concept, executor=workers
