@@ -89,6 +89,12 @@ def require_plain(concept: Count) -> None:
     """Sessions and exported code lists know a concept only by its codes and its threshold."""
     if (concept.days, concept.most) != (ALWAYS, None):
         raise PhenoloopError("A concept has no window and no maximum. Make it a part of a rule.")
+    events = Events(concept.codes, concept.events.without)
+    if concept.events != events or concept.windows or concept.same_visit or concept.same_period:
+        raise PhenoloopError(
+            "A concept has only codes and a threshold. To ask for values, a domain, visits or "
+            "other events, make it a part of a rule."
+        )
 
 
 def parts_in(definition: Definition) -> list[Criterion]:

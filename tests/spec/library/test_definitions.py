@@ -5,6 +5,8 @@ import hashlib
 import pytest
 
 from phenotype_lib import library
+from phenotype_lib.core.errors import PhenoloopError
+from phenotype_lib.criteria import Between, Count, Events, Group
 from phenotype_lib.library import Concept, Rule
 from phenotype_lib.scoring import score_cohort
 from tests.support.cohorts import make_cohort
@@ -206,3 +208,20 @@ def test_a_rules_exclusions_are_frozen_too(cli, workspace, tmp_path):
     cli.json("library import", path)
     [count] = library.get(workspace, "r@draft").definition.parts
     assert "ICD9CM:300.01" in count.events.without and "ICD9CM:300.0?" not in count.events.without
+
+
+@pytest.mark.parametrize(
+    "concept",
+    [
+        Count(Events(A.codes, where=(Between("value", least=7),))),
+        Count(Events(A.codes, having=(B,))),
+        Count(Events(A.codes, domain="condition")),
+        Count(Events(A.codes, first_ever=True)),
+        Count(A.events, same_visit=True),
+    ],
+)
+def test_a_concept_that_asks_for_more_than_codes_is_refused_and_a_rule_keeps_it(workspace, concept):
+    with pytest.raises(PhenoloopError, match="part of a rule"):
+        library.save_draft(workspace, "it", concept, user="ann")
+    saved = library.save_draft(workspace, "it", Group((concept,)), user="ann")
+    assert saved.definition.parts == (concept,)
