@@ -1,6 +1,8 @@
 """What a case works with: the generated data, and a way to time whole processes."""
 
+import compileall
 import contextlib
+import itertools
 import os
 import shutil
 import subprocess
@@ -20,6 +22,7 @@ from tests.benchmarks.speed import generator
 DATASET = "hospital"
 DUCKDB = "import duckdb, sys; duckdb.connect().execute(sys.argv[1])"
 SAMPLE_SECONDS = 0.02
+ROOT, PACKAGES = Path(__file__).parents[3], ("phenotype_lib", "flows", "services")
 
 
 @dataclass(frozen=True)
@@ -82,8 +85,13 @@ def _resident(processes):
 class Bench(contextlib.AbstractContextManager):
     """One size of data. `scratch` is emptied after the run, and what `kept` makes is not."""
 
-    def __init__(self, folder, events, repeats, *, peers):
+    def __init__(self, folder, events, repeats, *, peers, source=None):
+        """`source` is the folder of another revision, to run in place of the installed one."""
         self.events, self.repeats, self.peers = events, repeats, peers
+        self.environment = None
+        if source:
+            roots = (source, source / "flows", source / "services")
+            self.environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, roots))}
         self.folder = folder / f"v{generator.VERSION}-{events}"
         self.folder.mkdir(parents=True, exist_ok=True)
         self.scratch = Path(tempfile.mkdtemp(prefix="run-", dir=self.folder))
@@ -112,7 +120,12 @@ class Bench(contextlib.AbstractContextManager):
 
     def phenoloop(self, *words, workspace=None, before=None):
         """Runs a command with `--json`, by default on the workspace that holds the dataset."""
-        return self.run(self.command(workspace or self.workspace.root, *words), before=before)
+        command = self.command(workspace or self.workspace.root, *words)
+        return self.run(command, before=before, env=self.environment)
+
+    def prepare(self, *words):
+        """Runs a command once, for what it leaves in the workspace."""
+        timed(self.command(self.workspace.root, *words), env=self.environment)
 
     def command(self, workspace, *words):
         program = Path(sys.executable).with_name("phenoloop")
@@ -170,6 +183,15 @@ class Bench(contextlib.AbstractContextManager):
             folder.mkdir()
 
         return self.duckdb(sql, before=clear)
+
+
+def unpack(revision, folder):
+    """The packages of a git revision. They and today's are compiled, so no run pays for it."""
+    archive = subprocess.check_output(["git", "archive", revision, *PACKAGES], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    for root, package in itertools.product((folder, ROOT), PACKAGES):
+        compileall.compile_dir(root / package, quiet=1)
+    return folder
 
 
 def remove(*folders):

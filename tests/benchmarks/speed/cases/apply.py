@@ -8,11 +8,10 @@ import numpy as np
 import polars as pl
 import yaml
 
-from phenotype_lib import library, review
-from phenotype_lib.library import Concept, Draft
+from phenotype_lib.models.lookup import find
 from phenotype_lib.models.model import Model
 from tests.benchmarks.speed import generator
-from tests.benchmarks.speed.harness import DATASET, Comparison, remove, timed
+from tests.benchmarks.speed.harness import DATASET, Comparison, remove
 
 NAME = "everyone"
 INDEX = generator.LAST_DAY - timedelta(365)
@@ -26,10 +25,11 @@ def run(bench):
 
 def compare(bench, work, threshold):
     ours, theirs = bench.scratch / "our-scores", bench.scratch / "their-scores"
-    model = fit_model(bench, threshold)
+    fit_model(bench, threshold)
     timing, peer = bench.phenoloop("apply", NAME, "--out", ours), None
     if bench.peers:
         theirs.mkdir()
+        model = Model.of(find(bench.workspace, NAME))
         # Like us, DuckDB starts with its list of patients made.
         patients = theirs / "patients.parquet"
         duckdb.sql(f"COPY (SELECT DISTINCT patient_id FROM '{bench.parquet}') TO '{patients}'")
@@ -49,7 +49,7 @@ def concepts(threshold):
         categories = {code.partition(".")[0] for code in heads}
         listed = [code for code in of["ICD9CM"] if code.partition(".")[0] in categories]
         listed += draw.sample(of["RxNorm"], 6) + draw.sample(of["CPT4"], 3)
-        yield Draft(f"c{number:02}", Concept(tuple(listed), threshold(number)))
+        yield from ((f"c{number:02}", code, threshold(number)) for code in listed)
 
 
 def build_cohort(bench):
@@ -57,15 +57,17 @@ def build_cohort(bench):
     outcome = {"codes": generator.ranked_codes()[:1], "days": [1, 365], "prior": "keep"}
     cohort = {"index": {"date": INDEX}, "prior_observation": 0, "outcome": outcome}
     spec.write_text(yaml.safe_dump({"name": NAME, "dataset": DATASET} | cohort))
-    timed(bench.command(bench.workspace.root, "build", spec))
+    bench.prepare("build", spec)
 
 
 def fit_model(bench, threshold):
-    workspace, drafts = bench.workspace, list(concepts(threshold))
-    names = [entry.name for entry in library.save_drafts(workspace, drafts, user="ann")]
-    review.approve_all(workspace, dict.fromkeys(names), user="ann")
-    timed(bench.command(workspace.root, "fit", NAME, "--concepts", ",".join(names)))
-    return Model.of(review.approve(workspace, NAME, user="ann"))
+    """By commands alone, which every revision has."""
+    rows = pl.DataFrame(list(concepts(threshold)), ["concept", "code", "threshold"], orient="row")
+    rows.write_csv(file := bench.scratch / "concepts.csv")
+    bench.prepare("library", "import", file)
+    bench.prepare("library", "approve", "--all")
+    bench.prepare("fit", NAME, "--concepts", ",".join(rows["concept"].unique().sort()))
+    bench.prepare("library", "approve", NAME)
 
 
 def sql(model, events, patients, out):

@@ -1,9 +1,11 @@
 """The Psych cohort and its count matrix, from stored events to stored results."""
 
-import duckdb
-from sqlalchemy import delete
+import sqlite3
+from contextlib import closing
 
-from phenotype_lib.workspace.schema.core import artefacts
+import duckdb
+
+from phenotype_lib.workspace.workspace import DATABASE_FILE
 from tests.benchmarks.speed import generator, psych
 from tests.benchmarks.speed.harness import Comparison, remove
 
@@ -12,8 +14,9 @@ def run(bench):
     ours, theirs = bench.scratch / "our-cohort", bench.scratch / "their-cohort"
 
     def forget():
-        with bench.workspace.db.begin() as db:
-            db.execute(delete(artefacts).where(artefacts.c.kind == "cohort"))
+        """Not through `workspace.db`, which would migrate an earlier revision's database."""
+        with closing(sqlite3.connect(bench.workspace.root / "db" / DATABASE_FILE)) as db, db:
+            db.execute("DELETE FROM artefacts WHERE kind = 'cohort'")
 
     stored = bench.phenoloop("build", psych.SPEC, before=forget)
     written = bench.phenoloop("build", psych.SPEC, "--out", ours, before=forget)

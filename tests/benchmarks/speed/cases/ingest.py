@@ -32,7 +32,7 @@ def our_sums(dataset):
         .collect()
         for shard in range(dataset.shards)
     ]
-    sums = pl.concat(parts).group_by("code_id").sum().join(dataset.codings.shown, on="code_id")
+    sums = pl.concat(parts).group_by("code_id").sum().join(dataset.codes(), on="code_id")
     assert sums["events"].equals(sums["rows"].cast(pl.Int64))
     return sorted(sums.select("code", "rows", "weight").rows())
 
