@@ -25,7 +25,7 @@ def upgrade() -> None:
         *(sa.Column(name, sa.Integer, nullable=False) for name in ("number", "stratum")),
         sa.Column("patient_id", sa.String, nullable=False),
         sa.Column("index_date", sa.Date),
-        sa.UniqueConstraint("review", "number"),
+        sa.UniqueConstraint("review", "number", name=op.f("uq_charts_review_number")),
     )
     chart = sa.ForeignKey("charts.id", ondelete="CASCADE")
     op.create_table(
@@ -33,5 +33,5 @@ def upgrade() -> None:
         sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("chart", sa.Integer, chart, nullable=False),
         *(sa.Column(name, sa.String, nullable=False) for name in ("user", "verdict", "at")),
-        sa.UniqueConstraint("chart", "user"),
+        sa.UniqueConstraint("chart", "user", name=op.f("uq_chart_verdicts_chart_user")),
     )
