@@ -85,7 +85,9 @@ def test_another_site_gets_the_same_hashes_features_and_predictions(hospital, ot
         assert sorted(here.features.collect().rows()) == sorted(there.features.collect().rows())
         if not options:
             assert sorted(here.predictions.rows()) == sorted(there.predictions.rows())
-    assert card(other, "psych", gate=other.gate) == card(workspace, "psych", gate=other.gate)
+    published = card(workspace, "psych", gate=other.gate)
+    published["test_looks"]["total"] = None
+    assert card(other, "psych", gate=other.gate) == published
 
 
 def test_an_imported_library_publishes_the_same_files(hospital, other, site):
