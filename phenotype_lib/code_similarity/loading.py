@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 from scipy import sparse
+from scipy.special import logit
 
 from phenotype_lib.code_similarity.context import read_context
 from phenotype_lib.code_similarity.curation_data import SPLITS, TRAIN, CurationData, DayIndex
@@ -15,7 +16,9 @@ from phenotype_lib.cohort import Cohort
 from phenotype_lib.core.codes import SYSTEMS, system_of
 from phenotype_lib.criteria.wording import outcome_text
 from phenotype_lib.engine.row_owners import RowOwners
+from phenotype_lib.models.c2y import Floats
 from phenotype_lib.models.covariates import covariate_inputs, covariate_values
+from phenotype_lib.models.survival import Times
 from phenotype_lib.vocabulary import Vocabulary, load_vocabulary
 from phenotype_lib.workspace import Workspace
 
@@ -44,12 +47,27 @@ def load_curation_data(
     if not spec.outcome or not has_outcome(cohort):
         return data
     inputs = covariate_inputs(_training(patients), spec.covariates)
+    covariates = [covariate_values(patients, inputs)] if inputs else []
+    if spec.outcome.horizon and not spec.outcome.table:
+        covariates.append(_chance_to_be_seen(cohort, patients))
     return replace(
         data,
         labels=patients["label"].cast(pl.Int8).fill_null(-1).to_numpy(),
-        covariates=covariate_values(patients, inputs) if inputs else None,
+        covariates=np.hstack(covariates) if covariates else None,
         outcome=with_names(vocabulary, outcome_text(spec.outcome)),
     )
+
+
+def _chance_to_be_seen(cohort: Cohort, patients: pl.DataFrame) -> Floats:
+    """The log-odds of the outcome in the days that the data has left after each index.
+
+    Without it, codes of the data's last years would seem to protect. It has few distinct values,
+    since each multiplies the patterns that a session refits.
+    """
+    left = (pl.lit(cohort.dataset.data_end) - pl.col("index_date")).dt.total_days()
+    incidence = Times.of(_training(patients)).incidence(patients.select(left).to_numpy())
+    odds = logit(np.clip(incidence, incidence.max() / 100, 0.99))
+    return np.round(4 * (odds - odds.max())) / 4 + 0.0
 
 
 def has_outcome(cohort: Cohort) -> bool:

@@ -10,6 +10,7 @@ from phenotype_lib.cohort.report import CohortReport
 from phenotype_lib.core.codes import expand, is_pattern, require_one_case, system_of
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import ALWAYS, CohortDefinition, Count, counts_in
+from phenotype_lib.criteria.cohorts import TIME_TO_EVENT
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.engine.evaluator import needs_index
 from phenotype_lib.engine.needs import criteria_of
@@ -120,7 +121,8 @@ def require_usable(report: CohortReport) -> None:
             f"and `outcome.follow_up`.{notes}"
         )
     positive = outcome.get("positive_patients")
-    if positive == 0 or (positive and not outcome.get("negative_patients", labelled - positive)):
+    everyone = positive and not outcome.get("negative_patients", labelled - positive)
+    if positive == 0 or (everyone and report["outcome_kind"] != TIME_TO_EVENT):
         raise PhenoloopError(
             f"The label of the cohort {name!r} has one class: all {labelled:,} labelled patients "
             f"are {int(bool(positive))}. Check the outcome, or leave it out to "

@@ -10,6 +10,7 @@ from phenotype_lib.cohort.external_labels import ExternalLabels
 from phenotype_lib.cohort.selection import Selection
 from phenotype_lib.core.records import Counted, Episodes, Number
 from phenotype_lib.criteria import Outcome
+from phenotype_lib.criteria.cohorts import TIME_TO_EVENT
 from phenotype_lib.criteria.wording import index_text, outcome_text
 from phenotype_lib.dataset import Dataset
 
@@ -63,6 +64,8 @@ class CohortSummary(CohortReport):
 
 
 def outcome_kind(selection: Selection, listed: ExternalLabels) -> str | None:
+    if selection.outcome and selection.outcome.horizon:
+        return TIME_TO_EVENT
     if listed.labels is not None and listed.labels["listed_label"].dtype.is_float():
         return "numeric"
     return "binary" if selection.outcome else None
@@ -81,9 +84,9 @@ def outcome_counts(outcome: Outcome, kind: str, totals: Counter[str]) -> Outcome
     )
     if repeats:
         counts["labelled_episodes"] = totals["labelled"]
-    if kind == "binary":
+    if kind != "numeric":
         counts["positive_patients"] = patients("positive")
-    if kind == "binary" and repeats:
+    if kind != "numeric" and repeats:
         counts["positive_episodes"] = totals["positive"]
         counts["negative_patients"] = patients("negative")
     if outcome.days:

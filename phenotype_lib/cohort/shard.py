@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from phenotype_lib.cohort import follow_up
 from phenotype_lib.cohort.cohort import part_path
 from phenotype_lib.cohort.counts import SCHEMA, count_codes
 from phenotype_lib.cohort.events import ShardEvents
@@ -39,7 +40,8 @@ class ShardBuild:
         found = find_members(selection, records, listed)
         members = found.table()
         columns = ("patient", "patient_id", "index_date", "label", split_of(members["patient_id"]))
-        further = [name for name in ("exit_date", *INDEX_EVENT) if name in members.columns]
+        optional = ("exit_date", *INDEX_EVENT, *follow_up.COLUMNS)
+        further = [name for name in optional if name in members.columns]
         self._write("members", shard, members.select(*columns, "age", "sex", *further))
         if self.columns:
             self._write("counts", shard, self._count(records.shards[0], members, self.columns))

@@ -20,6 +20,7 @@ from phenotype_lib.core.names import checked_name
 from phenotype_lib.criteria.cohorts import (
     COVARIATES,
     PICKS,
+    TIME_TO_EVENT,
     CohortDefinition,
     Exit,
     Index,
@@ -57,7 +58,7 @@ ENTRIES = {
 """Each key's `pick` and `keep`."""
 # The keys that say how to read a `table`.
 _OF_INDEX = ("column", "encoding", "date_format", "cohort_id", "keep")
-_OF_OUTCOME = ("column", "encoding", "type")
+_OF_OUTCOME = ("column", "encoding", "type", "time_column")
 
 
 def parse_cohort(
@@ -199,7 +200,9 @@ class _OutcomeKeys(EventKeys):
     follow_up: Annotated[str, choice(*FOLLOW_UP)] = "period"
     column: str | None = None
     encoding: str | None = None
-    type: Annotated[str, choice("binary", "numeric")] | None = None
+    type: Annotated[str, choice("binary", "numeric", TIME_TO_EVENT)] | None = None
+    horizon: Annotated[int, Field(ge=1, le=MAX_DAYS)] | None = None
+    time_column: str | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -218,18 +221,37 @@ class _OutcomeKeys(EventKeys):
                 source,
                 self.days,
                 table=Table(self.table, **self.model_dump(include={*_OF_OUTCOME})),
+                horizon=self._horizon(),
             )
-        self.refuse(*_OF_OUTCOME, because="applies only to `table`.")
+        timed = self.type == TIME_TO_EVENT
+        of_table = (key for key in _OF_OUTCOME if key != "type" or not timed)
+        self.refuse(*of_table, because="applies only to `table`.")
         if self.days is None or self.days[0] is None:
             raise MistakeError("needs `days` with a first day, such as [1, 365].")
-        if self.days[1] is None and self.follow_up != "ignore":
+        if self.days[1] is None and self.follow_up != "ignore" and not timed:
             problem = "never ends, so nobody would get a label. End it, or set follow_up: ignore."
             raise MistakeError(problem, "days")
         if self.death is False:
             problem = "can only be true. Leave out `outcome` for a cohort without one."
             raise MistakeError(problem, "death")
         source, match = ("death", None) if self.death else ("codes", self._match())
-        return Outcome(source, self.days, match, None, self.prior, self.follow_up)
+        return Outcome(source, self.days, match, None, self.prior, self.follow_up, self._horizon())
+
+    def _horizon(self) -> int | None:
+        if self.type != TIME_TO_EVENT:
+            self.refuse("horizon", "time_column", because=f"needs `type: {TIME_TO_EVENT}`.")
+            return None
+        first, last = self.days or (0, None)
+        if first is None or first < 0:
+            raise MistakeError("must start on day 0 or later for a time to event.", "days")
+        if self.follow_up in ("observed", "ignore"):
+            problem = "must be period or data_end for a time to event, with which death competes."
+            raise MistakeError(problem, "follow_up")
+        if not (horizon := self.horizon or last):
+            raise MistakeError("needs a `horizon`: the day by which to give the risk, such as 365.")
+        if horizon < first or (last is not None and horizon > last):
+            raise MistakeError("must lie inside `days`.", "horizon")
+        return horizon
 
     def _match(self) -> Phenotype:
         if self.rule:

@@ -10,7 +10,14 @@ import yaml
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.hashing import Json
 from phenotype_lib.criteria import cohort_parser
-from phenotype_lib.criteria.cohorts import CohortDefinition, Exit, Index, Outcome, Table
+from phenotype_lib.criteria.cohorts import (
+    TIME_TO_EVENT,
+    CohortDefinition,
+    Exit,
+    Index,
+    Outcome,
+    Table,
+)
 from phenotype_lib.criteria.events import Between, Events, OneOf, visit_words
 from phenotype_lib.criteria.filter_parser import ANY_UNIT, BOUND_KEYS, NUMBER_KEYS, TEXT_KEYS, WORDS
 from phenotype_lib.criteria.nodes import (
@@ -109,6 +116,8 @@ class _Writer:
             said = self.rule(outcome.match)
             said = said if said.keys() <= {"codes", "concept"} else {"rule": said}
         said |= _given(days=outcome.days and list(outcome.days))
+        if outcome.horizon:
+            said |= {"type": TIME_TO_EVENT, "horizon": outcome.horizon}
         said |= _unless(prior=(outcome.prior or "exclude", "exclude"))
         return said | _unless(follow_up=(outcome.follow_up or "period", "period"))
 

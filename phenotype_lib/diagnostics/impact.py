@@ -17,13 +17,13 @@ from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.criteria import Phenotype
 from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.models import metrics, performance
-from phenotype_lib.models.c2y import Floats, sigmoid
 from phenotype_lib.models.coverage_checks import require_in_window
 from phenotype_lib.models.feature_extraction import ModelInputs, read_cohort
 from phenotype_lib.models.fitting import blank_model
 from phenotype_lib.models.lookup import approved_concepts
-from phenotype_lib.models.model import BINARY, CONCEPT, Input, Model
+from phenotype_lib.models.model import BINARY, CONCEPT, NUMERIC, Input, Model
 from phenotype_lib.models.performance import ClassSizes
+from phenotype_lib.models.survival import Times
 from phenotype_lib.models.training import TRAINING, VALIDATION, can_train, rows_where, train
 from phenotype_lib.workspace import Workspace
 
@@ -173,7 +173,7 @@ def _with_each(
     features = read_cohort(cohort, model.inputs, executor)
     column = [each.name for each in model.of_kind(CONCEPT)].index(name)
     training = rows_where(features, TRAINING)
-    refitted = model.kind == "c2y" and can_train(features, training)
+    refitted = model.kind == "c2y" and can_train(features, training, model)
     if not refitted and not any(each.weight for each in model.inputs):
         return None
     models, extracted = [], []
@@ -186,22 +186,21 @@ def _with_each(
     line["weight_before"], line["weight_after"] = (
         m.of_kind(CONCEPT)[column].weight for m in models
     )
-    cases = training & rows_where(features, pl.col("label") == 1) & (model.outcome == BINARY)
+    cases = training & rows_where(features, pl.col("label") == 1) & (model.outcome != NUMERIC)
     cells = (RowOwners.of(features.members).smallest_cell(training, each, cases) for each in holds)
     line["cell_patients"] = min(filter(None, cells), default=0)
     return line
 
 
 def _compared(cohort: Cohort, models: Sequence[Model], extracted: list[ModelInputs]) -> ModelImpact:
-    binary = models[1].outcome == BINARY
+    binary = models[1].outcome != NUMERIC
     was, now = (
-        _prediction(model, features) for model, features in zip(models, extracted, strict=True)
+        features.prediction(model) for model, features in zip(models, extracted, strict=True)
     )
     step = NOTICEABLE * (1 if binary else models[1].residual_sd or 1)
     comparable = {model.outcome for model in models} == {cohort.outcome_kind}
     valid = rows_where(extracted[0], VALIDATION) & comparable
-    labels = extracted[0].members["label"].filter(valid).to_numpy()
-    measure = metrics.auroc if binary else metrics.r2
+    before, after = (_measure(*each, valid) for each in zip(models, extracted, strict=True))
     owners, cases = (
         RowOwners.of(extracted[0].members),
         rows_where(extracted[0], pl.col("label") == 1),
@@ -210,9 +209,9 @@ def _compared(cohort: Cohort, models: Sequence[Model], extracted: list[ModelInpu
     return {
         "ref": None,
         "refitted": False,
-        "metric": "auroc" if binary else "r2",
-        "before": measure(was[valid], labels),
-        "after": measure(now[valid], labels),
+        "metric": {BINARY: "auroc", NUMERIC: "r2"}.get(models[1].outcome, "concordance"),
+        "before": before,
+        "after": after,
         "valid": sizes,
         "raised_patients": owners.count(now - was >= step),
         "lowered_patients": owners.count(was - now >= step),
@@ -221,6 +220,10 @@ def _compared(cohort: Cohort, models: Sequence[Model], extracted: list[ModelInpu
     }
 
 
-def _prediction(model: Model, features: ModelInputs) -> Floats:
-    score = features.score(model)
-    return sigmoid(score) if model.outcome == BINARY else score
+def _measure(model: Model, features: ModelInputs, rows: np.ndarray) -> float | None:
+    score, members = features.score(model)[rows], features.members.filter(rows)
+    if model.survival:
+        found = Times.of(members).concordance(score) if rows.any() else None
+        return found[0] if found else None
+    measure = metrics.auroc if model.outcome == BINARY else metrics.r2
+    return measure(score, members["label"].to_numpy())

@@ -86,6 +86,9 @@ class Reader:
                 else:
                     each["weight"] = coarse(each["weight"], gate)
                     each["odds_ratio"] = coarse(each["odds_ratio"], gate)
+                for key in ("hazard_ratio", "death_hazard_ratio"):
+                    if key in each:
+                        each[key] = None if each["weight"] is None else coarse(each[key], gate)
             card.update({"intercept": None, "cautions": [*card["cautions"], _HIDDEN_WEIGHTS]})
         return self.covered(card, entry)
 

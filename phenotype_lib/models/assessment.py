@@ -9,14 +9,17 @@ import polars as pl
 from typing_extensions import TypedDict
 
 from phenotype_lib import library
+from phenotype_lib.cohort.follow_up import COMPETING_DEATH
 from phenotype_lib.core.records import Counted, Number
 from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.engine.timeline import Flags
 from phenotype_lib.models.all_codes import StoredAllCodes
 from phenotype_lib.models.censoring import Censoring, censoring_of
 from phenotype_lib.models.feature_extraction import ModelInputs
-from phenotype_lib.models.model import BINARY, CODE, CONCEPT, Model
+from phenotype_lib.models.model import CODE, CONCEPT, NUMERIC, Model
 from phenotype_lib.models.performance import ClassSizes, Figures, Performance, class_sizes, measure
+from phenotype_lib.models.survival import Times
+from phenotype_lib.models.survival_training import period_ends, smallest_period_cell
 from phenotype_lib.models.training import LABELLED, TRAINING, can_train, rows_where, train
 from phenotype_lib.workspace import Workspace
 
@@ -81,6 +84,9 @@ def assess(
 
 def measure_on(model: Model, features: ModelInputs, members: pl.Expr) -> Performance:
     scored = features.members.with_columns(score=features.score(model))
+    if model.survival:
+        scored = scored.with_columns(risk=features.prediction(model))
+        return measure(scored.filter(LABELLED & members), model.outcome, model.survival.horizon)
     return measure(scored.filter(LABELLED & members), model.outcome)
 
 
@@ -92,23 +98,31 @@ def overall(model: Model, features: ModelInputs) -> dict[str, Figures]:
 
 def _training(model: Model, features: ModelInputs) -> TrainingCounts:
     rows, female = rows_where(features, TRAINING), rows_where(features, pl.col("sex") == "F")
-    owners, binary = RowOwners.of(features.members), model.outcome == BINARY
+    owners, binary = RowOwners.of(features.members), model.outcome != NUMERIC
     cases = rows_where(features, pl.col("label") == 1) & binary
+    splits = [cases]
+    if model.of_death:
+        splits.append(rows_where(features, pl.col("event") == COMPETING_DEATH))
 
     def counted(having: Flags) -> InputCounts:
         counts = InputCounts(patients=owners.count(rows & having))
         if binary:
             counts["positive_patients"] = owners.count(rows & having & cases)
-        if owners.repeat:
-            counts["cell_patients"] = owners.smallest_cell(rows, having, cases)
+        if owners.repeat or model.of_death:
+            counts["cell_patients"] = min(owners.smallest_cell(rows, having, s) for s in splits)
         return counts
 
     counts = dict(zip(_keys(model), map(counted, _columns(model, features)), strict=True))
     covariate = InputCounts(patients=None)
     if binary:
         covariate["positive_patients"] = None
+    sizes = class_sizes(owners, rows, cases if binary else None)
+    if model.survival:
+        times = Times.of(features.members.filter(rows))
+        ends = period_ends(times, model.survival.horizon)
+        sizes["cell_patients"] = smallest_period_cell(times, ends if model.of_death else ends[-1:])
     return {
-        **class_sizes(owners, rows, cases if binary else None),
+        **sizes,
         "female": counted(female),
         "inputs": [counts.get((each.kind, each.name), covariate) for each in model.inputs],
     }
@@ -136,7 +150,7 @@ def _out_of_time(model: Model, features: ModelInputs) -> OutOfTime | None:
         return None
     first_latest = max(years[int(len(years) * (1 - LATEST_SHARE))], years.unique().sort()[1])
     earlier = rows_where(features, TRAINING & (year < first_latest))
-    if not can_train(features, earlier):
+    if not can_train(features, earlier, model):
         return None
     refitted = train(model, features, earlier).model
     # The latest years' training patients shaped the concepts, so they are no fair test.

@@ -20,7 +20,7 @@ from phenotype_lib.models.censoring import censored_share, censoring_cautions
 from phenotype_lib.models.figure import ModelFigure, figure, odds_ratio
 from phenotype_lib.models.looks import Looks, count_looks
 from phenotype_lib.models.metrics import Z95
-from phenotype_lib.models.model import BINARY, CONCEPT, Model
+from phenotype_lib.models.model import CONCEPT, NUMERIC, Model
 from phenotype_lib.models.performance import ClassSizes, Figures, Performance
 from phenotype_lib.workspace import Workspace
 
@@ -125,6 +125,7 @@ def _cautions(model: Model) -> list[str]:
 def _figures(model: Model, assessed: Assessment, gate: Gate, *, approved: bool) -> CardFigures:
     training, part = assessed["training"], "test" if approved else "valid"
     sizes = cast(ClassSizes, {k: v for k, v in training.items() if k in ClassSizes.__annotations__})
+    sizes.pop("cell_patients", None)
     censoring = assessed.get("censoring")
     measured = performance.gated(assessed["test"] if approved else assessed["valid"], gate)
     if plain := assessed.get("without_answers"):
@@ -195,5 +196,5 @@ def _has_small_cell(counts: InputCounts, everyone: ClassSizes, gate: Gate) -> bo
 
 def _interval(model: Model, weight: float, error: float, gate: Gate) -> list[float]:
     ends = (weight - Z95 * error, weight + Z95 * error)
-    low, high = map(odds_ratio, ends) if model.outcome == BINARY else ends
+    low, high = ends if model.outcome == NUMERIC else map(odds_ratio, ends)
     return performance.coarse_interval(low, high, gate)

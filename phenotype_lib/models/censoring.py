@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from typing_extensions import TypedDict
 
+from phenotype_lib.cohort.follow_up import CENSORED
 from phenotype_lib.core.records import Counted
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.core.text import some
@@ -35,9 +36,12 @@ def censoring_of(model: Model, features: ModelInputs) -> Censoring:
     if (patients := RowOwners.of(features.members).numbers) is not None:
         last[:-1] = patients[1:] != patients[:-1]
     censored = features.members["label"].is_null().to_numpy() & last
+    if model.survival:  # they are used for as long as they are followed, so no input is named
+        early = (pl.col("event") == CENSORED) & (pl.col("follow_up_days") < model.survival.horizon)
+        censored = features.members.select(early.fill_null(True)).to_series().to_numpy() & last
     total, lost = int(last.sum()), int(censored.sum())
     sides = {}
-    if lost and model.inputs:
+    if lost and model.inputs and not model.survival:
         critical = NormalDist().inv_cdf(FALSE_ALARMS / 2 / len(model.inputs)) ** 2
         having = _having(model, features, last)
         for name, own in _having(model, features, censored).items():

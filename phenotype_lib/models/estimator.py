@@ -249,6 +249,7 @@ def estimator_of(
     """An approved model (`NAME[@V]`), fitted or elicited, ready to predict."""
     entry = find(workspace, ref)
     model = Model.of(entry)
+    model.refuse_time_to_event("A scikit-learn estimator", entry.ref)
     estimator = (ConceptClassifier if model.outcome == BINARY else ConceptRegressor)(
         {each.name: each.phenotype for each in model.inputs if each.phenotype},
         codes=codes,

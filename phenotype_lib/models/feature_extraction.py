@@ -22,9 +22,10 @@ from phenotype_lib.engine.records import Records, ranges
 from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.engine.tally import PRESENCE, Tally
 from phenotype_lib.engine.timeline import Flags, Integers, Timeline
-from phenotype_lib.models.c2y import Floats
+from phenotype_lib.models.c2y import Floats, sigmoid
 from phenotype_lib.models.covariates import covariate_values
-from phenotype_lib.models.model import CODE, CONCEPT, COVARIATE, INPUT_KINDS, Input, Model
+from phenotype_lib.models.cox import cumulative_incidence
+from phenotype_lib.models.model import BINARY, CODE, CONCEPT, COVARIATE, INPUT_KINDS, Input, Model
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,14 @@ class ModelInputs:
             for weight, column in zip(weights[kind], values.T, strict=True):
                 score += weight * column
         return score
+
+    def prediction(self, model: Model) -> Floats:
+        """A probability, the risk by the horizon, or a numeric outcome's value."""
+        score = self.score(model)
+        if model.survival:
+            death = self.score(model.of_death) if model.of_death else np.full_like(score, -np.inf)
+            return cumulative_incidence(score, death, model.survival.periods)
+        return sigmoid(score) if model.outcome == BINARY else score
 
     def having(self, model: Model, among: Flags) -> list[int]:
         """How many of some members have each of the model's concepts, and then each code."""

@@ -30,11 +30,14 @@ class FigureInput(TypedDict):
     weight: float | None
     """Like the intercept, None for a reader from whom it is hidden."""
     odds_ratio: float | None
+    hazard_ratio: NotRequired[float | None]
+    death_hazard_ratio: NotRequired[float | None]
+    """For a time to event; the second if death competes with it."""
     note: str
     patients: NotRequired[Counted | None]
     """On a card: the training patients who have it."""
     interval: NotRequired[list[float] | None]
-    """On a card: 95%, of the odds ratio or, for a numeric outcome, of the weight."""
+    """On a card: 95%, of the odds or hazard ratio or, for a numeric outcome, of the weight."""
 
 
 class ModelFigure(TypedDict):
@@ -43,12 +46,13 @@ class ModelFigure(TypedDict):
     calibrated: bool
     intercept: float | None
     inputs: list[FigureInput]
+    horizon: NotRequired[Number]
 
 
 def figure(model: Model, names: Mapping[str, str]) -> ModelFigure:
     """The model as JSON for display. `names` gives the names of its codes, where known."""
     binary = model.outcome == BINARY
-    return {
+    shown: ModelFigure = {
         "kind": model.kind,
         "outcome": model.outcome,
         "calibrated": model.calibrated,
@@ -70,6 +74,13 @@ def figure(model: Model, names: Mapping[str, str]) -> ModelFigure:
             for each in model.inputs
         ],
     }
+    if model.survival:
+        shown["horizon"], competes = model.survival.horizon, bool(model.of_death)
+        for row, each in zip(shown["inputs"], model.inputs, strict=True):
+            row["hazard_ratio"] = odds_ratio(each.weight)
+            if competes:
+                row["death_hazard_ratio"] = odds_ratio(each.death_weight)
+    return shown
 
 
 def odds_ratio(weight: float) -> float:
@@ -114,6 +125,8 @@ def _code_lines(listed: Sequence[NamedCode], most: int | None) -> Iterator[str]:
 def _weight_lines(shown: ModelFigure) -> Iterator[str]:
     binary = shown["outcome"] == BINARY
     target = "the log-odds of the outcome" if binary else "the outcome"
+    if "horizon" in shown:
+        target = f"the log of the outcome's cumulative hazard by day {shown['horizon']}"
     yield f"c2y: from concepts to {target}" if shown["kind"] == "c2y" else f"Weights for {target}"
     yield ""
     inputs = sorted(shown["inputs"], key=lambda each: -abs(each["weight"] or 0))[:MOST_WEIGHTS]
@@ -121,8 +134,12 @@ def _weight_lines(shown: ModelFigure) -> Iterator[str]:
     yield f"  {shown['intercept']:+7.2f}  to start with"
     for each in inputs:
         ratio = f"  odds ratio {each['odds_ratio']:.2f}" if binary else ""
+        if "hazard_ratio" in each:
+            ratio = f"  hazard ratio {each['hazard_ratio']:.2f}"
         if interval := each.get("interval"):
             ratio += "  (95%: {:.2f} to {:.2f})".format(*interval)
+        if "death_hazard_ratio" in each:
+            ratio += f"  for death {each['death_hazard_ratio']:.2f}"
         yield f"  {each['weight']:+7.2f}  {each['label']:{width}}{ratio}  {each['note']}".rstrip()
     if rest := len(shown["inputs"]) - len(inputs):
         yield f"           and {rest:,} smaller weights"

@@ -11,7 +11,7 @@ from phenotype_lib.models.covariates import covariate_inputs
 from phenotype_lib.models.coverage_checks import OUTDATED, require_in_window
 from phenotype_lib.models.feature_extraction import read_cohort
 from phenotype_lib.models.lookup import find_concepts
-from phenotype_lib.models.model import BINARY, Input, Model
+from phenotype_lib.models.model import BINARY, Input, Model, Survival
 from phenotype_lib.models.saving import save_model
 from phenotype_lib.models.training import TRAINING, rows_where, train
 from phenotype_lib.workspace import Workspace
@@ -60,7 +60,12 @@ def blank_model(cohort: Cohort, concepts: Sequence[Input], *, balanced: bool = F
             f"The cohort {cohort.name!r} has no outcome to fit. Add `outcome` and build it again."
         )
     if balanced and cohort.outcome_kind != BINARY:
-        raise PhenoloopError("A numeric outcome has no classes to balance. Leave --balanced out.")
+        kind = cohort.outcome_kind.replace("_", "-")
+        raise PhenoloopError(f"A {kind} outcome has no classes to balance. Leave --balanced out.")
     covariates = covariate_inputs(cohort.patients().filter(TRAINING), cohort.spec.covariates)
     inputs = (*concepts, *covariates)
-    return Model("c2y", cohort.outcome_kind, 0.0, inputs, calibrated=not balanced)
+    horizon = cohort.spec.outcome and cohort.spec.outcome.horizon
+    survival = Survival(horizon) if horizon else None
+    return Model(
+        "c2y", cohort.outcome_kind, 0.0, inputs, calibrated=not balanced, survival=survival
+    )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NotRequired, Self
 
@@ -13,14 +13,15 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.hashing import Json
 from phenotype_lib.core.records import Countless, Number
 from phenotype_lib.criteria import Phenotype, attributes_in, from_json
-from phenotype_lib.criteria.cohorts import COVARIATES
+from phenotype_lib.criteria.cohorts import COVARIATES, TIME_TO_EVENT
 from phenotype_lib.criteria.trees import map_names
 from phenotype_lib.library.definitions import ModelDefinition
 from phenotype_lib.library.entries import Entry, reference
 from phenotype_lib.models.prediction_task import PredictionTask
 
 CONCEPT, CODE, COVARIATE = INPUT_KINDS = ("concept", "code", "covariate")
-BINARY, NUMERIC = OUTCOMES = ("binary", "numeric")
+BINARY, NUMERIC = "binary", "numeric"
+OUTCOMES = (BINARY, NUMERIC, TIME_TO_EVENT)
 FORMAT = 2
 
 
@@ -32,6 +33,7 @@ class StoredInput(TypedDict):
     version: NotRequired[Number | None]
     typical: NotRequired[float]
     note: NotRequired[str]
+    death_weight: NotRequired[float]
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,15 @@ class Input:
     typical: float = 0.0
     """A covariate's mean in training, which stands in for an unknown value."""
     note: str = ""
+    death_weight: float = 0.0
+    """For a time to event: the logarithm of its hazard ratio for a competing death."""
 
     def __post_init__(self) -> None:
         valid = (
             self.kind in INPUT_KINDS
             and (self.kind == CONCEPT) == (self.phenotype is not None)
             and (self.kind != COVARIATE or self.name in COVARIATES)
-            and math.isfinite(self.weight + self.typical)
+            and math.isfinite(self.weight + self.typical + self.death_weight)
         )
         if not valid:
             raise PhenoloopError(f"{self.name!r} is not a valid input of a model.")
@@ -84,6 +88,8 @@ class Input:
             data |= {"phenotype": self.phenotype.to_json(), "version": self.version}
         if self.kind == COVARIATE:
             data["typical"] = _stable(self.typical)
+        if self.death_weight:
+            data["death_weight"] = _stable(self.death_weight)
         return data | {"note": self.note} if self.note else data
 
     @classmethod
@@ -94,8 +100,37 @@ class Input:
 
 
 @dataclass(frozen=True)
+class Survival:
+    """What turns a Cox model's hazard into a risk."""
+
+    horizon: int
+    death_intercept: float | None = None
+    """None if no death competes with the outcome."""
+    periods: tuple[tuple[float, float], ...] = ((1.0, 1.0),)
+    """The shares of the outcome's hazard and of death's in each period up to the horizon."""
+
+    def __post_init__(self) -> None:
+        whole = [min(s) >= 0 and math.isclose(sum(s), 1) for s in zip(*self.periods, strict=True)]
+        is_day = type(self.horizon) is int and self.horizon > 0
+        if whole != [True, True] or not (is_day and math.isfinite(self.death_intercept or 0)):
+            raise PhenoloopError("A model of a time to event needs a horizon and a baseline.")
+
+    def to_json(self) -> Json:
+        return {
+            "horizon": self.horizon,
+            "death_intercept": self.death_intercept and _stable(self.death_intercept),
+            "periods": [list(map(_stable, shares)) for shares in self.periods],
+        }
+
+    @classmethod
+    def from_json(cls, data: Json) -> Self:
+        return cls(**data | {"periods": tuple(map(tuple, data["periods"]))})
+
+
+@dataclass(frozen=True)
 class Model:
-    """Gives log-odds for a binary outcome, and the value itself for a numeric one."""
+    """Gives log-odds for a binary outcome, the value itself for a numeric one, and for a time to
+    event the logarithm of the outcome's cumulative hazard at the horizon."""
 
     kind: str
     """`c2y` or `elicited`."""
@@ -106,11 +141,14 @@ class Model:
     """For a numeric outcome: the spread of new values around their prediction."""
     calibrated: bool = True
     setting: PredictionTask = field(default_factory=PredictionTask)
+    survival: Survival | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "inputs", tuple(self.inputs))
         if self.outcome not in OUTCOMES or not math.isfinite(self.intercept):
             raise PhenoloopError("A model needs a binary or numeric outcome, and an intercept.")
+        if (self.outcome == TIME_TO_EVENT) != bool(self.survival):
+            raise PhenoloopError("A model has a horizon if, and only if, it is of a time to event.")
         seen = set()
         for each in self.inputs:
             if (each.kind, each.name) in seen:
@@ -119,6 +157,21 @@ class Model:
 
     def of_kind(self, kind: str) -> list[Input]:
         return [each for each in self.inputs if each.kind == kind]
+
+    @property
+    def of_death(self) -> Self | None:
+        """The same model for the hazard of a competing death, if there is one."""
+        if not self.survival or self.survival.death_intercept is None:
+            return None
+        inputs = tuple(replace(each, weight=each.death_weight) for each in self.inputs)
+        return replace(self, intercept=self.survival.death_intercept, inputs=inputs)
+
+    def refuse_time_to_event(self, what: str, ref: str) -> None:
+        if self.survival:
+            raise PhenoloopError(
+                f"{what} cannot take a model of a time to event, which {ref} is. Use "
+                "`phenoloop apply`, or `Phenoloop.score`."
+            )
 
     @property
     def codes(self) -> list[str]:
@@ -134,7 +187,7 @@ class Model:
             "residual_sd": self.residual_sd and _stable(self.residual_sd),
             "calibrated": self.calibrated,
             "setting": self.setting.to_json(),
-        }
+        } | ({"survival": self.survival.to_json()} if self.survival else {})
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
@@ -144,6 +197,8 @@ class Model:
                 raise PhenoloopError("A newer Phenoloop made this model. Upgrade this one.")
             fields["inputs"] = tuple(map(Input.from_json, data["inputs"]))
             fields["setting"] = PredictionTask.read(data["setting"])
+            if "survival" in data:
+                fields["survival"] = Survival.from_json(data["survival"])
             return cls(**fields)
         except (AttributeError, KeyError, TypeError, ValueError):
             raise PhenoloopError("This is not a model that Phenoloop wrote.") from None

@@ -14,13 +14,16 @@ from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.engine.timeline import Flags
 from phenotype_lib.models import metrics
 from phenotype_lib.models.c2y import Floats, fit_logistic, sigmoid
+from phenotype_lib.models.curves import Curve, curves, gated_curves, gated_risk
 from phenotype_lib.models.groups import BANDS, UNKNOWN
-from phenotype_lib.models.model import BINARY
+from phenotype_lib.models.model import BINARY, NUMERIC
+from phenotype_lib.models.survival import Times
 
 MEASURES: Final = (
     "auroc", "auroc_low", "auroc_high", "auprc", "brier", "calibration_slope",
     "r2", "rmse", "mean_observed", "mean_predicted",
 )  # fmt: skip
+CONCORDANCE: Final = ("concordance", "concordance_low", "concordance_high")
 CALIBRATION_BINS = 10
 # Scaling an input up shrinks its weight, and with it the prior's pull, to nothing.
 _FLAT_PRIOR = 100
@@ -33,6 +36,8 @@ class ClassSizes(TypedDict):
     """Where patients repeat. A patient then counts in each class that has one of their episodes."""
     positive_episodes: NotRequired[Episodes]
     negative_patients: NotRequired[Counted | None]
+    cell_patients: NotRequired[Counted]
+    """For a time to event: the fewest patients behind a risk at the horizon, or the baseline."""
 
 
 class Figures(ClassSizes, total=False):
@@ -47,6 +52,9 @@ class Figures(ClassSizes, total=False):
     auprc: float | None
     brier: float | None
     calibration_slope: float | None
+    concordance: float | None
+    concordance_low: float | None
+    concordance_high: float | None
     r2: float | None
     rmse: float | None
     mean_observed: float | None
@@ -58,6 +66,7 @@ class Performance(TypedDict):
     calibration: list[Figures]
     groups: list[Figures]
     without_answers: NotRequired[Figures]
+    curves: NotRequired[list[Curve]]
 
 
 def class_sizes(owners: RowOwners, rows: Flags, cases: Flags | None) -> ClassSizes:
@@ -73,25 +82,29 @@ def class_sizes(owners: RowOwners, rows: Flags, cases: Flags | None) -> ClassSiz
     return sizes
 
 
-def measure(patients: pl.DataFrame, outcome: str) -> Performance:
-    """`patients` has `score`, `label`, `age` and `sex`, and `patient_id` if they can repeat."""
+def measure(patients: pl.DataFrame, outcome: str, horizon: int | None = None) -> Performance:
+    """`patients` has `score`, `label`, `age` and `sex`, and `patient_id` if they can repeat.
+    With a `horizon`, it also has `risk`, `follow_up_days` and `event`."""
     if (owners := RowOwners.of(patients)).repeat:
         patients = patients.with_columns(owner=owners.numbers)
-    score = patients["score"].to_numpy()
+    score = patients["risk" if horizon else "score"].to_numpy()
     shares = np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS
     edges = np.quantile(score, shares, method="lower") if len(score) else []
     binned = patients.with_columns(bin=np.searchsorted(edges, score))
     groups: list[Figures] = [
-        {"by": by, "group": part["group"][0], **_figures(part, outcome)}
+        {"by": by, "group": part["group"][0], **_figures(part, outcome, horizon)}
         for by, band in BANDS.items()
         if not patients.select((band == UNKNOWN).all()).item()
         for part in _parts(patients.with_columns(group=band), "group")
     ]
-    return {
-        "overall": _figures(patients, outcome),
-        "calibration": [_means(part, outcome) for part in _parts(binned, "bin")],
+    measured: Performance = {
+        "overall": _figures(patients, outcome, horizon),
+        "calibration": [_means(part, outcome, horizon) for part in _parts(binned, "bin")],
         "groups": groups,
     }
+    if horizon:
+        measured["curves"] = curves(Times.of(patients, owners), score, horizon)
+    return measured
 
 
 def _parts(patients: pl.DataFrame, key: str) -> list[pl.DataFrame]:
@@ -102,10 +115,12 @@ def _owners(patients: pl.DataFrame) -> RowOwners:
     return RowOwners(patients["owner"].to_numpy() if "owner" in patients.columns else None)
 
 
-def _means(patients: pl.DataFrame, outcome: str) -> Figures:
+def _means(patients: pl.DataFrame, outcome: str, horizon: int | None) -> Figures:
     score, label = patients["score"].to_numpy(), patients["label"].to_numpy()
-    cases = label == 1 if outcome == BINARY else None
+    cases = label == 1 if outcome != NUMERIC else None
     figures: Figures = {**class_sizes(_owners(patients), np.ones(len(label), np.bool_), cases)}
+    if horizon:
+        return _with_risks(figures, patients, horizon)
     if outcome == BINARY:
         score = sigmoid(score)
     if len(label):
@@ -113,11 +128,35 @@ def _means(patients: pl.DataFrame, outcome: str) -> Figures:
     return figures
 
 
-def _figures(patients: pl.DataFrame, outcome: str) -> Figures:
-    figures = _means(patients, outcome)
+def _with_risks(figures: Figures, patients: pl.DataFrame, horizon: int) -> Figures:
+    times = Times.of(patients, _owners(patients))
+    cases = times.happened & (times.days <= horizon)
+    cells = map(times.owners.count, (cases, ~cases))
+    return figures | {
+        "cell_patients": min(filter(None, cells), default=0),
+        "mean_predicted": float(patients["risk"].to_numpy().mean()) if len(cases) else None,
+        "mean_observed": float(times.incidence(horizon)) if times.reaches(horizon) else None,
+    }
+
+
+def _with_concordance(figures: Figures, times: Times, score: Floats) -> Figures:
+    if not (found := times.concordance(score)):
+        return figures
+    share, margin = found[0], metrics.Z95 * found[1]
+    return figures | {
+        "concordance": share,
+        "concordance_low": max(share - margin, 0.0),
+        "concordance_high": min(share + margin, 1.0),
+    }
+
+
+def _figures(patients: pl.DataFrame, outcome: str, horizon: int | None) -> Figures:
+    figures = _means(patients, outcome, horizon)
     score, label = patients["score"].to_numpy(), patients["label"].to_numpy().astype(float)
     if not len(label):
         return figures
+    if horizon:
+        return _with_concordance(figures, Times.of(patients, _owners(patients)), score)
     if outcome == BINARY:
         return _with_discrimination(figures, score, label, _owners(patients))
     rmse = float(np.sqrt(np.mean((score - label) ** 2)))
@@ -155,9 +194,8 @@ def _auroc_error(area: float, cases: float, others: float) -> float:
 
 def has_small_cell(figures: ClassSizes, gate: Gate) -> bool:
     patients, cases = figures["patients"], figures.get("positive_patients") or 0
-    return any(
-        map(gate.hides, (patients, cases, figures.get("negative_patients") or patients - cases))
-    )
+    others = figures.get("negative_patients") or patients - cases
+    return any(map(gate.hides, (patients, cases, others, figures.get("cell_patients", 0))))
 
 
 def coarse(value: float | None, gate: Gate) -> float | None:
@@ -177,7 +215,9 @@ def gated_figures(figures: Figures, gate: Gate) -> Figures:
     """A group's figures as they may be shown. One with a small cell shows its size alone."""
     hidden = has_small_cell(figures, gate)
     shown = gate.covered(figures, Figures).copy()
-    for key in MEASURES:
+    timed = "cell_patients" in figures
+    shown.pop("cell_patients", None)
+    for key in (*MEASURES, *(CONCORDANCE if timed else ())):
         shown[key] = coarse(figures[key], gate) if key in figures and not hidden else None
     if (cases := figures.get("positive_patients")) is not None:
         shown["positive_patients"] = None if hidden else gate.count(cases)
@@ -186,6 +226,9 @@ def gated_figures(figures: Figures, gate: Gate) -> Figures:
             figures.get("episodes", figures["patients"]),
         )
         shown["mean_observed"] = None if hidden else gate.share(*share)
+    if timed:
+        risk = None if hidden else figures["mean_observed"]
+        shown["mean_observed"] = risk and gated_risk(risk, figures["patients"], gate)
     return shown
 
 
@@ -194,7 +237,7 @@ def gated(measured: Performance, gate: Gate) -> Performance:
     large = (each for each in measured["calibration"] if not gate.hides(each["patients"]))
     bins = [gated_figures(figures, gate) for figures in large]
     groups = [] if gate.hides(measured["overall"]["patients"]) else measured["groups"]
-    return {
+    shown: Performance = {
         "overall": gated_figures(measured["overall"], gate),
         "calibration": [
             Figures(
@@ -207,3 +250,6 @@ def gated(measured: Performance, gate: Gate) -> Performance:
         ],
         "groups": [gated_figures(figures, gate) for figures in groups],
     }
+    if "curves" in measured:
+        shown["curves"] = gated_curves(measured["curves"], gate)
+    return shown

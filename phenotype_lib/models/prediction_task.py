@@ -44,7 +44,8 @@ class PredictionTask(Node):
             index = replace(index, match=_bare(index.match), date=day, table=None)
         if outcome:
             if table := outcome.table:
-                labels = content_hash([table.path.name, table.column or "label"])[:16]
+                columns = filter(None, (table.column or "label", table.time_column))
+                labels = content_hash([table.path.name, *columns])[:16]
             outcome = replace(outcome, match=_bare(outcome.match), table=None)
         return cls(index, cohort.days, outcome, labels, cohort.allow_future)
 

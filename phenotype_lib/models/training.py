@@ -11,6 +11,8 @@ from phenotype_lib.engine.timeline import Flags, Integers
 from phenotype_lib.models import c2y
 from phenotype_lib.models.feature_extraction import ModelInputs
 from phenotype_lib.models.model import BINARY, CONCEPT, COVARIATE, Model
+from phenotype_lib.models.survival import Times
+from phenotype_lib.models.survival_training import train_survival, why_unfit
 
 LABELLED = pl.col("label").is_not_null()
 TRAINING = LABELLED & (pl.col("split") == "train")
@@ -32,12 +34,17 @@ def rows_where(features: ModelInputs, condition: pl.Expr) -> Flags:
     return features.members.select(condition.fill_null(False)).to_series().to_numpy()
 
 
-def can_train(features: ModelInputs, rows: Flags) -> bool:
+def can_train(features: ModelInputs, rows: Flags, model: Model | None = None) -> bool:
+    if model and model.survival:
+        return not why_unfit(Times.of(features.members.filter(rows)), model.survival.horizon)
     return features.members["label"].filter(rows).n_unique() > 1
 
 
 def train(model: Model, features: ModelInputs, rows: Flags) -> Trained:
     """The model with new weights. It has no code inputs."""
+    if model.survival:
+        model, errors, converged = train_survival(model, features, rows)
+        return Trained(model, errors.tolist(), () if converged else (UNFINISHED,))
     if not can_train(features, rows):
         raise PhenoloopError(
             "The labelled training patients all have the same outcome, so there is nothing to "

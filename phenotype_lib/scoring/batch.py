@@ -126,7 +126,7 @@ def _score_shard(
 ) -> _Part:
     extracted = extractor.read_shard(cohort, shard)
     flags = pl.DataFrame(dict(zip(extractor.names, extracted.concepts.T, strict=True)))
-    values = prediction_columns(model, extracted.score(model)) if model else {}
+    values = prediction_columns(model, extracted) if model else {}
     return _Part(
         extracted.members, flags, pl.DataFrame(values), extracted.volume, extracted.incomparable
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NotRequired
 
 from typing_extensions import TypedDict
 
@@ -31,6 +32,8 @@ class ModelUsed(TypedDict):
     outcome: str
     calibrated: bool
     intercept: float
+    horizon: NotRequired[Number]
+    """For a time to event: the day by which `probability` is the risk."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ class ModelChoice(Choice):
     @property
     def used(self) -> ModelUsed:
         entry, model = self.entry, self.model
-        return ModelUsed(
+        used = ModelUsed(
             name=entry.name,
             version=entry.version,
             ref=entry.ref,
@@ -78,6 +81,9 @@ class ModelChoice(Choice):
             calibrated=model.calibrated,
             intercept=model.intercept,
         )
+        if model.survival:
+            used["horizon"] = model.survival.horizon
+        return used
 
 
 def choose_model(workspace: Workspace, ref: str, *, draft: bool) -> ModelChoice:

@@ -12,7 +12,8 @@ from phenotype_lib.scoring.batch import Scored
 def meds_predictions(scored: Scored) -> pl.DataFrame:
     """The labelled patients of the test part, which is MEDS's `held_out`."""
     cohort, predictions = scored.cohort, scored.predictions
-    if predictions is None or "probability" not in predictions.columns:
+    timed = cohort.spec.outcome and cohort.spec.outcome.horizon
+    if predictions is None or "probability" not in predictions.columns or timed:
         raise PhenoloopError("meds-evaluation needs a model of a binary outcome. Leave --meds out.")
     patients = scored.members.with_columns(predictions["probability"])
     held_out = patients.filter(LABELLED & (pl.col("split") == "test"))

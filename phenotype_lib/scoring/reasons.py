@@ -52,6 +52,8 @@ class Result(TypedDict):
     lower: NotRequired[float]
     upper: NotRequired[float]
     score: float
+    death_score: NotRequired[float]
+    """The same sum for the hazard of a death that competes with a time to event."""
     features: dict[str, Number]
     reasons: list[Reason]
 
@@ -69,8 +71,10 @@ def results(
     """
     members, score = extracted.members, extracted.score(model)
     rows = members.select(
-        "patient_id", pl.col("index_date").cast(pl.String), **prediction_columns(model, score)
+        "patient_id", pl.col("index_date").cast(pl.String), **prediction_columns(model, extracted)
     ).with_columns(score=score)
+    if death := model.of_death:
+        rows = rows.with_columns(death_score=extracted.score(death))
     evidence = _evidence(model, extractor, events, members, names)
     rules = [beside_codes(each.phenotype) if each.phenotype else None for each in model.inputs]
     known = members.select(**{name: raw.is_not_null() for name, raw in RAW.items()})

@@ -12,7 +12,7 @@ from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.library.provenance import Baseline
 from phenotype_lib.models.c2y import Floats
-from phenotype_lib.models.model import BINARY, Model
+from phenotype_lib.models.model import NUMERIC, Model
 from phenotype_lib.models.performance import coarse
 from phenotype_lib.scoring.choice import ModelUsed
 
@@ -65,7 +65,7 @@ class ApplyManifest(TypedDict):
 def score_summary(model: Model, predictions: Floats, owners: RowOwners) -> ScoreSummary:
     """The bins depend on the model alone, so that runs can be compared. None is an open end."""
     edges: list[float | None] = list(PROBABILITY_EDGES)
-    if model.outcome != BINARY:
+    if model.outcome == NUMERIC:
         step = (model.residual_sd or 1.0) / 2
         inner = {float(f"{model.intercept + n * step:.4g}") for n in range(-6, 7)}
         edges = [None, *sorted(inner), None]

@@ -70,6 +70,7 @@ def _patients(entry: Entry, target: Target) -> tuple[Query, exp.Select, list[str
 
 def _scores(entry: Entry, target: Target) -> tuple[Query, exp.Select, list[str]]:
     model = Model.of(entry)
+    model.refuse_time_to_event("SQL export", entry.ref)
     if target.cohort:
         model.setting.require_same(entry.ref, target.cohort)
     require_one_episode(model.setting.index)

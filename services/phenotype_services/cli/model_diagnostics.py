@@ -85,7 +85,7 @@ def impact_text(impact: "Impact") -> str:
     for line in impact["models"]:
         refitted = ", fitted again" if line["refitted"] else ""
         lines.append(f"  {line['ref'] or 'A model of all concepts'}{refitted}:")
-        metric = "validation AUROC" if line["metric"] == "auroc" else "validation R²"
+        metric = "validation " + {"auroc": "AUROC", "r2": "R²"}.get(line["metric"], line["metric"])
         weight = line["weight_before"], line["weight_after"]
         for what, pair in ((metric, (line["before"], line["after"])), ("its weight", weight)):
             if None not in pair:

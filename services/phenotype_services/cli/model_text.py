@@ -23,6 +23,13 @@ _COLUMNS = {
         "calibration_slope": "slope",
     },
     "numeric": {"r2": "R²", "rmse": "RMSE", **_MEANS},
+    "time_to_event": {
+        "positive_patients": "with outcome",
+        "concordance": "concordance",
+        "concordance_low": "from",
+        "concordance_high": "to",
+        **_MEANS,
+    },
 }
 
 
@@ -38,9 +45,8 @@ def card_text(card: "Card", *, brief: bool = False) -> str:
     if card["training"] and card["training"]["patients"]:
         lines.append(f"Trained on      {card['training']['patients']:,} patients")
     if card["censored_share"] is not None:
-        lines.append(
-            f"Censored        {card['censored_share']:.1%} of the cohort, who have no label"
-        )
+        when = f" before day {card['horizon']}" if "horizon" in card else ", who have no label"
+        lines.append(f"Censored        {card['censored_share']:.1%} of the cohort{when}")
     if looks := _looks(card):
         lines.append(f"Test part       looked at {looks}")
     lines += [*card["cautions"], "", figure_text(card, most_codes=MOST_CODES if brief else None)]
@@ -90,6 +96,11 @@ def _performance(card: "Card", measured: "Performance", brief: bool) -> Iterator
     if measured["calibration"] and not brief:
         yield "\nCalibration, from the lowest scores to the highest\n"
         yield _table([(str(n), row) for n, row in enumerate(measured["calibration"], 1)], _MEANS)
+    if (curves := measured.get("curves")) and not brief:
+        yield "\nOver time, by predicted risk. Kaplan-Meier takes death as censoring\n"
+        keys = ("day", "at_risk_patients", "kaplan_meier", "incidence")
+        cells = [(c["group"], *map(point.get, keys)) for c in curves for point in c["points"]]
+        yield table(("", "day", "at risk", "Kaplan-Meier", "cumulative incidence"), cells)
 
 
 def _table(rows: Sequence[tuple[str, "Figures"]], columns: Mapping[str, str]) -> str:

@@ -56,6 +56,7 @@ def _text(manifest: "ApplyManifest", out: Path) -> str:
         lines += ["", table(("concept", "version", "patients", "share"), rows), ""]
     if patients and scores and model:
         what = "probability" if model["outcome"] == "binary" else "prediction"
+        what = f"risk by day {model['horizon']}" if "horizon" in model else what
         lines.append(f"Mean {what}: {scores['mean']:.3f}")
     if manifest["draft"]:
         lines.append("DRAFT: nobody has approved this, and the files say so.")

@@ -38,6 +38,10 @@ def command(call: Invocation, allow_missing: list[str] | None, **options: Any) -
 def _lines(found: "Explanation") -> Iterator[str]:
     model, binary = found["model"], "probability" in found
     value = f"probability {found['probability']:.3f}" if binary else f"{found['prediction']:.4g}"
+    scale = ", as log-odds" if binary else ""
+    if "horizon" in model:
+        value = f"risk by day {model['horizon']} of {found['probability']:.3f}"
+        scale = ", as the log of the cumulative hazard"
     if "lower" in found:
         value += f" (95%: {found['lower']:.4g} to {found['upper']:.4g})"
     when = [
@@ -50,7 +54,9 @@ def _lines(found: "Explanation") -> Iterator[str]:
     for reason in found["reasons"]:
         yield f"  {reason['contribution']:+7.2f}  {reason['label']}{_remark(reason)}"
         yield from (f"{'':13}{_evidence(code)}" for code in reason["codes"])
-    yield f"  {found['score']:+7.2f}  in all{', as log-odds' if binary else ''}"
+    yield f"  {found['score']:+7.2f}  in all{scale}"
+    if "death_score" in found:
+        yield f"  {found['death_score']:+7.2f}  likewise for death, which competes"
     if absent := [name for name, holds in found["features"].items() if not holds]:
         yield f"\nNot present: {', '.join(absent)}"
 

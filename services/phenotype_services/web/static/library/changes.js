@@ -7,7 +7,7 @@ import { badge, card, figures, table } from "../parts/widgets.js";
 import { codeTable } from "./definition.js";
 import { onCohort } from "./on-cohort.js";
 
-const METRICS = { auroc: "Validation AUC", r2: "Validation R²" };
+const METRICS = { auroc: "Validation AUC", r2: "Validation R²", concordance: "Concordance" };
 
 export function changesCard({ before, same_meaning, added, removed, kept, changed }) {
   const rows = [

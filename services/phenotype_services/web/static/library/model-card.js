@@ -6,12 +6,22 @@ import { h } from "../parts/dom.js";
 import { count, counted, fixed, measure, named, percent, words } from "../parts/format.js";
 import { card, facts, figures, table } from "../parts/widgets.js";
 import { pageOf } from "./links.js";
+import { survivalCard } from "./survival-curves.js";
 
 const PARTS = { test: "test", valid: "validation" };
+const KINDS = {
+  binary: { of: "the odds", effect: ["odds_ratio", "Odds ratio"], metric: ["auroc", "AUROC"] },
+  numeric: { of: "it", effect: ["weight", "Weight"], metric: ["r2", "R²"] },
+  time_to_event: {
+    of: "the hazard",
+    effect: ["hazard_ratio", "Hazard ratio"],
+    metric: ["concordance", "Concordance"],
+  },
+};
 
 export async function modelCards(model) {
   await learnNames([model.predicts, model.index]);
-  const binary = model.outcome === "binary";
+  const censored = model.horizon ? ` before day ${model.horizon}` : ", who have no label";
   return [
     card(
       "What it predicts",
@@ -24,16 +34,14 @@ export async function modelCards(model) {
         [
           "Censored",
           model.censored_share != null &&
-            `${percent(model.censored_share)} of the cohort, who have no label`,
+            `${percent(model.censored_share)} of the cohort${censored}`,
         ],
         ["Test part looked at", looks(model.test_looks)],
       ]),
     ),
-    card(
-      binary ? "What raises and lowers the odds" : "What raises and lowers it",
-      weights(model, binary),
-    ),
-    model.performance && performance(model, binary),
+    card(`What raises and lowers ${KINDS[model.outcome].of}`, weights(model)),
+    model.performance && performance(model),
+    model.performance?.curves && survivalCard(model),
     rules(model.inputs.filter(({ rule }) => rule)),
   ];
 }
@@ -47,9 +55,11 @@ function looks({ total, earlier }) {
     .join(", ");
 }
 
-function weights({ inputs }, binary) {
+function weights({ inputs, outcome }) {
+  const [effect, effectName] = KINDS[outcome].effect;
+  const ofDeath = ["For death", (input) => fixed(input.death_hazard_ratio, 2), "number muted"];
   const sorted = inputs.toSorted((a, b) => Math.abs(b.weight) - Math.abs(a.weight));
-  const ends = (input) => (input.interval ?? []).map((end) => (binary ? Math.log(end) : end));
+  const ends = (input) => (input.interval ?? []).map(outcome === "numeric" ? Number : Math.log);
   const reach =
     1.1 *
     Math.max(
@@ -64,25 +74,25 @@ function weights({ inputs }, binary) {
   return table(sorted, [
     ["Input", label],
     ["Patients", (input) => (input.kind === "covariate" ? "" : count(input.patients)), "number"],
-    [
-      binary ? "Odds ratio" : "Weight",
-      (input) => h("strong", fixed(binary ? input.odds_ratio : input.weight, 2)),
-      "number",
-    ],
+    [effectName, (input) => h("strong", fixed(input[effect], 2)), "number"],
     [
       "95% interval",
       (input) => input.interval?.map((end) => measure(end, 2)).join(" to ") ?? "–",
       "number muted",
     ],
     ["", (input) => interval(input.weight, ends(input)[0], ends(input)[1], reach)],
+    ...(inputs.some((input) => "death_hazard_ratio" in input) ? [ofDeath] : []),
   ]);
 }
 
-function performance({ performance: measured, evaluated_on, out_of_time, all_codes }, binary) {
-  const { overall, calibration, groups, without_answers } = measured;
+function performance(model) {
+  const { outcome, horizon, evaluated_on, out_of_time, all_codes } = model;
+  const { overall, calibration, groups, without_answers } = model.performance;
+  const [binary, numeric] = [outcome === "binary", outcome === "numeric"];
   const two = (value) => measure(value, 2);
-  const [metric, name] = binary ? ["auroc", "AUROC"] : ["r2", "R²"];
-  const mean = binary ? percent : two;
+  const [metric, name] = KINDS[outcome].metric;
+  const [low, high] = [overall[`${metric}_low`], overall[`${metric}_high`]];
+  const mean = numeric ? two : percent;
   return card(
     "How well it predicts",
     h(
@@ -91,14 +101,14 @@ function performance({ performance: measured, evaluated_on, out_of_time, all_cod
       evaluated_on === "valid" && " Test figures appear once it is approved.",
     ),
     figures(
-      [
-        name,
-        two(overall[metric]),
-        overall.auroc_low != null && `${two(overall.auroc_low)} to ${two(overall.auroc_high)}`,
+      [name, two(overall[metric]), low != null && `${two(low)} to ${two(high)}`],
+      binary && ["AUPRC", two(overall.auprc), `chance is ${two(overall.mean_observed)}`],
+      numeric && ["Typical error", two(overall.rmse), "root mean square"],
+      horizon && [
+        `Risk by day ${horizon}`,
+        percent(overall.mean_observed),
+        `${percent(overall.mean_predicted)} predicted`,
       ],
-      binary
-        ? ["AUPRC", two(overall.auprc), `chance is ${two(overall.mean_observed)}`]
-        : ["Typical error", two(overall.rmse), "root mean square"],
       binary && ["Calibration slope", two(overall.calibration_slope), "1 is ideal"],
       without_answers && [
         `${name} with no answers`,
@@ -125,7 +135,7 @@ function performance({ performance: measured, evaluated_on, out_of_time, all_cod
           .map((bin) => [bin.mean_predicted, bin.mean_observed]),
         write: mean,
         across: "predicted",
-        floor: binary ? 0 : undefined,
+        floor: numeric ? undefined : 0,
         span: 0.05,
         diagonal: true,
         height: 200,
