@@ -67,7 +67,7 @@ def test_explain_and_another_site_give_the_risks_of_apply(site, cli, tmp_path):
     add_staff(workspace)
     with serving(workspace) as service:
         sent = theirs.filter(patient_id=some["patient_id"][0]).drop("patient_id").to_dicts()
-        asked = {"model": "psych", "patients": [{"patient_id": "a", "events": sent}]}
+        asked = {"model": "psych@1", "patients": [{"patient_id": "a", "events": sent}]}
         answer = ok(service.client("cleo").post("/api/v1/scores", json=asked))
     assert answer["results"][0]["probability"] == some["probability"][0]
     assert answer["model"]["horizon"] == 365

@@ -17,6 +17,9 @@ from phenotype_lib.models.model import Input, Model, Survival
 from phenotype_lib.models.survival import Times
 from phenotype_lib.models.training import train
 
+# lifelines calls pandas in ways that it deprecates.
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
+
 
 def sample(size=300, *, tied):
     random = np.random.default_rng(0)
