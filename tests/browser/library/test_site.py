@@ -72,7 +72,7 @@ def test_search_by_name_code_and_code_name(page, site):  # noqa: F811
 def test_from_a_search_to_a_version_and_its_history(page, site):  # noqa: F811
     page.goto((site / "index.html").as_uri() + "#q=side+effect")
     page.get_by_role("link", name="insomnia").click()
-    expect(page.locator("main")).to_contain_text("at least 2 days with any of its 4 codes")
+    expect(page.locator("main")).to_contain_text("any of its 4 codes (on 2 or more days)")
     expect(page.locator("#rejected")).to_contain_text("A breathing disorder")
     if folder := os.environ.get("PHENOLOOP_SCREENSHOTS"):
         page.screenshot(path=Path(folder) / "library-site.png", full_page=True)

@@ -41,7 +41,7 @@ def curate(page):
     press(page, "button", "Start curating")
     expect(page.locator(".rule")).to_contain_text("Worry: its code")
     expect(page.get_by_role("region", name="Proposal")).to_contain_text("Patients it would add")
-    expect(page.get_by_text("Its family")).to_be_visible()
+    expect(page.get_by_role("list", name="Codes of the family")).to_be_visible()
 
     mistake = answer(page, "r", "rejected")
     page.keyboard.press("u")
