@@ -22,6 +22,7 @@ PAGES = {
     "/review/{name:name}": "review",
     "/library": "library",
     "/library/{reference:name}": "entry",
+    "/charts/{review}": "charts",
     "/tables": "tables",
     "/runs": "runs",
     "/account": "account",

@@ -32,6 +32,10 @@ TABLE = """
     approver       POST library/_/release
     admin          GET users, POST users, PATCH users/_, GET audit
     patient-level  POST scores, POST cohorts/_/explanations, POST cohorts/_/predictions
+    patient-level  POST library/_/chart-plan, GET library/_/chart-reviews, GET chart-reviews/_
+    patient-level  POST chart-reviews/_/verdicts, POST chart-reviews/_/take-back
+    patient-level+curator  POST library/_/chart-reviews, POST chart-reviews/_/finish
+    viewer         GET /charts/_
     browser        PUT me/password, POST me/tokens, POST /sign-out
 """
 ADMITTED = {
@@ -40,6 +44,7 @@ ADMITTED = {
     "approver": {"anna", "adam"},
     "admin": {"adam"},
     "patient-level": {"paul", "cleo"},
+    "patient-level+curator": {"cleo"},
     "browser": set(STAFF),
 }
 NEEDS = {
@@ -64,7 +69,7 @@ def test_the_table_has_every_route_and_the_openapi_document_agrees(service):
     for path, operations in ok(service.client("vera").get("/openapi.json"))["paths"].items():
         for method, operation in operations.items():
             [security] = operation.get("security", [{"token": ["open"]}])
-            assert security == {"token": [NEEDS[method.upper(), pattern(path)]]}
+            assert security == {"token": NEEDS[method.upper(), pattern(path)].split("+")}
             assert operation["description"]
 
 

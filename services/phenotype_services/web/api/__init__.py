@@ -3,6 +3,7 @@
 from phenotype_services.web.api import (
     account,
     admin,
+    charts,
     cohorts,
     definitions,
     exchange,
@@ -25,6 +26,7 @@ _MODULES = (
     definitions,
     scoring,
     study_tables,
+    charts,
     runs,
     account,
     admin,

@@ -12,7 +12,7 @@ import { card, empty, figures, heading } from "../parts/widgets.js";
 const VERDICTS = [
   ["Y", "Yes", "yes"],
   ["N", "No", "no"],
-  ["U", "Unsure", "unsure"],
+  ["S", "Unsure", "unsure"],
 ];
 const SETTLE_MS = 300; // so that a key struck twice does not judge a chart that nobody has read
 
@@ -49,7 +49,7 @@ export default async function show(main, review) {
 
   function backButton({ last_chart: chart }) {
     const back = () => send("take-back", { chart }, `Chart ${chart} has no verdict of yours now.`);
-    return chart && keyed("button.quiet", "Z", "Take the last back", back);
+    return chart && keyed("button.quiet", "U", "Undo the last", back);
   }
 
   function question(reading) {
