@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from phenotype_services.cli.common import table
-from phenotype_services.cli.model_diagnostics import HIDDEN
+from phenotype_services.cli.model_diagnostics import count_text
 
 if TYPE_CHECKING:
     from phenotype_lib.diagnostics.blind_review import Progress
@@ -65,7 +65,3 @@ def _figure(figure: "Interval") -> str:
         return "not known"
     limits = "(95%: {lower:.2f} to {upper:.2f})".format(**figure)
     return limits if figure["estimate"] is None else f"{figure['estimate']:.2f} {limits}"
-
-
-def count_text(count: int | None) -> str:
-    return HIDDEN if count is None else f"{count:,}"

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from phenotype_services.cli.common import table
 
 if TYPE_CHECKING:
-    from phenotype_lib.diagnostics.chart_review import ChartReview
     from phenotype_lib.diagnostics.diagnose import DefinitionDiagnosis, Diagnosis, Prevalence
     from phenotype_lib.diagnostics.drift import DefinitionDrift, Drift
     from phenotype_lib.diagnostics.impact import Impact
@@ -99,22 +98,12 @@ def impact_text(impact: "Impact") -> str:
     return "\n".join(lines)
 
 
-def review_text(review: "ChartReview") -> str:
-    if review["ppv"] is not None and review["interval"]:
-        ppv = "{:.2f} (95%: {:.2f} to {:.2f})".format(review["ppv"], *review["interval"])
-    else:
-        ppv = f"at least {review['ppv_at_least']:.2f}" if review["ppv_at_least"] else "hidden"
-    judged, undecided = map(_count, (review["judged_patients"], review["undecided_patients"]))
-    rest = f", and {undecided} without a yes or no" if review["undecided_patients"] != 0 else ""
-    return f"{review['date']}: PPV {ppv} on {judged} charts{rest}."
-
-
 def _among(counts: "Prevalence") -> str:
     share = "" if counts["prevalence"] is None else f" ({counts['prevalence']:.1%})"
-    return f"{_count(counts['found_patients'])} of {_count(counts['patients'])} patients{share}"
+    return f"{count_text(counts['found_patients'])} of {count_text(counts['patients'])} patients{share}"
 
 
-def _count(count: int | None) -> str:
+def count_text(count: int | None) -> str:
     return HIDDEN if count is None else f"{count:,}"
 
 
