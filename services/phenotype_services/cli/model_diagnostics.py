@@ -100,7 +100,8 @@ def impact_text(impact: "Impact") -> str:
 
 def _among(counts: "Prevalence") -> str:
     share = "" if counts["prevalence"] is None else f" ({counts['prevalence']:.1%})"
-    return f"{count_text(counts['found_patients'])} of {count_text(counts['patients'])} patients{share}"
+    found, patients = count_text(counts["found_patients"]), count_text(counts["patients"])
+    return f"{found} of {patients} patients{share}"
 
 
 def count_text(count: int | None) -> str:
