@@ -112,7 +112,7 @@ def test_a_suggested_seed_starts_a_concept(service, visit):
     page.get_by_label("Name the concept").fill("ANXIETY")
     expect(page.get_by_text("The library already has anxiety")).to_be_visible()
     page.get_by_label("Find a code").click()
-    expect(page.get_by_role("option", name="Anxiety state")).to_be_visible()
+    expect(page.get_by_role("option", name="Anxiety state, unspecified")).to_be_visible()
     page.keyboard.type("insomnia")
     expect(page.get_by_role("option", name="Insomnia, unspecified")).to_be_visible()
     page.get_by_role("button", name="Start curating").click()
