@@ -31,7 +31,6 @@ DICTIONARY = "dictionary.csv"
 _LONGEST_NAME = 32  # of a variable in SAS and Stata
 _SCORES = {
     "probability": "The probability of the outcome",
-    "risk": "The risk of the outcome by the horizon",
     "prediction": "The predicted value",
     "lower": "The lower end of the prediction's 95% interval",
     "upper": "The upper end of the prediction's 95% interval",
@@ -206,7 +205,9 @@ def _scores(scored: Scored | None) -> Iterator[_Column]:
     if scored and scored.predictions is not None:
         entry = scored.choice.entries[0]
         for values in scored.predictions.select(pl.selectors.float()):
-            what = _SCORES.get(values.name, f"The {values.name.replace('_', ' ')}")
+            what = _SCORES[values.name]
+            if (outcome := scored.cohort.spec.outcome) and outcome.horizon:
+                what += f" by day {outcome.horizon}"
             text = (
                 f"{what}, by {entry.ref}. It flatters the model on the rows that it was fitted on."
             )

@@ -67,6 +67,7 @@ def incidence(
         f"Time at risk is {days_text(days) if days else 'that of the label file'}, and ends with "
         "the outcome, at death, or when follow-up does. Age and year are those of each day.",
         "Intervals are exact Poisson ones"
+        + " that allow for the rounding" * (gate.minimum > 1)
         + ", widened where a patient's events go together. Days in several episodes count once"
         * built.repeats
         + ".",
@@ -103,21 +104,27 @@ def _rate(patients: int, cases: int, events: int, days: int, variance: float, ga
     )
     if gate.hides(patients):
         return rate
-    rate["person_years"] = years = _rounded_time(days / DAYS_IN_YEAR, patients, gate)
+    years, slack = _rounded_time(days / DAYS_IN_YEAR, patients, gate)
+    rate["person_years"] = years
     rate["events"] = shown = None if gate.hides(cases) else gate.count(events)
     if shown is None:
         return rate
     effect = coarse(max(variance / events, 1.0), gate) or 1.0 if events > cases else 1.0
-    lower, upper = (end * effect * PER / years for end in poisson_interval(shown / effect))
+    # The interval holds that of every count and time that would be shown alike.
+    near = range(max(shown - 2 * ROUNDING, 0), shown + ROUNDING)
+    alike = [count for count in near if gate.count(count) == shown]
+    lower = poisson_interval(alike[0] / effect)[0] * effect * PER / (years + slack)
+    upper = poisson_interval(alike[-1] / effect)[1] * effect * PER / (years - slack)
     return rate | {"rate": shown * PER / years, "lower": lower, "upper": upper}
 
 
-def _rounded_time(years: float, patients: int, gate: Gate) -> float:
-    """To about ten patients' time. Where all are followed alike, the exact time counts them."""
+def _rounded_time(years: float, patients: int, gate: Gate) -> tuple[float, float]:
+    """To about ten patients' time, and by how much that may be off. Where all are followed alike,
+    the exact time would count them."""
     if gate.minimum <= 1:
-        return years
+        return years, 0.0
     step = float(f"{ROUNDING * years / patients:.1g}")
-    return round(max(round(years / step), 1) * step, 6)
+    return round(max(round(years / step), 1) * step, 6), step / 2
 
 
 def poisson_interval(events: float) -> tuple[float, float]:

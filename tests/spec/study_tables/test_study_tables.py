@@ -7,8 +7,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from phenotype_lib import Phenoloop
+from phenotype_lib import Phenoloop, review
 from phenotype_lib.core.small_cells import EXACT, Gate
+from phenotype_lib.models.fitting import fit
+from phenotype_lib.study_tables.analysis_table import analysis_table
 from phenotype_lib.study_tables.incidence import _rate, incidence
 from phenotype_lib.study_tables.person_time import cut
 from phenotype_lib.study_tables.table_one import table_one
@@ -228,3 +230,22 @@ def test_routes_are_gated_unless_a_permitted_reader_asks(stocked):
             )
             assert exact["csv"] == method("psych", exact=True).csv != gated["csv"]
             assert "patient-level" in refusal(vera.get(path, params={"exact": True}), 403)
+
+
+@pytest.mark.parametrize("events", [0, 11, 24, 25, 196])
+def test_a_gated_interval_holds_the_exact_one(events):
+    exact, gated = (_rate(217, events, events, 70_000, 0.0, gate) for gate in (EXACT, Gate()))
+    assert gated["lower"] <= exact["lower"] < exact["upper"] <= gated["upper"]
+
+
+def test_a_time_to_event_has_all_three_tables(stocked, members):
+    outcome = PSYCH["outcome"] | {"type": "time_to_event"}
+    make_cohort(stocked, name="timed", **PSYCH | {"outcome": outcome})
+    fit(stocked, cohort="timed", user="ann")
+    review.approve(stocked, "timed", user="bob")
+    cli, made = Command(stocked), analysis_table(stocked, "timed", user="ann")
+    assert made.table["follow_up_days"].equals(members["follow_up_days"])
+    assert "by day 365" in made.dictionary.filter(column="probability")["description"].item()
+    assert cli.json("incidence timed")["rows"] == cli.json("incidence psych")["rows"]
+    assert cli.json("table1 timed")["compared"] == ["With outcome", "No outcome seen"]
+    assert "binary or numeric" in cli.error("recalibrate timed --cohort timed")
