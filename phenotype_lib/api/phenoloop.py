@@ -15,6 +15,7 @@ from phenotype_lib.api.inputs import File, Table, cohort_file, listed, table_fil
 from phenotype_lib.api.results import CohortTables, Scores, score_table
 from phenotype_lib.cohort import Cohort, build, open_cohort
 from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.small_cells import EXACT
 from phenotype_lib.dataset import revisions_of
 from phenotype_lib.workspace import Workspace, audit, locks
 from phenotype_lib.workspace.workspace import local_user
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from phenotype_lib.review.describe import Description
     from phenotype_lib.review.previewing import Preview
     from phenotype_lib.session.live import LiveSession
+    from phenotype_lib.study_tables.analysis_table import AnalysisTable
+    from phenotype_lib.study_tables.printing import StudyTable
     from phenotype_lib.vocabulary.releases import AddedVocabulary
 
 P = ParamSpec("P")
@@ -243,7 +246,6 @@ class Phenoloop:
 
         `replace` overwrites a draft of that name which is not your own last fit.
         """
-        from phenotype_lib.core.small_cells import EXACT
         from phenotype_lib.models.card import card_of
         from phenotype_lib.models.fitting import fit
 
@@ -258,6 +260,54 @@ class Phenoloop:
             executor=self.executor,
         )
         return card_of(self.workspace, entry, EXACT)
+
+    @_without_cleanup
+    def recalibrate(
+        self, model: str, cohort: str, *, replace: bool = False, **options: Any
+    ) -> "Card":
+        """Make a draft of a model with your patients' risks. `options`: `name`, `allow_missing`."""
+        from phenotype_lib.models.card import card_of
+        from phenotype_lib.scoring.recalibration import recalibrate
+
+        _make_lists(options)
+        options |= {"on_conflict": library.OnConflict(replace=replace), "executor": self.executor}
+        entry = recalibrate(self.workspace, model, cohort=cohort, user=self.user, **options)
+        return card_of(self.workspace, entry, EXACT)
+
+    @_without_cleanup
+    def table1(self, cohort: str, *, exact: bool = False, **options: Any) -> "StudyTable":
+        """A cohort at its index, through the gate. `options`: `against` and `concepts`."""
+        from phenotype_lib.study_tables.table_one import print_table_one, table_one
+
+        _make_lists(options)
+        gate = EXACT if exact else self.workspace.gate
+        table = table_one(self.workspace, cohort, gate=gate, executor=self.executor, **options)
+        return print_table_one(table, gate)
+
+    @_without_cleanup
+    def incidence(
+        self, cohort: str, *, by: Sequence[str] = (), exact: bool = False
+    ) -> "StudyTable":
+        """A cohort's outcome per 1,000 person-years, through the gate."""
+        from phenotype_lib.study_tables.incidence import incidence, print_incidence
+
+        gate = EXACT if exact else self.workspace.gate
+        return print_incidence(incidence(self.workspace, cohort, gate=gate, by=listed(by)), gate)
+
+    @_without_cleanup
+    def analysis_table(self, cohort: str, **options: Any) -> "AnalysisTable":
+        """A row for each member, in `.table`, and what its columns mean, in `.dictionary`.
+
+        `options`: `model`, `scores`, `concepts`, `allow_missing`, and for files `out` and `format`.
+        """
+        from phenotype_lib.study_tables.analysis_table import analysis_table
+
+        _make_lists(options)
+        made = analysis_table(
+            self.workspace, cohort, user=self.user, executor=self.executor, **options
+        )
+        _warn(made.warnings)
+        return made
 
     def apply(self, cohort: str, **options: Any) -> Scores:
         """Score every patient of a cohort.
