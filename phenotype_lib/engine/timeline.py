@@ -16,10 +16,6 @@ Flags = NDArray[np.bool_]
 _FAR = 1 << 28  # more days than any window has
 _SMALL_CHUNK = 4096
 
-# glibc hands freed arrays back to the system, and each new one then faults its pages in again,
-# until it has seen a larger one freed (M_MMAP_THRESHOLD in mallopt(3)). This is that one.
-np.empty(30 << 20, np.uint8)
-
 
 class PatientRowIndex:
     """Finds patients among members by an array look-up, where a join would hash every event.
