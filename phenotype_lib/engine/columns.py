@@ -1,10 +1,14 @@
 """Turns events into the cells of a matrix, whose columns are codes and not codings."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 
 from phenotype_lib.core.codes.roles import NO_CODE
+from phenotype_lib.criteria import Count, Phenotype, counts_in
 from phenotype_lib.dataset.codings import Codings
+from phenotype_lib.engine.code_ids import CodeIds
 from phenotype_lib.engine.doubled import written_first
 from phenotype_lib.engine.records import ranges
 from phenotype_lib.engine.timeline import Timeline
@@ -43,6 +47,21 @@ class MatrixColumns:
         names = {"patient": cells.row, "code_id": cells.code, "date": cells.day}
         frame = pl.DataFrame(names | {"count": cells.count}).cast({"date": pl.Date})
         return frame.with_columns(pl.when(not events["date"].has_nulls()).then("date"))
+
+
+def misread(phenotypes: Mapping[str, Phenotype], codings: Codings, *, dated: bool) -> list[str]:
+    """Those that count other events in a matrix's columns than under all of the events' codes."""
+    shown, named = codings.shown, CodeIds(codings.names)
+    columns = CodeIds(shown.select("code").with_row_index("code_id"))
+
+    def differs(count: Count) -> bool:
+        seen = shown[columns.of(count.events)]
+        spread = pl.col("column").n_unique().over("source") > 1
+        twice = seen.filter(spread, pl.col("source") != NO_CODE).height
+        adds_up = (count.unit == "events" or not dated) and (count.least > 1 or count.most)
+        return set(seen["code_id"]) != set(named.of(count.events)) or bool(twice and adds_up)
+
+    return [name for name, each in phenotypes.items() if any(map(differs, counts_in(each)))]
 
 
 def _with_records(codings: Codings) -> pl.DataFrame:

@@ -18,12 +18,15 @@ from sklearn.utils.validation import (
     column_or_1d,
 )
 
-from phenotype_lib.core.codes import expand, is_pattern, parse_entry
+from phenotype_lib.cohort import list_cohorts, open_cohort
+from phenotype_lib.core.codes import expand, is_pattern, parse_entry, system_of
+from phenotype_lib.core.codes.roles import DRUG_SYSTEMS
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import ALWAYS, Count, Phenotype, counts_in, map_codes
 from phenotype_lib.criteria.reach import require_reached
 from phenotype_lib.criteria.trees import is_plain
+from phenotype_lib.engine.columns import misread
 from phenotype_lib.models.c2y import Floats, sigmoid
 from phenotype_lib.models.covariates import covariate_inputs, known
 from phenotype_lib.models.feature_extraction import FeatureExtractor, ModelInputs, needs_dates
@@ -56,10 +59,18 @@ class _OnConcepts(BaseEstimator):
 
     @classmethod
     def from_library(
-        cls, workspace: Workspace, names: Sequence[str] | None = None, **parameters: Any
+        cls,
+        workspace: Workspace,
+        names: Sequence[str] | None = None,
+        *,
+        cohort: str | None = None,
+        **parameters: Any,
     ) -> Self:
-        """With approved concepts and rules (`NAME[@V]`; default: all concepts)."""
-        return cls({e.name: e.phenotype for e in find_concepts(workspace, names)}, **parameters)
+        """With approved concepts and rules (`NAME[@V]`; default: all concepts), for the X of
+        `cohort` (default: of any)."""
+        concepts = {each.name: each.phenotype for each in find_concepts(workspace, names)}
+        _require_shown(workspace, concepts, cohort)
+        return cls(concepts, **parameters)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -97,7 +108,7 @@ class _OnConcepts(BaseEstimator):
         if detailed := [name for name, each in phenotypes.items() if not _is_of_codes(each)]:
             raise PhenoloopError(
                 f"X holds codes, days and counts, and these ask for more: {some(detailed)}. Use "
-                "`fit`, `apply` or `score`, which read values, visits and whole histories."
+                "`fit`, `apply` or `score`, which read values, visits, products and all history."
             )
         needy = [n for n, each in phenotypes.items() if needs_dates(each, undated=self.undated)]
         if needy and not samples.dated:
@@ -110,7 +121,23 @@ class _OnConcepts(BaseEstimator):
 
 
 def _is_of_codes(phenotype: Phenotype) -> bool:
-    return is_plain(phenotype) and not any(each.events.domain for each in counts_in(phenotype))
+    """X has one code for an event, so it cannot say that a drug was of an excluded product."""
+    events = [count.events for count in counts_in(phenotype)]
+    excluded = {system_of(code) for each in events for code in each.without}
+    by_role = any(each.domain or each.source or each.standard_only for each in events)
+    return is_plain(phenotype) and not by_role and excluded.isdisjoint(DRUG_SYSTEMS)
+
+
+def _require_shown(workspace: Workspace, asked: Mapping[str, Phenotype], name: str | None) -> None:
+    """Refuse what `apply` would read otherwise than from the X of that cohort, or of any."""
+    of_codes = {key: each for key, each in asked.items() if _is_of_codes(each)}
+    for cohort in [open_cohort(workspace, name)] if name else list_cohorts(workspace):
+        if names := misread(of_codes, cohort.dataset.codings, dated=cohort.dataset.dated):
+            raise PhenoloopError(
+                f"X holds the columns of a cohort's matrix, and those of {cohort.name!r} do not "
+                f"show what these go by, such as a drug's product: {some(names)}. Use `fit` and "
+                "`apply` or, if X is of another cohort, name that as `cohort`."
+            )
 
 
 def _parsed(given: Given) -> Phenotype:
@@ -244,7 +271,7 @@ class ConceptClassifier(ClassifierMixin, _Predictor):
 
 
 def estimator_of(
-    workspace: Workspace, ref: str, *, codes: Sequence[str] | None = None
+    workspace: Workspace, ref: str, *, codes: Sequence[str] | None = None, cohort: str | None = None
 ) -> ConceptClassifier | ConceptRegressor:
     """An approved model (`NAME[@V]`), fitted or elicited, ready to predict."""
     entry = find(workspace, ref)
@@ -257,5 +284,7 @@ def estimator_of(
     )
     if isinstance(estimator, ConceptClassifier):
         estimator.classes_, estimator.balanced = np.array([0, 1]), not model.calibrated
+    asked = {e.name: e.phenotype or Count.of(e.codes) for e in model.inputs if e.codes}
+    _require_shown(workspace, asked, cohort)
     estimator.codes_in_, estimator.systems_in_, estimator.days_ = [], set(), model.setting.days
     return estimator._holding(model)

@@ -5,9 +5,11 @@ import pytest
 
 from phenotype_lib import library
 from phenotype_lib.cohort import open_cohort
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import Count, Events
 from phenotype_lib.dataset import open_dataset
 from phenotype_lib.library.provenance import CodeDecision
+from phenotype_lib.models.estimator import ConceptFeatures, histories
 from phenotype_lib.scoring.batch import score_cohort
 from phenotype_lib.vocabulary.releases import add_vocabulary, remove_vocabulary
 from tests.support.cohorts import contents, make_cohort
@@ -158,3 +160,22 @@ def test_a_deleted_patients_standard_code_leaves_with_them(workspace, tmp_path):
     dataset = make_dataset(workspace, more, append=True, delete=gone)
     assert "site:secret" not in dataset.codings.table["standard"]
     assert TABLETS in dataset.code_names()["code"]
+
+
+def test_an_estimator_agrees_with_apply_or_names_what_the_columns_cannot_say(workspace, add_map):
+    add_map()
+    make_dataset(workspace, DRUGS)
+    samples = histories(make_cohort(workspace))
+    unseen = {
+        "oral": [TABLETS, DEXA],
+        "systemic": Count(Events((CIPRO,), without=(DROPS,))),
+        "twice": Count.of((CIPRO, DEXA), 2, "events"),
+    }
+    for name, definition in unseen.items():
+        released(workspace, name, definition)
+        with pytest.raises(PhenoloopError, match=f": {name}. Use"):
+            ConceptFeatures.from_library(workspace, [name]).fit_transform(samples)
+    released(workspace, "dexa", [DEXA, "NDC:00000000033"])
+    flags = ConceptFeatures.from_library(workspace, ["dexa"], cohort="psych").fit_transform(samples)
+    assert set(samples["patient_id"].filter(flags[:, 0] > 0)) == applied(workspace, "dexa")
+    assert flags.sum() == 1
