@@ -20,8 +20,11 @@ from phenotype_lib.engine.records import NO_PERIODS, Records
 def require_answerable(criteria: Named, dataset: Dataset, index: Index | None) -> None:
     """Refuse, by name, a criterion that needs what the dataset or the index lacks."""
     criteria = list(criteria)
-    by_domain = any(count.events.domain for _, each in criteria for count in counts_in(each))
-    domains = {*dataset.code_names()["domain"].unique(), *dataset.provides} if by_domain else set()
+    asked = {count.events.domain for _, each in criteria for count in counts_in(each)} - {None}
+    domains = {*dataset.code_names()["domain"].unique(), *dataset.provides} if asked else set()
+    deaths = (dataset.patients(shard)["death_date"].count() for shard in range(dataset.shards))
+    if "death" in asked and any(deaths):
+        domains.add("death")
     columns = dataset.provides | ({"date"} if dataset.dated else set())
     require_fields(criteria, columns, domains, f"the dataset {dataset.name!r}")
     if not (index and index.match):

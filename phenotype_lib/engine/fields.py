@@ -12,8 +12,8 @@ from phenotype_lib.engine.filters import incomparable
 from phenotype_lib.engine.records import Records
 
 Named = Iterable[tuple[str, Criterion]]
-_OF_PATIENTS = (None, "death", "observation_period")
-"""These domains are no stored events'."""
+_OF_PATIENTS = (None, "observation_period")
+"""Any data has these domains."""
 
 
 def require_fields(

@@ -8,10 +8,10 @@ import polars as pl
 from phenotype_lib.cohort import checks
 from phenotype_lib.cohort.external_labels import ExternalLabels
 from phenotype_lib.cohort.icd_transition import require_both_eras
+from phenotype_lib.cohort.records import require_answerable
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import CohortDefinition, Events, counts_in
-from phenotype_lib.criteria.trees import columns_in
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.engine.code_ids import CodeIds
 from phenotype_lib.engine.needs import criteria_of
@@ -29,16 +29,10 @@ class DataChecks:
         self.totals = {f"with_{key}": self.people[name].count() for key, name in known.items()}
 
     def require_fit(self, spec: CohortDefinition, listed: ExternalLabels) -> None:
-        criteria = [criterion for _, criterion in criteria_of(spec)]
-        events = [count.events for criterion in criteria for count in counts_in(criterion)]
+        events = [count.events for _, each in criteria_of(spec) for count in counts_in(each)]
         checks.require_dates(spec, self.dataset, as_of=False)
         checks.require_attributes(spec, self.dataset, self.totals, labelled=True)
-        needed = {each.domain for each in events if each.domain}.union(*map(columns_in, criteria))
-        if lacking := sorted(needed - self._provided):
-            raise PhenoloopError(
-                f"The dataset {self.dataset.name!r} has no {', '.join(lacking)}. Ingest an export "
-                "with that table or column, even if it is empty."
-            )
+        require_answerable(criteria_of(spec), self.dataset, spec.index)
         self._require_resolved(events)
         if any(each.codes and not each.standard_only for each in events):
             require_both_eras(spec, self._codes, self.vocabulary)
@@ -71,11 +65,6 @@ class DataChecks:
                 f"The dataset was ingested before the vocabulary knew {some(missed)}. "
                 "Ingest it again, with --replace."
             )
-
-    @cached_property
-    def _provided(self) -> set[str]:
-        derived = ["observation_period", *(["death"] if self.totals["with_death"] else [])]
-        return {*self.dataset.provides, *self.names["domain"].drop_nulls().unique(), *derived}
 
     @cached_property
     def _codes(self) -> pl.DataFrame:

@@ -66,7 +66,7 @@ def require_readable(request: RequestEvents, criteria: Iterable[tuple[str, Crite
             untold = count.events.domain not in domains
             if known.of(replace(count.events, domain=None) if untold else count.events):
                 own = replace(count, events=replace(count.events, having=()))
-                require_fields([(name, own)], request.columns, domains, "this request")
+                require_fields([(name, own)], request.columns, {*domains, "death"}, "this request")
 
 
 def _reads_more_than_codes(criterion: Criterion) -> bool:

@@ -8,6 +8,7 @@ import pytest
 
 from phenotype_lib.cohort import build
 from phenotype_lib.cohort.export import member_table
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.generation import generate
 from phenotype_lib.ingest import ingest
 from phenotype_lib.interchange.atlas_keys import KEYS
@@ -109,6 +110,20 @@ def test_a_cohort_file_gives_the_members_of_build(run, workspace, tmp_path):
     assert found == built.cast(pl.String).rows() == [("1", "2020-06-01")]
 
 
+@pytest.mark.parametrize(
+    ("rule", "lacking"),
+    [("{domain: death}", "domain death"), ("{codes: [RxNorm:1191], value: above 1 mg}", "`value`")],
+)
+def test_it_refuses_in_the_words_of_build(run, workspace, tmp_path, rule, lacking):
+    text = f"name: c\ndataset: d\nindex: {{last: [RxNorm:1191]}}\nexclude: [{rule}]\n"
+    write_files(tmp_path, {"c.yaml": text})
+    with pytest.raises(PhenoloopError, match=lacking) as built:
+        build(workspace, tmp_path / "c.yaml")
+    with pytest.raises(PhenoloopError) as generated:
+        run(tmp_path / "c.yaml")
+    assert str(built.value) in str(generated.value)
+
+
 def test_what_cannot_be_run_is_named_and_changes_nothing(run, cli, tmp_path):
     run(atlas(tmp_path / "1.json"))
     before = (tmp_path / "out/cohort.parquet").read_bytes()
@@ -119,7 +134,7 @@ def test_what_cannot_be_run_is_named_and_changes_nothing(run, cli, tmp_path):
     (tmp_path / "6.json").write_text("{")
     line = ("generate --dataset d --out", tmp_path / "out", tmp_path)
     message = cli.error(*line)
-    for cause in ("Refills", "no drug_era", "(99)", "'expression' is missing", "not JSON"):
+    for cause in ("Refills", "domain drug_era", "(99)", "'expression' is missing", "not JSON"):
         assert cause in message
     assert (tmp_path / "out/cohort.parquet").read_bytes() == before
     done = cli.json(*line, "--partial")
