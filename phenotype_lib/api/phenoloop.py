@@ -22,6 +22,7 @@ from phenotype_lib.workspace.workspace import local_user
 
 if TYPE_CHECKING:
     from phenotype_lib.authoring.counting import CohortPreview
+    from phenotype_lib.diagnostics.validate import Validation
     from phenotype_lib.generation.report import GenerateManifest
     from phenotype_lib.ingest.report import LoadReport
     from phenotype_lib.models.card import Card
@@ -232,6 +233,26 @@ class Phenoloop:
         from phenotype_lib.review.describe import describe
 
         return describe(self.workspace, ref)
+
+    @_without_cleanup
+    def validate(self, *refs: str, reference: Table, **options: Any) -> "Validation":
+        """Compare definitions with true labels: a file or frame of `patient_id` and `label`.
+
+        `options`: `dataset`, `cohort`, `column`, `disagreements` and `size`.
+        """
+        from phenotype_lib.diagnostics.validate import validate
+
+        with table_file(self.workspace, reference) as path:
+            found = validate(
+                self.workspace,
+                refs,
+                reference=path,
+                user=self.user,
+                executor=self.executor,
+                **options,
+            )
+        _warn(found["notes"])
+        return found
 
     @_without_cleanup
     def fit(

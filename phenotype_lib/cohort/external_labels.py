@@ -108,6 +108,8 @@ def _read(
     """`place`, `row`, `patient_id` and the value's column, whose name comes second."""
     paths = sorted(table.path.rglob("*.parquet")) if table.path.is_dir() else []
     wanted = (table.column,) if table.column else usual
+    is_option = key.startswith("--")
+    table_key, column_key = (key, "--column") if is_option else (f"{key}.table", f"{key}.column")
     parts = []
     for path in paths or [table.path]:
         with text_encoding(table.encoding):
@@ -124,7 +126,7 @@ def _read(
         parts.append(rows.select(ROW, pl.col(patient).alias("patient_id"), column, *extra))
     rows = pl.concat(parts, how="diagonal_relaxed").with_row_index("place")
     if rows.is_empty():
-        raise PhenoloopError(f"{table.path.name} has no patients. Check {key}.table.")
+        raise PhenoloopError(f"{table.path.name} has no patients. Check {table_key}.")
     return rows, column
 
 
@@ -179,7 +181,12 @@ def _refuse_conflicts(
     tables.refuse_rows(table.path, second, f"a second {what} for a patient", fix)
 
 
-def _labels(table: Table, rows: pl.DataFrame, column: str) -> pl.DataFrame:
+def _labels(
+    table: Table,
+    rows: pl.DataFrame,
+    column: str,
+    otherwise: str = "; or set outcome.type to numeric",
+) -> pl.DataFrame:
     invalid = rows.filter(pl.col("patient_id").str.contains(NO_PATIENT))
     tables.refuse_rows(table.path, invalid, "a total or a mark in place of a patient", "Remove it.")
     rows = rows.with_columns(pl.col(column).str.to_lowercase().replace(FLAGS))
@@ -195,7 +202,7 @@ def _labels(table: Table, rows: pl.DataFrame, column: str) -> pl.DataFrame:
     # 1 and 2 for no and yes, or a stray 9 for unknown, would make a regression of a yes/no label.
     stray = others["listed_label"].n_unique() == 1
     if table.type == "binary" or (table.type is None and (values <= 2 or stray)):
-        fix = "Write 0 and 1, and leave unknown labels blank; or set outcome.type to numeric."
+        fix = f"Write 0 and 1, and leave unknown labels blank{otherwise}."
         tables.refuse_rows(table.path, others, f"a {column!r} other than 0 or 1", fix)
         rows = rows.cast({"listed_label": pl.Int8})
     return rows.select(*key, "listed_label").unique(key)

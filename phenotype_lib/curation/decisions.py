@@ -35,6 +35,8 @@ class Start(Strict):
     """The `review_hash` of what the library held under the name at that time."""
     absent: Codes = Field(default=[])
     """The vocabulary's codes that its patterns cover and the dataset lacks. Filled in for you."""
+    missed_codes: Codes = Field(default=[])
+    """Asked before any other code, where the concept is `based_on` an entry."""
 
 
 class Answer(Strict):
@@ -135,6 +137,8 @@ class Settings(Strict):
     concepts: list[Start] = Field(default=[], max_length=MAX_CONCEPTS)
     versions: list[Text] = Field(default=[], max_length=MAX_CONCEPTS)
     """Library entries, NAME or NAME@V, to start from. They are resolved into `concepts`."""
+    missed: bool = False
+    """Ask first about the codes that the last validation of each found among its missed cases."""
 
 
 class Seeds(Strict):

@@ -23,6 +23,7 @@ from phenotype_lib.curation.decisions import (
     Start,
     Tree,
 )
+from phenotype_lib.curation.missed_codes import with_missed_codes
 from phenotype_lib.curation.presenting import Presenter
 from phenotype_lib.curation.seeds import suggest_seeds
 from phenotype_lib.curation.session import STRATEGIES, Curation, check_strategy
@@ -43,6 +44,7 @@ def check_settings(workspace: Workspace, cohort_artefact: int, settings: Options
     cohort.counts(0)  # refuses a cohort that was built for scoring alone
     check_strategy(chosen.strategy, STRATEGIES, has_outcome=has_outcome(cohort))
     starts = [start_from(workspace, name) for name in chosen.versions]
+    starts = with_missed_codes(workspace, starts) if chosen.missed else starts
     data, vocabulary = data_without_patients(cohort), load_vocabulary(workspace, cohort.dataset)
     for start in chosen.concepts:
         absent = start.absent or absent_matches(data, vocabulary, start.codes)

@@ -11,6 +11,7 @@ from phenotype_lib.curation import view as shapes
 from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.definition import in_words
 from phenotype_lib.curation.gem_crosswalk import next_counterpart, open_counterparts
+from phenotype_lib.curation.missed_codes import next_missed_code
 from phenotype_lib.curation.offers import FamilyOffer, family_offer
 from phenotype_lib.curation.pattern_models import PatternModel, Rules
 from phenotype_lib.curation.session import Curation, Step
@@ -35,6 +36,8 @@ class Presenter:
         history = self._points()
         concept = state.concepts[state.focus] if state.focus else None
         choice = next_counterpart(self.context, concept) if concept else None
+        if concept and not choice:
+            choice = next_missed_code(self.context, concept)
         if concept and not choice:
             concept, choice = session.question()
         model = session.models.of(state.rules)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
+from phenotype_lib.cohort.data_checks import DataChecks
 from phenotype_lib.cohort.external_labels import read_external_labels
 from phenotype_lib.cohort.report import attrition
 from phenotype_lib.cohort.selection import Selection
@@ -17,7 +18,6 @@ from phenotype_lib.core.outputs import replacing
 from phenotype_lib.dataset import Dataset, open_dataset
 from phenotype_lib.engine.needs import Needs
 from phenotype_lib.generation.batches import BatchJob, Task, batches_of
-from phenotype_lib.generation.checks import DataChecks
 from phenotype_lib.generation.definitions import Given, Refusals, read_definitions
 from phenotype_lib.generation.report import GeneratedCohort, GenerateManifest
 from phenotype_lib.scoring.scheduled_output import require_unscheduled

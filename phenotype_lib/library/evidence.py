@@ -16,6 +16,7 @@ from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.schema.library import attachments as table
 
+VALIDATION = "validation"
 PUBLISHED = "published_"
 """Starts the kind of evidence that came in a bundle, from another site's patients."""
 

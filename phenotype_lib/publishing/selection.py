@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from typing_extensions import TypedDict
 
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.diagnostics import chart_review
+from phenotype_lib.diagnostics import chart_review, validation_results
 from phenotype_lib.diagnostics.chart_review import ChartReviews
 from phenotype_lib.disclosure.disclosure import Disclosure
 from phenotype_lib.disclosure.withholding import Withheld, withheld, withheld_notes
 from phenotype_lib.interchange.bundle import Published
 from phenotype_lib.library.catalogue import all_versions
 from phenotype_lib.library.entries import Entry
+from phenotype_lib.library.evidence import VALIDATION
 from phenotype_lib.library.patient_ids import names_with_ids
 from phenotype_lib.models.card import Card, card_of
 from phenotype_lib.workspace import Workspace
@@ -36,6 +37,7 @@ class Version:
     entry: Entry
     card: Card | None
     chart_review: ChartReviews | None
+    validations: list[validation_results.ValidationResult]
 
     @property
     def names(self) -> Mapping[str, str]:
@@ -46,6 +48,8 @@ class Version:
         evidence: dict[str, Mapping[str, object]] = (
             {"chart_review": self.chart_review} if self.chart_review else {}
         )
+        if self.validations:
+            evidence[VALIDATION] = {"results": self.validations}
         if card := self.card:
             inputs = [
                 {"patients": each["patients"], "interval": each["interval"]}
@@ -113,4 +117,9 @@ def _version(workspace: Workspace, entry: Entry) -> Version:
     card = card_of(workspace, entry, gate, names) if entry.kind == "model" else None
     if card:
         card["test_looks"]["total"] = None
-    return Version(entry, card, chart_review.published(workspace, entry, gate))
+    return Version(
+        entry,
+        card,
+        chart_review.published(workspace, entry, gate),
+        validation_results.published(workspace, entry),
+    )

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing_extensions import TypedDict
 
 from phenotype_lib.core.records import Number
+from phenotype_lib.core.small_cells import EXACT
+from phenotype_lib.diagnostics.validation_results import ValidationResult, results
 from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.disclosure.readers import Reader
 from phenotype_lib.library.catalogue import all_versions, get, get_draft
@@ -45,6 +47,7 @@ class SharedDescription(SharedEntryRecord):
     history: list[HistoryLine]
     evidence: list[str]
     """The kinds that are attached."""
+    validations: list[ValidationResult]
 
 
 class Description(SharedDescription, StoredProvenance):
@@ -70,6 +73,9 @@ def describe(workspace: Workspace, ref: str, *, reader: Reader | None = None) ->
         "has_draft": get_draft(workspace, entry.name) is not None,
         "history": reader.history(history(workspace, entry.name), stored),
         "evidence": list(dict.fromkeys(each.kind for each in attachments(workspace, entry))),
+        "validations": results(
+            workspace, stored, EXACT if reader.patient_level else workspace.gate
+        ),
     }
     if reader.hides_weights(stored):
         shown |= {"definition": None, "outline": []}

@@ -11,6 +11,9 @@ from phenotype_services.cli.terminal.options import session_options
 @click.option(
     "--from", "versions", multiple=True, metavar="NAME[@V]", help="Start from a library concept."
 )
+@click.option(
+    "--missed", is_flag=True, help="Ask first about the codes of the cases that --from missed."
+)
 @click.option("--strategy", help="default, top-pred, top-intuit, pred-only or intuit-only.")
 @click.option("--proposals", type=click.IntRange(1), help="Questions before the next concept.")
 @click.option("--unit", type=click.Choice(["days", "events"]), help="What a threshold counts.")

@@ -7,6 +7,7 @@ import click
 
 from phenotype_services.cli.commands.library._shown import code_table, sections
 from phenotype_services.cli.common import Invocation, invocation, table
+from phenotype_services.cli.validation_text import results_text
 
 if TYPE_CHECKING:
     from phenotype_lib.review.describe import Description
@@ -27,6 +28,7 @@ def command(call: Invocation, ref: str, history: bool) -> None:
         "\n".join(shown["outline"]),
         shown["notes"],
         "\n".join(f"{label:12}{value}" for label, value in _facts(shown) if value),
+        results_text(shown["validations"]),
         code_table("Codes", shown["accepted"]),
         code_table("Rejected", shown["rejected"]),
         code_table("In your data, and matching a pattern but not the list", shown["unlisted"]),

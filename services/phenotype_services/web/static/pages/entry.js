@@ -14,6 +14,7 @@ import {
 import { chartReview, diagnosticsCard } from "../library/diagnostics.js";
 import { pageOf } from "../library/links.js";
 import { releaseCard } from "../library/release.js";
+import { validationCard } from "../library/validation.js";
 import { get, may, path } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
 import { words } from "../parts/format.js";
@@ -50,6 +51,7 @@ export default async function show(main, ref) {
       h(
         ".stack",
         definitionCards(entry),
+        validationCard(entry),
         entry.accepted.length > 0 &&
           card(
             ["Its codes ", h("span.muted.small", entry.accepted.length)],
