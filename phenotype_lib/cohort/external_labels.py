@@ -91,6 +91,13 @@ def read_external_labels(spec: CohortDefinition, *, labelled: bool) -> ExternalL
     return ExternalLabels(dates, labels)
 
 
+def read_reference(path: Path, column: str | None) -> ExternalLabels:
+    """True labels of yes or no, which `--reference` and `--column` name."""
+    table = Table(path, column, type="binary")
+    rows, column = _read(table, LABEL_COLUMNS, "--reference")
+    return ExternalLabels(labels=_labels(table, rows, column, otherwise=""))
+
+
 def _follow_up_days(table: Table, event_column: str) -> pl.Series:
     own = replace(table, column=table.time_column)
     rows, column = _read(own, TIME_COLUMNS, "outcome", "time_column")
@@ -109,15 +116,17 @@ def _read(
     paths = sorted(table.path.rglob("*.parquet")) if table.path.is_dir() else []
     wanted = (table.column,) if table.column else usual
     is_option = key.startswith("--")
-    table_key, column_key = (key, "--column") if is_option else (f"{key}.table", f"{key}.column")
+    table_key, column_key = (
+        (key, f"--{option}") if is_option else (f"{key}.table", f"{key}.{option}")
+    )
     parts = []
     for path in paths or [table.path]:
         with text_encoding(table.encoding):
             rows = tables.read_table(path, optional=(*ID_COLUMNS, *wanted, COHORT_ID), others=True)
             patient = _column(path, rows, ID_COLUMNS, "Rename the column of patient ids.")
-            column = _column(path, rows, wanted, f"Name the column in {key}.{option}.")
+            column = _column(path, rows, wanted, f"Name the column in {column_key}.")
         if column in (patient, "place"):
-            raise PhenoloopError(f"{key}.{option} cannot be {column!r}. Name another column.")
+            raise PhenoloopError(f"{column_key} cannot be {column!r}. Name another column.")
         no_id = pl.col(patient).is_in([*NULLS_OR_WORDS, *NO_VALUE]).fill_null(True)
         tables.refuse_rows(path, rows.filter(no_id), f"no {patient}", "Add it.")
         value = pl.col(column)

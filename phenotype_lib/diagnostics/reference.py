@@ -103,10 +103,10 @@ def judged_against(
         _require_both_classes(patients, f"of {path.name} in the cohort {population.name!r}")
     remarks = (
         (file.labels.height - labels.height, "Left out {} with a blank label."),
-        (labels.height - patients.height, "Left out {} who are not in the cohort."),
+        (labels.height - patients.height, "Left out {} outside the cohort."),
         (
             patients.height - found.height,
-            "Counted as not found: {} whose id is unknown to the dataset, and so has no events.",
+            "Counted as not found: {} whose id is unknown to the dataset.",
         ),
     )
     return Reference(

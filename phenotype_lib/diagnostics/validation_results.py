@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from phenotype_lib.core.records import Counted
-from phenotype_lib.core.small_cells import Gate
+from phenotype_lib.core.small_cells import ROUNDING, Gate
 from phenotype_lib.diagnostics.accuracy import Accuracy, accuracy
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.evidence import PUBLISHED, VALIDATION, attachments
@@ -54,11 +54,36 @@ def tables_of(stored: StoredValidation, gate: Gate) -> Tables:
         "held_out": accuracy(stored["held_out"], gate),
         "groups": [
             {"by": each["by"], "group": each["group"], **accuracy(each["cells"], gate)}
-            for each in stored["groups"]
+            for each in ([] if _gives_away(stored, gate) else stored["groups"])
             # Where all are few, even the names of their groups would describe them.
             if not gate.hides(sum(each["cells"]))
         ],
     }
+
+
+def _gives_away(stored: StoredValidation, gate: Gate) -> bool:
+    """Whether the groups add up to the total only with a hidden count at an end of its range.
+    Shown as 20, 20, 20 and hidden, of 30 in all, they can only be 11, 11, 11 and 1."""
+    for place, total in enumerate(stored["cells"]):
+        parts: dict[str, list[int]] = {}
+        for each in stored["groups"]:
+            parts.setdefault(each["by"], []).append(each["cells"][place])
+        sums = [(counts, _possible_sum(counts, gate)) for counts in ([total], *parts.values())]
+        least, most = max(low for _, (low, _) in sums), min(high for _, (_, high) in sums)
+        for counts, (low, high) in sums:
+            if any(map(gate.hides, counts)) and (low == most or high == least):
+                return True
+    return False
+
+
+def _possible_sum(counts: list[int], gate: Gate) -> tuple[int, int]:
+    """The least and the most, for a reader who sees them gated."""
+    near = range(-2 * ROUNDING - gate.minimum, 2 * ROUNDING + gate.minimum)
+    alike = [
+        [count + d for d in near if count + d >= 0 and gate.count(count + d) == gate.count(count)]
+        for count in counts
+    ]
+    return sum(map(min, alike)), sum(map(max, alike))
 
 
 def results(workspace: Workspace, entry: Entry, gate: Gate) -> list[ValidationResult]:

@@ -11,6 +11,7 @@ import {
 } from "../library/definition.js";
 import { pageOf } from "../library/links.js";
 import { heldBack, textList, ticked } from "../library/release.js";
+import { validationCard } from "../library/validation.js";
 import { get, may, path, post } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
 import { counted, words } from "../parts/format.js";
@@ -45,6 +46,7 @@ export default async function show(main, ref) {
       h(
         ".stack",
         definitionCards(entry),
+        validationCard(entry),
         impactCard(entry, cohorts),
         changesCard(changes),
         changes.before && folded("The whole list", entry.accepted),

@@ -1,0 +1,2 @@
+name: stays
+dataset: eicu
