@@ -94,7 +94,7 @@ def test_episodes_count_once_and_a_library_cohort_finds_its_members(cli, loop, s
     make_cohort(
         loop.workspace, index={"every": [DRUG]}, prior_observation=0, features={"days": [0, 0]}
     )
-    (tmp_path / "users.yaml").write_text(f"name: users\nindex: {{every: [{DRUG}]}}\n")
+    (tmp_path / "users.yaml").write_text(f"name: users\nprior_observation: 0\nindex: {{every: [{DRUG}]}}\n")
     loop.import_concepts(tmp_path / "users.yaml")
     found = cli.json("library validate users --reference", saved())["definitions"][0]
     assert (found["kind"], cells(found)) == ("cohort", [80, 20, 40, 160])
