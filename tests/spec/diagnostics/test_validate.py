@@ -186,7 +186,7 @@ def test_groups_are_left_out_where_their_sum_would_give_a_small_cell(errors, sho
 def test_a_faulty_reference_is_named_and_attaches_nothing(cli, loop, saved):
     patient, label = pl.col("patient_id"), pl.col("label")
     for labels, cause in (
-        (LABELS.with_columns(patient + "X"), "No patient of truth.csv"),
+        (LABELS.with_columns(patient + "X"), "is in the dataset"),
         (LABELS.with_columns(patient.replace("00007", "7")), "only in zeros"),
         (LABELS[:120], "one class: all 120 are 1"),
         (LABELS.with_columns(label.replace(0, None)), "A blank label is not a 0"),
