@@ -78,16 +78,18 @@ def require_attributes(
             )
 
 
-def require_same_ids(dataset: Dataset, listed: ExternalLabels, unknown: int) -> None:
+def require_same_ids(
+    dataset: Dataset, listed: ExternalLabels, unknown: int, *, name: str | None = None
+) -> None:
     """Patients of a file may lack events, but not because their ids are spelled another way."""
-    key, file = "index" if listed.labels is None else "outcome", listed.people
+    name, file = name or f"{'index' if listed.labels is None else 'outcome'}.table", listed.people
     if file is None or not unknown:
         return
     fix = (
         "Ids are compared as text: export them from the same source, and not through a spreadsheet."
     )
     if unknown == file["patient_id"].n_unique():
-        raise PhenoloopError(f"No patient of {key}.table is in the dataset {dataset.name!r}. {fix}")
+        raise PhenoloopError(f"No patient of {name} is in the dataset {dataset.name!r}. {fix}")
     known = pl.concat(dataset.patients(n).select("patient_id") for n in range(dataset.shards))
     bare = pl.col("patient_id").str.to_lowercase().str.replace_all(r"^0+|[.,]0+$", "")
     unlisted = known.join(file, on="patient_id", how="anti").select(bare)
@@ -96,7 +98,7 @@ def require_same_ids(dataset: Dataset, listed: ExternalLabels, unknown: int) -> 
     alike = pl.col("patient_id").is_in(unlisted["patient_id"].implode())
     if damaged := absent_ids.filter(alike | rounded).height:
         raise PhenoloopError(
-            f"{damaged:,} patient ids of {key}.table differ from the dataset's only in zeros or "
+            f"{damaged:,} patient ids of {name} differ from the dataset's only in zeros or "
             f"letter case, or were turned into numbers. {fix}"
         )
 

@@ -72,7 +72,7 @@ def judged_against(
     shards = sorted(set(data.shard_of(labels["patient_id"]).tolist()))
     known = pl.concat(data.patients(shard).select("patient_id") for shard in shards)
     absent = labels.join(known, on="patient_id", how="anti")
-    require_same_ids(data, ExternalLabels(labels=labels), absent.height)
+    require_same_ids(data, ExternalLabels(labels=labels), absent.height, name=path.name)
 
     rules = [entry for entry in entries if entry.kind != "cohort"]
     require_seen(population, rules)

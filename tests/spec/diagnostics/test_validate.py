@@ -94,7 +94,9 @@ def test_episodes_count_once_and_a_library_cohort_finds_its_members(cli, loop, s
     make_cohort(
         loop.workspace, index={"every": [DRUG]}, prior_observation=0, features={"days": [0, 0]}
     )
-    (tmp_path / "users.yaml").write_text(f"name: users\nprior_observation: 0\nindex: {{every: [{DRUG}]}}\n")
+    (tmp_path / "users.yaml").write_text(
+        f"name: users\nprior_observation: 0\nindex: {{every: [{DRUG}]}}\n"
+    )
     loop.import_concepts(tmp_path / "users.yaml")
     found = cli.json("library validate users --reference", saved())["definitions"][0]
     assert (found["kind"], cells(found)) == ("cohort", [80, 20, 40, 160])
@@ -186,7 +188,7 @@ def test_groups_are_left_out_where_their_sum_would_give_a_small_cell(errors, sho
 def test_a_faulty_reference_is_named_and_attaches_nothing(cli, loop, saved):
     patient, label = pl.col("patient_id"), pl.col("label")
     for labels, cause in (
-        (LABELS.with_columns(patient + "X"), "is in the dataset"),
+        (LABELS.with_columns(patient + "X"), "No patient of truth.csv"),
         (LABELS.with_columns(patient.replace("00007", "7")), "only in zeros"),
         (LABELS[:120], "one class: all 120 are 1"),
         (LABELS.with_columns(label.replace(0, None)), "A blank label is not a 0"),
