@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import roc_auc_score
 
-from phenotype_lib import library, review
+from phenotype_lib import Phenoloop, library, review
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL
 from phenotype_lib.core.small_cells import EXACT, Gate
@@ -94,6 +94,8 @@ def test_an_imported_model_is_recalibrated_on_the_training_part_as_a_draft(
     assert (
         cli.json("apply psych --model far/psych --out", tmp_path / "out")["model"]["version"] == 2
     )
+    again = Phenoloop(workspace.root).recalibrate("far/psych@1", "psych", name="ours")
+    assert (again["name"], again["hash"]) == ("ours", entry.hash)
     make_cohort(workspace, name="bare", **{k: v for k, v in PSYCH.items() if k != "outcome"})
     assert "needs a binary `outcome`" in cli.error("recalibrate far/psych --cohort bare")
 
