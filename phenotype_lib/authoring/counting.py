@@ -1,5 +1,6 @@
 """Counts a cohort as `build` would, and stores nothing but a line of the audit trail."""
 
+import os
 import re
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +31,7 @@ from phenotype_lib.engine.timeline import Flags, starts_of_runs
 from phenotype_lib.library.catalogue import lookup_in
 from phenotype_lib.workspace import Workspace, audit
 
-SHARDS_AT_ONCE = 2
+SHARDS_AT_ONCE = min(4, os.cpu_count() or 1)
 _KEY = re.compile(r"\b(?:in|ex)clude\[\d+\]|^(?:index|outcome|exit)\b", re.M)
 
 
