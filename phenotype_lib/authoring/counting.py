@@ -25,7 +25,7 @@ from phenotype_lib.core.hashing import Json
 from phenotype_lib.core.records import Counted, Episodes
 from phenotype_lib.criteria import CohortDefinition
 from phenotype_lib.criteria.cohort_parser import parse_cohort
-from phenotype_lib.criteria.wording import outline, sentence
+from phenotype_lib.criteria.wording import plain_outline, sentence
 from phenotype_lib.engine.needs import Needs
 from phenotype_lib.engine.timeline import Flags, starts_of_runs
 from phenotype_lib.library.catalogue import lookup_in
@@ -117,7 +117,7 @@ def count_cohort(
             for key, criterion, _ in spec.inclusions
         ],
         outcome=report["outcome"],
-        outline=outline(spec),
+        outline=plain_outline(spec),
         notes=list(notes_on(report)),
     )
     if "episodes" in last:

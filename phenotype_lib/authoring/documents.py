@@ -12,6 +12,7 @@ from phenotype_lib.core.errors import DocumentError, NotFoundError, PhenoloopErr
 from phenotype_lib.core.hashing import Json
 from phenotype_lib.core.records import Countless
 from phenotype_lib.criteria import CohortDefinition, Group
+from phenotype_lib.criteria.wording import plain_outline
 from phenotype_lib.criteria.writer import document_of, yaml_text
 from phenotype_lib.engine.evaluator import needs_index
 from phenotype_lib.interchange.atlas_cohort_reader import translate
@@ -26,7 +27,6 @@ from phenotype_lib.library.drafts import save_draft
 from phenotype_lib.library.entries import entry_name
 from phenotype_lib.library.provenance import Provenance
 from phenotype_lib.library.rule_files import rule_draft
-from phenotype_lib.library.wording import outline
 from phenotype_lib.tables.documents import parse_yaml
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace
@@ -117,7 +117,8 @@ def check(workspace: Workspace, kind: Kind, document: Json) -> Checked:
         key = error.key if isinstance(error, DocumentError) else ""
         checked["mistake"] = Mistake(key=key, text=str(error))
     else:
-        checked["outline"] = outline(definition)
+        assert not isinstance(definition, ModelDefinition)
+        checked["outline"] = plain_outline(definition)
         checked["needs_index"] = isinstance(definition, Group) and needs_index(definition)
     return checked
 

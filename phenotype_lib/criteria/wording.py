@@ -84,7 +84,7 @@ def outline(criterion: Criterion | CohortDefinition, anchor: str = _INDEX) -> li
     ['all of, on days -30 to 0:', '  any of:', '    x@1', '  female']
     """
     if isinstance(criterion, CohortDefinition):
-        return _cohort_outline(criterion)
+        return _cohort_outline(criterion, anchor)
     title = criterion.name or criterion.label
     if not isinstance(criterion, Group):
         named = f"{title}: " if criterion.name else ""
@@ -99,21 +99,31 @@ def outline(criterion: Criterion | CohortDefinition, anchor: str = _INDEX) -> li
     return _under(title, lines) if title else lines
 
 
-def _cohort_outline(cohort: CohortDefinition) -> list[str]:
+def plain_outline(definition: Criterion | CohortDefinition) -> list[str]:
+    """For those who do not number days: its windows lie before or after entry.
+
+    >>> plain_outline(Group.of(any=[Count.of(["local:x"])], days=(-30, 0)))
+    ['any of, at most 30 days before entry:', '  local:x']
+    """
+    return outline(definition, "entry")
+
+
+def _cohort_outline(cohort: CohortDefinition, anchor: str) -> list[str]:
     lines = [f"Index: {index_text(cohort.index)}"]
     if (index := cohort.index) and index.match:
-        lines = _under(f"Index: {_entry(index, 'these')}", outline(index.match))
+        lines = _under(f"Index: {_entry(index, 'these')}", outline(index.match, anchor))
     observed = Observed(cohort.prior_observation, cohort.required_follow_up)
     include = (observed, *cohort.include) if observed != Observed() else cohort.include
     for title, rules in (
         ("Include if all hold", include),
         ("Exclude if any holds", cohort.exclude),
     ):
-        lines += _under(title, [line for rule in rules for line in outline(rule)]) if rules else []
+        said = [line for rule in rules for line in outline(rule, anchor)]
+        lines += _under(title, said) if rules else []
     if cohort.exit:
         lines.append(f"Exit: {exit_text(cohort.exit)}")
     if cohort.outcome:
-        lines.append(f"Outcome: {outcome_text(cohort.outcome)}")
+        lines.append(f"Outcome: {outcome_text(cohort.outcome, anchor)}")
     return lines
 
 
@@ -164,7 +174,7 @@ def index_text(index: Index | None) -> str:
     return f"a date in {index.table.path.name}" if index.table else "a date from a file"
 
 
-def outcome_text(outcome: Outcome | None) -> str:
+def outcome_text(outcome: Outcome | None, anchor: str = _INDEX) -> str:
     if outcome is None:
         return "none"
     if outcome.horizon:
@@ -178,7 +188,7 @@ def _outcome_event(outcome: Outcome) -> str:
         what = sentence(outcome.match)
     elif outcome.table:
         return f"{outcome.table.column or 'the label'} in {outcome.table.path.name}"
-    return f"{what}{_window(outcome.days or ALWAYS)}"
+    return f"{what}{_window(outcome.days or ALWAYS, anchor)}"
 
 
 def code_roles(criterion: Criterion) -> dict[str, str]:

@@ -10,6 +10,8 @@ import pytest
 import yaml
 from polars.testing import assert_frame_equal
 
+from phenotype_lib.authoring import documents
+from phenotype_lib.authoring.counting import count_cohort, read_definition
 from phenotype_lib.workspace import Workspace
 from tests.conftest import Command
 from tests.support import peers
@@ -131,3 +133,17 @@ def test_an_exported_ingredient_finds_its_products(site, public_data, tmp_path):
         join '{cdm}/concept_ancestor.csv.gz' on drug_concept_id = descendant_concept_id
         where ancestor_concept_id = {item["concept"]["CONCEPT_ID"]}"""
     assert duckdb.sql(users).fetchall() == [(2130,)]
+
+
+@pytest.mark.parametrize("number", COHORTS)
+def test_an_atlas_file_in_the_editor_counts_what_it_generates(site, tmp_path, number):
+    cli, file = site[0], site[1] / f"{number}.json"
+    keys = documents.open_file(cli.workspace, file.name, file.read_bytes())["definition"]
+    assert documents.check(cli.workspace, "cohort", keys)["mistake"] is None
+    spec = read_definition(cli.workspace, keys | {"dataset": "eunomia"})
+    found, rows = (
+        count_cohort(cli.workspace, spec, user="carl"),
+        generated(cli, tmp_path / "o", file),
+    )
+    assert found["patients"] == rows["subject_id"].n_unique() > 0
+    assert found.get("episodes", found["patients"]) == rows.height

@@ -28,7 +28,7 @@ export function counts({ patients, episodes, outcome, attrition: steps, criteria
     figures(
       ["Patients", count(patients)],
       episodes != null && ["Episodes", count(episodes)],
-      outcome && ["With the outcome", count(outcome.positive_patients)],
+      outcome?.positive_patients !== undefined && ["With the outcome", count(outcome.positive_patients)],
     ),
     notes.map((note) => h("p.notice.warn.small", note)),
     h(".stack.tight", h("h3.eyebrow", "Step by step"), attrition(steps)),

@@ -55,8 +55,8 @@ function entry([pick, label]) {
   const fields = {
     [pick]: field("Event", match, {}, { fixed: true, wide: true }),
     washout: field("Wash-out", is.number("days before with no such event"), 180),
-    at: field("Index on", is.choice(options(AT)), "end"),
-    ...(pick !== "first_qualifying" && { keep: field("Keep", is.choice(options(KEEP)), "first") }),
+    at: field("First or last day", is.choice(options(AT)), "end"),
+    ...(pick !== "first_qualifying" && { keep: field("Entries to keep", is.choice(options(KEEP)), "first") }),
   };
   const from = (old) => ({
     [pick]: old.events ?? { codes: [] },

@@ -15,10 +15,12 @@ const UNFINISHED = [
   [/^needs its unit/, "Give the unit, such as mg/dL or %. With “any”, units are ignored."],
 ];
 
+/** Its words at its field, where the key needs no naming. A gap is told more gently than a fault. */
 function atField({ key, text }) {
-  if (!key || !text.startsWith(`${key} `)) return text;
+  if (!key || !text.startsWith(`${key} `)) return { words: text, isGap: false };
   const rest = text.slice(key.length + 1);
-  return UNFINISHED.find(([start]) => start.test(rest))?.[1] ?? `This ${rest}`;
+  const gap = UNFINISHED.find(([start]) => start.test(rest))?.[1];
+  return { words: gap ?? `This ${rest}`, isGap: Boolean(gap) };
 }
 
 function outlineLine(line) {
@@ -34,7 +36,7 @@ export function feedback(kind, datasets, form, onDataset) {
   const choices = datasets.map(({ name }) => [name, name]);
   const dataset = select({ "aria-label": "Dataset", class: "small", onchange: onDataset }, choices);
   const goTo = h("button.small", { type: "button", hidden: true, onclick: showMistake }, "Show me");
-  const note = h("p.notice.bad.small", { id: "mistake" });
+  const note = h("p", { id: "mistake" });
   let marked = null;
 
   function showMistake() {
@@ -48,12 +50,14 @@ export function feedback(kind, datasets, form, onDataset) {
     marked = mistake && !form.hidden ? fieldAt(form, mistake.key ?? "") : null;
     goTo.hidden = !marked;
     for (const part of [words, numbers]) part.classList.toggle("stale", Boolean(mistake));
-    status.classList.toggle("wrong", Boolean(mistake));
-    if (mistake) status.textContent = marked ? atField(mistake) : mistake.text;
+    const told = mistake && atField(mistake);
+    status.className = `grow ${told ? (told.isGap ? "unfinished" : "wrong") : ""}`;
+    if (mistake) status.textContent = marked ? told.words : mistake.text;
     if (!marked) return note.remove();
-    marked.classList.add("wrong");
+    marked.classList.toggle("wrong", !told.isGap);
+    note.className = `notice small ${told.isGap ? "warn" : "bad"}`;
+    fill(note, told.words);
     const control = marked.querySelector(":scope > .control");
-    fill(note, atField(mistake));
     if (note.parentElement !== control) control.append(note);
     for (const each of control.querySelectorAll("input, select"))
       each.setAttribute("aria-describedby", note.id);

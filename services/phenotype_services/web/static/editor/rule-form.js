@@ -156,7 +156,7 @@ const NAME = group("Name", { name: field("Called", is.text({ maxlength: 200 })) 
 const ON_EVENTS = {
   ...WHAT,
   min_count: field("How often", is.number("or more"), 2, {
-    hint: "Different days, unless the concept or “Counted as” says otherwise.",
+    hint: "On different days, unless the concept or “Counted as” differs.",
   }),
   days: WHEN,
   ...NARROWING,

@@ -70,7 +70,7 @@ export function keys(object, fields, { elsewhere = [], more = "More…" } = {}) 
   mustFit(isKeys(object));
   const drawn = new Map();
   const [rows, quick] = [h(".stack.tight"), h("span.quick")];
-  const element = h(".keys", rows);
+  const element = h(".keyed", rows);
   const absent = () => Object.entries(fields).filter(([key]) => !drawn.has(key));
 
   function draw(key) {
