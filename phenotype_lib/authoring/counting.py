@@ -148,7 +148,7 @@ def _each_by_itself(found: Members) -> dict[str, int]:
     entered = Members(found.candidates)
     entered.take_steps(selection.at_entry)
     fails = {key: entered.holds(key) == excludes for key, _, excludes in rules}
-    failed = np.sum(list(fails.values()), axis=0, dtype=np.int32)
+    failed = np.array(list(fails.values())).sum(axis=0, dtype=np.int32)
 
     def patients(chosen: Flags) -> int:
         return len(starts_of_runs(entered.spans.patient[chosen]))

@@ -102,8 +102,8 @@ def outline(criterion: Criterion | CohortDefinition, anchor: str = _INDEX) -> li
 def plain_outline(definition: Criterion | CohortDefinition) -> list[str]:
     """For those who do not number days: its windows lie before or after entry.
 
-    >>> plain_outline(Group.of(any=[Count.of(["local:x"])], days=(-30, 0)))
-    ['any of, at most 30 days before entry:', '  local:x']
+    >>> plain_outline(replace(Count.of(["local:x"]), days=(-30, 0)))
+    ['local:x at most 30 days before entry']
     """
     return outline(definition, "entry")
 
@@ -178,11 +178,11 @@ def outcome_text(outcome: Outcome | None, anchor: str = _INDEX) -> str:
     if outcome is None:
         return "none"
     if outcome.horizon:
-        return f"time to {_outcome_event(outcome)}, with the risk by day {outcome.horizon}"
-    return _outcome_event(outcome)
+        return f"time to {_outcome_event(outcome, anchor)}, with the risk by day {outcome.horizon}"
+    return _outcome_event(outcome, anchor)
 
 
-def _outcome_event(outcome: Outcome) -> str:
+def _outcome_event(outcome: Outcome, anchor: str) -> str:
     what = "death" if outcome.source == "death" else "a label from a file"
     if outcome.match:
         what = sentence(outcome.match)

@@ -37,7 +37,7 @@ include:
     unit: visits
     windows: [{ends: [0, 9]}]
 features: {covariates: sex, codes: standard, min_prevalence: 0.01}
-outcome: {death: true, days: [1, 30], follow_up: observed}
+outcome: {death: true, days: [1, 30], follow_up: data_end, type: time_to_event, horizon: 20}
 """
 
 

@@ -141,9 +141,7 @@ def test_an_atlas_file_in_the_editor_counts_what_it_generates(site, tmp_path, nu
     keys = documents.open_file(cli.workspace, file.name, file.read_bytes())["definition"]
     assert documents.check(cli.workspace, "cohort", keys)["mistake"] is None
     spec = read_definition(cli.workspace, keys | {"dataset": "eunomia"})
-    found, rows = (
-        count_cohort(cli.workspace, spec, user="carl"),
-        generated(cli, tmp_path / "o", file),
-    )
+    found = count_cohort(cli.workspace, spec, user="carl")
+    rows = generated(cli, tmp_path / "out", file)
     assert found["patients"] == rows["subject_id"].n_unique() > 0
     assert found.get("episodes", found["patients"]) == rows.height

@@ -23,6 +23,8 @@ EPISODES = {
     "exclude": [{"codes": INSOMNIA, "days": [-90, 0]}],
     "exit": {"days": 45},
 }
+TIMED = PSYCH | {"outcome": PSYCH["outcome"] | {"type": "time_to_event"}}
+NO_INDEX = {"include": [{"codes": ["ICD9CM:*"]}]}
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +40,7 @@ def preview(client, **keys):
     return client.post("/api/v1/previews", json={"definition": {"dataset": "hospital"} | keys})
 
 
-@pytest.mark.parametrize("keys", [PSYCH | RULES, EPISODES, {"include": [{"codes": ["ICD9CM:*"]}]}])
+@pytest.mark.parametrize("keys", [PSYCH | RULES, EPISODES, TIMED, NO_INDEX])
 def test_a_preview_equals_the_build(service, keys):
     built, cleo = make_cohort(service.workspace, **keys).summary(), service.client("cleo")
     for _read_then_remembered in range(2):
@@ -87,6 +89,14 @@ def test_a_preview_is_gated_and_leaves_only_an_audit_line(service):
     newest, *others = audit.entries(workspace)
     assert (newest["user"], newest["action"], len(others)) == ("carl", "preview cohort", lines)
     assert set(workspace.root.rglob("*.parquet")) == stored
+
+
+def test_a_preview_says_its_definition_in_plain_english(service):
+    found = ok(preview(service.client("carl"), **PSYCH, exclude={"codes": DIABETES[0]}))
+    assert found["outline"][-2:] == [
+        "  ICD9CM:250.00 on or before the day of entry",
+        "Outcome: RxNorm:51272 1 to 365 days after entry",
+    ]
 
 
 def test_an_empty_cohort_is_counted(service):

@@ -125,6 +125,10 @@ const LABELLING = {
   days: field("When", is.days, [1, 365], FIXED),
   prior: field("If it came earlier", is.choice(options(PRIOR)), "keep"),
   follow_up: field("No label if", is.choice(options(FOLLOW_UP)), "period"),
+  ...group("Time to the outcome", {
+    type: field("Label", is.choice([["time_to_event", "the time to it"]]), "time_to_event"),
+    horizon: field("Give the risk by", is.number("days after the index"), 365),
+  }),
 };
 const outcomeKind = (label, fields, start) => ({
   label,
