@@ -24,7 +24,7 @@ class Place:
         for step in path:
             if isinstance(step, str) and isinstance(value, dict):
                 key, value = f"{key}.{step}", value.get(step)
-            elif isinstance(step, int) and isinstance(value, list):
+            elif isinstance(step, int) and isinstance(value, list) and step < len(value):
                 key, value = f"{key}[{step + 1}]", value[step]
         return replace(self, value=value, key=key.lstrip("."))
 

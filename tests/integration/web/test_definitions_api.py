@@ -108,6 +108,7 @@ def test_an_empty_cohort_is_counted(service):
     ("keys", "key"),
     [
         ({"include": [{"sex": "F"}, {"codes": ANXIETY, "days": [3, 1]}]}, "include[2].days"),
+        ({"include": [{"codes": ANXIETY, "value": []}]}, "include[1].value"),
         ({"index": {"table": "index.csv"}}, "index.table"),
         ({"exclude": [{"codes": ANXIETY, "value": "above 1 %"}]}, "exclude[1]"),
     ],
@@ -207,3 +208,11 @@ def test_a_file_that_cannot_be_opened_is_refused(service, name, content, cause):
         f"/api/v1/definition-files?filename={name}", content=content
     )
     assert cause in refusal(answer, 422)
+
+
+@pytest.mark.parametrize("value", ['"\\ud800"', "[" * 400 + "]" * 400], ids=["surrogate", "deep"])
+def test_json_that_is_no_definition_is_refused(service, value):
+    body = '{"kind": "rule", "definition": {"any": ' + value + "}}"
+    carl, headers = service.client("carl"), {"Content-Type": "application/json"}
+    answer = carl.post("/api/v1/definition-checks", content=body, headers=headers)
+    assert "nested too deep, or holds half" in refusal(answer, 422)

@@ -6,7 +6,8 @@ from threading import Event
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
-from pydantic import Field
+from pydantic import AfterValidator, Field
+from pydantic_core import PydanticSerializationError, to_json
 
 from phenotype_lib.authoring import documents
 from phenotype_lib.authoring.counting import CohortPreview, count_cohort, read_definition
@@ -45,15 +46,26 @@ async def _turn(request: Request, caller: Curator) -> AsyncIterator[Event]:
         yield superseded
 
 
+def _writable(keys: Json) -> Json:
+    try:
+        to_json(keys)
+    except PydanticSerializationError:
+        raise ValueError("It is nested too deep, or holds half of a character") from None
+    return keys
+
+
+Keys = Annotated[Json, AfterValidator(_writable)]
+
+
 class Previewing(Body):
-    definition: Json
+    definition: Keys
     """The keys of a cohort file. It needs no `name`, and takes no `table`."""
 
 
 class Checking(Body):
     kind: Kind
     """What the keys define."""
-    definition: Json
+    definition: Keys
     """The keys of a rule's or a cohort's file."""
 
 
