@@ -66,23 +66,32 @@ def gated_risk(risk: float, patients: int, gate: Gate) -> float | None:
 
 
 def gated_curves(measured: list[Curve], gate: Gate) -> list[Curve]:
-    """A day is left out if few are at risk, or few have had the outcome since the last shown."""
     if gate.minimum <= 1:
         return measured
     shown = []
     for curve in measured:
-        points, cases_before, risk_before = [], 0, 0.0
-        for point in curve["points"]:
-            cases, risk = point["positive_patients"], point["incidence"]
-            few_new = risk != risk_before and cases - cases_before < gate.minimum
+        points = []
+        for point in _large_steps(curve["points"], gate.minimum):
             fallen = gated_risk(1 - point["kaplan_meier"], curve["patients"], gate)
-            incidence = gated_risk(risk, curve["patients"], gate)
-            if few_new or point["at_risk_patients"] < gate.minimum:
-                continue
+            incidence = gated_risk(point["incidence"], curve["patients"], gate)
             if fallen is not None and incidence is not None:
                 rounded = gate.covered(point, CurvePoint)
                 points.append(rounded | {"kaplan_meier": 1 - fallen, "incidence": incidence})
-                cases_before, risk_before = cases, risk
         if points and (patients := gate.count(curve["patients"])):
             shown.append(Curve(group=curve["group"], patients=patients, points=points))
     return shown
+
+
+def _large_steps(points: list[CurvePoint], least: int) -> list[CurvePoint]:
+    """Days with enough patients at risk, between which enough have the outcome, or none.
+
+    They are chosen from the last one back, since the horizon matters most.
+    """
+    kept: list[CurvePoint] = []
+    for point in reversed(points):
+        cases = point["positive_patients"]
+        if point["at_risk_patients"] >= least and not 0 < cases < least:
+            flat = not kept or kept[-1]["incidence"] == point["incidence"]
+            if flat or kept[-1]["positive_patients"] - cases >= least:
+                kept.append(point)
+    return kept[::-1]
