@@ -33,7 +33,7 @@ def follow_up(members: pl.DataFrame, records: ShardRecords, outcome: Outcome) ->
     if "exit_date" in table.columns:
         ends.append(pl.col("exit_date").cast(pl.Int32))
     end = pl.min_horizontal(*ends, DEATH)
-    day = pl.when((opens or 0) <= DEATH - INDEX).then(DEATH)
+    day: pl.Expr = pl.when((opens or 0) <= DEATH - INDEX).then(DEATH)
     if outcome.match:
         day = pl.lit(_first_days(members, records, outcome.match, opens or 0, closes))
     event = pl.when(day <= end).then(OUTCOME).when(end == DEATH).then(COMPETING_DEATH)

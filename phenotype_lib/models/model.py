@@ -124,7 +124,8 @@ class Survival:
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        return cls(**data | {"periods": tuple(map(tuple, data["periods"]))})
+        fields: Json = {**data, "periods": tuple(map(tuple, data["periods"]))}
+        return cls(**fields)
 
 
 @dataclass(frozen=True)

@@ -217,7 +217,7 @@ def gated_figures(figures: Figures, gate: Gate) -> Figures:
     shown = gate.covered(figures, Figures).copy()
     timed = "cell_patients" in figures
     shown.pop("cell_patients", None)
-    for key in (*MEASURES, *(CONCORDANCE if timed else ())):
+    for key in MEASURES:
         shown[key] = coarse(figures[key], gate) if key in figures and not hidden else None
     if (cases := figures.get("positive_patients")) is not None:
         shown["positive_patients"] = None if hidden else gate.count(cases)
@@ -227,6 +227,8 @@ def gated_figures(figures: Figures, gate: Gate) -> Figures:
         )
         shown["mean_observed"] = None if hidden else gate.share(*share)
     if timed:
+        for name in CONCORDANCE:
+            shown[name] = None if hidden else coarse(figures.get(name), gate)
         risk = None if hidden else figures["mean_observed"]
         shown["mean_observed"] = risk and gated_risk(risk, figures["patients"], gate)
     return shown

@@ -75,7 +75,7 @@ def test_explain_and_another_site_give_the_risks_of_apply(site, cli, tmp_path):
     assert cli.json("library card psych")["performance"] == published
     text = cli.run("library card psych").stdout
     assert "hazard ratio" in text and "Kaplan-Meier" in text
-    refusal = cli.error("library export psych --format sql --out", tmp_path / "psych.sql")
+    refusal = cli.error("library export psych --format sql --allow --out", tmp_path / "psych.sql")
     assert "SQL export cannot take" in refusal
 
 
