@@ -21,6 +21,7 @@ from phenotype_lib.workspace import Workspace, audit, locks
 from phenotype_lib.workspace.workspace import local_user
 
 if TYPE_CHECKING:
+    from phenotype_lib.api.charts import Charts
     from phenotype_lib.authoring.counting import CohortPreview
     from phenotype_lib.diagnostics.validate import Validation
     from phenotype_lib.generation.report import GenerateManifest
@@ -253,6 +254,12 @@ class Phenoloop:
             )
         _warn(found["notes"])
         return found
+
+    def charts(self, ref: str) -> "Charts":
+        """Plan, draw and read a definition's chart reviews."""
+        from phenotype_lib.api.charts import Charts
+
+        return Charts(self.workspace, ref, self.user, self.executor)
 
     @_without_cleanup
     def fit(

@@ -76,7 +76,8 @@ def start(
     is a `Design`'s. To ask for the same sample again gives the review that has it."""
     if not 0 <= repeat <= 1:
         raise PhenoloopError("The share to repeat lies between 0 and 1. For 20%, write 0.2.")
-    sampler = Sampler(workspace, ref, Design(**design | {"sensitivity": True}), executor)
+    design["sensitivity"] = True
+    sampler = Sampler(workspace, ref, Design(**design), executor)
     entry, population, (sample, drawn) = sampler.entry, sampler.population, sampler.draw()
     dataset = population.dataset
     as_of = population.as_of if isinstance(population, Cohort) else None

@@ -1,11 +1,13 @@
 """Chart review of the patients found, the near misses and the rest: in a file, and kept open."""
 
+import re
+
 import polars as pl
 import pytest
 from scipy.stats import kruskal
 from sqlalchemy import select
 
-from phenotype_lib import library
+from phenotype_lib import Phenoloop, library
 from phenotype_lib.core.errors import ConflictError, NotFoundError
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.diagnostics import blind_review, chart_review
@@ -162,3 +164,17 @@ def test_a_verdict_applies_once_and_a_deleted_patient_leaves(workspace, tmp_path
     assert (left["charts"], left["judged_charts"]) == (9, 0)
     with pytest.raises(NotFoundError, match="deleted"):
         blind_review.judge(*where, "no", user="bob")
+
+
+def test_from_python_to_the_published_page(cli, workspace, tmp_path):
+    review = Phenoloop(workspace.root, user="ann").charts("depression")
+    assert review.plan(sensitivity=True, size=300)["charts"] == 300
+    review.draw(tmp_path / "a.csv", sensitivity=True, size=300)
+    fill(tmp_path / "a.csv", lambda patient: "yes" if patient < "MRN0060" else "no")
+    assert review.read_verdicts(tmp_path / "a.csv")["sensitivity"]["estimate"] == 40 / 60
+    started = review.start(size=3)["review"]
+    judge_all(workspace, started, "ann")
+    assert review.finish(started) == review.results()[1]
+    cli.json("library publish", tmp_path / "site")
+    pages = "".join(page.read_text() for page in (tmp_path / "site").rglob("*.html"))
+    assert re.search(r"Sensitivity</td>\s*<td[^>]*>0.67<", pages)

@@ -48,16 +48,3 @@ function diagnostics({ patients, found_patients, prevalence, groups, codes, over
     ]),
   ];
 }
-
-export function chartReview(published) {
-  const line = ({ date, judged_patients, ...review }) =>
-    h("p", ppv(review), h("span.muted", `, ${counted(judged_patients, "chart")}, ${date}`));
-  return published?.reviews.map(line);
-}
-
-function ppv({ ppv, interval, ppv_at_least }) {
-  if (ppv != null) return `PPV ${percent(ppv)} (${interval.map(percent).join(" to ")})`;
-  return ppv_at_least == null
-    ? "Too few charts to show the PPV"
-    : `PPV at least ${percent(ppv_at_least)}`;
-}

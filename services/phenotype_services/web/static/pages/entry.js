@@ -1,6 +1,8 @@
 import { isPhenotype } from "../library/kinds.js";
 // One approved version: a concept or rule with its codes, or a model with its card.
 
+import { chartsCard } from "../charts/card.js";
+import { chartReview } from "../charts/results.js";
 import { deprecateButton, exportButton, reviseButton } from "../library/actions.js";
 import { changesCard } from "../library/changes.js";
 import {
@@ -11,7 +13,7 @@ import {
   folded,
   warnings,
 } from "../library/definition.js";
-import { chartReview, diagnosticsCard } from "../library/diagnostics.js";
+import { diagnosticsCard } from "../library/diagnostics.js";
 import { pageOf } from "../library/links.js";
 import { releaseCard } from "../library/release.js";
 import { validationCard } from "../library/validation.js";
@@ -72,6 +74,7 @@ export default async function show(main, ref) {
             entry.versions.length > 1 && h(".row.versions", entry.versions.map(version)),
           ],
         ),
+        chartsCard(entry, cohorts),
         releaseCard(entry, preview, refresh),
         discussionCard(entry, refresh),
       ),
