@@ -27,8 +27,9 @@ from phenotype_lib.curation.presenting import Presenter
 from phenotype_lib.curation.seeds import suggest_seeds
 from phenotype_lib.curation.session import STRATEGIES, Curation, check_strategy
 from phenotype_lib.curation.session_context import SessionContext, absent_matches
-from phenotype_lib.curation.state import Transitions
+from phenotype_lib.curation.state import State, Transitions
 from phenotype_lib.curation.surroundings import branches
+from phenotype_lib.curation.uncounted import UncountedCodes
 from phenotype_lib.curation.versions import save_concepts, start_from
 from phenotype_lib.curation.view import Branch, Code, View
 from phenotype_lib.session.engine import Decision, Options, Saver
@@ -47,7 +48,9 @@ def check_settings(workspace: Workspace, cohort_artefact: int, settings: Options
     for start in chosen.concepts:
         absent = start.absent or absent_matches(data, vocabulary, start.codes)
         starts.append(start.model_copy(update={"absent": absent}))
-    Transitions(data, chosen.unit).first(starts)
+    uncounted = UncountedCodes.of(cohort.dataset.codings)
+    for concept in Transitions(data, chosen.unit).first(starts).concepts.values():
+        uncounted.refuse(concept.name, concept.codes("accepted"), concept.codes("rejected"))
     return chosen.model_copy(update={"concepts": starts}).model_dump()
 
 
@@ -58,7 +61,9 @@ def load_shared(workspace: Workspace, cohort_artefact: int) -> SessionContext:
     counts = data.counts
     counts.data = counts.data.astype(np.min_scalar_type(counts.data.max(initial=0)))
     similarities = Similarities.of(data)
-    return SessionContext(cohort.name, similarities, load_vocabulary(workspace, cohort.dataset))
+    vocabulary = load_vocabulary(workspace, cohort.dataset)
+    uncounted = UncountedCodes.of(cohort.dataset.codings)
+    return SessionContext(cohort.name, similarities, vocabulary, uncounted)
 
 
 def open_engine(shared: SessionContext, settings: Options) -> "CurationEngine":
@@ -68,7 +73,7 @@ def open_engine(shared: SessionContext, settings: Options) -> "CurationEngine":
 class CurationEngine:
     def __init__(self, context: SessionContext, settings: Settings) -> None:
         self.context = context
-        starts = [Start(**self.completed(start.model_dump())) for start in settings.concepts]
+        starts = [Start(**self._with_absent(start.model_dump())) for start in settings.concepts]
         settings = settings.model_copy(update={"concepts": starts})
         self.session = Curation(context.similarities, settings)
         self._presenter = Presenter(context, self.session)
@@ -77,6 +82,17 @@ class CurationEngine:
         self.session.reset()
 
     def completed(self, decision: Decision) -> Decision:
+        """Only a new decision comes here, so a logged one is never refused."""
+        decision, uncounted = self._with_absent(decision), self.context.uncounted
+        if uncounted and len(uncounted.names) and decision.get("action") in ("start", "add"):
+            known = parsed(DECISION, decision, "decision")
+            state = State() if isinstance(known, Start) else self.session.state
+            after = Transitions(self.context.data, self.session.settings.unit).after(state, known)
+            concept = after.concept(known.concept)
+            uncounted.refuse(concept.name, concept.codes("accepted"), concept.codes("rejected"))
+        return decision
+
+    def _with_absent(self, decision: Decision) -> Decision:
         """Logs and settings that name no absent codes get them from today's vocabulary."""
         if decision.get("absent") or not (decision.get("family") or decision.get("codes")):
             return decision
@@ -90,7 +106,7 @@ class CurationEngine:
         return decision | {"absent": absent} if absent else decision
 
     def apply(self, decision: Decision) -> None:
-        self.session.apply(parsed(DECISION, self.completed(decision), "decision"))
+        self.session.apply(parsed(DECISION, self._with_absent(decision), "decision"))
 
     def view(self) -> View:
         return self._presenter.view()

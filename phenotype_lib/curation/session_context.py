@@ -11,6 +11,7 @@ import polars as pl
 from phenotype_lib.code_similarity.curation_data import Array, CurationData
 from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.core.codes import expand, is_pattern, parse_entries, system_of
+from phenotype_lib.curation.uncounted import UncountedCodes
 from phenotype_lib.curation.view import Code
 from phenotype_lib.vocabulary import Searcher, Vocabulary, is_group
 from phenotype_lib.vocabulary.phrases import shared_phrase
@@ -22,6 +23,7 @@ class SessionContext:
     similarities: Similarities
     vocabulary: Vocabulary
     """Read only for codes that the dataset lacks."""
+    uncounted: UncountedCodes | None = None
     _absent_relatives: dict[str, list[str]] = field(default_factory=dict)
     _other_names: dict[str, str | None] = field(default_factory=dict)
     _other_counterparts: dict[str, list[str]] = field(default_factory=dict)

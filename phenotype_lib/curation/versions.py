@@ -33,6 +33,11 @@ def start_from(workspace: Workspace, reference: str) -> Start:
     concept, provenance = _listed(entry), entry.provenance
     if concept is None:
         raise PhenoloopError(f"{entry.name!r} is a {entry.kind}. A session starts from a concept.")
+    if lost := sorted({*concept.events.without} - {*provenance.rejected}):
+        raise PhenoloopError(
+            f"{entry.name!r} leaves out {lost[0]} under `without`, which a session cannot keep. "
+            "Change the concept in the library."
+        )
     start = {
         "concept": entry.name,
         "codes": concept.codes,

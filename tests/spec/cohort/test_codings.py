@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from phenotype_lib import library
+from phenotype_lib import Phenoloop, library
 from phenotype_lib.cohort import open_cohort
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import Count, Events
@@ -113,6 +113,25 @@ def test_a_rejected_product_is_left_out_and_a_rejected_ingredient_is_not(workspa
     released(workspace, "cipro", [CIPRO], decisions=rejected)
     assert library.get(workspace, "cipro").definition.events.without == (DROPS,)
     assert applied(workspace, "cipro") == {"tablets", "both", "combined", "own", "blank"}
+
+
+def test_a_session_refuses_a_list_that_it_would_count_wrongly(workspace, add_map):
+    add_map()
+    make_dataset(workspace, DRUGS)
+    make_cohort(workspace)
+    released(workspace, "tablets", [TABLETS])
+    released(workspace, "oral", [CIPRO], decisions=(CodeDecision(DROPS, False, ""),))
+    released(workspace, "cipro", [CIPRO, TABLETS], decisions=(CodeDecision(DEXA, False, ""),))
+    loop = Phenoloop(workspace.root, user="ann")
+    for name, said in [("tablets", f"lists {TABLETS}"), ("oral", f"leaves out {DROPS}")]:
+        with pytest.raises(PhenoloopError, match=said):
+            loop.curate("psych", versions=[name])
+    session = loop.curate("psych", versions=["cipro"])
+    assert session.view()["concepts"][0]["patients"] == len(applied(workspace, "cipro")) == 6
+    session.decide({"action": "start", "concept": "steroid", "codes": [DEXA]})
+    for action, concept in [("start", "drops"), ("add", "steroid")]:
+        with pytest.raises(PhenoloopError, match=f"lists {DROPS}"):
+            session.decide({"action": action, "concept": concept, "codes": [DROPS]})
 
 
 def test_a_record_with_two_standard_codes_is_one_event(workspace):
