@@ -1,10 +1,12 @@
 """How common each code is likely to be at another site, however few patients have it here.
 
-A code's count is taken as negative binomial about a mean that follows its relatives' counts and the
-form of its name. The weights are fitted to the dataset itself, so no frequency is built in.
+A code's count is taken as negative binomial about a mean that follows its relatives' counts, the
+form of its name and `everyday_codes.txt`. The weights are fitted to the dataset itself.
 """
 
+import re
 from collections.abc import Iterator, Sequence
+from importlib.resources import files
 
 import numpy as np
 import polars as pl
@@ -12,6 +14,7 @@ from scipy import sparse
 
 from phenotype_lib.code_similarity.curation_data import Array, CurationData
 from phenotype_lib.code_similarity.placement import Placement
+from phenotype_lib.core.codes import SYSTEMS
 
 SHAPE = 0.25
 """Of the gamma distribution of the rates about their mean: a few codes take most patients."""
@@ -95,12 +98,28 @@ def _signs(
     shares = counterparts @ (1 / counterparts.sum(axis=0).clip(min=1))
     yield np.log(np.where(shares, shares, 1))
     yield shares == 0
+    yield from _everyday(data)
     yield tree.sizes[:size] > 1
     lowered = pl.Series(names, dtype=pl.String).str.to_lowercase()
     yield from (lowered.str.contains(form).to_numpy() for form in _FORMS)
     last = pl.Series(data.codes, dtype=pl.String).str.tail(1)
     yield from ((last == digit).to_numpy() & placement.in_hierarchy for digit in "0189")
     yield from (placement.system == n for n in np.argsort(-np.bincount(placement.system))[1:6])
+
+
+def _everyday(data: CurationData) -> Iterator[Array]:
+    """Whether each code is listed, and among the most frequent; then its first counterpart."""
+    text = files(__package__).joinpath("everyday_codes.txt").read_text(encoding="utf-8")
+    tiers, system = {}, ""
+    for word in re.sub("#.*", "", text).split():
+        if word in SYSTEMS:
+            system = word
+        else:
+            tiers[f"{system}:{word.rstrip('+')}"] = 1 + word.endswith("+")
+    own = np.array([tiers.get(code, 0) for code in data.codes])
+    linked = [tiers.get(next(iter(data.counterparts.get(code, ())), ""), 0) for code in data.codes]
+    for tier in (own, np.where(own, 0, linked)):
+        yield from (tier > 0, tier > 1)
 
 
 def _fitted(design: Array, counts: Array, repeats: Array) -> Array:

@@ -14,6 +14,7 @@ LARGEST_CATEGORY = 300
 CATEGORY_DEPTH = 4
 _UNORDERED = ("RxNorm", "SNOMED", "LOINC", "ICD10PCS")
 """Close numbers say nothing in these systems."""
+_SYMPTOM_OR_STATUS = r"^(ICD9CM:(7[89]|V)|ICD10CM:[RZ])"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,8 @@ class Placement:
     system: Array
     """An ICD system and its successor count as one."""
     in_hierarchy: Array
+    is_symptom_or_status: Array
+    """Whether it is in a chapter of ICD that serves all the others."""
     parent: Array
     category: Array
     """Such as ICD's three characters. A code with no parent below that level is its own."""
@@ -50,6 +53,7 @@ class Placement:
         return cls(
             _numbered(system.replace(dict(ERAS))),
             tree.parent[:size] >= 0,
+            (system + ":" + text).str.contains(_SYMPTOM_OR_STATUS).to_numpy(),
             line[1],
             line[-1],
             *_numbering(system, text),

@@ -15,7 +15,7 @@ from phenotype_lib.curation.strategy import Choice, Strategy
 from phenotype_lib.curation.thresholds import better_threshold
 from phenotype_lib.curation.worth import Worth, share_of
 
-LISTING = 0.001
+LISTING = 0.003
 """What a right code is worth even if it adds nobody."""
 DARING = 0.8
 """The power of the chance. Below 1, as an unlikely code that is accepted leads on to others."""
@@ -129,7 +129,7 @@ def _looks_complete(concept: CuratedConcept, missing: float, chance: float) -> b
 
 
 def _value(chance: Array, worth: Array) -> Array:
-    return chance**DARING * (LISTING + worth)
+    return chance**DARING * worth + chance * LISTING
 
 
 def _bonus(gain: Array, added: Array) -> Array:

@@ -44,15 +44,17 @@ TERMS = (
     "seen here",
     "commonness",
     "commoner than the concept",
+    "prevalence",
     "in another concept",
     "codes accepted",
     "codes rejected",
     "several systems",
     "constant",
 )
-CODE_GROUPS = ("in a hierarchy", "in none", "other system")
+CODE_GROUPS = ("in a hierarchy", "in none", "other system", "symptom or status")
 """A code is of an accepted code's system, with a hierarchy or without, or of another system. Each
-group has its own weights: a drug that shares no ancestor with a diagnosis loses nothing by it."""
+group has its own weights: a drug that shares no ancestor with a diagnosis loses nothing by it.
+Nor does "pacemaker in situ" lose much by lying in another chapter than the arrhythmias."""
 
 MOST_ROWS = 100
 """A longer list is represented by this many of its codes, and its last few."""
@@ -79,6 +81,9 @@ class SimilarityFeatures:
         self.alike = lru_cache(max(_KEPT_CELLS // max(nothing.size, 1), 4))(self._alike)
         self._patients = similarities.cooccurrence.patients.astype(np.float32)
         self._commonness = similarities.commonness.astype(np.float32)
+        self._prevalence = np.sqrt(self._commonness / (similarities.cooccurrence.rows.shape[0] + 1))
+        placement = similarities.placement
+        self._groups = np.where(placement.in_hierarchy, 3 * placement.is_symptom_or_status, 1)
         self._seen = self._padded(self._patients / (self._patients + 1))
         self._reliability = self._padded(similarities.cooccurrence.reliability)
 
@@ -90,7 +95,7 @@ class SimilarityFeatures:
         placement, accepted = self.similarities.placement, list(verdicts.accepted)
         size = placement.system.max(initial=0) + 1
         systems = np.bincount(placement.system[accepted], minlength=int(size)) > 0
-        group = np.where(systems[placement.system[of]], 1 - placement.in_hierarchy[of], 2)
+        group = np.where(systems[placement.system[of]], self._groups[of], 2)
         closest, mean = yes.closest[:, of], yes.total[:, of] / max(yes.size, 1)
         votes = np.vstack(
             [self._votes(verdicts.accepted, yes, of), self._votes(verdicts.rejected, no, of)]
@@ -103,6 +108,7 @@ class SimilarityFeatures:
             self._seen[of],
             commonness / (commonness + commonest / 10),
             np.log1p(commonness / commonest),
+            3 * self._prevalence[of],
             taken,
             np.log1p(yes.size) / 2,
             np.log1p(no.size) / 2,

@@ -58,22 +58,6 @@ def commonest(data, elsewhere, lists, most, *, titled):
     ]
 
 
-def branches(data, most, seed):
-    """Lists made from the classification alone: a category, block or chapter around a common code,
-    less some of its branches."""
-    random, tree, truth = np.random.default_rng(seed), data.tree, []
-    common = data.patients_per_code * data.proposable
-    for n, column in enumerate(random.choice(len(common), most, False, common / common.sum())):
-        line = [column, *tree.places_of(data.ancestors(data.codes[column]))]
-        top = line[max(len(line) - random.choice([1, 2, 2, 3]), 1)]
-        dropped = random.random(len(tree.nodes)) < random.uniform(0.1, 0.5) * (tree.sizes > 1)
-        dropped[line] = False
-        under = tree.columns_under(tree.nodes[top])
-        columns = under[(tree.below @ dropped)[under] == 0]
-        truth.append(TrueConcept(f"#{seed}.{n}", tuple(columns.tolist()), (int(column),)))
-    return truth
-
-
 def patients(counts, columns):
     return np.count_nonzero(np.bincount(counts[:, list(columns)].indices))
 

@@ -75,7 +75,9 @@ def fitted(rows):
     groups = len(CODE_GROUPS)
     parts = [(terms[group == n], belongs[group == n], weight[group == n]) for n in range(groups)]
     spread = np.append(np.full(len(TERMS) - 1, STRENGTH), 100 * STRENGTH)  # the constant is free
-    penalty = np.kron(np.linalg.inv(np.eye(groups) + 1), np.diag(1 / spread))
+    is_placed = np.isin(CODE_GROUPS, ["in a hierarchy", "symptom or status"])
+    shared = 1 + (np.eye(groups) + np.where(is_placed, is_placed[:, None], np.eye(groups))) / 2
+    penalty = np.kron(np.linalg.inv(shared), np.diag(1 / spread))
     weights = acceptance_model.prior().copy()
     for _ in range(STEPS):
         slopes, bends = [], []
@@ -111,7 +113,6 @@ def problems(sets, restart):
         similarities = Similarities.of(data)
         for lists in (sites.quan(system), sites.chronic(system)):
             yield similarities, sites.commonest(data, elsewhere, lists, most, titled=titled), 1
-        yield similarities, sites.branches(data, most * 2 // 3, restart + size), 0.5
 
 
 def tune(sets):
