@@ -10,7 +10,7 @@ export function startConcept(session) {
   const concept = newConcept(session.address);
   const submit = () => {
     const decision = concept.start();
-    return session.submit(decision, `started ${decision.concept}`);
+    return session.submit(decision, `started ${decision.concept}`, { turns: true });
   };
   dialog({ title: "New concept", confirm: "Start", submit }, concept.fields, concept.suggestions);
 }
@@ -31,15 +31,17 @@ export function addCodes(session, { name }) {
   );
 }
 
-export function give(session, reason) {
+export function give(session, answering) {
+  if (session.turning) return;
   const { proposal, concepts } = session.view;
   const name = proposal.name ?? proposal.code;
   const others = concepts.filter((concept) => concept.name !== proposal.concept);
   const submit = ({ to }) =>
-    session.submit(
-      { action: "give", ...proposal.subject, to, ...reason.said() },
-      `gave ${name} to ${to}`,
-    );
+    answering.withReason(async (said) => {
+      const decision = { action: "give", ...proposal.subject, to, ...said };
+      await session.submit(decision, `gave ${name} to ${to}`, { turns: true });
+      return true;
+    });
   const existing = (concept) => {
     const onclick = ({ target }) => {
       target.form.elements.to.value = concept.name;
@@ -72,7 +74,8 @@ export function explain(session, concept, { code, name, verdict, reason }) {
 }
 
 export function dropConcept(session, { name }) {
-  const submit = () => session.submit({ action: "drop", concept: name }, `removed ${name}`);
+  const submit = () =>
+    session.submit({ action: "drop", concept: name }, `removed ${name}`, { turns: true });
   dialog(
     { title: `Remove ${name} from this session?`, confirm: "Remove", submit },
     h("p", "The library is not changed, and Undo brings it back."),
@@ -91,6 +94,7 @@ export function renameConcept(session, { name }) {
 }
 
 export function finish(session) {
+  const names = session.view.concepts.map(({ name }) => name);
   const choice = ({ name, accepted_codes, patients }, index) => {
     const size = counted(accepted_codes, "code");
     const box = h("input", { type: "checkbox", name: `concept ${index}`, checked: true });
@@ -102,11 +106,13 @@ export function finish(session) {
     );
   };
   const submit = async (values) => {
-    const ticked = () =>
-      session.view.concepts.filter((_, index) => values[`concept ${index}`]).map(({ name }) => name);
+    const ticked = () => names.filter((_, index) => values[`concept ${index}`]);
     if (!ticked().length) throw new Error("Tick at least one concept.");
     const rename = async (name, to) => {
+      const before = new Set(session.view.concepts.map((each) => each.name));
       await renamed(session, name, to);
+      const index = names.indexOf(name);
+      names[index] = session.view.concepts.find((each) => !before.has(each.name))?.name ?? to;
       return { concepts: ticked(), step: session.view.step };
     };
     const options = { concepts: ticked(), notes: values.notes || null };

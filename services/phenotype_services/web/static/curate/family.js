@@ -4,7 +4,6 @@ import { h } from "../parts/dom.js";
 import { counted, named } from "../parts/format.js";
 import { keyed } from "../parts/keys.js";
 import { badge } from "../parts/widgets.js";
-import { answer } from "./proposal.js";
 
 /** A code with a box to tick or, if it has none, with its verdict. */
 export function codeLine(member, box, current = false) {
@@ -17,18 +16,18 @@ export function codeLine(member, box, current = false) {
   );
 }
 
-export function familyCard(session, reason) {
+export function familyCard(session, answering) {
   const { family, code, concept } = session.view.proposal;
   const { subject, offered } = family;
   const open = [...subject.codes, ...subject.absent];
-  const box = () => h("input", { type: "checkbox", checked: true });
-  const boxes = new Map(open.length > 1 ? open.map((each) => [each, box()]) : []);
-  const reply = (action, more) =>
-    answer(session, action, { ...subject, ...more }, reason, `the family ${family.name}`);
+  const box = (each) =>
+    h("input", { type: "checkbox", checked: true, "data-key": `tick ${concept} ${each}` });
+  const boxes = new Map(open.length > 1 ? open.map((each) => [each, box(each)]) : []);
+  const reply = (action, more) => () =>
+    answering.answer(action, { ...subject, ...more }, `the family ${family.name}`);
   const accept = () =>
     reply("accept", { unticked: open.filter((each) => !boxes.get(each).checked) })();
-  const split = () =>
-    session.decide({ action: "split", concept, family: family.code }, `split ${family.name}`);
+  const split = () => answering.answer("split", { concept, family: family.code }, family.name);
   const line = (member) => codeLine(member, boxes.get(member.code), member.code === code);
   return h(
     "section.card.family",

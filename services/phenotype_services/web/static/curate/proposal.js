@@ -7,42 +7,12 @@ import { figures } from "../parts/widgets.js";
 import { give } from "./dialogs.js";
 
 const UNNAMED = "No vocabulary here names this code. Your data team can add one.";
-const PAST = { accept: "accepted", reject: "rejected", skip: "skipped" };
 
-/** The optional reason. It outlives redrawing, and goes with the next answer. */
-export function reasonField() {
-  const leave = ({ key, target }) => ["Enter", "Escape"].includes(key) && target.blur();
-  const input = h("input.grow", {
-    "aria-label": "Reason",
-    placeholder: "Optional. Press Enter, then answer. Reviewers read it.",
-    maxlength: 2000,
-    onkeydown: leave,
-  });
-  return {
-    element: h(
-      ".row",
-      keyed("button.quiet.small", "W", "Why?", () => input.focus(), { tabindex: -1 }),
-      input,
-    ),
-    said: () => (input.value.trim() ? { reason: input.value.trim() } : {}),
-    clear: () => (input.value = ""),
-  };
-}
-
-export function answer(session, action, subject, reason, name) {
-  return () => {
-    // The next question must be in sight, whatever was last scrolled to or clicked.
-    if (!document.activeElement.closest(".proposal")) document.activeElement.blur();
-    document.querySelector(".proposal").scrollIntoView({ block: "nearest" });
-    session.decide({ action, ...subject, ...reason.said() }, `${PAST[action]} ${name}`);
-  };
-}
-
-export function proposalCard(session, reason, undo) {
+export function proposalCard(session, answering, undo) {
   const { proposal } = session.view;
   const isCode = proposal.kind === "code";
   const name = proposal.name ?? proposal.code;
-  const reply = (action) => answer(session, action, proposal.subject, reason, name);
+  const reply = (action) => () => answering.answer(action, proposal.subject, name);
   return h(
     "section.card.proposal",
     { "aria-label": "Proposal" },
@@ -63,11 +33,11 @@ export function proposalCard(session, reason, undo) {
       ".row.answers",
       keyed("button.primary", "A", "Accept", reply("accept")),
       keyed("button", "R", "Reject", reply("reject")),
-      isCode && keyed("button", "G", "Give to another", () => give(session, reason)),
+      isCode && keyed("button", "G", "Give to another", () => give(session, answering)),
       keyed("button", "S", "Skip", reply("skip")),
       undo,
     ),
-    reason.element,
+    answering.reasonField,
   );
 }
 

@@ -11,6 +11,8 @@ const UNITS = { days: "days with a code", events: "coded events" };
 export function ruleCard(session, concept) {
   const features = concept.codes.filter(({ verdict }) => verdict === "accepted");
   const feature = ({ name, code }) => h("li", h("span", name ?? code), name && h("code", code));
+  const opens = (label, open) =>
+    h("button.quiet.small", { "data-key": label, onclick: () => open(session, concept) }, label);
   const carry = () =>
     session.decide(
       { action: "carry_over", concept: concept.name },
@@ -21,11 +23,7 @@ export function ruleCard(session, concept) {
     h(
       ".row.apart",
       h("h2", "The rule", concept.based_on && h("span.muted.small", ` from ${concept.based_on}`)),
-      h(
-        ".row",
-        h("button.quiet.small", { onclick: () => renameConcept(session, concept) }, "Rename"),
-        h("button.quiet.small", { onclick: () => dropConcept(session, concept) }, "Remove concept"),
-      ),
+      h(".row", opens("Rename", renameConcept), opens("Remove concept", dropConcept)),
     ),
     h(
       ".rule",
@@ -45,7 +43,9 @@ function thresholdControl(session, { name, threshold, unit, pinned }) {
     max: 1_000_000,
     required: true,
     value: threshold,
+    name: "threshold",
     "aria-label": "Threshold",
+    "data-key": `threshold ${name}`,
   });
   const pin = (value) =>
     session.decide(
@@ -54,7 +54,7 @@ function thresholdControl(session, { name, threshold, unit, pinned }) {
     );
   const onsubmit = (event) => {
     event.preventDefault();
-    pin(input.valueAsNumber);
+    pin(event.target.elements.threshold.valueAsNumber);
   };
   return h(
     "form.row.small",

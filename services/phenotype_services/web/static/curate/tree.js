@@ -7,7 +7,9 @@ import { dialog } from "../parts/forms.js";
 import { codeLine } from "./family.js";
 
 export async function settleTree(session, { name: concept }) {
+  await session.saved();
   const { branches } = await get(`${session.address}/tree`, { concept });
+  if (document.querySelector("dialog[open]")) return;
   const title = `The codes around ${concept}`;
   const boxes = new Map();
   const drawn = branches.map((each) => branch(each, boxes));

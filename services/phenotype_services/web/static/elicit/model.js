@@ -3,6 +3,7 @@
 import { interval, lineChart } from "../parts/charts.js";
 import { h } from "../parts/dom.js";
 import { change, counted, fixed } from "../parts/format.js";
+import { isPlainKey } from "../parts/keys.js";
 import { card, select } from "../parts/widgets.js";
 import { ANSWERS, STRENGTHS, featureName } from "./round.js";
 
@@ -63,15 +64,24 @@ function pastAnswer(round, item) {
   const now = options.find(
     ([value]) => value === item.answer || value === `${item.answer} ${item.strength}`,
   )?.[0];
+  let clicked = false;
+  const onkeydown = (event) => {
+    clicked = false;
+    // A letter answers the marked question. It must not also pick the option that it begins.
+    if (/^\S$/u.test(event.key) && isPlainKey(event)) event.preventDefault();
+  };
   const onchange = ({ target }) => {
     const [answer, strength] = target.value.split(" ");
-    round.reply(item, answer, Number(strength));
+    if (clicked) target.blur(); // so that the arrows move the mark again
+    round.save(item, answer, Number(strength));
   };
   const attributes = {
     class: "small",
     "aria-label": item.name,
     "data-key": item.feature,
     onchange,
+    onkeydown,
+    onpointerdown: () => (clicked = true),
   };
   return h("li", h("span.grow", featureName(item)), select(attributes, options, now));
 }

@@ -1,11 +1,12 @@
 // The round's questions. The keys answer the marked one, and the mark moves on.
 //
-// All ten are in sight, so nobody has to wait for the model: answers given while one is being
-// saved wait in the tab's storage, and then go together.
+// All ten are in sight, so nobody has to wait for the model: an answer shows at once, and is saved
+// in its turn as a decision of its own, which one Undo takes back.
 
 import { fill, h } from "../parts/dom.js";
 import { counted, named } from "../parts/format.js";
 import { isPlainKey, keyed } from "../parts/keys.js";
+import { Repeats } from "../parts/session-input.js";
 import { undoButton } from "../parts/session-page.js";
 import { bar, empty } from "../parts/widgets.js";
 
@@ -20,6 +21,7 @@ export const STRENGTHS = [
   [2, "moderately"],
   [3, "strongly"],
 ];
+const USUAL_STRENGTH = 2;
 
 export function featureName({ name, feature, kind }) {
   return kind === "code" && name !== feature ? named({ name, code: feature }) : name;
@@ -27,52 +29,42 @@ export function featureName({ name, feature, kind }) {
 
 export class Round {
   element = h(".stack");
-  strength = 2;
+  strength = null; // as chosen for the next answer
+  #markedFeature = null; // as chosen with the arrows
+  #repeats = new Repeats();
 
   constructor(session) {
     this.session = session;
-    this.slot = `${session.slot} waiting`;
-    session.onSaved = () => this.send();
-    session.onRefused = () => {
-      sessionStorage.removeItem(this.slot); // they answer the same stale round
-      this.draw();
-    };
+    session.onQueued = () => this.draw();
     document.addEventListener("keydown", (event) => {
       const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-      if (!step || !isPlainKey(event)) return;
+      if (!step || !isPlainKey(event) || event.target.closest("select")) return;
       event.preventDefault();
-      this.marked = Math.min(
-        Math.max(this.#marked(this.#questions()) + step, 0),
-        session.view.questions.length - 1,
-      );
+      const questions = this.#questions();
+      const index = Math.min(Math.max(this.#marked(questions) + step, 0), questions.length - 1);
+      this.#markedFeature = questions[index]?.feature;
       this.draw();
     });
   }
 
-  get #waiting() {
-    return JSON.parse(sessionStorage.getItem(this.slot)) ?? [];
-  }
-
-  reply({ feature }, answer, strength) {
+  save({ feature }, answer, strength) {
     const graded = strength && ["raises", "lowers"].includes(answer) ? { strength } : {};
-    sessionStorage.setItem(
-      this.slot,
-      JSON.stringify([...this.#waiting, { feature, answer, ...graded }]),
-    );
-    [this.marked, this.strength] = [undefined, 2];
-    this.send();
+    const answers = [{ feature, answer, ...graded }];
+    this.session.decide({ action: "answer", answers }, "1 answer");
   }
 
-  send() {
-    const answers = this.#waiting;
-    if (answers.length && !this.session.pending) {
-      sessionStorage.removeItem(this.slot);
-      this.session.decide({ action: "answer", answers }, counted(answers.length, "answer"));
-    }
+  /** Giving the answer that a question has changes nothing, unless a strength was chosen first. */
+  #reply(question, answer) {
+    if (this.#repeats.includes(answer)) return;
+    const { strength } = this;
+    [this.#markedFeature, this.strength] = [null, null];
+    if (answer !== question.answer || strength)
+      this.save(question, answer, strength ?? USUAL_STRENGTH);
     this.draw();
   }
 
   draw() {
+    this.#repeats.show(this.session.view.round);
     const [questions, undo] = [this.#questions(), undoButton(this.session)];
     if (!questions.length)
       return fill(
@@ -107,9 +99,19 @@ export class Round {
     this.element.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
   }
 
-  /** With the answers that are on their way. */
+  /** The answers on their way, less those undone; and whether an Undo reaches behind them. */
+  #unsaved() {
+    const [kept, decisions] = [[], this.session.actions.map(({ body }) => body.decision)];
+    let reachesBack = false;
+    for (const decision of decisions) {
+      if (decision.action !== "undo") kept.push(decision);
+      else if (!kept.pop()) reachesBack = true;
+    }
+    return { unsaved: kept.flatMap(({ answers }) => answers), reachesBack };
+  }
+
   #questions() {
-    const unsaved = [...(this.session.pending?.body.decision.answers ?? []), ...this.#waiting];
+    const { unsaved } = this.#unsaved();
     const latest = (feature) => unsaved.findLast((each) => each.feature === feature);
     return this.session.view.questions.map((question) => ({
       ...question,
@@ -118,14 +120,16 @@ export class Round {
     }));
   }
 
-  /** None once all are answered: a key would answer a question of the next round, unseen. */
+  /** None while only the server knows which comes next: a key would answer it unseen. */
   #marked(questions) {
-    return this.marked ?? questions.findIndex(({ answer }) => !answer);
+    const chosen = questions.findIndex(({ feature }) => feature === this.#markedFeature);
+    if (chosen >= 0) return chosen;
+    return this.#unsaved().reachesBack ? -1 : questions.findIndex(({ answer }) => !answer);
   }
 
   #keys(question) {
     const answer = ([value, label, key]) =>
-      keyed("button.small", key, label, () => this.reply(question, value, this.strength), {
+      keyed("button.small", key, label, () => this.#reply(question, value), {
         disabled: !question,
       });
     const grade = ([value, label]) => {
@@ -134,7 +138,7 @@ export class Round {
         this.draw();
       };
       return keyed("button.small", String(value), label, onclick, {
-        "aria-pressed": value === this.strength,
+        "aria-pressed": value === (this.strength ?? USUAL_STRENGTH),
       });
     };
     return [
@@ -155,7 +159,7 @@ export class Round {
 
   #line(question, isMarked) {
     const button = ([answer, label]) => {
-      const onclick = () => this.reply(question, answer, this.strength);
+      const onclick = () => this.#reply(question, answer);
       return h(
         "button.small",
         {

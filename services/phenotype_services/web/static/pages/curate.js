@@ -1,8 +1,9 @@
 // Curate: one proposal at a time, with the rule that the answers are building beside it.
 
+import { Answering } from "../curate/answering.js";
 import { addCodes, finish, startConcept } from "../curate/dialogs.js";
 import { familyCard } from "../curate/family.js";
-import { proposalCard, reasonField } from "../curate/proposal.js";
+import { proposalCard } from "../curate/proposal.js";
 import { decisionsCard, progressCard, ruleCard } from "../curate/rule.js";
 import { settleTree } from "../curate/tree.js";
 import { get, me } from "../parts/api.js";
@@ -15,16 +16,17 @@ import { empty } from "../parts/widgets.js";
 
 export default async function show(main, id) {
   const session = new Session(id, main, draw);
-  const reason = reasonField();
+  const answering = new Answering(session);
   const [tabs, actions, body] = [h(".row.tabs"), h(".row"), h(".stack")];
   const spoken = h("p.unseen", { "aria-live": "polite" });
   const { entries } = await get("library");
-  session.onSaved = reason.clear;
+  session.onQueued = () => (body.querySelector('[aria-keyshortcuts="U"]').disabled = false);
 
   function draw(view) {
     if (view.kind !== "curation") return location.replace(`/elicit/${id}`);
     const concept = view.concepts.find(({ name }) => name === view.focus);
     setTitle(view.focus ?? "Curate");
+    answering.show(view.proposal);
     fill(
       tabs,
       view.concepts.map((each, index) => tab(each, index, view)),
@@ -38,8 +40,8 @@ export default async function show(main, id) {
 
   function tab({ name }, index, view) {
     const onclick = () =>
-      name !== view.focus &&
-      session.decide({ action: "focus", concept: name }, `turned to ${name}`);
+      (name !== view.focus || session.turning) &&
+      session.decide({ action: "focus", concept: name }, `turned to ${name}`, { turns: true });
     const attributes = { "aria-pressed": name === view.focus, "data-key": `tab ${name}`, onclick };
     return h("button", { ...attributes, "aria-keyshortcuts": index < 9 ? index + 1 : null }, name);
   }
@@ -53,12 +55,13 @@ export default async function show(main, id) {
       h(
         ".stack",
         view.proposal
-          ? proposalCard(session, reason, undoButton(session))
+          ? proposalCard(session, answering, undoButton(session))
           : empty(
               `No more questions on ${concept.name}`,
               "Start another concept, add a code by hand, or send your work for review.",
               undoButton(session),
             ),
+        !view.proposal && answering.isWriting && answering.reasonField,
         notices(view, concept), // below the answers, which must not move under the hand
         ending &&
           h(
@@ -66,7 +69,7 @@ export default async function show(main, id) {
             h("span.grow", "To finish, decide the codes around yours, in both ICD versions."),
             tree,
           ),
-        view.proposal?.family && familyCard(session, reason),
+        view.proposal?.family && familyCard(session, answering),
       ),
       h(
         ".stack",

@@ -27,7 +27,6 @@ export default async function show(main, id) {
 
   fill(main, h("p.loading", { role: "status" }, "Opening the session…"));
   await session.open();
-  round.send();
   const { cohort, training_patients, predicts } = session.view;
   const about = await aboutLine(cohort, counted(training_patients, "training patient"), predicts);
   const actions = h(

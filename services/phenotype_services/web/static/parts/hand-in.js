@@ -19,7 +19,7 @@ export function reviewChoice() {
 
 /** `rename` is that of `settling`. */
 export async function handIn(session, options, wantsReview, rename) {
-  if (session.pending) throw new Error("The last decision is still being saved.");
+  await session.saved();
   const { step } = session.view;
   const save = (answer) => post(`${session.address}/drafts`, { ...options, step, ...answer });
   const { drafts } = await settling(save, rename).catch((error) => {

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 
-const TYPING = "input:not([type=checkbox]), textarea, select, dialog";
+const TYPING = "input:not([type=checkbox]), textarea, dialog";
 
 export function keyed(selector, key, label, onclick, attributes = {}) {
   const all = { "aria-keyshortcuts": key, "data-key": `key ${key}`, onclick, ...attributes };

@@ -15,6 +15,7 @@ export async function aboutLine(cohort, size, outcome) {
 }
 
 export function undoButton(session) {
-  const undo = () => session.decide({ action: "undo" }, "undid the last step");
-  return keyed("button.quiet", "U", "Undo", undo, { disabled: !session.view.can_undo });
+  const undo = () => session.decide({ action: "undo" }, "undid the last step", { turns: true });
+  const disabled = !session.view.can_undo && !session.actions.length;
+  return keyed("button.quiet", "U", "Undo", undo, { disabled });
 }
