@@ -15,6 +15,7 @@ from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.interchange.bundle import address
 from phenotype_lib.library.entries import Entry, predecessor, reference
 from phenotype_lib.library.wording import outline
+from phenotype_lib.models.model import Model
 from phenotype_lib.publishing.citation import SiteDetails
 from phenotype_lib.publishing.downloads import Download
 from phenotype_lib.publishing.selection import Version
@@ -76,6 +77,7 @@ class Site:
             "downloads": [each for each in downloads if each.linked],
             "accepted": code_rows(entry, entry.codes, version.names),
             "rejected": code_rows(entry, entry.provenance.rejected, version.names),
+            "asked": Model.of(entry).setting.codes if version.card else (),
         }
         paths = [page_of(entry)]
         paths += [f"{address(entry.name)}/{PAGE}"] if version is family.current else []
@@ -130,7 +132,7 @@ class Site:
 
     def _search_index(self) -> str:
         """A script, since a page that is opened from a file may not fetch. One name a line."""
-        lines = [json.dumps(_searched(family.current)) for family in self.families.values()]
+        lines = [json.dumps(_searched(family)) for family in self.families.values()]
         return "".join(["const LIBRARY = [\n", *(f"{line},\n" for line in lines), "];\n"])
 
 
@@ -138,12 +140,13 @@ def page_of(entry: Entry) -> str:
     return f"{address(entry.name, entry.version)}/{PAGE}"
 
 
-def _searched(version: Version) -> Mapping[str, object]:
+def _searched(family: NameVersions) -> Mapping[str, object]:
+    version = family.current
     entry, provenance = version.entry, version.entry.provenance
     words = (entry.name, provenance.notes, *provenance.uses, *provenance.references, *entry.authors)
     return {
         "name": entry.name,
-        "hash": entry.hash,
+        "hashes": [[each.entry.version, each.entry.hash] for each in family.versions],
         "text": " ".join(words),
         "codes": [[code, version.names.get(code, "")] for code in all_codes(entry)],
     }

@@ -87,6 +87,8 @@ def diff(
 def changes(before: Entry | None, after: Entry, names: Mapping[str, str]) -> Changes:
     old, new = set(all_codes(before) if before else ()), set(all_codes(after))
     was, now = _facts(before) if before else {}, _facts(after)
+    if before:
+        was, now = was | _verdicts(before, after), now | _verdicts(after, before)
     return {
         "before": before.ref if before else None,
         "after": after.ref,
@@ -100,6 +102,19 @@ def changes(before: Entry | None, after: Entry, names: Mapping[str, str]) -> Cha
             if was.get(what) != now.get(what)
         ],
     }
+
+
+def _verdicts(entry: Entry, other: Entry) -> dict[str, str]:
+    """Its rejections and reasons where the other's differ, less what the lists of codes show."""
+    moved = set(entry.codes) ^ set(other.codes)
+    theirs = {(each.code, each.reason) for each in other.provenance.decisions}
+    rejected = set(entry.provenance.rejected) - set(other.provenance.rejected) - moved
+    reasons = [
+        f"{each.code}: {each.reason}"
+        for each in entry.provenance.decisions
+        if not each.is_stock and each.code not in moved and (each.code, each.reason) not in theirs
+    ]
+    return {"rejected": ", ".join(sorted(rejected)), "reasons": "\n".join(reasons)}
 
 
 def _meaning(entry: Entry) -> Phenotype | Model:

@@ -10,12 +10,12 @@ from phenotype_lib.core.errors import ConflictError, PhenoloopError
 from phenotype_lib.library.conflicts import OnConflict
 from phenotype_lib.session import log
 from phenotype_lib.session.engine import Decision, Options, Position, Saver, kind_of_session
+from phenotype_lib.session.log import UNDO
 from phenotype_lib.session.parsing import Strict, Text, parsed
 from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.workspace import local_user
 
-UNDO = "undo"
 View = TypeVar("View", default=Any)
 """The record that a kind of session shows: its engine's view with a `Position`."""
 
@@ -75,7 +75,7 @@ class LiveSession(Generic[View]):
         decision = self._completed(decision)
         if not undo:
             self.engine.apply(decision)
-        elif not self._in_force():
+        elif not log.in_force(self.entries):
             raise PhenoloopError("There is nothing to undo.")
         request_id, user = request_id or uuid.uuid4().hex, user or self.user
         entry = log.Entry(len(self.entries) + 1, request_id, decision, user, now())
@@ -119,7 +119,7 @@ class LiveSession(Generic[View]):
             kind=self.record.kind,
             cohort=self.record.cohort,
             step=len(self.entries),
-            can_undo=bool(self._in_force()),
+            can_undo=bool(log.in_force(self.entries)),
         )
         return {**self.engine.view(), **position}
 
@@ -144,18 +144,9 @@ class LiveSession(Generic[View]):
             self._replay()
         self._artefacts_seen = last
 
-    def _in_force(self) -> list[Decision]:
-        decisions: list[Decision] = []
-        for entry in self.entries:
-            if entry.decision["action"] == UNDO:
-                decisions.pop()
-            else:
-                decisions.append(entry.decision)
-        return decisions
-
     def _replay(self) -> None:
         self.engine.reset()
-        for decision in self._in_force():
+        for decision in log.in_force(self.entries):
             try:
                 self.engine.apply(decision)
             except PhenoloopError:

@@ -1,6 +1,7 @@
 """Sessions as the database holds them: a record, and a log of decisions that only grows."""
 
 import uuid
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 
 from sqlalchemy import func, select
@@ -14,6 +15,7 @@ from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.schema.core import audit as trail
 from phenotype_lib.workspace.schema.sessions import decisions, sessions
 
+UNDO = "undo"
 MOVED = "session.move"
 STALE = "This session has moved on in another window. Look at its current state and answer again."
 
@@ -108,6 +110,17 @@ def read_log(workspace: Workspace, session_id: str, *, after: int = 0) -> list[E
     query = select(*columns).where(decisions.c.session == session_id, decisions.c.step > after)
     with workspace.db.connect() as db:
         return [Entry(**row) for row in db.execute(query.order_by(decisions.c.step)).mappings()]
+
+
+def in_force(entries: Iterable[Entry]) -> list[Decision]:
+    """The decisions that have not been undone."""
+    standing: list[Decision] = []
+    for entry in entries:
+        if entry.decision["action"] == UNDO:
+            standing.pop()
+        else:
+            standing.append(entry.decision)
+    return standing
 
 
 def append(workspace: Workspace, session_id: str, entry: Entry) -> None:

@@ -11,10 +11,10 @@ const plural = (number) => `${number.toLocaleString("en")} definition${number ==
 // An entry matches if its own text, with that of one code, holds every word.
 function match(entry, words) {
   if (words.every((word) => entry.name.includes(word))) return { rank: 0, hits: [] };
-  const rest = words.filter(
-    (word) => !entry.text.includes(word) && !(word.length >= 8 && entry.hash.startsWith(word)),
-  );
-  if (!rest.length) return { rank: 1, hits: [] };
+  const hashed = (word) => entry.hashes.filter(([, hash]) => word.length >= 8 && hash.startsWith(word));
+  const rest = words.filter((word) => !entry.text.includes(word) && !hashed(word).length);
+  const versions = words.flatMap(hashed).map(([version]) => ({ shown: `version ${version}` }));
+  if (!rest.length) return { rank: 1, hits: versions };
   const hits = entry.codes.filter((code) => rest.every((word) => code.text.includes(word)));
   return hits.length ? { rank: 2, hits } : null;
 }
@@ -29,7 +29,7 @@ function startSearch(input) {
   const body = document.querySelector("#entries tbody");
   const entries = LIBRARY.map((entry, number) => ({
     row: body.rows[number],
-    hash: entry.hash,
+    hashes: entry.hashes,
     name: folded(entry.name),
     text: folded(entry.text),
     codes: entry.codes.map((pair) => ({ shown: pair.join(" "), text: folded(pair.join(" ")) })),

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from phenotype_lib import review
+from phenotype_lib import library, review
 from phenotype_lib.library import CodeDecision, Concept, Rule
 from phenotype_lib.library.editing import edit
 from phenotype_lib.publishing import publish
@@ -67,6 +67,13 @@ def test_search_by_name_code_and_code_name(page, site):  # noqa: F811
     assert found(page, "panic") == ["psych"]
     assert found(page, "no such thing") == []
     expect(page.get_by_role("status")).to_have_text("0 of 7 definitions")
+
+
+def test_search_by_the_hash_of_an_older_version(page, site):  # noqa: F811
+    older = library.get(Workspace(site.parent / "workspace"), "insomnia@1")
+    page.goto((site / "index.html").as_uri())
+    assert found(page, older.hash[:12]) == ["insomnia"]
+    expect(page.locator(".hit")).to_have_text("version 1")
 
 
 def test_from_a_search_to_a_version_and_its_history(page, site):  # noqa: F811

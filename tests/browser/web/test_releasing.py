@@ -3,7 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
+from phenotype_lib import review
 from phenotype_lib.library import CodeDecision
+from phenotype_lib.library.editing import edit
 from phenotype_lib.workspace import Workspace
 from tests.support.events import make_dataset
 from tests.support.library import drafted
@@ -46,3 +48,26 @@ def test_text_is_released_one_by_one_at_approval_and_in_one_step_later(service, 
     viewer.reload()
     expect(viewer.get_by_text("Deprecated by anna: Missed two kinds")).to_be_visible()
     expect(viewer.locator("main")).not_to_contain_text("MRN")
+
+
+def test_a_review_says_what_changed_and_what_became_of_it(service, visit):
+    space, code = service.workspace, "ICD9CM:311"
+    drafted(space, "sad", [code], user="carl")
+    review.approve(space, "sad", user="anna")
+    drafted(space, "sad", [code], user="carl")
+    page = visit(service, "anna", "/review/sad")
+    expect(page.get_by_text("approving it makes no new version")).to_be_visible()
+
+    review.submit(space, "sad", user="carl")
+    edit(space, "sad", user="carl", add=[code], reason="The usual code")
+    page.reload()
+    expect(page.get_by_text("Once approved, it is version 2")).to_be_visible()
+    expect(page.get_by_text("changed while it was in review")).to_be_visible()
+    expect(page.get_by_role("row", name="Reasons")).to_contain_text(f"{code}: The usual code")
+
+    page.get_by_label("Comment (optional)").fill("Half written")
+    page.get_by_label("Add a comment").fill("A remark")
+    page.get_by_role("button", name="Comment", exact=True).click()
+    expect(page.locator(".history")).to_contain_text("A remark")
+    expect(page.get_by_label("Add a comment")).to_have_value("")
+    expect(page.get_by_label("Comment (optional)")).to_have_value("Half written")

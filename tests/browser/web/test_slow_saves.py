@@ -107,7 +107,7 @@ def test_undo_takes_back_one_quick_answer_and_a_key_leaves_past_answers_alone(el
     page, session, questions = eliciting
     first, second, third = (each["feature"] for each in questions[:3])
     with slow_saves(page):
-        page.keyboard.type("lu3rlru")
+        page.keyboard.type("lu3rlllluuu")
         expect(page.get_by_text("2 of 10 answered")).to_be_visible()
     assert answers(session) == {first: ("raises", 3), second: ("lowers", 2)}
     with slow_saves(page):

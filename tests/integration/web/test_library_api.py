@@ -112,6 +112,7 @@ def test_a_fitted_model_is_a_draft_with_validation_figures(service):
     [
         ("bundle.json", "{}", "approved versions"),
         ("../concepts.csv", "concept,code", "query.filename"),
+        ("concepts", "concept,code", "such as .csv"),
         ("list.csv", "colour,size\nred,1\n", "list.csv"),
         ("rules.yaml", "name: [", "rules.yaml"),
     ],

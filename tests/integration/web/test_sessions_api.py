@@ -49,6 +49,21 @@ def test_a_session_goes_from_a_search_to_a_draft_with_its_reasons(live_service):
     assert ("carl", "session.accept") in trail
 
 
+def test_the_list_has_what_stands_and_goes_back_to_the_oldest(live_service):
+    client = live_service.client("anna")
+    session = ApiSession(client)
+    for name in ("one", "two", "three"):
+        session.decide(**SEED | {"concept": name})
+    session.decide(action="undo")
+    session.decide(action="focus", concept="one")
+    session.decide(action="drop", concept="two")
+    taught = ApiSession(client, kind="elicitation")
+    [listed] = ok(client.get("/api/v1/sessions?offset=1&limit=1"))["sessions"]
+    assert (listed["step"], listed["decisions"], listed["concepts"]) == (6, 3, ["one"])
+    [listed] = ok(client.get("/api/v1/sessions?kind=elicitation"))["sessions"]
+    assert listed["id"] == taught.id
+
+
 def test_a_session_is_its_owners_alone(live_service, session):
     admin = live_service.client("adam")
     refusal(admin.get(session.path), 403)

@@ -1,9 +1,10 @@
 """Definitions in other tools' formats."""
 
+import re
 from typing import Annotated, Literal
 
 from fastapi import Depends, Query, Request
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.interchange.exporting import export
@@ -16,7 +17,17 @@ from phenotype_services.web.small_cell_suppression import gated_router
 
 router = gated_router(f"{PREFIX}/library", "Import and export")
 
-FileName = Annotated[str, Field(pattern=r"^[^/\\\x00-\x1f]{1,60}\.[A-Za-z]{2,7}$")]
+
+def _file_name(name: str) -> str:
+    if not re.fullmatch(r"[^/\\\x00-\x1f]{1,60}\.[A-Za-z]{2,7}", name):
+        raise ValueError(
+            "The file's name must end in its format, such as .csv, .json or .yaml. Before that "
+            "it may have up to 60 characters, and no folder"
+        )
+    return name
+
+
+FileName = Annotated[str, AfterValidator(_file_name)]
 
 
 class Importing(Overwriting):

@@ -15,7 +15,7 @@ from phenotype_lib.curation import view as curation_view
 from phenotype_lib.elicitation import decisions as elicitation
 from phenotype_lib.elicitation import shapes
 from phenotype_lib.session import log
-from phenotype_lib.session.engine import Options, Position
+from phenotype_lib.session.engine import Decision, Options, Position
 from phenotype_lib.vocabulary.search import MAX_QUERY
 from phenotype_lib.workspace import Workspace
 from phenotype_services.sessions.host import HostedSession
@@ -72,6 +72,8 @@ class SessionSummary(TypedDict):
     kind: str
     cohort: str
     step: Number
+    decisions: Number
+    """Those that stand, without turns from one concept to another."""
     used_at: str
     concepts: list[str]
 
@@ -119,10 +121,15 @@ def _hosted(workspace: Space, host: Sessions, caller: Account, session: str) -> 
 
 @router.get("")
 def list_sessions(
-    workspace: Space, caller: Curator, limit: Annotated[int, Query(ge=1, le=200)] = 20
+    workspace: Space,
+    caller: Curator,
+    limit: Annotated[int, Query(ge=1, le=200)] = 20,
+    offset: Annotated[int, Query(ge=0, description="How many to pass over.")] = 0,
+    kind: Literal["curation", "elicitation"] | None = None,
 ) -> SessionList:
     """Your sessions, the last used first."""
-    found = log.find_sessions(workspace, owner=caller.name)[:limit]
+    of_kind: dict[str, str] = {"kind": kind} if kind else {}
+    found = log.find_sessions(workspace, owner=caller.name, **of_kind)[offset : offset + limit]
     return {"sessions": [_summary(workspace, record) for record in found]}
 
 
@@ -209,16 +216,25 @@ def _shown(view: View) -> View:
 def _summary(workspace: Workspace, record: log.SessionRecord) -> SessionSummary:
     """From the log alone, so that a list wakes no actor."""
     entries = log.read_log(workspace, record.id)
-    decided = [*(record.settings.get("concepts") or ()), *(entry.decision for entry in entries)]
-    named = [each.get("concept") for each in decided] if record.kind == "curation" else []
-    for each in decided if record.kind == "curation" else ():
-        if each.get("action") == "rename":
-            named = [each["to"] if name == each["concept"] else name for name in named]
+    standing = log.in_force(entries)
     return SessionSummary(
         id=record.id,
         kind=record.kind,
         cohort=record.cohort,
         step=len(entries),
+        decisions=sum(each["action"] != "focus" for each in standing),
         used_at=entries[-1].at if entries else record.created_at,
-        concepts=list(dict.fromkeys(filter(None, named))),
+        concepts=_concepts(record, standing) if record.kind == "curation" else [],
     )
+
+
+def _concepts(record: log.SessionRecord, standing: list[Decision]) -> list[str]:
+    named: dict[str, None] = {}
+    for each in [*(record.settings.get("concepts") or ()), *standing]:
+        if each.get("action") == "rename":
+            named = {each["to"] if name == each["concept"] else name: None for name in named}
+        elif each.get("action") == "drop":
+            named.pop(each["concept"], None)
+        else:
+            named |= dict.fromkeys(each[key] for key in ("concept", "to") if key in each)
+    return list(named)

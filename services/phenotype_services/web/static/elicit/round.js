@@ -96,6 +96,8 @@ export class Round {
         h(".keys", this.#keys(questions[marked]), undo),
       ),
     );
+    const { offsetHeight } = this.element.querySelector(".keys"); // they wrap on a narrow screen
+    this.element.style.setProperty("--keys-height", `${offsetHeight}px`);
     this.element.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
   }
 

@@ -77,7 +77,7 @@ export function exportButton(entry) {
         ),
       ),
     );
-  return entry.kind !== "model" && opens("Download", open);
+  return opens("Download", open);
 }
 
 export function deprecateButton(entry, refresh) {

@@ -1,7 +1,7 @@
 // The cards that a draft and a version share.
 
 import { get, may, path, post } from "../parts/api.js";
-import { h } from "../parts/dom.js";
+import { fill, h } from "../parts/dom.js";
 import { counted, when } from "../parts/format.js";
 import { field, form } from "../parts/forms.js";
 import { card, facts, later, table } from "../parts/widgets.js";
@@ -85,7 +85,7 @@ export function aboutCard(entry, ...more) {
   );
 }
 
-export function discussionCard(entry, refresh) {
+export function discussionCard(entry) {
   const line = ({ action, user, at, text, version }) =>
     h(
       "li",
@@ -99,28 +99,29 @@ export function discussionCard(entry, refresh) {
       ),
       !RELEASES.includes(action) && text && h("p.prose", text),
     );
+  const lines = ({ history }) => history.filter(({ action }) => action in DEEDS).map(line);
+  const list = h("ol.history", lines(entry));
+  const box = field(
+    "Add a comment",
+    "comment",
+    {
+      rows: 2,
+      required: true,
+      maxlength: 10_000,
+      placeholder: "Comments are never published.",
+      "data-key": "discussion",
+    },
+    "textarea",
+  );
+  // The rest of the page stays as it was read, with what was typed and ticked there.
   const comment = async (values) => {
     await post(path`library/${entry.ref}/comments`, values);
-    await refresh();
+    box.control.value = "";
+    fill(list, lines(await get(path`library/${entry.ref}`)));
   };
   return card(
     "History and comments",
-    h("ol.history", entry.history.filter(({ action }) => action in DEEDS).map(line)),
-    may("curator") &&
-      form(
-        comment,
-        field(
-          "Add a comment",
-          "comment",
-          {
-            rows: 2,
-            required: true,
-            maxlength: 10_000,
-            placeholder: "Comments are never published.",
-          },
-          "textarea",
-        ),
-        h(".row", h("button", { "data-key": "comment" }, "Comment")),
-      ),
+    list,
+    may("curator") && form(comment, box, h(".row", h("button", "Comment"))),
   );
 }

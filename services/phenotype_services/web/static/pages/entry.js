@@ -76,7 +76,7 @@ export default async function show(main, ref) {
         ),
         chartsCard(entry, cohorts),
         releaseCard(entry, preview, refresh),
-        discussionCard(entry, refresh),
+        discussionCard(entry),
       ),
     ),
   );

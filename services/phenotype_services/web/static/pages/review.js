@@ -16,6 +16,7 @@ import { get, may, path, post } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
 import { counted, words } from "../parts/format.js";
 import { field, form } from "../parts/forms.js";
+import { keepingInput } from "../parts/session-input.js";
 import { badge, card, heading } from "../parts/widgets.js";
 
 export default async function show(main, ref) {
@@ -25,18 +26,23 @@ export default async function show(main, ref) {
     error.status === 404 ? get(path`library/${name}`) : Promise.reject(error),
   );
   if (entry.version) return location.replace(pageOf(entry)); // it has been approved since
-  const [changes, preview, { cohorts }] = await Promise.all([
+  const last = entry.versions.at(-1);
+  const meansTheSame = last?.state === "approved" && last.hash === entry.hash;
+  const [changes, preview, { cohorts }, twin] = await Promise.all([
     get(`${address}/diff`),
     get(`${address}/preview`),
     get("cohorts"),
+    meansTheSame && get(path`library/${name}@${last.version}`),
   ]);
   const refresh = () => show(main, ref);
-  const next = (entry.versions.at(-1)?.version ?? 0) + 1;
-  fill(
-    main,
+  const future =
+    twin && twin.review_hash === entry.review_hash
+      ? `It is the same as version ${last.version}, so approving it makes no new version.`
+      : `Once approved, it is version ${(last?.version ?? 0) + 1}.`;
+  const content = [
     heading(
       [entry.name, " ", badge(entry.state)],
-      `${words(entry.kind)} by ${entry.authors.join(", ")}. Once approved, it is version ${next}.`,
+      `${words(entry.kind)} by ${entry.authors.join(", ")}. ${future}`,
       reviseButton(entry, cohorts),
       discardButton(entry),
     ),
@@ -55,11 +61,12 @@ export default async function show(main, ref) {
       h(
         ".stack",
         decisionCard(entry, preview, refresh),
-        discussionCard(entry, refresh),
+        discussionCard(entry),
         aboutCard(entry),
       ),
     ),
-  );
+  ];
+  keepingInput(main, () => fill(main, content));
 }
 
 function decisionCard(entry, preview, refresh) {
@@ -80,13 +87,16 @@ function decisionCard(entry, preview, refresh) {
     if (result.version) location.assign(`${pageOf(result)}?approved`);
     else await refresh();
   };
-  const last = entry.history.findLast(({ action }) =>
-    ["save", "submit", "send_back"].includes(action),
+  const turn = entry.history.findLast(({ action }) =>
+    ["submit", "send_back", "approve", "confirm", "discard"].includes(action),
   );
   return card(
     mayApprove ? "Your decision" : "Review",
-    last?.action === "send_back" &&
-      h("p.notice.warn.prose", `${last.user} sent it back${last.text ? ": " : "."}${last.text}`),
+    turn?.action === "send_back" &&
+      h("p.notice.warn.prose", `${turn.user} sent it back${turn.text ? ": " : "."}${turn.text}`),
+    turn?.action === "submit" &&
+      !inReview &&
+      h("p.notice.warn", "It was changed while it was in review, which ended that review."),
     inReview &&
       !mayApprove &&
       h(

@@ -11,11 +11,14 @@ import { openSession, sessionPage } from "../parts/session.js";
 import { card, empty, figures, heading, select } from "../parts/widgets.js";
 
 const RECENT = 4;
+const BATCH = 40;
 
 export default async function show(main) {
-  const [{ cohorts }, { sessions }] = await Promise.all([
+  const mine = async (query) => (may("curator") ? (await get("sessions", query)).sessions : []);
+  const [{ cohorts }, sessions, taught] = await Promise.all([
     get("cohorts"),
-    may("curator") ? get("sessions", { limit: 40 }) : { sessions: [] },
+    mine({ limit: BATCH }),
+    mine({ limit: 200, kind: "elicitation" }),
   ]);
   const title = heading(
     "Start",
@@ -38,7 +41,9 @@ export default async function show(main) {
     fill(about, cohortFacts(cohort));
     fill(
       work,
-      may("curator") ? [conceptCard(cohort), cohort.outcome && elicitCard(cohort)] : viewerCard(),
+      may("curator")
+        ? [conceptCard(cohort), cohort.outcome && elicitCard(cohort, taught)]
+        : viewerCard(),
     );
   };
   const names = cohorts.map(({ name }) => name);
@@ -49,13 +54,16 @@ export default async function show(main) {
     first,
   );
   choose(first);
-  const begun = sessions.filter(({ step, concepts }) => step || concepts.length);
   fill(
     main,
     title,
-    begun.length > 0 && carryOn(begun),
+    (sessions.some(isBegun) || sessions.length === BATCH) && carryOn(sessions, mine),
     h(".columns.even", card(step(1, "Choose a cohort"), picker, about), work),
   );
+}
+
+function isBegun({ decisions, concepts }) {
+  return decisions > 0 || concepts.length > 0;
 }
 
 function step(number, title) {
@@ -109,13 +117,20 @@ function conceptCard({ name: cohort }) {
   );
 }
 
-function elicitCard({ name: cohort }) {
+function elicitCard({ name: cohort }, taught) {
   const why =
     "For small cohorts, where the data alone cannot tell which codes matter. You answer in rounds of ten.";
   const begin = () => openSession({ cohort, kind: "elicitation" });
+  const begun = taught.find((session) => session.cohort === cohort && isBegun(session));
+  const buttons = begun
+    ? [
+        h("a.button", { href: sessionPage(begun) }, "Go on with your answers"),
+        h("button.quiet", "Start afresh"),
+      ]
+    : h("button", "Start the questions");
   return card(
     "Or teach a model what you know",
-    form(begin, h(".row", h("p.muted.grow", why), h("button", "Start the questions"))),
+    form(begin, h(".row", h("p.muted.grow", why), buttons)),
   );
 }
 
@@ -127,24 +142,35 @@ function viewerCard() {
   );
 }
 
-function carryOn(sessions) {
+function carryOn(first, mine) {
   const tile = (session) =>
     h(
       "a.button",
       { href: sessionPage(session) },
       h(
         "span.clipped",
-        session.kind === "curation" ? session.concepts.join(", ") : "Questions on the outcome",
+        session.kind === "curation"
+          ? session.concepts.join(", ") || "No concept yet"
+          : "Questions on the outcome",
       ),
-      h("span.muted.small", `${session.cohort} · ${counted(session.step, "decision")}`),
+      h("span.muted.small", `${session.cohort} · ${counted(session.decisions, "decision")}`),
       h("span.muted.small", when(session.used_at)),
     );
-  const tiles = (some) => h(".suggestions", some.map(tile));
-  const older = sessions.slice(RECENT);
+  const tiles = first.filter(isBegun).map(tile);
+  const older = h(".suggestions", tiles.slice(RECENT));
+  let offset = first.length;
+  const showMore = async () => {
+    const next = await mine({ limit: BATCH, offset });
+    offset += next.length;
+    older.append(...next.filter(isBegun).map(tile));
+    more.hidden = next.length < BATCH;
+  };
+  const more = form(showMore, h(".row", h("button.small", "Show more")));
+  more.hidden = first.length < BATCH;
   return card(
     "Carry on",
-    tiles(sessions.slice(0, RECENT)),
-    older.length > 0 &&
-      h("details", h("summary.muted.small", counted(older.length, "older session")), tiles(older)),
+    h(".suggestions", tiles.slice(0, RECENT)),
+    (tiles.length > RECENT || !more.hidden) &&
+      h("details", h("summary.muted.small", "Older sessions"), h(".stack.tight", older, more)),
   );
 }

@@ -1,7 +1,8 @@
 // Calls the API. A failure is an Error with the server's sentence and a `status` (0: no answer).
 
 export const ROLES = ["viewer", "curator", "approver", "admin"];
-const COMMAND_HINT = /(?<=[.?]) [^.?]*`phenoloop [^`]*`[^.]*\./g; // of no use without a terminal
+// Of no use without a terminal. A missing vocabulary has no other remedy, so that hint stays.
+const COMMAND_HINT = /(?<=[.?]) [^.?]*`phenoloop (?!vocab )[^`]*`[^.]*\./g;
 const PATIENCE_MS = 120_000;
 
 export const me = {};

@@ -48,15 +48,16 @@ export function watchClicks(root) {
 export class Repeats {
   #question;
   #since = 0;
-  #answer;
+  #last = {};
 
   show(question) {
     if (question !== this.#question) [this.#question, this.#since] = [question, performance.now()];
   }
 
   includes(answer) {
-    const same = answer === this.#answer;
-    this.#answer = answer;
-    return same && performance.now() - this.#since < GLANCE_MS;
+    const repeated = answer === this.#last.answer && this.#question !== this.#last.question;
+    if (repeated && performance.now() - this.#since < GLANCE_MS) return true;
+    this.#last = { answer, question: this.#question };
+    return false;
   }
 }
