@@ -97,7 +97,7 @@ class Disclosure:
         out = {each.text for each in self.texts(entry) if each.released}
         entry = self.rewritten(self._listed(entry), lambda text: text if text in out else "")
         provenance = entry.provenance
-        codes = _judged_codes(entry)
+        codes = (*_judged_codes(entry), *held_codes(entry))
         shown = Provenance(
             notes=provenance.notes,
             references=provenance.references,

@@ -39,7 +39,13 @@ export async function modelCards(model) {
         ["Test part looked at", looks(model.test_looks)],
       ]),
     ),
-    card(`What raises and lowers ${KINDS[model.outcome].of}`, weights(model)),
+    card(
+      `What raises and lowers ${KINDS[model.outcome].of}`,
+      weights(model),
+      !model.horizon &&
+        model.intercept != null &&
+        h("p.muted.small", `Its intercept, before any input, is ${fixed(model.intercept, 2)}.`),
+    ),
     model.performance && performance(model),
     model.performance?.curves && survivalCard(model),
     rules(model.inputs.filter(({ rule }) => rule)),
