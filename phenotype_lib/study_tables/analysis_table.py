@@ -84,7 +84,7 @@ def analysis_table(
         )
         built = scored.cohort
     if scored and concepts is None:
-        inputs, warnings = list(scored.choice.inputs), []
+        inputs, warnings = list(scored.choice.inputs), list[str]()
     else:
         inputs, warnings = concepts_for(workspace, [built], concepts)
     columns = [
