@@ -106,7 +106,7 @@ class Records:
         if column not in self.events.columns:
             return np.full(len(rows), np.nan)
         if not self.events.height:
-            values = np.zeros(len(rows))
+            values: NDArray[Any] = np.zeros(len(rows), np.int32)
         elif (stored := self.events[column]).has_nulls():  # a copy as floats would be large
             values = stored.gather(rows).to_physical().to_numpy()
         else:

@@ -228,7 +228,7 @@ def gated_figures(figures: Figures, gate: Gate) -> Figures:
         shown["mean_observed"] = None if hidden else gate.share(*share)
     if timed:
         for name in CONCORDANCE:
-            shown[name] = None if hidden else coarse(figures.get(name), gate)
+            shown[name] = coarse(figures[name], gate) if name in figures and not hidden else None
         risk = None if hidden else figures["mean_observed"]
         shown["mean_observed"] = risk and gated_risk(risk, figures["patients"], gate)
     return shown

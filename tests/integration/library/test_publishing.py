@@ -127,7 +127,8 @@ def numbers(value, key=""):
 def test_every_published_count_is_hidden_or_rounded(hospital):
     versions = [json.loads(path.read_text()) for path in hospital[1].rglob("version.json")]
     found = numbers([[version["baseline"], version["evidence"]] for version in versions])
-    counts = [value for key, value in found if type(value) is int and key != "from_year"]
+    not_of_patients = ("from_year", "codes", "earlier")
+    counts = [value for key, value in found if type(value) is int and key not in not_of_patients]
     assert len(counts) > 30 and all(n == 0 or (n % 10 == 0 and n > 10) for n in counts)
     shares = ("mean_observed", "ppv")  # of rounded counts
     figures = [value for key, value in found if type(value) is float and key not in shares]

@@ -224,8 +224,9 @@ def test_a_window_needs_an_index(workspace):
 
 
 def test_a_criterion_that_sql_cannot_express_is_refused_by_name():
-    with pytest.raises(PhenoloopError, match="kind 'events'"):
-        Query(Target(), indexed=False).holds(Group((Events(("ICD9CM:311",)),)))
+    first = Count(Events(("ICD9CM:311",), first_ever=True))
+    with pytest.raises(PhenoloopError, match="cannot say `first"):
+        Query(Target(), indexed=False).holds(Group((first,)))
 
 
 def test_products_count_as_their_ingredients(workspace, databases, public_data):
