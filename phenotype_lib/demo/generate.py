@@ -33,8 +33,8 @@ class _Hospital:
         self.index_day = random.integers(300, DAYS - 366, size=patients)
         self.visit_days = random.integers(DAYS, size=(patients, VISITS))
         self.events: list[pl.DataFrame] = []
-        named = bundled_layer()["codes"].drop_nulls("name")
-        self.icd9 = named.filter(pl.col("code").str.starts_with("ICD9CM:")).collect()["code"]
+        billed = bundled_layer()["codes"].filter(pl.col("status") != "heading")
+        self.icd9 = billed.filter(pl.col("code").str.starts_with("ICD9CM:")).collect()["code"]
 
     def add_condition(self, condition: Condition, extra_odds: Array | float = 0.0) -> Array:
         """Give some patients a condition and record it at their visits. Returns who has it."""

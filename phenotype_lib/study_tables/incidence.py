@@ -88,7 +88,8 @@ def _rates(pieces: pl.DataFrame, keys: list[str], gate: Gate) -> Iterator[Rate]:
     each = pieces.group_by("owner", *keys).agg(days.sum(), events.sum())
     strata = each.group_by(keys).agg(**figures).sort(keys) if keys else each.select(**figures)
     for row in strata.iter_rows(named=True):
-        rate = _rate(**{name: row[name] for name in figures}, gate=gate)
+        counts = row["patients"], row["cases"], row["events"], row["days"]
+        rate = _rate(*counts, row["variance"], gate)
         yield {**{key: str(row[key]) for key in keys}, **rate}  # type: ignore[typeddict-item]
 
 
