@@ -26,6 +26,7 @@ from tests.conftest import PUBLIC_DATA
 
 QUESTIONS = {"elixhauser": 20, "ccs": 20, "ccs_all": 20, "other_icu": 15, "icu": 15}
 FIGURES = ["code_recall", "code_precision", "concept_recall", "family_questions", "asked"]
+ENOUGH = 0.85
 EICU_MAPPING = Path(__file__).parents[3] / "examples" / "eicu" / "mapping.yaml"
 
 # Model-labelled, for tuning: none is among the ten that are reported.
@@ -135,6 +136,15 @@ def _truth(data, lists, fewest=1):
     return truth
 
 
+def recalls(data, truth, simulation):
+    """The share of each list's patients that was found, as a mean over the restarts."""
+    found = [
+        [data.holds(run.concepts[true.name].rule.columns).sum() for true in truth]
+        for run in simulation.runs
+    ]
+    return np.mean(found, axis=0) / [data.holds(true.columns).sum() for true in truth]
+
+
 @click.command(help=__doc__)
 @click.argument("names", nargs=-1, type=click.Choice(list(QUESTIONS)))
 @click.option("--restarts", default=3)
@@ -143,8 +153,9 @@ def main(names, restarts):
     for name in names or ["ccs", "icu"]:
         data, truth = getattr(sets, name)
         done = simulate(data, truth, proposals=QUESTIONS[name], restarts=restarts, families=True)
-        rows.append([name, len(truth), *map(done.summary()[0].get, FIGURES)])
-    click.echo(table(["set", "lists", *FIGURES], rows))
+        reached = int((recalls(data, truth, done) >= ENOUGH).sum())
+        rows.append([name, len(truth), *map(done.summary()[0].get, FIGURES), reached])
+    click.echo(table(["set", "lists", *FIGURES, f"lists at {ENOUGH}"], rows))
 
 
 if __name__ == "__main__":
