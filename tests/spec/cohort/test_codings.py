@@ -119,17 +119,17 @@ def test_a_session_refuses_a_list_that_it_would_count_wrongly(workspace, add_map
     add_map()
     make_dataset(workspace, DRUGS)
     make_cohort(workspace)
-    released(workspace, "tablets", [TABLETS])
+    released(workspace, "pills", [TABLETS])
     released(workspace, "oral", [CIPRO], decisions=(CodeDecision(DROPS, False, ""),))
     released(workspace, "cipro", [CIPRO, TABLETS], decisions=(CodeDecision(DEXA, False, ""),))
     loop = Phenoloop(workspace.root, user="ann")
-    for name, said in [("tablets", f"lists {TABLETS}"), ("oral", f"leaves out {DROPS}")]:
+    for name, said in [("pills", f"lists {TABLETS}"), ("oral", f"leaves out {DROPS}")]:
         with pytest.raises(PhenoloopError, match=said):
             loop.curate("psych", versions=[name])
     session = loop.curate("psych", versions=["cipro"])
     assert session.view()["concepts"][0]["patients"] == len(applied(workspace, "cipro")) == 6
     session.decide({"action": "start", "concept": "steroid", "codes": [DEXA]})
-    for action, concept in [("start", "drops"), ("add", "steroid")]:
+    for action, concept in [("start", "ocular"), ("add", "steroid")]:
         with pytest.raises(PhenoloopError, match=f"lists {DROPS}"):
             session.decide({"action": action, "concept": concept, "codes": [DROPS]})
 

@@ -65,7 +65,8 @@ def test_the_concepts_own_name_and_its_codes_names_lead_to_codes():
 def test_among_equally_likely_codes_it_asks_for_most_new_patients_first():
     codes = [f"local:{1000 * n}" for n in range(12)]
     parents = {code: "local:A" if n < 4 else f"local:B{n}" for n, code in enumerate(codes)}
-    data = noise(codes, [0.1, 0.01, 0.2, 0.05] + [0.1] * 8, parents=parents)
+    # A code that is commoner than the seed would count as much less likely.
+    data = noise(codes, [0.2, 0.01, 0.1, 0.05] + [0.1] * 8, parents=parents)
     engine = engine_on(data, {"c": codes[:1]})
     assert [answer(engine, "accept")["code"] for _ in range(2)] == [codes[2], codes[3]]
 
