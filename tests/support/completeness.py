@@ -78,6 +78,9 @@ IN_COHORTS |= _listed(
 IN_COHORTS |= _whole("CohortDefinition", "DefinitionKeys", "_OutcomeKeys") - _listed(
     CohortDefinition="exit matrix_codes", DefinitionKeys="exit base", _OutcomeKeys="rule"
 )
-IN_GENERAL = _DECLARED - IN_COHORTS - {"DefinitionKeys.base"}
+_TIMED = _listed(Outcome="horizon", Table="time_column", _OutcomeKeys="horizon time_column")
+"""No generator makes a time to event. `test_follow_up` has hand-worked answers for it."""
+IN_COHORTS -= _TIMED
+IN_GENERAL = _DECLARED - IN_COHORTS - _TIMED - {"DefinitionKeys.base"}
 """`definition: NAME` makes no node of its own."""
 assert IN_COHORTS <= _DECLARED

@@ -77,7 +77,7 @@ def test_members_labels_counts_and_rules_of_every_kind(workspace, tmp_path):
                 made |= made_in([keys, cohort.spec])
             compared += len(members)
     assert compared > 300
-    assert not IN_COHORTS - made
+    assert IN_COHORTS - made == set()
 
 
 def test_the_count_matrix_answers_as_the_events_do_on_every_node(workspace):
