@@ -114,7 +114,7 @@ def test_a_suggested_seed_starts_a_concept(service, visit):
     page.get_by_label("Find a code").click()
     expect(page.get_by_role("option", name="Anxiety state, unspecified")).to_be_visible()
     page.keyboard.type("insomnia")
-    expect(page.get_by_role("option", name="Insomnia, unspecified")).to_be_visible()
+    expect(page.get_by_role("option", name="ICD9CM:780.52")).to_be_visible()
     page.get_by_role("button", name="Start curating").click()
     expect(page.get_by_text("Choose at least one code")).to_be_visible()
     suggestion = page.locator(".suggestions button").first
