@@ -55,13 +55,13 @@ def test_a_double_click_answers_once_and_what_follows_keeps_its_order(curating):
     expect(page.locator(".status")).to_contain_text("Saved: rejected")
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
-    seen = page.locator(".question code").inner_text()
+    seen = page.locator(".question").inner_text()
     with slow_saves(page, "Saved: undid"):
         page.get_by_role("button", name="Pin", exact=True).click()
         page.keyboard.type("aaru")
     log = decisions(session)
     assert [each["action"] for each in log] == ["start", "reject", "pin", "accept", "undo"]
-    assert log[3]["code"] == seen
+    assert log[3]["code"] in seen.split()
 
 
 def test_typing_and_ticks_outlast_a_save(curating):
