@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -23,6 +24,13 @@ def program(name, *folders):
     if not (found := shutil.which(name, path=search)):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
     return found
+
+
+def npm_package(name):
+    """The folder of a package in tests/package.json. Without it the test skips, or in CI fails."""
+    if not (folder := Path(__file__).parents[1] / "node_modules" / name).is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("run npm --prefix tests ci")
+    return folder
 
 
 def wait_until(condition, what, seconds=120):
