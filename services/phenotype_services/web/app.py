@@ -14,7 +14,7 @@ from starlette.middleware.sessions import SessionMiddleware
 
 from phenotype_lib.workspace import Workspace
 from phenotype_services.sessions.host import SessionHost
-from phenotype_services.web import api, operations, pages, sign_in
+from phenotype_services.web import api, operations, pages, reference, sign_in
 from phenotype_services.web.api.definitions import Previews
 from phenotype_services.web.errors import REFUSALS, handle_errors
 from phenotype_services.web.fields import MAX_BODY
@@ -25,11 +25,6 @@ from phenotype_services.web.site import Site
 from phenotype_services.web.throttle import Throttle
 
 HEAVY_AT_ONCE = 2
-DESCRIPTION = (
-    "Curate, review and apply phenotypes. Send an API token as `Authorization: Bearer TOKEN`. "
-    "Without the patient-level permission, every count of patients, events or charts is "
-    "rounded, and a small one is null."
-)
 
 
 @asynccontextmanager
@@ -45,7 +40,7 @@ def create_app(
     app = FastAPI(
         title="Phenoloop",
         version=version("phenoloop"),
-        description=DESCRIPTION,
+        description=reference.OVERVIEW,
         openapi_url=None,  # FastAPI's own pages load a CDN
         responses=REFUSALS,
         generate_unique_id_function=lambda route: route.name,

@@ -1,13 +1,14 @@
 """The health check, the metrics and the OpenAPI document."""
 
 from fastapi import Request, Response
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 from typing_extensions import TypedDict
 
 from phenotype_lib.core.errors import BusyError
+from phenotype_services.web import reference
 from phenotype_services.web.access import Space, Viewer
 from phenotype_services.web.small_cell_suppression import gated_router
 
@@ -29,7 +30,7 @@ def health(workspace: Space) -> Health:
     return {"status": "ok"}
 
 
-@router.get("/metrics", response_class=Response)
+@router.get("/metrics", response_class=PlainTextResponse)
 def metrics(request: Request, _caller: Viewer) -> Response:
     """Requests, their times and live sessions, in Prometheus's text format."""
     text = generate_latest(request.app.state.metrics.registry)
@@ -38,4 +39,4 @@ def metrics(request: Request, _caller: Viewer) -> Response:
 
 @router.get("/openapi.json", include_in_schema=False)
 def openapi(request: Request, _caller: Viewer) -> Response:
-    return JSONResponse(request.app.openapi())
+    return JSONResponse(reference.document(request.app))
