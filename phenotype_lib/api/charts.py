@@ -8,7 +8,7 @@ from phenotype_lib.api.inputs import File
 from phenotype_lib.core.executor import Executor
 from phenotype_lib.core.small_cells import EXACT
 from phenotype_lib.diagnostics import blind_review, chart_review
-from phenotype_lib.diagnostics.chart_results import ChartReview, Verdicts
+from phenotype_lib.diagnostics.chart_results import ChartReview, ReviewResult
 from phenotype_lib.diagnostics.chart_sampling import ChartPlan, ChartSample, Design, Sampler
 from phenotype_lib.workspace import Workspace, locks
 
@@ -34,7 +34,7 @@ class Charts:
                 self.workspace, self.ref, out=out, user=self.user, executor=self.executor, **options
             )
 
-    def read_verdicts(self, path: File) -> Verdicts:
+    def read_verdicts(self, path: File) -> ReviewResult:
         return chart_review.read_verdicts(self.workspace, self.ref, path, user=self.user)
 
     def start(self, **options: Any) -> blind_review.Progress:

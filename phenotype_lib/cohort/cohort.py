@@ -161,14 +161,17 @@ class Cohort:
 
     @property
     def has_follow_up(self) -> bool:
-        outcome = self.spec.outcome
-        return bool(self.outcome_kind and outcome and (outcome.horizon or not outcome.table))
+        """Days of follow-up count from the index, so they cannot place an earlier outcome."""
+        if not (self.outcome_kind and (outcome := self.spec.outcome)):
+            return False
+        opens = outcome.days[0] if outcome.days else None
+        return bool(outcome.horizon or not (outcome.table or (opens or 0) < 0))
 
     def _follow_up(self) -> pl.DataFrame:
         if not (self.has_follow_up and (outcome := self.spec.outcome)):
             raise PhenoloopError(
-                f"The cohort {self.name!r} has no follow-up. Give it an `outcome` with `days`, or "
-                "labels with `type: time_to_event`, and build it without --as-of."
+                f"The cohort {self.name!r} has no follow-up. Give it an `outcome` with `days` "
+                "from day 0 on, or labels with `type: time_to_event`, and build it without --as-of."
             )
         needs = Needs.of([outcome.match] if outcome.match else [], self.dataset.code_names())
         return pl.concat(

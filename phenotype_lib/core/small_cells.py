@@ -1,7 +1,8 @@
 """The one gate that counts pass before they leave the workspace's owner."""
 
-from dataclasses import dataclass
-from typing import Any, TypeVar
+import decimal
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeVar
 
 from phenotype_lib.core.records import estimate_keys, inner_shapes, is_countless, is_ungated
 
@@ -19,19 +20,41 @@ class Gate:
     """
 
     minimum: int = 11
+    hides_zero: bool = False
+
+    @property
+    def is_exact(self) -> bool:
+        return self.minimum <= 1
 
     def hides(self, count: int) -> bool:
-        return 0 < count < self.minimum
+        return count < self.minimum and (count > 0 or self.hides_zero)
+
+    def within(self, patients: int) -> Self:
+        """For counts among so many patients. Where they are few, a zero would tell of each."""
+        return replace(self, hides_zero=True) if self.hides(patients) else self
 
     def count(self, count: int) -> int | None:
         """The count as it may be shown, or None if it is hidden."""
         if self.hides(count):
             return None
-        if count == 0 or self.minimum <= 1:
+        if count == 0 or self.is_exact:
             return int(count)
         nearest = (count + ROUNDING // 2) // ROUNDING
         lowest = -(-self.minimum // ROUNDING)  # never round down into the hidden range
         return int(max(nearest, lowest) * ROUNDING)
+
+    def span(self, count: int) -> tuple[int, int]:
+        """The least and the most of all counts that are shown as this one is.
+
+        >>> [Gate().span(count) for count in (0, 3, 12, 47)]
+        [(0, 0), (1, 10), (11, 24), (45, 54)]
+        """
+        if (shown := self.count(count)) is None:
+            return int(not self.hides_zero), self.minimum - 1
+        if shown == 0 or self.is_exact:
+            return shown, shown
+        least = self.minimum if shown == self.count(self.minimum) else shown - ROUNDING // 2
+        return least, shown + ROUNDING // 2 - 1
 
     def share(self, part: int, whole: int) -> float | None:
         """`part / whole` from the rounded counts; None if either side of the split is hidden."""
@@ -40,6 +63,17 @@ class Gate:
             return None
         return top / bottom
 
+    def figure(self, value: float | None) -> float | None:
+        """To two significant digits: more would let exact counts be worked out."""
+        return value if value is None or self.is_exact else float(f"{value:.2g}")
+
+    def interval(self, low: float, high: float) -> list[float]:
+        """Likewise, but rounded outwards, so that it still holds its estimate."""
+        if self.is_exact:
+            return [low, high]
+        ends = ((low, decimal.ROUND_FLOOR), (high, decimal.ROUND_CEILING))
+        return [float(decimal.Context(2, way).create_decimal(f"{end:.12g}")) for end, way in ends]
+
     def text(self, count: int) -> str:
         shown = self.count(count)
         return f"<{self.minimum}" if shown is None else f"{shown:,}"
@@ -47,7 +81,7 @@ class Gate:
     def covered(self, record: Record, shape: Any) -> Record:
         """A copy of a record of the type `shape` with its counts gated. A whole number that the
         type does not declare to be something else is taken for a count."""
-        return record if self.minimum <= 1 else self._covered(record, (shape,))
+        return record if self.is_exact else self._covered(record, (shape,))
 
     def _covered(self, value: Any, shapes: tuple[Any, ...]) -> Any:
         if isinstance(value, dict) and not is_countless(shapes):

@@ -10,9 +10,8 @@ from phenotype_lib.core.records import Counted
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.diagnostics.intervals import Interval, kappa, paired_difference, proportion
 
-CELLS = ("true_positives", "false_positives", "false_negatives", "true_negatives")
 Cells = list[int]
-"""Exact counts, in the order of `CELLS`."""
+"""Exact counts: true positives, false positives, false negatives and true negatives."""
 
 
 class Measures(TypedDict):
@@ -44,12 +43,13 @@ def cells_of(label: pl.Series, found: pl.Series) -> Cells:
 
 def accuracy(cells: Cells, gate: Gate) -> Accuracy:
     """Every figure comes from the gated cells, and so tells no more than they do."""
-    tp, fp, fn, tn = map(gate.count, cells)
+    tp, fp, fn, tn = cells
+    gate = gate.within(sum(cells))
     return {
-        "true_positives": tp,
-        "false_positives": fp,
-        "false_negatives": fn,
-        "true_negatives": tn,
+        "true_positives": gate.count(tp),
+        "false_positives": gate.count(fp),
+        "false_negatives": gate.count(fn),
+        "true_negatives": gate.count(tn),
         "sensitivity": proportion(tp, fn, gate),
         "specificity": proportion(tn, fp, gate),
         "ppv": proportion(tp, fp, gate),

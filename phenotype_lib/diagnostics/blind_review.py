@@ -21,7 +21,7 @@ from phenotype_lib.core.records import Counted, Number
 from phenotype_lib.core.small_cells import EXACT
 from phenotype_lib.dataset import open_dataset, stable_hash
 from phenotype_lib.dataset.reviewed import drop_edited_charts
-from phenotype_lib.diagnostics.chart_results import REVIEW, ChartReview, counted, shown
+from phenotype_lib.diagnostics.chart_results import REVIEW, ChartReview, shown, tally
 from phenotype_lib.diagnostics.chart_sampling import Design, Sampler
 from phenotype_lib.diagnostics.chart_timeline import ChartView, PatientTimeline, timeline
 from phenotype_lib.diagnostics.population import window
@@ -148,7 +148,7 @@ def finish(workspace: Workspace, review: str, *, user: str) -> Reading:
                 raise PhenoloopError("This review has no yes or no yet, so it has no result.")
             query = select(charts.c.number, charts.c.stratum).filter_by(review=review)
             strata = {each.number: each.stratum for each in db.execute(query)}
-            content = counted(
+            content = tally(
                 row.sample | {"drawn_patients": len(strata)},
                 [(strata[number], each[0]) for number, each in said.items()],
                 [(each[0], each[1]) for each in said.values() if len(each) > 1],

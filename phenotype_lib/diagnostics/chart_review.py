@@ -15,10 +15,10 @@ from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.diagnostics.chart_results import (
     REVIEW,
     ChartReview,
-    Verdicts,
-    counted,
+    ReviewResult,
     exactly,
     shown,
+    tally,
 )
 from phenotype_lib.diagnostics.chart_sampling import ChartSample, Design, Sampler
 from phenotype_lib.diagnostics.stratified import FOUND
@@ -70,7 +70,7 @@ def draw(
 
 def read_verdicts(
     workspace: Workspace, ref: str, path: str | os.PathLike[str], *, user: str
-) -> Verdicts:
+) -> ReviewResult:
     """Attach a filled-in sample's result to the definition. Reading a sample again replaces it."""
     entry = library.get(workspace, ref, or_draft=True)
     rows = read_table(path, required=("chart", "verdict"))
@@ -86,7 +86,7 @@ def read_verdicts(
         )
     strata = stored.pop("chart_strata", str(FOUND) * stored["drawn_patients"])
     verdicts = [(int(strata[chart - 1]), said) for chart, said in given.iter_rows()]
-    review = counted(cast(ChartSample, stored), verdicts)
+    review = tally(cast(ChartSample, stored), verdicts)
     attachment = library.attach(workspace, entry, kind=REVIEW, content=review, user=user)
     return exactly(attachment) | {"ref": entry.ref}
 

@@ -112,6 +112,7 @@ def diagnose(
     step = partial(_tally, population, everything, chosen, singly, listed)
     parts = executor.map(step, range(population.dataset.shards), "Diagnosing")
     patients = sum(part.patients for part in parts)
+    gate = gate.within(patients)
     together = np.sum([part.together for part in parts], axis=0)
     groups = _summed([part.groups for part in parts], "by", "group", "order").sort("by", "order")
     vocabulary = load_vocabulary(workspace, population.dataset)
@@ -125,7 +126,8 @@ def diagnose(
                 ref=entry.ref,
                 kind=entry.kind,
                 **found_among(int(together[number, number]), patients, gate),
-                groups=list(_groups(groups, number, gate)),
+                # Where all are few, even the names of their groups would describe them.
+                groups=[] if gate.hides(patients) else list(_groups(groups, number, gate)),
                 codes=_codes(entry, counted, names, gate),
                 overlaps=_overlaps(everything.names, together, number, gate),
             )
@@ -136,7 +138,7 @@ def diagnose(
 def found_among(found: int, patients: int, gate: Gate) -> Prevalence:
     return {
         "patients": gate.count(patients),
-        "found_patients": gate.count(found),
+        "found_patients": gate.within(patients).count(found),
         "prevalence": gate.share(found, patients),
     }
 
@@ -178,7 +180,7 @@ def _codes(
 ) -> list[CodeContribution]:
     """In the order of the gated counts: that of the exact ones would rank the hidden."""
     columns = counted["code", "patients", "lost_patients", "gained_patients"]
-    counts = {code: map(gate.count, own) for code, *own in columns.iter_rows()}
+    counts = {code: own for code, *own in columns.iter_rows()}
     rows: list[CodeContribution] = [
         {
             "code": code,
@@ -188,7 +190,7 @@ def _codes(
             "gained_patients": gained,
         }
         for code in entry.codes
-        for having, lost, gained in [counts.get(code, (0, 0, 0))]
+        for having, lost, gained in [map(gate.count, counts.get(code, (0, 0, 0)))]
     ]
     return with_roles(sorted(rows, key=lambda row: -_rank(row["patients"])), entry.definition)
 

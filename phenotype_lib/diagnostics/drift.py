@@ -140,7 +140,7 @@ def _report(
         "periods": periods.to_json() if periods else None,
         "died_out": [{**row(code, was), "beyond_chance": died[code]} for code in died],
         "retired": [row(code, now) for code in retired],
-        "new_codes": list(filter(_is_safe, new_codes)),
+        "new_codes": [each for each in new_codes if _is_safe(each, gate)],
         "prevalence": {
             when: {**where, **found_among(side.found[entry.ref], side.patients, gate)}
             for (when, where), side in zip(compared.items(), (was, now), strict=False)
@@ -161,9 +161,12 @@ def _died_out(codes: Sequence[str], was: pl.DataFrame, now: pl.DataFrame) -> dic
     return dict(both.filter(absent | (faded & sure)).select("code", sure).sort("code").iter_rows())
 
 
-def _is_safe(row: NewCode) -> bool:
-    """A local code that few patients have may be any text, such as a patient's name."""
-    return row["patients"] is not None or system_of(row["code"]) in SYSTEMS
+def _is_safe(row: NewCode, gate: Gate) -> bool:
+    """A local code that few patients have may be any text, such as a patient's name. So may one
+    with no name that nobody has in the newer data, for it then comes from other data."""
+    if system_of(row["code"]) in SYSTEMS or gate.is_exact:
+        return True
+    return row["patients"] is not None and bool(row["patients"] or row["name"])
 
 
 def _about_codes(died: int, retired: int, new_codes: Sequence[NewCode]) -> Iterator[str]:

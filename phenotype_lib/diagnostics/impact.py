@@ -108,10 +108,10 @@ def impact(
 
 def gated(result: Impact, gate: Gate) -> Impact:
     """A weight is hidden with a small cell of its table, and a measure with a small class."""
-    shown = gate.covered(result, Impact)
+    shown = gate.within(result["patients"]).covered(result, Impact)
     for exact, line in zip(result["models"], shown["models"], strict=True):
         for key in _MEASURES:
-            line[key] = performance.coarse(line[key], gate)
+            line[key] = gate.figure(line[key])
         if performance.has_small_cell(exact["valid"], gate):
             line["before"] = line["after"] = None
         small = gate.hides(exact.get("cell_patients", 0))

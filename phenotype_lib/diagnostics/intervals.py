@@ -8,7 +8,6 @@ from typing_extensions import TypedDict
 
 from phenotype_lib.core.small_cells import EXACT, Gate
 from phenotype_lib.models.metrics import Z95, wilson
-from phenotype_lib.models.performance import coarse, coarse_interval
 
 
 class Interval(TypedDict):
@@ -23,20 +22,23 @@ def undefined() -> Interval:
     return {"estimate": None, "lower": None, "upper": None}
 
 
-def proportion(right: int | None, wrong: int | None, gate: Gate = EXACT) -> Interval:
-    """`right / (right + wrong)` with Wilson's interval, of counts that `gate.count` has passed.
+def interval(estimate: float | None, lower: float, upper: float, gate: Gate) -> Interval:
+    lower, upper = gate.interval(lower, upper)
+    return {"estimate": gate.figure(estimate), "lower": lower, "upper": upper}
 
-    A hidden count leaves no estimate, and an interval that holds whatever that count is.
+
+def proportion(right: int, wrong: int, gate: Gate = EXACT) -> Interval:
+    """`right / (right + wrong)` with Wilson's interval, as far as the gate shows the two counts.
+
+    The interval holds that of any counts that are shown alike. A hidden count leaves no estimate.
     """
-    if not (right or wrong):
+    top, rest = gate.count(right), gate.count(wrong)
+    if not (top or rest):
         return undefined()
-    few = gate.minimum - 1
-    least, most = (1, few) if right is None else (right, right)
-    lower = wilson(least, least + (few if wrong is None else wrong))[0] if least else 0.0
-    upper = wilson(most, most + (1 if wrong is None else wrong))[1] if wrong != 0 else 1.0
-    lower, upper = coarse_interval(lower, upper, gate)
-    estimate = None if right is None or wrong is None else right / (right + wrong)
-    return {"estimate": coarse(estimate, gate), "lower": lower, "upper": upper}
+    (least, most), (fewest_wrong, most_wrong) = gate.span(right), gate.span(wrong)
+    lower = wilson(least, least + most_wrong)[0] if least else 0.0
+    upper = wilson(most, most + fewest_wrong)[1] if fewest_wrong else 1.0
+    return interval(None if top is None or rest is None else top / (top + rest), lower, upper, gate)
 
 
 def paired_difference(counts: ArrayLike, parts: ArrayLike, wholes: ArrayLike) -> Interval:

@@ -83,11 +83,7 @@ def judged_against(
     )
     found = pl.concat(executor.map(step, shards, "Validating"))
 
-    # Without records, nobody could have met the rules of a cohort that has any.
-    selects = isinstance(population, Cohort) and (
-        population.spec.index or population.spec.inclusions
-    )
-    counting = pl.concat([found["patient_id"], *([] if selects else [absent["patient_id"]])])
+    counting = pl.concat([found["patient_id"], _members_without_records(population, absent)])
     patients = (
         labels.filter(pl.col("patient_id").is_in(counting.implode()))
         .join(found, on="patient_id", how="left")
@@ -120,6 +116,15 @@ def judged_against(
 def members_among(population: Population, shard: int, patients: pl.DataFrame) -> pl.DataFrame:
     listed = pl.col("patient_id").is_in(patients["patient_id"].implode())
     return population.members(shard).filter(listed & pl.col("patient").is_not_null())
+
+
+def _members_without_records(population: Population, absent: pl.DataFrame) -> pl.Series:
+    """A cohort has those that its files list or, if it takes everybody, all of them."""
+    if isinstance(population, Cohort):
+        spec = population.spec
+        if spec.index or spec.inclusions or (spec.outcome and spec.outcome.table):
+            absent = absent.join(population.patients(), on="patient_id", how="semi")
+    return absent["patient_id"]
 
 
 def _require_both_classes(labels: pl.DataFrame, where: str) -> None:

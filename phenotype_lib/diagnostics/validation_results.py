@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypedDict
 
 from phenotype_lib.core.records import Counted
-from phenotype_lib.core.small_cells import ROUNDING, Gate
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.diagnostics.accuracy import Accuracy, accuracy
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.evidence import PUBLISHED, VALIDATION, attachments
@@ -78,12 +78,8 @@ def _gives_away(stored: StoredValidation, gate: Gate) -> bool:
 
 def _possible_sum(counts: list[int], gate: Gate) -> tuple[int, int]:
     """The least and the most, for a reader who sees them gated."""
-    near = range(-2 * ROUNDING - gate.minimum, 2 * ROUNDING + gate.minimum)
-    alike = [
-        [count + d for d in near if count + d >= 0 and gate.count(count + d) == gate.count(count)]
-        for count in counts
-    ]
-    return sum(map(min, alike)), sum(map(max, alike))
+    least, most = zip(*map(gate.span, counts), strict=True)
+    return sum(least), sum(most)
 
 
 def results(workspace: Workspace, entry: Entry, gate: Gate) -> list[ValidationResult]:

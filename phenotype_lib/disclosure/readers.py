@@ -15,7 +15,6 @@ from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.patient_ids import names_with_ids
 from phenotype_lib.library.writes import HistoryLine
 from phenotype_lib.models.card import Card
-from phenotype_lib.models.performance import coarse
 from phenotype_lib.workspace import Workspace
 
 HOLDS_ID = "[Withheld: it holds a patient's id.]"
@@ -84,11 +83,11 @@ class Reader:
                 if (each["kind"], each["name"]) in small:
                     each.update({"weight": None, "odds_ratio": None, "interval": None})
                 else:
-                    each["weight"] = coarse(each["weight"], gate)
-                    each["odds_ratio"] = coarse(each["odds_ratio"], gate)
+                    each["weight"] = gate.figure(each["weight"])
+                    each["odds_ratio"] = gate.figure(each["odds_ratio"])
                 for key in ("hazard_ratio", "death_hazard_ratio"):
                     if key in each:
-                        each[key] = None if each["weight"] is None else coarse(each[key], gate)
+                        each[key] = None if each["weight"] is None else gate.figure(each[key])
             card.update({"intercept": None, "cautions": [*card["cautions"], _HIDDEN_WEIGHTS]})
         return self.covered(card, entry)
 

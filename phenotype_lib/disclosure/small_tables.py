@@ -29,13 +29,13 @@ def small_inputs(workspace: Workspace, entry: Entry) -> list[Input] | None:
     model, gate = Model.of(entry), workspace.gate
     assessed = attachments(workspace, entry, kind=assessment.KIND)
     if not assessed:
-        unchecked = "cohort_hash" in entry.provenance.origin and gate.minimum > 1
+        unchecked = "cohort_hash" in entry.provenance.origin and not gate.is_exact
         return list(model.inputs) if unchecked else None
     training = assessed[-1].content["training"]
 
     def is_small(having: Counts | None) -> bool:
         if having is None:
-            return gate.minimum > 1
+            return not gate.is_exact
         if "cell_patients" in having:
             return gate.hides(having["cell_patients"])
         return gate.hides(smallest_cell(*_sizes(training), *_sizes(having)))

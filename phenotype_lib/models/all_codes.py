@@ -18,7 +18,7 @@ from phenotype_lib.models import metrics
 from phenotype_lib.models.c2y import Floats, sigmoid
 from phenotype_lib.models.feature_extraction import ModelInputs
 from phenotype_lib.models.model import BINARY, NUMERIC, Model
-from phenotype_lib.models.performance import ClassSizes, class_sizes, coarse, has_small_cell
+from phenotype_lib.models.performance import ClassSizes, class_sizes, has_small_cell
 from phenotype_lib.models.training import LABELLED, TRAINING, rows_where
 
 if TYPE_CHECKING:
@@ -106,8 +106,8 @@ def gated_all_codes(stored: StoredAllCodes | None, part: str, gate: Gate) -> All
         return None
     return {
         **gate.covered(stored["fit"], AllCodesFit),
-        "model": coarse(found["model"], gate),
-        "all_codes": coarse(found["all_codes"], gate),
+        "model": gate.figure(found["model"]),
+        "all_codes": gate.figure(found["all_codes"]),
     }
 
 

@@ -84,7 +84,7 @@ def card_of(
         index=index_text(model.setting.index),
         feature_window=days_text(model.setting.days),
         predicts=outcome_text(model.setting.outcome),
-        rounded=gate.minimum > 1 or not assessed,
+        rounded=not gate.is_exact or not assessed,
         **figures,
     )
 
@@ -173,7 +173,7 @@ def _thin(model: Model, training: TrainingCounts, gate: Gate) -> list[str]:
 
 def _small_cell_cautions(model: Model, training: TrainingCounts, gate: Gate) -> list[str]:
     """These cautions tell no more than the gated counts do."""
-    few = gate if gate.minimum > 1 else Gate()
+    few = gate if not gate.is_exact else Gate()
     counted = zip(model.inputs, training["inputs"], strict=True)
     found = {
         "No training patient has {}, so the data says nothing of it.": [
@@ -197,4 +197,4 @@ def _has_small_cell(counts: InputCounts, everyone: ClassSizes, gate: Gate) -> bo
 def _interval(model: Model, weight: float, error: float, gate: Gate) -> list[float]:
     ends = (weight - Z95 * error, weight + Z95 * error)
     low, high = ends if model.outcome == NUMERIC else map(odds_ratio, ends)
-    return performance.coarse_interval(low, high, gate)
+    return gate.interval(low, high)

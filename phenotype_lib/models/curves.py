@@ -62,11 +62,11 @@ def _curve(name: str, everyone: Times, rows: Flags, days: Floats) -> Curve:
 
 def gated_risk(risk: float, patients: int, gate: Gate) -> float | None:
     """As coarse as a share of rounded counts: it is one where nobody is censored."""
-    return risk if gate.minimum <= 1 else gate.share(round(risk * patients), patients)
+    return risk if gate.is_exact else gate.share(round(risk * patients), patients)
 
 
 def gated_curves(measured: list[Curve], gate: Gate) -> list[Curve]:
-    if gate.minimum <= 1:
+    if gate.is_exact:
         return measured
     shown = []
     for curve in measured:

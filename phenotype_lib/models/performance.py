@@ -1,6 +1,5 @@
 """How well scores match labels: measured once, exactly, and gated when it is shown."""
 
-import decimal
 import math
 from typing import Final, NotRequired
 
@@ -198,19 +197,6 @@ def has_small_cell(figures: ClassSizes, gate: Gate) -> bool:
     return any(map(gate.hides, (patients, cases, others, figures.get("cell_patients", 0))))
 
 
-def coarse(value: float | None, gate: Gate) -> float | None:
-    """Two significant digits beyond the owner: more would let exact counts be worked out."""
-    return value if value is None or gate.minimum <= 1 else float(f"{value:.2g}")
-
-
-def coarse_interval(low: float, high: float, gate: Gate) -> list[float]:
-    """Rounded outwards, so that it still holds its estimate."""
-    if gate.minimum <= 1:
-        return [low, high]
-    ends = ((low, decimal.ROUND_FLOOR), (high, decimal.ROUND_CEILING))
-    return [float(decimal.Context(2, way).create_decimal(f"{end:.12g}")) for end, way in ends]
-
-
 def gated_figures(figures: Figures, gate: Gate) -> Figures:
     """A group's figures as they may be shown. One with a small cell shows its size alone."""
     hidden = has_small_cell(figures, gate)
@@ -218,7 +204,7 @@ def gated_figures(figures: Figures, gate: Gate) -> Figures:
     timed = "cell_patients" in figures
     shown.pop("cell_patients", None)
     for key in MEASURES:
-        shown[key] = coarse(figures[key], gate) if key in figures and not hidden else None
+        shown[key] = gate.figure(figures[key]) if key in figures and not hidden else None
     if (cases := figures.get("positive_patients")) is not None:
         shown["positive_patients"] = None if hidden else gate.count(cases)
         share = (
@@ -228,7 +214,7 @@ def gated_figures(figures: Figures, gate: Gate) -> Figures:
         shown["mean_observed"] = None if hidden else gate.share(*share)
     if timed:
         for name in CONCORDANCE:
-            shown[name] = coarse(figures[name], gate) if name in figures and not hidden else None
+            shown[name] = gate.figure(figures[name]) if name in figures and not hidden else None
         risk = None if hidden else figures["mean_observed"]
         shown["mean_observed"] = risk and gated_risk(risk, figures["patients"], gate)
     return shown

@@ -50,6 +50,6 @@ def card_on(
         "out_of_time": None,
         "all_codes": None,
         "test_looks": looks,
-        "rounded": gate.minimum > 1,
+        "rounded": not gate.is_exact,
         "cautions": list(dict.fromkeys(shown["cautions"] + cautions)),
     }

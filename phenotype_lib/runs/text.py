@@ -30,7 +30,7 @@ def run_text(run: Run, gate: Gate) -> str:
     parts.append(outputs_text(run))
     if run.report and (tables := report_text(run.report)):
         parts.append(tables)
-        if gate.minimum > 1:
+        if not gate.is_exact:
             parts.append(f"The tables round counts to tens, and hide those under {gate.minimum}.")
     parts.append("\n".join(f"Note from {note.step}: {note.text}" for note in run.notes))
     return "\n\n".join(filter(None, parts))

@@ -13,7 +13,6 @@ from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.library.provenance import Baseline
 from phenotype_lib.models.c2y import Floats
 from phenotype_lib.models.model import NUMERIC, Model
-from phenotype_lib.models.performance import coarse
 from phenotype_lib.scoring.choice import ModelUsed
 
 # Finer where the risks of a rare outcome lie.
@@ -85,5 +84,5 @@ def gated(manifest: ApplyManifest, gate: Gate) -> ApplyManifest:
     shown = gate.covered(manifest, ApplyManifest)
     if scores := shown["scores"]:
         hidden = gate.hides(manifest["patients"])
-        scores["mean"] = None if hidden else coarse(scores["mean"], gate)
+        scores["mean"] = None if hidden else gate.figure(scores["mean"])
     return shown

@@ -13,7 +13,6 @@ from phenotype_lib.core.small_cells import ROUNDING, Gate
 from phenotype_lib.criteria.wording import days_text
 from phenotype_lib.models.coverage_checks import OUTDATED
 from phenotype_lib.models.groups import UNKNOWN
-from phenotype_lib.models.performance import coarse
 from phenotype_lib.study_tables import printing
 from phenotype_lib.study_tables.person_time import cut, time_at_risk
 from phenotype_lib.study_tables.printing import DASH, Sheet, StudyTable, count_text, decimal_text
@@ -67,7 +66,7 @@ def incidence(
         f"Time at risk is {days_text(days) if days else 'that of the label file'}, and ends with "
         "the outcome, at death, or when follow-up does. Age and year are those of each day.",
         "Intervals are exact Poisson ones"
-        + " that allow for the rounding" * (gate.minimum > 1)
+        + " that allow for the rounding" * (not gate.is_exact)
         + ", widened where a patient's events go together. Days in several episodes count once"
         * built.repeats
         + ".",
@@ -110,19 +109,18 @@ def _rate(patients: int, cases: int, events: int, days: int, variance: float, ga
     rate["events"] = shown = None if gate.hides(cases) else gate.count(events)
     if shown is None:
         return rate
-    effect = coarse(max(variance / events, 1.0), gate) or 1.0 if events > cases else 1.0
+    effect = gate.figure(max(variance / events, 1.0)) or 1.0 if events > cases else 1.0
     # The interval holds that of every count and time that would be shown alike.
-    near = range(max(shown - 2 * ROUNDING, 0), shown + ROUNDING)
-    alike = [count for count in near if gate.count(count) == shown]
-    lower = poisson_interval(alike[0] / effect)[0] * effect * PER / (years + slack)
-    upper = poisson_interval(alike[-1] / effect)[1] * effect * PER / (years - slack)
+    least, most = gate.span(events)
+    lower = poisson_interval(least / effect)[0] * effect * PER / (years + slack)
+    upper = poisson_interval(most / effect)[1] * effect * PER / (years - slack)
     return rate | {"rate": shown * PER / years, "lower": lower, "upper": upper}
 
 
 def _rounded_time(years: float, patients: int, gate: Gate) -> tuple[float, float]:
     """To about ten patients' time, and by how much that may be off. Where all are followed alike,
     the exact time would count them."""
-    if gate.minimum <= 1:
+    if gate.is_exact:
         return years, 0.0
     step = float(f"{ROUNDING * years / patients:.1g}")
     return round(max(round(years / step), 1) * step, 6), step / 2

@@ -79,7 +79,7 @@ def decimal_text(value: float | None, digits: int) -> str:
 
 
 def gate_notes(gate: Gate) -> Iterable[str]:
-    if gate.minimum > 1:
+    if not gate.is_exact:
         yield (
             f"Figures that rest on 1 to {gate.minimum - 1} patients are hidden. Counts are rounded "
             "to tens, and the other figures are worked out from the rounded ones."

@@ -89,9 +89,7 @@ class _Group:
         )
 
     def share(self, having: Flags, gate: Gate) -> Cell:
-        """In a small group, even a zero would tell of each of its patients."""
-        if gate.hides(self.owners.total(len(having))):
-            return Cell(count=None, share=None, mean=None, sd=None)
+        gate = gate.within(self.owners.total(len(having)))
         count = self.count(having, gate)
         is_hidden = None in (count, self.count(~having, gate))
         share = None if is_hidden else gate.share(int(having.sum()), len(having))
@@ -107,7 +105,7 @@ class _Group:
             return cell
         values = ages.to_numpy().astype(float)
         mean, sd = float(values.mean()), float(values.std(ddof=1)) if len(values) > 1 else None
-        if gate.minimum > 1 and sd is not None:
+        if not gate.is_exact and sd is not None:
             digits = int(self.owners.count(known) >= _FINER_FROM)
             mean, sd = round(mean, digits), round(sd, digits)
         return cell | {"mean": mean, "sd": sd}
@@ -170,8 +168,10 @@ def _by_outcome(everyone: _Group, kind: str | None) -> Iterator[_Group]:
 def _rows(
     groups: Sequence[_Group], inputs: Sequence[Input], gate: Gate
 ) -> Iterator[tuple[str, str, list[Cell]]]:
+    # The levels that a few patients have would describe them.
+    large = [group for group in groups if group.column(gate)["patients"]]
     for by, levels in (("age", AGE_BANDS), ("sex", SEXES)):
-        found = {level for group in groups for level in group.members[f"{by} band"].unique()}
+        found = {level for group in large for level in group.members[f"{by} band"].unique()}
         if found <= {UNKNOWN}:
             continue
         if by == "age":
@@ -223,7 +223,7 @@ def print_table_one(table: TableOne, gate: Gate) -> StudyTable:
 
     def text(cell: Cell, level: str) -> str:
         if level == MEAN:
-            whole = gate.minimum > 1 and all(
+            whole = not gate.is_exact and all(
                 v is None or v == int(v) for v in (cell["mean"], cell["sd"])
             )
             mean, sd = (decimal_text(v, 0 if whole else 1) for v in (cell["mean"], cell["sd"]))

@@ -73,6 +73,12 @@ def test_prevalence_by_year_age_and_sex(cli, ward):
     assert found["overlaps"] == [overlap]
 
 
+def test_a_few_patients_are_described_by_no_group_and_no_zero(workspace, ward):
+    [found] = diagnose(workspace, ["diabetes"], gate=Gate())["definitions"]
+    assert found["groups"] == []
+    assert {each["patients"] for each in found["codes"]} == {None}
+
+
 def test_a_codes_own_patients_are_those_lost_without_it(cli, workspace, ward):
     [once] = cli.json("library diagnose diabetes")["definitions"]
     unused = {"ICD9CM:250.02": (0, 0, 0)}

@@ -110,3 +110,17 @@ def test_a_rare_code_may_be_absent_by_chance_and_a_rare_local_one_is_not_shown_g
     assert listed(found, "new_codes") == [rare[1][2]]
     gated = drift(cli, "--gated")
     assert (gated["died_out"][0]["patients"], gated["new_codes"]) == (None, [])
+
+
+def test_a_local_code_of_the_older_data_alone_is_not_shown_gated(cli, workspace, tmp_path):
+    make_dataset(workspace, clinic())
+    released(workspace, "anxiety", [*ANXIETY, "local:anx*"])
+    rare = pl.DataFrame(
+        [("p0", "2013-01-15", "local:anx of Ms Roe")], clinic().schema, orient="row"
+    )
+    make_dataset(workspace, clinic().vstack(rare))
+    (tmp_path / "new.csv").write_text("code,name\nlocal:anx2,Anxiety clinic\n")
+    add_vocabulary(workspace, tmp_path / "new.csv", name="update", user="ann")
+    since = "--since 2015-01-01"
+    assert set(listed(drift(cli, since), "new_codes")) == {"local:anx2", rare["code"][0]}
+    assert listed(drift(cli, f"{since} --gated"), "new_codes") == ["local:anx2"]

@@ -11,7 +11,9 @@ from statsmodels.stats.proportion import proportion_confint
 
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.diagnostics.accuracy import accuracy, agreement
+from phenotype_lib.diagnostics.chart_results import shown, tally
 from phenotype_lib.diagnostics.intervals import kappa, proportion, undefined
+from phenotype_lib.library import Attachment
 
 KINDS = np.array(list(product((False, True), repeat=3)))
 
@@ -72,9 +74,42 @@ def test_paired_intervals_cover():
 @pytest.mark.parametrize("place", range(4))
 def test_gated_figures_are_the_same_for_every_small_cell_and_hold_the_truth(place):
     tables = [[*[103, 48, 31][:place], few, *[103, 48, 31][place:]] for few in range(1, 11)]
-    shown = accuracy(tables[0], Gate())
+    first = accuracy(tables[0], Gate())
     for cells in tables:
-        assert accuracy(cells, Gate()) == shown
+        assert accuracy(cells, Gate()) == first
         exact = accuracy(cells, Gate(1))
         for key in ("sensitivity", "specificity", "ppv", "npv"):
-            assert shown[key]["lower"] <= exact[key]["estimate"] <= shown[key]["upper"]
+            assert first[key]["lower"] <= exact[key]["estimate"] <= first[key]["upper"]
+
+
+def assert_holds(gated, exact):
+    assert gated["lower"] <= exact["lower"] and exact["upper"] <= gated["upper"]
+
+
+@pytest.mark.parametrize("minimum", [3, 10, 11, 26])
+def test_a_span_is_all_counts_that_are_shown_alike(minimum):
+    gate = Gate(minimum)
+    for count in range(60):
+        alike = [other for other in range(80) if gate.count(other) == gate.count(count)]
+        assert gate.span(count) == (alike[0], alike[-1])
+
+
+@pytest.mark.parametrize("errors", [11, 14, 24, 25])
+def test_a_published_interval_allows_for_the_rounding(errors):
+    """Shown as 200 and 20, 204 of 215 once had an interval that ended below it."""
+    gated, exact = (accuracy([204, errors, errors, 96], gate) for gate in (Gate(), Gate(1)))
+    for key in ("sensitivity", "specificity", "ppv", "npv"):
+        assert_holds(gated[key], exact[key])
+
+    said = {0: (204, errors), 1: (errors, 55), 2: (0, 84)}
+    verdicts = [(n, v) for n, (yes, no) in said.items() for v in ["yes"] * yes + ["no"] * no]
+    repeats = [("yes", "yes")] * 84 + [("no", "no")] * 54 + [("yes", "no")] * errors
+    strata = [{"patients": patients} for patients in (234, 405, 3004)]
+    for sample in ({}, {"strata": strata}):
+        stored = tally(sample | {"drawn_patients": len(verdicts)}, verdicts, repeats)
+        review = Attachment("chart_review", stored, "ann", "2026-01-01")
+        gated, exact = shown(review, Gate()), shown(review, Gate(1))
+        assert gated["interval"][0] <= exact["interval"][0]
+        assert gated["interval"][1] >= exact["interval"][1]
+        for key in ["kappa"] + ["sensitivity", "specificity", "npv"] * bool(sample):
+            assert_holds(gated[key], exact[key])

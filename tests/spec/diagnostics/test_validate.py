@@ -8,7 +8,6 @@ from phenotype_lib import Phenoloop, library
 from phenotype_lib.cohort.split import split_of
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.small_cells import Gate
-from phenotype_lib.diagnostics.accuracy import CELLS
 from phenotype_lib.diagnostics.validation_results import tables_of
 from phenotype_lib.workspace import Workspace, audit
 from tests.conftest import Command
@@ -38,7 +37,8 @@ def saved(tmp_path):
 
 
 def cells(table):
-    return [table[key] for key in CELLS]
+    keys = "true_positives", "false_positives", "false_negatives", "true_negatives"
+    return [table[key] for key in keys]
 
 
 def test_the_tables_are_of_the_files_patients(cli, loop, saved):
@@ -69,6 +69,18 @@ def test_no_events_is_not_found_and_a_blank_is_left_out(cli, loop, saved, tmp_pa
         assert cells(found["definitions"][0]) == [40, 160, 81, 21]
         assert "1 patient with a blank" in found["notes"][0]
         assert "2 patients whose id is unknown" in found["notes"][1]
+
+
+@pytest.mark.parametrize("more", [{}, {"exclude": [{"codes": ["LAB:none"]}]}])
+def test_an_id_without_records_counts_where_the_cohort_lists_it(loop, more):
+    listed, labels = (
+        pl.concat([LABELS, pl.DataFrame({"patient_id": list(extra), "label": 1})])
+        for extra in ("AB", "ABC")
+    )
+    loop.build({"name": "listed", "dataset": "hospital", "outcome": {"table": listed}} | more)
+    found = loop.validate("diabetes", reference=labels, cohort="listed")
+    assert cells(found["definitions"][0]) == [70, 3, 52, 177]
+    assert found["notes"][0] == "Left out 1 patient outside the cohort."
 
 
 def test_a_cohort_limits_the_patients_and_the_events(cli, loop, saved):

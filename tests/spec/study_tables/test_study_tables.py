@@ -249,3 +249,23 @@ def test_a_time_to_event_has_all_three_tables(stocked, members):
     assert cli.json("incidence timed")["rows"] == cli.json("incidence psych")["rows"]
     assert cli.json("table1 timed")["compared"] == ["With outcome", "No outcome seen"]
     assert "binary or numeric" in cli.error("recalibrate timed --cohort timed")
+
+
+def test_an_outcome_before_the_index_has_no_time_at_risk(stocked):
+    outcome = PSYCH["outcome"] | {"days": [-90, 365]}
+    keys = {"index": PSYCH["index"], "features": {"days": [-730, -91]}, "outcome": outcome}
+    make_cohort(stocked, name="earlier", **keys)
+    assert "from day 0 on" in Command(stocked).error("incidence earlier")
+    assert "event" not in Phenoloop(stocked.root).analysis_table("earlier").table
+
+
+def test_the_bands_of_a_few_patients_are_not_named(stocked, members):
+    make_cohort(
+        stocked,
+        name="oldest",
+        include=[{"age": [members["age"].max(), None]}],
+        index=PSYCH["index"],
+    )
+    exact, gated = (table_one(stocked, "oldest", gate=gate) for gate in (EXACT, Gate(30)))
+    assert {row["characteristic"] for row in exact["rows"]} == {"Age", "Sex", "Concept"}
+    assert {row["characteristic"] for row in gated["rows"]} == {"Concept"}

@@ -13,7 +13,7 @@ from phenotype_lib.core.small_cells import EXACT, Gate
 from phenotype_lib.models.card import card
 from phenotype_lib.models.fitting import fit
 from phenotype_lib.models.groups import BANDS
-from phenotype_lib.models.performance import coarse_interval, gated, measure
+from phenotype_lib.models.performance import gated, measure
 from phenotype_lib.models.validation import card_on
 from phenotype_lib.publishing import publish
 from phenotype_lib.scoring import score_cohort
@@ -167,8 +167,8 @@ def test_an_input_that_nearly_everyone_has_is_thin_too(workspace):
 
 
 def test_a_gated_interval_is_rounded_outwards():
-    assert coarse_interval(1.516, 1.524, Gate()) == [1.5, 1.6]
-    assert coarse_interval(-0.0345, 120.1, Gate()) == [-0.035, 130]
+    assert Gate().interval(1.516, 1.524) == [1.5, 1.6]
+    assert Gate().interval(-0.0345, 120.1) == [-0.035, 130]
 
 
 def test_the_card_says_what_a_model_is_not(cli, workspace):
