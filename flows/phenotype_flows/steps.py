@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import date
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
@@ -12,7 +12,6 @@ from phenotype_lib.cohort import build, cohort_by_id
 from phenotype_lib.cohort.report import CohortSummary
 from phenotype_lib.core.errors import is_passing, private_errors
 from phenotype_lib.core.executor import Executor
-from phenotype_lib.core.hashing import Json
 from phenotype_lib.core.records import Number
 from phenotype_lib.ingest import ingest
 from phenotype_lib.ingest.report import LoadReport
@@ -60,7 +59,7 @@ def ingest_flow(
     path: str | None,
     name: str,
     format: str | None = None,
-    options: Json | None = None,
+    options: dict[str, Any] | None = None,
     user: str | None = None,
 ) -> LoadReport:
     """Load files into a dataset. Returns the quality report."""

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from threading import Event
@@ -21,7 +22,6 @@ from phenotype_lib.cohort.report import AttritionStep, OutcomeCounts
 from phenotype_lib.cohort.selection import Selection
 from phenotype_lib.cohort.shard import tallies_of
 from phenotype_lib.core.errors import ConflictError, DocumentError, PhenoloopError
-from phenotype_lib.core.hashing import Json
 from phenotype_lib.core.records import Counted, Episodes
 from phenotype_lib.criteria import CohortDefinition
 from phenotype_lib.criteria.cohort_parser import parse_cohort
@@ -67,9 +67,9 @@ class SupersededError(ConflictError):
     """Nobody waits for this preview any more."""
 
 
-def read_definition(workspace: Workspace, document: Json) -> CohortDefinition:
+def read_definition(workspace: Workspace, document: Mapping[str, object]) -> CohortDefinition:
     """The keys of a cohort file. It needs no name, and may name no file."""
-    return parse_cohort(document | {"name": "preview"}, lookup_in(workspace))
+    return parse_cohort({**document, "name": "preview"}, lookup_in(workspace))
 
 
 def count_cohort(

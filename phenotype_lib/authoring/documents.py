@@ -1,5 +1,6 @@
 """A rule or a cohort as the document that the editor holds: opening, checking and saving it."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,6 @@ from typing_extensions import TypedDict
 
 from phenotype_lib.core.codes import expand
 from phenotype_lib.core.errors import DocumentError, NotFoundError, PhenoloopError
-from phenotype_lib.core.hashing import Json
 from phenotype_lib.core.records import Countless
 from phenotype_lib.criteria import CohortDefinition, Group
 from phenotype_lib.criteria.wording import plain_outline
@@ -74,7 +74,8 @@ def open_entry(workspace: Workspace, ref: str) -> EditorDocument:
     if isinstance(entry.definition, ModelDefinition):
         raise PhenoloopError(f"{entry.ref} is a model, which is fitted and not written.")
     about = {"notes": entry.provenance.notes, "references": list(entry.provenance.references)}
-    document = {"name": entry.name} | document_of(entry.definition, lookup_in(workspace))
+    document: dict[str, object] = {"name": entry.name}
+    document |= document_of(entry.definition, lookup_in(workspace))
     document |= {key: value for key, value in about.items() if value}
     opened = Opened(ref=entry.ref, hash=base_hash(workspace, entry))
     return EditorDocument(kind=entry.kind, definition=document, opened=opened)
@@ -83,8 +84,8 @@ def open_entry(workspace: Workspace, ref: str) -> EditorDocument:
 def open_file(workspace: Workspace, name: str, content: bytes) -> EditorDocument:
     """An ATLAS cohort if the name ends in .json, and otherwise YAML, which is not checked."""
     if name.lower().endswith(".json"):
-        document = document_of(_atlas_cohort(workspace, name, content))
-        document = {"name": Path(name).stem} | document
+        document: dict[str, object] = {"name": Path(name).stem}
+        document |= document_of(_atlas_cohort(workspace, name, content))
     elif isinstance(value := parse_yaml(content, name), dict):
         document = value
     else:
@@ -108,11 +109,11 @@ def _atlas_cohort(workspace: Workspace, name: str, content: bytes) -> CohortDefi
         raise PhenoloopError(f"{name} cannot be run exactly, because of {cause}.") from None
 
 
-def check(workspace: Workspace, kind: Kind, document: Json) -> Checked:
+def check(workspace: Workspace, kind: Kind, document: Mapping[str, object]) -> Checked:
     """It needs no name yet."""
     checked = Checked(yaml=yaml_text(document), mistake=None, outline=[], needs_index=False)
     try:
-        definition = _draft(workspace, kind, document | {"name": "unnamed"}).definition
+        definition = _draft(workspace, kind, {**document, "name": "unnamed"}).definition
     except PhenoloopError as error:
         key = error.key if isinstance(error, DocumentError) else ""
         checked["mistake"] = Mistake(key=key, text=str(error))
@@ -126,7 +127,7 @@ def check(workspace: Workspace, kind: Kind, document: Json) -> Checked:
 def save(
     workspace: Workspace,
     kind: Kind,
-    document: Json,
+    document: Mapping[str, object],
     *,
     user: str,
     opened: Opened | None = None,
@@ -153,7 +154,7 @@ def save(
     )
 
 
-def _draft(workspace: Workspace, kind: Kind, document: Json) -> Draft:
+def _draft(workspace: Workspace, kind: Kind, document: Mapping[str, object]) -> Draft:
     return (cohort_draft if kind == "cohort" else rule_draft)(workspace, document)
 
 

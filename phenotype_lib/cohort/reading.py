@@ -3,8 +3,8 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from phenotype_lib.core.hashing import Json
 from phenotype_lib.criteria import CohortDefinition, Phenotype, from_json
 from phenotype_lib.workspace import Workspace
 
@@ -18,7 +18,7 @@ def read_spec(workspace: Workspace, path: str | os.PathLike[str]) -> CohortDefin
     return parse_cohort(document.value, lookup_in(workspace), document.file)
 
 
-def stored_spec(stored: Json) -> CohortDefinition:
+def stored_spec(stored: dict[str, Any]) -> CohortDefinition:
     if "document" not in stored:
         return from_json(stored)
     # Format 1 kept the file as it was written, and the library versions that it named.

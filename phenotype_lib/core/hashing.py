@@ -4,9 +4,6 @@ import hashlib
 import json
 from typing import Any
 
-Json = dict[str, Any]
-"""An object that is read from JSON or written to it, where it has no declared type yet."""
-
 
 def canonical_json(value: Any) -> str:
     return json.dumps(

@@ -21,8 +21,6 @@ from typing import (
 
 from typing_extensions import is_typeddict
 
-from phenotype_lib.core.hashing import Json
-
 
 class _Gated:
     def __get_pydantic_core_schema__(self, source: type, handler: Any) -> object:
@@ -40,7 +38,7 @@ Estimate = Annotated[float, _ESTIMATE]
 """An odds ratio or a weight. The gate withholds it when it hides a count of the same record."""
 Episodes = Annotated[int, _GATED, _ESTIMATE]
 """Many may be a few patients', so it is withheld with any hidden count of the same record."""
-Countless = Annotated[Json, _UNGATED]
+Countless = Annotated[dict[str, object], _UNGATED]
 """JSON of another's making, such as a definition or a decision, that holds no count."""
 
 
@@ -53,7 +51,7 @@ def is_ungated(shapes: tuple[Any, ...]) -> bool:
 
 
 def is_countless(shapes: tuple[Any, ...]) -> bool:
-    return Json in _options(shapes) and is_ungated(shapes)
+    return dict[str, object] in _options(shapes) and is_ungated(shapes)
 
 
 @lru_cache(maxsize=4096)

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, ClassVar, Self, get_args
 
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.core.hashing import Json, content_hash
+from phenotype_lib.core.hashing import content_hash
 
 _KINDS: dict[str, type["Node"]] = {}
 _WORDS = ("label", "name")
 _SETS = ("all", "any", "none", "where", "having", "windows")
-_KEYED: Json = {"kind": "rule", "days": [None, None], "age": [None, None], "sex": None}
+_KEYED: dict[str, Any] = {"kind": "rule", "days": [None, None], "age": [None, None], "sex": None}
 _KEYED |= {"all": [], "any": [], "none": []}
 
 
@@ -24,13 +24,13 @@ class Node:
     def __init_subclass__(cls) -> None:
         _KINDS[cls.kind] = cls
 
-    def to_json(self) -> Json:
+    def to_json(self) -> dict[str, Any]:
         values = ((field, getattr(self, field.name)) for field in fields(self))
         given = {field.name: _encoded(value) for field, value in values if value != field.default}
         return {"kind": self.kind} | given
 
     @classmethod
-    def from_fields(cls, data: Json) -> Self:
+    def from_fields(cls, data: dict[str, Any]) -> Self:
         known = {field.name: field for field in fields(cls)}
         return cls(**{name: _decoded(value, known[name]) for name, value in data.items()})
 
@@ -40,7 +40,7 @@ class Node:
         return content_hash(_meaning(self.to_json()))
 
 
-def from_json(data: Json) -> Any:
+def from_json(data: dict[str, Any]) -> Any:
     try:
         return _KINDS[data["kind"]].from_fields({k: v for k, v in data.items() if k != "kind"})
     except (AttributeError, KeyError, TypeError, ValueError):
@@ -80,7 +80,7 @@ def _decoded(value: Any, field: Field[Any]) -> Any:
     return value
 
 
-def _keyed(node: Json) -> Json:
+def _keyed(node: dict[str, Any]) -> dict[str, Any]:
     """An age, a sex, or any or none of some parts means what a rule with just that key does."""
     ends = [node.get("least"), node.get("most")]
     if node.get("kind") == "age" and not node.get("by_year"):

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from phenotype_lib.core.hashing import Json
 from phenotype_lib.criteria.events import ENDS, Events, Window, require_range
 from phenotype_lib.criteria.node import Node, from_json, require
 from phenotype_lib.criteria.windows import ALWAYS, Days, Range
@@ -68,14 +67,14 @@ class Count(_Named):
     def with_codes(self, codes: Iterable[str]) -> Self:
         return replace(self, events=replace(self.events, codes=tuple(codes)))
 
-    def to_json(self) -> Json:
+    def to_json(self) -> dict[str, Any]:
         """The events' fields stand beside the count's own."""
         own = super().to_json()
         own.pop("least", None)
         return own.pop("events") | {"threshold": self.least, "unit": self.unit} | own
 
     @classmethod
-    def from_fields(cls, data: Json) -> Self:
+    def from_fields(cls, data: dict[str, Any]) -> Self:
         own = {key: data[key] for key in data.keys() & cls.__dataclass_fields__}
         events = {key: data[key] for key in data.keys() - {*own, "threshold"}}
         events["kind"] = Events.kind
@@ -184,12 +183,12 @@ class Group(_Named):
         """Those of all its counts, at any depth."""
         return tuple(sorted(_codes_in(self.parts)))
 
-    def to_json(self) -> Json:
+    def to_json(self) -> dict[str, Any]:
         """A group that needs all its parts has the keys that `of` takes."""
         own = super().to_json()
         if self.needs != ALL:
             return own
-        keys: Json = {"all": [], "any": [], "none": [], "age": [None, None], "sex": None}
+        keys: dict[str, Any] = {"all": [], "any": [], "none": [], "age": [None, None], "sex": None}
         taken: set[str] = set()
         for part, encoded in zip(self.parts, own.pop("parts"), strict=True):
             if not (key := key_of(part)) or key in taken:
@@ -201,10 +200,12 @@ class Group(_Named):
         return {"kind": self.kind, "days": list(self.days)} | keys | own
 
     @classmethod
-    def from_fields(cls, data: Json) -> Self:
+    def from_fields(cls, data: dict[str, Any]) -> Self:
         if "parts" in data:
             return super().from_fields(data)
-        groups: Json = {key: list(map(from_json, data[key])) for key in ("all", "any", "none")}
+        groups: dict[str, Any] = {
+            key: list(map(from_json, data[key])) for key in ("all", "any", "none")
+        }
         return cls.of(**data | groups)
 
 

@@ -17,7 +17,6 @@ from pydantic import (
 from phenotype_lib.core.codes import parse_entries
 from phenotype_lib.core.documents import Day, Document, Items, MistakeError, choice
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.core.hashing import Json
 from phenotype_lib.criteria import events
 from phenotype_lib.criteria.cohorts import CohortDefinition
 from phenotype_lib.criteria.events import DOMAINS, Events
@@ -270,7 +269,7 @@ class RuleKeys(_WindowKeys, EventKeys):
     def criterion(self, default: Days = ALWAYS) -> Criterion:
         """`default` is the window of a count that is given none."""
         default, days = (ALWAYS, self.days) if self.days else (default, ALWAYS)
-        groups: Json = {
+        groups: dict[str, Any] = {
             key: [part.criterion(default) for part in getattr(self, key)] for key in GROUPS
         }
         own = self._others(default)
@@ -279,7 +278,7 @@ class RuleKeys(_WindowKeys, EventKeys):
         else:
             only_events = (key for key in NARROWING if not key.endswith("dates"))
             self.refuse(*COUNTING, *only_events, because="applies only to `codes` or a `concept`.")
-        people: Json = {"age": self.age, "sex": self.sex[:1].upper()}
+        people: dict[str, Any] = {"age": self.age, "sex": self.sex[:1].upper()}
         first = own[0] if own else None
         if first and len(own) == 1 and not self.given(*GROUPS, *people):
             if days == ALWAYS:

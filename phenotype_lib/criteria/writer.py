@@ -1,14 +1,13 @@
 """Writes nodes as the document that a user would, so that parsing it gives the same hash."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import fields, replace
-from typing import Any
 
 import yaml
 
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.core.hashing import Json
+from phenotype_lib.core.json_types import JsonObject, JsonValue, date_text
 from phenotype_lib.criteria import cohort_parser
 from phenotype_lib.criteria.cohorts import (
     TIME_TO_EVENT,
@@ -42,7 +41,7 @@ _WORDS = {tests: (key, word) for key, each in WORDS.items() for word, tests in e
 _ENTRIES = {entry: key for key, entry in cohort_parser.ENTRIES.items()}
 
 
-def document_of(node: Criterion | CohortDefinition, lookup: Lookup | None = None) -> Json:
+def document_of(node: Criterion | CohortDefinition, lookup: Lookup | None = None) -> JsonObject:
     """A library version that `lookup` knows is written by name, and any other in full."""
     writer = _Writer(lookup)
     return writer.cohort(node) if isinstance(node, CohortDefinition) else writer.rule(node)
@@ -52,7 +51,7 @@ def yaml_of(node: Criterion | CohortDefinition, lookup: Lookup | None = None) ->
     return yaml_text(document_of(node, lookup))
 
 
-def yaml_text(document: Json) -> str:
+def yaml_text(document: Mapping[str, object]) -> str:
     return yaml.dump(
         document,
         None,
@@ -67,7 +66,7 @@ class _Writer:
     def __init__(self, lookup: Lookup | None) -> None:
         self.lookup = lookup
 
-    def cohort(self, cohort: CohortDefinition) -> Json:
+    def cohort(self, cohort: CohortDefinition) -> JsonObject:
         indexed = bool(cohort.index)
         days = cohort_parser.BEFORE_INDEX if indexed else ALWAYS
         features = _unless(days=(list(cohort.days), list(days)))
@@ -77,21 +76,23 @@ class _Writer:
         history = cohort.prior_observation, cohort_parser.PRIOR_OBSERVATION * indexed
         return (
             _given(name=cohort.name, dataset=cohort.dataset)
-            | _given(index=cohort.index and self.index(cohort.index))
+            | _given(index=self.index(cohort.index) if cohort.index else None)
             | _unless(prior_observation=history)
             | _given(
                 required_follow_up=cohort.required_follow_up,
                 include=self.rules(cohort.include, has_default=indexed),
                 exclude=self.rules(cohort.exclude, has_default=indexed),
-                exit=cohort.exit and (self.exit(cohort.exit) or cohort_parser.END_OF_OBSERVATION),
+                exit=(self.exit(cohort.exit) or cohort_parser.END_OF_OBSERVATION)
+                if cohort.exit
+                else None,
                 features=features,
-                outcome=cohort.outcome and self.outcome(cohort.outcome),
+                outcome=self.outcome(cohort.outcome) if cohort.outcome else None,
                 allow_future=cohort.allow_future,
                 allow_single_icd_era=cohort.allow_single_icd_era,
             )
         )
 
-    def index(self, index: Index) -> Json:
+    def index(self, index: Index) -> JsonObject:
         if index.table:
             return _table(index.table)
         if not index.match:
@@ -101,8 +102,10 @@ class _Writer:
         at = index.on != "start" and index.on
         return said | _given(washout=index.washout, at=at, keep=not key and index.keep)
 
-    def exit(self, exit: Exit) -> Json:
-        said: Json = {"exposure": list(map(self.events, exit.exposure))} if exit.exposure else {}
+    def exit(self, exit: Exit) -> JsonObject:
+        said: JsonObject = (
+            {"exposure": list(map(self.events, exit.exposure))} if exit.exposure else {}
+        )
         said |= _given(gap=exit.gap, after=exit.after == "end" and "end")
         said |= {"days": exit.days} if exit.days or exit.after == "start" else {}
         said |= _given(censor=list(map(self.events, exit.censor)), merge_gap=exit.merge_gap)
@@ -110,8 +113,8 @@ class _Writer:
         merges = exit.merge_gap is not None
         return said | _unless(exposure_days=(exit.exposure_days, None), merge=(merges, True))
 
-    def outcome(self, outcome: Outcome) -> Json:
-        said: Json = _table(outcome.table) if outcome.table else {"death": True}
+    def outcome(self, outcome: Outcome) -> JsonObject:
+        said: JsonObject = _table(outcome.table) if outcome.table else {"death": True}
         if outcome.match:
             said = self.rule(outcome.match)
             said = said if said.keys() <= {"codes", "concept"} else {"rule": said}
@@ -121,10 +124,10 @@ class _Writer:
         said |= _unless(prior=(outcome.prior or "exclude", "exclude"))
         return said | _unless(follow_up=(outcome.follow_up or "period", "period"))
 
-    def rules(self, parts: Iterable[Criterion], *, has_default: bool = False) -> list[Json]:
+    def rules(self, parts: Iterable[Criterion], *, has_default: bool = False) -> list[JsonObject]:
         return [self.rule(part, has_default=has_default) for part in parts]
 
-    def rule(self, node: Criterion, *, has_default: bool = False) -> Json:
+    def rule(self, node: Criterion, *, has_default: bool = False) -> JsonObject:
         """With `has_default`, the parser gives a count that has no window one up to the index."""
         if isinstance(node, Count | Group) and (said := self.reference(node, has_default)):
             return _given(name=node.name) | said
@@ -137,7 +140,7 @@ class _Writer:
                 return said | self.group(node, inherits) | _unless(days=([*node.days], [*ALWAYS]))
         return said | _about_the_anchor(node)
 
-    def reference(self, node: Count | Group, has_default: bool) -> Json | None:
+    def reference(self, node: Count | Group, has_default: bool) -> JsonObject | None:
         known = None
         with suppress(PhenoloopError):
             known = self.lookup(node.label) if self.lookup and node.label else None
@@ -149,24 +152,24 @@ class _Writer:
             return {"concept": node.label}
         return {"concept": node.label, "days": [*node.days]} if known.days == ALWAYS else None
 
-    def group(self, group: Group, has_default: bool) -> Json:
+    def group(self, group: Group, has_default: bool) -> JsonObject:
         if group.needs != ALL:
             parts = self.rules(group.parts, has_default=has_default)
             if group.needs in (ANY, NONE):
                 return {"any" if group.least else "none": parts}
             least = group.least if group.least or group.most is None else None
             return _unless(at_least=(least, None), at_most=(group.most, None)) | {"of": parts}
-        said: Json = {}
+        said: JsonObject = {}
         for part in group.parts:  # the first of a kind takes its own key, as it does in the hash
             written = self.rule(part, has_default=has_default)
             if key_of(part) in (None, *said):
-                said.setdefault("all", []).append(written)
+                _append(said, "all", written)
             else:
                 said |= written
         return said
 
-    def events(self, events: Events) -> Json:
-        said: Json = {}
+    def events(self, events: Events) -> JsonObject:
+        said: JsonObject = {}
         if not events.any_code:
             said["standard_codes" if events.standard_only else "codes"] = _codes(events.codes)
         said |= _given(
@@ -174,8 +177,8 @@ class _Writer:
             without=list(events.without),
             domain=events.domain,
             first_ever=events.first_ever,
-            starts_on=events.starts_on and str(events.starts_on),
-            ends_on=events.ends_on and str(events.ends_on),
+            starts_on=date_text(events.starts_on),
+            ends_on=date_text(events.ends_on),
         )
         _spread(said, "where", map(_filter, events.where))
         dates = (each for each in events.having if isinstance(each, Dates) and not each.name)
@@ -186,7 +189,7 @@ class _Writer:
         return said | _given(default_length=events.lasts, having=having)
 
 
-def _counting(count: Count, known: Count | None, has_default: bool) -> Json:
+def _counting(count: Count, known: Count | None, has_default: bool) -> JsonObject:
     least = 0 if count.most is not None else known.least if known else 1
     said = _unless(min_count=(count.least, least), max_count=(count.most, None))
     said |= _unless(unit=(count.unit, known.unit if known else "days"))
@@ -197,29 +200,36 @@ def _counting(count: Count, known: Count | None, has_default: bool) -> Json:
     return said | _given(same_visit=count.same_visit, same_period=count.same_period)
 
 
-def _spread(said: Json, rest: str, pairs: Iterable[tuple[str, Any]], taken: str = "") -> None:
+def _spread(
+    said: JsonObject, rest: str, pairs: Iterable[tuple[str, JsonValue]], taken: str = ""
+) -> None:
     """A key that is there already goes in the list under `rest`."""
     for key, value in pairs:
         if key in (taken, *said):
-            said.setdefault(rest, []).append({key: value})
+            _append(said, rest, {key: value})
         else:
             said[key] = value
 
 
-def _about_the_anchor(node: Age | Sex | Dates | Observed) -> Json:
+def _append(said: JsonObject, key: str, item: JsonValue) -> None:
+    if isinstance(items := said.setdefault(key, []), list):
+        items.append(item)
+
+
+def _about_the_anchor(node: Age | Sex | Dates | Observed) -> JsonObject:
     match node:
         case Age(least, most, by_year):
             return {"age_by_year" if by_year else "age": [least, most]}
         case Sex(sex):
             return {"sex": sex}
         case Dates(first, last, on):
-            days = [day and str(day) for day in (first, last)]
+            days = [date_text(first), date_text(last)]
             return {"dates" if on == "start" else "end_dates": days}
         case Observed(before, after):
             return {"observed": _given(before=before, after=after) or True}
 
 
-def _filter(test: Between | OneOf) -> tuple[str, Any]:
+def _filter(test: Between | OneOf) -> tuple[str, JsonValue]:
     key = _FILTER_KEYS[test.field]
     if isinstance(test, OneOf):
         is_typed = key == "visit_type"
@@ -233,9 +243,11 @@ def _filter(test: Between | OneOf) -> tuple[str, Any]:
     return key, bounds if test.otherwise else bounds[0]
 
 
-def _bounds(test: Between) -> Json | str:
+def _bounds(test: Between) -> JsonObject | str:
     given = {key: getattr(test, field) for key, field in BOUND_KEYS.items()}
-    said: Json = {k: int(v) if v.is_integer() else v for k, v in given.items() if v is not None}
+    said: JsonObject = {
+        k: int(v) if v.is_integer() else v for k, v in given.items() if v is not None
+    }
     if len(said) == 1 and not test.outside and (test.unit or test.field != "value"):
         [(key, bound)] = said.items()
         if "e" not in str(bound):
@@ -244,7 +256,7 @@ def _bounds(test: Between) -> Json | str:
     return said | _given(unit=unit, outside=test.outside)
 
 
-def _table(table: Table) -> Json:
+def _table(table: Table) -> JsonObject:
     said = _given(**{field.name: getattr(table, field.name) for field in fields(table)})
     return {"table": str(said.pop("path"))} | said
 
@@ -253,10 +265,10 @@ def _codes(codes: tuple[str, ...]) -> list[str] | str:
     return list(codes) or NO_CODES
 
 
-def _given(**values: Any) -> Json:
+def _given(**values: JsonValue) -> JsonObject:
     return {key: value for key, value in values.items() if value}
 
 
-def _unless(**pairs: tuple[Any, Any]) -> Json:
+def _unless(**pairs: tuple[JsonValue, JsonValue]) -> JsonObject:
     """Each value that is not the default beside it."""
     return {key: value for key, (value, default) in pairs.items() if value != default}

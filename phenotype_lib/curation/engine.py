@@ -75,7 +75,9 @@ def open_engine(shared: SessionContext, settings: Options) -> "CurationEngine":
 class CurationEngine:
     def __init__(self, context: SessionContext, settings: Settings) -> None:
         self.context = context
-        starts = [Start(**self._with_absent(start.model_dump())) for start in settings.concepts]
+        starts = [
+            Start.model_validate(self._with_absent(each.model_dump())) for each in settings.concepts
+        ]
         settings = settings.model_copy(update={"concepts": starts})
         self.session = Curation(context.similarities, settings)
         self._presenter = Presenter(context, self.session)

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
-
-from phenotype_lib.core.hashing import Json
 
 KIND = "dataset"
 
@@ -115,7 +113,7 @@ class Shard:
     patients: int = 0
 
     @classmethod
-    def from_json(cls, stored: Json) -> "Shard":
+    def from_json(cls, stored: dict[str, Any]) -> "Shard":
         segments = [Segment(**segment) for segment in stored["segments"]]
         return cls(segments, stored["patients_path"], stored["periods_path"], stored["patients"])
 

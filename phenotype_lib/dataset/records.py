@@ -1,10 +1,9 @@
 """What is stored about a dataset's revision, and what is shown of it."""
 
-from typing import NotRequired
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
-from phenotype_lib.core.hashing import Json
 from phenotype_lib.core.records import Counted, Number
 
 
@@ -56,7 +55,7 @@ class DatasetSummary(Contents):
 class LoadHistory(TypedDict):
     """What the next load needs to know of those before it."""
 
-    files: list[Json]
+    files: list[dict[str, Any]]
     """Each an `ingest.inputs.Loaded`."""
     next_file: Number
     fingerprint: str
@@ -82,7 +81,7 @@ class Manifest(Contents, LoadHistory):
     edits: str | None
     snapshot: str
     """Revisions that share it number their patients and codes alike."""
-    shards: list[Json]
+    shards: list[dict[str, Any]]
     """Each a `layout.Shard`."""
     paths: list[str]
     declared: list[str]

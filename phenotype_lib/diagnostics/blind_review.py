@@ -153,7 +153,7 @@ def finish(workspace: Workspace, review: str, *, user: str) -> Reading:
                 [(strata[number], each[0]) for number, each in said.items()],
                 [(each[0], each[1]) for each in said.values() if len(each) > 1],
             )
-            evidence = vars(library.Attachment(REVIEW, content, user, now()))
+            evidence = vars(library.Attachment(REVIEW, dict(content), user, now()))
             db.execute(attachments.insert().values(name=row.name, hash=row.hash, **evidence))
             audit.record(db, user, "finish chart review", row.name, sample=review)
     return read(workspace, review, user=user)

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NotRequired, cast
 
 import polars as pl
 from typing_extensions import TypedDict
@@ -10,7 +10,6 @@ from typing_extensions import TypedDict
 from phenotype_lib import library
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
-from phenotype_lib.core.hashing import Json
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.diagnostics.chart_results import (
     REVIEW,
@@ -32,6 +31,11 @@ _VERDICTS = {
     **dict.fromkeys(("no", "n", "0", "0.0", "false"), "no"),
     **dict.fromkeys(("unsure", "unclear", "?"), "unsure"),
 }
+
+
+class _StoredSample(ChartSample):
+    chart_strata: NotRequired[str]
+    """Each chart's stratum, as a digit. The file must not tell it."""
 
 
 class ChartReviews(TypedDict):
@@ -60,7 +64,6 @@ def draw(
         verdict=pl.lit(None, pl.String),
     )
     write_csv(sheet, out)
-    # The file must not tell a chart's stratum, so the workspace keeps it by the chart's number.
     kept = {**sample, "chart_strata": "".join(map(str, charts["stratum"]))}
     library.attach(workspace, entry, kind=SAMPLE, content=kept, user=user)
     with workspace.db.begin() as db:
@@ -86,16 +89,16 @@ def read_verdicts(
         )
     strata = stored.pop("chart_strata", str(FOUND) * stored["drawn_patients"])
     verdicts = [(int(strata[chart - 1]), said) for chart, said in given.iter_rows()]
-    review = tally(cast(ChartSample, stored), verdicts)
+    review = tally(stored, verdicts)
     attachment = library.attach(workspace, entry, kind=REVIEW, content=review, user=user)
     return exactly(attachment) | {"ref": entry.ref}
 
 
 def _sample_of(
     workspace: Workspace, entry: library.Entry, rows: pl.DataFrame, path: str | os.PathLike[str]
-) -> Json:
+) -> _StoredSample:
     drawn = library.attachments(workspace, entry, kind=SAMPLE)
-    samples = {each.content["sample"]: each.content for each in drawn}
+    samples = {each.content["sample"]: cast(_StoredSample, each.content) for each in drawn}
     charts = rows["chart"].str.to_uppercase()
     names = charts.str.extract("^([^-]+)-")
     if not (sample := next((samples[name] for name in names if name in samples), None)):

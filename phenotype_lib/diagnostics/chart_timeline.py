@@ -1,7 +1,7 @@
 """One patient's record as a reviewer sees it. Nothing here asks whether a definition holds."""
 
 import datetime
-from typing import Any, cast
+from typing import cast
 
 import polars as pl
 from typing_extensions import TypedDict
@@ -90,7 +90,7 @@ def timeline(
         )
     )
     # A later snapshot may lack the patient.
-    known: dict[str, Any] = next(person.iter_rows(named=True), dict.fromkeys(PATIENTS))
+    known = next(person.iter_rows(named=True), dict.fromkeys(PATIENTS))
     first, last = view["days"] or (None, None)
     return {
         "patient_id": patient_id,

@@ -48,7 +48,7 @@ class Elicitation:
     the one that was left."""
 
     def __init__(self, data: ElicitationData, settings: Options) -> None:
-        self.data, self.settings = data, Settings(**settings)
+        self.data, self.settings = data, Settings.model_validate(settings)
         self.method = METHODS[self.settings.method]
         training = data.labelled("train")
         self.features = Features(

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from phenotype_lib.core.codes import CodeError, canonical
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.core.hashing import Json
+from phenotype_lib.core.json_types import JsonObject
 from phenotype_lib.core.text import counted, some
 from phenotype_lib.criteria import Count
 from phenotype_lib.interchange.reading import ImportContext, first_fault, json_text
@@ -209,14 +209,14 @@ def _rows(codes: Sequence[str], omop: Omop) -> dict[str, OmopConcept]:
     }
 
 
-def set_item(concept: Json, *, excluded: bool, exact: bool = False) -> Json:
+def set_item(concept: JsonObject, *, excluded: bool, exact: bool = False) -> JsonObject:
     """Unless `exact`, an ingredient stands for its products, which in OMOP are its descendants."""
     wide = concept["CONCEPT_CLASS_ID"] == "Ingredient" and not exact
     flags = {"isExcluded": excluded, "includeDescendants": wide, "includeMapped": False}
-    return {"concept": concept} | flags
+    return {"concept": concept, **flags}
 
 
-def concept_json(row: OmopConcept, name: str | None) -> Json:
+def concept_json(row: OmopConcept, name: str | None) -> JsonObject:
     standard, invalid = row["standard_concept"] or "N", row["invalid_reason"]
     return {
         "CONCEPT_ID": row["concept_id"],

@@ -1,12 +1,11 @@
 """Translates an ATLAS cohort definition into criteria, with the meaning of Circe's SQL."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import date, timedelta
-from typing import Any, Protocol
+from typing import Protocol
 
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.core.hashing import Json
 from phenotype_lib.criteria import (
     ALWAYS,
     Age,
@@ -36,27 +35,36 @@ from phenotype_lib.interchange.atlas_keys import (
     UNITS,
     UnsupportedError,
 )
-from phenotype_lib.interchange.atlas_values import between, choice, day, ends_of, flag, whole
+from phenotype_lib.interchange.atlas_values import (
+    an_object,
+    between,
+    choice,
+    day,
+    ends_of,
+    flag,
+    objects,
+    whole,
+)
 
 _NEVER, _EVER = Count(Events(())), Count(Events(()), 0, 0)
 
 
 class Concepts(Protocol):
-    def codes_of(self, expression: Json) -> tuple[str, ...]:
+    def codes_of(self, expression: Mapping[str, object]) -> tuple[str, ...]:
         """The codes that a concept set resolves to."""
 
     def text_of(self, concept_id: int) -> str:
         """A unit, a result, a type or a specialty, as ingest stores it."""
 
 
-def translate(expression: Json, name: str, concepts: Concepts) -> CohortDefinition:
+def translate(expression: Mapping[str, object], name: str, concepts: Concepts) -> CohortDefinition:
     try:
         return _Translator(expression, concepts).cohort(name)
     except KeyError as error:
         fault = f"the key {error} is missing"
     except ValueError as error:
         fault = str(error)
-    except (AttributeError, TypeError):
+    except TypeError:
         fault = "a list, an object or a value stands where another is expected"
     except RecursionError:
         fault = "its groups are nested too deeply"
@@ -64,20 +72,21 @@ def translate(expression: Json, name: str, concepts: Concepts) -> CohortDefiniti
 
 
 class _Translator:
-    def __init__(self, expression: Json, concepts: Concepts) -> None:
+    def __init__(self, expression: Mapping[str, object], concepts: Concepts) -> None:
         self.expression, self.concepts = expression, concepts
-        self.sets = {whole(each, "id"): each for each in expression["ConceptSets"]}
-        if len(self.sets) < len(expression["ConceptSets"]):
+        sets = objects(expression["ConceptSets"])
+        self.sets = {whole(each, "id"): each for each in sets}
+        if len(self.sets) < len(sets):
             raise ValueError("two concept sets have one id")
         self._codes: dict[int, tuple[str, ...]] = {}
 
     def cohort(self, name: str) -> CohortDefinition:
-        said, primary = self.expression, self.expression["PrimaryCriteria"]
-        window = primary["ObservationWindow"]
+        said, primary = self.expression, an_object(self.expression["PrimaryCriteria"])
+        window = an_object(primary["ObservationWindow"])
         having: list[Criterion] = [Observed(whole(window, "PriorDays"), whole(window, "PostDays"))]
         include = [
             replace(self.group(rule["expression"]) or _EVER, name=str(rule.get("name") or ""))
-            for rule in said.get("InclusionRules") or ()
+            for rule in _list(said, "InclusionRules")
         ]
         pick = _limit(primary, "PrimaryCriteriaLimit")
         if said.get("AdditionalCriteria") is not None:
@@ -86,7 +95,7 @@ class _Translator:
                 having, pick = having + further, _limit(said, "QualifiedLimit")
             else:
                 include = further + include
-        entries = [self.counted(each) for each in primary["CriteriaList"]]
+        entries = [self.counted(each) for each in objects(primary["CriteriaList"])]
         if not entries:
             raise ValueError("it has no entry event")
         is_limited = _limit(primary, "PrimaryCriteriaLimit") != "all" and len(entries) > 1
@@ -96,18 +105,24 @@ class _Translator:
         entries = [_having(each, *having) for each in entries]
         match = entries[0] if len(entries) == 1 else Group(tuple(entries), *ANY)
         index = Index(pick, match, keep=_limit(said, "ExpressionLimit"))
-        as_written: Json = {"allow_future": True, "allow_single_icd_era": True}
         return CohortDefinition(
-            name, "", index, include=tuple(include), exit=self.exit(), **as_written
+            name,
+            "",
+            index,
+            include=tuple(include),
+            exit=self.exit(),
+            allow_future=True,
+            allow_single_icd_era=True,
         )
 
     def exit(self) -> Exit:
         said = self.expression
-        censor = tuple(self.counted(each).events for each in said.get("CensoringCriteria") or ())
-        exit = Exit(censor=censor, merge_gap=whole(said.get("CollapseSettings") or {}, "EraPad", 0))
-        if any(window := _period(said.get("CensorWindow"))):
+        censor = tuple(self.counted(each).events for each in _list(said, "CensoringCriteria"))
+        exit = Exit(censor=censor, merge_gap=whole(_part(said, "CollapseSettings"), "EraPad", 0))
+        if any(window := _period(said, "CensorWindow")):
             exit = replace(exit, within=Dates(*window))
-        for kind, how in (said.get("EndStrategy") or {}).items():
+        for kind, strategy in _part(said, "EndStrategy").items():
+            how = an_object(strategy)
             exit = replace(exit, days=whole(how, "Offset", 0))
             if kind == "DateOffset":
                 field = choice(how, "DateField", ("startdate", "enddate"), "startdate")
@@ -124,17 +139,17 @@ class _Translator:
 
     def codes(self, number: int) -> tuple[str, ...]:
         if number not in self._codes:
-            chosen = self.sets.get(number)
-            self._codes[number] = self.concepts.codes_of(chosen["expression"]) if chosen else ()
+            expression = self.sets[number]["expression"] if number in self.sets else {"items": []}
+            self._codes[number] = self.concepts.codes_of(an_object(expression))
         return self._codes[number]
 
-    def group(self, group: Json | None) -> Criterion | None:
+    def group(self, said: object) -> Criterion | None:
         """None for one that is empty, which everyone meets."""
-        group = group or {}
+        group = an_object(said or {})
         parts = (
-            *map(self.correlated, group.get("CriteriaList") or ()),
-            *map(self.demographic, group.get("DemographicCriteriaList") or ()),
-            *(self.group(inner) or _EVER for inner in group.get("Groups") or ()),
+            *map(self.correlated, _list(group, "CriteriaList")),
+            *map(self.demographic, _list(group, "DemographicCriteriaList")),
+            *(self.group(inner) or _EVER for inner in _list(group, "Groups")),
         )
         if not parts:
             return None
@@ -146,12 +161,12 @@ class _Translator:
             return Group(parts, 0, number)
         return Group(parts, number) if number <= len(parts) else _NEVER
 
-    def demographic(self, said: Json) -> Criterion:
+    def demographic(self, said: Mapping[str, object]) -> Criterion:
         parts = tuple(_about_the_anchor(key, value) for key, value in _given(said, "Demographic"))
         return parts[0] if len(parts) == 1 else Group(parts or (_EVER,))
 
-    def correlated(self, item: Json) -> Criterion:
-        count, occurrence = self.counted(item["Criteria"]), item["Occurrence"]
+    def correlated(self, item: Mapping[str, object]) -> Criterion:
+        count, occurrence = self.counted(an_object(item["Criteria"])), an_object(item["Occurrence"])
         number, in_period = whole(occurrence, "Count", 0), not flag(item, "IgnoreObservationPeriod")
         needs = {"0": (number, number), "1": (0, number), "2": (number, None)}
         least, most = needs[choice(occurrence, "Type", needs)]
@@ -172,28 +187,31 @@ class _Translator:
             same_period=in_period,
         )
 
-    def counted(self, criterion: Json) -> Count:
+    def counted(self, criterion: Mapping[str, object]) -> Count:
         """At least one of its events, under the name of its concept set."""
         if len(criterion) != 1:
             raise ValueError("a criterion names no single kind of event")
-        [(kind, said)] = criterion.items()
+        [kind] = criterion
         if kind not in DOMAINS:
             raise UnsupportedError(f"{kind} criteria")
-        fields: Json = {"codes": (), "any_code": True, "domain": DOMAINS[kind], "lasts": 1}
+        said = an_object(criterion[kind])
+        events, name = Events((), any_code=True, domain=DOMAINS[kind], lasts=1), ""
         where: list[Between | OneOf] = []
         having: list[Criterion] = []
         for key, value in _given(said, kind):
             if key == "CodesetId":
-                fields["codes"] = self.codes(whole(said, key))
-                fields |= {"any_code": False, "standard_only": True}
+                number = whole(said, key)
+                codes, name = self.codes(number), str(self.sets.get(number, {}).get("name") or "")
+                events = replace(events, codes=codes, any_code=False, standard_only=True)
             elif key.endswith("SourceConcept"):
-                fields["source"] = self.codes(whole(said, key))
+                events = replace(events, source=self.codes(whole(said, key)))
             elif key == "First":
-                fields["first_ever"] = flag(said, key)
+                events = replace(events, first_ever=flag(said, key))
             elif key == "UserDefinedPeriod":
-                fields["starts_on"], fields["ends_on"] = _period(value)
+                first, last = _period(said, key)
+                events = replace(events, starts_on=first, ends_on=last)
             elif key in NUMBERS:
-                where.append(between(key, value))
+                where.append(between(key, an_object(value)))
             elif key.endswith("Type") and (key != "VisitType" or kind == "VisitOccurrence"):
                 where.append(self.one_of("record_type", value, flag(said, f"{key}Exclude")))
             elif key in TEXTS:
@@ -202,40 +220,51 @@ class _Translator:
                 having += [Observed(), inner] if (inner := self.group(value)) else []
             else:
                 having.insert(0, _about_the_anchor(key, value))
-        name = str(self.sets.get(said.get("CodesetId"), {}).get("name") or "")
-        return Count(Events(**fields, where=tuple(where), having=tuple(having)), name=name)
+        return Count(replace(events, where=tuple(where), having=tuple(having)), name=name)
 
-    def one_of(self, field: str, concepts: list[Json], outside: bool = False) -> OneOf:
-        ids = [whole(each, "CONCEPT_ID", most=2**63 - 1) for each in concepts]
+    def one_of(self, field: str, concepts: object, outside: bool = False) -> OneOf:
+        ids = _concept_ids(concepts)
         if 0 in ids and field != "record_type":
             raise UnsupportedError(f"the concept 0 as an event's {field.replace('_', ' ')}")
         return OneOf(field, tuple(map(self.concepts.text_of, ids)), outside)
 
 
-def _given(said: Json, kind: str) -> Iterator[tuple[str, Any]]:
+def _part(said: Mapping[str, object], key: str) -> Mapping[str, object]:
+    return an_object(said.get(key) or {})
+
+
+def _list(said: Mapping[str, object], key: str) -> list[Mapping[str, object]]:
+    return objects(said.get(key) or [])
+
+
+def _concept_ids(concepts: object) -> list[int]:
+    return [whole(each, "CONCEPT_ID", most=2**63 - 1) for each in objects(concepts)]
+
+
+def _given(said: Mapping[str, object], kind: str) -> Iterator[tuple[str, object]]:
     for key, value in said.items():
         if value is None or value is False or value in ([], {}) or key.endswith("TypeExclude"):
             continue
         if key not in KEYS[kind]:
             raise UnsupportedError(f"{key} in {kind} criteria")
-        if (key in DATES or key == "AgeAtStart") and any(_period(said.get("UserDefinedPeriod"))):
+        if (key in DATES or key == "AgeAtStart") and any(_period(said, "UserDefinedPeriod")):
             raise UnsupportedError(f"{key} beside a UserDefinedPeriod")
         yield key, value
 
 
-def _limit(said: Json, key: str) -> str:
-    return choice(said.get(key) or {}, "Type", ("first", "last", "all"), "first")
+def _limit(said: Mapping[str, object], key: str) -> str:
+    return choice(_part(said, key), "Type", ("first", "last", "all"), "first")
 
 
-def _period(said: Json | None) -> tuple[date | None, date | None]:
-    first, last = ((said or {}).get(key) for key in ("StartDate", "EndDate"))
-    return first and day(first), last and day(last)
+def _period(said: Mapping[str, object], key: str) -> tuple[date | None, date | None]:
+    first, last = (_part(said, key).get(end) for end in ("StartDate", "EndDate"))
+    return day(first) if first else None, day(last) if last else None
 
 
-def _unit(occurrence: Json, events: Events) -> str:
+def _unit(occurrence: Mapping[str, object], events: Events) -> str:
     if not flag(occurrence, "IsDistinct"):
         return "events"
-    column = occurrence.get("CountColumn") or "DOMAIN_CONCEPT"
+    column = str(occurrence.get("CountColumn") or "DOMAIN_CONCEPT")
     is_uncoded = events.domain in ("death", "observation_period") and column == "DOMAIN_CONCEPT"
     if column not in UNITS or is_uncoded:
         raise UnsupportedError(f"a count of distinct {column} in {events.domain} events")
@@ -247,12 +276,12 @@ def _having(count: Count, *more: Criterion) -> Count:
     return replace(count, events=replace(count.events, having=(*more[:1], *own, *more[1:])))
 
 
-def _windows(item: Json, *, in_period: bool) -> Iterator[Window | None]:
+def _windows(item: Mapping[str, object], *, in_period: bool) -> Iterator[Window | None]:
     """None for a window that ends before it starts."""
     for key in ("StartWindow", "EndWindow"):
-        if not (window := item.get(key)):
+        if not (window := _part(item, key)):
             continue
-        ends = window["Start"], window["End"]
+        ends = an_object(window["Start"]), an_object(window["End"])
         signs = [whole(end, "Coeff", most=1) for end in ends]
         first, last = (
             None if end.get("Days") is None else whole(end, "Days") * sign
@@ -267,16 +296,16 @@ def _windows(item: Json, *, in_period: bool) -> Iterator[Window | None]:
         yield None if is_empty((first, last)) else Window((first, last), anchor, on)
 
 
-def _about_the_anchor(key: str, said: Any) -> Criterion:
+def _about_the_anchor(key: str, said: object) -> Criterion:
     if key == "Gender":
-        ids = [whole(each, "CONCEPT_ID", most=2**63 - 1) for each in said]
+        ids = _concept_ids(said)
         if not SEXES.keys() >= set(ids):
             raise UnsupportedError("a Gender other than female and male")
         return Group(tuple(Sex(SEXES[each]) for each in ids), *ANY)
     if key in DATES:
-        ends, outside = ends_of(said, lambda range_, end: day(range_[end]), timedelta(1))
+        ends, outside = ends_of(an_object(said), lambda range_, end: day(range_[end]), timedelta(1))
         inside: Criterion = _NEVER if is_empty(ends) else Dates(*ends, DATES[key])
     else:
-        ends, outside = ends_of(said, whole, 1)
+        ends, outside = ends_of(an_object(said), whole, 1)
         inside = _NEVER if is_empty(ends) else Age(*ends, by_year=True)
     return Group((inside,), *NONE) if outside else inside

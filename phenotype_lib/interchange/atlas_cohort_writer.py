@@ -4,9 +4,8 @@ import datetime
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
-from phenotype_lib.core.hashing import Json
+from phenotype_lib.core.json_types import JsonObject, JsonValue, date_text
 from phenotype_lib.criteria import (
     ALWAYS,
     Age,
@@ -38,7 +37,7 @@ from phenotype_lib.interchange.atlas_keys import (
     UnsupportedError,
 )
 
-ConceptRows = Callable[[Sequence[str]], list[Json]]
+ConceptRows = Callable[[Sequence[str]], list[JsonObject]]
 """Gives ATLAS's `concept` for each code, unit or type, and refuses one that has no concept id."""
 
 _KINDS = {domain: kind for kind, domain in DOMAINS.items()}
@@ -72,12 +71,12 @@ _KEYS = {
 """The numbers that Circe can test in each domain."""
 
 
-def write_cohort(cohort: CohortDefinition, rows: ConceptRows) -> Json:
+def write_cohort(cohort: CohortDefinition, rows: ConceptRows) -> JsonObject:
     _refuse_unknown(cohort.to_json())
     return _Writer(rows).cohort(cohort)
 
 
-def _refuse_unknown(said: Any) -> None:
+def _refuse_unknown(said: object) -> None:
     """A field that this module does not write must never be dropped in silence."""
     if isinstance(said, dict) and (keys := said.keys() - _WRITTEN):
         raise UnsupportedError(f"`{min(keys)}`")
@@ -90,9 +89,10 @@ def _refuse_unknown(said: Any) -> None:
 class _Writer:
     def __init__(self, rows: ConceptRows) -> None:
         self.rows = rows
-        self.sets: list[Json] = []
+        self.sets: list[tuple[JsonValue, list[JsonObject]]] = []
+        """Each concept set's name and items. Its place is its id."""
 
-    def cohort(self, cohort: CohortDefinition) -> Json:
+    def cohort(self, cohort: CohortDefinition) -> JsonObject:
         index = cohort.index
         if not (index and index.match and index.on == "start"):
             raise UnsupportedError("an index that is not the start of an event")
@@ -103,7 +103,7 @@ class _Writer:
         if pick != index.pick:
             rules.append(_none_of(entries, (None, -1) if index.pick == "first" else (1, None)))
         before, after = max(before, cohort.prior_observation), max(after, cohort.required_follow_up)
-        expression = {
+        expression: JsonObject = {
             "cdmVersionRange": ">=5.0.0",
             "PrimaryCriteria": {
                 "CriteriaList": [each for events in entries for each in self.criteria(events)],
@@ -115,12 +115,16 @@ class _Writer:
             "InclusionRules": [{"name": sentence(r), "expression": self.group(r)} for r in rules],
             **self.exit(cohort.exit or Exit("start")),
         }
-        return {"ConceptSets": self.sets} | expression
+        sets: list[JsonObject] = [
+            {"id": number, "name": name, "expression": {"items": items}}
+            for number, (name, items) in enumerate(self.sets)
+        ]
+        return {"ConceptSets": sets, **expression}
 
-    def exit(self, exit: Exit) -> Json:
+    def exit(self, exit: Exit) -> JsonObject:
         if exit.merge_gap is None:
             raise UnsupportedError("episodes that overlap and are not merged")
-        said: Json = {
+        said: JsonObject = {
             "CensoringCriteria": [each for events in exit.censor for each in self.criteria(events)],
             "CensorWindow": _period(exit.within.first, exit.within.last) if exit.within else {},
             "CollapseSettings": {"CollapseType": "ERA", "EraPad": exit.merge_gap},
@@ -139,31 +143,30 @@ class _Writer:
             era |= {} if exit.exposure_days is None else {"DaysSupplyOverride": exit.exposure_days}
             said["EndStrategy"] = {"CustomEra": era | {"Offset": exit.days}}
         elif exit.after:
-            offset = {"DateField": f"{exit.after.title()}Date", "Offset": exit.days}
+            offset: JsonObject = {"DateField": f"{exit.after.title()}Date", "Offset": exit.days}
             said["EndStrategy"] = {"DateOffset": offset}
         return said
 
-    def concept_set(self, rows: list[Json], events: Events) -> int:
+    def concept_set(self, rows: list[JsonObject], events: Events) -> int:
         items = [set_item(row, excluded=False, exact=events.standard_only) for row in rows]
         items += [set_item(row, excluded=True) for row in self.rows(events.without)]
-        for each in self.sets:
-            if each["expression"]["items"] == items:
-                return each["id"]
-        name = rows[0]["CONCEPT_NAME"] if rows else "No concept"
-        self.sets.append({"id": len(self.sets), "name": name, "expression": {"items": items}})
+        for number, (_, earlier) in enumerate(self.sets):
+            if earlier == items:
+                return number
+        self.sets.append((rows[0]["CONCEPT_NAME"] if rows else "No concept", items))
         return len(self.sets) - 1
 
-    def criteria(self, events: Events) -> list[Json]:
+    def criteria(self, events: Events) -> list[JsonObject]:
         """One for each table and column that its codes lie in."""
-        lists: dict[tuple[str, bool], list[Json]] = defaultdict(list)
+        lists: dict[tuple[str, bool], list[JsonObject]] = defaultdict(list)
         for row in self.rows(events.codes):
-            domain = events.domain or (row.get("DOMAIN_ID") or "").lower()
+            domain = events.domain or str(row.get("DOMAIN_ID") or "").lower()
             if domain not in _KINDS:
                 raise UnsupportedError(f"{row['CONCEPT_NAME']}, whose domain has no table")
             lists[domain, events.standard_only or row.get("STANDARD_CONCEPT") != "N"].append(row)
         if events.first_ever and len(lists) > 1:
             raise UnsupportedError("the first ever of codes that lie in several tables or columns")
-        written = []
+        written: list[JsonObject] = []
         for (domain, standard), rows in (
             lists or {(events.domain or "condition", True): []}
         ).items():
@@ -182,9 +185,9 @@ class _Writer:
             written.append({kind: said | ({"First": True} if events.first_ever else {})})
         return written
 
-    def having(self, having: tuple[Criterion, ...], domain: str) -> Json:
+    def having(self, having: tuple[Criterion, ...], domain: str) -> JsonObject:
         """Circe drops an unobserved event that has correlated criteria, so these come last."""
-        said: Json = {}
+        said: JsonObject = {}
         others = []
         for part in (each for each in having if each != Observed()):
             own = _demographic(part) if isinstance(part, Age | Sex | Dates) else {}
@@ -194,7 +197,9 @@ class _Writer:
                 others.append(part)
         return said | ({"CorrelatedCriteria": self.group(Group(tuple(others)))} if others else {})
 
-    def test(self, test: Between | OneOf, domain: str, stem: str) -> Iterator[tuple[str, Any]]:
+    def test(
+        self, test: Between | OneOf, domain: str, stem: str
+    ) -> Iterator[tuple[str, JsonValue]]:
         if isinstance(test, Between):
             if test.unit:
                 raise UnsupportedError(f"a value in {test.unit}: ATLAS converts no other unit")
@@ -202,45 +207,45 @@ class _Writer:
                 raise UnsupportedError(f"a test of a {domain}'s {test.field}")
             yield key, _range({name: getattr(test, name) for name in _OPS}, outside=test.outside)
         elif test.field == "record_type":
-            yield from {
-                f"{stem}Type": self.rows(test.values),
-                f"{stem}TypeExclude": test.outside,
-            }.items()
+            yield f"{stem}Type", self.rows(test.values)
+            yield f"{stem}TypeExclude", test.outside
         elif test.outside or (domain, test.field) == ("visit", "visit_type"):
             raise UnsupportedError(f"this test of a {domain}'s {test.field}")
         else:
             yield next(key for key in TEXTS if TEXTS[key] == test.field), self.rows(test.values)
 
-    def group(self, criterion: Criterion, days: Days = ALWAYS) -> Json:
+    def group(self, criterion: Criterion, days: Days = ALWAYS) -> JsonObject:
         group = criterion if isinstance(criterion, Group) else Group((criterion,))
         days = intersection(days, group.days)
         if group.least and group.most is not None:
             ends = replace(group, most=None), replace(group, least=0)
             return self.group(Group(ends), days)
-        said: Json = {
-            "Type": "ALL",
-            "CriteriaList": [],
-            "DemographicCriteriaList": [],
-            "Groups": [],
-        }
-        if group.needs == ANY:
-            said["Type"] = "ANY"
-        elif group.needs != ALL:
-            kind, number = ("AT_LEAST", group.least) if group.least else ("AT_MOST", group.most)
-            said |= {"Type": kind, "Count": number}
+        criteria: list[JsonObject] = []
+        demographic: list[JsonObject] = []
+        groups: list[JsonObject] = []
         for part in group.parts:
             if isinstance(part, Group):
-                said["Groups"].append(self.group(part, days))
+                groups.append(self.group(part, days))
             elif not isinstance(part, Count):
-                said["DemographicCriteriaList"].append(_demographic(part))
+                demographic.append(_demographic(part))
             elif len(items := self.correlated(part, days)) == 1:
-                said["CriteriaList"] += items
+                criteria += items
             else:
-                needs = "ALL" if part.most is not None else "ANY"
-                said["Groups"].append({"Type": needs, "CriteriaList": items})
+                groups.append(
+                    {"Type": "ANY" if part.most is None else "ALL", "CriteriaList": items}
+                )
+        said: JsonObject = {
+            "Type": "ANY" if group.needs == ANY else "ALL",
+            "CriteriaList": criteria,
+            "DemographicCriteriaList": demographic,
+            "Groups": groups,
+        }
+        if group.needs not in (ANY, ALL):
+            kind, number = ("AT_LEAST", group.least) if group.least else ("AT_MOST", group.most)
+            said |= {"Type": kind, "Count": number}
         return said
 
-    def correlated(self, count: Count, days: Days) -> list[Json]:
+    def correlated(self, count: Count, days: Days) -> list[JsonObject]:
         """Several stand for: any of them or, for a count with a `most`, all of them."""
         if days != ALWAYS and count.events.having:
             raise UnsupportedError("a group's window around events that hang on others")
@@ -255,13 +260,14 @@ class _Writer:
         if len(windows) > 2:
             raise UnsupportedError("more than two windows on one event")
         column = _COLUMNS.get(count.unit) if (least, most) not in (ANY, NONE) else None
-        distinct = {"IsDistinct": True, "CountColumn": column} if column else {}
-        shared = dict(zip(("StartWindow", "EndWindow"), map(_window, windows), strict=False)) | {
+        distinct: JsonObject = {"IsDistinct": True, "CountColumn": column} if column else {}
+        shared: JsonObject = {
+            **dict(zip(("StartWindow", "EndWindow"), map(_window, windows), strict=False)),
             "RestrictVisit": count.same_visit,
             "IgnoreObservationPeriod": not count.same_period,
         }
         return [
-            {"Criteria": each, "Occurrence": {"Type": kind, "Count": number} | distinct} | shared
+            {"Criteria": each, "Occurrence": {"Type": kind, "Count": number, **distinct}, **shared}
             for each in criteria
             for kind, number in limits
         ]
@@ -288,12 +294,12 @@ def _none_of(entries: list[Events], days: Days) -> Group:
     return Group(tuple(Count(events, days=days) for events in entries), *NONE)
 
 
-def _period(first: datetime.date | None, last: datetime.date | None) -> Json:
+def _period(first: datetime.date | None, last: datetime.date | None) -> JsonObject:
     return {key: day.isoformat() for key, day in (("StartDate", first), ("EndDate", last)) if day}
 
 
-def _window(window: Window) -> Json:
-    def end(day: int | None, side: int) -> Json:
+def _window(window: Window) -> JsonObject:
+    def end(day: int | None, side: int) -> JsonObject:
         return {"Coeff": side} if day is None else {"Days": abs(day), "Coeff": -1 if day < 0 else 1}
 
     return {
@@ -304,7 +310,7 @@ def _window(window: Window) -> Json:
     }
 
 
-def _demographic(criterion: Age | Sex | Dates | Observed) -> Json:
+def _demographic(criterion: Age | Sex | Dates | Observed) -> JsonObject:
     match criterion:
         case Age(least, most, by_year=True):
             return {"Age": _range({"least": least, "most": most})}
@@ -312,14 +318,14 @@ def _demographic(criterion: Age | Sex | Dates | Observed) -> Json:
             number = next(key for key, letter in SEXES.items() if letter == sex)
             return {"Gender": [{"CONCEPT_ID": number, "CONCEPT_NAME": sentence(Sex(sex)).upper()}]}
         case Dates(first, last, on):
-            ends = {"least": first and first.isoformat(), "most": last and last.isoformat()}
+            ends: JsonObject = {"least": date_text(first), "most": date_text(last)}
             return {f"Occurrence{on.title()}Date": _range(ends)}
         case Age():
             raise UnsupportedError("an age in completed years: ATLAS goes by the year of birth")
     raise UnsupportedError("days of observation inside a rule")
 
 
-def _range(bounds: Json, *, outside: bool = False) -> Json:
+def _range(bounds: JsonObject, *, outside: bool = False) -> JsonObject:
     given = {name: bound for name, bound in bounds.items() if bound is not None}
     if given.keys() == {"least", "most"}:
         return {"Value": given["least"], "Extent": given["most"], "Op": "!bt" if outside else "bt"}

@@ -1,9 +1,9 @@
 """Imports an ATLAS cohort whole, and exports a library cohort as one."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.core.hashing import Json
 from phenotype_lib.criteria import CohortDefinition
 from phenotype_lib.interchange.atlas_cohort_reader import translate
 from phenotype_lib.interchange.atlas_cohort_writer import write_cohort
@@ -21,7 +21,7 @@ _HABITS = (
 )
 
 
-def read_atlas_cohort(document: Json, context: ImportContext) -> None:
+def read_atlas_cohort(document: Mapping[str, object], context: ImportContext) -> None:
     """Adds the cohort's draft to those of its concept sets."""
     omop, name = context.known.vocabulary.omop, context.path.stem
     if not omop.loaded:

@@ -1,12 +1,13 @@
 """Between the concept ids of ATLAS cohorts and the workspace's codes, in both directions."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
 
-from phenotype_lib.core.hashing import Json
+from phenotype_lib.core.json_types import JsonObject
 from phenotype_lib.core.text import some
 from phenotype_lib.interchange.atlas import ADD_ATHENA, concept_json
 from phenotype_lib.interchange.atlas_keys import UnsupportedError
+from phenotype_lib.interchange.atlas_values import an_object, objects, whole
 from phenotype_lib.library.provenance import OmopConcept
 from phenotype_lib.vocabulary.omop import NO_CONCEPT, UNRESOLVED, Omop
 
@@ -18,9 +19,9 @@ class _Item(NamedTuple):
     mapped: bool
 
     @classmethod
-    def of(cls, item: Json) -> "_Item":
+    def of(cls, item: Mapping[str, object]) -> "_Item":
         flags = (bool(item.get(k)) for k in ("isExcluded", "includeDescendants", "includeMapped"))
-        return cls(int(item["concept"]["CONCEPT_ID"]), *flags)
+        return cls(whole(an_object(item["concept"]), "CONCEPT_ID", most=2**63 - 1), *flags)
 
 
 class VocabularyConcepts:
@@ -38,8 +39,8 @@ class VocabularyConcepts:
     def prepare(self, documents: Iterable[object]) -> None:
         self._load({item for document in documents for item in _items_in(document)})
 
-    def codes_of(self, expression: Json) -> tuple[str, ...]:
-        items = tuple(map(_Item.of, expression["items"]))
+    def codes_of(self, expression: Mapping[str, object]) -> tuple[str, ...]:
+        items = tuple(map(_Item.of, objects(expression["items"])))
         if items not in self._sets:
             self._load(items)
             if gaps := list(self._gaps(items, expression)):
@@ -58,9 +59,9 @@ class VocabularyConcepts:
             raise _unresolved([f"concept {concept_id}"])
         return self._texts[concept_id]
 
-    def _gaps(self, items: Sequence[_Item], expression: Json) -> Iterator[str]:
+    def _gaps(self, items: Sequence[_Item], expression: Mapping[str, object]) -> Iterator[str]:
         complete = self.omop.has_hierarchy, self.omop.has_maps
-        for item, said in zip(items, expression["items"], strict=True):
+        for item, said in zip(items, objects(expression["items"]), strict=True):
             if item.concept_id not in self._codes:
                 lacks = ""
             elif item.descendants and not complete[0]:
@@ -69,7 +70,8 @@ class VocabularyConcepts:
                 lacks = "the codes mapped to "
             else:
                 continue
-            yield f"{lacks}{said['concept'].get('CONCEPT_NAME') or 'concept'} ({item.concept_id})"
+            name = an_object(said["concept"]).get("CONCEPT_NAME") or "concept"
+            yield f"{lacks}{name} ({item.concept_id})"
 
     def _family(self, item: _Item) -> list[int]:
         below = self._below.get(item.concept_id, ()) if item.descendants else ()
@@ -93,7 +95,7 @@ class VocabularyConcepts:
         self._loaded |= new
 
 
-def concept_rows(omop: Omop, codes: Sequence[str]) -> list[Json]:
+def concept_rows(omop: Omop, codes: Sequence[str]) -> list[JsonObject]:
     """ATLAS's `concept` for each code, unit or type."""
     ids = omop.ids_of_texts(codes)
     if lacking := [code for code in codes if code not in ids]:

@@ -1,23 +1,36 @@
 """Reads the single values of an ATLAS cohort as Circe does. A `ValueError` names a bad one."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import date
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
-from phenotype_lib.core.hashing import Json
 from phenotype_lib.criteria import Between
 from phenotype_lib.interchange.atlas_keys import NUMBERS, UnsupportedError
 
 _MOST_DAYS = 1_000_000
-_BOUNDS = {"lt": "below", "lte": "most", "gt": "above", "gte": "least"}
+_BOUNDS = ("lt", "lte", "gt", "gte")
 _OPS = (*_BOUNDS, "eq", "!eq", "bt", "!bt")
 _FRACTIONAL = ("Value", "Range", "Dose")
 """How the keys start whose bounds Circe writes to four decimals."""
 
 
-def whole(said: Json, key: str, default: int | None = None, most: int = _MOST_DAYS) -> int:
+def an_object(value: object) -> Mapping[str, object]:
+    if not isinstance(value, dict):
+        raise TypeError
+    return value
+
+
+def objects(value: object) -> list[Mapping[str, object]]:
+    if not isinstance(value, list):
+        raise TypeError
+    return list(map(an_object, value))
+
+
+def whole(
+    said: Mapping[str, object], key: str, default: int | None = None, most: int = _MOST_DAYS
+) -> int:
     """Older versions of ATLAS wrote numbers as text."""
     if default is not None and said.get(key) is None:
         return default
@@ -27,11 +40,13 @@ def whole(said: Json, key: str, default: int | None = None, most: int = _MOST_DA
     return int(found[1])
 
 
-def flag(said: Json, key: str, *, default: bool = False) -> bool:
+def flag(said: Mapping[str, object], key: str, *, default: bool = False) -> bool:
     return choice(said, key, ("true", "false"), str(default).lower()) == "true"
 
 
-def choice(said: Json, key: str, among: Collection[str], default: str | None = None) -> str:
+def choice(
+    said: Mapping[str, object], key: str, among: Collection[str], default: str | None = None
+) -> str:
     if default is not None and said.get(key) is None:
         return default
     if (chosen := str(said[key]).lower()) not in among:
@@ -45,7 +60,7 @@ def day(text: object) -> date:
     return min(date(*map(int, parts.groups())), date(9999, 12, 30))  # so that it has a next day
 
 
-def between(key: str, said: Json) -> Between:
+def between(key: str, said: Mapping[str, object]) -> Between:
     def bound(end: str) -> float:
         if not re.fullmatch(r"-?[0-9]{1,20}(\.[0-9]*)?(e[-+]?0?[0-9])?", text := str(said[end])):
             raise ValueError(f"the {end} of {key} is not a number")
@@ -55,14 +70,16 @@ def between(key: str, said: Json) -> Between:
 
     op = choice(said, "Op", _OPS)
     if op in _BOUNDS:
-        one_side: Json = {_BOUNDS[op]: bound("Value")}
-        return Between(NUMBERS[key], **one_side)
+        least, most, above, below = (
+            bound("Value") if op == each else None for each in ("gte", "lte", "gt", "lt")
+        )
+        return Between(NUMBERS[key], least=least, most=most, above=above, below=below)
     most = bound("Extent" if op.endswith("bt") else "Value")
     return Between(NUMBERS[key], bound("Value"), most, outside=op.startswith("!"))
 
 
 def ends_of(
-    said: Json, read: Callable[[Json, str], Any], step: Any
+    said: Mapping[str, object], read: Callable[[Mapping[str, object], str], Any], step: Any
 ) -> tuple[tuple[Any, Any], bool]:
     """The first and last of a range of whole numbers or days, and whether it is to be left out."""
     op, value = choice(said, "Op", _OPS), read(said, "Value")

@@ -1,9 +1,9 @@
 """Checks a bundle's definitions as a rules file's are, and says which format they need."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from phenotype_lib.core.codes import CodeError, canonical, is_pattern, respelled
-from phenotype_lib.core.records import Countless
 from phenotype_lib.criteria import Age, Count, Criterion
 from phenotype_lib.criteria.node import require
 from phenotype_lib.criteria.parser import MAX_DAYS, MAX_DEPTH, MAX_PARTS
@@ -21,7 +21,7 @@ _KEYS_OF_FORMAT_1 = {
 }
 
 
-def fits_format_1(definition: Countless) -> bool:
+def fits_format_1(definition: dict[str, Any]) -> bool:
     if definition["kind"] == "model":
         return bool(definition["content"]["format"] == 1)
     parts = (part for key in _GROUPS for part in definition.get(key, ()))

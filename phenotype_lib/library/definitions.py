@@ -117,7 +117,7 @@ def own_codes(definition: Definition) -> set[str]:
     return set().union(*map(own, criteria_of(definition)))
 
 
-def definition_from_json(data: Countless) -> Definition:
+def definition_from_json(data: dict[str, Any]) -> Definition:
     if data["kind"] == ModelDefinition.kind:
         return ModelDefinition(data["content"])
     return from_json(data)

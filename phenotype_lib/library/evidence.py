@@ -6,10 +6,10 @@ leaves it behind.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import Connection, select
 
-from phenotype_lib.core.hashing import Json
 from phenotype_lib.library import writes
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.workspace import Workspace
@@ -24,7 +24,7 @@ PUBLISHED = "published_"
 @dataclass(frozen=True)
 class Attachment:
     kind: str
-    content: Json
+    content: dict[str, Any]
     """Aggregates only, and never a patient id."""
     user: str
     at: str

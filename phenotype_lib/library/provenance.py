@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from typing_extensions import TypedDict
 
-from phenotype_lib.core.hashing import Json
 from phenotype_lib.core.records import Counted, Countless, Number
 
 # The reasons that a code gets when nobody gave one.
@@ -148,7 +147,7 @@ class Provenance:
         }
 
     @classmethod
-    def from_json(cls, data: Json) -> Self:
+    def from_json(cls, data: dict[str, Any]) -> Self:
         fields = dict(data)
         fields["decisions"] = [CodeDecision(**each) for each in data["decisions"]]
         return cls(**fields)

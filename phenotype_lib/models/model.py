@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NotRequired, Self
+from typing import Any, NotRequired, Self
 
 from typing_extensions import TypedDict
 
 from phenotype_lib.core.codes import system_of
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.core.hashing import Json
+from phenotype_lib.core.json_types import JsonObject
 from phenotype_lib.core.records import Countless, Number
 from phenotype_lib.criteria import Phenotype, attributes_in, from_json
 from phenotype_lib.criteria.cohorts import COVARIATES, TIME_TO_EVENT
@@ -93,7 +93,7 @@ class Input:
         return data | {"note": self.note} if self.note else data
 
     @classmethod
-    def from_json(cls, data: Json) -> Self:
+    def from_json(cls, data: dict[str, Any]) -> Self:
         fields = dict(data)
         phenotype = fields.pop("phenotype", None)
         return cls(**fields, phenotype=from_json(phenotype) if phenotype else None)
@@ -115,7 +115,7 @@ class Survival:
         if whole != [True, True] or not (is_day and math.isfinite(self.death_intercept or 0)):
             raise PhenoloopError("A model of a time to event needs a horizon and a baseline.")
 
-    def to_json(self) -> Json:
+    def to_json(self) -> JsonObject:
         return {
             "horizon": self.horizon,
             "death_intercept": self.death_intercept and _stable(self.death_intercept),
@@ -123,9 +123,9 @@ class Survival:
         }
 
     @classmethod
-    def from_json(cls, data: Json) -> Self:
-        fields: Json = {**data, "periods": tuple(map(tuple, data["periods"]))}
-        return cls(**fields)
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        periods = tuple((own, death) for own, death in data["periods"])
+        return cls(data["horizon"], data["death_intercept"], periods)
 
 
 @dataclass(frozen=True)
@@ -178,7 +178,7 @@ class Model:
     def codes(self) -> list[str]:
         return sorted({code for each in self.inputs for code in each.codes})
 
-    def to_json(self) -> Json:
+    def to_json(self) -> dict[str, Any]:
         return {
             "format": FORMAT,
             "kind": self.kind,
@@ -191,7 +191,7 @@ class Model:
         } | ({"survival": self.survival.to_json()} if self.survival else {})
 
     @classmethod
-    def from_json(cls, data: Json) -> Self:
+    def from_json(cls, data: dict[str, Any]) -> Self:
         try:
             fields = dict(data)
             if fields.pop("format") > FORMAT:

@@ -1,10 +1,10 @@
 """The question that a model answers, which a cohort must ask too."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.core.hashing import Json, content_hash
+from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.criteria import (
     ALWAYS,
     CohortDefinition,
@@ -50,7 +50,7 @@ class PredictionTask(Node):
         return cls(index, cohort.days, outcome, labels, cohort.allow_future)
 
     @classmethod
-    def read(cls, data: Json) -> Self:
+    def read(cls, data: dict[str, Any]) -> Self:
         if "kind" in data:
             return from_json(data)
         index, outcome = data["index"], data["outcome"]  # as in a model of format 1

@@ -4,12 +4,12 @@ import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import ColumnElement, func, select, tuple_
 from sqlalchemy.exc import IntegrityError
 
 from phenotype_lib.core.errors import ConflictError, NotFoundError, PhenoloopError
-from phenotype_lib.core.hashing import Json
 from phenotype_lib.workspace.database import now
 from phenotype_lib.workspace.locks import using_store
 from phenotype_lib.workspace.reserve import hold_back
@@ -31,7 +31,7 @@ class Artefact:
     """Every folder of the store that it reads, those shared with earlier revisions included."""
     inputs: list[int]
     """The ids of the artefacts that it was made from. They are kept as long as it is."""
-    manifest: Json
+    manifest: dict[str, Any]
     """As stored. The package of each kind gives it its type."""
     created_at: str
 

@@ -15,7 +15,7 @@ from phenotype_lib.core.names import MAX_NAME
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_services.web.site import require_https
 
-Claims = dict[str, Any]
+Claims = dict[str, object]
 # OpenID Connect's own claim, and the optional one that Microsoft Entra ID sends in its place.
 _VERIFIED = ("email_verified", "xms_edov")
 
@@ -46,7 +46,7 @@ class Provider:
         return str(name) if name and vouched_for else None
 
     def account(self, workspace: Workspace, claims: Claims) -> users.Account | None:
-        issuer, subject, name = claims["iss"], claims["sub"], self.name(claims)
+        issuer, subject, name = str(claims["iss"]), str(claims["sub"]), self.name(claims)
         found = users.account_for_identity(
             workspace, issuer=issuer, subject=subject, name=name, role=self.role
         )

@@ -85,7 +85,7 @@ def test_a_published_ppv_is_the_same_for_every_small_count_of_errors(cli, worksp
         shown += published(workspace, library.get(workspace, "depression"), Gate())["reviews"]
     assert shown[0] == shown[1]
     assert (shown[0]["ppv"], shown[0]["interval"], shown[0]["ppv_at_least"]) == (None, None, 0.89)
-    assert (shown[2]["ppv"], shown[2]["interval"]) == (0.8, [0.71, 0.87])
+    assert (shown[2]["ppv"], shown[2]["interval"]) == (0.8, [0.66, 0.94])  # 75:24 to 84:11
 
 
 @pytest.mark.parametrize(

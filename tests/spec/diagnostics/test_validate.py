@@ -71,10 +71,11 @@ def test_no_events_is_not_found_and_a_blank_is_left_out(cli, loop, saved, tmp_pa
         assert "2 patients whose id is unknown" in found["notes"][1]
 
 
+@pytest.mark.filterwarnings("ignore:Left out|Counted as")
 @pytest.mark.parametrize("more", [{}, {"exclude": [{"codes": ["LAB:none"]}]}])
 def test_an_id_without_records_counts_where_the_cohort_lists_it(loop, more):
     listed, labels = (
-        pl.concat([LABELS, pl.DataFrame({"patient_id": list(extra), "label": 1})])
+        pl.concat([LABELS, pl.DataFrame({"patient_id": list(extra), "label": 1}, LABELS.schema)])
         for extra in ("AB", "ABC")
     )
     loop.build({"name": "listed", "dataset": "hospital", "outcome": {"table": listed}} | more)
@@ -177,8 +178,8 @@ def test_a_result_is_published_through_the_gate_and_travels(cli, loop, saved, tm
     [path] = [each for each in site.rglob("*.json") if "false_positives" in each.read_text()][:1]
     [result] = json.loads(path.read_text())["evidence"]["validation"]["results"]
     assert cells(result) == [70, None, 50, 180] and result["population"] is None
-    assert result["ppv"] == {"estimate": None, "lower": 0.78, "upper": 1.0}
-    assert "78% to 100%" in (path.parent / "index.html").read_text()
+    assert result["ppv"] == {"estimate": None, "lower": 0.77, "upper": 1.0}  # of 65 in 75
+    assert "77% to 100%" in (path.parent / "index.html").read_text()
     other = Command(Workspace(tmp_path / "other"))
     other.json("library import", site)
     assert other.json("library show diabetes")["validations"] == [result]

@@ -70,7 +70,7 @@ class Terminal(Generic[View]):
             self.view = self.session.view()
             raise
 
-    def query(self, name: str, **arguments: str | int) -> Any:
+    def query(self, name: str, **arguments: object) -> Any:
         return self.session.query(name, arguments)
 
     def say(self, text: str) -> None:

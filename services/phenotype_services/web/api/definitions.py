@@ -13,7 +13,6 @@ from phenotype_lib.authoring import documents
 from phenotype_lib.authoring.counting import CohortPreview, count_cohort, read_definition
 from phenotype_lib.authoring.documents import Checked, EditorDocument, Kind, Opened
 from phenotype_lib.authoring.recent_reads import RecentReads
-from phenotype_lib.core.hashing import Json
 from phenotype_lib.library.entries import EntrySummary
 from phenotype_lib.workspace import locks
 from phenotype_services.web.access import Curator, Space
@@ -46,7 +45,7 @@ async def _turn(request: Request, caller: Curator) -> AsyncIterator[Event]:
         yield superseded
 
 
-def _writable(keys: Json) -> Json:
+def _writable(keys: dict[str, object]) -> dict[str, object]:
     try:
         to_json(keys)
     except PydanticSerializationError:
@@ -54,7 +53,7 @@ def _writable(keys: Json) -> Json:
     return keys
 
 
-Keys = Annotated[Json, AfterValidator(_writable)]
+Keys = Annotated[dict[str, object], AfterValidator(_writable)]
 
 
 class Previewing(Body):

@@ -230,11 +230,13 @@ def _summary(workspace: Workspace, record: log.SessionRecord) -> SessionSummary:
 
 def _concepts(record: log.SessionRecord, standing: list[Decision]) -> list[str]:
     named: dict[str, None] = {}
-    for each in [*(record.settings.get("concepts") or ()), *standing]:
+    starts = record.settings.get("concepts")
+    for each in [*(starts if isinstance(starts, list) else ()), *standing]:
+        names = [str(each[key]) for key in ("concept", "to") if key in each]
         if each.get("action") == "rename":
-            named = {each["to"] if name == each["concept"] else name: None for name in named}
+            named = {names[1] if name == names[0] else name: None for name in named}
         elif each.get("action") == "drop":
-            named.pop(each["concept"], None)
+            named.pop(names[0], None)
         else:
-            named |= dict.fromkeys(each[key] for key in ("concept", "to") if key in each)
+            named |= dict.fromkeys(names)
     return list(named)
