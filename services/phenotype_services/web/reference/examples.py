@@ -4,15 +4,14 @@ import json
 import re
 import shlex
 from pathlib import Path
+from typing import Any
 
 import yaml
-
-from phenotype_lib.core.hashing import Json
 
 _VARIABLE = re.compile(r"\$[A-Z_]+")
 
 
-def add_examples(paths: dict[str, dict[str, Json]]) -> None:
+def add_examples(paths: dict[str, dict[str, dict[str, Any]]]) -> None:
     examples = yaml.safe_load(Path(__file__).with_name("examples.yaml").read_text("utf-8"))
     routes = {
         operation["operationId"]: (method, path, operation)
@@ -32,7 +31,7 @@ def add_examples(paths: dict[str, dict[str, Json]]) -> None:
         }
 
 
-def _command(method: str, path: str, operation: Json, example: Json) -> str:
+def _command(method: str, path: str, operation: dict[str, Any], example: dict[str, Any]) -> str:
     address = re.sub(r"\{\w+\}", example.get("at", ""), path)
     query = f"?{example['query']}" if "query" in example else ""
     verb = "" if method == "get" else f"-X {method.upper()} "

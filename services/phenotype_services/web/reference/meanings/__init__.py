@@ -21,7 +21,6 @@ from fastapi.routing import iter_route_contexts
 from pydantic import BaseModel
 from typing_extensions import is_typeddict
 
-from phenotype_lib.core.hashing import Json
 from phenotype_services.web.errors import Problem
 
 
@@ -31,7 +30,9 @@ def listed() -> dict[str, dict[str, str]]:
     return {k: v for file in files for k, v in yaml.safe_load(file.read_text("utf-8")).items()}
 
 
-def add_meanings(app: FastAPI, schemas: dict[str, Json], operations: Iterable[Json]) -> None:
+def add_meanings(
+    app: FastAPI, schemas: dict[str, dict[str, Any]], operations: Iterable[dict[str, Any]]
+) -> None:
     for record in records(app):
         qualified = f"{record.__module__}.{record.__name__}".replace(".", "__")  # if names clash
         schema = schemas.get(qualified) or schemas.get(record.__name__, {})
@@ -48,7 +49,7 @@ def add_meanings(app: FastAPI, schemas: dict[str, Json], operations: Iterable[Js
                 described["description"] = _in_json_terms(text)
 
 
-def _describe(field: Json, name: str, meanings: dict[str, str]) -> None:
+def _describe(field: dict[str, Any], name: str, meanings: dict[str, str]) -> None:
     if text := meanings.get(name) or field.get("description") or listed()["any"].get(name):
         field["description"] = text
 
