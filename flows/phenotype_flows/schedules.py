@@ -33,7 +33,7 @@ def add_schedule(
     """Register a pipeline, pinned to today's versions. This replaces its earlier schedule."""
     first_due(cron, timezone)  # a slip shows before Prefect has started
     pipeline = read_pipeline(path)
-    versions = plan(workspace, pipeline).versions
+    versions = [ref for step in plan(workspace, pipeline) for ref in step.versions]
     with connected(workspace):
         adopt_deployments(workspace)
         require_own_folder(workspace, pipeline)

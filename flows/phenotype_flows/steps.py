@@ -33,7 +33,7 @@ class Build(CohortSummary):
     """The id of this build."""
 
 
-def _attempt(name: str, workspace: str, work: Callable[[Workspace, Executor], Result]) -> Result:
+def attempt(name: str, workspace: str, work: Callable[[Workspace, Executor], Result]) -> Result:
     """Run `work` as a task, and again after a fault that may pass. A mistake fails at once."""
 
     @task(
@@ -68,7 +68,7 @@ def ingest_flow(
         given = {"user": user} | (options or {})
         return ingest(opened, path, name=name, format=format, executor=executor, **given)
 
-    return _attempt("ingest", workspace, work)
+    return attempt("ingest", workspace, work)
 
 
 @flow(name="phenoloop-build", persist_result=False)
@@ -79,7 +79,7 @@ def build_flow(workspace: str, cohort_file: str, as_of: date | None = None) -> B
         built = build(opened, cohort_file, as_of=as_of, matrix=not as_of, executor=executor)
         return Build(**built.summary(), artefact=built.artefact.id)
 
-    return _attempt("build", workspace, work)
+    return attempt("build", workspace, work)
 
 
 @flow(name="phenoloop-generate", persist_result=False)
@@ -107,7 +107,7 @@ def generate_flow(
             executor=executor,
         )
 
-    return _attempt("generate", workspace, work)
+    return attempt("generate", workspace, work)
 
 
 @flow(name="phenoloop-apply", persist_result=False)
@@ -119,7 +119,6 @@ def apply_flow(
     concepts: list[str] | None = None,
     allow_missing: list[str] | None = None,
     user: str | None = None,
-    pipeline: str | None = None,
 ) -> ApplyManifest:
     """Score a cohort, given by its name or the id of a build. Returns the manifest."""
 
@@ -132,11 +131,10 @@ def apply_flow(
             concepts=concepts,
             allow_missing=allow_missing or (),
             user=user,
-            pipeline=pipeline,
             executor=executor,
         )
 
-    return _attempt("apply", workspace, work)
+    return attempt("apply", workspace, work)
 
 
 @flow(name="phenoloop-publish", persist_result=False)
@@ -145,4 +143,4 @@ def publish_flow(workspace: str, folder: str, user: str | None = None) -> "Publi
     from phenotype_lib.publishing import publish
 
     user = user or local_user()
-    return _attempt("publish", workspace, lambda opened, _: publish(opened, folder, user=user))
+    return attempt("publish", workspace, lambda opened, _: publish(opened, folder, user=user))

@@ -11,7 +11,6 @@ from phenotype_lib.cohort.events import ShardEvents
 from phenotype_lib.cohort.records import ShardRecords
 from phenotype_lib.dataset import Dataset, open_dataset
 from phenotype_lib.engine.code_ids import CodeIds
-from phenotype_lib.engine.index_dates import pick_dates
 from phenotype_lib.engine.needs import Needs
 from phenotype_lib.vocabulary import Vocabulary, load_vocabulary
 from phenotype_lib.workspace import Workspace
@@ -90,15 +89,15 @@ class _KeptRecords(ShardRecords):
         self.people = kept("people", lambda: dataset.patients(shard))
         if dataset.has_observation:
             self.stated_periods = kept("periods", lambda: dataset.observation(shard))
-        self.shards = [_KeptEvents(dataset, shard, self.people["patient"], kept)]
+        self.shards = [_KeptEvents(dataset, shard, kept)]
 
 
 class _KeptEvents(ShardEvents):
     """It reads only the codes that are asked for, however many."""
 
-    def __init__(self, dataset: Dataset, shard: int, patients: pl.Series, kept: Kept) -> None:
+    def __init__(self, dataset: Dataset, shard: int, kept: Kept) -> None:
         super().__init__(dataset, shard, None)
-        self.patients, self.kept = patients, kept
+        self.kept = kept
 
     def scan(
         self, code_ids: Sequence[int] | None = None, columns: Sequence[str] = ()
@@ -113,12 +112,5 @@ class _KeptEvents(ShardEvents):
     def with_codes(self, code_ids: Sequence[int]) -> pl.DataFrame:
         return self.scan(code_ids).collect()
 
-    def dates(self) -> pl.DataFrame:
-        """Only each patient's first, which is all that a cohort asks of them."""
-
-        def read() -> pl.DataFrame:
-            events = self.dataset.events(self.shard).select("patient", "date").collect()
-            first = pick_dates(events, self.patients, "first")
-            return pl.DataFrame({"patient": self.patients, "date": first}).drop_nulls()
-
-        return self.kept("first events", read)
+    def _once(self, read: Callable[[], pl.DataFrame], *part: Hashable) -> pl.DataFrame:
+        return self.kept(part, read)

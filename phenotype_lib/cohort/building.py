@@ -20,6 +20,7 @@ from phenotype_lib.cohort.selection import Selection
 from phenotype_lib.cohort.shard import ShardBuild
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.hashing import content_hash
+from phenotype_lib.core.passes import Job, Pass, alone
 from phenotype_lib.criteria import CohortDefinition
 from phenotype_lib.dataset import Dataset, open_dataset
 from phenotype_lib.engine.columns import MatrixColumns
@@ -49,14 +50,20 @@ def build(
     labelled one. Without `matrix`, only its members are found.
     """
     spec = read_spec(workspace, spec_path)
+    cohort = alone(building(workspace, spec, as_of=as_of, matrix=matrix or bool(out)), executor)
+    if out:
+        export_cohort(workspace, cohort, out, user=user)
+    return cohort
+
+
+def building(
+    workspace: Workspace, spec: CohortDefinition, *, as_of: Day, matrix: bool
+) -> Job[Cohort]:
     day = parse_day(as_of, "--as-of") if as_of else None
     dataset = open_dataset(workspace, spec.dataset)
     checks.require_dates(spec, dataset, as_of=bool(day))
     listed = read_external_labels(spec, labelled=not day)
-    cohort = _Build(workspace, spec, dataset, listed, day, not day, matrix or bool(out))(executor)
-    if out:
-        export_cohort(workspace, cohort, out, user=user)
-    return cohort
+    return (yield from _Build(workspace, spec, dataset, listed, day, not day, matrix).job())
 
 
 def scoring_cohort(
@@ -81,7 +88,8 @@ def scoring_cohort(
         listed = ExternalLabels(
             built.store.scan(f"{built.artefact.folders[0]}/{INDEX_DATES}").collect()
         )
-    return _Build(workspace, spec, data, listed, day, labelled=False, matrix=False)(executor)
+    job = _Build(workspace, spec, data, listed, day, labelled=False, matrix=False).job()
+    return alone(job, executor)
 
 
 def report_of(
@@ -118,18 +126,18 @@ class _Build:
         self.dataset = as_asked(self.dataset, self.spec)
         self.listed = self.listed.edited(self.dataset)
 
-    def __call__(self, executor: Executor) -> Cohort:
+    def job(self) -> Job[Cohort]:
         spec, dataset = self.spec, self.dataset
         kind = KIND if self.labelled else SCORING_KIND
         name = spec.name if dataset.name == spec.dataset else f"{spec.name}\ton\t{dataset.name}"
         busy = f"Another command is still building the cohort {spec.name!r}. Wait for it."
-        alone = locks.hold(self.workspace, f"{kind} {name}", busy=busy, wait=WAIT_SECONDS)
-        with alone, artefacts.staging(self.workspace, KIND) as folder:
+        lock = locks.hold(self.workspace, f"{kind} {name}", busy=busy, wait=WAIT_SECONDS)
+        with lock, artefacts.staging(self.workspace, KIND) as folder:
             latest = artefacts.latest(self.workspace, kind, name)
             earlier = cohort_of(self.workspace, latest) if latest else None
             if earlier and self._is_done_by(earlier):
                 return earlier
-            manifest = self._make(folder, executor)
+            manifest = yield from self._make(folder)
             made = artefacts.commit(
                 self.workspace,
                 kind,
@@ -155,15 +163,16 @@ class _Build:
             and earlier.has_matrix >= self.matrix
         )
 
-    def _make(self, folder: str, executor: Executor) -> CohortManifest:
+    def _make(self, folder: str) -> Job[CohortManifest]:
         spec, dataset = self.spec, self.dataset
         vocabulary = load_vocabulary(self.workspace, dataset)
         checks.require_countable(spec, dataset, vocabulary)
         needs = Needs.of_cohorts([spec], dataset.code_names())
         selection = Selection(spec, dataset, self.as_of, labelled=self.labelled)
         columns = MatrixColumns(dataset.codings) if self.matrix else None
-        job = ShardBuild(folder, dataset, needs, selection, columns)
-        tallies = executor.map(job, list(enumerate(self._listed_by_shard())), "Building the cohort")
+        step = ShardBuild(folder, dataset, needs, selection, columns)
+        work = list(enumerate(self._listed_by_shard()))
+        tallies = yield Pass(dataset.artefact.id, step, work, "Building the cohort")
         totals = sum(map(Counter, tallies), Counter[str]())
         checks.require_attributes(spec, dataset, totals, labelled=self.labelled)
         checks.require_same_ids(dataset, self.listed, totals["unknown"])

@@ -82,11 +82,8 @@ class Candidates:
         index, records = self.selection.spec.index, self.records
         if records.cut_off is None or (index and not index.date):
             return np.ones(len(patients), np.bool_)
-        seen = np.zeros(len(patients) + 1, np.bool_)
-        for events in records.shards:
-            for known in (events.everything()["patient"], records.dataset.listed(events.shard)):
-                seen[rows_of(patients, known.to_numpy())] = True
-        return seen[:-1]
+        seen = records.of_patients("first_event", patients).is_not_null()
+        return (seen | records.of_patients("listed", patients).fill_null(False)).to_numpy()
 
 
 def _people(known: pl.DataFrame, listed: ExternalLabels) -> pl.DataFrame:

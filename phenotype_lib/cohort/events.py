@@ -1,14 +1,16 @@
 """Reads the events of one shard that a cohort may see."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
 import polars as pl
 
+from phenotype_lib.core.passes import is_shared, once
 from phenotype_lib.dataset import Dataset
+from phenotype_lib.engine.index_dates import with_first_events
 
 # With more codes than this, few row groups could be skipped.
 FEW_CODES = 32
@@ -30,13 +32,20 @@ class ShardEvents:
     def everything(self) -> pl.DataFrame:
         return self._visible(self._stored.lazy()).collect() if self.as_of else self._stored
 
-    def dates(self) -> pl.DataFrame:
-        """`patient` and `date` of every event."""
-        events = self.everything().lazy() if self.all_needed else self.scan()
-        return events.select("patient", "date").collect()
+    @cached_property
+    def roster(self) -> pl.DataFrame:
+        """The table of patients. `first_event` is null for one who has none by the as-of day."""
+        dataset, shard = self.dataset, self.shard
+        roster = self._once(
+            lambda: with_first_events(dataset.roster(shard), dataset.events(shard)), "roster"
+        )
+        first = pl.col("first_event")
+        return (
+            roster.with_columns(pl.when(first <= self.as_of).then(first)) if self.as_of else roster
+        )
 
     def with_codes(self, code_ids: Sequence[int]) -> pl.DataFrame:
-        if not self.all_needed and len(code_ids) <= FEW_CODES:
+        if not (self.all_needed or is_shared()) and len(code_ids) <= FEW_CODES:
             return self.scan(code_ids).collect()
         # A segment is sorted by code, so each code's events are one slice of it.
         ids = set(code_ids)
@@ -50,7 +59,10 @@ class ShardEvents:
 
     @cached_property
     def _stored(self) -> pl.DataFrame:
-        return self.dataset.events(self.shard).collect()
+        return self._once(self.dataset.events(self.shard).collect, "events")
+
+    def _once(self, read: Callable[[], pl.DataFrame], *part: Hashable) -> pl.DataFrame:
+        return once((self.dataset.artefact.id, self.shard, *part), read)
 
     @cached_property
     def _segments(self) -> list[pl.DataFrame]:

@@ -11,10 +11,10 @@ from phenotype_lib.criteria import Index, counts_in
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.engine.as_of import deaths_known_by, ends_known_by, periods_known_by
 from phenotype_lib.engine.fields import Named, require_fields, require_no_index_event
-from phenotype_lib.engine.index_dates import pick_dates
 from phenotype_lib.engine.matching import Matcher
 from phenotype_lib.engine.needs import Needs
 from phenotype_lib.engine.records import NO_PERIODS, Records
+from phenotype_lib.engine.timeline import rows_of
 
 
 def require_answerable(criteria: Named, dataset: Dataset, index: Index | None) -> None:
@@ -60,9 +60,15 @@ class ShardRecords:
             return NO_PERIODS
         return pl.concat(self.dataset.observation(each.shard) for each in self.shards)
 
+    def of_patients(self, column: str, patients: pl.Series) -> pl.Series:
+        """A column of the roster, and null for a patient whom the dataset lacks."""
+        roster = pl.concat(each.roster for each in self.shards)
+        rows = pl.Series(rows_of(roster["patient"], patients.fill_null(0).to_numpy()))
+        return roster[column].gather(rows.set((rows < 0) | patients.is_null(), None))
+
     def first_events(self, patients: pl.Series) -> pl.Series:
         """Where no period is stated, observation starts here."""
-        first = pick_dates(pl.concat(each.dates() for each in self.shards), patients, "first")
+        first = self.of_patients("first_event", patients)
         if "data_start" in self.dataset.manifest["declared"]:  # earlier ones were recorded later
             return first.clip(self.dataset.data_start)
         return first

@@ -188,13 +188,16 @@ class Dataset:
 
     def patients(self, shard: int) -> pl.DataFrame:
         """`patient, patient_id, birth_date, sex, death_date`, by `patient`. Sex is F, M or null."""
-        patients = read(self.store, self.shard(shard).patients_path, layout.PATIENTS)
-        return patients.drop("listed", "rows").drop_nulls("patient_id")
+        patients = self._of_patients(shard, "patient_id", "birth_date", "sex", "death_date")
+        return patients.drop_nulls("patient_id") if patients["patient_id"].has_nulls() else patients
 
-    def listed(self, shard: int) -> pl.Series:
-        """The `patient`s that a table of patients or periods names, with or without events."""
-        patients = read(self.store, self.shard(shard).patients_path, layout.PATIENTS)
-        return patients["patient"].filter(patients["listed"])
+    def roster(self, shard: int) -> pl.DataFrame:
+        """`patient, listed, rows, first_event`, as `layout.PATIENTS` has them."""
+        return self._of_patients(shard, "listed", "rows", "first_event")
+
+    def _of_patients(self, shard: int, *columns: str) -> pl.DataFrame:
+        schema = pl.Schema({name: layout.PATIENTS[name] for name in ("patient", *columns)})
+        return read(self.store, self.shard(shard).patients_path, schema)
 
     def observation(self, shard: int) -> pl.DataFrame:
         """`patient, start, end`, sorted. Periods that overlap or touch are joined, and one that

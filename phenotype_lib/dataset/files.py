@@ -4,13 +4,19 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from phenotype_lib.core.passes import once
 from phenotype_lib.dataset.layout import EVENT_ORDER, EVENTS, USUAL, Segment
 from phenotype_lib.workspace.store import Store
 
 
 def read(store: Store, path: str | None, schema: pl.Schema) -> pl.DataFrame:
-    """A small table, which has no file when it is empty. Columns beyond `schema` are ignored."""
-    return store.scan(path).select(*schema).collect() if path else pl.DataFrame(schema=schema)
+    """A small table, which has no file when it is empty. A column that it lacks is null."""
+    if not path:
+        return pl.DataFrame(schema=schema)
+    table = store.scan(path).match_to_schema(
+        schema, missing_columns="insert", extra_columns="ignore"
+    )
+    return once((path, *schema), table.collect).clone()
 
 
 def scan_events(

@@ -60,6 +60,7 @@ PATIENTS = pl.Schema(
         "death_date": pl.Date,
         "listed": pl.Boolean,  # in a table of patients or periods, so kept without events
         "rows": pl.Int64,
+        "first_event": pl.Date,  # format 1 lacks it
     }
 )
 PERIODS = pl.Schema({"patient": pl.UInt32, "start": pl.Date, "end": pl.Date})

@@ -56,6 +56,14 @@ def pick_dates(events: pl.DataFrame, patients: pl.Series, pick: str) -> pl.Serie
     return dates.set(dates == none, None).cast(pl.Date)
 
 
+def with_first_events(roster: pl.DataFrame, events: pl.LazyFrame) -> pl.DataFrame:
+    """A shard's table of patients. Its events are read only if `first_event` has gaps."""
+    if not (roster["first_event"].is_null() & (roster["rows"] > 0)).any():
+        return roster
+    dated = events.select("patient", "date").drop_nulls().collect()
+    return roster.with_columns(first_event=pick_dates(dated, roster["patient"], "first"))
+
+
 def _days_met(events: pl.DataFrame, match: Count) -> pl.DataFrame:
     """The days with a matching event by which a patient's count has reached its threshold."""
     if match.least <= 1:

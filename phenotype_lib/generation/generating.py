@@ -42,7 +42,8 @@ def generate(
     """Write the members of each definition to `out`, and return what was done.
 
     One that cannot be run exactly stops it or, with `partial`, is left out. The files of an earlier
-    run stand unless this one succeeds. `pipeline` is as for `apply`.
+    run stand unless this one succeeds. A schedule's folder is refused, unless `pipeline` is the
+    path of that schedule's file.
     """
     require_unscheduled(workspace, Path(out), but_for=pipeline)
     folder = f"cohort/{uuid.uuid4().hex}"

@@ -5,6 +5,7 @@ import polars as pl
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset.layout import PATIENTS, PERIODS
+from phenotype_lib.engine.index_dates import pick_dates, with_first_events
 from phenotype_lib.ingest.people import ATTRIBUTES, NEW, STORED
 from phenotype_lib.tables.distinct import factorized, places_in
 
@@ -53,10 +54,21 @@ class ShardPatients:
         self.patients = pl.concat([self.patients, new], how="diagonal", rechunk=True)
         self.touched = np.concatenate([self.touched, np.ones(len(ids), bool)])
 
-    def count(self, events: pl.DataFrame, sign: int) -> None:
-        rows = np.bincount(self._rows_of(events["patient"]), minlength=self.patients.height)
-        self.touched |= rows > 0
-        self.patients = self.patients.with_columns(pl.col("rows") + pl.Series(sign * rows))
+    def count(self, added: pl.DataFrame, removed: pl.DataFrame, kept: pl.LazyFrame) -> None:
+        """Brings `rows` and `first_event` up to date."""
+        gained, lost = (
+            np.bincount(self._rows_of(events["patient"]), minlength=self.patients.height)
+            for events in (added, removed)
+        )
+        self.touched |= (gained > 0) | (lost > 0)
+        before = self.patients.with_columns(
+            pl.col("rows") - pl.Series(lost), pl.when(pl.Series(lost == 0)).then("first_event")
+        )
+        dated = added.clear() if added["date"].has_nulls() else added
+        first = pick_dates(dated, before["patient"], "first")
+        self.patients = with_first_events(before, kept).with_columns(
+            pl.col("rows") + pl.Series(gained), pl.min_horizontal("first_event", first)
+        )
 
     def set_attributes(self, attributes: pl.DataFrame) -> None:
         if attributes.is_empty():

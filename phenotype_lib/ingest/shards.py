@@ -80,8 +80,7 @@ class _Update:
         passed_days = self._daily(added.filter(going))
         added = added.filter(~going)
         self._require_summable(added, kept)
-        patients.count(added, +1)
-        patients.count(removed, -1)
+        patients.count(added, removed, scan_events(self.store, kept, ("patient", "date")))
         patients.set_attributes(read_parts(self.store, self.work.attributes, ATTRIBUTES))
         periods_path = self._periods()
         held = (

@@ -1,31 +1,32 @@
 """Checks a pipeline before its first step changes anything, and fixes the versions it applies."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from itertools import islice
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+from phenotype_lib.cohort import Cohort
 from phenotype_lib.cohort.reading import read_spec
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.dataset import Dataset
-from phenotype_lib.library import Entry
+from phenotype_lib.criteria import CohortDefinition
 from phenotype_lib.library.entries import parse_reference
 from phenotype_lib.models.lookup import find, find_concepts
 from phenotype_lib.models.model import Model
-from phenotype_lib.runs.spec import Pipeline
+from phenotype_lib.runs.spec import CohortStep, Pipeline
 from phenotype_lib.runs.timetable import list_schedules
 from phenotype_lib.scoring.freshness import RECENT_DAYS
-from phenotype_lib.scoring.scheduled_output import output_folder, require_unscheduled
+from phenotype_lib.scoring.scheduled_output import output_folders, require_unscheduled
 from phenotype_lib.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Plan:
+class PlannedStep:
+    step: CohortStep
+    spec: CohortDefinition
     versions: list[str]
-    """`NAME@V` of the model or, where the pipeline has none, of each concept."""
-    dataset: str | None
-    cohort: str | None
+    """`NAME@V` of the model or, where the step has none, of each concept."""
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,13 @@ def by_hand(workspace: Workspace, pipeline: Pipeline, day: date | None) -> Reque
     """Whoever reads a schedule's folder expects today's scores by its versions, and gets those."""
     require_own_folder(workspace, pipeline)
     own = [each for each in list_schedules(workspace) if each.pipeline == str(pipeline.file)]
-    if not (own and pipeline.out and pipeline.out.resolve() == output_folder(own[0].pipeline)):
+    scheduled = output_folders(str(pipeline.file)) if own else {}
+    if not (out := next((out for out in pipeline.outs if out.resolve() in scheduled), None)):
         return Request(day)
     today = today_in(own[0].timezone)
     if day not in (None, today):
         raise PhenoloopError(
-            f"{pipeline.file.name} is scheduled, so {pipeline.out} holds today's scores. "
+            f"{pipeline.file.name} is scheduled, so {out} holds today's scores. "
             f"To score as of {day}, name another folder with --out."
         )
     note = "The pipeline is scheduled, so this run does what a scheduled one would do today."
@@ -60,17 +62,15 @@ def by_hand(workspace: Workspace, pipeline: Pipeline, day: date | None) -> Reque
 
 
 def require_own_folder(workspace: Workspace, pipeline: Pipeline) -> None:
-    if pipeline.out:
-        require_unscheduled(workspace, pipeline.out, but_for=str(pipeline.file))
-    if pipeline.generate:
-        require_unscheduled(workspace, pipeline.generate.out, but_for=str(pipeline.file))
+    generated = [pipeline.generate.out] if pipeline.generate else []
+    require_unscheduled(workspace, *pipeline.outs, *generated, but_for=str(pipeline.file))
 
 
-def empty_cohort_notes(pipeline: Pipeline, dataset: Dataset, day: date | None) -> list[str]:
+def empty_cohort_notes(step: CohortStep, cohort: Cohort) -> list[str]:
     """Nobody may be at risk tonight. But on a day that the data misses, nobody can be found."""
-    first, last = dataset.data_start, dataset.data_end
+    day, first, last = cohort.as_of, cohort.dataset.data_start, cohort.dataset.data_end
     covered = not (day and first and last) or first <= day <= last + timedelta(RECENT_DAYS)
-    if not covered and "recent" not in map(str.casefold, pipeline.allow_missing):
+    if not covered and "recent" not in map(str.casefold, step.allow_missing):
         raise PhenoloopError(
             f"Nobody is in the cohort as of {day}, and the data runs from {first} to {last}. "
             "Nothing was scored. Load newer data, choose another day or, to write empty files, "
@@ -79,34 +79,51 @@ def empty_cohort_notes(pipeline: Pipeline, dataset: Dataset, day: date | None) -
     return ["Nobody is in the cohort, so the files of scores have no rows."]
 
 
-def plan(workspace: Workspace, pipeline: Pipeline, pinned: Sequence[str] | None = None) -> Plan:
-    """`pinned` are the versions of an earlier plan, which stand even if newer ones are approved."""
-    spec = read_spec(workspace, pipeline.cohort) if pipeline.cohort else None
-    loaded = dict.fromkeys(load.name for load in pipeline.loads)
-    if spec and loaded and spec.dataset not in loaded:
-        raise PhenoloopError(
-            f"{pipeline.file.name} loads {', '.join(map(repr, loaded))}, but its cohort reads the "
-            f"dataset {spec.dataset!r}, so it would never see the new data. Make the names agree."
-        )
-    if step := pipeline.generate:
+def plan(
+    workspace: Workspace, pipeline: Pipeline, pinned: Sequence[str] | None = None
+) -> list[PlannedStep]:
+    """`pinned` are the versions of an earlier plan, step after step. They stand even if newer
+    ones are approved."""
+    files = dict.fromkeys(step.cohort for step in pipeline.steps)
+    specs = {file: read_spec(workspace, file) for file in files if file}
+    _require_one_of_each_name(specs)
+    for spec in specs.values():
+        _require_loaded(pipeline, spec.dataset, f"its cohort {spec.name} reads")
+    if pipeline.generate:
         _require_definitions(workspace, pipeline)
-        if loaded and step.dataset not in loaded:
-            raise PhenoloopError(
-                f"{pipeline.file.name} loads {', '.join(map(repr, loaded))}, but generates cohorts "
-                f"from the dataset {step.dataset!r}. Make the names agree."
-            )
-    named: Sequence[str] = [pipeline.model] if pipeline.model else pipeline.concepts
-    if pinned is not None:
-        _require_same(pipeline, named, pinned)
-        named = list(pinned)
-    entries: Sequence[Entry] = []
-    if spec and pipeline.model:
-        entries = [find(workspace, named[0])]
-        Model.of(entries[0]).setting.require_same(entries[0].ref, spec)
-    elif pipeline.out:
-        entries = find_concepts(workspace, named)
-    versions = [entry.ref for entry in entries]
-    return Plan(versions, spec.dataset, spec.name) if spec else Plan(versions, None, None)
+        _require_loaded(pipeline, pipeline.generate.dataset, "generates cohorts from")
+    named = [step.named for step in pipeline.steps] if pinned is None else _dealt(pipeline, pinned)
+    return [
+        PlannedStep(step, specs[step.cohort], _versions(workspace, step, specs[step.cohort], refs))
+        for step, refs in zip(pipeline.steps, named, strict=True)
+        if step.cohort
+    ]
+
+
+def _versions(
+    workspace: Workspace, step: CohortStep, spec: CohortDefinition, refs: Sequence[str]
+) -> list[str]:
+    if not step.model:
+        return [entry.ref for entry in find_concepts(workspace, refs)] if step.out else []
+    entry = find(workspace, refs[0])
+    Model.of(entry).setting.require_same(entry.ref, spec)
+    return [entry.ref]
+
+
+def _require_loaded(pipeline: Pipeline, dataset: str, reader: str) -> None:
+    loaded = dict.fromkeys(load.name for load in pipeline.loads)
+    if loaded and dataset not in loaded:
+        raise PhenoloopError(
+            f"{pipeline.file.name} loads {', '.join(map(repr, loaded))}, but {reader} the "
+            f"dataset {dataset!r}, so it would never see the new data. Make the names agree."
+        )
+
+
+def _require_one_of_each_name(specs: Mapping[Path, CohortDefinition]) -> None:
+    first: dict[str, Path] = {}
+    for file, spec in specs.items():
+        if (other := first.setdefault(spec.name, file)).resolve() != file.resolve():
+            raise PhenoloopError(f"{other} and {file} both build {spec.name!r}. Rename one.")
 
 
 def require_files(pipeline: Pipeline) -> None:
@@ -126,15 +143,28 @@ def _require_definitions(workspace: Workspace, pipeline: Pipeline) -> None:
             )
 
 
-def _require_same(pipeline: Pipeline, named: Sequence[str], pinned: Sequence[str]) -> None:
-    fixed = dict(map(parse_reference, pinned))
-    wanted = dict(map(parse_reference, named)) or fixed
-    if (
-        bool(pipeline.out) != bool(pinned)
-        or wanted.keys() != fixed.keys()
-        or any(version not in (None, fixed[name]) for name, version in wanted.items())
-    ):
+def _dealt(pipeline: Pipeline, pinned: Sequence[str]) -> list[tuple[str, ...]]:
+    """Each step's part of the pinned versions. Those that name nothing took all concepts, so they
+    have equal shares of the rest."""
+    steps, left = pipeline.steps, iter(pinned)
+    sizes = [len(set(step.named)) for step in steps]
+    unnamed = [n for n, step in enumerate(steps) if step.out and not step.named]
+    share = max(len(pinned) - sum(sizes), 0) // max(len(unnamed), 1)
+    parts = [tuple(islice(left, share if n in unnamed else size)) for n, size in enumerate(sizes)]
+    if next(left, None) or not all(map(_asks_for, steps, parts)):
         raise PhenoloopError(
-            f"The schedule applies {', '.join(pinned) or 'nothing'}, and {pipeline.file.name} "
-            "now asks for something else. Run `phenoloop schedule` on it again."
+            f"The schedule applies {', '.join(dict.fromkeys(pinned)) or 'nothing'}, and "
+            f"{pipeline.file.name} now asks for something else. Run `phenoloop schedule` on it "
+            "again."
         )
+    return parts
+
+
+def _asks_for(step: CohortStep, pinned: Sequence[str]) -> bool:
+    fixed = dict(map(parse_reference, pinned))
+    wanted = dict(map(parse_reference, step.named)) or fixed
+    return (
+        bool(step.out) == bool(pinned)
+        and wanted.keys() == fixed.keys()
+        and all(version in (None, fixed[name]) for name, version in wanted.items())
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from phenotype_lib.core.errors import BusyError, describe
 from phenotype_lib.runs.record import (
@@ -45,15 +45,17 @@ class Recorder:
     @contextmanager
     def changing(self, kind: Kind, name: str, look: Callable[[], object]) -> Iterator[None]:
         """Record whether the block, even if it fails, changes what `look` sees."""
-        before, others = look(), self.run.outputs or []
-        same = [each for each in others if (each.kind, each.name) == (kind, name)]
-        kept = [asdict(each) for each in others if each not in same]
-        already = any(each.changed for each in same)
-        self.set(outputs=[*kept, asdict(Output(kind, name, already or None))])
+        before, output = look(), Output(kind, name, changed=True)
+        already = output in (self.run.outputs or ())
+        self._mark(replace(output, changed=already or None))
         try:
             yield
         finally:
-            self.set(outputs=[*kept, asdict(Output(kind, name, already or look() != before))])
+            self._mark(replace(output, changed=already or look() != before))
+
+    def _mark(self, output: Output) -> None:
+        outputs = {(each.kind, each.name): each for each in [*(self.run.outputs or ()), output]}
+        self.set(outputs=list(map(asdict, outputs.values())))
 
     def previous(self) -> Run | None:
         """The last completed run of its like. With a day, a run scores those still at risk;

@@ -1,12 +1,21 @@
 """The report of a run. All of it has passed the small-cell gate."""
 
 import math
+import os
 from collections.abc import Sequence
 
 from phenotype_lib.cohort.report import CohortSummary
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.ingest.report import LoadReport
-from phenotype_lib.runs.report_records import ConceptRow, LoadRow, RunReport, ScoreDrift
+from phenotype_lib.runs.report_records import (
+    CohortFigures,
+    ConceptRow,
+    ListedFigures,
+    LoadRow,
+    RunReport,
+    ScoreDrift,
+)
+from phenotype_lib.runs.spec import Pipeline
 from phenotype_lib.scoring.report import ApplyManifest, gated
 
 
@@ -22,23 +31,43 @@ def load_row(report: LoadReport, *, snapshot: bool) -> LoadRow:
     )
 
 
-def run_report(
+def report_of(
     gate: Gate,
-    *,
+    pipeline: Pipeline,
     loads: list[LoadRow],
-    cohort: CohortSummary | None,
-    manifest: ApplyManifest | None,
+    results: Sequence[tuple[CohortSummary | None, ApplyManifest | None]],
     previous: RunReport | None,
 ) -> RunReport:
-    """From the results of ingest, build and apply, and the last completed run's report.
+    """`results` are those of build and apply so far, for each of the pipeline's steps."""
+    loads = [gate.covered(load, LoadRow) for load in loads]
+    if not pipeline.cohorts:
+        built, applied = results[0] if results else (None, None)
+        return RunReport(loads=loads, **cohort_figures(gate, built, applied, previous))
+    earlier = {each["out"]: each for each in previous.get("cohorts", ())} if previous else {}
+    listed = [
+        ListedFigures(out=out, **cohort_figures(gate, built, applied, earlier.get(out)))
+        for step, (built, applied) in zip(pipeline.cohorts, results, strict=True)
+        for out in [os.path.relpath(step.out, pipeline.file.parent) if step.out else None]
+        if built
+    ]
+    return RunReport(loads=loads, **cohort_figures(gate), cohorts=listed)
+
+
+def cohort_figures(
+    gate: Gate,
+    cohort: CohortSummary | None = None,
+    manifest: ApplyManifest | None = None,
+    previous: CohortFigures | None = None,
+) -> CohortFigures:
+    """From the results of build and apply, and the last completed run's figures.
 
     Drift is computed from gated counts alone, so it reveals nothing that they hide.
     """
-    report = RunReport(loads=loads, cohort=None, model=None, concepts=[], scores=None, warnings=[])
+    report = CohortFigures(cohort=None, model=None, concepts=[], scores=None, warnings=[])
     if cohort:
         name, patients, attrition = cohort["name"], cohort["patients"], cohort["attrition"]
         report["cohort"] = {"name": name, "patients": patients, "attrition": attrition}
-    report = gate.covered(report, RunReport)
+    report = gate.covered(report, CohortFigures)
     if manifest is None:
         return report
     shown = gated(manifest, gate)
@@ -60,7 +89,7 @@ def run_report(
     return report
 
 
-def _other_versions(report: RunReport, previous: RunReport | None) -> list[str]:
+def _other_versions(report: CohortFigures, previous: CohortFigures | None) -> list[str]:
     """A change of definition must not pass for drift in the data."""
     then, now = _versions(previous) if previous else {}, _versions(report)
     other = [f"{name}@{then[name]}" for name in then if now.get(name, then[name]) != then[name]]
@@ -68,7 +97,7 @@ def _other_versions(report: RunReport, previous: RunReport | None) -> list[str]:
     return [f"The last run applied {', '.join(other)}, {cause}."] if other else []
 
 
-def _versions(report: RunReport) -> dict[str, int | None]:
+def _versions(report: CohortFigures) -> dict[str, int | None]:
     applied = (report["model"], *report["concepts"])
     return {each["name"]: each["version"] for each in applied if each}
 

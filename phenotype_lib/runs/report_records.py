@@ -1,5 +1,6 @@
 """A run's report as it is stored. It imports no step, so that listing runs stays quick."""
 
+from collections.abc import Sequence
 from typing import NotRequired
 
 from typing_extensions import TypedDict
@@ -61,10 +62,24 @@ class ScoreDrift(TypedDict):
     stability_index: float | None
 
 
-class RunReport(TypedDict):
-    loads: list[LoadRow]
+class CohortFigures(TypedDict):
     cohort: CohortRow | None
     model: ModelRow | None
     concepts: list[ConceptRow]
     scores: ScoreDrift | None
     warnings: list[str]
+
+
+class ListedFigures(CohortFigures):
+    out: str | None
+    """As the pipeline's file has it."""
+
+
+class RunReport(CohortFigures):
+    loads: list[LoadRow]
+    cohorts: NotRequired[list[ListedFigures]]
+    """For a pipeline that lists `cohorts`. The figures of a single cohort are then empty."""
+
+
+def figures_in(report: RunReport) -> Sequence[CohortFigures]:
+    return report.get("cohorts", [report])

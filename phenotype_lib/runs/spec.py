@@ -46,22 +46,56 @@ class Generate(Document):
     partial: bool = False
 
 
-class Pipeline(Document):
-    loads: Items[Load] = Field((), alias="ingest")
-    generate: Generate | None = None
+class CohortStep(Document):
+    """A cohort to build, and what to apply to it."""
+
     cohort: RelativePath | None = None
     model: str | None = None
     concepts: Items[str] = ()
     """Without a model. Empty for all approved concepts."""
     allow_missing: Items[str] = ()
     out: RelativePath | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        for key in self.given(*_NEEDS):
+            if not self.given(_NEEDS[key]):
+                raise MistakeError(f"needs the key {_NEEDS[key]!r} too.", key)
+        if self.model and self.given("concepts"):
+            fault = "cannot stand beside `model`, which brings its own concepts."
+            raise MistakeError(fault, "concepts")
+        return self
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        return (self.model,) if self.model else self.concepts
+
+
+class ListedStep(CohortStep):
+    cohort: RelativePath
+
+
+class Pipeline(CohortStep):
+    loads: Items[Load] = Field((), alias="ingest")
+    generate: Generate | None = None
+    cohorts: Items[ListedStep] = ()
     publish: RelativePath | None = None
     webhook: Webhook = ""
     _file: Path
+    _steps: list[CohortStep]
 
     @property
     def file(self) -> Path:
         return self._file
+
+    @property
+    def steps(self) -> list[CohortStep]:
+        """Those of `cohorts`, or the one that the file's own keys give, with `--out` applied."""
+        return self._steps
+
+    @property
+    def outs(self) -> list[Path]:
+        return [step.out for step in self.steps if step.out]
 
     @property
     def definitions(self) -> list[str]:
@@ -75,34 +109,42 @@ class Pipeline(Document):
 
     @model_validator(mode="after")
     def _has_steps(self) -> Self:
-        if not self.given("loads", "generate", "cohort", "publish"):
+        if not self.given("loads", "generate", "cohort", "cohorts", "publish"):
             raise MistakeError(
                 "names no step. Give it `ingest`, `generate`, `cohort` or `publish`."
             )
-        for key in self.given(*_NEEDS):
-            if not self.given(_NEEDS[key]):
-                raise MistakeError(f"needs the key {_NEEDS[key]!r} too.", key)
-        if self.model and self.given("concepts"):
-            fault = "cannot stand beside `model`, which brings its own concepts."
-            raise MistakeError(fault, "concepts")
+        if self.cohorts:
+            self.refuse("cohort", because="cannot stand beside `cohorts`, which can list it.")
+        outs = [step.out and step.out.resolve() for step in self.cohorts]
+        for number, out in enumerate(outs):
+            if out and out in outs[:number]:
+                fault = "is another entry's too. Give each its own folder."
+                raise MistakeError(fault, "cohorts", number, "out")
         return self
 
 
 def read_pipeline(path: str | os.PathLike[str], *, out: str | None = None) -> Pipeline:
-    """`out` takes the place of the folder that the file names."""
+    """`out` takes the place of the folder that the file names, or that all of its folders share."""
     document = load_yaml(Path(path).resolve())
     pipeline = parse(Pipeline, document.value, document.file)
     pipeline._file = document.file
+    pipeline._steps = [*pipeline.cohorts] or ([pipeline] if pipeline.cohort else [])
     if out:
-        if not pipeline.out:
+        if not pipeline.outs:
             document.fail("has no `out`, so it scores nothing. Leave out --out.")
-        pipeline = pipeline.model_copy(update={"out": document.file.parent / out})
-    place = Place(out, document.file, "--out") if out else document.at("out")
-    _check_folder(pipeline, pipeline.out, place)
+        shared = os.path.commonpath([each.resolve() for each in pipeline.outs])
+        pipeline._steps = [_moved(s, shared, document.file.parent / out) for s in pipeline.steps]
+    for number, step in enumerate(pipeline.steps):
+        written = document.at("cohorts", number, "out") if pipeline.cohorts else document.at("out")
+        _check_folder(pipeline, step.out, Place(out, document.file, "--out") if out else written)
     _check_folder(pipeline, pipeline.publish, document.at("publish"))
     if pipeline.generate:
         _check_folder(pipeline, pipeline.generate.out, document.at("generate").at("out"))
     return pipeline
+
+
+def _moved(step: CohortStep, old: str, new: Path) -> CohortStep:
+    return step.model_copy(update={"out": step.out and new / step.out.resolve().relative_to(old)})
 
 
 def webhook_of(path: str) -> str:

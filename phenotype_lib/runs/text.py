@@ -9,7 +9,7 @@ from tabulate import tabulate
 
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.runs.record import RUNNING, Run
-from phenotype_lib.runs.report_records import LoadRow, RunReport
+from phenotype_lib.runs.report_records import CohortFigures, LoadRow, RunReport, figures_in
 from phenotype_lib.runs.timetable import Schedule
 
 Section = tuple[str, list[str], list[list[str]]]
@@ -71,11 +71,13 @@ def report_text(report: RunReport, *, markdown: bool = False) -> str:
             style = "pipe" if markdown else "simple"
             parts.append(f"## {shown(title)}" if markdown else title)
             parts.append(tabulate(cells, header, style, disable_numparse=True, colalign=align))
-    return "\n\n".join([*parts, *(f"Warning: {shown(text)}" for text in report["warnings"])])
+    listed = report.get("cohorts", ())
+    warnings = [*report["warnings"], *(f"{e['out']}: {w}" for e in listed for w in e["warnings"])]
+    return "\n\n".join([*parts, *(f"Warning: {shown(text)}" for text in warnings)])
 
 
 def _sections(report: RunReport) -> Iterator[Section]:
-    loads, cohort, scores = report["loads"], report["cohort"], report["scores"]
+    loads = report["loads"]
     rows = [
         [
             load["name"],
@@ -91,6 +93,12 @@ def _sections(report: RunReport) -> Iterator[Section]:
         for reason, count in load["rejected_events"].items()
     ]
     yield "Rejected", ["reason", "rows"], rows
+    for figures in figures_in(report):
+        yield from _cohort_sections(figures)
+
+
+def _cohort_sections(report: CohortFigures) -> Iterator[Section]:
+    cohort, scores = report["cohort"], report["scores"]
     if cohort:
         rows = [
             [step["step"], _count(step["patients"]), _count(step["removed_patients"])]

@@ -10,7 +10,7 @@ from phenotype_lib.cohort.building import Day
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.outputs import replacing
 from phenotype_lib.models.looks import record_look
-from phenotype_lib.scoring.batch import score_cohort
+from phenotype_lib.scoring.batch import Scored, score_cohort
 from phenotype_lib.scoring.report import ApplyManifest
 from phenotype_lib.scoring.scheduled_output import require_unscheduled
 from phenotype_lib.workspace import Workspace, audit
@@ -37,7 +37,6 @@ def apply(
     allow_missing: Sequence[str] = (),
     meds: bool = False,
     user: str | None = None,
-    pipeline: str | None = None,
     executor: Executor = SERIAL,
 ) -> ApplyManifest:
     """Score every patient of a cohort, write the files to `out`, and return their manifest.
@@ -45,9 +44,9 @@ def apply(
     `model` is `NAME[@V]`, by default the one named after the cohort. With `concepts` (empty for
     all), features alone are written. `as_of` and `dataset` run the cohort's rules on another day
     or dataset. The files of an earlier run stand unless this one succeeds. A schedule's folder
-    is refused, unless `pipeline` is the path of that schedule's file.
+    is refused.
     """
-    require_unscheduled(workspace, Path(out), but_for=pipeline)
+    require_unscheduled(workspace, Path(out))
     scored = score_cohort(
         workspace,
         cohort=cohort,
@@ -59,6 +58,12 @@ def apply(
         allow_missing=allow_missing,
         executor=executor,
     )
+    return write_scores(workspace, scored, Path(out), meds=meds, user=user)
+
+
+def write_scores(
+    workspace: Workspace, scored: Scored, out: Path, *, meds: bool = False, user: str | None = None
+) -> ApplyManifest:
     tables = {FEATURES: scored.features}
     if scored.predictions is not None:
         tables[PREDICTIONS] = scored.predictions.lazy()
@@ -69,7 +74,7 @@ def apply(
     manifest = scored.manifest | {"files": [*tables, MANIFEST]}
     # In each file too, since files get copied without their manifest.
     stamp = {key: manifest.get(key) for key in ("as_of", "draft", "dataset", "cohort", "model")}
-    with replacing(Path(out), FILES) as folder:
+    with replacing(out, FILES) as folder:
         for name, table in tables.items():
             table.sink_parquet(
                 folder / name,
@@ -80,7 +85,7 @@ def apply(
         (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
         with workspace.db.begin() as db:
             used = [entry.ref for entry in scored.choice.entries]
-            detail = {"used": used, "as_of": manifest["as_of"], "out": str(Path(out).resolve())}
+            detail = {"used": used, "as_of": manifest["as_of"], "out": str(out.resolve())}
             audit.record(db, user or local_user(), "apply", scored.cohort.name, **detail)
     if meds:
         record_look(workspace, scored.cohort, scored.choice.entries[0].hash, user)

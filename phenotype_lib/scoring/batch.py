@@ -10,8 +10,8 @@ import polars as pl
 
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.cohort.building import Day
-from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
+from phenotype_lib.core.passes import Job, Pass, alone
 from phenotype_lib.engine.fields import unit_warnings
 from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.engine.timeline import Integers
@@ -25,8 +25,7 @@ from phenotype_lib.scoring.choice import (
     Choice,
     ModelChoice,
     built,
-    choose_concepts,
-    choose_for,
+    choose,
     population,
     require_readable,
 )
@@ -81,19 +80,19 @@ def score_cohort(
 ) -> Scored:
     """What `apply` writes, in memory. The caller records the read in the audit trail."""
     named = built(workspace, cohort)
-    if model and concepts is not None:
-        raise PhenoloopError("A model brings its own concepts. Name a model or concepts.")
-    choice = (
-        choose_for(workspace, named, model, draft=draft)
-        if concepts is None
-        else choose_concepts(workspace, named, concepts, draft=draft)
-    )
-    weights = choice.model if isinstance(choice, ModelChoice) else None
+    choice = choose(workspace, named, model, concepts, draft=draft)
     scored = population(workspace, named, as_of=as_of, dataset=dataset, executor=executor)
+    return alone(scoring(workspace, scored, choice, allow_missing), executor)
+
+
+def scoring(
+    workspace: Workspace, scored: Cohort, choice: Choice, allow_missing: Sequence[str]
+) -> Job[Scored]:
+    weights = choice.model if isinstance(choice, ModelChoice) else None
     require_readable(choice, scored.dataset)
     extractor = FeatureExtractor.of(choice.inputs, scored)
     step = partial(_score_shard, scored, extractor, weights)
-    parts = executor.map(step, scored.shards, "Scoring")
+    parts = yield Pass(scored.dataset.artefact.id, step, scored.shards, "Scoring")
     members, flags, values = (
         pl.concat(getattr(part, name) for part in parts)
         for name in ("members", "flags", "predictions")

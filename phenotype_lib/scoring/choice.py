@@ -123,6 +123,21 @@ def choose_for(
     return choice
 
 
+def choose(
+    workspace: Workspace,
+    cohort: Cohort,
+    model: str | None,
+    concepts: Sequence[str] | None,
+    *,
+    draft: bool = False,
+) -> Choice:
+    if concepts is None:
+        return choose_for(workspace, cohort, model, draft=draft)
+    if model:
+        raise PhenoloopError("A model brings its own concepts. Name a model or concepts.")
+    return choose_concepts(workspace, cohort, concepts, draft=draft)
+
+
 def built(workspace: Workspace, cohort: str | Cohort) -> Cohort:
     return open_cohort(workspace, cohort) if isinstance(cohort, str) else cohort
 

@@ -16,10 +16,15 @@ from phenotype_flows.schedules import resume_schedules
 from phenotype_flows.server import local_server
 from phenotype_lib import Phenoloop
 from phenotype_lib.core import privacy
+from phenotype_lib.runs.plan import plan
+from phenotype_lib.runs.spec import read_pipeline
 from phenotype_lib.runs.timetable import drop_schedule, set_due
 from phenotype_lib.workspace import Workspace, locks
 from tests.support.clusters import PHENOLOOP
+from tests.support.cohorts import CONDITIONS
 from tests.support.pipelines import ID_PREFIX, Hospital, files_that_hold, webhook
+
+NO_SINGLE = dict.fromkeys(("cohort", "model", "out"))
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -44,6 +49,13 @@ def hospital(tmp_path, workspace):
 def newest_artifact(workspace):
     with connected(workspace), get_client(sync_client=True) as client:
         return max(client.read_artifacts(), key=lambda artifact: artifact.created).data
+
+
+def test_a_run_generates_the_members_of_cohorts(cli, hospital):
+    step = {"definitions": ["cohort.yaml"], "dataset": "hospital", "out": "members"}
+    assert changed(cli.json("run", hospital.pipeline(**NO_SINGLE, generate=step))) == ["members"]
+    members = pl.read_parquet(hospital.folder / "members" / "cohort.parquet")
+    assert members.height == cli.json("cohorts psych")["patients"]
 
 
 def test_a_run_writes_what_apply_does(cli, hospital):
@@ -91,6 +103,72 @@ def test_concepts_give_features_alone(cli, hospital):
     assert not (hospital.out / "predictions.parquet").exists()
 
 
+def many_cohorts(hospital, *entries):
+    """The psych cohort with its model, the same with a concept, and then the entries."""
+    other = "name: other\ndataset: hospital\nindex: {date: 2013-01-01}\nprior_observation: 30\n"
+    (hospital.folder / "other.yaml").write_text(other)
+    listed = [
+        {"cohort": "cohort.yaml", "model": "psych", "out": "out/psych"},
+        {"cohort": "other.yaml", "concepts": ["anxiety"], "out": "out/other"},
+        *entries,
+    ]
+    return hospital.pipeline(**NO_SINGLE, cohorts=listed)
+
+
+@pytest.mark.parametrize("day", [None, "2013-06-30"])
+def test_many_cohorts_get_what_each_would_alone(cli, hospital, day):
+    pipeline = many_cohorts(hospital, {"cohort": "cohort.yaml", "out": "out/all"})
+    dated = ["--as-of", day] if day else []
+    first = cli.json("run", pipeline, *dated)["report"]["cohorts"]
+    second = cli.json("run --out", hospital.folder / "moved", pipeline, *dated)["report"]["cohorts"]
+    assert [each["out"] for each in second] == ["out/psych", "out/other", "out/all"]
+    assert second[0]["scores"]["previous_mean"] == first[0]["scores"]["mean"] > 0
+    assert first[0]["cohort"]["patients"] < first[1]["cohort"]["patients"]
+
+    alone = Hospital(hospital.folder / "alone").approve_model(Workspace(hospital.folder / "own"))
+    alone.build(hospital.folder / "other.yaml")
+    expected = {
+        "psych/predictions": alone.apply("psych", as_of=day).predictions,
+        "other/features": alone.apply("other", concepts=["anxiety"], as_of=day).features,
+        "all/features": alone.apply("psych", concepts=[], as_of=day).features,
+    }
+    for name, table in expected.items():
+        assert_frame_equal(hospital.output(name), table.sort("patient_id"))
+        assert_frame_equal(pl.read_parquet(hospital.folder / "moved" / f"{name}.parquet"), table)
+    assert "Cohort other" in cli.run("runs 1").stdout
+
+
+def test_one_cohorts_mistake_fails_the_run_and_spares_the_others(cli, hospital):
+    nobody = "name: nobody\ndataset: hospital\nindex: {first: [ICD9CM:999.9]}\n"
+    (hospital.folder / "nobody.yaml").write_text(nobody)
+    pipeline = many_cohorts(hospital, {"cohort": "nobody.yaml", "out": "out/nobody"})
+    assert "Error: nobody: " in cli.error("run", pipeline)
+    assert sorted(path.name for path in hospital.out.iterdir()) == ["other", "psych"]
+    assert changed(cli.json("runs 1")) == ["cohort", "scores", "scores"]
+
+
+def test_a_schedule_pins_each_entry_and_guards_each_folder(cli, hospital):
+    entries = [{"cohort": "cohort.yaml", "out": "out/all"}]
+    entries.append({"cohort": "cohort.yaml", "model": "psych@1", "out": "out/earlier"})
+    cli.json("fit psych --concepts anxiety")
+    cli.json("library approve psych")
+    pipeline = many_cohorts(hospital, *entries)
+    versions = cli.json("schedule --cron '0 2 * * *'", pipeline)["versions"]
+    assert "which is scheduled" in cli.error("apply psych --out", hospital.out / "earlier")
+    cli.json("fit psych")
+    cli.json("library approve psych")
+
+    planned = plan(cli.workspace, read_pipeline(pipeline), versions)
+    concepts = sorted(f"{name}@1" for name in CONDITIONS)
+    assert [sorted(s.versions) for s in planned] == [
+        ["psych@2"],
+        ["anxiety@1"],
+        concepts,
+        ["psych@1"],
+    ]
+    assert "asks for something else" in cli.error("run", many_cohorts(hospital, entries[1]))
+
+
 def test_a_failure_calls_the_webhook_and_leaks_nothing(cli, hospital, prefect_home):
     with webhook() as (url, received):
         cli.json("run", hospital.pipeline(webhook=url))
@@ -129,6 +207,9 @@ def test_a_step_is_tried_again_while_another_command_is_in_its_way(cli, hospital
         ({"out": "cohort.yaml"}, "is a file"),
         ({"out": "incoming/scores"}, "the next run would load"),
         ({"ingest": [{"path": "incoming", "name": "hospitl"}]}, "never see the new data"),
+        ({"cohorts": [{"cohort": "cohort.yaml"}]}, "cannot stand beside `cohorts`"),
+        (NO_SINGLE | {"cohorts": [{"cohort": "cohort.yaml", "out": "a"}] * 2}, "cohorts[2].out"),
+        (NO_SINGLE | {"cohorts": [{"model": "psych"}]}, "needs the key 'cohort'"),
         ({"webhook": "example.org"}, "must be a URL"),
         ({"ingest": [{"path": "incoming", "name": "a"}, {"path": "gone", "name": "b"}]}, "gone"),
     ],

@@ -12,7 +12,8 @@ from phenotype_lib.accounts import credentials, users
 from phenotype_lib.cohort import open_cohort
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.runs.recorder import recording
-from phenotype_lib.runs.report import run_report
+from phenotype_lib.runs.report import cohort_figures
+from phenotype_lib.runs.report_records import LoadRow
 from phenotype_lib.workspace import Workspace
 from tests.support.browser import TABLET
 from tests.support.cohorts import make_cohort
@@ -172,8 +173,8 @@ def test_a_completed_run_shows_its_report(service, visit, tmp_path):
     manifest = scoring.apply(workspace, cohort="psych", out=tmp_path)
     load = {"name": "hospital", "patients": 400, "events": 6012, "added_events": 7}
     load |= {"snapshot": False, "replaced_events": 0, "rejected_events": {"no code": 24}}
-    parts = {"loads": [load], "cohort": open_cohort(workspace, "psych").summary()}
-    report = run_report(workspace.gate, manifest=manifest, previous=None, **parts)
+    figures = cohort_figures(workspace.gate, open_cohort(workspace, "psych").summary(), manifest)
+    report = {"loads": [workspace.gate.covered(load, LoadRow)], **figures}
     with recording(workspace, "weekly.yaml", user="ada") as run:
         run.set(report=report)
     newest = visit(service, "paul", "/runs").locator(".run").first

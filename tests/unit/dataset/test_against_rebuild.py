@@ -79,6 +79,11 @@ def by_patient(dataset):
     return events
 
 
+def first_events(dataset):
+    roster = pl.concat(map(dataset.roster, range(dataset.shards))).drop_nulls("first_event")
+    return {ids(dataset)[n]: str(day) for n, day in roster["patient", "first_event"].rows()}
+
+
 def ids(dataset):
     return dict(pl.concat(map(dataset.patients, range(dataset.shards)))[:, :2].rows())
 
@@ -95,6 +100,7 @@ def test_an_incremental_result_equals_a_full_rebuild(workspace, tmp_path, monkey
     for _ in range(9):
         history.random.choice([history.add, history.add, history.replace_dates, history.edit])()
         assert load.events == sorted(row[:4] for row in history.rows)
+        assert first_events(load.dataset) == {row[0]: row[1] for row in load.events[::-1]}
 
     rebuild = Loader(Workspace(tmp_path / "rebuilt"), tmp_path)
     rebuild(frame(history.rows))

@@ -6,6 +6,7 @@ from typing import Annotated
 from fastapi import Query
 
 from phenotype_lib import runs
+from phenotype_lib.runs.report_records import figures_in
 from phenotype_lib.runs.timetable import Schedule, list_schedules
 from phenotype_services.web.access import Space, Viewer
 from phenotype_services.web.api.file_names import without_file_names
@@ -36,6 +37,6 @@ def list_runs(
 
 
 def _without_file_names(run: runs.Run) -> runs.Run:
-    cohort = run.report["cohort"] if run.report else None
-    steps = [row["step"] for row in cohort["attrition"]] if cohort else []
+    cohorts = [each["cohort"] for each in figures_in(run.report)] if run.report else []
+    steps = [row["step"] for cohort in cohorts if cohort for row in cohort["attrition"]]
     return replace(run, report=without_file_names(run.report, steps))

@@ -27,7 +27,9 @@ export default async function show(main) {
   async function draw({ runs, schedules }) {
     if (JSON.stringify([runs, schedules]) === shown) return;
     await learnNames(
-      runs.flatMap(({ report }) => report?.cohort?.attrition.map(({ step }) => step) ?? []),
+      runs
+        .flatMap(({ report }) => report?.cohorts ?? [report])
+        .flatMap((part) => part?.cohort?.attrition.map(({ step }) => step) ?? []),
     );
     const open = shown
       ? [...list.querySelectorAll("details[open]")].map(({ id }) => id)
@@ -134,15 +136,12 @@ function runCard(run, open) {
   );
 }
 
-function reportOf({ loads, cohort, model, concepts, scores, warnings }) {
+function figuresOf({ out, cohort, model, concepts, scores, warnings }) {
   const moved = (before, after, write) =>
     before == null ? write(after) : change(before, after, write);
-  const rejected = ({ rejected_events }) =>
-    Object.entries(rejected_events).map(([reason, events]) =>
-      h("p", `${reason}: ${count(events)}`),
-    );
   return h(
     ".stack",
+    out && h("h3", `Scores in ${out}`),
     warnings.map((text) => h("p.notice.warn", text)),
     figures(
       cohort && [`Patients in ${cohort.name}`, count(cohort.patients)],
@@ -172,6 +171,18 @@ function reportOf({ loads, cohort, model, concepts, scores, warnings }) {
           ],
         ]),
     ),
+  );
+}
+
+function reportOf(report) {
+  const { loads, cohorts = [report] } = report;
+  const rejected = ({ rejected_events }) =>
+    Object.entries(rejected_events).map(([reason, events]) =>
+      h("p", `${reason}: ${count(events)}`),
+    );
+  return h(
+    ".stack",
+    cohorts.map(figuresOf),
     loads.length > 0 &&
       table(loads, [
         ["Dataset", ({ name }) => name],
