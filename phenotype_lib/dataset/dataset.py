@@ -1,5 +1,6 @@
 """A dataset as its readers see it."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
@@ -161,6 +162,13 @@ class Dataset:
     def dictionary(self) -> pl.DataFrame:
         """`code, name` from the source's own dictionary tables."""
         return read(self.store, self.manifest["names"], layout.NAMES)
+
+    def input_files(self) -> pl.DataFrame:
+        """`layout.FILES`, in the order in which they were loaded."""
+        if isinstance(files := self.manifest["files"], str):
+            return read(self.store, files, layout.FILES)
+        rows = [file | {"unreadable": json.dumps(file["unreadable"])} for file in files]
+        return pl.DataFrame(rows, layout.FILES)
 
     def edits(self) -> pl.DataFrame:
         """`patient_id, merged_into` of all who were merged away, or deleted (null)."""

@@ -78,6 +78,19 @@ CODES = pl.Schema(
 )
 DAYS = pl.Schema({"system": pl.String, "date": pl.Date, "events": pl.Int64})
 NAMES = pl.Schema({"code": pl.String, "name": pl.String})
+FILES = pl.Schema(
+    {
+        "id": pl.Int64(),
+        "path": pl.String(),
+        "part": pl.String(),
+        "digest": pl.String(),
+        "stamp": pl.String(),
+        "events": pl.Int64(),
+        "span": pl.List(pl.String),
+        "unreadable": pl.String(),
+    }
+)
+"""The input files, as `ingest.inputs.Loaded` describes them. `unreadable` is JSON."""
 EDITS = pl.Schema({"patient_id": pl.String, "merged_into": pl.String})
 """Patients that were merged, or deleted (`merged_into` is null). Later loads follow suit."""
 
@@ -90,8 +103,12 @@ class Segment:
     rows: int
     columns: list[str]
     files: list[int]
+    """The ids of its input files lie between the first and the last of these."""
     first: str | None
     last: str | None
+
+    def may_hold(self, files: Iterable[int]) -> bool:
+        return any(self.files[0] <= file <= self.files[-1] for file in files)
 
     @property
     def has_ingredients(self) -> bool:

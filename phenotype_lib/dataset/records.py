@@ -55,8 +55,6 @@ class DatasetSummary(Contents):
 class LoadHistory(TypedDict):
     """What the next load needs to know of those before it."""
 
-    files: list[dict[str, Any]]
-    """Each an `ingest.inputs.Loaded`."""
     next_file: Number
     fingerprint: str
     others: list[str]
@@ -68,9 +66,9 @@ class LoadHistory(TypedDict):
     key: list[str]
     keep_drug_codes: bool
     standard_codes: NotRequired[bool]
+    """With `keep_drug_codes`, the `codings.View` of its matrices."""
     provides: NotRequired[list[str]]
     """The domains and details that its exports had a place for."""
-    """With `keep_drug_codes`, the `codings.View` of its matrices."""
 
 
 class Manifest(Contents, LoadHistory):
@@ -79,6 +77,8 @@ class Manifest(Contents, LoadHistory):
     days: str | None
     names: str | None
     edits: str | None
+    files: str | list[dict[str, Any]]
+    """The path of the table of input files. Format 1 has its rows here."""
     snapshot: str
     """Revisions that share it number their patients and codes alike."""
     shards: list[dict[str, Any]]

@@ -1,5 +1,6 @@
 """Gives each coding its integer. A coding is a source's code, a standard code and a domain."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -47,6 +48,12 @@ def codings_in(rows: pl.DataFrame, codes: pl.Series) -> tuple[pl.DataFrame, Plac
     return said[pairs].select(codes[spellings].alias("code"), pl.all()), places
 
 
+def last_codings(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """The distinct `CODINGS` of these, each with its last `file`."""
+    rows = pl.concat([pl.DataFrame(schema={**CODINGS, "file": pl.UInt32}), *frames])
+    return rows.group_by(*CODINGS).max() if len(frames) > 1 else rows
+
+
 def _nulls(length: int) -> pl.Series:
     return pl.Series(dtype=pl.String).clear(length)
 
@@ -57,7 +64,8 @@ def extend_codes(
     """The table of codings, with the new ones of `found` at its end. They count in the volume of
     their source code's system or, with `standard`, in that of their standard code."""
     names = list(CODINGS)
-    new = found.drop_nulls("code").unique().join(stored, names, "anti", nulls_equal=True)
+    new = found.select(names).drop_nulls("code").unique()
+    new = new.join(stored, names, "anti", nulls_equal=True)
     new = new.with_columns(system_in(preferred_code(standard=standard)))
     # In order, so that a family of codes lies together in a segment.
     new = new.sort(~IS_EVENT, "system", *names)

@@ -1,7 +1,5 @@
 """What becomes of a stored file when its path comes again with other content."""
 
-from collections.abc import Sequence
-
 import polars as pl
 
 from phenotype_lib.core.errors import PhenoloopError
@@ -10,10 +8,10 @@ from phenotype_lib.dataset.files import scan_events
 from phenotype_lib.ingest.inputs import Loaded
 from phenotype_lib.ingest.load_plan import LoadPlan
 from phenotype_lib.ingest.option_checks import named_range
-from phenotype_lib.ingest.read_inputs import Read
+from phenotype_lib.ingest.reads import Read, Reads
 
 
-def corrected_files(plan: LoadPlan, base: Dataset, reads: Sequence[Read]) -> dict[int, str]:
+def corrected_files(plan: LoadPlan, base: Dataset, reads: Reads) -> dict[int, str]:
     """The ids and names of the stored files that the user says a new version replaces."""
     latest = {(file.path, file.part): file for file in plan.known}
     versions = [
@@ -46,6 +44,8 @@ def _is_new_extract(plan: LoadPlan, base: Dataset, read: Read, old: Loaded) -> b
 
 
 def _stored_rows(base: Dataset, file: Loaded) -> int:
-    segments = [s for n in range(base.shards) for s in base.shard(n).segments if file.id in s.files]
+    segments = [
+        s for n in range(base.shards) for s in base.shard(n).segments if s.may_hold([file.id])
+    ]
     rows = scan_events(base.store, segments, ("patient", "file"))
     return rows.filter(pl.col("file") == file.id).select(pl.len()).collect().item()

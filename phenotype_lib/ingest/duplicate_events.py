@@ -12,7 +12,7 @@ from phenotype_lib.dataset.files import scan_events
 from phenotype_lib.dataset.layout import EVENT_ORDER, Segment
 from phenotype_lib.ingest.inputs import Loaded
 from phenotype_lib.ingest.load_plan import LoadPlan
-from phenotype_lib.ingest.read_inputs import Read
+from phenotype_lib.ingest.reads import Reads
 from phenotype_lib.workspace.store import Store
 
 # Of a file's events on the days that earlier files cover, the share that may repeat theirs.
@@ -43,7 +43,7 @@ class Repeats:
     """Whether the load's files are extracts of their own, and so may repeat each other."""
 
     @classmethod
-    def of(cls, plan: LoadPlan, kept: Sequence[Loaded], reads: Sequence[Read]) -> "Repeats":
+    def of(cls, plan: LoadPlan, kept: Sequence[Loaded], reads: Reads) -> "Repeats":
         files = [(file.id, file.span, file.events) for file in kept]
         files += [(read.input.file.id, read.iso_span, read.accepted) for read in reads]
         rows = [
@@ -124,12 +124,11 @@ class Repeats:
         is_shared[events[crossing]] = True
         return pl.Series(is_shared[events])
 
-    def require_few(self, counts: pl.DataFrame, reads: Sequence[Read]) -> None:
+    def require_few(self, counts: pl.DataFrame, reads: Reads) -> None:
         """`counts` are those of all shards."""
         totals = counts.group_by("file").sum().join(self.earlier, on="file").sort("file")
-        by_id = {read.input.file.id: read for read in reads}
         for file in totals.iter_rows(named=True):
-            read, repeated = by_id[file["file"]], file["stored"] + file["same_load"]
+            read, repeated = reads.of[file["file"]], file["stored"] + file["same_load"]
             possible = min(file["overlapping"], file["events"])
             much = file["stored"] > possible * OF_STORED or repeated > possible * OF_SAME_LOAD
             is_whole = repeated * 2 > file["events"] or repeated == read.accepted > 1

@@ -12,14 +12,15 @@ from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.codings import read_codes
 from phenotype_lib.dataset.layout import Shard
 from phenotype_lib.dataset.records import Manifest
-from phenotype_lib.ingest.coding import CODINGS, CodeNumbering, extend_codes
+from phenotype_lib.ingest.coding import CodeNumbering, extend_codes
 from phenotype_lib.ingest.corrections import corrected_files
 from phenotype_lib.ingest.duplicate_events import Repeats
 from phenotype_lib.ingest.edits import updated_edits
 from phenotype_lib.ingest.load_plan import GROWTH, LoadPlan
 from phenotype_lib.ingest.manifest import Revision
 from phenotype_lib.ingest.people import People
-from phenotype_lib.ingest.read_inputs import Read, read_inputs
+from phenotype_lib.ingest.read_inputs import read_inputs
+from phenotype_lib.ingest.reads import Reads
 from phenotype_lib.ingest.rejects import require_readable, write_rejects
 from phenotype_lib.ingest.replacing import Replaced, contested_keys, replaced_codes, replaced_ranges
 from phenotype_lib.ingest.reshard import SpilledRows, reshard
@@ -35,7 +36,7 @@ class Load:
     place: SpillFolder
     folder: str
     executor: Executor
-    reads: list[Read] = field(default_factory=list)
+    reads: Reads = field(default_factory=Reads)
     edits: pl.DataFrame = field(default_factory=layout.EDITS.to_frame)
     corrected: dict[int, str] = field(default_factory=dict)
     """The stored files that a new version replaces, with their names."""
@@ -50,15 +51,13 @@ class Load:
         spilled = SpilledRows(
             [], *([self.place.spill(t)] for t in (people.attributes(), people.periods()))
         )
-        self.reads = read_inputs(
-            plan.inputs, self.place, options, edits, plan.vocabulary, plan.reader
-        )
+        self.reads = read_inputs(plan, self.place, edits)
         plan.digests.require_unchanged()
         if options.rejects:
             write_rejects(self.place.store, self.reads, options.rejects, edits)
         require_readable(self.reads, options)
         dated = self._dated()
-        found = pl.concat([CODINGS.to_frame(), *(read.codings for read in self.reads)])
+        found = self.reads.codings
         stored = read_codes(self.place.store, self.base.manifest["codes"] if self.base else None)
         codes, coding = extend_codes(stored, found, standard=plan.view.standard)
         if self._starts_again():
@@ -66,7 +65,7 @@ class Load:
         replaced = self._replaced(codes, found)
         kept = [file for file in plan.known if file.id not in replaced.files]
         repeats = Repeats.of(plan, kept, self.reads)
-        spilled.events += [batch.events for read in self.reads for batch in read.batches]
+        spilled.events += [batch.events for batch in self.reads.batches]
         self._reshard(spilled, coding, edits)
         results = self._update_shards(spilled, coding, replaced, repeats)
         if not (options.allow_repeats or options.changed_files == "add"):
@@ -87,7 +86,7 @@ class Load:
         return revision.write(self.folder)
 
     def _dated(self) -> bool:
-        kinds = {batch.dated: read.input.name for read in self.reads for batch in read.batches}
+        kinds = {read.dated: read.input.name for read in self.reads}
         if self.base:
             kinds[self.base.dated] = f"the dataset {self.base.name!r}"
         if len(kinds) > 1:

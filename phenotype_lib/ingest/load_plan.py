@@ -15,11 +15,10 @@ from phenotype_lib.dataset.drug_map import drug_maps_of
 from phenotype_lib.dataset.files import read
 from phenotype_lib.dataset.layout import EDITS
 from phenotype_lib.dataset.records import LoadHistory
-from phenotype_lib.ingest.inputs import Digests, Loaded, new_inputs
+from phenotype_lib.ingest.inputs import Digests, Loaded, loaded_files, new_inputs
 from phenotype_lib.ingest.option_checks import named_range
 from phenotype_lib.ingest.options import MAX_SHARDS, Options
-from phenotype_lib.sources.source import Rows, Source
-from phenotype_lib.tables import Table
+from phenotype_lib.sources.source import Source
 from phenotype_lib.vocabulary import Vocabulary
 
 # Raise it when the same files would give other events, so that no old snapshot is reused.
@@ -29,7 +28,6 @@ SHARD_ROWS = 4_000_000
 GROWTH = 2
 # Even a small dataset gets a few shards, so that workers can share it.
 MIN_SHARDS, MIN_SHARD_ROWS = 4, 250_000
-_ROWS_PER_BYTE = {".parquet": 1 / 4, ".gz": 1 / 8}
 _REMEMBERED_LOADS = 16
 _NO_EFFECT = (
     "append",
@@ -64,12 +62,11 @@ class LoadPlan:
         self.base = previous if options.append else None
         """The revision that the load builds on, if it does not start afresh."""
         self.options = options = _inherited(options, self.base)
-        loaded = [Loaded(**file) for file in previous.manifest["files"]] if previous else []
+        loaded = loaded_files(previous) if previous else []
         others = [*source.files, *filter(None, (options.delete, options.merge, options.reinstate))]
-        self.digests = Digests([*(rows.path for rows in source.events), *others], loaded, executor)
+        self.digests = Digests([rows.path for rows in source.events], others, loaded, executor)
         settings = {k: str(v) for k, v in asdict(options).items() if k not in _NO_EFFECT}
         self.settings = content_hash([METHOD, format, settings, vocabulary.release])
-        self.reader = self.digests.reader
         self.others = content_hash([[self.digests.of[path] for path in others], not options.merge])
         self.contents = [(self.digests.of[rows.path], rows.part) for rows in source.events]
         self.fingerprint = content_hash([self.settings, self.others, self.contents])
@@ -79,7 +76,7 @@ class LoadPlan:
         self.known = loaded if self.base else []
         self.first_file = self.base.manifest["next_file"] if self.base else 0
         self._drop(self._dropped())
-        self.shards = self.shards_for(sum(_estimated_rows(input.rows) for input in self.inputs))
+        self.shards = self.shards_for(sum(input.estimated_rows for input in self.inputs))
 
     def _drop(self, files: frozenset[int]) -> None:
         self.dropped = files
@@ -197,19 +194,21 @@ class LoadPlan:
         edits = self.remembered_edits.write_csv()
         return content_hash([appended_to, self.fingerprint, self.options.changed_files, edits])
 
-    def history(self, kept: list[Loaded], read: dict[int, Loaded]) -> LoadHistory:
-        now = {(str(r.path), self.digests.of[r.path], r.part): r for r in self.source.events}
+    def files(self, kept: list[Loaded], read: dict[int, Loaded]) -> list[Loaded]:
+        """Those of the new revision."""
+        now = self.digests.settled
         files = [
-            replace(file, stamp=self.digests.remembered(rows, file.id).stamp)
-            if (rows := now.get((file.path, file.digest, file.part)))
+            file._replace(stamp=stamp)
+            if (stamp := now.get((file.path, file.digest), file.stamp)) != file.stamp
             else file
             for file in kept
         ]
-        files += [read.get(input.file.id, input.file) for input in self.inputs]
+        return files + [read.get(input.file.id, input.file) for input in self.inputs]
+
+    def history(self, *, has_kept: bool) -> LoadHistory:
         others = self.base.manifest["others"] if self.base else []
-        provided = self.base.manifest.get("provides", ()) if self.base and kept else ()
+        provided = self.base.manifest.get("provides", ()) if self.base and has_kept else ()
         return {
-            "files": [asdict(file) for file in files],
             "next_file": self.first_file + len(self.inputs),
             "fingerprint": self.fingerprint,
             "others": [*others[-_REMEMBERED_LOADS:], self.others],
@@ -235,9 +234,3 @@ def _inherited(options: Options, base: Dataset | None) -> Options:
             f"{','.join(options.key)}. Ingest it afresh with that --key, or use --replace-dates."
         )
     return replace(options, key=key, keep_drug_codes=keeps or options.keep_drug_codes)
-
-
-def _estimated_rows(rows: Rows) -> int:
-    if isinstance(rows.rows, Table):
-        return rows.rows.estimated_rows()
-    return int(rows.path.stat().st_size * _ROWS_PER_BYTE.get(rows.path.suffix, 1 / 40))

@@ -1,7 +1,7 @@
 """Adds up what the shards report, checks it, and describes the dataset's next revision."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from datetime import date, timedelta
 from functools import cached_property
 
@@ -13,13 +13,13 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import layout
 from phenotype_lib.dataset.codings import Codings
 from phenotype_lib.dataset.records import LoadFigures, Manifest
+from phenotype_lib.ingest.coding import CODINGS
 from phenotype_lib.ingest.count_changes import Days, summed
-from phenotype_lib.ingest.damaged_codes import other_version_notes
 from phenotype_lib.ingest.dictionary import dictionary
-from phenotype_lib.ingest.inputs import Loaded
+from phenotype_lib.ingest.inputs import Loaded, files_table
 from phenotype_lib.ingest.load_plan import LoadPlan
 from phenotype_lib.ingest.period import NO_PERIODS, Period, distinct_periods, period_of
-from phenotype_lib.ingest.read_inputs import Read, unreadable_notes
+from phenotype_lib.ingest.reads import Reads
 from phenotype_lib.ingest.rejects import rejected_by_reason, unreadable_by_system
 from phenotype_lib.ingest.report import system_figures
 from phenotype_lib.ingest.shards import ShardResult
@@ -31,7 +31,7 @@ from phenotype_lib.workspace.store import Store
 @dataclass
 class Revision:
     plan: LoadPlan
-    reads: list[Read]
+    reads: Reads
     results: list[ShardResult]
     codes: pl.DataFrame
     edits: pl.DataFrame
@@ -60,14 +60,19 @@ class Revision:
         for name, path in paths.items():
             self.store.write_parquet(path, tables[name], compression="lz4")
         kept = [file for file in plan.known if file.id not in self.replaced_files]
-        history = plan.history(kept, {read.input.file.id: _loaded(read) for read in self.reads})
-        rejected = sum((Counter(file["unreadable"]) for file in history["files"]), Counter[str]())
+        files = plan.files(kept, self._loaded())
+        paths["files"] = f"{folder}/files.parquet"
+        self.store.write_parquet(paths["files"], files_table(files))
+        rejected = Counter[str]()
+        for file in files:
+            rejected.update(file.unreadable or None)
         return {
             "codes": paths.get("codes"),
             "days": paths.get("days"),
             "names": paths.get("names"),
             "edits": paths.get("edits"),
-            **history,
+            "files": paths["files"],
+            **plan.history(has_kept=bool(kept)),
             "snapshot": base.manifest["snapshot"] if base and plan.continues else folder,
             "shards": [asdict(shard) for shard in shards],
             "paths": [*paths.values(), *(path for shard in shards for path in shard.paths)],
@@ -128,11 +133,19 @@ class Revision:
     def _feeds(self) -> dict[str, int]:
         plan = self.plan
         feeds = dict(plan.base.manifest["feeds"]) if plan.base else {}
-        for read in self.reads:
-            feed = plan.first_file if plan.appends else read.input.extract
-            found = self.codes.join(read.codings, read.codings.columns, "semi", nulls_equal=True)
-            feeds |= dict.fromkeys(found["system"].unique().sort(), feed)
+        found = self.codes.join(self.reads.codings, list(CODINGS), nulls_equal=True)
+        for system, file in found.group_by("system").agg(pl.max("file")).sort("system").rows():
+            feeds[system] = plan.first_file if plan.appends else self.reads.of[file].input.extract
         return feeds
+
+    def _loaded(self) -> dict[int, Loaded]:
+        unreadable = unreadable_by_system(self.reads)
+        return {
+            id: read.input.file._replace(
+                events=read.accepted, span=read.iso_span, unreadable=unreadable.get(id, {})
+            )
+            for id, read in self.reads.of.items()
+        }
 
     def _load(self) -> LoadFigures:
         days, period, results = self.days, self.period, self.results
@@ -149,8 +162,7 @@ class Revision:
             "corrected_files": self.corrected,
             "notes": [
                 *self.plan.source.notes,
-                *other_version_notes((read.codes for read in self.reads), self.plan.vocabulary),
-                *unreadable_notes(self.reads),
+                *self.reads.notes,
                 *self._notes(days.new.filter(~within).height),
             ],
             "rejects_file": None,
@@ -205,11 +217,6 @@ class Revision:
             new = new.filter(~far)
         last = new.select(pl.max("date")).item()
         return self.plan.options.data_end or last or self.period.start
-
-
-def _loaded(read: Read) -> Loaded:
-    unreadable = unreadable_by_system(read)
-    return replace(read.input.file, events=read.accepted, span=read.iso_span, unreadable=unreadable)
 
 
 def _events(days: pl.DataFrame) -> int:

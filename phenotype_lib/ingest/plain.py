@@ -1,6 +1,9 @@
 """The plain event table: one file, or a folder of them."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
 from operator import methodcaller
 from pathlib import Path
 
@@ -8,8 +11,9 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset.layout import REQUIRED
 from phenotype_lib.sources.detail_names import USER_NAMES, optional_columns
 from phenotype_lib.sources.recognition import any_with
-from phenotype_lib.sources.source import Rows, Source
+from phenotype_lib.sources.source import Rows, Shape, Source
 from phenotype_lib.tables import open_table
+from phenotype_lib.tables.delimited import Delimited
 from phenotype_lib.tables.folder import Export, natural_order
 from phenotype_lib.tables.header import require_columns
 
@@ -28,7 +32,15 @@ def plain_source(export: Export) -> Source:
     others = [file.name for file in sorted(set(export.files).difference(files))]
     more = f" and {len(others) - _NAMED} more" if len(others) > _NAMED else ""
     note = f"Not read, as not {_KINDS}: {', '.join(others[:_NAMED])}{more}."
-    return Source(list(map(_rows, files)), notes=[note] if others else [], separate_extracts=True)
+    return Source(list(_each(files)), notes=[note] if others else [], separate_extracts=True)
+
+
+def _each(files: list[Path]) -> Iterator[Rows]:
+    rows = None
+    for path in files:
+        table = rows.rows.like(path) if rows and isinstance(rows.rows, Delimited) else None
+        rows = replace(rows, path=path, rows=table) if rows and table else _rows(path)
+        yield rows
 
 
 def _rows(path: Path) -> Rows:
@@ -41,8 +53,13 @@ def _rows(path: Path) -> Rows:
             "or remove it if the events have no dates."
         )
     optional = optional_columns(table.has)
-    renamed = {column: name for name, column in optional.items() if column != name}
-    shape = methodcaller("rename", renamed) if renamed else None
+    shape = _renaming(*((column, name) for name, column in optional.items() if column != name))
     columns = [*REQUIRED, *optional.values()]
     numeric = "code" in table.numeric
     return Rows(table.path, table, columns, shape, codes_required=True, numeric_codes=numeric)
+
+
+@cache
+def _renaming(*pairs: tuple[str, str]) -> Shape | None:
+    """Files are read together only if they have the same one."""
+    return methodcaller("rename", dict(pairs)) if pairs else None

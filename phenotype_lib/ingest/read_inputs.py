@@ -2,156 +2,146 @@
 another order of day and month, or another decimal mark."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from datetime import date
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
+from itertools import chain, groupby
 
 import polars as pl
 
-from phenotype_lib.core.executor import Executor
-from phenotype_lib.ingest.damaged_codes import damaged_codes
+from phenotype_lib.ingest.damaged_codes import Damage
 from phenotype_lib.ingest.details import Findings
-from phenotype_lib.ingest.inputs import Input
-from phenotype_lib.ingest.options import Options
-from phenotype_lib.ingest.read_pieces import (
-    BatchSummary,
-    ReadTask,
-    distinct_spellings,
-    read_pieces,
-    spill_rows,
-)
+from phenotype_lib.ingest.inputs import Input, bundled
+from phenotype_lib.ingest.load_plan import LoadPlan
+from phenotype_lib.ingest.read_pieces import BatchSummary, ReadTask, read_pieces, spill_rows
+from phenotype_lib.ingest.reads import Reads
 from phenotype_lib.ingest.spill import SpillFolder
 from phenotype_lib.ingest.validate import CheckOptions
 from phenotype_lib.sources.detail_names import USER_NAMES
 from phenotype_lib.tables.dates import DateEvidence
-from phenotype_lib.tables.table import Table
-from phenotype_lib.vocabulary import Vocabulary
+from phenotype_lib.tables.table import JOINED_ROWS, SMALL_ROWS, Table
+
+_Done = list[tuple[ReadTask, list[BatchSummary] | None]]
+"""In the order of the inputs. None stands for a result that is still to come."""
 
 
-@dataclass(frozen=True)
-class Read:
-    """One input, once read."""
-
-    input: Input
-    batches: list[BatchSummary]
-
-    @property
-    def accepted(self) -> int:
-        return sum(batch.accepted for batch in self.batches)
-
-    @property
-    def rejected(self) -> int:
-        return sum(int(batch.reasons["rows"].sum()) for batch in self.batches)
-
-    @property
-    def span(self) -> tuple[date, date] | None:
-        days = [day for s in self.batches for day in (s.first, s.last) if day]
-        return (min(days), max(days)) if days else None
-
-    @property
-    def iso_span(self) -> list[str]:
-        return [day.isoformat() for day in self.span or ()]
-
-    @property
-    def findings(self) -> dict[str, Findings]:
-        total: dict[str, Findings] = {}
-        for batch in self.batches:
-            for name, found in batch.findings:
-                total[name] = total.get(name, Findings()) + found
-        return total
-
-    @cached_property
-    def codes(self) -> pl.DataFrame:
-        codes = self.batches[0].codes
-        for start in range(1, len(self.batches), 32):
-            codes = distinct_spellings(
-                [codes, *(s.codes for s in self.batches[start : start + 32])]
-            )
-        return codes
-
-    @cached_property
-    def codings(self) -> pl.DataFrame:
-        return pl.concat(batch.codings for batch in self.batches).drop_nulls("code").unique()
-
-    def numbered(self) -> Iterator[tuple[int, BatchSummary]]:
-        """Each batch, with what turns its row numbers into the file's."""
-        table = self.input.rows.rows
-        first = table.first_row if isinstance(table, Table) else 0
-        for batch in self.batches:
-            yield first, batch
-            first += batch.length
+def read_inputs(plan: LoadPlan, place: SpillFolder, edits: pl.DataFrame) -> Reads:
+    reader = _Reader(plan, place, edits)
+    reader.run([(task, None) for task in reader.tasks()])
+    reader.take_apart(lambda task, batches: not batches)
+    reads = reader.reads()
+    numeric = [read.input.file.id for read in reads if read.input.rows.numeric_codes]
+    damage = Damage(reads.codes, plan.vocabulary, numeric)
+    reader.take_apart(lambda task, _: any(i.file.id in damage.rejected for i in task.inputs))
+    notes = reader.settle(damage)
+    reads = reader.reads()
+    reads.notes = [*damage.notes({read.input.file.id: read.input.name for read in reads}), *notes]
+    return reads
 
 
-def unreadable_notes(reads: Sequence[Read]) -> list[str]:
-    return [
-        f"{read.input.name} has cells of {USER_NAMES[name]} that cannot be read. Their events are "
-        "stored without it."
-        for read in reads
-        for name, found in read.findings.items()
-        if found.unreadable
-    ]
+class _Reader:
+    def __init__(self, plan: LoadPlan, place: SpillFolder, edits: pl.DataFrame) -> None:
+        self.plan, self.shards = plan, place.shards
+        self.step = partial(read_pieces, place, edits)
+        self.done: list[tuple[ReadTask, list[BatchSummary]]] = []
+        self._reads: Reads | None = None
+
+    def reads(self) -> Reads:
+        if self._reads is None:
+            self._reads = Reads(self.plan.inputs, [b for _, own in self.done for b in own])
+        return self._reads
+
+    def tasks(self) -> Iterator[ReadTask]:
+        """Small tables of one form share a task, since most of its cost is the same at any size."""
+        sized = [(input, input.estimated_rows) for input in self.plan.inputs]
+        for _, alike in groupby(sized, lambda pair: _form(*pair)):
+            for inputs in bundled(alike, JOINED_ROWS):
+                if len(inputs) > 1:
+                    yield ReadTask(inputs, (), self._checks(inputs[0]))
+                else:
+                    yield from self._alone(inputs[0])
+
+    def _checks(self, input: Input) -> CheckOptions:
+        rows, options = input.rows, self.plan.options
+        format = options.date_format or rows.date_format
+        return CheckOptions(
+            input.name, format, rows.codes_required, input.file.id, rows.part, options.key
+        )
+
+    def _alone(self, input: Input) -> list[ReadTask]:
+        table, checks = input.rows.rows, self._checks(input)
+        if not isinstance(table, Table):
+            return [ReadTask([input], (), checks)]
+        pieces = table.pieces()
+        each = max(1, spill_rows(self.shards) * len(pieces) // max(input.estimated_rows, 1))
+        starts = range(0, len(pieces), each)
+        return [ReadTask([input], pieces[n : n + each], checks) for n in starts]
+
+    def run(self, work: _Done) -> None:
+        if waiting := [task for task, batches in work if batches is None]:
+            paths = [[input.rows.path for input in task.inputs] for task in waiting]
+            new = iter(self.plan.digests.map(self.step, waiting, paths, "Reading"))
+            self.done = [(task, next(new) if old is None else old) for task, old in work]
+            self._reads = None
+
+    def take_apart(self, must: Callable[[ReadTask, list[BatchSummary]], bool]) -> None:
+        """Reads the files of those shared tasks one by one."""
+        work: _Done = []
+        for task, batches in self.done:
+            if len(task.inputs) > 1 and must(task, batches):
+                work += [(own, None) for own in chain.from_iterable(map(self._alone, task.inputs))]
+            else:
+                work.append((task, batches))
+        self.run(work)
+
+    def settle(self, damage: Damage) -> list[str]:
+        """Reads again the pieces that their whole file puts in another light. Returns notes."""
+        work: _Done = []
+        notes = []
+        for file, group in groupby(self.done, lambda pair: pair[0].checks.file):
+            done = list(group)
+            batches = [batch for _, own in done for batch in own]
+            findings = _findings(batches)
+            checks = _settled(done[0][0].checks, batches, findings)
+            checks = replace(checks, damaged=damage.rejected.get(file, frozenset()))
+            for task, own in done:
+                again = checks.damaged or any(_misread(batch, checks) for batch in own)
+                work.append((replace(task, checks=checks), None if again else own))
+            notes += [
+                f"{checks.name} has cells of {USER_NAMES[name]} that cannot be read. Their events "
+                "are stored without it."
+                for name, found in findings.items()
+                if found.unreadable
+            ]
+        self.run(work)
+        return notes
 
 
-def read_inputs(
-    inputs: Sequence[Input],
-    place: SpillFolder,
-    options: Options,
-    edits: pl.DataFrame,
-    vocabulary: Vocabulary,
-    executor: Executor,
-) -> list[Read]:
-    """Inputs without a row are left out."""
-    step: Callable[[ReadTask], list[BatchSummary]] = partial(read_pieces, place, edits)
-    tasks = [task for input in inputs for task in _tasks(input, options, place.shards)]
-    results = executor.map(step, tasks, "Reading")
-    again = {}
-    reads = _by_input(tasks, results)
-    for read, numbers in reads:
-        checks = _settled(read, tasks[numbers[0]].checks, vocabulary)
-        for n in numbers:
-            if checks.damaged or any(_misread(batch, checks) for batch in results[n]):
-                again[n] = replace(tasks[n], checks=checks)
-    if not again:
-        return [read for read, _ in reads]
-    for n, result in zip(again, executor.map(step, list(again.values()), "Reading"), strict=True):
-        results[n] = result
-    return [read for read, _ in _by_input(tasks, results)]
-
-
-def _tasks(input: Input, options: Options, shards: int) -> list[ReadTask]:
+def _form(input: Input, estimated_rows: int) -> object:
+    """Equal for inputs that can be read together."""
     rows, table = input.rows, input.rows.rows
-    format = options.date_format or rows.date_format
-    checks = CheckOptions(
-        input.name, format, rows.codes_required, input.file.id, rows.part, options.key
-    )
-    if not isinstance(table, Table):
-        return [ReadTask(input, (), checks)]
-    pieces = table.pieces()
-    each = max(1, spill_rows(shards) * len(pieces) // max(table.estimated_rows(), 1))
-    return [ReadTask(input, pieces[n : n + each], checks) for n in range(0, len(pieces), each)]
+    if not isinstance(table, Table) or estimated_rows > SMALL_ROWS:
+        return input.file.id
+    reading = rows.columns, id(rows.shape), rows.date_format, rows.part, rows.codes_required
+    return table.form, reading
 
 
-def _by_input(
-    tasks: list[ReadTask], results: list[list[BatchSummary]]
-) -> list[tuple[Read, list[int]]]:
-    numbers: dict[int, list[int]] = {}
-    for n, task in enumerate(tasks):
-        numbers.setdefault(task.input.file.id, []).append(n)
-    reads = [
-        (Read(tasks[own[0]].input, [batch for n in own for batch in results[n]]), own)
-        for own in numbers.values()
-    ]
-    return [(read, own) for read, own in reads if read.accepted or read.rejected]
+def _findings(batches: Sequence[BatchSummary]) -> dict[str, Findings]:
+    total: dict[str, Findings] = {}
+    for batch in batches:
+        for name, found in batch.findings:
+            total[name] = total.get(name, Findings()) + found
+    return total
 
 
-def _settled(read: Read, checks: CheckOptions, vocabulary: Vocabulary) -> CheckOptions:
-    evidence = sum((found for batch in read.batches for found in batch.evidence), DateEvidence())
+def _settled(
+    checks: CheckOptions, batches: Sequence[BatchSummary], findings: dict[str, Findings]
+) -> CheckOptions:
+    evidence = sum((found for batch in batches for found in batch.evidence), DateEvidence())
     evidence.require_clear(checks.name, "--date-format")
-    damaged = damaged_codes(read.codes, vocabulary, numeric=read.input.rows.numeric_codes)
-    for name, found in read.findings.items():
+    for name, found in findings.items():
         found.commas.require_clear(f"the {USER_NAMES[name]} of {checks.name}")
-    commas = frozenset(name for name, found in read.findings.items() if found.commas.needs_comma)
-    return replace(checks, order=evidence.order, decimal_commas=commas, damaged=damaged)
+    commas = frozenset(name for name, found in findings.items() if found.commas.needs_comma)
+    return replace(checks, order=evidence.order, decimal_commas=commas)
 
 
 def _misread(batch: BatchSummary, checks: CheckOptions) -> bool:

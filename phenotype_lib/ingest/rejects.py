@@ -11,8 +11,8 @@ from phenotype_lib.core.codes import SYSTEMS, CodeError, system_name
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.ingest.options import Options
-from phenotype_lib.ingest.read_inputs import Read
-from phenotype_lib.ingest.validate import SHOWN, renamed
+from phenotype_lib.ingest.reads import Reads
+from phenotype_lib.ingest.validate import FILE, SHOWN, renamed
 from phenotype_lib.tables import ROW, csv_text
 from phenotype_lib.tables.writer import private_text, restored
 from phenotype_lib.workspace.store import Store
@@ -20,45 +20,45 @@ from phenotype_lib.workspace.store import Store
 _COLUMNS = ["file", ROW, "reason", *SHOWN]
 
 
-def reasons_of(read: Read) -> pl.DataFrame:
-    """`reason, excused, system, rows, examples`, with the file's own row numbers."""
-    return pl.concat(
-        batch.reasons.with_columns(pl.col("examples") + first) for first, batch in read.numbered()
-    )
-
-
-def rejected_by_reason(reads: Sequence[Read]) -> dict[str, int]:
-    counts: Counter[str] = Counter()
-    for read in (read for read in reads if read.rejected):
-        for reason, rows in reasons_of(read).select("reason", "rows").iter_rows():
-            counts[reason] += rows
-    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
-
-
-def unreadable_by_system(read: Read) -> dict[str, int]:
-    """Only for systems of which a code was read: in a broken row, any value may stand there."""
-    if not read.rejected:
+def rejected_by_reason(reads: Reads) -> dict[str, int]:
+    if not any(read.rejected for read in reads):
         return {}
-    known = set(SYSTEMS).union(read.codes.drop_nulls("code")["system"].unique())
-    counts: Counter[str] = Counter()
-    faults = reasons_of(read).filter(~pl.col("excused"))
-    for system, rows in faults.select("system", "rows").iter_rows():
+    counts = reads.reasons.group_by("reason").agg(pl.col("rows").sum())
+    return dict(counts.sort("rows", "reason", descending=[True, False]).rows())
+
+
+def unreadable_by_system(reads: Reads) -> dict[int, Counter[str]]:
+    """By file. Only for systems of which a code was read: in a broken row, any value may stand
+    there."""
+    counts: dict[int, Counter[str]] = {}
+    if not any(read.rejected for read in reads):
+        return counts
+    local = reads.codes.filter(~pl.col("system").is_in(SYSTEMS)).drop_nulls("code")
+    known = set(local.select("files", "system").explode("files").unique().rows())
+    for file, text, rows in _faults(reads).select(FILE, "system", "rows").sort("system").rows():
         with suppress(CodeError):
-            counts[system_name(system or "")] += rows
-    return {system: rows for system, rows in counts.items() if system in known}
+            if (system := system_name(text or "")) in SYSTEMS or (file, system) in known:
+                counts.setdefault(file, Counter())[system] += rows
+    return counts
 
 
-def require_readable(reads: Sequence[Read], options: Options) -> None:
+def _faults(reads: Reads) -> pl.DataFrame:
+    return reads.reasons.filter(~pl.col("excused"))
+
+
+def require_readable(reads: Reads, options: Options) -> None:
     """Each file on its own must stay within the limit."""
-    files: dict[Path, list[Read]] = {}
-    for read in reads:
-        files.setdefault(read.input.rows.path, []).append(read)
-    for path, parts in files.items():
-        if not any(part.rejected for part in parts):
-            continue
-        faults = pl.concat(map(reasons_of, parts)).filter(~pl.col("excused"))
-        bad, total = int(faults["rows"].sum()), sum(p.accepted + p.rejected for p in parts)
+    if not any(read.rejected for read in reads):
+        return
+    unreadable = dict(_faults(reads).group_by(FILE).agg(pl.col("rows").sum()).rows())
+    files: dict[Path, list[int]] = {}
+    for id, read in reads.of.items():
+        files.setdefault(read.input.rows.path, []).append(id)
+    for path, ids in files.items():
+        bad = sum(unreadable.get(id, 0) for id in ids)
+        total = sum(reads.of[id].accepted + reads.of[id].rejected for id in ids)
         if bad / total > options.max_rejected:
+            faults = _faults(reads).filter(pl.col(FILE).is_in(ids))
             raise PhenoloopError(
                 f"{path.name} has {bad:,} unreadable row{'s' * (bad > 1)} of {total:,} "
                 f"({bad / total:.1%}), over "
@@ -97,19 +97,15 @@ def _advice(faults: pl.DataFrame, options: Options) -> str:
     return " ".join([*advice, f"{see}{go_on}."])
 
 
-def write_rejects(store: Store, reads: Sequence[Read], path: Path, edits: pl.DataFrame) -> None:
+def write_rejects(store: Store, reads: Reads, path: Path, edits: pl.DataFrame) -> None:
     with private_text(path) as file:
         file.write(",".join(_COLUMNS) + "\n")
-        for read in reads:
-            for first, batch in read.numbered():
-                if batch.rejects_path:
-                    rows = store.scan(batch.rejects_path).select(
-                        pl.lit(read.input.name).alias("file"),
-                        pl.col(ROW) + first,
-                        "reason",
-                        *SHOWN,
-                    )
-                    file.write(csv_text(_edited(rows.collect(), edits), header=False))
+        for earlier, batch in reads.with_rejects():
+            names = {s.file: reads.of[s.file].input.name for s in batch.shares if s.rejected}
+            rows = store.scan(batch.rejects_path or []).select(
+                pl.col(FILE).replace_strict(names), pl.col(ROW) + earlier, "reason", *SHOWN
+            )
+            file.write(csv_text(_edited(rows.collect(), edits), header=False))
 
 
 def edit_rejects(revisions: Sequence[Dataset]) -> None:

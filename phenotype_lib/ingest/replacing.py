@@ -1,6 +1,5 @@
 """Which earlier rows a load replaces: by row key, by date range, or as a corrected file."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -10,9 +9,10 @@ import polars as pl
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import Executor
 from phenotype_lib.dataset.layout import Segment
+from phenotype_lib.ingest.coding import CODINGS
 from phenotype_lib.ingest.option_checks import named_range
 from phenotype_lib.ingest.options import COVERED, Options
-from phenotype_lib.ingest.read_inputs import Read
+from phenotype_lib.ingest.reads import Reads
 from phenotype_lib.ingest.spill import Part, SpillFolder, parts_for, read_parts
 from phenotype_lib.workspace.store import Store
 
@@ -53,7 +53,7 @@ class Replaced:
         return flags.scatter(rows.sort(), True)
 
     def may_touch(self, segment: Segment) -> bool:
-        if self.key_paths or not self.files.isdisjoint(segment.files):
+        if self.key_paths or segment.may_hold(self.files):
             return True
         return any(
             start.isoformat() <= str(segment.last) and str(segment.first) <= end.isoformat()
@@ -61,9 +61,7 @@ class Replaced:
         )
 
 
-def replaced_ranges(
-    reads: Sequence[Read], options: Options, first_id: int
-) -> list[tuple[int, date, date]]:
+def replaced_ranges(reads: Reads, options: Options, first_id: int) -> list[tuple[int, date, date]]:
     if named := named_range(options):
         for read in reads:
             if read.span and not named[0] <= read.span[0] <= read.span[1] <= named[1]:
@@ -82,7 +80,7 @@ def replaced_codes(codes: pl.DataFrame, found: pl.DataFrame, options: Options) -
     if not options.replace_systems:
         return None
     systems = list(options.replace_systems)
-    others = codes.join(found, found.columns, "semi", nulls_equal=True)
+    others = codes.join(found, list(CODINGS), "semi", nulls_equal=True)
     others = others.filter(~pl.col("system").is_in(systems))
     if others.height:
         raise PhenoloopError(
@@ -93,10 +91,10 @@ def replaced_codes(codes: pl.DataFrame, found: pl.DataFrame, options: Options) -
 
 
 def contested_keys(
-    reads: Sequence[Read], place: SpillFolder, executor: Executor, *, has_stored: bool
+    reads: Reads, place: SpillFolder, executor: Executor, *, has_stored: bool
 ) -> list[str]:
     """Finds the last extract of each key that an earlier one may have too, in any shard."""
-    spills = [batch.keys for read in reads for batch in read.batches if batch.keys]
+    spills = [batch.keys for batch in reads.batches if batch.keys]
     if not spills or not (has_stored or len({read.input.extract for read in reads}) > 1):
         return []
     parts = [parts_for(spills, shard) for shard in range(place.shards)]

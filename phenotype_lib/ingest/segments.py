@@ -78,7 +78,7 @@ def _is_constant(column: pl.Series) -> bool:
 def write_segment(store: Store, path: str, events: pl.DataFrame) -> Segment:
     """`events` are sorted and complete."""
     usual = [c.name for c in events if _is_constant(c) and c[0] == USUAL[c.name]]
-    files = events["file"].unique().sort().to_list()
+    files = sorted(set(events.select(pl.min("file"), last=pl.max("file")).row(0)))
     stored = events.drop(usual + ["file"] * (len(files) == 1))
     # Patients and dates are left plain: encoding them would take longer than the sort.
     packing = {name: "none" if name in ("patient", "date") else "lz4" for name in stored.columns}

@@ -21,6 +21,9 @@ from phenotype_lib.tables.typed import as_text
 SHOWN = ("patient_id", "date", "system", "code", "count")
 MAX_COUNT = 1_000_000
 DELETED = "deleted patient"
+FILE = "file"
+"""Each row's file, where a batch holds several."""
+NO_CODES = pl.DataFrame(schema={**SPELLINGS, "name": pl.String, "files": pl.List(pl.UInt32)})
 _NO_ID = (*NULLS_OR_WORDS, *NO_VALUE, "?", "-")
 _NUMBER_ID = "damaged patient id: turned into a number"
 
@@ -45,16 +48,18 @@ class CheckOptions:
 class Checked:
     events: CheckedEvents
     rejects: pl.DataFrame
-    """`row, reason, excused` and the values as they came."""
+    """`file, row, reason, excused` and the values as they came."""
     codes: pl.DataFrame
-    """`SPELLINGS` and the source's `name`, for each distinct spelling."""
+    """`SPELLINGS`, the source's `name` and the `files` that have it, for each distinct spelling."""
     evidence: list[DateEvidence]
     dated: bool
-    retracted: pl.Series
-    """The row keys of records that say that they did not happen. They replace earlier rows too."""
+    retracted: pl.DataFrame
+    """`key, file` of records that say that they did not happen. They replace earlier rows too."""
     findings: dict[str, Findings]
     codings: pl.DataFrame
-    """The distinct `CODINGS`."""
+    """The distinct `CODINGS`, each with the last `file` that has it."""
+    goes_by_cell: bool
+    """Whether it holds several files, and no cell's reading depended on the rest of its column."""
 
     def require_clear(self, where: str) -> None:
         """For a batch that is all there is, so that no other can settle its dates and numbers."""
@@ -107,8 +112,13 @@ def renamed(edits: pl.DataFrame) -> pl.Expr:
 
 
 def check(rows: pl.DataFrame, options: CheckOptions, edits: pl.DataFrame) -> Checked:
+    several = FILE in rows.columns
+    file = pl.col(FILE) if several else pl.lit(options.file, pl.UInt32).alias(FILE)
     starts = run_starts(rows["patient_id"])
-    runs = as_texts(rows["patient_id"][starts].to_frame(), "patient_id")
+    if several:
+        either = np.bincount(np.append(starts, run_starts(rows[FILE])))
+        starts = np.flatnonzero(either).astype(np.uint32)
+    runs = as_texts(rows.select("patient_id", *[FILE] * several)[starts], "patient_id")
     faults = patient_faults(runs["patient_id"])
     deleted = edits.filter(pl.col("merged_into").is_null())["patient_id"]
     deleted = (
@@ -117,7 +127,7 @@ def check(rows: pl.DataFrame, options: CheckOptions, edits: pl.DataFrame) -> Che
     if faults or len(deleted) or "patient_id" in options.key:
         rows = as_texts(rows, "patient_id")
     rows, codes = _with_codes(rows, options)
-    rows, codings = _with_codings(rows, codes["code"], faults)
+    rows, codings = _with_codings(rows, codes, faults, options)
     rows, evidence = _with_values(rows, options, faults)
     details = DetailReader(options.date_format, options.order, options.decimal_commas)
     rows = rows.drop(DETAILS, strict=False).with_columns(details.read(rows))
@@ -125,27 +135,46 @@ def check(rows: pl.DataFrame, options: CheckOptions, edits: pl.DataFrame) -> Che
     tests = [applies for applies, _, _ in verdicts]
     rejected = rows.select(pl.any_horizontal(tests) if tests else False).to_series().arg_true()
     shown = [pl.col(n).cast(pl.String) if n in rows.columns else _no_text(n) for n in SHOWN]
-    rejects = rows[rejected].select(ROW, *_first_verdict(verdicts), *shown)
-    runs = runs.select(renamed(edits), file=pl.lit(options.file, pl.UInt32))
-    if "patient_id" in options.key:
-        rows = rows.with_columns(renamed(edits))
-    retracted = _retracted(rows[rejected], options, deleted)
-    events = _events(rows, runs, starts, rejected.to_numpy(), options)
-    codes = codes.select(*SPELLINGS, "name")
+    refused = rows[rejected].with_columns(file)
+    rejects = refused.select(FILE, ROW, *_first_verdict(verdicts), *shown)
     dates = [evidence, *details.dates]
+    goes_by_cell = several and not _goes_by_column(rows, runs, dates, details.findings)
+    runs = runs.with_columns(renamed(edits), file)
+    if "patient_id" in options.key:
+        rows, refused = (each.with_columns(renamed(edits)) for each in (rows, refused))
     return Checked(
-        events, rejects, codes, dates, "date" in rows, retracted, details.findings, codings
+        events=_events(rows, runs, starts, rejected.to_numpy(), options),
+        rejects=rejects,
+        codes=codes.select(NO_CODES.columns),
+        evidence=dates,
+        dated="date" in rows,
+        retracted=_retracted(refused, options, deleted),
+        findings=details.findings,
+        codings=codings,
+        goes_by_cell=goes_by_cell,
     )
 
 
-def _retracted(rejected: pl.DataFrame, options: CheckOptions, deleted: pl.Series) -> pl.Series:
+def _goes_by_column(
+    rows: pl.DataFrame, runs: pl.DataFrame, dates: list[DateEvidence], found: dict[str, Findings]
+) -> bool:
+    """Whether some cell is read, or remarked on, according to the other cells of its file."""
+    return (
+        any(each.needs_order or each.short_years for each in dates)
+        or any(f.unreadable or f.commas.needs_comma or f.commas.undecided for f in found.values())
+        or runs["patient_id"].str.ends_with(".0").any()
+        or ("count" in rows.columns and rows["count"].unique().str.contains(r",|\.\d{3}$").any())
+    )
+
+
+def _retracted(rejected: pl.DataFrame, options: CheckOptions, deleted: pl.Series) -> pl.DataFrame:
     signs = {"excused": pl.col("excused"), "times": pl.col("times") == 0}
     tests = [test for name, test in signs.items() if name in rejected.columns]
     if len(deleted):  # the record is no longer that of the patient who had it
         tests.append(pl.col("patient_id").is_in(deleted.implode()))
     if not (options.key and tests):
-        return pl.Series("key", dtype=pl.String)
-    return rejected.filter(pl.any_horizontal(tests)).select(_row_key(options)).to_series()
+        return pl.DataFrame(schema={"key": pl.String, FILE: pl.UInt32})
+    return rejected.filter(pl.any_horizontal(tests)).select(_row_key(options), FILE)
 
 
 def _no_text(name: str) -> pl.Expr:
@@ -169,22 +198,32 @@ def _with_codes(rows: pl.DataFrame, options: CheckOptions) -> tuple[pl.DataFrame
     if "name" in rows.columns:
         names = rows.group_by("spelling").agg(pl.col("name").first(ignore_nulls=True))
         codes = codes.with_columns(names.sort("spelling")["name"].cast(pl.String))
-    return rows, codes
+    if FILE not in rows.columns:
+        return rows, codes.with_columns(files=pl.lit([options.file], pl.List(pl.UInt32)))
+    files = rows.group_by("spelling").agg(files=pl.col(FILE).unique(maintain_order=True))
+    return rows, codes.with_columns(files.sort("spelling")["files"])
 
 
 def _with_codings(
-    rows: pl.DataFrame, codes: pl.Series, faults: list[tuple[pl.Expr, str]]
+    rows: pl.DataFrame,
+    codes: pl.DataFrame,
+    faults: list[tuple[pl.Expr, str]],
+    options: CheckOptions,
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Adds `coding_key`."""
     if not any(name in rows.columns for name in CODING):
-        plain = pl.concat([CODINGS.to_frame(), codes.to_frame()], how="diagonal")
+        plain = codes.select("code", pl.col("files").list.max().alias(FILE))
+        plain = pl.concat([CODINGS.to_frame(), plain], how="diagonal")
         return rows.with_columns(coding_key=pl.col("code_key")), plain
-    codings, places = codings_in(rows, codes)
+    codings, places = codings_in(rows, codes["code"])
     if not codings["readable"].all():
         rows = rows.with_columns(readable=codings["readable"][places])
         faults.append((~pl.col("readable"), "unreadable standard code"))
     keys = coding_keys(codings).to_numpy().take(places)
-    return rows.with_columns(coding_key=keys), codings.select(*CODINGS)
+    last = np.full(codings.height, options.file, np.uint32)
+    if FILE in rows.columns:
+        np.maximum.at(last, places, rows[FILE].to_numpy())
+    return rows.with_columns(coding_key=keys), codings.select(*CODINGS, pl.Series(FILE, last))
 
 
 def _with_values(

@@ -4,9 +4,11 @@ import re
 import time
 import uuid
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
 
 from phenotype_lib.dataset import Dataset, list_datasets
 from phenotype_lib.dataset.ids import FORMER, keep_former_ids
@@ -64,6 +66,8 @@ def clean_up(workspace: Workspace, *, user: str, dry_run: bool = False) -> Clean
             edit_rejects(
                 [Dataset(store, a) for a in everything if (a.kind, a.name) == (KIND, dataset.name)]
             )
+        if dropped and not dry_run:
+            _shrink_database(workspace)
         return Cleanup(len(dropped), len(sizes), sum(sizes))
 
 
@@ -76,6 +80,18 @@ def _record(
             row = artefact_table.update().where(artefact_table.c.id == each.id)
             db.execute(row.values(folders=each.folders, manifest=each.manifest))
         audit.record(db, user, "workspace.cleanup", "", revisions=len(dropped))
+
+
+def _shrink_database(workspace: Workspace) -> None:
+    """Gives the room of deleted rows back. A busy database or a full disk leaves it for reuse."""
+    statements = {
+        "sqlite": ["VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"],
+        "postgresql": [f"VACUUM (FULL, SKIP_LOCKED) {artefact_table.name}"],
+    }
+    with suppress(OperationalError), workspace.db.connect() as db:
+        db.execution_options(isolation_level="AUTOCOMMIT")
+        for statement in statements.get(db.dialect.name, ()):
+            db.exec_driver_sql(statement)
 
 
 def _remove(store: Store, unused: Iterable[tuple[str, list[int]]], dry_run: bool) -> list[int]:

@@ -41,6 +41,7 @@ def _changed(
                 for n in ("codes", "names")
             }
             files = [*tables.values(), each.manifest["days"], each.manifest["edits"]]
+            files += [path for path in [each.manifest["files"]] if isinstance(path, str)]
             yield each, _with_only(each, files, **tables)
         elif each.kind in (cohort.KIND, cohort.SCORING_KIND) and each.inputs[0] in overtaken:
             dates = _index_dates(store, each, overtaken[each.inputs[0]], dry_run)

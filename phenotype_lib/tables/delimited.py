@@ -7,11 +7,11 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice, pairwise
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
-from typing import IO
+from typing import IO, Self
 
 import numpy as np
 import polars as pl
@@ -25,11 +25,13 @@ from phenotype_lib.tables.quotes import (
     require_separate_rows,
     rows_of_several_lines,
 )
-from phenotype_lib.tables.streams import encoding_mark, is_gzip, is_recoded, open_lines
+from phenotype_lib.tables.streams import encoding_mark, is_gzip, is_recoded, open_bytes, open_lines
 from phenotype_lib.tables.table import (
+    JOINED_ROWS,
     RAGGED,
     ROW,
     Batch,
+    Joined,
     Piece,
     Table,
     readable,
@@ -45,6 +47,7 @@ MAX_ROW_BYTES = 16 << 20
 TOP_BYTES = 256 << 10
 GZIP_RATIO = 5
 _SCAN_BYTES = 256 << 10
+_SAMPLE_BYTES = 4000
 _TRIMMED = b' "\t\xa0'
 _QUOTES = 'Put quotes around such a cell, and double those within it: "5"" tape".'
 # What psql, sqlcmd and Markdown put below a table, and below its header.
@@ -58,6 +61,23 @@ _JOINS_ROWS = "If those lines are one cell, save the table as xlsx or Parquet."
 def _chunks(file: IO[bytes], size: int) -> Iterator[bytes]:
     """The next `size` bytes, in parts that stay in the processor's cache."""
     return (file.read(min(_SCAN_BYTES, size - n)) for n in range(0, size, _SCAN_BYTES))
+
+
+def _decoded(text: bytes) -> bytes:
+    try:
+        return as_utf8(text)
+    except UnicodeError:  # the parser fails on it too, and its line is named
+        return text
+
+
+def _without_footer(text: bytes) -> bytes:
+    """With empty lines in its place."""
+    footer = _FOOTER.search(text, max(0, len(text) - _FOOTER_BYTES))
+    return text[: footer.start()] + b"\n" * footer[0].count(b"\n") if footer else text
+
+
+def _size(path: Path, file: IO[bytes]) -> int:
+    return path.stat().st_size * (GZIP_RATIO if isinstance(file, gzip.GzipFile) else 1)
 
 
 @dataclass(frozen=True)
@@ -78,10 +98,8 @@ class _Block:
         parts: list[bytes | memoryview] = []
         while start < len(raw):
             end = raw.find(b"\n", start + _SCAN_BYTES) + 1 or len(raw)
-            text = part = raw[start:end]
-            if decode:
-                with suppress(UnicodeError):  # the parser fails on it too, and its line is named
-                    text = as_utf8(part)
+            part = raw[start:end]
+            text = _decoded(part) if decode else part
             parts.append(memoryview(raw)[start:end] if text is part else text)
             ends += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
             signs.update(sign for sign in _TRIMMED if sign in text)
@@ -94,8 +112,6 @@ class _Block:
 class Delimited(Table):
     separator: str
     quoted: bool
-    start: int
-    """The byte of `open_lines` at which the rows below the header begin."""
     row_bytes: float
     cr_ends: bool
     """Lines end with CR alone, as in Excel's CSV for Macintosh."""
@@ -104,9 +120,52 @@ class Delimited(Table):
     padded: bool
     """A space follows each separator of the header."""
 
+    head: bytes
+    """What `open_lines` gives before the rows below the header."""
+    size: int
+    """Its bytes; of a gzip file, a guess at what it holds."""
+
+    @property
+    def start(self) -> int:
+        return len(self.head)
+
     def estimated_rows(self) -> int:
-        size = self.path.stat().st_size * (GZIP_RATIO if is_gzip(self.path) else 1)
-        return int(size / self.row_bytes)
+        return int(self.size / self.row_bytes)
+
+    @property
+    def form(self) -> object:
+        return self.columns, self.separator, self.quoted, self.padded
+
+    def like(self, path: Path) -> "Delimited | None":
+        """Another file, if it begins as this one does. That spares the search for its header."""
+        if self.cr_ends or is_recoded(self.encoding) or not self.head.endswith(b"\n"):
+            return None
+        with as_csv(path), open_bytes(path) as file:
+            top, size = file.read(self.start + _SAMPLE_BYTES), _size(path, file)
+        if not top.startswith(self.head) or top.startswith(b"--", self.start):
+            return None
+        return replace(self, path=path, size=size, row_bytes=len(top) / top.count(b"\n"))
+
+    def joined(self, others: Sequence[Self], columns: Sequence[str]) -> Joined | None:
+        """In one pass of the parser, where each line is a row."""
+        texts, room = [], BLOCK_BYTES
+        for table in (self, *others):
+            with as_csv(table.path), table._open() as file:
+                file.read(table.start)
+                text = b"".join(takewhile(bool, _chunks(file, room)))
+            if (room := room - len(text)) <= 0:
+                return None
+            text = _without_footer(text if table.encoding else _decoded(text))
+            texts.append(text + b"\n" if text and not text.endswith(b"\n") else text)
+        lengths = [text.count(b"\n") for text in texts]
+        if sum(lengths) > 2 * JOINED_ROWS:
+            return None
+        with suppress(pl.exceptions.PolarsError, StrayQuoteError):
+            block = _Block.of(b"".join(texts), decode=False)
+            batch = self._batch(block, {name: self.place(name) for name in columns})
+            if batch.length == sum(lengths):
+                return Joined(batch.rows, lengths)
+        return super().joined(others, columns)
 
     def pieces(self) -> list[Piece]:
         streamed = self.cr_ends or is_recoded(self.encoding) or is_gzip(self.path)
@@ -202,8 +261,7 @@ class Delimited(Table):
         text, ends = block.text, block.line_ends
         # Trimming costs as much as parsing, and most large exports have nothing to trim.
         parse = partial(self._parse, places=places, trim=bool(block.signs - {ord(self.separator)}))
-        if footer := _FOOTER.search(text, max(0, len(text) - _FOOTER_BYTES)):
-            text = text[: footer.start()] + b"\n" * footer[0].count(b"\n")
+        text = _without_footer(text)
         if ends == len(text):
             return Batch(parse(b"", quoted=False).rows, ends)
         if ord('"') not in block.signs or not self._opens_quote(text):
@@ -286,8 +344,10 @@ def open_delimited(
     start = sum(map(len, islice(io.BytesIO(top), end + ruled)))
     padded = lines[end - 1].count(separator) == lines[end - 1].count(f"{separator} ") > 0
     columns, row, row_bytes = tuple(names_in(header)), place + 2 + ruled, len(top) / len(lines)
+    with open_bytes(path) as file:
+        head, size = top[:start], _size(path, file)
     return Delimited(
-        path, columns, row, separator, quoted, start, row_bytes, cr_ends, encoding, padded
+        path, columns, row, separator, quoted, row_bytes, cr_ends, encoding, padded, head, size
     )
 
 

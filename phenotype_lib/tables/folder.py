@@ -1,9 +1,11 @@
 """Finds an export's tables by name, however they are cased, compressed, nested or split."""
 
+import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import polars as pl
@@ -14,14 +16,15 @@ from phenotype_lib.tables.table import filled
 from phenotype_lib.workspace import Workspace
 
 _TEXTS = (".txt", ".txt.gz")
+_ENDINGS = re.compile(r"(\.(csv|tsv|txt|rrf|parquet|xls[xm]?|sas7bdat|xpt|dta|ndjson|jsonl|gz))+$")
 
 
 def stem(path: Path) -> str:
-    return re.sub(
-        r"(\.(csv|tsv|txt|rrf|parquet|xls[xm]?|sas7bdat|xpt|dta|ndjson|jsonl|gz))+$",
-        "",
-        path.name.lower(),
-    )
+    return _stem(path.name)
+
+
+def _stem(name: str) -> str:
+    return _ENDINGS.sub("", name.lower())
 
 
 def natural_order(path: Path) -> str:
@@ -49,15 +52,10 @@ class Export:
     def files(self) -> list[Path]:
         if not self.path.is_dir():
             return [self.path]
-        found = (
-            file
-            for file in self.path.rglob("*")
-            if not any(part.startswith((".", "_")) for part in file.relative_to(self.path).parts)
-        )
         # A workspace may lie inside the folder of the export.
         own = self.workspace.root
-        files = (f for f in found if f.is_file() and not f.resolve().is_relative_to(own))
-        return sorted(files, key=natural_order)
+        inside = self.path.resolve().is_relative_to(own)
+        return [] if inside else sorted(_files_in(self.path, own), key=natural_order)
 
     @cached_property
     def tables(self) -> list[Path]:
@@ -70,8 +68,24 @@ class Export:
 
     def named(self, name: str) -> list[Path]:
         """A table's files: `name.csv`, `name_1.csv`, `cdm.name.csv`, or all in a folder `name`."""
-        files = [*self.tables, *(file for file in self.texts if name in stem(file))]
-        return sorted((file for file in files if self._belongs(file, name)), key=natural_order)
+        own = re.compile(rf"(\w+\.)?{name}([._-]?\d+)?")
+        files = [
+            file
+            for file, stem, folders, is_table in self._candidates
+            if (name in folders and (is_table or name in stem))
+            or (name in stem and own.fullmatch(stem))
+        ]
+        return sorted(files, key=natural_order)
+
+    @cached_property
+    def _candidates(self) -> list[tuple[Path, str, set[str], bool]]:
+        """Each with its stem and those of its folders, and whether it is surely a table."""
+        depth, stem_of = len(self.path.parts), cache(_stem)
+        return [
+            (file, stem(file), set(map(stem_of, file.parts[depth:-1])), is_table)
+            for files, is_table in ((self.tables, True), (self.texts, False))
+            for file in files
+        ]
 
     def parts(self, name: str) -> list[Path]:
         """The same, provided that none is a copy of another."""
@@ -118,7 +132,18 @@ class Export:
             "Give the folder that holds the whole export, unzipped, or another --format."
         )
 
-    def _belongs(self, file: Path, name: str) -> bool:
-        folders = file.relative_to(self.path).parents
-        named = re.fullmatch(rf"(\w+\.)?{name}([._-]?\d+)?", stem(file))
-        return bool(named) or name in map(stem, folders)
+
+def _files_in(folder: Path, without: Path) -> Iterator[Path]:
+    """Hidden ones are left out, and links to folders are not followed."""
+    shown = []
+    with suppress(PermissionError), os.scandir(folder) as entries:  # such as lost+found
+        shown = [entry for entry in entries if not entry.name.startswith((".", "_"))]
+    for entry in shown:
+        path = folder / entry.name
+        if entry.is_dir(follow_symlinks=False):
+            if path.resolve() != without:
+                yield from _files_in(path, without)
+        elif entry.is_file() and not (
+            entry.is_symlink() and path.resolve().is_relative_to(without)
+        ):
+            yield path

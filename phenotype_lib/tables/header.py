@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from phenotype_lib.core.errors import PhenoloopError
@@ -10,6 +11,7 @@ TOP_ROWS = 50
 Cells = Sequence[str | None]
 
 
+@lru_cache(maxsize=1024)
 def column_name(text: str) -> str:
     """A header cell without regard to case, spaces or hyphens: ` Patient ID` is `patient_id`."""
     return re.sub(r"[\s_-]+", "_", text.strip(' \t\r\n\ufeff\xa0"').lower())

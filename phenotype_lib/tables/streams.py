@@ -15,12 +15,16 @@ _CHUNK_BYTES = 1 << 20
 
 
 def is_gzip(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(2) == b"\x1f\x8b"
+    with open_bytes(path) as file:
+        return isinstance(file, gzip.GzipFile)
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    return cast(IO[bytes], gzip.open(path)) if is_gzip(path) else path.open("rb")
+    file = path.open("rb")
+    if not file.peek(2).startswith(b"\x1f\x8b"):
+        return file
+    file.close()
+    return cast(IO[bytes], gzip.open(path))
 
 
 def encoding_mark(path: Path) -> str | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 import polars as pl
 
@@ -24,6 +25,9 @@ NULLS = ("NULL", "null", "Null", "(null)", "NaN", "nan", "NaT", "<NA>", ".", "\\
 NULLS_OR_WORDS = (*NULLS, "NA", "na", "N/A", "n/a", "None", "none", "NONE")
 """With those of R and Python. A local code may be one of these: NA is sodium."""
 
+SMALL_ROWS, JOINED_ROWS = 50_000, 250_000
+"""Tables of up to the first number of rows are read together, up to the second."""
+
 Piece = tuple[int, int]
 """A part of a file that can be read on its own: a range of bytes or of rows."""
 
@@ -34,6 +38,15 @@ class Batch:
     """`row` counts from 0 in this batch. Empty rows are left out."""
     length: int
     """The rows that it covers, empty ones included."""
+
+
+@dataclass(frozen=True)
+class Joined:
+    """Several tables as one batch."""
+
+    rows: pl.DataFrame
+    lengths: list[int]
+    """The rows of the batch that each covers."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +76,25 @@ class Table(ABC):
 
         Cells are trimmed text, and null when empty. Typed dates and times come as dates.
         """
+
+    @property
+    def form(self) -> object:
+        """Equal for tables that can be `joined`."""
+        return type(self), self.columns
+
+    def joined(self, others: Sequence[Self], columns: Sequence[str]) -> Joined | None:
+        """This table and the others, unless they are larger than they seemed or differ in type."""
+        frames, lengths, total = [], [], 0
+        for table in (self, *others):
+            start = total
+            for piece in table.pieces():
+                for batch in table.batches(piece, columns):
+                    frames.append(batch.rows.with_columns(pl.col(ROW) + total))
+                    total += batch.length
+                    if total > 2 * JOINED_ROWS or batch.rows.schema != frames[0].schema:
+                        return None
+            lengths.append(total - start)
+        return Joined(pl.concat(frames, rechunk=True), lengths) if frames else None
 
     def place(self, name: str) -> int:
         wanted = column_name(name)

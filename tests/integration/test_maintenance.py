@@ -10,9 +10,11 @@ from polars.testing import assert_frame_equal
 from phenotype_lib import Phenoloop
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.core.errors import BusyError
+from phenotype_lib.ingest import revert
 from phenotype_lib.maintenance import cleanup
 from phenotype_lib.workspace import Workspace, artefacts
 from tests.conftest import Command
+from tests.support.events import Loader
 from tests.support.pipelines import ID_PREFIX, Hospital
 
 START = {"action": "start", "concept": "worry", "codes": ["ICD9CM:300.00"]}
@@ -101,6 +103,28 @@ def test_cleanup_does_not_start_beside_a_reader(cli, hospital, tmp_path, monkeyp
         refusals.clear()
         read()
         assert refusals
+
+
+def test_the_database_does_not_grow_with_the_files_and_cleanup_shrinks_it(any_workspace, tmp_path):
+    def database_bytes():
+        with any_workspace.db.connect() as db:
+            if db.dialect.name == "postgresql":
+                return db.exec_driver_sql("SELECT pg_total_relation_size('artefacts')").scalar()
+        return sum(file.stat().st_size for file in (any_workspace.root / "db").iterdir())
+
+    load = Loader(any_workspace, folder := tmp_path / "export")
+    for files in (range(2), range(2, 200), range(200, 202)):
+        for n in files:
+            load.write(f"{n}.csv", f"patient_id,system,code\n{n},dx,a\n")
+        load.path(folder, append=True)
+    sizes = [len(json.dumps(each.manifest)) for each in artefacts.where(any_workspace)]
+    assert max(sizes) < 2 * sizes[0]
+    for revision in (1, 2, 3) * 2:
+        revert(any_workspace, "hospital", revision)
+    before = database_bytes()
+    cleanup.clean_up(any_workspace, user="ann")
+    assert database_bytes() < before
+    assert len(load.path(folder, append=True)["repeated_files"]) == 202
 
 
 def test_cleanup_works_on_a_full_disk(tmp_path):

@@ -53,7 +53,7 @@ def target_of(
         [dataset] = known.datasets
     else:
         return target
-    read = {file["part"].partition(" by ")[0] for file in dataset.manifest["files"]}
+    read = {part.partition(" by ")[0] for part in dataset.input_files()["part"]}
     steps = replace(dataset, drug_maps=current_drug_maps(known.workspace)).codings.steps
     return replace(
         target,

@@ -24,7 +24,8 @@ from tests.benchmarks.speed.harness import Bench, Comparison, unpack
 CASES = [module.name for module in pkgutil.iter_modules(cases.__path__)]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "phenoloop-speed"
 SIZES = dict.fromkeys(CASES, 100_000_000) | {"meds": 20_000_000, "sources": 2_000_000}
-BY_COMMANDS = ("ingest", "build", "apply")
+SIZES |= dict.fromkeys(("fhir", "meds_ingest", "small_files", "appends"), 10_000_000)
+BY_COMMANDS = ("ingest", "build", "apply", "fhir", "meds_ingest", "small_files", "appends")
 """The cases that another revision can run."""
 HEADER = [
     "work",
@@ -70,7 +71,7 @@ def comparisons(name, bench, earlier, revision):
     for now, then in zip(case.run(bench), case.run(earlier), strict=True):
         if now.theirs:
             yield now
-        yield Comparison(now.work, now.ours, revision, then.ours, target=1)
+        yield Comparison(now.work, now.ours, revision, then.ours, getattr(case, "GAIN", 1))
 
 
 @click.command(help=__doc__)
@@ -79,11 +80,13 @@ def comparisons(name, bench, earlier, revision):
 @click.option("--repeats", default=1, help="Run each side this often, and take its fastest.")
 @click.option("--folder", type=Path, default=CACHE, help="Keeps the generated data between runs.")
 @click.option("--no-peers", is_flag=True, help="Only our time and memory.")
-@click.option("--revision", help="Also time this git revision's ingest, build and apply.")
+@click.option("--revision", help="Also time this git revision's commands.")
 def main(names, sizes, repeats, folder, no_peers, revision):
     rows, folder = [], folder.absolute()
     # The others use the dataset that ingest leaves.
-    names = sorted(names or (BY_COMMANDS if revision else CASES), key=lambda name: name != "ingest")
+    names = sorted(
+        names or (BY_COMMANDS[:3] if revision else CASES), key=lambda name: name != "ingest"
+    )
     if revision and not set(names) <= set(BY_COMMANDS):
         raise click.UsageError(f"--revision goes with {', '.join(BY_COMMANDS)}.")
     for events in sizes or sorted({SIZES[name] for name in names}):

@@ -59,6 +59,17 @@ def test_many_diagnoses_without_a_final_zero_show_that_it_was_lost(load):
     assert load(coded(*whole, "ICD9CM:296.2"))["rejected"] == 0
 
 
+def test_final_zeros_that_were_lost_are_named_though_no_code_has_two_decimals(load):
+    def diagnoses(*codes):
+        return coded(*(f"ICD9CM:{code}" for code in codes))
+
+    assert "lost zeros" in load.refused(diagnoses(250, 296.2, 428, 401.9, 311))
+    for unsure in ((296.2, 401.9), (250, 296, 428, 311)):
+        assert "lost zeros" in load(diagnoses(*unsure), replace=True)["notes"][0]
+    for sound in ((401.9, 311), (250, 296.2, 428.0, 401, 401.9), (250, 296.2, 428, "042")):
+        assert not load(diagnoses(*sound), replace=True)["notes"]
+
+
 @pytest.mark.parametrize("write", [pl.DataFrame.write_parquet, pl.DataFrame.write_excel])
 def test_codes_in_a_column_of_numbers_are_not_trusted(load, write):
     rows = pl.DataFrame({"patient_id": 1, "system": "ICD9CM", "code": [389, 4019]})

@@ -1,5 +1,7 @@
 """The same events in each kind of export, through `ingest`."""
 
+import os
+
 import polars as pl
 
 from phenotype_lib.core.codes.uris import URIS
@@ -12,17 +14,21 @@ WIDTH = 5
 
 
 def run(bench):
-    events = pl.scan_csv(bench.csv / "*.csv", schema=TYPES)
-    for name, write in WRITERS.items():
-        folder, workspace = bench.scratch / "export", bench.scratch / "reader"
-        folder.mkdir()
-        path, written = write(events, folder)
-        words = ["ingest", path, "--name", "export"]
-        timing = bench.phenoloop(*words, workspace=workspace, before=lambda w=workspace: remove(w))
-        count = written.select(pl.len()).collect().item()
-        assert f'"events": {count},' in timing.output
-        remove(folder, workspace)
-        yield Comparison(f"ingest of {name} ({count:,} events)", timing)
+    for name in WRITERS:
+        yield ingested(bench, name)
+
+
+def ingested(bench, name):
+    folder, workspace = bench.scratch / "export", bench.scratch / "reader"
+    folder.mkdir()
+    path, written = WRITERS[name](pl.scan_csv(bench.csv / "*.csv", schema=TYPES), folder)
+    os.sync()
+    words = ["ingest", path, "--name", "export"]
+    timing = bench.phenoloop(*words, workspace=workspace, before=lambda: remove(workspace))
+    count = written.select(pl.len()).collect().item()
+    assert f'"events": {count},' in timing.output
+    remove(folder, workspace)
+    return Comparison(f"ingest of {name} ({count:,} events)", timing)
 
 
 def diagnoses(events):
