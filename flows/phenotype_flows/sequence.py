@@ -26,7 +26,7 @@ from phenotype_lib.runs.record import Kind
 from phenotype_lib.runs.recorder import Recorder
 from phenotype_lib.runs.report import load_row, report_of
 from phenotype_lib.runs.report_records import LoadRow
-from phenotype_lib.runs.spec import Generate, Load, Pipeline
+from phenotype_lib.runs.spec import Generate, LoadStep, Pipeline
 from phenotype_lib.scoring.applying import FILES, write_scores
 from phenotype_lib.scoring.batch import scoring
 from phenotype_lib.scoring.choice import choose
@@ -68,7 +68,7 @@ class _Steps:
         self.mistakes: dict[str, PhenoloopError] = {}
         """Of one cohort or folder. They fail the run, but only after the others are done."""
 
-    def ingest(self, load: Load) -> None:
+    def ingest(self, load: LoadStep) -> None:
         name, path = checked_name(load.name, DATASET), str(load.path) if load.path else None
         with self._changing("dataset", DATASET, name):
             report = ingest_flow.fn(self.root, path, name, load.format, load.options, self.user)

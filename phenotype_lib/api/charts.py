@@ -9,7 +9,7 @@ from phenotype_lib.core.executor import Executor
 from phenotype_lib.core.small_cells import EXACT
 from phenotype_lib.diagnostics import blind_review, chart_review
 from phenotype_lib.diagnostics.chart_results import ChartReview, ReviewResult
-from phenotype_lib.diagnostics.chart_sampling import ChartPlan, ChartSample, Design, Sampler
+from phenotype_lib.diagnostics.chart_sampling import ChartPlan, ChartSample, SampleDesign, Sampler
 from phenotype_lib.workspace import Workspace, locks
 
 
@@ -25,7 +25,7 @@ class Charts:
     def plan(self, **options: Any) -> ChartPlan:
         """How many charts a `margin` needs."""
         with locks.using_store(self.workspace):
-            return Sampler(self.workspace, self.ref, Design(**options), self.executor).plan()
+            return Sampler(self.workspace, self.ref, SampleDesign(**options), self.executor).plan()
 
     def draw(self, out: File, **options: Any) -> ChartSample:
         """Write a sample into a private CSV file."""

@@ -57,7 +57,7 @@ class Mistake(TypedDict):
     """The cause, and what to do."""
 
 
-class Checked(TypedDict):
+class CheckedDocument(TypedDict):
     yaml: str
     """The definition as a file, mistakes and all."""
     mistake: Mistake | None
@@ -109,9 +109,9 @@ def _atlas_cohort(workspace: Workspace, name: str, content: bytes) -> CohortDefi
         raise PhenoloopError(f"{name} cannot be run exactly, because of {cause}.") from None
 
 
-def check(workspace: Workspace, kind: Kind, document: Mapping[str, object]) -> Checked:
+def check(workspace: Workspace, kind: Kind, document: Mapping[str, object]) -> CheckedDocument:
     """It needs no name yet."""
-    checked = Checked(yaml=yaml_text(document), mistake=None, outline=[], needs_index=False)
+    checked = CheckedDocument(yaml=yaml_text(document), mistake=None, outline=[], needs_index=False)
     try:
         definition = _draft(workspace, kind, {**document, "name": "unnamed"}).definition
     except PhenoloopError as error:

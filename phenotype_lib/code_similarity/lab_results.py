@@ -9,15 +9,15 @@ from typing import NamedTuple
 from phenotype_lib.criteria.events import Between, OneOf
 
 
-class Result(NamedTuple):
+class LabResult(NamedTuple):
     phrase: str
     test: Between | OneOf
 
 
 RESULTS = {
-    "above-range": Result("above its normal range", Between("value_less_high", above=0)),
-    "below-range": Result("below its normal range", Between("value_less_low", below=0)),
-    "flagged": Result("flagged abnormal", OneOf("result", ("abnormal",))),
+    "above-range": LabResult("above its normal range", Between("value_less_high", above=0)),
+    "below-range": LabResult("below its normal range", Between("value_less_low", below=0)),
+    "flagged": LabResult("flagged abnormal", OneOf("result", ("abnormal",))),
 }
 
 

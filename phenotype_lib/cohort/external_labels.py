@@ -10,7 +10,7 @@ import polars as pl
 
 from phenotype_lib import tables
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.criteria import CohortDefinition, Table
+from phenotype_lib.criteria import CohortDefinition, PatientFile
 from phenotype_lib.criteria.cohorts import TIME_TO_EVENT
 from phenotype_lib.dataset import Dataset
 from phenotype_lib.tables import ROW
@@ -93,12 +93,12 @@ def read_external_labels(spec: CohortDefinition, *, labelled: bool) -> ExternalL
 
 def read_reference(path: Path, column: str | None) -> ExternalLabels:
     """True labels of yes or no, which `--reference` and `--column` name."""
-    table = Table(path, column, type="binary")
+    table = PatientFile(path, column, type="binary")
     rows, column = _read(table, LABEL_COLUMNS, "--reference")
     return ExternalLabels(labels=_labels(table, rows, column, otherwise=""))
 
 
-def _follow_up_days(table: Table, event_column: str) -> pl.Series:
+def _follow_up_days(table: PatientFile, event_column: str) -> pl.Series:
     own = replace(table, column=table.time_column)
     rows, column = _read(own, TIME_COLUMNS, "outcome", "time_column")
     if column == event_column:
@@ -110,7 +110,7 @@ def _follow_up_days(table: Table, event_column: str) -> pl.Series:
 
 
 def _read(
-    table: Table, usual: tuple[str, ...], key: str, option: str = "column"
+    table: PatientFile, usual: tuple[str, ...], key: str, option: str = "column"
 ) -> tuple[pl.DataFrame, str]:
     """`place`, `row`, `patient_id` and the value's column, whose name comes second."""
     paths = sorted(table.path.rglob("*.parquet")) if table.path.is_dir() else []
@@ -151,7 +151,7 @@ def _column(path: Path, rows: pl.DataFrame, names: tuple[str, ...], fix: str) ->
     return (filled or present)[0]
 
 
-def _dates(table: Table) -> pl.DataFrame:
+def _dates(table: PatientFile) -> pl.DataFrame:
     rows, column = _read(table, DATE_COLUMNS, "index")
     rows = _one_cohort(table, rows)
     dates = tables.date_column(
@@ -170,7 +170,7 @@ def _dates(table: Table) -> pl.DataFrame:
     return rows
 
 
-def _one_cohort(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+def _one_cohort(table: PatientFile, rows: pl.DataFrame) -> pl.DataFrame:
     ids = sorted(rows[COHORT_ID].drop_nulls().unique()) if COHORT_ID in rows.columns else []
     if table.cohort_id in ids:
         return rows.filter(pl.col(COHORT_ID) == table.cohort_id)
@@ -183,7 +183,7 @@ def _one_cohort(table: Table, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _refuse_conflicts(
-    table: Table, rows: pl.DataFrame, key: list[str], column: str, what: str, fix: str
+    table: PatientFile, rows: pl.DataFrame, key: list[str], column: str, what: str, fix: str
 ) -> None:
     distinct = rows.unique([*key, column], keep="first", maintain_order=True)
     second = distinct.filter(~pl.struct(key).is_first_distinct())
@@ -191,7 +191,7 @@ def _refuse_conflicts(
 
 
 def _labels(
-    table: Table,
+    table: PatientFile,
     rows: pl.DataFrame,
     column: str,
     otherwise: str = "; or set outcome.type to numeric",
@@ -217,7 +217,7 @@ def _labels(
     return rows.select(*key, "listed_label").unique(key)
 
 
-def _times(table: Table, rows: pl.DataFrame, column: str, key: list[str]) -> pl.DataFrame:
+def _times(table: PatientFile, rows: pl.DataFrame, column: str, key: list[str]) -> pl.DataFrame:
     event, days = pl.col("listed_label"), pl.col("listed_days")
     fix = "Write 0 for censored, 1 for the outcome and 2 for a competing death."
     others = rows.filter(~event.is_in([0.0, 1.0, 2.0]))

@@ -3,7 +3,7 @@
 `parser` and `cohort_parser` turn users' documents into these nodes, and `wording` says them.
 """
 
-from phenotype_lib.criteria.cohorts import CohortDefinition, Exit, Index, Outcome, Table
+from phenotype_lib.criteria.cohorts import CohortDefinition, Exit, Index, Outcome, PatientFile
 from phenotype_lib.criteria.events import Between, Events, OneOf, Window
 from phenotype_lib.criteria.node import from_json
 from phenotype_lib.criteria.nodes import (
@@ -42,9 +42,9 @@ __all__ = [
     "Observed",
     "OneOf",
     "Outcome",
+    "PatientFile",
     "Phenotype",
     "Sex",
-    "Table",
     "Window",
     "attributes_in",
     "counts_in",

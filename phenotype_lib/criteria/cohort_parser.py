@@ -25,7 +25,7 @@ from phenotype_lib.criteria.cohorts import (
     Exit,
     Index,
     Outcome,
-    Table,
+    PatientFile,
 )
 from phenotype_lib.criteria.events import ENDS, Events
 from phenotype_lib.criteria.leaks import sees_future, without_leaks
@@ -180,7 +180,9 @@ class _IndexKeys(Document):
         if pick not in ENTRIES:
             self.refuse("washout", "at", because="applies only to an index by events.")
         if self.table:
-            return Index(pick, table=Table(self.table, **self.model_dump(include={*_OF_INDEX})))
+            return Index(
+                pick, table=PatientFile(self.table, **self.model_dump(include={*_OF_INDEX}))
+            )
         of_table = (
             key for key in _OF_INDEX if key != "keep" or pick in ("date", "first_qualifying")
         )
@@ -220,7 +222,7 @@ class _OutcomeKeys(EventKeys):
             return Outcome(
                 source,
                 self.days,
-                table=Table(self.table, **self.model_dump(include={*_OF_OUTCOME})),
+                table=PatientFile(self.table, **self.model_dump(include={*_OF_OUTCOME})),
                 horizon=self._horizon(),
             )
         timed = self.type == TIME_TO_EVENT

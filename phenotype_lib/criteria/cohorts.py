@@ -18,7 +18,7 @@ TIME_TO_EVENT = "time_to_event"
 
 
 @dataclass(frozen=True)
-class Table(Node):
+class PatientFile(Node):
     """A user's file with one value for each patient."""
 
     kind = "table"
@@ -45,7 +45,7 @@ class Index(Node):
     date: datetime.date | None = None
     rolling: bool = False
     """In scoring, the as-of day takes the place of `date`."""
-    table: Table | None = None
+    table: PatientFile | None = None
     on: str = "start"
     """Whether the index date is the day on which the event starts, or that on which it ends."""
     washout: int = 0
@@ -100,7 +100,7 @@ class Outcome(Node):
     source: str
     days: Days | None = None
     match: Phenotype | None = None
-    table: Table | None = None
+    table: PatientFile | None = None
     prior: str | None = None
     follow_up: str | None = None
     horizon: int | None = None

@@ -15,7 +15,7 @@ from phenotype_lib.criteria.cohorts import (
     Exit,
     Index,
     Outcome,
-    Table,
+    PatientFile,
 )
 from phenotype_lib.criteria.events import Between, Events, OneOf, visit_words
 from phenotype_lib.criteria.filter_parser import ANY_UNIT, BOUND_KEYS, NUMBER_KEYS, TEXT_KEYS, WORDS
@@ -256,7 +256,7 @@ def _bounds(test: Between) -> JsonObject | str:
     return said | _given(unit=unit, outside=test.outside)
 
 
-def _table(table: Table) -> JsonObject:
+def _table(table: PatientFile) -> JsonObject:
     said = _given(**{field.name: getattr(table, field.name) for field in fields(table)})
     return {"table": str(said.pop("path"))} | said
 

@@ -15,13 +15,13 @@ from phenotype_lib.code_similarity.curation_data import Array
 from phenotype_lib.code_similarity.similarity import Similarities
 from phenotype_lib.curation.concept import CuratedConcept
 from phenotype_lib.curation.similarity_features import TERMS, SimilarityFeatures
-from phenotype_lib.curation.state import Question, State
+from phenotype_lib.curation.state import AskedCode, State
 
 SESSION_VARIANCE, CONCEPT_VARIANCE = 0.06, 0.1
 """Of each weight about its prior, between sessions and between one session's concepts."""
 MOST_ANSWERS = 150
 _STEPS = 12
-Answers = tuple[tuple[Question, bool], ...]
+Answers = tuple[tuple[AskedCode, bool], ...]
 
 
 @cache
@@ -40,8 +40,8 @@ class AcceptanceModel:
         )
 
     def weights(self, state: State, concept: CuratedConcept) -> Array:
-        own: list[tuple[Question, bool]] = []
-        others: list[tuple[Question, bool]] = []
+        own: list[tuple[AskedCode, bool]] = []
+        others: list[tuple[AskedCode, bool]] = []
         for (name, code), question in state.questions.items():
             if (verdict := state.concepts[name].judgements[code].verdict) != "skipped":
                 (own if name == concept.name else others).append((question, verdict == "accepted"))
@@ -56,7 +56,7 @@ class AcceptanceModel:
         scores = sum(part @ block for part, block in zip(parts, blocks, strict=True))
         return expit(np.choose(group, scores), dtype=float)
 
-    def _terms_of(self, question: Question) -> tuple[Array, Array]:
+    def _terms_of(self, question: AskedCode) -> tuple[Array, Array]:
         place = slice(question.column, question.column + 1)
         blocks, group = self.features.terms(question.verdicts, np.array([question.taken]), place)
         return np.vstack(blocks), group

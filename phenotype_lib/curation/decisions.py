@@ -141,11 +141,11 @@ class Settings(Strict):
     """Ask first about the codes that the last validation of each found among its missed cases."""
 
 
-class Seeds(Strict):
+class SeedsQuery(Strict):
     limit: Annotated[int, Field(ge=1, le=200)] = 5
 
 
-class Tree(Strict):
+class TreeQuery(Strict):
     concept: Text
 
 

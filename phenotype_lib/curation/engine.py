@@ -18,10 +18,10 @@ from phenotype_lib.curation.decisions import (
     Answer,
     Saving,
     Search,
-    Seeds,
+    SeedsQuery,
     Settings,
     Start,
-    Tree,
+    TreeQuery,
 )
 from phenotype_lib.curation.missed_codes import with_missed_codes
 from phenotype_lib.curation.presenting import Presenter
@@ -120,10 +120,10 @@ class CurationEngine:
             search = parsed(Search, arguments, "search")
             return self.context.search(search.text, search.limit)
         if name == "seeds":
-            limit = parsed(Seeds, arguments, "request for seeds").limit
+            limit = parsed(SeedsQuery, arguments, "request for seeds").limit
             return suggest_seeds(self.context, self.session, limit)
         if name == "tree":
-            concept = self.session.state.concept(parsed(Tree, arguments, "request").concept)
+            concept = self.session.state.concept(parsed(TreeQuery, arguments, "request").concept)
             choice = self.session.choice(concept.name)
             return branches(self.context, concept, choice.chances if choice else None)
         raise PhenoloopError(f"A curation has no query {name!r}. It has: search, seeds, tree.")

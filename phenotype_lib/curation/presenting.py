@@ -14,7 +14,7 @@ from phenotype_lib.curation.gem_crosswalk import next_counterpart, open_counterp
 from phenotype_lib.curation.missed_codes import next_missed_code
 from phenotype_lib.curation.offers import FamilyOffer, family_offer
 from phenotype_lib.curation.pattern_models import PatternModel, Rules
-from phenotype_lib.curation.session import Curation, Step
+from phenotype_lib.curation.session import Curation, RulesAfter
 from phenotype_lib.curation.session_context import SessionContext
 from phenotype_lib.curation.strategy import Choice
 from phenotype_lib.models.figure import odds_ratio
@@ -29,7 +29,7 @@ class Presenter:
         self._decided = lru_cache(100)(self._decided_in)
         self._family_name = lru_cache(1000)(context.family_name)
         self._relatives = lru_cache(20)(context.relatives)
-        self._history: list[tuple[Step, shapes.Point]] = []
+        self._history: list[tuple[RulesAfter, shapes.Point]] = []
 
     def view(self) -> shapes.View:
         session, state = self.session, self.session.state

@@ -25,7 +25,7 @@ STRATEGIES: dict[str, type[Strategy]] = {
 }
 
 
-class Step(NamedTuple):
+class RulesAfter(NamedTuple):
     """The rules after a decision on the concept at `place`."""
 
     concept: str
@@ -60,7 +60,7 @@ class Curation:
 
     def reset(self) -> None:
         state = self.state = self._transitions.first(self.settings.concepts)
-        self.steps = [Step(name, n, state.rules) for n, name in enumerate(state.concepts)]
+        self.steps = [RulesAfter(name, n, state.rules) for n, name in enumerate(state.concepts)]
         self.change: ThresholdChange | None = None
 
     def apply(self, decision: Decision) -> None:
@@ -87,7 +87,9 @@ class Curation:
                 step._replace(concept=subject.name) if step.concept == was else step
                 for step in self.steps
             ]
-        self.steps.append(Step(subject.name if subject else decision.concept, index, state.rules))
+        self.steps.append(
+            RulesAfter(subject.name if subject else decision.concept, index, state.rules)
+        )
 
     def choice(self, name: str) -> Choice | None:
         """What the strategy would ask about one concept. A curator who answers on families gets

@@ -14,7 +14,7 @@ from phenotype_lib.core.codes import expand, is_pattern, parse_entries, system_o
 from phenotype_lib.curation.uncounted import UncountedCodes
 from phenotype_lib.curation.view import Code
 from phenotype_lib.vocabulary import Searcher, Vocabulary, is_group
-from phenotype_lib.vocabulary.phrases import shared_phrase
+from phenotype_lib.vocabulary.heading_names import shared_phrase
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,7 +50,7 @@ class Oracle(PredOnly):
 SIMULATED: dict[str, type[Strategy]] = STRATEGIES | {"oracle": Oracle, "add-all": PredOnly}
 
 
-class CurvePoint(NamedTuple):
+class ProposalPoint(NamedTuple):
     positives: int
     """Concepts that hold, summed over the test patients."""
     train_accuracy: float | None
@@ -60,7 +60,7 @@ class CurvePoint(NamedTuple):
 class Restart:
     figures: Figures
     concepts: dict[str, CuratedConcept]
-    curve: list[CurvePoint]
+    curve: list[ProposalPoint]
     """At the start and after each proposal, made or not."""
     answers: list[tuple[float | None, bool]]
     """For each single code: the chance that the strategy gave it, and the curator's answer."""
@@ -148,11 +148,11 @@ def _restart(
     return Restart(figures, dict(state.concepts), curve, curator.answers)
 
 
-def _point(session: Curation) -> CurvePoint:
+def _point(session: Curation) -> ProposalPoint:
     model = session.models.of(session.state.rules)
     patients = model.tally[:, 3 * TEST : 3 * TEST + 3].sum(axis=1)
     accuracy = None if session.data.labels is None else model.accuracy(TRAIN)
-    return CurvePoint(int(patients @ model.flags.sum(axis=1)), accuracy)
+    return ProposalPoint(int(patients @ model.flags.sum(axis=1)), accuracy)
 
 
 class _Curator:

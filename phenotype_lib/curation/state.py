@@ -30,7 +30,7 @@ from phenotype_lib.library.entries import entry_name
 VERDICTS: dict[str, Verdict] = {"accept": "accepted", "reject": "rejected", "skip": "skipped"}
 
 
-class Question(NamedTuple):
+class AskedCode(NamedTuple):
     """A code as it stood when the curator was asked about it."""
 
     verdicts: Verdicts
@@ -45,7 +45,7 @@ class State:
     focus: str | None = None
     held: bool = False
     """Whether the curator chose the focus, so that it stays even with nothing to ask."""
-    questions: Mapping[tuple[str, str], Question] = field(default_factory=dict)
+    questions: Mapping[tuple[str, str], AskedCode] = field(default_factory=dict)
     """By concept and code."""
 
     @cached_property
@@ -194,7 +194,7 @@ class Transitions:
 
     def _asked(self, state: State, concept: CuratedConcept, column: int) -> State:
         taken = state.taken(concept.name, len(self.data.codes))[column]
-        question = Question(concept.verdicts, column, bool(taken))
+        question = AskedCode(concept.verdicts, column, bool(taken))
         key = concept.name, self.data.codes[column]
         return replace(state, questions={**state.questions, key: question})
 

@@ -45,7 +45,7 @@ def read_codes(store: Store, path: str | None) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
-class View:
+class CodingView:
     """How codings are read."""
 
     drug_maps: DrugMaps = ()
@@ -59,7 +59,7 @@ class View:
 class Codings:
     table: pl.DataFrame
     """`layout.CODES`."""
-    view: View
+    view: CodingView
     store: Store
 
     @cached_property

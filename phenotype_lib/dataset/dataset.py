@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from phenotype_lib.core.names import checked_name
 from phenotype_lib.dataset import layout, tallies
-from phenotype_lib.dataset.codings import Codings, View, read_codes
+from phenotype_lib.dataset.codings import Codings, CodingView, read_codes
 from phenotype_lib.dataset.drug_map import DrugMaps, current_drug_maps
 from phenotype_lib.dataset.files import read, scan_events
 from phenotype_lib.dataset.hashes import shard_of
@@ -94,10 +94,10 @@ class Dataset:
         return shard_of(pl.Series(values=patient_ids, dtype=pl.String), self.shards)
 
     @property
-    def view(self) -> View:
+    def view(self) -> CodingView:
         loaded = self.manifest.get("standard_codes", False)
         standard = loaded if self.standard is None else self.standard
-        return View(self.drug_maps, standard, self.manifest["keep_drug_codes"])
+        return CodingView(self.drug_maps, standard, self.manifest["keep_drug_codes"])
 
     @cached_property
     def codings(self) -> Codings:

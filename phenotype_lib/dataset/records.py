@@ -66,7 +66,7 @@ class LoadHistory(TypedDict):
     key: list[str]
     keep_drug_codes: bool
     standard_codes: NotRequired[bool]
-    """With `keep_drug_codes`, the `codings.View` of its matrices."""
+    """With `keep_drug_codes`, the `codings.CodingView` of its matrices."""
     provides: NotRequired[list[str]]
     """The domains and details that its exports had a place for."""
 

@@ -36,7 +36,7 @@ def _codes(icd9: str = "", drugs: str = "", cpt: str = "", procedures: str = "")
 
 
 @dataclass(frozen=True)
-class Condition:
+class DemoCondition:
     codes: list[list[str]]
     share: float
     """Of the patients who can have it, at average age and distress."""
@@ -53,17 +53,17 @@ class Condition:
 
 # The code lists are those of the paper's Appendix B, less two local codes.
 CONCEPTS = {
-    "insomnia": Condition(
+    "insomnia": DemoCondition(
         _codes("780.52 780.50", "zolpidem trazodone"), 0.22, 7, distress=0.5, risk=1.0, seeds=1
     ),
-    "anxiety": Condition(
+    "anxiety": DemoCondition(
         _codes(
             "300.02 300.00 300.01 799.2 300.3",
             "lorazepam clonazepam alprazolam diazepam oxazepam clorazepate",
         ),
         0.33, 8, distress=0.7, risk=1.1, seeds=1,
     ),
-    "gender-female": Condition(
+    "gender-female": DemoCondition(
         _codes(
             "V72.31 V76.12 V76.2 V22.1 626.2 616.10 V22.2 V22.0 626.0 626.4 V24.2 V27.0 650 620.2 "
             "625.9 626.8 627.2 627.1 218.9 V76.10 V76.11 793.80 795.00 616.0 625.3 648.93 V16.3 "
@@ -75,21 +75,21 @@ CONCEPTS = {
         ),
         0.9, 7, women_only=True, risk=-0.5,
     ),
-    "older-age": Condition(
+    "older-age": DemoCondition(
         _codes(
             "715.90 V76.51 733.00 715.96 715.16 788.41 600.00 788.30 715.95 715.91 627.1",
             cpt="45378 45380 45385",
         ),
         0.18, 6, age=2.2, risk=-0.7,
     ),
-    "hospital-ed": Condition(
+    "hospital-ed": DemoCondition(
         _codes(
             cpt="99284 99232 99283 99285 99231 99233 99223 99222 99238 99282 99239 99253 99254 "
             "99281 99221 99219 99218 99252"
         ),
         0.3, 7, distress=0.5, risk=0.9,
     ),
-    "addiction": Condition(
+    "addiction": DemoCondition(
         _codes(
             "305.1 305.00 303.90 304.00 305.90 V15.82 304.90 291.81",
             "nicotine methadone",
@@ -97,48 +97,56 @@ CONCEPTS = {
         ),
         0.17, 7, distress=0.5, risk=1.2,
     ),
-    "overweight": Condition(
+    "overweight": DemoCondition(
         _codes("278.00 783.1 278.01", cpt="97802 97803"), 0.22, 6, age=0.2, risk=0.4
     ),
 }  # fmt: skip
 
 # Alike in name, family or company to a concept, and no part of it: (concept, condition).
 LOOK_ALIKES = [
-    ("insomnia", Condition(_codes("780.57 780.54 327.23 780.53", "modafinil", "95810"), 0.06)),
-    ("insomnia", Condition(_codes("333.94 780.79 780.58", "ropinirole"), 0.05)),
-    ("anxiety", Condition(_codes("300.4 309.0 309.81 300.11", cpt="90853 90806"), 0.12, risk=0.2)),
-    ("anxiety", Condition(_codes("785.1 786.5*", "metoprolol", "93000"), 0.1)),
-    ("overweight", Condition(_codes("250.0* 250.6*", "metformin glyburide", "82962 83036"), 0.08)),
-    ("overweight", Condition(_codes("272*", "simvastatin atorvastatin pravastatin"), 0.15, 5)),
-    ("overweight", Condition(_codes("783.21 783.22 783.0"), 0.03)),
-    ("addiction", Condition(_codes("070.5* 571*", cpt="80076"), 0.03)),
+    ("insomnia", DemoCondition(_codes("780.57 780.54 327.23 780.53", "modafinil", "95810"), 0.06)),
+    ("insomnia", DemoCondition(_codes("333.94 780.79 780.58", "ropinirole"), 0.05)),
+    (
+        "anxiety",
+        DemoCondition(_codes("300.4 309.0 309.81 300.11", cpt="90853 90806"), 0.12, risk=0.2),
+    ),
+    ("anxiety", DemoCondition(_codes("785.1 786.5*", "metoprolol", "93000"), 0.1)),
+    (
+        "overweight",
+        DemoCondition(_codes("250.0* 250.6*", "metformin glyburide", "82962 83036"), 0.08),
+    ),
+    ("overweight", DemoCondition(_codes("272*", "simvastatin atorvastatin pravastatin"), 0.15, 5)),
+    ("overweight", DemoCondition(_codes("783.21 783.22 783.0"), 0.03)),
+    ("addiction", DemoCondition(_codes("070.5* 571*", cpt="80076"), 0.03)),
 ]
 
 EVERYDAY = [
-    Condition(_codes("V70.0 V04.81", cpt="99213 99214 99212 36415 85025 80053"), 0.97, 9),
-    Condition(_codes("401* 403*", "lisinopril hydrochlorothiazide amlodipine"), 0.25, 6, age=1),
-    Condition(_codes("410* 414* 427* 428*", "warfarin furosemide", "93306"), 0.1, 8, age=1.2),
-    Condition(_codes("493* 491*", "albuterol fluticasone montelukast", "94010"), 0.14, 5),
-    Condition(_codes("461* 465* 466* 473* 482*", "amoxicillin azithromycin", "71020"), 0.4),
-    Condition(_codes("477* 995.2*", "loratadine"), 0.16),
-    Condition(_codes("530* 535* 536*", "omeprazole", "43239"), 0.22, 4, age=0.4),
-    Condition(_codes("787* 789* 564*", "ondansetron", "74177"), 0.3, 4, distress=0.2),
-    Condition(_codes("724* 722*", "cyclobenzaprine tramadol gabapentin", "97110"), 0.3, 5),
-    Condition(_codes("719* 726* 727* 729*", "ibuprofen naproxen", "20610"), 0.35, 4),
-    Condition(_codes("346* 339* 784.0", "sumatriptan topiramate", "70551"), 0.18, 4),
-    Condition(_codes("345*", "levetiracetam clobazam", "95816"), 0.04, 7),
-    Condition(_codes("244* 242* 241*", "levothyroxine", "84443"), 0.12, 5, age=0.4),
-    Condition(_codes("599* 595* 592*", "ciprofloxacin nitrofurantoin", "81001"), 0.2),
-    Condition(_codes("692* 706* 709* 682*", "triamcinolone prednisone", "11100"), 0.3),
-    Condition(_codes("367* 372* 366* 365*", cpt="92014"), 0.25, age=0.5),
-    Condition(_codes("380* 381* 382* 389*", cpt="92557"), 0.18),
-    Condition(_codes("280* 285* 276* 268*", cpt="82728"), 0.18),
-    Condition(_codes("845* 847* 813* 824* 924*", cpt="73610"), 0.22),
-    Condition(_codes("314*", "methylphenidate"), 0.05, 5, age=-0.6),
+    DemoCondition(_codes("V70.0 V04.81", cpt="99213 99214 99212 36415 85025 80053"), 0.97, 9),
+    DemoCondition(_codes("401* 403*", "lisinopril hydrochlorothiazide amlodipine"), 0.25, 6, age=1),
+    DemoCondition(_codes("410* 414* 427* 428*", "warfarin furosemide", "93306"), 0.1, 8, age=1.2),
+    DemoCondition(_codes("493* 491*", "albuterol fluticasone montelukast", "94010"), 0.14, 5),
+    DemoCondition(_codes("461* 465* 466* 473* 482*", "amoxicillin azithromycin", "71020"), 0.4),
+    DemoCondition(_codes("477* 995.2*", "loratadine"), 0.16),
+    DemoCondition(_codes("530* 535* 536*", "omeprazole", "43239"), 0.22, 4, age=0.4),
+    DemoCondition(_codes("787* 789* 564*", "ondansetron", "74177"), 0.3, 4, distress=0.2),
+    DemoCondition(_codes("724* 722*", "cyclobenzaprine tramadol gabapentin", "97110"), 0.3, 5),
+    DemoCondition(_codes("719* 726* 727* 729*", "ibuprofen naproxen", "20610"), 0.35, 4),
+    DemoCondition(_codes("346* 339* 784.0", "sumatriptan topiramate", "70551"), 0.18, 4),
+    DemoCondition(_codes("345*", "levetiracetam clobazam", "95816"), 0.04, 7),
+    DemoCondition(_codes("244* 242* 241*", "levothyroxine", "84443"), 0.12, 5, age=0.4),
+    DemoCondition(_codes("599* 595* 592*", "ciprofloxacin nitrofurantoin", "81001"), 0.2),
+    DemoCondition(_codes("692* 706* 709* 682*", "triamcinolone prednisone", "11100"), 0.3),
+    DemoCondition(_codes("367* 372* 366* 365*", cpt="92014"), 0.25, age=0.5),
+    DemoCondition(_codes("380* 381* 382* 389*", cpt="92557"), 0.18),
+    DemoCondition(_codes("280* 285* 276* 268*", cpt="82728"), 0.18),
+    DemoCondition(_codes("845* 847* 813* 824* 924*", cpt="73610"), 0.22),
+    DemoCondition(_codes("314*", "methylphenidate"), 0.05, 5, age=-0.6),
 ]
 
-DEPRESSION = Condition(_codes("311 296.3* 296.2*"), 0.92, 4)
-PSYCHOSIS = Condition(_codes("296.80 295.3* 295.70 296.5*", "haloperidol"), 0.04, 8, distress=0.8)
+DEPRESSION = DemoCondition(_codes("311 296.3* 296.2*"), 0.92, 4)
+PSYCHOSIS = DemoCondition(
+    _codes("296.80 295.3* 295.70 296.5*", "haloperidol"), 0.04, 8, distress=0.8
+)
 (ANTIDEPRESSANTS,) = _codes(
     drugs="sertraline citalopram fluoxetine bupropion escitalopram venlafaxine paroxetine"
 )

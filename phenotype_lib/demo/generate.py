@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 from phenotype_lib.code_similarity.curation_data import Array
 from phenotype_lib.core.codes import is_pattern
 from phenotype_lib.demo import conditions
-from phenotype_lib.demo.conditions import CONCEPTS, Condition
+from phenotype_lib.demo.conditions import CONCEPTS, DemoCondition
 from phenotype_lib.vocabulary.bundled import bundled_layer
 
 NAME = "psych"
@@ -36,7 +36,7 @@ class _Hospital:
         billed = bundled_layer()["codes"].filter(pl.col("status") != "heading")
         self.icd9 = billed.filter(pl.col("code").str.starts_with("ICD9CM:")).collect()["code"]
 
-    def add_condition(self, condition: Condition, extra_odds: Array | float = 0.0) -> Array:
+    def add_condition(self, condition: DemoCondition, extra_odds: Array | float = 0.0) -> Array:
         """Give some patients a condition and record it at their visits. Returns who has it."""
         odds = logit(condition.share) + condition.distress * self.distress + extra_odds
         has = self.random.random(self.size) < expit(odds + condition.age * self.age)

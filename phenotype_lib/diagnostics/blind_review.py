@@ -22,7 +22,7 @@ from phenotype_lib.core.small_cells import EXACT
 from phenotype_lib.dataset import open_dataset, stable_hash
 from phenotype_lib.dataset.reviewed import drop_edited_charts
 from phenotype_lib.diagnostics.chart_results import REVIEW, ChartReview, shown, tally
-from phenotype_lib.diagnostics.chart_sampling import Design, Sampler
+from phenotype_lib.diagnostics.chart_sampling import SampleDesign, Sampler
 from phenotype_lib.diagnostics.chart_timeline import ChartView, PatientTimeline, timeline
 from phenotype_lib.diagnostics.population import window
 from phenotype_lib.vocabulary import load_vocabulary
@@ -55,7 +55,7 @@ class Chart(PatientTimeline):
     chart: Number
 
 
-class Reading(Progress):
+class ReviewerView(Progress):
     chart: Chart | None
     """None where nothing is left for this reviewer."""
     last_chart: Number | None
@@ -73,11 +73,11 @@ def start(
     **design: Any,
 ) -> Progress:
     """Draw a stratified sample. `repeat` is the share that goes to a second reviewer, and `design`
-    is a `Design`'s. To ask for the same sample again gives the review that has it."""
+    is a `SampleDesign`'s. To ask for the same sample again gives the review that has it."""
     if not 0 <= repeat <= 1:
         raise PhenoloopError("The share to repeat lies between 0 and 1. For 20%, write 0.2.")
     design["sensitivity"] = True
-    sampler = Sampler(workspace, ref, Design(**design), executor)
+    sampler = Sampler(workspace, ref, SampleDesign(**design), executor)
     entry, population, (sample, drawn) = sampler.entry, sampler.population, sampler.draw()
     dataset = population.dataset
     as_of = population.as_of if isinstance(population, Cohort) else None
@@ -107,14 +107,16 @@ def of_entry(workspace: Workspace, ref: str) -> list[Progress]:
         return [_progress(row, _readings(db, row.id)) for row in rows]
 
 
-def read(workspace: Workspace, review: str, *, user: str) -> Reading:
+def read(workspace: Workspace, review: str, *, user: str) -> ReviewerView:
     """The reviewer's next chart, or a finished review's result. A chart's showing is audited."""
     row, readings = _state(workspace, review)
     number = None if row.finished_at else _next(row, readings, user)
     return _reading(workspace, row, readings, number, user)
 
 
-def judge(workspace: Workspace, review: str, chart: int, verdict: Verdict, *, user: str) -> Reading:
+def judge(
+    workspace: Workspace, review: str, chart: int, verdict: Verdict, *, user: str
+) -> ReviewerView:
     """Save a verdict, and give the next chart. To send the same one again changes nothing."""
     with workspace.db.begin() as db:
         row, key = _open_chart(db, review, chart)
@@ -127,7 +129,7 @@ def judge(workspace: Workspace, review: str, chart: int, verdict: Verdict, *, us
     return read(workspace, review, user=user)
 
 
-def take_back(workspace: Workspace, review: str, chart: int, *, user: str) -> Reading:
+def take_back(workspace: Workspace, review: str, chart: int, *, user: str) -> ReviewerView:
     """Remove the reviewer's own verdict, and give that chart again."""
     with workspace.db.begin() as db:
         row, key = _open_chart(db, review, chart)
@@ -137,7 +139,7 @@ def take_back(workspace: Workspace, review: str, chart: int, *, user: str) -> Re
     return _reading(workspace, *_state(workspace, review), chart, user)
 
 
-def finish(workspace: Workspace, review: str, *, user: str) -> Reading:
+def finish(workspace: Workspace, review: str, *, user: str) -> ReviewerView:
     """Close it, and attach its result to the hash that it was drawn for. A chart's first verdict
     counts, and its second gives kappa."""
     row, _ = _state(workspace, review)
@@ -237,7 +239,7 @@ def _next(row: Row[Any], readings: Readings, user: str) -> int | None:
 
 def _reading(
     workspace: Workspace, row: Row[Any], readings: Readings, number: int | None, user: str
-) -> Reading:
+) -> ReviewerView:
     own = select(charts.c.number).join(verdicts).where(verdicts.c.user == user)
     own = own.where(charts.c.review == row.id).order_by(verdicts.c.id.desc()).limit(1)
     with workspace.db.connect() as db:

@@ -19,7 +19,7 @@ from phenotype_lib.diagnostics.chart_results import (
     shown,
     tally,
 )
-from phenotype_lib.diagnostics.chart_sampling import ChartSample, Design, Sampler
+from phenotype_lib.diagnostics.chart_sampling import ChartSample, SampleDesign, Sampler
 from phenotype_lib.diagnostics.stratified import FOUND
 from phenotype_lib.library.evidence import PUBLISHED
 from phenotype_lib.tables import read_table, refuse_rows, write_csv
@@ -51,10 +51,11 @@ def draw(
     executor: Executor = SERIAL,
     **design: Any,
 ) -> ChartSample:
-    """Write a private CSV of patients, with a column for verdicts. `design` is a `Design`'s."""
+    """Write a private CSV of patients, with a column for verdicts. `design` is a
+    `SampleDesign`'s."""
     if Path(out).exists():
         raise PhenoloopError(f"{out} exists, and may hold verdicts. Name another file.")
-    sampler = Sampler(workspace, ref, Design(**design), executor)
+    sampler = Sampler(workspace, ref, SampleDesign(**design), executor)
     entry, (sample, charts) = sampler.entry, sampler.draw()
     name = sample["sample"]
     sheet = charts.select(

@@ -42,7 +42,7 @@ SIZE, MARGIN, MOST_CHARTS = 50, 0.1, 100_000
 
 
 @dataclass(frozen=True)
-class Design:
+class SampleDesign:
     dataset: str | None = None
     cohort: str | None = None
     sensitivity: bool = False
@@ -91,7 +91,7 @@ class ChartSample(PopulationName):
 
 class Sampler:
     def __init__(
-        self, workspace: Workspace, ref: str, design: Design, executor: Executor = SERIAL
+        self, workspace: Workspace, ref: str, design: SampleDesign, executor: Executor = SERIAL
     ) -> None:
         self.workspace, self.design, self.executor = workspace, design, executor
         self.expected = Expected(design.expect_sensitivity, design.expect_ppv, design.expect_near)

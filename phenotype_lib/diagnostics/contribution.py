@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import polars.selectors as cs
 
-from phenotype_lib.diagnostics.copies import Read, events_of, of_copies
+from phenotype_lib.diagnostics.patient_copies import Read, events_of, of_copies
 from phenotype_lib.engine import Evaluator
 from phenotype_lib.engine.index_dates import INDEX_EVENT
 from phenotype_lib.engine.row_owners import RowOwners

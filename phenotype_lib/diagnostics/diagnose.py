@@ -71,7 +71,7 @@ class DefinitionDiagnosis(Prevalence):
     overlaps: list[Overlap]
 
 
-class Diagnosis(PopulationName):
+class DiagnosticsReport(PopulationName):
     patients: Counted | None
     definitions: list[DefinitionDiagnosis]
 
@@ -93,7 +93,7 @@ def diagnose(
     dataset: str | None = None,
     cohort: str | None = None,
     executor: Executor = SERIAL,
-) -> Diagnosis:
+) -> DiagnosticsReport:
     """Gated figures for the named concepts and rules (default: all approved concepts).
 
     A model stands for its concepts. Overlaps are with each other and with every approved concept.

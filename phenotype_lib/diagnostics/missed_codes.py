@@ -11,7 +11,7 @@ from phenotype_lib.core.executor import Executor
 from phenotype_lib.core.records import Counted
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.diagnostics.population import Population, window
-from phenotype_lib.diagnostics.reference import Reference, members_among
+from phenotype_lib.diagnostics.reference import ReferenceLabels, members_among
 from phenotype_lib.engine.columns import MatrixColumns
 from phenotype_lib.engine.timeline import Timeline
 from phenotype_lib.models.figure import NamedCode
@@ -29,7 +29,7 @@ class MissedCode(NamedCode):
 
 
 def missed_codes(
-    reference: Reference,
+    reference: ReferenceLabels,
     refs: Sequence[str],
     population: Population,
     vocabulary: Vocabulary,

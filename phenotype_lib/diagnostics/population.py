@@ -12,9 +12,9 @@ from phenotype_lib.cohort.records import ShardRecords, require_answerable
 from phenotype_lib.core.errors import NotFoundError, PhenoloopError
 from phenotype_lib.core.records import Number
 from phenotype_lib.criteria import ALWAYS, Days
-from phenotype_lib.criteria.reach import require_reached, require_within
+from phenotype_lib.criteria.window_checks import require_reached, require_within
 from phenotype_lib.dataset import Dataset, list_datasets, open_dataset
-from phenotype_lib.diagnostics.copies import Read
+from phenotype_lib.diagnostics.patient_copies import Read
 from phenotype_lib.engine import Evaluator, age_at
 from phenotype_lib.engine.index_dates import pick_dates
 from phenotype_lib.engine.needs import Needs

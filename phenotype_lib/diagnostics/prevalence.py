@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from phenotype_lib.diagnostics.copies import Read, events_of, of_copies
+from phenotype_lib.diagnostics.patient_copies import Read, events_of, of_copies
 from phenotype_lib.diagnostics.population import DatasetPatients, Population, last_days
 from phenotype_lib.engine import Evaluator, age_at
 from phenotype_lib.engine.row_owners import RowOwners

@@ -31,7 +31,7 @@ from phenotype_lib.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
-class Reference:
+class ReferenceLabels:
     patients: pl.DataFrame
     """`patient_id`, `label`, `split`, `age`, `sex`, and under each `NAME@V` whether it finds them.
     A patient has one row: the first episode's age, and found if any episode is."""
@@ -61,7 +61,7 @@ def judged_against(
     population: Population,
     vocabulary: Vocabulary,
     executor: Executor,
-) -> Reference:
+) -> ReferenceLabels:
     data = population.dataset
     file = read_reference(path, column).edited(data)
     assert file.labels is not None
@@ -105,7 +105,7 @@ def judged_against(
             "Counted as not found: {} whose id is unknown to the dataset.",
         ),
     )
-    return Reference(
+    return ReferenceLabels(
         patients.with_columns(split_of(patients["patient_id"])),
         shards,
         file.hashes["labels"],

@@ -31,7 +31,7 @@ class Limits(NamedTuple):
     high: Array
 
 
-class Accuracy(NamedTuple):
+class WeighedAccuracy(NamedTuple):
     sensitivity: Limits
     specificity: Limits
     ppv: Limits
@@ -83,7 +83,7 @@ def _mid_p_low(yes: Array, no: Array) -> Array:
     return low[places].reshape(yes.shape)
 
 
-def accuracy(patients: ArrayLike, cases: ArrayLike, judged: ArrayLike) -> Accuracy:
+def accuracy(patients: ArrayLike, cases: ArrayLike, judged: ArrayLike) -> WeighedAccuracy:
     """From each stratum's `patients`, and the `cases` among its `judged` charts.
 
     Exact limits would overshoot 95% for the sensitivity, which all three strata move. Mid-p limits
@@ -92,7 +92,7 @@ def accuracy(patients: ArrayLike, cases: ArrayLike, judged: ArrayLike) -> Accura
     ill, closer = exact_limits(cases, judged), mid_p_limits(cases, judged)
     well = Limits(1 - ill.value, 1 - ill.high, 1 - ill.low)
     found, others = np.multiply(patients, _IS_FOUND), np.multiply(patients, ~_IS_FOUND)
-    return Accuracy(
+    return WeighedAccuracy(
         sensitivity=_share(_total(closer, found), _total(closer, others)),
         specificity=_share(_total(well, others), _total(well, found)),
         ppv=_total(ill, _IS_FOUND),

@@ -43,7 +43,7 @@ class ValidatedDefinition(Tables):
     missed_codes: list[MissedCode]
 
 
-class Comparison(Agreement):
+class DefinitionComparison(Agreement):
     first: str
     second: str
     held_out: Agreement
@@ -61,7 +61,7 @@ class Validation(PopulationName):
     cases: Counted
     notes: list[str]
     definitions: list[ValidatedDefinition]
-    comparisons: list[Comparison]
+    comparisons: list[DefinitionComparison]
     """Of the first definition with each other one."""
     disagreements: Disagreements | None
     sensitivity: NotRequired[Interval]
@@ -167,7 +167,9 @@ def _groups(patients: pl.DataFrame, ref: str) -> list[GroupCells]:
     ]
 
 
-def _compared(patients: pl.DataFrame, held_out: pl.DataFrame, first: str, other: str) -> Comparison:
+def _compared(
+    patients: pl.DataFrame, held_out: pl.DataFrame, first: str, other: str
+) -> DefinitionComparison:
     whole, part = (agreement(t["label"], t[first], t[other]) for t in (patients, held_out))
     return {"first": first, "second": other, **whole, "held_out": part}
 

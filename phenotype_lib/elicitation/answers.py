@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from phenotype_lib.elicitation.shapes import Reply, Strength
+from phenotype_lib.elicitation.view_records import Reply, Strength
 
 SIGNS: dict[Reply, int] = {"raises": 1, "lowers": -1, "not_relevant": 0, "dont_know": 0}
 STRENGTHS = {1: "a little", 2: "moderately", 3: "strongly"}
@@ -12,7 +12,7 @@ EFFECTS = (0.1, 0.25, 0.5, 1.0)
 
 
 @dataclass(frozen=True)
-class Answer:
+class ExpertAnswer:
     reply: Reply
     strength: Strength = 2
 
@@ -34,5 +34,5 @@ class Answer:
         return "not relevant" if self.reply == "not_relevant" else "don't know"
 
 
-Answers = Mapping[int, Answer]
+Answers = Mapping[int, ExpertAnswer]
 """By the feature's column."""

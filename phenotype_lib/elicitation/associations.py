@@ -16,9 +16,9 @@ import numpy as np
 
 from phenotype_lib.elicitation.answers import Answers
 from phenotype_lib.elicitation.covariance import Covariance
+from phenotype_lib.elicitation.ep_factors import band_site
 from phenotype_lib.elicitation.gaussian import Array, inverse
 from phenotype_lib.elicitation.posterior import EXPLAINED
-from phenotype_lib.elicitation.sites import band_site
 
 WRONG = 0.1
 """The share of answers that are taken to say nothing."""

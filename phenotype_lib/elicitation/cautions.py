@@ -3,7 +3,7 @@
 import numpy as np
 
 from phenotype_lib.elicitation.posterior import Posterior
-from phenotype_lib.elicitation.training_data import Rows
+from phenotype_lib.elicitation.training_data import LabelledRows
 
 LEAST_GAIN = 0.01
 """The share of the squared error that answers must remove to count as helping."""
@@ -14,7 +14,9 @@ NOT_HELPING = (
 NOT_CONVERGED = "The fit ran out of iterations before it settled, so its weights are approximate."
 
 
-def are_helping(answered: Posterior, plain: Posterior, training: Rows, validation: Rows) -> bool:
+def are_helping(
+    answered: Posterior, plain: Posterior, training: LabelledRows, validation: LabelledRows
+) -> bool:
     """The validation part alone is too small to tell, so each training patient is left out in
     turn as well."""
     outcomes = np.append(training.y, validation.y)

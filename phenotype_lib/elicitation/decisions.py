@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from phenotype_lib.core.records import Countless
-from phenotype_lib.elicitation.shapes import Reply, Strength
+from phenotype_lib.elicitation.view_records import Reply, Strength
 from phenotype_lib.session.parsing import Strict, Text
 
 MAX_FEATURES = 5000

@@ -1,4 +1,4 @@
-"""Elicitation as a kind of session. `shapes` documents its decisions and its view."""
+"""Elicitation as a kind of session. `view_records` documents its decisions and its view."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -9,8 +9,8 @@ import polars as pl
 from phenotype_lib.cohort import cohort_by_id
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.small_cells import Gate
-from phenotype_lib.elicitation import shapes
-from phenotype_lib.elicitation.answers import Answer, Answers
+from phenotype_lib.elicitation import view_records
+from phenotype_lib.elicitation.answers import Answers, ExpertAnswer
 from phenotype_lib.elicitation.cautions import NOT_CONVERGED, NOT_HELPING, are_helping
 from phenotype_lib.elicitation.decisions import Decision, Saving, Search, Settings
 from phenotype_lib.elicitation.features import ElicitationData, Features, load_data, pinned_concepts
@@ -27,7 +27,7 @@ from phenotype_lib.vocabulary.search import Searcher
 from phenotype_lib.workspace import Workspace
 
 WEIGHTS_SHOWN = 20
-Snapshot = tuple[tuple[int, Answer], ...]
+Snapshot = tuple[tuple[int, ExpertAnswer], ...]
 
 
 def check_settings(workspace: Workspace, cohort_artefact: int, settings: Options) -> Options:
@@ -67,7 +67,7 @@ class Elicitation:
         self.reset()
 
     def reset(self) -> None:
-        self.answers: dict[int, Answer] = {}
+        self.answers: dict[int, ExpertAnswer] = {}
         self.rounds: list[Snapshot] = [()]
         """The answers as each round began."""
         self.answered_in_round = 0
@@ -75,7 +75,7 @@ class Elicitation:
     def apply(self, decision: Options) -> None:
         checked = parsed(Decision, decision, "decision")
         answers = [
-            (self._column(each.feature), Answer(each.answer, each.strength or 2))
+            (self._column(each.feature), ExpertAnswer(each.answer, each.strength or 2))
             for each in checked.answers
         ]
         for column, answer in answers:
@@ -88,12 +88,12 @@ class Elicitation:
         if self._round_may_be_over() and self._questions().keys() <= self.answers.keys():
             self._begin_round()
 
-    def view(self) -> shapes.View:
+    def view(self) -> view_records.View:
         history = [
-            shapes.Point(answers=len(answers), value=self._score(answers))
+            view_records.Point(answers=len(answers), value=self._score(answers))
             for answers in self.rounds
         ]
-        return shapes.View(
+        return view_records.View(
             outcome="binary" if self.training.binary else "numeric",
             predicts=self.data.outcome,
             training_patients=self.training.patients,
@@ -104,7 +104,7 @@ class Elicitation:
             questions=[self._shown(*question) for question in self._questions().items()],
             answered=[self._shown(column) for column in reversed(self.answers)],
             weights=self._weights(),
-            validation=shapes.Validation(
+            validation=view_records.ValidationFigures(
                 metric="auc" if self.training.binary else "r2",
                 patients=self.validation.patients,
                 before=history[0]["value"],
@@ -115,7 +115,7 @@ class Elicitation:
             cautions=self._cautions(),
         )
 
-    def query(self, name: str, arguments: Options) -> list[shapes.Question]:
+    def query(self, name: str, arguments: Options) -> list[view_records.Question]:
         if name != "search":
             raise PhenoloopError(f"An elicitation has no query {name!r}. It has: search.")
         search = parsed(Search, arguments, "search")
@@ -221,9 +221,9 @@ class Elicitation:
         }
         return [text for text, holds in applies.items() if holds]
 
-    def _shown(self, column: int, reason: str = "") -> shapes.Question:
+    def _shown(self, column: int, reason: str = "") -> view_records.Question:
         answer = self.answers.get(column)
-        return shapes.Question(
+        return view_records.Question(
             feature=self.features.keys[column],
             kind=self.features.inputs[column].kind,
             name=self.features.names[column],
@@ -233,12 +233,12 @@ class Elicitation:
             strength=answer.strength if answer and answer.sign else None,
         )
 
-    def _weights(self) -> list[shapes.Weight]:
+    def _weights(self) -> list[view_records.Weight]:
         mean, sd = self.posterior.weights[0], self._errors
         influence = np.abs(mean) * np.sqrt(column_variance(self.training.x))
         largest = np.argsort(-influence, kind="stable")[:WEIGHTS_SHOWN].tolist()
         return [
-            shapes.Weight(
+            view_records.Weight(
                 **self._shown(column),
                 cell_patients=self.training.smallest_cells[column],
                 weight=float(mean[column]),

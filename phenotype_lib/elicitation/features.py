@@ -16,7 +16,7 @@ from phenotype_lib.criteria import Count
 from phenotype_lib.criteria.wording import outcome_text
 from phenotype_lib.elicitation.decisions import MAX_FEATURES
 from phenotype_lib.elicitation.gaussian import Indices
-from phenotype_lib.elicitation.training_data import Descriptors, Rows
+from phenotype_lib.elicitation.training_data import Descriptors, LabelledRows
 from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.models.covariates import covariate_inputs, covariate_values
 from phenotype_lib.models.coverage_checks import require_in_window
@@ -160,7 +160,7 @@ class Features:
         present = self._counts[: cohort.size].sign()
         x = sparse.hstack([present, self._derived], format="csr", dtype=np.float64)
         labels = data.patients["label"].cast(pl.Float64).to_numpy()
-        self.rows = Rows(x, labels, cohort.outcome_kind == BINARY, data.owners)
+        self.rows = LabelledRows(x, labels, cohort.outcome_kind == BINARY, data.owners)
 
     def descriptors(self, members: Indices) -> Descriptors:
         """From the codes, and never the labels, of those members and of the dataset's others."""

@@ -41,7 +41,7 @@ class Precision(Protocol):
         """The posterior variance of xᵀw for each new row x."""
 
 
-class Design:
+class DesignMatrix:
     """X, and what all sweeps share. The columns that are not `free` keep the proportions of
     their prior variances, `base`, so their part of X diag(d) Xᵀ is computed once."""
 
@@ -68,7 +68,7 @@ class Design:
 
 
 class _Wide:
-    def __init__(self, design: Design, variance: Array, matrix: Array) -> None:
+    def __init__(self, design: DesignMatrix, variance: Array, matrix: Array) -> None:
         self.xt, self.variance, self.matrix = design.xt, variance, matrix
 
     def times(self, vector: Array) -> Array:
@@ -86,7 +86,7 @@ class _Wide:
 
 
 class _Tall:
-    def __init__(self, design: Design, variance: Array, noise: Array) -> None:
+    def __init__(self, design: DesignMatrix, variance: Array, noise: Array) -> None:
         self.x, self.xt, self.variance, self.noise = design.x, design.xt, variance, noise
         information = (_scale_columns(self.xt, 1 / noise) @ self.x).toarray()
         information[np.diag_indices_from(information)] += 1 / variance

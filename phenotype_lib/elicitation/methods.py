@@ -12,7 +12,7 @@ from phenotype_lib.elicitation.associations import read_answers
 from phenotype_lib.elicitation.gaussian import Array, Indices, one_thread
 from phenotype_lib.elicitation.posterior import Posterior, Prior, fit_posterior
 from phenotype_lib.elicitation.questions import most_informative
-from phenotype_lib.elicitation.training_data import Descriptors, Rows
+from phenotype_lib.elicitation.training_data import Descriptors, LabelledRows
 from phenotype_lib.elicitation.user_model import LinRel
 
 ROUND = 10
@@ -23,11 +23,13 @@ class Method(ABC):
     reason: str
     """Why a feature is asked about, if it is like none that matters."""
 
-    def fit(self, training: Rows, descriptors: Descriptors, answers: Answers) -> Posterior:
+    def fit(self, training: LabelledRows, descriptors: Descriptors, answers: Answers) -> Posterior:
         with one_thread():
             return self._fit(training, descriptors, answers)
 
-    def ask(self, training: Rows, descriptors: Descriptors, answers: Answers, seed: int) -> Indices:
+    def ask(
+        self, training: LabelledRows, descriptors: Descriptors, answers: Answers, seed: int
+    ) -> Indices:
         """The next round: the best features without an answer. The seed breaks ties."""
         order = np.random.default_rng(seed).permutation(training.x.shape[1])
         open_ = order[~np.isin(order, list(answers))]
@@ -51,11 +53,13 @@ class Method(ABC):
         """Those features × all features, as the choice of questions sees them."""
 
     @abstractmethod
-    def _fit(self, training: Rows, descriptors: Descriptors, answers: Answers) -> Posterior: ...
+    def _fit(
+        self, training: LabelledRows, descriptors: Descriptors, answers: Answers
+    ) -> Posterior: ...
 
     @abstractmethod
     def _choose(
-        self, training: Rows, descriptors: Descriptors, answers: Answers, open_: Indices
+        self, training: LabelledRows, descriptors: Descriptors, answers: Answers, open_: Indices
     ) -> Indices: ...
 
 
@@ -67,7 +71,7 @@ class Default(Method):
     def _similarity(self, descriptors: Descriptors, columns: Sequence[int]) -> Array:
         return descriptors.covariance.correlations(columns)
 
-    def _fit(self, training: Rows, descriptors: Descriptors, answers: Answers) -> Posterior:
+    def _fit(self, training: LabelledRows, descriptors: Descriptors, answers: Answers) -> Posterior:
         known = read_answers(descriptors.covariance, answers)
         features = len(known.weights)
         prior = Prior(np.zeros(features), np.ones(features), known.weights)
@@ -75,7 +79,7 @@ class Default(Method):
         return replace(fitted, converged=fitted.converged and known.converged)
 
     def _choose(
-        self, training: Rows, descriptors: Descriptors, answers: Answers, open_: Indices
+        self, training: LabelledRows, descriptors: Descriptors, answers: Answers, open_: Indices
     ) -> Indices:
         known = read_answers(descriptors.covariance, answers)
         return most_informative(known, training, open_, ROUND)
@@ -88,7 +92,7 @@ class AtRandom(Default):
         return np.zeros((len(columns), descriptors.features))
 
     def _choose(
-        self, training: Rows, descriptors: Descriptors, answers: Answers, open_: Indices
+        self, training: LabelledRows, descriptors: Descriptors, answers: Answers, open_: Indices
     ) -> Indices:
         return open_[:ROUND]
 
@@ -104,14 +108,14 @@ class Paper(Method):
     def _similarity(self, descriptors: Descriptors, columns: Sequence[int]) -> Array:
         return descriptors.similar(columns)
 
-    def _fit(self, training: Rows, descriptors: Descriptors, answers: Answers) -> Posterior:
+    def _fit(self, training: LabelledRows, descriptors: Descriptors, answers: Answers) -> Posterior:
         relevant = np.zeros(descriptors.features)
         relevant[list(answers)] = _relevance(answers)
         prior = Prior(relevant, np.where(relevant, self.widening, 1.0))
         return fit_posterior(training.x, training.y, prior, binary=training.binary)
 
     def _choose(
-        self, training: Rows, descriptors: Descriptors, answers: Answers, open_: Indices
+        self, training: LabelledRows, descriptors: Descriptors, answers: Answers, open_: Indices
     ) -> Indices:
         similar, answered = descriptors.similar(list(answers)), np.fromiter(answers, np.intp)
         bound = np.add(*self.user_model.predict(similar, answered, _relevance(answers)))

@@ -17,8 +17,8 @@ from scipy import sparse
 from scipy.special import expit, logit, softmax, stdtrit
 
 from phenotype_lib.elicitation.acceleration import Anderson
-from phenotype_lib.elicitation.gaussian import Array, Design, Precision, column_variance
-from phenotype_lib.elicitation.sites import grid_site, half_normal_site, logistic_site
+from phenotype_lib.elicitation.ep_factors import grid_site, half_normal_site, logistic_site
+from phenotype_lib.elicitation.gaussian import Array, DesignMatrix, Precision, column_variance
 
 INTERCEPT_VARIANCE = 400.0
 """Flat in effect, on the standardised outcome and on log odds."""
@@ -152,7 +152,9 @@ class _Propagation:
         # For log odds, this is the slope at the base rate.
         self.suggested = prior.suggested * np.ones(x.shape[1]) / (y.std() if binary else 1)
         free = np.append(signed, [x.shape[1], x.shape[1] + 1])
-        self.design = Design(_extended(x, self.suggested), np.append(prior.variance, [0, 0]), free)
+        self.design = DesignMatrix(
+            _extended(x, self.suggested), np.append(prior.variance, [0, 0]), free
+        )
         self.trust_site = _trust_site(0, 0)
         nothing = np.zeros(len(signed))
         self.weight_sites = half_normal_site(self.sign, self.width, nothing, nothing)

@@ -4,7 +4,7 @@ import numpy as np
 
 from phenotype_lib.elicitation.associations import Associations, answer_noise
 from phenotype_lib.elicitation.gaussian import Indices
-from phenotype_lib.elicitation.training_data import Rows
+from phenotype_lib.elicitation.training_data import LabelledRows
 
 SHORTLIST = 150
 HINT = 0.1
@@ -14,7 +14,9 @@ NOTABLE = 0.15
 common than a normal prior allows, and they cluster."""
 
 
-def most_informative(known: Associations, training: Rows, open_: Indices, count: int) -> Indices:
+def most_informative(
+    known: Associations, training: LabelledRows, open_: Indices, count: int
+) -> Indices:
     """Each question is chosen as if those before it had their answers, so a round does not ask
     one thing twice. Of equals, the earlier in `open_` is taken."""
     covariance = known.covariance

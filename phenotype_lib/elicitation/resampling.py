@@ -9,12 +9,12 @@ import numpy as np
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
-from phenotype_lib.elicitation.answers import Answer
+from phenotype_lib.elicitation.answers import ExpertAnswer
 from phenotype_lib.elicitation.expert import expert_answers, with_errors
 from phenotype_lib.elicitation.gaussian import Array, Indices
 from phenotype_lib.elicitation.methods import Method
 from phenotype_lib.elicitation.posterior import Posterior
-from phenotype_lib.elicitation.training_data import MIN_ROWS, Descriptors, Rows
+from phenotype_lib.elicitation.training_data import MIN_ROWS, Descriptors, LabelledRows
 from phenotype_lib.models.metrics import Z95, auroc, r2
 
 MAX_TEST_ROWS = 2000
@@ -24,7 +24,7 @@ _Figures = dict[str, SupportsFloat | None]
 
 
 @dataclass(frozen=True)
-class Split:
+class Resample:
     """Three parts that share no patient."""
 
     training: Indices
@@ -34,7 +34,7 @@ class Split:
 
 def draw_split(
     y: Array, train_rows: int, seed: int, resample: int, patients: Indices | None = None
-) -> Split:
+) -> Resample:
     """Of the rows that are not for training, a third are for testing. Where rows are episodes of
     `patients`, each part ends with the last episode of its last patient."""
     most = len(y) - 3 * MIN_ROWS
@@ -54,7 +54,7 @@ def draw_split(
             cuts = np.searchsorted(place[order], place[order][cuts - 1], "right")
         training, test, rest = np.split(order, cuts)
         if len(test) and len(rest) and np.ptp(y[training]) and np.ptp(y[test]):
-            return Split(training, test, rest[:MAX_EXPERT_ROWS])
+            return Resample(training, test, rest[:MAX_EXPERT_ROWS])
     raise PhenoloopError("The outcome hardly varies among so few rows. Raise --train-rows.")
 
 
@@ -76,14 +76,14 @@ class Curves:
 
 @dataclass(frozen=True)
 class Experiment:
-    rows: Rows
+    rows: LabelledRows
     describe: Callable[[Indices], Descriptors]
     """Descriptors from the codes of the given rows."""
     train_rows: int
     rounds: int = 20
     seed: int = 0
 
-    def split(self, resample: int) -> Split:
+    def split(self, resample: int) -> Resample:
         return draw_split(
             self.rows.y, self.train_rows, self.seed, resample, self.rows.owners.numbers
         )
@@ -106,7 +106,7 @@ class Experiment:
             random = np.random.default_rng([self.seed, resample, 1])
             ties = int(random.integers(2**32))
             replies = with_errors(knowledge, arm.error_rate, random)
-            answers: dict[int, Answer] = {}
+            answers: dict[int, ExpertAnswer] = {}
             given = [dict(answers)]
             while len(given) <= self.rounds and len(answers) < len(replies):
                 asked = arm.method.ask(training, descriptors, answers, ties)
@@ -119,7 +119,7 @@ class Experiment:
         return sessions
 
 
-def _tested(posterior: Posterior, test: Rows, answers: int) -> _Figures:
+def _tested(posterior: Posterior, test: LabelledRows, answers: int) -> _Figures:
     prediction = posterior.predict(test.x)
     errors = prediction - test.y
     point: _Figures = {"answers": answers, "r2": r2(prediction, test.y), "mse": np.mean(errors**2)}

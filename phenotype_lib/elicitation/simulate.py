@@ -21,7 +21,7 @@ from phenotype_lib.elicitation.training_data import Descriptors
 from phenotype_lib.workspace import Workspace
 
 
-class CurvePoint(TypedDict):
+class ErrorPoint(TypedDict):
     answers: Number
     r2: float
 
@@ -29,7 +29,7 @@ class CurvePoint(TypedDict):
 class SimulatedElicitation(TypedDict):
     means: dict[str, float]
     """By figure and point, as in `r2_before`, `auc_after` and `mse_random`."""
-    curve: list[CurvePoint]
+    curve: list[ErrorPoint]
     method: str
     train_rows: Counted
     test_rows: Counted

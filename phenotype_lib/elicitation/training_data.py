@@ -21,7 +21,7 @@ _BLEND = np.where(np.arange(len(KINDS)) == CONTEXT, 0.5, 0.5 / (len(KINDS) - 1))
 
 
 @dataclass(frozen=True)
-class Rows:
+class LabelledRows:
     """Labelled patients, or their episodes."""
 
     x: sparse.csr_array
@@ -33,7 +33,7 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, rows: Indices) -> "Rows":
+    def take(self, rows: Indices) -> "LabelledRows":
         return replace(self, x=self.x[rows], y=self.y[rows], owners=self.owners.take(rows))
 
     @property

@@ -13,7 +13,7 @@ from scipy.special import expit
 from phenotype_lib.code_similarity.curation_data import Array
 from phenotype_lib.experiments import lasso
 from phenotype_lib.experiments.downstream import Addition, downstream_scores
-from phenotype_lib.experiments.patients import MethodResult, Patients
+from phenotype_lib.experiments.patient_matrix import MethodResult, PatientMatrix
 from phenotype_lib.models.c2y import Fit
 
 CANDIDATES = 100
@@ -88,8 +88,8 @@ def last_with_few_terms(classifiers: Sequence[Classifier]) -> float:
 
 
 def active_learning(
-    training: Patients,
-    test: Patients,
+    training: PatientMatrix,
+    test: PatientMatrix,
     seeds: Sequence[int],
     interactions: int,
     random: np.random.Generator,

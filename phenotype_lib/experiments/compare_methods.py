@@ -17,7 +17,7 @@ from phenotype_lib.curation.truth import TrueConcept
 from phenotype_lib.experiments import non_interactive
 from phenotype_lib.experiments.active_learning import active_learning
 from phenotype_lib.experiments.non_interactive import FOLDS
-from phenotype_lib.experiments.patients import MethodResult, Patients
+from phenotype_lib.experiments.patient_matrix import MethodResult, PatientMatrix
 from phenotype_lib.experiments.topic_model import topic_model
 from phenotype_lib.models import metrics
 
@@ -26,7 +26,7 @@ MOST_CODES, MOST_TRAINING = 2000, 20_000
 
 
 @dataclass(frozen=True)
-class Comparison:
+class MethodComparison:
     data: CurationData
     truth: Sequence[TrueConcept]
     proposals: int
@@ -135,13 +135,13 @@ class Comparison:
         return np.union1d(commonest[self.data.proposable[commonest]][:MOST_CODES], seeds)
 
     @cached_property
-    def _parts(self) -> tuple[Patients, Patients]:
+    def _parts(self) -> tuple[PatientMatrix, PatientMatrix]:
         """Training and test."""
         data = self.data
         counts = data.counts[:, self._columns].tocsr().astype(np.float64)
         counts.indices, counts.indptr = sparse.safely_cast_index_arrays(counts, np.int32)
         labels = np.asarray(data.labels, np.intp)
-        everyone = Patients(counts, labels, true_flags(data, self.truth))
+        everyone = PatientMatrix(counts, labels, true_flags(data, self.truth))
         training = everyone.take(np.flatnonzero((data.split == TRAIN) & (labels >= 0)))
         test = everyone.take(np.flatnonzero(data.split == TEST))
         return training.sample(MOST_TRAINING, np.random.default_rng(self.seed)), test

@@ -19,7 +19,7 @@ from phenotype_lib.core.records import Number
 from phenotype_lib.curation.simulate import Restart, simulate
 from phenotype_lib.curation.truth import read_truth
 from phenotype_lib.experiments import figures
-from phenotype_lib.experiments.compare_methods import Comparison
+from phenotype_lib.experiments.compare_methods import MethodComparison
 from phenotype_lib.experiments.methods import (
     BASELINES,
     MANUAL,
@@ -30,7 +30,7 @@ from phenotype_lib.experiments.methods import (
 )
 from phenotype_lib.experiments.suggested_concepts import LABELS, compare_suggested
 from phenotype_lib.experiments.tables import MethodRow, markdown, summarised
-from phenotype_lib.models.looks import record_look
+from phenotype_lib.models.looks_at_test_part import record_look
 from phenotype_lib.workspace import Workspace
 
 FORMAT = 1
@@ -75,7 +75,7 @@ def evaluate(
     # As in the paper, every method predicts from codes alone.
     built = open_cohort(workspace, cohort)
     data = replace(load_for_curation(workspace, built), covariates=None)
-    comparison = Comparison(data, read_truth(truth, data), proposals, restarts, seed)
+    comparison = MethodComparison(data, read_truth(truth, data), proposals, restarts, seed)
     comparison.require_outcome()
     folder = Path(out)
     folder.mkdir(parents=True, exist_ok=True)

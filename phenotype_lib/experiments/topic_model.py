@@ -8,7 +8,7 @@ from scipy import sparse
 from phenotype_lib.code_similarity.curation_data import Array
 from phenotype_lib.experiments.anchors import Contexts, Topics
 from phenotype_lib.experiments.downstream import downstream_scores
-from phenotype_lib.experiments.patients import MethodResult, Patients
+from phenotype_lib.experiments.patient_matrix import MethodResult, PatientMatrix
 
 IRRELEVANT_PER_CONCEPT = 5
 PRESENT = 0.1
@@ -66,8 +66,8 @@ def _farthest(contexts: Contexts, seeds: Sequence[int], jaccard: Jaccard) -> lis
 
 
 def topic_model(
-    training: Patients,
-    test: Patients,
+    training: PatientMatrix,
+    test: PatientMatrix,
     seeds: Sequence[int],
     members: Sequence[Collection[int]],
     interactions: int,

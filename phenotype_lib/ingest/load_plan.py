@@ -10,7 +10,7 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import Executor
 from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.dataset import Dataset
-from phenotype_lib.dataset.codings import View
+from phenotype_lib.dataset.codings import CodingView
 from phenotype_lib.dataset.drug_map import drug_maps_of
 from phenotype_lib.dataset.files import read
 from phenotype_lib.dataset.layout import EDITS
@@ -110,10 +110,12 @@ class LoadPlan:
         return bool(self.base and self.base.shards == self.shards and not self.base.has_ingredients)
 
     @property
-    def view(self) -> View:
+    def view(self) -> CodingView:
         """A dataset that has shown standard codes goes on doing so."""
         standard = self.source.standard_codes or bool(self.base and self.base.view.standard)
-        return View(drug_maps_of(self.vocabulary.added), standard, self.options.keep_drug_codes)
+        return CodingView(
+            drug_maps_of(self.vocabulary.added), standard, self.options.keep_drug_codes
+        )
 
     @property
     def continues(self) -> bool:

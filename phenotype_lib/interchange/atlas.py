@@ -11,7 +11,7 @@ from phenotype_lib.core.json_types import JsonObject
 from phenotype_lib.core.text import counted, some
 from phenotype_lib.criteria import Count
 from phenotype_lib.interchange.reading import ImportContext, first_fault, json_text
-from phenotype_lib.interchange.writing import Export, Subject
+from phenotype_lib.interchange.writing import ExportedEntry, ExportedFile
 from phenotype_lib.library.entries import Draft
 from phenotype_lib.library.provenance import CodeDecision, OmopConcept, Provenance
 from phenotype_lib.vocabulary.omop import UNRESOLVED, Omop
@@ -165,7 +165,7 @@ def _decisions(item: _Item, is_known: bool, omop: Omop) -> Iterator[tuple[CodeDe
         yield CodeDecision(code, keep, f"{verb} in ATLAS: {link}{own}"), not link
 
 
-def write_atlas(subject: Subject, omop: Omop, *, partial: bool = False) -> Export:
+def write_atlas(subject: ExportedEntry, omop: Omop, *, partial: bool = False) -> ExportedFile:
     """Every code as an item of its own. Only an ingredient takes its descendants."""
     concept = subject.concept("An ATLAS concept set")
     provenance = subject.entry.provenance
@@ -195,7 +195,7 @@ def write_atlas(subject: Subject, omop: Omop, *, partial: bool = False) -> Expor
         set_item(concept_json(row, subject.names.get(code)), excluded=code not in concept.codes)
         for code, row in rows.items()
     ]
-    return Export(json_text({"items": items}), tuple(notices))
+    return ExportedFile(json_text({"items": items}), tuple(notices))
 
 
 def _rows(codes: Sequence[str], omop: Omop) -> dict[str, OmopConcept]:

@@ -10,7 +10,7 @@ from phenotype_lib.interchange.atlas_cohort_writer import write_cohort
 from phenotype_lib.interchange.atlas_concepts import VocabularyConcepts, concept_rows
 from phenotype_lib.interchange.atlas_keys import UnsupportedError
 from phenotype_lib.interchange.reading import ImportContext, json_text
-from phenotype_lib.interchange.writing import Export, Subject
+from phenotype_lib.interchange.writing import ExportedEntry, ExportedFile
 from phenotype_lib.library.entries import Draft
 from phenotype_lib.library.provenance import Provenance
 from phenotype_lib.vocabulary.omop import Omop
@@ -45,7 +45,7 @@ def read_atlas_cohort(document: Mapping[str, object], context: ImportContext) ->
     context.drafts.append(Draft(name, cohort, Provenance(terms=terms)))
 
 
-def write_atlas_cohort(subject: Subject, omop: Omop) -> Export:
+def write_atlas_cohort(subject: ExportedEntry, omop: Omop) -> ExportedFile:
     cohort = subject.entry.definition
     assert isinstance(cohort, CohortDefinition)
     try:
@@ -54,4 +54,4 @@ def write_atlas_cohort(subject: Subject, omop: Omop) -> Export:
         problem = str(error).rstrip(".")
         raise PhenoloopError(f"ATLAS cannot say {subject.entry.ref}: it has {problem}.") from None
     lost = ["An ATLAS cohort has no outcome and no features."] if cohort.outcome else []
-    return Export(json_text(document), (_HABITS, *lost))
+    return ExportedFile(json_text(document), (_HABITS, *lost))

@@ -13,8 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.hashing import content_hash
 from phenotype_lib.core.records import Countless
-from phenotype_lib.interchange.adoption import Evidence
 from phenotype_lib.interchange.bundle_definitions import check_definition, fits_format_1
+from phenotype_lib.interchange.imported_versions import Evidence
 from phenotype_lib.interchange.reading import first_fault, json_text, parse_json, read_bytes
 from phenotype_lib.library.definitions import definition_from_json
 from phenotype_lib.library.drafts import checked_provenance
@@ -70,7 +70,7 @@ class _Listed(BaseModel):
     file: _Path
 
 
-class Manifest(BaseModel):
+class BundleManifest(BaseModel):
     format: int
     fingerprint: str
     """The hash of the rest, and so of every file."""
@@ -108,8 +108,8 @@ def version_text(published: Published) -> str:
 
 def manifest_of(
     title: str, url: str, entries: Sequence[Entry], files: Mapping[str, bytes]
-) -> Manifest:
-    manifest = Manifest(
+) -> BundleManifest:
+    manifest = BundleManifest(
         format=1 if all(fits_format_1(entry.definition.to_json()) for entry in entries) else FORMAT,
         fingerprint="",
         title=title,
@@ -120,14 +120,14 @@ def manifest_of(
     return manifest.model_copy(update={"fingerprint": manifest.expected_fingerprint()})
 
 
-def read_manifest(folder: Path) -> Manifest:
+def read_manifest(folder: Path) -> BundleManifest:
     if not (folder / MANIFEST).is_file():
         raise PhenoloopError(f"{folder} has no {MANIFEST}. Name a folder that was published.")
     data = parse_json(read_bytes(folder / MANIFEST), MANIFEST)
     if isinstance(data, dict) and type(data.get("format")) is int and data["format"] > FORMAT:
         raise PhenoloopError(f"{folder} was published by a newer Phenoloop. Upgrade this one.")
     try:
-        return Manifest.model_validate(data)
+        return BundleManifest.model_validate(data)
     except ValidationError as error:
         raise PhenoloopError(f"{folder / MANIFEST} is damaged ({first_fault(error)}).") from None
 

@@ -7,7 +7,7 @@ import polars as pl
 from phenotype_lib.core.codes import WHO_ICD10, system_of
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.interchange.reading import ImportContext
-from phenotype_lib.interchange.writing import Export, Subject
+from phenotype_lib.interchange.writing import ExportedEntry, ExportedFile
 from phenotype_lib.library.concept_files import concepts_in, refuse_faults
 from phenotype_lib.library.list_columns import read_list
 from phenotype_lib.tables import csv_text
@@ -48,7 +48,7 @@ def _written(code: str) -> str:
     return text.replace(".", "") if system == WHO_ICD10 else text  # as OpenCodelists has them
 
 
-def write_codelist(subject: Subject) -> Export:
+def write_codelist(subject: ExportedEntry) -> ExportedFile:
     """`code,term`, and after them the columns that bring the concept back whole."""
     concept, provenance = subject.concept("A CSV code list"), subject.entry.provenance
     reasons = {each.code: each.reason for each in provenance.decisions if not each.is_stock}
@@ -70,4 +70,4 @@ def write_codelist(subject: Subject) -> Export:
     if provenance.rejected or provenance.notes or provenance.patterns:
         notices.append("A code list has no place for notes, patterns or rejected codes.")
     frame = pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
-    return Export(csv_text(frame), tuple(notices))
+    return ExportedFile(csv_text(frame), tuple(notices))

@@ -8,7 +8,7 @@ from phenotype_lib.interchange.atlas_cohorts import write_atlas_cohort
 from phenotype_lib.interchange.codelist import write_codelist
 from phenotype_lib.interchange.formats import EXPORT_FORMATS
 from phenotype_lib.interchange.sql import target_of, write_sql
-from phenotype_lib.interchange.writing import Export, Subject
+from phenotype_lib.interchange.writing import ExportedEntry, ExportedFile
 from phenotype_lib.library.catalogue import get
 from phenotype_lib.workspace import Workspace, audit
 
@@ -24,7 +24,7 @@ def export(
     cohort: str | None = None,
     cohort_id: int = 1,
     allow: bool = False,
-) -> Export:
+) -> ExportedFile:
     """The text of the file, and notices on what it could not carry.
 
     `partial` lets an ATLAS set go without codes that have no concept id. `schema` is the layout
@@ -50,7 +50,7 @@ def export(
             + advice * all(each.can_allow for each in standing)
         )
     entry = disclosure.public(private)
-    subject = Subject(entry)
+    subject = ExportedEntry(entry)
     if format == "fhir":
         from phenotype_lib.interchange.fhir_writer import write_fhir  # slow to load
 
@@ -75,4 +75,4 @@ def export(
     state = [] if entry.state == "approved" else [f"{entry.ref} is not an approved version in use."]
     care = [f"Do not share it: {each.reason}." for each in objections]
     kept = [] if format == "sql" else withheld(disclosure, [private])
-    return Export(result.text, (*state, *care, *withheld_notes(kept), *result.notices))
+    return ExportedFile(result.text, (*state, *care, *withheld_notes(kept), *result.notices))

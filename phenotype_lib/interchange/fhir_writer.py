@@ -9,14 +9,14 @@ from phenotype_lib.core.codes import system_of
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.interchange.fhir_terms import EXTENSION, uri_of, validated
 from phenotype_lib.interchange.reading import json_text
-from phenotype_lib.interchange.writing import Export, Subject
+from phenotype_lib.interchange.writing import ExportedEntry, ExportedFile
 from phenotype_lib.library.entries import APPROVED, DEPRECATED
 
 Element = dict[str, object]
 _STATUS = {APPROVED: "active", DEPRECATED: "retired"}
 
 
-def write_fhir(subject: Subject) -> Export:
+def write_fhir(subject: ExportedEntry) -> ExportedFile:
     entry, concept = subject.entry, subject.concept("A FHIR ValueSet")
     if not concept.codes:
         raise PhenoloopError(f"{entry.ref} has no codes yet, and a ValueSet needs some.")
@@ -56,10 +56,10 @@ def write_fhir(subject: Subject) -> Export:
         notices.append("The threshold is in an extension, which other tools will not apply.")
     if "NDC" in entry.systems:
         notices.append("NDCs have eleven digits here. FHIR's ten-digit form cannot be recovered.")
-    return Export(json_text(_filled(resource)), tuple(notices))
+    return ExportedFile(json_text(_filled(resource)), tuple(notices))
 
 
-def _parts(subject: Subject, codes: Iterable[str]) -> list[Element]:
+def _parts(subject: ExportedEntry, codes: Iterable[str]) -> list[Element]:
     reasons = {each.code: each.reason for each in subject.entry.provenance.decisions}
     return [
         {
@@ -74,7 +74,7 @@ def _parts(subject: Subject, codes: Iterable[str]) -> list[Element]:
     ]
 
 
-def _coding(subject: Subject, code: str) -> Element:
+def _coding(subject: ExportedEntry, code: str) -> Element:
     return _filled({"code": code.partition(":")[2], "display": subject.names.get(code)})
 
 

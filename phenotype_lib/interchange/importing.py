@@ -12,13 +12,13 @@ from phenotype_lib.core.codes import expand, is_pattern
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import Count
-from phenotype_lib.interchange.adoption import adopt
 from phenotype_lib.interchange.atlas import read_atlas
 from phenotype_lib.interchange.atlas_cohorts import read_atlas_cohort
 from phenotype_lib.interchange.bundle import read_bundle
 from phenotype_lib.interchange.checks import notices_on
 from phenotype_lib.interchange.codelist import read_codelist
 from phenotype_lib.interchange.formats import IMPORT_FORMATS
+from phenotype_lib.interchange.imported_versions import adopt
 from phenotype_lib.interchange.reading import (
     INCOMPLETE,
     ImportContext,

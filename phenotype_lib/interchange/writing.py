@@ -9,14 +9,14 @@ from phenotype_lib.library.entries import Entry
 
 
 @dataclass(frozen=True)
-class Export:
+class ExportedFile:
     text: str
     notices: tuple[str, ...] = ()
     """What the format could not carry."""
 
 
 @dataclass(frozen=True)
-class Subject:
+class ExportedEntry:
     """An entry as it may leave the workspace."""
 
     entry: Entry

@@ -5,10 +5,10 @@ from dataclasses import replace
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import CohortDefinition, Group
 from phenotype_lib.criteria.writer import yaml_of
-from phenotype_lib.interchange.writing import Export, Subject
+from phenotype_lib.interchange.writing import ExportedEntry, ExportedFile
 
 
-def write_yaml(subject: Subject) -> Export:
+def write_yaml(subject: ExportedEntry) -> ExportedFile:
     """Its concepts are written in full, so the file stands alone."""
     entry = subject.entry
     if not isinstance(entry.definition, Group | CohortDefinition):
@@ -16,4 +16,4 @@ def write_yaml(subject: Subject) -> Export:
             f"YAML holds a rule or a cohort, and {entry.ref} is a {entry.kind}. "
             "A concept exports as csv, and `library publish` carries a model."
         )
-    return Export(yaml_of(replace(entry.definition, name=entry.name)))
+    return ExportedFile(yaml_of(replace(entry.definition, name=entry.name)))

@@ -29,14 +29,14 @@ MOST_ROWS, MOST_CELLS, MOST_STEPS = 50_000, 3_000_000, 60
 PENALTIES = (1000.0, 100.0, 10.0, 1.0)
 
 
-class Comparison(TypedDict):
+class ModelComparison(TypedDict):
     """On the same labelled members. A figure that is hidden or undefined is None."""
 
     model: float | None
     all_codes: float | None
 
 
-class StoredPart(Comparison):
+class StoredPart(ModelComparison):
     sizes: ClassSizes
 
 
@@ -54,7 +54,7 @@ class StoredAllCodes(TypedDict):
     parts: dict[str, StoredPart]
 
 
-class AllCodes(AllCodesFit, Comparison):
+class AllCodes(AllCodesFit, ModelComparison):
     pass
 
 

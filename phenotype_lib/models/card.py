@@ -18,7 +18,7 @@ from phenotype_lib.models.all_codes import AllCodes, gated_all_codes
 from phenotype_lib.models.assessment import Assessment, InputCounts, TrainingCounts
 from phenotype_lib.models.censoring import censored_share, censoring_cautions
 from phenotype_lib.models.figure import ModelFigure, figure, odds_ratio
-from phenotype_lib.models.looks import Looks, count_looks
+from phenotype_lib.models.looks_at_test_part import Looks, count_looks
 from phenotype_lib.models.metrics import Z95
 from phenotype_lib.models.model import CONCEPT, NUMERIC, Model
 from phenotype_lib.models.performance import ClassSizes, Figures, Performance

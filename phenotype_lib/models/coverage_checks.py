@@ -8,8 +8,8 @@ from phenotype_lib.core.codes import expand, system_of
 from phenotype_lib.core.codes.systems import OTHER_VERSION
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import CohortDefinition, counts_in
-from phenotype_lib.criteria.reach import require_within
 from phenotype_lib.criteria.trees import has_empty_window
+from phenotype_lib.criteria.window_checks import require_within
 from phenotype_lib.library import Entry
 from phenotype_lib.library.wildcards import unlisted_matches
 from phenotype_lib.models.baseline import Systems

@@ -24,11 +24,12 @@ from phenotype_lib.core.codes.roles import DRUG_SYSTEMS
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria import ALWAYS, Count, Phenotype, counts_in, map_codes
-from phenotype_lib.criteria.reach import require_reached
 from phenotype_lib.criteria.trees import is_plain
+from phenotype_lib.criteria.window_checks import require_reached
 from phenotype_lib.engine.columns import misread
 from phenotype_lib.models.c2y import Floats, sigmoid
 from phenotype_lib.models.covariates import covariate_inputs, known
+from phenotype_lib.models.estimator_inputs import Samples, histories
 from phenotype_lib.models.feature_extraction import FeatureExtractor, ModelInputs, needs_dates
 from phenotype_lib.models.lookup import find, find_concepts
 from phenotype_lib.models.model import (
@@ -40,7 +41,6 @@ from phenotype_lib.models.model import (
     Model,
     attributes_needed,
 )
-from phenotype_lib.models.samples import Samples, histories
 from phenotype_lib.models.training import train
 from phenotype_lib.models.training_data import fitted_undated
 from phenotype_lib.workspace import Workspace

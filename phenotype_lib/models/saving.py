@@ -13,7 +13,7 @@ from phenotype_lib.models.all_codes import against_all_codes
 from phenotype_lib.models.baseline import history_of, profile
 from phenotype_lib.models.coverage_checks import coverage_warnings, missed_drugs
 from phenotype_lib.models.feature_extraction import ModelInputs, read_cohort
-from phenotype_lib.models.looks import count_looks
+from phenotype_lib.models.looks_at_test_part import count_looks
 from phenotype_lib.models.model import CONCEPT, Model
 from phenotype_lib.models.prediction_task import PredictionTask
 from phenotype_lib.workspace import Workspace

@@ -12,7 +12,7 @@ from phenotype_lib.models import assessment, performance
 from phenotype_lib.models.card import Card, card_of
 from phenotype_lib.models.coverage_checks import coverage_warnings
 from phenotype_lib.models.feature_extraction import read_cohort
-from phenotype_lib.models.looks import Looks, count_looks, record_look
+from phenotype_lib.models.looks_at_test_part import Looks, count_looks, record_look
 from phenotype_lib.models.model import Model
 from phenotype_lib.models.prediction_task import PredictionTask
 from phenotype_lib.workspace import Workspace

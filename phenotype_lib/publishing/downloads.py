@@ -11,7 +11,7 @@ from phenotype_lib.interchange.bundle import VERSION_FILE, address, version_text
 from phenotype_lib.interchange.codelist import write_codelist
 from phenotype_lib.interchange.fhir_writer import write_fhir
 from phenotype_lib.interchange.sql import Target, write_sql
-from phenotype_lib.interchange.writing import Export, Subject
+from phenotype_lib.interchange.writing import ExportedEntry, ExportedFile
 from phenotype_lib.publishing.selection import Version
 from phenotype_lib.vocabulary.omop import Omop
 
@@ -20,14 +20,14 @@ from phenotype_lib.vocabulary.omop import Omop
 class Download:
     file: str
     label: str
-    export: Export
+    export: ExportedFile
     linked: bool = True
 
 
 def downloads_of(version: Version, omop: Omop, *, dated: bool) -> Iterator[Download]:
     """The queries know nothing of this workspace's data but whether it has dates."""
-    subject = Subject(version.entry)
-    yield Download(VERSION_FILE, "Definition (JSON)", Export(version_text(version.published)))
+    subject = ExportedEntry(version.entry)
+    yield Download(VERSION_FILE, "Definition (JSON)", ExportedFile(version_text(version.published)))
     if version.entry.kind == "concept":
         yield from _named(
             version, Download("codes.csv", "Code list (CSV)", write_codelist(subject))
@@ -46,7 +46,7 @@ def downloads_of(version: Version, omop: Omop, *, dated: bool) -> Iterator[Downl
             yield from _named(version, Download("atlas.json", "ATLAS cohort", atlas))
     for target, label in ((Target(dated=dated), "an event table"), (Target("omop"), "OMOP")):
         with suppress(PhenoloopError):
-            query = Export(write_sql(subject, target).text)
+            query = ExportedFile(write_sql(subject, target).text)
             yield Download(f"{target.schema}.sql", f"SQL over {label}", query)
 
 

@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from phenotype_lib.core.errors import ConflictError, PhenoloopError
-from phenotype_lib.interchange.bundle import MANIFEST, Manifest, read_manifest
+from phenotype_lib.interchange.bundle import MANIFEST, BundleManifest, read_manifest
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.workspace import Workspace
 
 
-def earlier_publication(workspace: Workspace, folder: Path) -> Manifest | None:
+def earlier_publication(workspace: Workspace, folder: Path) -> BundleManifest | None:
     """What the folder holds now, if it is a place to publish to."""
     place = folder.resolve()
     if workspace.root.is_relative_to(place):
@@ -22,7 +22,7 @@ def earlier_publication(workspace: Workspace, folder: Path) -> Manifest | None:
     return read_manifest(folder) if (folder / MANIFEST).exists() else None
 
 
-def require_kept(folder: Path, earlier: Manifest, entries: Sequence[Entry]) -> None:
+def require_kept(folder: Path, earlier: BundleManifest, entries: Sequence[Entry]) -> None:
     """Others cite a version's address, so it must go on holding that version."""
     hashes = {entry.ref: entry.hash for entry in entries}
     if lost := [each.ref for each in earlier.versions if hashes.get(each.ref) != each.hash]:
@@ -32,7 +32,7 @@ def require_kept(folder: Path, earlier: Manifest, entries: Sequence[Entry]) -> N
         )
 
 
-def write(folder: Path, files: Mapping[str, bytes], earlier: Manifest | None) -> int:
+def write(folder: Path, files: Mapping[str, bytes], earlier: BundleManifest | None) -> int:
     """Write the files that differ, in order, and remove those that only `earlier` has.
 
     Returns how many changed. A run that was cut off leaves a bundle that is refused, and that the

@@ -1,4 +1,4 @@
-"""`library publish`."""
+"""`library publish`: writes every approved version as a static site and a bundle."""
 
 import os
 import re
@@ -13,14 +13,14 @@ from phenotype_lib.core.records import Number
 from phenotype_lib.disclosure import releases
 from phenotype_lib.disclosure.disclosure import Disclosure
 from phenotype_lib.disclosure.withholding import Withheld
-from phenotype_lib.interchange.bundle import MANIFEST, Manifest, address, manifest_of
+from phenotype_lib.interchange.bundle import MANIFEST, BundleManifest, address, manifest_of
 from phenotype_lib.interchange.reading import json_text
 from phenotype_lib.library.catalogue import all_versions
 from phenotype_lib.publishing.citation import SiteDetails
 from phenotype_lib.publishing.downloads import downloads_of
 from phenotype_lib.publishing.folder import earlier_publication, require_kept, write
-from phenotype_lib.publishing.selection import HeldBack, Selection, select_versions
-from phenotype_lib.publishing.site import PAGE, Site
+from phenotype_lib.publishing.selection import HeldBack, PublishedVersions, select_versions
+from phenotype_lib.publishing.site import PAGE, StaticSite
 from phenotype_lib.workspace import Workspace, audit
 from phenotype_lib.workspace.locks import hold
 
@@ -97,7 +97,9 @@ def publish(
     }
 
 
-def _site_details(title: str | None, url: str | None, earlier: Manifest | None) -> SiteDetails:
+def _site_details(
+    title: str | None, url: str | None, earlier: BundleManifest | None
+) -> SiteDetails:
     title = title or (earlier.title if earlier else DEFAULT_TITLE)
     url = (earlier.url if earlier else "") if url is None else url.strip().rstrip("/")
     if url and not re.fullmatch(r"https?://[^\s@<>\"]+", url):
@@ -105,7 +107,7 @@ def _site_details(title: str | None, url: str | None, earlier: Manifest | None) 
     return SiteDetails(checked_name(title, "site"), url)
 
 
-def _require_something(selection: Selection) -> None:
+def _require_something(selection: PublishedVersions) -> None:
     if selection.versions:
         return
     if selection.held_back:
@@ -115,8 +117,10 @@ def _require_something(selection: Selection) -> None:
     )
 
 
-def _files(details: SiteDetails, selection: Selection, disclosure: Disclosure) -> dict[str, bytes]:
-    site = Site(details, selection.versions, disclosure.workspace.gate)
+def _files(
+    details: SiteDetails, selection: PublishedVersions, disclosure: Disclosure
+) -> dict[str, bytes]:
+    site = StaticSite(details, selection.versions, disclosure.workspace.gate)
     datasets, omop = disclosure.known.datasets, disclosure.known.vocabulary.omop
     dated = not datasets or any(dataset.dated for dataset in datasets)
     texts: dict[str, str] = {}

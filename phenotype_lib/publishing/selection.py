@@ -65,7 +65,7 @@ class HeldBack(TypedDict):
 
 
 @dataclass
-class Selection:
+class PublishedVersions:
     versions: list[Version] = field(default_factory=list)
     """By name, and then by number."""
     held_back: list[HeldBack] = field(default_factory=list)
@@ -84,7 +84,7 @@ class Selection:
 
 def select_versions(
     disclosure: Disclosure, *, allow: Collection[str], public: Collection[str]
-) -> Selection:
+) -> PublishedVersions:
     """All versions but those with an objection that `allow` does not overrule.
 
     `public` are those that the folder holds already.
@@ -93,7 +93,7 @@ def select_versions(
     if unknown := sorted(set(allow) - {entry.ref for entry in entries}):
         raise PhenoloopError(f"--allow names {unknown[0]!r}, which is no version. Write NAME@V.")
     disclosure.prefetch(entries)
-    selection, leaving = Selection(), []
+    selection, leaving = PublishedVersions(), []
     for entry in entries:
         found = disclosure.objections(entry, is_public=entry.ref in public)
         standing = [each for each in found if not (each.can_allow and entry.ref in allow)]

@@ -39,7 +39,7 @@ class NameVersions:
         return (in_use or self.versions)[-1]
 
 
-class Site:
+class StaticSite:
     def __init__(self, details: SiteDetails, versions: Sequence[Version], gate: Gate) -> None:
         self.details, self.gate = details, gate
         self.by_ref = {version.entry.ref: version for version in versions}

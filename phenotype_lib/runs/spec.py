@@ -26,7 +26,7 @@ def _url(text: str) -> str:
 Webhook = Annotated[str, AfterValidator(_url)]
 
 
-class Load(LoadOptions):
+class LoadStep(LoadOptions):
     path: RelativePath | None = None
     name: str
     format: str | None = None
@@ -34,7 +34,9 @@ class Load(LoadOptions):
     @model_validator(mode="after")
     def _has_input(self) -> Self:
         if not self.given("path", "delete", "merge"):
-            raise MistakeError(f"needs the key 'path'. Valid keys: {', '.join(Load.model_fields)}.")
+            raise MistakeError(
+                f"needs the key 'path'. Valid keys: {', '.join(LoadStep.model_fields)}."
+            )
         return self
 
 
@@ -76,7 +78,7 @@ class ListedStep(CohortStep):
 
 
 class Pipeline(CohortStep):
-    loads: Items[Load] = Field((), alias="ingest")
+    loads: Items[LoadStep] = Field((), alias="ingest")
     generate: Generate | None = None
     cohorts: Items[ListedStep] = ()
     publish: RelativePath | None = None

@@ -9,7 +9,7 @@ from phenotype_lib.cohort import Cohort
 from phenotype_lib.cohort.building import Day
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.outputs import replacing
-from phenotype_lib.models.looks import record_look
+from phenotype_lib.models.looks_at_test_part import record_look
 from phenotype_lib.scoring.batch import Scored, score_cohort
 from phenotype_lib.scoring.report import ApplyManifest
 from phenotype_lib.scoring.scheduled_output import require_unscheduled

@@ -22,8 +22,8 @@ from phenotype_lib.models.feature_extraction import FeatureExtractor
 from phenotype_lib.models.model import Model
 from phenotype_lib.scoring import data_shift_checks
 from phenotype_lib.scoring.choice import (
-    Choice,
     ModelChoice,
+    ScoringChoice,
     built,
     choose,
     population,
@@ -43,7 +43,7 @@ class Scored:
     """All frames have the rows of `cohort.patients()`."""
 
     cohort: Cohort
-    choice: Choice
+    choice: ScoringChoice
     members: pl.DataFrame
     flags: pl.DataFrame
     """A Boolean column for each concept: an eighth of the size of `features`."""
@@ -86,7 +86,7 @@ def score_cohort(
 
 
 def scoring(
-    workspace: Workspace, scored: Cohort, choice: Choice, allow_missing: Sequence[str]
+    workspace: Workspace, scored: Cohort, choice: ScoringChoice, allow_missing: Sequence[str]
 ) -> Job[Scored]:
     weights = choice.model if isinstance(choice, ModelChoice) else None
     require_readable(choice, scored.dataset)
@@ -132,7 +132,11 @@ def _score_shard(
 
 
 def _missing_data(
-    workspace: Workspace, choice: Choice, cohort: Cohort, members: pl.DataFrame, seen: Baseline
+    workspace: Workspace,
+    choice: ScoringChoice,
+    cohort: Cohort,
+    members: pl.DataFrame,
+    seen: Baseline,
 ) -> Iterator[data_shift_checks.MissingData]:
     if not isinstance(choice, ModelChoice):
         yield from data_shift_checks.without_baseline(cohort.dataset, seen, choice.inputs)
@@ -152,7 +156,7 @@ def _missing_data(
 
 
 def _predictions(
-    members: pl.DataFrame, values: pl.DataFrame, cohort: Cohort, choice: Choice
+    members: pl.DataFrame, values: pl.DataFrame, cohort: Cohort, choice: ScoringChoice
 ) -> pl.DataFrame:
     stamps = {"as_of": cohort.as_of, "draft": choice.is_draft}
     table = members.select(cohort.key).hstack(values)
@@ -161,7 +165,7 @@ def _predictions(
 
 def _manifest(
     cohort: Cohort,
-    choice: Choice,
+    choice: ScoringChoice,
     flags: pl.DataFrame,
     owners: RowOwners,
     seen: Baseline,

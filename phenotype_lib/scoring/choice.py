@@ -37,7 +37,7 @@ class ModelUsed(TypedDict):
 
 
 @dataclass(frozen=True)
-class Choice:
+class ScoringChoice:
     """Concepts and rules alone."""
 
     entries: Sequence[Entry]
@@ -57,7 +57,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class ModelChoice(Choice):
+class ModelChoice(ScoringChoice):
     model: Model
 
     @property
@@ -94,11 +94,11 @@ def choose_model(workspace: Workspace, ref: str, *, draft: bool) -> ModelChoice:
 
 def choose_concepts(
     workspace: Workspace, cohort: Cohort, refs: Sequence[str], *, draft: bool
-) -> Choice:
+) -> ScoringChoice:
     entries = find_concepts(workspace, refs, draft=draft)
     inputs = list(map(Input.pinning, entries))
     require_in_window(cohort.spec, inputs)
-    return Choice(entries, inputs, with_pins(workspace, entries))
+    return ScoringChoice(entries, inputs, with_pins(workspace, entries))
 
 
 def choose_for(
@@ -130,7 +130,7 @@ def choose(
     concepts: Sequence[str] | None,
     *,
     draft: bool = False,
-) -> Choice:
+) -> ScoringChoice:
     if concepts is None:
         return choose_for(workspace, cohort, model, draft=draft)
     if model:
@@ -142,7 +142,7 @@ def built(workspace: Workspace, cohort: str | Cohort) -> Cohort:
     return open_cohort(workspace, cohort) if isinstance(cohort, str) else cohort
 
 
-def require_readable(choice: Choice, dataset: Dataset) -> None:
+def require_readable(choice: ScoringChoice, dataset: Dataset) -> None:
     listed = (system for each in choice.inputs for system in each.systems)
     present = systems_in(dataset.systems())
     require_one_case([*listed, *present], "the definitions and the dataset")

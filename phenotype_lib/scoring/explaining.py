@@ -23,14 +23,14 @@ from phenotype_lib.workspace import Workspace, audit
 from phenotype_lib.workspace.workspace import local_user
 
 
-class Context(TypedDict):
+class ScoreContext(TypedDict):
     model: ModelUsed
     as_of: str | None
     draft: bool
     warnings: list[str]
 
 
-class Explanation(Result, Context):
+class Explanation(Result, ScoreContext):
     pass
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.dataset import layout
-from phenotype_lib.dataset.codings import Codings, View
+from phenotype_lib.dataset.codings import Codings, CodingView
 from phenotype_lib.dataset.drug_map import current_drug_maps
 from phenotype_lib.engine.as_of import deaths_known_by, ends_known_by
 from phenotype_lib.engine.records import NO_PERIODS, Records
@@ -58,7 +58,7 @@ class RequestEvents:
         details = [name for name in layout.DETAILS if name in coded.columns]
         count = pl.col("count") if "count" in coded.columns else pl.lit(1, pl.UInt32)
         coded = coded.select("patient", "code_id", "date", *details, count=count).sort("code_id")
-        view = View(current_drug_maps(workspace))
+        view = CodingView(current_drug_maps(workspace))
         return cls(
             coded,
             Codings(_counted(codes, coded), view, workspace.store),

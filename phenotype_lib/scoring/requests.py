@@ -20,7 +20,7 @@ from phenotype_lib.models.training_data import require_no_day_counts
 from phenotype_lib.scoring import data_shift_checks
 from phenotype_lib.scoring.choice import choose_model
 from phenotype_lib.scoring.conventions import Conventions
-from phenotype_lib.scoring.explaining import Context
+from phenotype_lib.scoring.explaining import ScoreContext
 from phenotype_lib.scoring.reasons import Result, results
 from phenotype_lib.scoring.request_events import RequestEvents
 from phenotype_lib.scoring.request_members import members_of, require_readable
@@ -37,7 +37,7 @@ class Unscored(TypedDict):
     reason: str
 
 
-class Scores(Context):
+class RequestScores(ScoreContext):
     results: list[Result]
     unscored: list[Unscored]
 
@@ -51,7 +51,7 @@ def score_events(
     as_of: Day = None,
     allow_missing: Sequence[str] = (),
     user: str | None = None,
-) -> Scores:
+) -> RequestScores:
     """What `apply` would give these patients with the approved `model` (`NAME[@V]`), and why.
 
     `events` is the plain event table. `patients` has `patient_id` and any of `index_date`,
@@ -98,7 +98,7 @@ def score_events(
         "patient_id", pl.col("index_date").cast(pl.String), "reason"
     )
     repeats = RowOwners.of(people).repeat
-    return Scores(
+    return RequestScores(
         model=choice.used,
         as_of=day.isoformat() if day else None,
         draft=False,

@@ -42,7 +42,7 @@ class LiveSession(Generic[View]):
         if shared is None:
             shared = kind.load_shared(workspace, self.record.cohort_artefact)
         self.engine = kind.open_engine(shared, self.record.settings)
-        self.entries: list[log.Entry] = []
+        self.entries: list[log.LogEntry] = []
         self._artefacts_seen = 0
 
     def view(self) -> View:
@@ -78,7 +78,7 @@ class LiveSession(Generic[View]):
         elif not log.in_force(self.entries):
             raise PhenoloopError("There is nothing to undo.")
         request_id, user = request_id or uuid.uuid4().hex, user or self.user
-        entry = log.Entry(len(self.entries) + 1, request_id, decision, user, now())
+        entry = log.LogEntry(len(self.entries) + 1, request_id, decision, user, now())
         try:
             log.append(self.workspace, self.record.id, entry)
         except BaseException:

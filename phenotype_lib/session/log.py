@@ -34,7 +34,7 @@ class SessionRecord:
 
 
 @dataclass(frozen=True)
-class Entry:
+class LogEntry:
     step: Number
     request_id: str
     decision: Decision
@@ -105,14 +105,14 @@ def has_moved(workspace: Workspace, session_id: str) -> bool:
         return bool(db.scalar(select(trail.c.id).filter_by(action=MOVED, subject=session_id)))
 
 
-def read_log(workspace: Workspace, session_id: str, *, after: int = 0) -> list[Entry]:
+def read_log(workspace: Workspace, session_id: str, *, after: int = 0) -> list[LogEntry]:
     columns = [column for column in decisions.c if column.name != "session"]
     query = select(*columns).where(decisions.c.session == session_id, decisions.c.step > after)
     with workspace.db.connect() as db:
-        return [Entry(**row) for row in db.execute(query.order_by(decisions.c.step)).mappings()]
+        return [LogEntry(**row) for row in db.execute(query.order_by(decisions.c.step)).mappings()]
 
 
-def in_force(entries: Iterable[Entry]) -> list[Decision]:
+def in_force(entries: Iterable[LogEntry]) -> list[Decision]:
     """The decisions that have not been undone."""
     standing: list[Decision] = []
     for entry in entries:
@@ -123,7 +123,7 @@ def in_force(entries: Iterable[Entry]) -> list[Decision]:
     return standing
 
 
-def append(workspace: Workspace, session_id: str, entry: Entry) -> None:
+def append(workspace: Workspace, session_id: str, entry: LogEntry) -> None:
     try:
         with workspace.db.begin() as db:
             db.execute(decisions.insert().values(session=session_id, **asdict(entry)))

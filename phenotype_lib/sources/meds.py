@@ -44,7 +44,7 @@ def read_meds(export: Export) -> Source:
         for code, parents in metadata.select("code", _PARENTS).iter_rows()
     }
     tables = [open_table(path, required=MEDS_COLUMNS) for path in paths]
-    shards = [Shard(table.path, _EVENT, 1, table, spellings) for table in tables]
+    shards = [MedsFile(table.path, _EVENT, 1, table, spellings) for table in tables]
     for table in tables:
         export.note_columns(table, [*MEDS_COLUMNS, *_detail_columns(table).values()])
     # A code's own description comes before that of a local code that stands for it.
@@ -66,7 +66,7 @@ def _detail_columns(table: Table) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Shard(Table):
+class MedsFile(Table):
     """One file's events. Its codes stay a dictionary, so that each is looked at only once."""
 
     file: Table

@@ -19,7 +19,7 @@ from phenotype_lib.core.outputs import replacing
 from phenotype_lib.criteria.cohorts import TIME_TO_EVENT
 from phenotype_lib.criteria.wording import beside_codes, days_text, index_text, outcome_text
 from phenotype_lib.models.feature_extraction import read_cohort
-from phenotype_lib.models.looks import record_look
+from phenotype_lib.models.looks_at_test_part import record_look
 from phenotype_lib.models.model import BINARY, CODE, CONCEPT, Input
 from phenotype_lib.scoring.batch import Scored, score_cohort
 from phenotype_lib.study_tables.concepts import concepts_for

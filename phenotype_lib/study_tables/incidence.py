@@ -15,7 +15,13 @@ from phenotype_lib.models.coverage_checks import OUTDATED
 from phenotype_lib.models.groups import UNKNOWN
 from phenotype_lib.study_tables import printing
 from phenotype_lib.study_tables.person_time import cut, time_at_risk
-from phenotype_lib.study_tables.printing import DASH, Sheet, StudyTable, count_text, decimal_text
+from phenotype_lib.study_tables.printing import (
+    DASH,
+    StudyTable,
+    TextTable,
+    count_text,
+    decimal_text,
+)
 from phenotype_lib.workspace import Workspace
 
 STRATA = ("year", "age", "sex")
@@ -154,7 +160,7 @@ def print_incidence(table: Incidence, gate: Gate) -> StudyTable:
             DASH if rate is None else ends,
         ]
 
-    sheet = Sheet(
+    sheet = TextTable(
         title=f"Incidence: {table['cohort']}",
         header=[
             "By",

@@ -13,7 +13,7 @@ from phenotype_lib.tables.writer import csv_text
 DASH = "–"
 
 
-class Sheet(TypedDict):
+class TextTable(TypedDict):
     """Its cells are text, written from figures that have passed the gate."""
 
     title: str
@@ -23,14 +23,14 @@ class Sheet(TypedDict):
 
 
 class Printed(TypedDict):
-    sheet: Sheet
+    sheet: TextTable
     markdown: str
     csv: str
 
 
 @dataclass(frozen=True)
 class StudyTable:
-    sheet: Sheet
+    sheet: TextTable
     frame: pl.DataFrame
     """A column for each figure. What is hidden or undefined is null."""
 
@@ -51,7 +51,7 @@ class StudyTable:
     _repr_markdown_ = __str__
 
 
-def _markdown(sheet: Sheet) -> str:
+def _markdown(sheet: TextTable) -> str:
     from tabulate import tabulate
 
     header, *rows = (list(map(_plain, row)) for row in (sheet["header"], *sheet["rows"]))

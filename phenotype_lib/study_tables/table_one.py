@@ -22,7 +22,13 @@ from phenotype_lib.models.groups import AGE_BANDS, BANDS, SEXES, UNKNOWN
 from phenotype_lib.models.model import BINARY, Input
 from phenotype_lib.study_tables import printing
 from phenotype_lib.study_tables.concepts import concepts_for
-from phenotype_lib.study_tables.printing import DASH, Sheet, StudyTable, count_text, decimal_text
+from phenotype_lib.study_tables.printing import (
+    DASH,
+    StudyTable,
+    TextTable,
+    count_text,
+    decimal_text,
+)
 from phenotype_lib.workspace import Workspace
 
 MEAN = "mean (SD)"
@@ -30,7 +36,7 @@ _FINER_FROM = 1000
 """With fewer patients, the decimals of the groups' mean ages could refine their rounded sizes."""
 
 
-class Cell(TypedDict):
+class TableOneCell(TypedDict):
     """A figure that is hidden or does not apply is None."""
 
     count: Counted | None
@@ -49,7 +55,7 @@ class Column(TypedDict):
 class Row(TypedDict):
     characteristic: str
     level: str
-    cells: list[Cell]
+    cells: list[TableOneCell]
     standardised_difference: float | None
 
 
@@ -88,14 +94,14 @@ class _Group:
             name=self.name, patients=patients, members=self.count(np.ones(size, bool), gate)
         )
 
-    def share(self, having: Flags, gate: Gate) -> Cell:
+    def share(self, having: Flags, gate: Gate) -> TableOneCell:
         gate = gate.within(self.owners.total(len(having)))
         count = self.count(having, gate)
         is_hidden = None in (count, self.count(~having, gate))
         share = None if is_hidden else gate.share(int(having.sum()), len(having))
-        return Cell(count=count, share=share, mean=None, sd=None)
+        return TableOneCell(count=count, share=share, mean=None, sd=None)
 
-    def age(self, gate: Gate) -> Cell:
+    def age(self, gate: Gate) -> TableOneCell:
         known, ages = self.holds(pl.col("age").is_not_null()), self.members["age"].drop_nulls()
         cell = self.share(known, gate)
         cell["share"] = None
@@ -167,7 +173,7 @@ def _by_outcome(everyone: _Group, kind: str | None) -> Iterator[_Group]:
 
 def _rows(
     groups: Sequence[_Group], inputs: Sequence[Input], gate: Gate
-) -> Iterator[tuple[str, str, list[Cell]]]:
+) -> Iterator[tuple[str, str, list[TableOneCell]]]:
     # The levels that a few patients have would describe them.
     large = [group for group in groups if group.column(gate)["patients"]]
     for by, levels in (("age", AGE_BANDS), ("sex", SEXES)):
@@ -183,7 +189,7 @@ def _rows(
         yield "Concept", each.ref, [group.share(group.concepts[:, place], gate) for group in groups]
 
 
-def standardised_difference(first: Cell, second: Cell) -> float | None:
+def standardised_difference(first: TableOneCell, second: TableOneCell) -> float | None:
     """The difference over the root of the mean of the two variances. It takes only shown figures.
 
     >>> round(standardised_difference(*({"share": p} for p in (0.5, 0.2))), 4)
@@ -196,7 +202,7 @@ def standardised_difference(first: Cell, second: Cell) -> float | None:
     return difference / spread if spread else None if difference else 0.0
 
 
-def _moments(cell: Cell) -> tuple[float, float] | None:
+def _moments(cell: TableOneCell) -> tuple[float, float] | None:
     if (share := cell["share"]) is not None:
         return share, share * (1 - share)
     return None if cell["mean"] is None or cell["sd"] is None else (cell["mean"], cell["sd"] ** 2)
@@ -221,7 +227,7 @@ def _notes(
 def print_table_one(table: TableOne, gate: Gate) -> StudyTable:
     columns, repeats = table["columns"], table["repeats"]
 
-    def text(cell: Cell, level: str) -> str:
+    def text(cell: TableOneCell, level: str) -> str:
         if level == MEAN:
             whole = not gate.is_exact and all(
                 v is None or v == int(v) for v in (cell["mean"], cell["sd"])
@@ -248,7 +254,7 @@ def print_table_one(table: TableOne, gate: Gate) -> StudyTable:
     header = ["Characteristic", "Level", *(each["name"] for each in columns)]
     header += ["Std. difference"] * bool(table["compared"])
     rows = [row[: len(header)] for row in rows]
-    sheet = Sheet(
+    sheet = TextTable(
         title=f"Table 1: {table['cohort']}", header=header, rows=rows, notes=table["notes"]
     )
     return StudyTable(sheet, _figures(table))

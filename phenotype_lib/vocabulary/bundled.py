@@ -6,6 +6,7 @@ from functools import cache, partial
 import polars as pl
 
 from phenotype_lib.vocabulary.cms import gem_pairs, read_cms
+from phenotype_lib.vocabulary.heading_names import with_derived_names
 from phenotype_lib.vocabulary.hierarchy import GROUP, group_names
 from phenotype_lib.vocabulary.layer import (
     CODE_SYSTEM,
@@ -16,7 +17,6 @@ from phenotype_lib.vocabulary.layer import (
     with_families,
 )
 from phenotype_lib.vocabulary.package import cached, data_file, icd_release, own_table
-from phenotype_lib.vocabulary.phrases import with_derived_names
 from phenotype_lib.vocabulary.spelling import spelled
 from phenotype_lib.vocabulary.tabular import icd9_headings, icd10_codes
 

@@ -12,29 +12,29 @@ from phenotype_lib.tables.folder import Export, stem
 from phenotype_lib.vocabulary.athena import ATHENA_FILES, CONCEPT_FILES, read_athena
 from phenotype_lib.vocabulary.cms import is_cms_file, read_cms
 from phenotype_lib.vocabulary.layer import CURRENT, RETIRED, Layer
-from phenotype_lib.vocabulary.plain import read_plain
+from phenotype_lib.vocabulary.plain_table import read_plain
 from phenotype_lib.vocabulary.rxnorm import NEEDED_FILES, RRF_FILES, read_rrf
 
 
 @dataclass
-class Contents:
+class VocabularyContents:
     layers: list[Layer] = field(default_factory=list)
     """Of two that name one code, the earlier wins."""
     files: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-def read_vocabulary(export: Export, system: str | None, scratch: Path) -> Contents:
+def read_vocabulary(export: Export, system: str | None, scratch: Path) -> VocabularyContents:
     # RxNorm's download repeats its files in a subfolder, for the prescribable subset.
     deepest_first = sorted(export.files, key=lambda file: -len(file.parts))
     athena = {stem(f): f for f in deepest_first if stem(f) in ATHENA_FILES and is_table(f)}
     if athena.keys() & set(CONCEPT_FILES):
-        return Contents([read_athena(athena, scratch)], list(athena.values()))
+        return VocabularyContents([read_athena(athena, scratch)], list(athena.values()))
     rrf = {stem(file): file for file in deepest_first if stem(file) in RRF_FILES}
     if "rxnconso" in rrf:
         absent = [name.upper() for name in NEEDED_FILES if name not in rrf]
         notes = [f"Without {' and '.join(absent)}, drugs do not roll up fully."] if absent else []
-        return Contents([read_rrf(rrf)], list(rrf.values()), notes)
+        return VocabularyContents([read_rrf(rrf)], list(rrf.values()), notes)
     contents = _cms_files([file for file in export.files if is_cms_file(file)])
     alone = export.path.is_file() and not contents.files and export.path.suffix.lower() != ".zip"
     for file in (tables := [export.path] if alone else export.tables):
@@ -56,9 +56,9 @@ def read_vocabulary(export: Export, system: str | None, scratch: Path) -> Conten
     return contents
 
 
-def _cms_files(files: list[Path]) -> Contents:
+def _cms_files(files: list[Path]) -> VocabularyContents:
     """Of several releases of a system, the newest says which codes are current."""
-    contents = Contents(files=sorted(files, key=_newest_and_longest_first))
+    contents = VocabularyContents(files=sorted(files, key=_newest_and_longest_first))
     systems: set[str] = set()
     for file in contents.files:
         layer = {name: rows.drop_nulls("code").collect() for name, rows in read_cms(file).items()}

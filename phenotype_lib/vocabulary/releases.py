@@ -15,7 +15,7 @@ from phenotype_lib.core.records import Number
 from phenotype_lib.tables.folder import Export, stem
 from phenotype_lib.tables.table import readable
 from phenotype_lib.vocabulary.bundled import bundled_gems, bundled_layer
-from phenotype_lib.vocabulary.files import Contents, read_vocabulary
+from phenotype_lib.vocabulary.files import VocabularyContents, read_vocabulary
 from phenotype_lib.vocabulary.layer import (
     CODE_SYSTEM,
     SCHEMAS,
@@ -110,7 +110,7 @@ def _store(
     workspace: Workspace,
     name: str,
     hash_: str,
-    contents: Contents,
+    contents: VocabularyContents,
     latest: Artefact | None,
     scratch: Path,
 ) -> Artefact:

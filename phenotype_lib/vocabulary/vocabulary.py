@@ -9,6 +9,7 @@ import polars as pl
 from phenotype_lib.core.codes import system_of
 from phenotype_lib.dataset import drug_map
 from phenotype_lib.vocabulary.bundled import bundled_gems, bundled_layer, inclusion_terms
+from phenotype_lib.vocabulary.heading_names import shared_phrase
 from phenotype_lib.vocabulary.hierarchy import GROUP, structural_parent
 from phenotype_lib.vocabulary.layer import (
     CODE_SYSTEM,
@@ -24,7 +25,6 @@ from phenotype_lib.vocabulary.layer import (
 )
 from phenotype_lib.vocabulary.omop import Omop
 from phenotype_lib.vocabulary.package import icd_release
-from phenotype_lib.vocabulary.phrases import shared_phrase
 from phenotype_lib.vocabulary.search import Searcher
 from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.artefacts import Artefact

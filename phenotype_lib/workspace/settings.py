@@ -29,7 +29,7 @@ DEFAULTS = {
 }
 
 
-class Settings:
+class WorkspaceSettings:
     """`settings["min_cell"]` is `$PHENOLOOP_MIN_CELL`, else the file's value, else the default."""
 
     def __init__(self, folder: Path) -> None:

@@ -13,7 +13,7 @@ from sqlalchemy import URL, Engine
 from phenotype_lib.core.privacy import keep_spill_in
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.workspace.database import open_database
-from phenotype_lib.workspace.settings import Settings
+from phenotype_lib.workspace.settings import WorkspaceSettings
 from phenotype_lib.workspace.store import Store
 
 DEFAULT_FOLDER = "phenoloop-workspace"
@@ -30,7 +30,7 @@ class Workspace:
         chosen = path or os.environ.get("PHENOLOOP_WORKSPACE") or DEFAULT_FOLDER
         self.root = Path(chosen).expanduser().resolve()
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.settings = Settings(self.root)
+        self.settings = WorkspaceSettings(self.root)
         self.store = Store(self.settings["storage_url"] or str(self.private_folder("store")))
         self.gate = Gate(self.settings.number("min_cell"))
         keep_spill_in(self.private_folder("tmp"))

@@ -13,7 +13,7 @@ from phenotype_lib.interchange.sql.limits import require_one_episode
 from phenotype_lib.interchange.sql.query import Query
 from phenotype_lib.interchange.sql.target import Target
 from phenotype_lib.interchange.sql.values import comment
-from phenotype_lib.interchange.writing import Export, Subject
+from phenotype_lib.interchange.writing import ExportedEntry, ExportedFile
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.wording import outline
 from phenotype_lib.models.covariates import AGE_UNIT
@@ -25,7 +25,7 @@ _AS_LISTED = "Drugs match as they are listed: no product counts as its ingredien
 _PROBABILITY = "1 / (1 + EXP(-GREATEST(LEAST(score, 700), -700))) AS probability"
 
 
-def write_sql(subject: Subject, target: Target) -> Export:
+def write_sql(subject: ExportedEntry, target: Target) -> ExportedFile:
     entry = subject.entry
     if entry.kind == "cohort":
         raise PhenoloopError(
@@ -49,7 +49,7 @@ def write_sql(subject: Subject, target: Target) -> Export:
         *(f"  {table}" for table in tables),
     ]
     lines = [*map(comment, header), query.written(select, subject.names), ""]
-    return Export("\n".join(lines), tuple(notices))
+    return ExportedFile("\n".join(lines), tuple(notices))
 
 
 def _patients(entry: Entry, target: Target) -> tuple[Query, exp.Select, list[str]]:

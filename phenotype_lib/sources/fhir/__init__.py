@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from phenotype_lib.sources.fhir.events import COLUMNS, Events, References
+from phenotype_lib.sources.fhir.events import COLUMNS, References, ResourceTable
 from phenotype_lib.sources.fhir.lines import resource_type
 from phenotype_lib.sources.fhir.patients import Patients
 from phenotype_lib.sources.fhir.resources import EVENT_TYPES
@@ -20,7 +20,7 @@ def read_fhir(export: Export) -> Source:
     people, drugs = files.pop("Patient", []), files.pop("Medication", [])
     references = References(files.get("Encounter", []), drugs)
     events = [
-        Rows(path, Events(path, COLUMNS, 1, kind, references), COLUMNS, part=name)
+        Rows(path, ResourceTable(path, COLUMNS, 1, kind, references), COLUMNS, part=name)
         for name, kind in EVENT_TYPES.items()
         for path in files.pop(name, [])
     ]

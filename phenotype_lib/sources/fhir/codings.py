@@ -9,7 +9,7 @@ from phenotype_lib.core.codes.uris import SYSTEM_OF_URI
 from phenotype_lib.sources.fhir.elements import Coding
 
 
-class Code(NamedTuple):
+class ReadCode(NamedTuple):
     system: str | None = None
     code: str | None = None
     name: str | None = None
@@ -22,19 +22,21 @@ _ICD9_DIAGNOSIS = re.compile(r"[EVev]|\d{3}\.")
 
 
 @lru_cache(maxsize=1 << 16)
-def codes_of(codings: Sequence[Coding], *, procedure: bool) -> list[Code]:
+def codes_of(codings: Sequence[Coding], *, procedure: bool) -> list[ReadCode]:
     """One event for each code of a known system; if there is none, for the first local one.
 
     A SNOMED or RxNorm code beside another is that one's standard code, and no further event.
     """
     coded = [c for c in codings if c.code and not (c.system or "").endswith(_NULL_FLAVOURS)]
     known = {
-        (system, coding.code): Code(system, coding.code, coding.display)
+        (system, coding.code): ReadCode(system, coding.code, coding.display)
         for coding in coded
         if (system := _standard_system(coding, procedure))
     }
     if not known:
-        return [Code(_local_system(c.system), c.code, c.display) for c in coded[:1]] or [Code()]
+        return [ReadCode(_local_system(c.system), c.code, c.display) for c in coded[:1]] or [
+            ReadCode()
+        ]
     own = [code for code in known.values() if code.system not in _STANDARD]
     twins = [code for code in known.values() if code.system in _STANDARD]
     own = own or [twins.pop(0)]

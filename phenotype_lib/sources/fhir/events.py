@@ -10,17 +10,17 @@ from typing import NamedTuple
 import msgspec
 import polars as pl
 
-from phenotype_lib.sources.fhir.codings import Code, codes_of
+from phenotype_lib.sources.fhir.codings import ReadCode, codes_of
 from phenotype_lib.sources.fhir.elements import Coding
 from phenotype_lib.sources.fhir.lines import FAULTS, lines_of, pieces_of, read_resources
-from phenotype_lib.sources.fhir.resources import Encounter, Event, Medication, Procedure
+from phenotype_lib.sources.fhir.resources import Encounter, EventResource, Medication, Procedure
 from phenotype_lib.sources.fhir.values import NO_DETAILS, Details
 from phenotype_lib.tables import ROW, Table
 from phenotype_lib.tables.streams import is_gzip
 from phenotype_lib.tables.table import Batch, Piece, trimmed
 
 _OWN = ("patient_id", "date", "key", "domain")
-_GROUPS = (("visit", "visit_type", "position"), Code._fields, Details._fields)
+_GROUPS = (("visit", "visit_type", "position"), ReadCode._fields, Details._fields)
 COLUMNS = (*_OWN, *chain(*_GROUPS))
 _SCHEMA = pl.Schema(
     {ROW: pl.UInt32, **dict.fromkeys([*_OWN, "reason"], pl.String), "excused": pl.Boolean}
@@ -50,7 +50,7 @@ class Visit(NamedTuple):
     ranks: dict[str | None, int | None] | None = None
     """By the reference to each of its diagnoses and procedures."""
 
-    def position_of(self, event: Event) -> str | None:
+    def position_of(self, event: EventResource) -> str | None:
         for reference, rank in (self.ranks or {}).items():
             if rank and event.id and target(reference, type(event).__name__) == event.id:
                 return str(rank)
@@ -86,8 +86,8 @@ class References:
 
 
 @dataclass(frozen=True)
-class Events(Table):
-    kind: type[Event]
+class ResourceTable(Table):
+    kind: type[EventResource]
     references: References
 
     def estimated_rows(self) -> int:
@@ -113,7 +113,7 @@ class Events(Table):
                 return
             yield Batch(_frame(rows), number + 1)
 
-    def _rows(self, number: int, event: Event) -> list[_Row]:
+    def _rows(self, number: int, event: EventResource) -> list[_Row]:
         if event.resource_type != self.kind.__name__:
             return [_fault(number, "resource of another type than its file's first")]
         subject = event.patient_reference()
@@ -168,4 +168,4 @@ def _first_day(dates: Sequence[str | None]) -> str | None:
 
 
 def _fault(number: int, reason: str) -> _Row:
-    return number, *[None] * len(_OWN), reason, False, _NO_PLACE, Code(), NO_DETAILS
+    return number, *[None] * len(_OWN), reason, False, _NO_PLACE, ReadCode(), NO_DETAILS

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from phenotype_lib.dataset.layout import EDITS
-from phenotype_lib.sources.fhir.events import COLUMNS, Events, target
+from phenotype_lib.sources.fhir.events import COLUMNS, ResourceTable, target
 from phenotype_lib.sources.fhir.lines import read_resources
 from phenotype_lib.sources.fhir.resources import Patient
 from phenotype_lib.sources.source import Rows
@@ -57,7 +57,7 @@ def _last_day(date: str | None) -> str | None:
 
 def _last_events(ids: list[str | None], events: Sequence[Rows]) -> pl.DataFrame:
     """The last event's day is the last on which such a patient is known to have lived."""
-    tables = [each.rows for each in events if isinstance(each.rows, Events)]
+    tables = [each.rows for each in events if isinstance(each.rows, ResourceTable)]
     batches = (
         batch.rows
         for table in tables

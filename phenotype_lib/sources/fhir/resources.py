@@ -51,7 +51,7 @@ class Medication(Resource, frozen=True):
     code: CodeableConcept = CodeableConcept()
 
 
-class Event(Resource, frozen=True):
+class EventResource(Resource, frozen=True):
     VOID: ClassVar[Sequence[str]] = (_ERROR,)
     """The statuses which say that it did not happen."""
     DOMAIN: ClassVar[str | None] = None
@@ -95,7 +95,7 @@ class Diagnosis(Element, frozen=True):
     rank: int | None = None
 
 
-class Encounter(Event, frozen=True):
+class Encounter(EventResource, frozen=True):
     VOID = (_ERROR, "planned", "cancelled")
 
     period: Period = Period()
@@ -125,7 +125,7 @@ class Encounter(Event, frozen=True):
         return self.id and f"Encounter/{self.id}"
 
 
-class Condition(Event, frozen=True):
+class Condition(EventResource, frozen=True):
     VOID = (_ERROR, "refuted", "differential")
     DOMAIN = "condition"
 
@@ -156,7 +156,7 @@ class Condition(Event, frozen=True):
         return None
 
 
-class Procedure(Event, frozen=True):
+class Procedure(EventResource, frozen=True):
     VOID = (_ERROR, "not-done", "preparation")
     DOMAIN = "procedure"
 
@@ -170,7 +170,7 @@ class Procedure(Event, frozen=True):
         return Details(end=self.performed_period.end)
 
 
-class Measured(Event, frozen=True):
+class Measured(EventResource, frozen=True):
     """An observation, or one of its components."""
 
     value_quantity: Quantity = Quantity()
@@ -210,7 +210,7 @@ class Observation(Measured, frozen=True):
         return self.effective_date_time, self.effective_instant, period.start, self.issued
 
 
-class Immunization(Event, frozen=True):
+class Immunization(EventResource, frozen=True):
     VOID = (_ERROR, "not-done")
     DOMAIN = "drug"
 
@@ -229,7 +229,7 @@ class Immunization(Event, frozen=True):
         return self.patient.reference
 
 
-class Drug(Event, frozen=True):
+class Drug(EventResource, frozen=True):
     DOMAIN = "drug"
 
     medication_codeable_concept: CodeableConcept = CodeableConcept()
@@ -321,5 +321,5 @@ class MedicationDispense(Drug, frozen=True):
         return self.when_handed_over, self.when_prepared
 
 
-_KINDS: list[type[Event]] = [Condition, Procedure, Observation, Immunization, Encounter]
+_KINDS: list[type[EventResource]] = [Condition, Procedure, Observation, Immunization, Encounter]
 EVENT_TYPES = {kind.__name__: kind for kind in _KINDS + list(Drug.__subclasses__())}

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from phenotype_services.cli.common import table
-from phenotype_services.cli.model_diagnostics import count_text
+from phenotype_services.cli.diagnostics_text import count_text
 
 if TYPE_CHECKING:
     from phenotype_lib.diagnostics.blind_review import Progress

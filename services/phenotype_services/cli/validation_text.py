@@ -9,7 +9,11 @@ from phenotype_services.cli.common import table
 if TYPE_CHECKING:
     from phenotype_lib.diagnostics.accuracy import Accuracy, Measures
     from phenotype_lib.diagnostics.intervals import Interval
-    from phenotype_lib.diagnostics.validate import Comparison, ValidatedDefinition, Validation
+    from phenotype_lib.diagnostics.validate import (
+        DefinitionComparison,
+        ValidatedDefinition,
+        Validation,
+    )
     from phenotype_lib.diagnostics.validation_results import Tables, ValidationResult
 
 _KEYS: Final = ("sensitivity", "specificity", "ppv", "npv")
@@ -76,7 +80,7 @@ def _tables(tables: "Tables") -> str:
     )
 
 
-def _comparison(each: "Comparison") -> str:
+def _comparison(each: "DefinitionComparison") -> str:
     rows = [
         (
             name,

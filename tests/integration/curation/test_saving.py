@@ -77,7 +77,7 @@ def test_a_seed_pattern_and_a_family_say_what_they_cover(workspace, loop):
 
 def test_a_logged_family_answer_that_names_no_absent_codes_shows_and_saves_them(workspace, loop):
     session = begun(loop, HEART[0])
-    entry = log.Entry(
+    entry = log.LogEntry(
         1, "stored", FAMILY | {"codes": HEART[1:]}, "ann", "2024-01-01T00:00:00+00:00"
     )
     log.append(workspace, session.record.id, entry)

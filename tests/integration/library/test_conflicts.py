@@ -9,7 +9,7 @@ import pytest
 
 from phenotype_lib import Phenoloop, library, review
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.interchange.adoption import adopt
+from phenotype_lib.interchange.imported_versions import adopt
 from phenotype_lib.library import DraftConflictError, OnConflict, writes
 from phenotype_lib.library.catalogue import all_drafts
 from phenotype_lib.library.editing import edit

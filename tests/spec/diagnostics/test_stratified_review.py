@@ -11,7 +11,7 @@ from phenotype_lib import Phenoloop, library
 from phenotype_lib.core.errors import ConflictError, NotFoundError
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.diagnostics import blind_review, chart_review
-from phenotype_lib.diagnostics.chart_sampling import Design, Sampler
+from phenotype_lib.diagnostics.chart_sampling import SampleDesign, Sampler
 from phenotype_lib.ingest import ingest
 from phenotype_lib.library import Concept
 from phenotype_lib.workspace import audit
@@ -98,7 +98,7 @@ def test_too_few_of_a_listed_code_is_a_near_miss_and_a_patient_has_one_chart(wor
     )
     released(workspace, "twice", Concept(("ICD9CM:296.20",), 2))
     sample, drawn = Sampler(
-        workspace, "twice", Design(cohort="tested", sensitivity=True, size=300)
+        workspace, "twice", SampleDesign(cohort="tested", sensitivity=True, size=300)
     ).draw()
     assert drawn["patient_id"].n_unique() == sample["drawn_patients"] == 300
     assert (drawn.filter(stratum=0)["index_date"].dt.year() == 2021).all()

@@ -6,13 +6,13 @@ from scipy import sparse
 
 from phenotype_lib.code_similarity.curation_data import TRAIN, CurationData
 from phenotype_lib.elicitation import associations
-from phenotype_lib.elicitation.answers import Answer
+from phenotype_lib.elicitation.answers import ExpertAnswer
 from phenotype_lib.elicitation.associations import answer_noise, read_answers
 from phenotype_lib.elicitation.covariance import Covariance
 from phenotype_lib.elicitation.methods import DEFAULT
 from phenotype_lib.elicitation.questions import most_informative
 from phenotype_lib.elicitation.resampling import Arm, Experiment
-from phenotype_lib.elicitation.training_data import Descriptors, Rows
+from phenotype_lib.elicitation.training_data import Descriptors, LabelledRows
 from tests.support import heavy_users
 
 
@@ -54,7 +54,7 @@ def test_borrowed_patients_show_what_goes_together_and_their_difference_does_not
 
 def test_answers_on_copies_of_a_feature_are_not_added_up():
     covariance = covariance_of(copies())
-    three = read_answers(covariance, dict.fromkeys(range(3), Answer("raises")))
+    three = read_answers(covariance, dict.fromkeys(range(3), ExpertAnswer("raises")))
     assert 0.25 < three.weights[:3].sum() < 0.5
     assert np.abs(three.weights[3:]).max() < 0.02
 
@@ -62,8 +62,12 @@ def test_answers_on_copies_of_a_feature_are_not_added_up():
 def test_the_weights_agree_with_importance_sampling():
     x, random = copies(), np.random.default_rng(3)
     covariance = covariance_of(x)
-    answers = {0: Answer("raises"), 1: Answer("raises", 3), 3: Answer("lowers", 1)}
-    known = read_answers(covariance, answers | {4: Answer("dont_know")})
+    answers = {
+        0: ExpertAnswer("raises"),
+        1: ExpertAnswer("raises", 3),
+        3: ExpertAnswer("lowers", 1),
+    }
+    known = read_answers(covariance, answers | {4: ExpertAnswer("dont_know")})
     prior = known.scales[0] * np.eye(5) + known.scales[1] * np.corrcoef(x.T)
     draws = covariance.width * random.multivariate_normal(np.zeros(5), prior, 400_000)
     believed = draws @ np.cov(x.T) / x.var(axis=0)
@@ -77,7 +81,7 @@ def test_the_weights_agree_with_importance_sampling():
 
 def test_a_round_does_not_ask_one_thing_twice():
     x = copies()
-    training = Rows(sparse.csr_array(x[:50]), np.ones(50), binary=False)
+    training = LabelledRows(sparse.csr_array(x[:50]), np.ones(50), binary=False)
     asked = most_informative(read_answers(covariance_of(x), {}), training, np.arange(5), 3)
     assert asked[0] < 3
     assert set(asked[1:]) == {3, 4}
@@ -87,7 +91,9 @@ def test_a_round_does_not_ask_one_thing_twice():
 def test_answers_never_hurt_when_patients_differ_in_their_amount_of_care(binary):
     present, risk = heavy_users.records(1500, 200, seed=5)
     y = risk + 0.7 * np.random.default_rng(4).standard_normal(len(risk))
-    rows = Rows(sparse.csr_array(present, dtype=float), 1.0 * (y > 0.6) if binary else y, binary)
+    rows = LabelledRows(
+        sparse.csr_array(present, dtype=float), 1.0 * (y > 0.6) if binary else y, binary
+    )
 
     def describe(chosen):
         codes = [f"local:{column}" for column in range(200)]

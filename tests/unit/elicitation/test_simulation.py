@@ -9,11 +9,11 @@ from scipy import sparse
 from phenotype_lib.code_similarity.curation_data import TRAIN, CurationData
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.elicitation import resampling
-from phenotype_lib.elicitation.answers import Answer
+from phenotype_lib.elicitation.answers import ExpertAnswer
 from phenotype_lib.elicitation.expert import expert_answers, with_errors
 from phenotype_lib.elicitation.methods import DEFAULT, METHODS
 from phenotype_lib.elicitation.resampling import Arm, Experiment, draw_split
-from phenotype_lib.elicitation.training_data import Descriptors, Rows
+from phenotype_lib.elicitation.training_data import Descriptors, LabelledRows
 
 FEATURES, GROUP = 150, 15
 
@@ -24,7 +24,9 @@ def planted(patients=2500):
     ill = np.repeat(random.random((patients, FEATURES // GROUP)) < 0.25, GROUP, axis=1)
     x = (random.random(ill.shape) < 0.01 + 0.2 * ill).astype(float)
     y = x[:, :GROUP].sum(axis=1) - x[:, GROUP : 2 * GROUP].sum(axis=1)
-    return Rows(sparse.csr_array(x), y + 1.5 * random.standard_normal(patients), binary=False)
+    return LabelledRows(
+        sparse.csr_array(x), y + 1.5 * random.standard_normal(patients), binary=False
+    )
 
 
 WORLD = planted()
@@ -39,9 +41,13 @@ def describe(rows):
 def test_the_papers_method_hears_only_that_a_feature_raises():
     training, paper = WORLD.take(np.arange(60)), METHODS["paper"]
     known = describe(np.arange(60))
-    rich = {0: Answer("raises", 3), 20: Answer("lowers"), 50: Answer("not_relevant")}
+    rich = {
+        0: ExpertAnswer("raises", 3),
+        20: ExpertAnswer("lowers"),
+        50: ExpertAnswer("not_relevant"),
+    }
     heard = paper.fit(training, known, rich).mean
-    assert heard.tolist() == paper.fit(training, known, {0: Answer("raises")}).mean.tolist()
+    assert heard.tolist() == paper.fit(training, known, {0: ExpertAnswer("raises")}).mean.tolist()
     assert heard[0] > paper.fit(training, known, {}).mean[0]
 
 
@@ -61,15 +67,15 @@ def test_an_expert_who_has_seen_little_calls_nothing_irrelevant():
 
 
 def test_a_wrong_answer_is_never_the_right_one():
-    changed = with_errors([Answer("raises")] * 5000, 0.2, np.random.default_rng(0))
+    changed = with_errors([ExpertAnswer("raises")] * 5000, 0.2, np.random.default_rng(0))
     assert np.mean([answer.reply != "raises" for answer in changed]) == pytest.approx(
         0.2, abs=0.015
     )
 
 
 def test_the_papers_questions_follow_features_like_those_that_mattered():
-    answers = {c: Answer("raises", 3) for c in range(3)}
-    answers |= {c: Answer("not_relevant") for c in range(2 * GROUP, FEATURES, GROUP)}
+    answers = {c: ExpertAnswer("raises", 3) for c in range(3)}
+    answers |= {c: ExpertAnswer("not_relevant") for c in range(2 * GROUP, FEATURES, GROUP)}
     asked = METHODS["paper"].ask(WORLD.take(np.arange(60)), describe(np.arange(2000)), answers, 0)
     assert len(asked) == 10
     assert not answers.keys() & set(asked)

@@ -12,7 +12,7 @@ from phenotype_lib.experiments import active_learning as active
 from phenotype_lib.experiments import lasso, non_interactive
 from phenotype_lib.experiments.anchors import Contexts, Topics
 from phenotype_lib.experiments.downstream import Addition, downstream_scores
-from phenotype_lib.experiments.patients import Patients
+from phenotype_lib.experiments.patient_matrix import PatientMatrix
 from phenotype_lib.experiments.topic_model import steer, topic_model
 from phenotype_lib.models.metrics import balanced_accuracy
 
@@ -26,7 +26,7 @@ def records(patients, seed):
     counts = random.poisson(rate).astype(float)
     concepts = np.column_stack([counts[:, codes].any(axis=1) for codes in MEMBERS])
     labels = random.random(patients) < expit(concepts @ [4, 3, -3] - 2)
-    return Patients(sparse.csr_array(counts), labels.astype(int), concepts)
+    return PatientMatrix(sparse.csr_array(counts), labels.astype(int), concepts)
 
 
 TRAINING, TEST = records(700, 0), records(700, 1)

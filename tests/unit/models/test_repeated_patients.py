@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from phenotype_lib.elicitation.resampling import draw_split
-from phenotype_lib.elicitation.training_data import Rows
+from phenotype_lib.elicitation.training_data import LabelledRows
 from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.models import c2y, metrics
 
@@ -39,7 +39,7 @@ def test_the_aurocs_error_is_near_that_of_leaving_out_one_patient_at_a_time(rand
 def test_elicitation_counts_patients(random):
     patients = np.arange(30).repeat(random.integers(1, 5, 30))
     x, y = random.random((len(patients), 8)) < np.linspace(0, 1, 8), random.random(len(patients))
-    rows = Rows(sparse.csr_array(x, dtype=float), y.round(), True, RowOwners(patients))
+    rows = LabelledRows(sparse.csr_array(x, dtype=float), y.round(), True, RowOwners(patients))
     assert rows.holders.tolist() == [len(set(patients[column])) for column in x.T]
     for column, smallest in zip(x.T, rows.smallest_cells, strict=True):
         cells = [(column == a) & (rows.y == b) for a in (0, 1) for b in (0, 1)]
@@ -48,7 +48,7 @@ def test_elicitation_counts_patients(random):
 
 def test_four_copies_of_each_patient_double_an_elicited_error(random):
     x, y = random.random((50, 3)).round().repeat(4, 0), random.random(50).round().repeat(4)
-    rows = Rows(sparse.csr_array(x), y, True, RowOwners(np.arange(50).repeat(4)))
+    rows = LabelledRows(sparse.csr_array(x), y, True, RowOwners(np.arange(50).repeat(4)))
     assert rows.widening == pytest.approx([2, 2, 2])
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from phenotype_lib.core.errors import PhenoloopError
-from phenotype_lib.elicitation.answers import STRENGTHS, Answer
-from phenotype_lib.elicitation.shapes import Question, View
+from phenotype_lib.elicitation.answers import STRENGTHS, ExpertAnswer
+from phenotype_lib.elicitation.view_records import Question, View
 from phenotype_services.cli.common import table
 from phenotype_services.cli.terminal.loop import Action, Terminal
 
@@ -72,7 +72,11 @@ def _named(feature: Question) -> str:
 
 
 def _said(feature: Question) -> str:
-    return f"[{Answer(feature['answer'], feature['strength'] or 2)}]" if feature["answer"] else ""
+    return (
+        f"[{ExpertAnswer(feature['answer'], feature['strength'] or 2)}]"
+        if feature["answer"]
+        else ""
+    )
 
 
 def _answer(terminal: Terminal, action: str, feature: Question, key: str, strength: str) -> None:

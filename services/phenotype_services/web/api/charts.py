@@ -7,8 +7,8 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from phenotype_lib.diagnostics import blind_review
-from phenotype_lib.diagnostics.blind_review import REPEAT, Progress, Reading, Verdict
-from phenotype_lib.diagnostics.chart_sampling import MOST_CHARTS, ChartPlan, Design, Sampler
+from phenotype_lib.diagnostics.blind_review import REPEAT, Progress, ReviewerView, Verdict
+from phenotype_lib.diagnostics.chart_sampling import MOST_CHARTS, ChartPlan, SampleDesign, Sampler
 from phenotype_lib.diagnostics.stratified import Expected
 from phenotype_services.web.access import Curator, PatientReader, Space, Workers
 from phenotype_services.web.fields import PREFIX, Body, Name, Ref
@@ -55,7 +55,9 @@ def plan_chart_review(
     workspace: Space, _caller: PatientReader, workers: Workers, ref: Ref, asked: Planning
 ) -> ChartPlan:
     """How many charts the sensitivity needs. Nothing is drawn."""
-    return Sampler(workspace, ref, Design(sensitivity=True, **asked.model_dump()), workers).plan()
+    return Sampler(
+        workspace, ref, SampleDesign(sensitivity=True, **asked.model_dump()), workers
+    ).plan()
 
 
 @router.get("/library/{ref:name}/chart-reviews")
@@ -80,13 +82,15 @@ def start_chart_review(
 
 
 @router.get("/chart-reviews/{review}")
-def next_chart(workspace: Space, caller: PatientReader, review: Review) -> Reading:
+def next_chart(workspace: Space, caller: PatientReader, review: Review) -> ReviewerView:
     """Your next chart or, once the review is finished, its result."""
     return blind_review.read(workspace, review, user=caller.name)
 
 
 @router.post("/chart-reviews/{review}/verdicts")
-def judge_chart(workspace: Space, caller: PatientReader, review: Review, asked: Judging) -> Reading:
+def judge_chart(
+    workspace: Space, caller: PatientReader, review: Review, asked: Judging
+) -> ReviewerView:
     """Save a verdict, and get your next chart. It is safe to send again."""
     return blind_review.judge(workspace, review, asked.chart, asked.verdict, user=caller.name)
 
@@ -94,7 +98,7 @@ def judge_chart(workspace: Space, caller: PatientReader, review: Review, asked: 
 @router.post("/chart-reviews/{review}/take-back")
 def take_verdict_back(
     workspace: Space, caller: PatientReader, review: Review, asked: OneChart
-) -> Reading:
+) -> ReviewerView:
     """Remove your verdict, and get that chart again."""
     return blind_review.take_back(workspace, review, asked.chart, user=caller.name)
 
@@ -102,6 +106,6 @@ def take_verdict_back(
 @router.post("/chart-reviews/{review}/finish")
 def finish_chart_review(
     workspace: Space, caller: PatientReader, _role: Curator, review: Review
-) -> Reading:
+) -> ReviewerView:
     """Close the review for good, and attach its result."""
     return blind_review.finish(workspace, review, user=caller.name)

@@ -11,7 +11,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from phenotype_lib.authoring import documents
 from phenotype_lib.authoring.counting import CohortPreview, count_cohort, read_definition
-from phenotype_lib.authoring.documents import Checked, EditorDocument, Kind, Opened
+from phenotype_lib.authoring.documents import CheckedDocument, EditorDocument, Kind, Opened
 from phenotype_lib.authoring.recent_reads import RecentReads
 from phenotype_lib.library.entries import EntrySummary
 from phenotype_lib.workspace import locks
@@ -68,7 +68,7 @@ class Checking(Body):
     """The keys of a rule's or a cohort's file."""
 
 
-class Start(Body):
+class OpenedEntry(Body):
     ref: Annotated[Name, Field(max_length=250)]
     """The draft or version that you read."""
     hash: Hash
@@ -76,7 +76,7 @@ class Start(Body):
 
 
 class Saving(Checking, Overwriting):
-    opened: Start | None = None
+    opened: OpenedEntry | None = None
     """As `GET definitions/REF` gave it. Without it, the name must be new."""
 
 
@@ -112,7 +112,7 @@ def read_definition_file(
 
 
 @router.post("/definition-checks")
-def check_definition(workspace: Space, _caller: Curator, asked: Checking) -> Checked:
+def check_definition(workspace: Space, _caller: Curator, asked: Checking) -> CheckedDocument:
     """A definition in plain English and as YAML, or its first mistake. It reads no patient."""
     return documents.check(workspace, asked.kind, asked.definition)
 

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.interchange.exporting import export
 from phenotype_lib.interchange.importing import ImportReport, import_path
-from phenotype_lib.interchange.writing import Export
+from phenotype_lib.interchange.writing import ExportedFile
 from phenotype_lib.library import DraftConflictError
 from phenotype_services.web.access import Curator, Space, Viewer
 from phenotype_services.web.fields import MAX_UPLOAD, PREFIX, Body, Name, Overwriting, Ref
@@ -98,7 +98,7 @@ def import_file(
 @router.get("/{ref:name}/export")
 def export_entry(
     workspace: Space, caller: Viewer, ref: Ref, options: Annotated[Exporting, Query()]
-) -> Export:
+) -> ExportedFile:
     """The `text` of the file, and `notices` on what its format could not carry."""
     chosen = options.model_dump(exclude={"sql_schema"})
     return export(workspace, ref, user=caller.name, schema=options.sql_schema, **chosen)

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from phenotype_lib import library
 from phenotype_lib.accounts.rules import needs_second_person
 from phenotype_lib.diagnostics import chart_review, impact
-from phenotype_lib.diagnostics.diagnose import Diagnosis, diagnose
+from phenotype_lib.diagnostics.diagnose import DiagnosticsReport, diagnose
 from phenotype_lib.diagnostics.drift import Drift, drift
 from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.models.card import Card, card_of
@@ -110,7 +110,7 @@ def show_diagnostics(
     ref: Ref,
     cohort: str | None = None,
     dataset: str | None = None,
-) -> Diagnosis:
+) -> DiagnosticsReport:
     """Prevalence by year, age and sex, and each code's contribution, in a cohort or a dataset."""
     report = diagnose(
         workspace, [ref], dataset=dataset, cohort=cohort, gate=callers_gate(), executor=workers

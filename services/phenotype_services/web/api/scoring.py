@@ -13,7 +13,7 @@ from phenotype_lib import scoring
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.library.entries import DRAFT, parse_reference
 from phenotype_lib.scoring.explaining import Explanation
-from phenotype_lib.scoring.requests import Scores
+from phenotype_lib.scoring.requests import RequestScores
 from phenotype_lib.workspace import audit
 from phenotype_services.web.access import PatientReader, Space, Workers
 from phenotype_services.web.fields import MAX_UPLOAD, PREFIX, Body, Name, Text, Texts
@@ -79,7 +79,7 @@ class Scoring(Body):
     and systems of sent events that it may leave unread."""
 
 
-class Batch(Scoring):
+class ScoringBatch(Scoring):
     patients: Annotated[list[Patient], Field(min_length=1, max_length=MAX_PATIENTS)]
 
 
@@ -91,8 +91,8 @@ class StoredPatient(Scoring):
 
 @router.post("/scores", max_body_size=MAX_UPLOAD)
 def score_events(
-    workspace: Space, caller: PatientReader, _workers: Workers, batch: Batch
-) -> Scores:
+    workspace: Space, caller: PatientReader, _workers: Workers, batch: ScoringBatch
+) -> RequestScores:
     """Score one patient's events or a batch's, with the reasons. No event is stored."""
     return scoring.score_events(
         workspace,

@@ -13,7 +13,7 @@ from phenotype_lib.core.records import Number
 from phenotype_lib.curation import decisions as curation
 from phenotype_lib.curation import view as curation_view
 from phenotype_lib.elicitation import decisions as elicitation
-from phenotype_lib.elicitation import shapes
+from phenotype_lib.elicitation import view_records
 from phenotype_lib.session import log
 from phenotype_lib.session.engine import Decision, Options, Position
 from phenotype_lib.vocabulary.search import MAX_QUERY
@@ -63,7 +63,7 @@ class Saving(Overwriting):
     notes: Text | None = None
 
 
-class ElicitationView(Position, shapes.View):
+class ElicitationView(Position, view_records.View):
     """An elicitation's state, and its round of `questions`."""
 
 
@@ -83,11 +83,11 @@ class SessionList(TypedDict):
 
 
 class DecisionLog(TypedDict):
-    decisions: list[log.Entry]
+    decisions: list[log.LogEntry]
 
 
 class Matches(TypedDict):
-    matches: list[curation_view.Code] | list[shapes.Question]
+    matches: list[curation_view.Code] | list[view_records.Question]
 
 
 class Seeds(TypedDict):

@@ -52,7 +52,7 @@ def command(
     --sensitivity or --margin alone says how many charts are needed, and draws none.
     """
     from phenotype_lib.diagnostics import blind_review, chart_review
-    from phenotype_lib.diagnostics.chart_sampling import Design, Sampler
+    from phenotype_lib.diagnostics.chart_sampling import SampleDesign, Sampler
 
     workspace, user = call.workspace, call.user
     design = {key: value for key, value in options.items() if value is not None}
@@ -86,7 +86,7 @@ def command(
         assert result
         call.emit(result, f"Attached to {ref}. {review_text(result)}")
     elif design["sensitivity"] or "margin" in design:
-        plan = Sampler(workspace, ref, Design(**design), call.executor).plan()
+        plan = Sampler(workspace, ref, SampleDesign(**design), call.executor).plan()
         call.emit(plan, plan_text(plan))
     else:
         _show(call, ref)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def command(call: Invocation, ref: str, other: str | None, cohort: str | None) -> None:
     """Compare two versions, or a draft or version with the one before it."""
     from phenotype_lib.review.diff import diff
-    from phenotype_services.cli.model_diagnostics import impact_text
+    from phenotype_services.cli.diagnostics_text import impact_text
 
     executor = call.executor if cohort else SERIAL
     found = diff(call.workspace, ref, other, cohort=cohort, executor=executor)

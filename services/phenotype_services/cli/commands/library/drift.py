@@ -3,7 +3,7 @@
 import click
 
 from phenotype_services.cli.common import Invocation, invocation
-from phenotype_services.cli.model_diagnostics import drift_text
+from phenotype_services.cli.diagnostics_text import drift_text
 from phenotype_services.cli.model_options import gate_of, gate_option
 
 

@@ -66,7 +66,7 @@ Printed:
   sheet: The table as rows of text.
   markdown: The table as a Markdown file.
   csv: The table as a CSV file.
-Sheet:
+TextTable:
   title: The table's title.
   header: The columns' titles.
   rows: Each row's cells.
@@ -88,7 +88,7 @@ Row:
   level: Its level, such as an age band.
   cells: One for each column.
   standardised_difference: Between the two `compared` columns.
-Cell:
+TableOneCell:
   share: That count's share of the column's members.
   mean: The mean, in the row of one.
   sd: Its standard deviation.

@@ -4,7 +4,7 @@ show_diagnostics:
   dataset: Count among this dataset's patients.
 show_drift:
   dataset: The newer dataset.
-Diagnosis:
+DiagnosticsReport:
   patients: The patients of the cohort, or else of the dataset.
   definitions: The entry or, for a model, each of its concepts.
 Prevalence:
@@ -118,7 +118,7 @@ Progress:
   judged_charts: Those with a verdict.
   charts_to_repeat: Those that a second reviewer is to repeat.
   repeated_charts: Those with a second verdict.
-Reading:
+ReviewerView:
   result: The accuracy, once the review is finished.
 Chart:
   chart: The chart's number. Quote it with your verdict.

@@ -116,5 +116,5 @@ ImportReport:
   format: The format that the file was read as.
   entries: The drafts that were saved.
   notices: What was left out or assumed.
-Export:
+ExportedFile:
   text: The file's content.

@@ -75,11 +75,11 @@ CurvePoint:
 AllCodesFit:
   codes: How many codes that model reads.
   training_patients: The patients that it was fitted on.
-Comparison:
+ModelComparison:
   model: The measure of this model.
   all_codes: The measure of the model of all codes.
 
-Batch:
+ScoringBatch:
   patients: The patients to score.
 Patient:
   patient_id: An id of your choosing. It comes back with the result.
@@ -106,12 +106,12 @@ Event:
   record_type: The kind of record that it came from.
   standard_code: The standard code beside your own, as SYSTEM:code.
   domain: Such as `condition` or `drug`, where the system does not show it.
-Context:
+ScoreContext:
   model: The model that scored.
   as_of: The last day whose events counted, if there was one.
   draft: Whether the model is unapproved.
   warnings: What to check before the scores are used.
-Scores:
+RequestScores:
   results: One for each patient, or for each episode.
   unscored: Those who could not be scored.
 Unscored:

@@ -25,7 +25,7 @@ Position:
   can_undo: Whether there is a decision to undo.
 DecisionLog:
   decisions: The oldest first.
-Entry:
+LogEntry:
   step: Its place in the log.
   request_id: As it was sent.
   decision: As `POST sessions/ID/decisions` takes it.
@@ -159,7 +159,7 @@ Question:
   strength: Its strength, from 1 to 3.
 Weight:
   low: The lower end of the weight's approximate 95% interval.
-Validation:
+ValidationFigures:
   metric: R² for a numeric outcome, and the AUC for a binary one.
   patients: The patients of that part.
   before: The metric with no answers.

@@ -11,7 +11,7 @@ from phenotype_lib.elicitation.gaussian import column_variance
 
 
 @dataclass(frozen=True)
-class Patients:
+class PatientMatrix:
     counts: sparse.csr_array
     """Patients × codes."""
     labels: Array
@@ -21,10 +21,10 @@ class Patients:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, rows: Array) -> "Patients":
-        return Patients(self.counts[rows], self.labels[rows], self.concepts[rows])
+    def take(self, rows: Array) -> "PatientMatrix":
+        return PatientMatrix(self.counts[rows], self.labels[rows], self.concepts[rows])
 
-    def sample(self, most: int, random: np.random.Generator) -> "Patients":
+    def sample(self, most: int, random: np.random.Generator) -> "PatientMatrix":
         """Where the outcome is rare, its patients are kept before the others."""
         shuffled = random.permutation(len(self))
         place = np.empty(len(self), np.intp)

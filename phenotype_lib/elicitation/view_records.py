@@ -51,7 +51,7 @@ class Weight(Question):
     """With `low`, an approximate 95% interval."""
 
 
-class Validation(TypedDict):
+class ValidationFigures(TypedDict):
     """The model on the validation part. The figures are None when that part is too small."""
 
     metric: Literal["r2", "auc"]
@@ -82,7 +82,7 @@ class View(TypedDict):
     """Every answer so far, the latest first."""
     weights: list[Weight]
     """The features that move predictions most, the largest first."""
-    validation: Validation
+    validation: ValidationFigures
     history: list[Point]
     """The validation metric with no answers, and after each finished round."""
     helping: bool | None

@@ -6,7 +6,11 @@ from typing import TYPE_CHECKING
 from phenotype_services.cli.common import table
 
 if TYPE_CHECKING:
-    from phenotype_lib.diagnostics.diagnose import DefinitionDiagnosis, Diagnosis, Prevalence
+    from phenotype_lib.diagnostics.diagnose import (
+        DefinitionDiagnosis,
+        DiagnosticsReport,
+        Prevalence,
+    )
     from phenotype_lib.diagnostics.drift import DefinitionDrift, Drift
     from phenotype_lib.diagnostics.impact import Impact
 
@@ -14,7 +18,7 @@ HIDDEN = "few"
 MOST_OVERLAPS, NAME_WIDTH = 10, 60
 
 
-def diagnosis_text(found: "Diagnosis") -> str:
+def diagnosis_text(found: "DiagnosticsReport") -> str:
     where = (
         f"the cohort {found['cohort']}" if found["cohort"] else f"the dataset {found['dataset']}"
     )

@@ -1,4 +1,4 @@
-"""Takes in versions that another workspace approved, with their numbers and hashes."""
+"""Imports versions that another workspace approved, with their numbers and hashes."""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""The factors that are not Gaussian, and the Gaussians that stand in for them.
+"""The factors of expectation propagation that are not Gaussian, and their Gaussian stand-ins.
 
 Each function takes the cavity (the posterior without that factor) and returns the natural
 parameters, precision and precision × mean, of the Gaussian that gives the same first two
