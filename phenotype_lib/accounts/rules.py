@@ -10,8 +10,12 @@ class ForbiddenError(PhenoloopError):
     """Someone else may do this, but not this user."""
 
 
+def has_role(account: Account, role: Role) -> bool:
+    return ROLES.index(account.role) >= ROLES.index(role)
+
+
 def require_role(account: Account, role: Role) -> None:
-    if ROLES.index(account.role) < ROLES.index(role):
+    if not has_role(account, role):
         raise ForbiddenError(
             f"This needs the role {role}, and yours is {account.role}. Ask an admin to change it."
         )

@@ -1,5 +1,7 @@
 """What must be true of a spec and a dataset together, and of the cohort that they give."""
 
+from typing import NoReturn
+
 import polars as pl
 
 from phenotype_lib.cohort.external_labels import ExternalLabels
@@ -15,6 +17,14 @@ from phenotype_lib.dataset import Dataset
 from phenotype_lib.engine.evaluator import needs_index
 from phenotype_lib.engine.needs import criteria_of
 from phenotype_lib.vocabulary import Vocabulary
+
+
+class UnusableCohortError(PhenoloopError):
+    """Its message has exact counts and codes from the data."""
+
+    def __init__(self, message: str, without_counts: str = "") -> None:
+        super().__init__(message)
+        self.without_counts = without_counts
 
 
 def unmatched(spec: CohortDefinition, codes: pl.DataFrame) -> dict[str, list[str]]:
@@ -108,25 +118,31 @@ def require_usable(report: CohortReport) -> None:
     name, attrition, outcome = report["name"], report["attrition"], report["outcome"]
     steps = [f"{row['patients']:>11,}  {row['step']}" for row in attrition]
     notes = "\n".join(["", *steps, *notes_on(report), *unmapped_lines(report)])
+
+    def refuse(cause: str, counted_cause: str = "") -> NoReturn:
+        plain = "\n".join([cause, *notes_on(report)])
+        raise UnusableCohortError((counted_cause or cause) + notes, plain)
+
     if not attrition[-1]["patients"]:
         emptied = next(row for row in attrition if not row["patients"])
-        raise PhenoloopError(
+        refuse(
             f'The cohort {name!r} is empty: nobody remains after "{emptied["step"]}". '
-            f"Check that rule's codes and days.{notes}"
+            "Check that rule's codes and days."
         )
     if not outcome:
         return
     if not (labelled := outcome["labelled_patients"]):
-        raise PhenoloopError(
+        refuse(
             f"No patient of the cohort {name!r} has a label: the label column is blank, or every "
             "outcome window outlasts the data or the patient's observation. Check `outcome.days` "
-            f"and `outcome.follow_up`.{notes}"
+            "and `outcome.follow_up`."
         )
     positive = outcome.get("positive_patients")
     everyone = positive and not outcome.get("negative_patients", labelled - positive)
     if positive == 0 or (everyone and report["outcome_kind"] != TIME_TO_EVENT):
-        raise PhenoloopError(
-            f"The label of the cohort {name!r} has one class: all {labelled:,} labelled patients "
-            f"are {int(bool(positive))}. Check the outcome, or leave it out to "
-            f"curate without one.{notes}"
+        start = f"The label of the cohort {name!r} has one class: all"
+        end = (
+            f"labelled patients are {int(bool(positive))}. Check the outcome, or leave it out to "
+            "curate without one."
         )
+        refuse(f"{start} {end}", f"{start} {labelled:,} {end}")

@@ -1,8 +1,10 @@
 """How a step is run over shards. The caller chooses; the step is written once."""
 
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from threading import Lock
 from types import SimpleNamespace
 from typing import Any, Protocol, TypeVar
 
@@ -21,8 +23,33 @@ class Executor(Protocol):
         """
 
 
+_REPORT: ContextVar[Callable[[int, int], None] | None] = ContextVar("report", default=None)
+
+
+@contextmanager
+def reporting_progress(report: Callable[[int, int], None]) -> Iterator[None]:
+    """In the block, `report(done, total)` follows each step. It may raise to stop the work."""
+    before = _REPORT.set(report)
+    try:
+        yield
+    finally:
+        _REPORT.reset(before)
+
+
+class _Tally:
+    def __init__(self, total: int, report: Callable[[int, int], None]) -> None:
+        self.done, self.total, self.report, self.lock = 0, total, report, Lock()
+
+    def update(self) -> None:
+        with self.lock:
+            self.done += 1
+            self.report(self.done, self.total)
+
+
 def progress(total: int, label: str) -> AbstractContextManager[Any]:
     """A bar on standard error that appears only in a terminal, and only for long work."""
+    if report := _REPORT.get():
+        return nullcontext(_Tally(total, report))
     if not sys.stderr.isatty():
         return nullcontext(SimpleNamespace(update=lambda *_: None))
     from tqdm import tqdm

@@ -82,11 +82,13 @@ def validate(
     cohort: str | None = None,
     disagreements: File | None = None,
     size: int = SAMPLE_SIZE,
+    known_as: str | None = None,
     executor: Executor = SERIAL,
 ) -> Validation:
     """With exact counts. Each definition's tables are attached to its hash.
 
-    `disagreements` is a private CSV file to write, of up to `size` patients.
+    `disagreements` is a private CSV file to write, of up to `size` patients. A result replaces
+    that of an earlier file at the same path or, for a passing copy, `known_as` the same.
     """
     entries = _entries(workspace, refs)
     if disagreements:
@@ -112,7 +114,7 @@ def validate(
     for entry in entries:
         stored: StoredValidation = {
             "population": where,
-            "file": content_hash([str(path.resolve()), column]),
+            "file": content_hash([known_as or str(path.resolve()), column]),
             "labels": judged.hash,
             "cells": cells_of(patients["label"], patients[entry.ref]),
             "held_out": cells_of(held_out["label"], held_out[entry.ref]),

@@ -10,7 +10,7 @@ from phenotype_lib.library.catalogue import (
 )
 from phenotype_lib.library.conflicts import REFUSE, Base, DraftConflictError, OnConflict
 from phenotype_lib.library.definitions import Concept, Definition, ModelDefinition, Rule
-from phenotype_lib.library.drafts import discard_draft, save_draft, save_drafts
+from phenotype_lib.library.drafts import discard_draft, rename_draft, save_draft, save_drafts
 from phenotype_lib.library.entries import Draft, Entry
 from phenotype_lib.library.evidence import Attachment, attach, attachments
 from phenotype_lib.library.provenance import CodeDecision, Provenance
@@ -40,6 +40,7 @@ __all__ = [
     "get_draft",
     "history",
     "list_entries",
+    "rename_draft",
     "save_draft",
     "save_drafts",
 ]

@@ -1,4 +1,4 @@
-"""Saves, edits and discards drafts. A name has at most one."""
+"""Saves, edits, renames and discards drafts. A name has at most one."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from sqlalchemy import Connection, exists, select
 from phenotype_lib.core.codes import expand, is_pattern
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import Count, map_codes
-from phenotype_lib.library import writes
+from phenotype_lib.library import renaming, writes
 from phenotype_lib.library.catalogue import NO_REVIEW, PENDING, VOID, read_working, review_state
 from phenotype_lib.library.conflicts import (
     MERGE,
@@ -41,10 +41,12 @@ from phenotype_lib.workspace.schema.library import drafts, names, versions
 class Write:
     name: str
     draft: Draft | None
-    """Prepared. None discards the draft."""
+    """Prepared. None takes the draft from this name."""
     base: Base | None
     """None for what builds on no draft, and is meant to follow whichever version is in use."""
     wildcards: Sequence[str] = ()
+    moves_to: Draft | None = None
+    """Without `draft`: what is taken goes on under this one's name. Else it is discarded."""
 
 
 def save_draft(
@@ -91,14 +93,29 @@ def discard_draft(
     return write_drafts(workspace, [Write(writes.draft_name(name), None, base)], user, REFUSE)[0]
 
 
+def rename_draft(
+    workspace: Workspace, name: str, new_name: str, *, user: str, expected_hash: str | None = None
+) -> Entry:
+    """Move a draft to a name that is not in use, on the terms of `discard_draft`.
+
+    It voids a pending review. Versions keep their name.
+    """
+    name, base = writes.draft_name(name), Base(expected_hash) if expected_hash else None
+    with workspace.db.connect() as db:
+        target = Draft(entry_name(new_name), writes.required_draft(db, name).definition)
+    return write_drafts(workspace, [Write(name, None, base, moves_to=target)], user, REFUSE)[0]
+
+
 def write_drafts(
     workspace: Workspace, pending: Sequence[Write], user: str, on_conflict: OnConflict
 ) -> list[Entry]:
     """Every write to a draft comes here, and overwrites only what its base or the user allows."""
-    kinds = {write.name: write.draft.definition.kind for write in pending if write.draft}
-    _refuse_ids(workspace, [write.draft for write in pending if write.draft])
-    with writes.claiming(workspace, kinds) as db:
-        writes.lock(db, {write.name for write in pending} - kinds.keys())
+    new = [draft for write in pending if (draft := write.draft or write.moves_to)]
+    kinds = {draft.name: draft.definition.kind for draft in new}
+    leaving = {write.name for write in pending} - kinds.keys()
+    _refuse_ids(workspace, new)
+    with writes.claiming(workspace, kinds, leaving=leaving) as db:
+        writes.lock(db, leaving)
         written, conflicts = [], []
         for write in pending:
             current = (
@@ -237,11 +254,7 @@ def _apply(
     before = None if current is None or current.version else current
     if draft is None:
         assert before
-        db.execute(drafts.delete().where(is_this))
-        has_versions = exists().where(versions.c.name == write.name)
-        db.execute(names.delete().where(names.c.name == write.name, ~has_versions))
-        writes.record(db, user, "discard", before)
-        return before
+        return _take_away(db, before, write.moves_to, user)
     if before and before.review_hash == _review_hash(draft):
         return before
     credited = before.authors if before and (builds_on_it or _keeps_text_of(draft, before)) else ()
@@ -265,6 +278,20 @@ def _apply(
     db.execute(drafts.insert(), writes.content_row(entry) | row)
     writes.record(db, user, "save", entry, "This ended the review." * (review == PENDING))
     return entry
+
+
+def _take_away(db: Connection, draft: Entry, moves_to: Draft | None, user: str) -> Entry:
+    name = draft.name
+    if moves_to is None:
+        writes.record(db, user, "discard", draft)
+    elif moves_to.definition.kind != draft.kind:  # the new name was claimed for another kind
+        raise writes.changed(name)
+    else:
+        draft = renaming.move(db, draft, moves_to.name, user)
+    db.execute(drafts.delete().where(drafts.c.name == name))
+    has_versions = exists().where(versions.c.name == name)
+    db.execute(names.delete().where(names.c.name == name, ~has_versions))
+    return draft
 
 
 def _keeps_text_of(draft: Draft, replaced: Entry) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from importlib import import_module
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import ColumnElement, Connection, func, select
 from typing_extensions import TypedDict
 
 from phenotype_lib.core.errors import ConflictError, PhenoloopError
@@ -20,11 +20,16 @@ _NAMES_LOCK = 0x6E616D6573
 
 @contextmanager
 def claiming(
-    workspace: Workspace, kind_of_name: Mapping[str, str], *, from_one_library: bool = False
+    workspace: Workspace,
+    kind_of_name: Mapping[str, str],
+    *,
+    from_one_library: bool = False,
+    leaving: Set[str] = frozenset(),
 ) -> Iterator[Connection]:
     """A transaction that has these names to itself, and creates those that are new.
 
-    A new name must not look like another. Names `from_one_library` may look like each other.
+    A new name must not look like another. Names `from_one_library` may look like each other,
+    and the drafts that are `leaving` their names do not count.
     """
     with workspace.db.begin() as db:
         if db.dialect.name == "postgresql":  # no row stands for the names that look alike
@@ -38,12 +43,15 @@ def claiming(
                 raise PhenoloopError(
                     f"The name {name!r} belongs to a {taken}. Give this {kind} another name."
                 )
-        _refuse_look_alikes(db, kind_of_name.keys(), from_one_library)
+        _refuse_look_alikes(db, kind_of_name.keys(), from_one_library, leaving)
         yield db
 
 
-def _refuse_look_alikes(db: Connection, wanted: Set[str], from_one_library: bool) -> None:
-    used = set(db.scalars(select(tables.drafts.c.name).union(select(tables.versions.c.name))))
+def _refuse_look_alikes(
+    db: Connection, wanted: Set[str], from_one_library: bool, leaving: Set[str]
+) -> None:
+    staying = select(tables.drafts.c.name).where(tables.drafts.c.name.not_in(leaving))
+    used = set(db.scalars(staying.union(select(tables.versions.c.name))))
     spellings = {name_key(name): name for name in used - (wanted if from_one_library else set())}
     for name in sorted(wanted - used):
         if other := spellings.get(name_key(name)):
@@ -129,11 +137,19 @@ class HistoryLine(TypedDict):
 
 def history(workspace: Workspace, name: str) -> list[HistoryLine]:
     """All that happened to a name, comments included, the oldest first."""
+    is_this = tables.history.c.name == parse_reference(name)[0]
+    return [line for _, line in history_lines(workspace, is_this)]
+
+
+def history_lines(
+    workspace: Workspace, condition: ColumnElement[bool]
+) -> list[tuple[str, HistoryLine]]:
+    """Each with its name, the oldest first."""
     rows = tables.history
-    columns = rows.c[tuple(HistoryLine.__annotations__)]
-    query = select(*columns).where(rows.c.name == parse_reference(name)[0]).order_by(rows.c.id)
+    columns = rows.c[("name", *HistoryLine.__annotations__)]
     with workspace.db.connect() as db:
-        return [
-            HistoryLine(action=action, version=version, hash=hash, user=user, at=at, text=text)
-            for action, version, hash, user, at, text in db.execute(query)
-        ]
+        found = db.execute(select(*columns).where(condition).order_by(rows.c.id)).all()
+    return [
+        (name, HistoryLine(action=action, version=version, hash=hash, user=user, at=at, text=text))
+        for name, action, version, hash, user, at, text in found
+    ]

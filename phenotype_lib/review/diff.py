@@ -7,7 +7,8 @@ from typing_extensions import TypedDict
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import SERIAL, Executor
 from phenotype_lib.core.records import Number
-from phenotype_lib.criteria import Count, Phenotype
+from phenotype_lib.criteria import CohortDefinition, Count, Phenotype
+from phenotype_lib.criteria.wording import days_text
 from phenotype_lib.diagnostics.impact import Impact, impact
 from phenotype_lib.disclosure.disclosure import all_codes
 from phenotype_lib.disclosure.readers import Reader
@@ -126,6 +127,8 @@ def _facts(entry: Entry) -> dict[str, str | int]:
     facts: dict[str, str | int]
     if isinstance(definition, Count):
         facts = {"threshold": definition.least, "unit": definition.unit}
+    elif isinstance(definition, CohortDefinition):
+        facts = {"cohort": "\n".join(outline(definition))} | _settings(definition)
     elif not isinstance(definition, ModelDefinition):
         facts = {definition.kind: "\n".join(outline(definition))}
     else:
@@ -138,4 +141,17 @@ def _facts(entry: Entry) -> dict[str, str | int]:
         "tuned for": provenance.tuned_for,
         "notes": provenance.notes,
         "references": "\n".join(provenance.references),
+    }
+
+
+def _settings(cohort: CohortDefinition) -> dict[str, str | int]:
+    """What its outline does not say."""
+    return {
+        "feature window": days_text(cohort.days),
+        "covariates": ", ".join(cohort.covariates),
+        "least patients of a proposed code": cohort.min_patients,
+        "least prevalence of a proposed code": f"{cohort.min_prevalence:g}",
+        "codes of the matrix": cohort.matrix_codes or "",
+        "rules may look past the index": "yes" if cohort.allow_future else "no",
+        "lists may have one ICD era": "yes" if cohort.allow_single_icd_era else "no",
     }

@@ -16,6 +16,7 @@ from phenotype_lib.workspace import Workspace
 from phenotype_services.sessions.host import SessionHost
 from phenotype_services.web import api, operations, pages, reference, sign_in
 from phenotype_services.web.api.definitions import Previews
+from phenotype_services.web.builder import Builder
 from phenotype_services.web.errors import REFUSALS, handle_errors
 from phenotype_services.web.fields import MAX_BODY
 from phenotype_services.web.guard import Guard
@@ -32,6 +33,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     """A request holds a thread while its actor starts, so each live session brings two."""
     anyio.to_thread.current_default_thread_limiter().total_tokens += 2 * app.state.sessions.capacity
     yield
+    await anyio.to_thread.run_sync(app.state.builder.close)
 
 
 def create_app(
@@ -51,7 +53,7 @@ def create_app(
     app.state.workspace, app.state.sessions = workspace, sessions
     app.state.site, app.state.provider = site, provider
     app.state.heavy_work = asyncio.Semaphore(HEAVY_AT_ONCE)
-    app.state.previews = Previews()
+    app.state.previews, app.state.builder = Previews(), Builder(workspace)
     app.state.throttle = Throttle(workspace)
     app.state.metrics = Metrics(sessions.__len__, sessions.capacity)
 

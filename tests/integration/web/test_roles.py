@@ -35,7 +35,10 @@ TABLE = """
     patient-level  POST library/_/chart-plan, GET library/_/chart-reviews, GET chart-reviews/_
     patient-level  POST chart-reviews/_/verdicts, POST chart-reviews/_/take-back
     patient-level+curator  POST library/_/chart-reviews, POST chart-reviews/_/finish
-    viewer         GET /charts/_
+    patient-level+curator  POST library/_/validations
+    viewer         GET /charts/_, GET /compare, GET /builds/_, GET /data, GET datasets/_/overview
+    viewer         GET review-queue
+    curator        GET builds, POST builds, GET builds/_, DELETE builds/_, POST library/_/rename
     browser        PUT me/password, POST me/tokens, POST /sign-out
 """
 ADMITTED = {

@@ -1,4 +1,4 @@
-"""Chart reviews in the browser, with their charts and verdicts."""
+"""Chart reviews in the browser, with their charts and verdicts; and builds from there."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -34,4 +34,20 @@ def upgrade() -> None:
         sa.Column("chart", sa.Integer, chart, nullable=False),
         *(sa.Column(name, sa.String, nullable=False) for name in ("user", "verdict", "at")),
         sa.UniqueConstraint("chart", "user", name=op.f("uq_chart_verdicts_chart_user")),
+    )
+    _create_builds()
+
+
+def _create_builds() -> None:
+    texts = ("dataset", "cohort", "user", "state", "asked_at")
+    numbers = ("version", "shards", "done_shards")
+    op.create_table(
+        "builds",
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("id", sa.String, nullable=False),
+        sa.Column("name", sa.String, nullable=False, index=True),
+        *(sa.Column(name, sa.String, nullable=False) for name in texts),
+        *(sa.Column(name, sa.Integer, nullable=False) for name in numbers),
+        *(sa.Column(name, sa.String) for name in ("finished_at", "error")),
+        sa.UniqueConstraint("id", name=op.f("uq_builds_id")),
     )

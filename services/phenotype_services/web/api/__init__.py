@@ -3,6 +3,7 @@
 from phenotype_services.web.api import (
     account,
     admin,
+    builds,
     charts,
     cohorts,
     definitions,
@@ -13,14 +14,17 @@ from phenotype_services.web.api import (
     scoring,
     sessions,
     study_tables,
+    validation,
     vocabulary,
 )
 
 _MODULES = (
     cohorts,
+    builds,
     vocabulary,
     sessions,
     library,
+    validation,
     review,
     exchange,
     definitions,

@@ -1,9 +1,10 @@
-"""Datasets and cohorts. The data team makes them, from files, on the command line."""
+"""Reading datasets and built cohorts."""
 
 from typing_extensions import TypedDict
 
 from phenotype_lib import cohort as cohorts
 from phenotype_lib import dataset as datasets
+from phenotype_lib.authoring.data_overview import DataOverview, overview
 from phenotype_lib.cohort.report import CohortSummary
 from phenotype_lib.dataset.records import DatasetSummary
 from phenotype_lib.ingest.report import QualityReport, quality
@@ -45,6 +46,12 @@ def list_datasets(workspace: Space, _caller: Viewer) -> DatasetList:
 def show_dataset(workspace: Space, _caller: Viewer, dataset: str) -> QualityReport:
     """A dataset's quality report: its events by system and year."""
     return quality(datasets.open_dataset(workspace, dataset))
+
+
+@router.get("/datasets/{dataset:name}/overview")
+def show_data_overview(workspace: Space, _caller: Viewer, dataset: str) -> DataOverview:
+    """A dataset's events by month, its last loads, and the cohorts that were built on it."""
+    return overview(workspace, dataset)
 
 
 def _shown(cohort: cohorts.Cohort) -> CohortSummary:

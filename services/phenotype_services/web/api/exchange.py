@@ -1,6 +1,9 @@
 """Definitions in other tools' formats."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import Depends, Query, Request
@@ -11,6 +14,7 @@ from phenotype_lib.interchange.exporting import export
 from phenotype_lib.interchange.importing import ImportReport, import_path
 from phenotype_lib.interchange.writing import ExportedFile
 from phenotype_lib.library import DraftConflictError
+from phenotype_lib.workspace import Workspace
 from phenotype_services.web.access import Curator, Space, Viewer
 from phenotype_services.web.fields import MAX_UPLOAD, PREFIX, Body, Name, Overwriting, Ref
 from phenotype_services.web.small_cell_suppression import gated_router
@@ -66,6 +70,19 @@ FILE_BODY = {"requestBody": {"required": True, "content": _FILE}}
 FileContent = Annotated[bytes, Depends(_file)]
 
 
+@contextmanager
+def uploaded(workspace: Workspace, filename: str, content: bytes) -> Iterator[Path]:
+    """A private file for the length of the block. Errors do not name its folder."""
+    with workspace.scratch() as folder:
+        (path := folder / filename).write_bytes(content)
+        try:
+            yield path
+        except DraftConflictError:
+            raise
+        except PhenoloopError as error:
+            raise type(error)(str(error).replace(f"{folder}/", "")) from None
+
+
 @router.post(
     "",
     status_code=201,
@@ -84,15 +101,9 @@ def import_file(
             "A published library brings approved versions, so only `phenoloop library import` "
             "takes one."
         )
-    with workspace.scratch() as folder:
-        (path := folder / options.filename).write_bytes(content)
+    with uploaded(workspace, options.filename, content) as path:
         chosen = options.model_dump(exclude={"filename"})
-        try:
-            return import_path(workspace, path, user=caller.name, **chosen).to_json()
-        except DraftConflictError:
-            raise
-        except PhenoloopError as error:
-            raise type(error)(str(error).replace(f"{folder}/", "")) from None
+        return import_path(workspace, path, user=caller.name, **chosen).to_json()
 
 
 @router.get("/{ref:name}/export")

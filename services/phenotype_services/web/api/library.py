@@ -16,6 +16,7 @@ from phenotype_lib.models.card import Card, card_of
 from phenotype_lib.models.lookup import find_definitions
 from phenotype_lib.review.describe import SharedDescription, describe
 from phenotype_lib.review.diff import Diff, diff
+from phenotype_lib.review.queue import Turn, last_turn
 from phenotype_services.web.access import Space, Viewer, Workers
 from phenotype_services.web.fields import PREFIX, Name, Ref
 from phenotype_services.web.small_cell_suppression import callers_gate, callers_reader, gated_router
@@ -31,6 +32,8 @@ class EntryView(SharedDescription):
     cohort: str | None
     chart_review: chart_review.ChartReviews | None
     needs_second_person: bool
+    turn: Turn | None
+    """The last step of a draft's review, if one was asked for."""
 
 
 @router.get("")
@@ -59,6 +62,7 @@ def show_entry(workspace: Space, caller: Viewer, ref: Ref) -> EntryView:
     return shared | {
         "cohort": origin.get("cohort") or origin.get("curated_on"),
         "chart_review": chart_review.published(workspace, entry, callers_gate()),
+        "turn": None if entry.version else last_turn(shown["history"]),
         "needs_second_person": any(
             needs_second_person(workspace, author=author, approver=caller.name)
             for author in entry.authors

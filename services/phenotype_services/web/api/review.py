@@ -6,12 +6,14 @@ from pydantic import Field, StrictBool
 from typing_extensions import TypedDict
 
 from phenotype_lib import library, review
+from phenotype_lib.accounts.rules import has_role
 from phenotype_lib.core.records import Number
 from phenotype_lib.library.editing import edit
 from phenotype_lib.library.entries import EntrySummary
 from phenotype_lib.models.fitting import fit
 from phenotype_lib.review.life_cycle import release_texts
 from phenotype_lib.review.previewing import Preview, preview
+from phenotype_lib.review.queue import ReviewQueue, review_queue
 from phenotype_services.web.access import Approver, Curator, Space, Viewer, Workers
 from phenotype_services.web.fields import (
     PREFIX,
@@ -42,6 +44,13 @@ class Edit(Overwriting):
     references: Texts = Field(default_factory=list)
     hash: Hash | None = None
     """The `review_hash` or `hash` of what you read. If it has changed since: 409."""
+
+
+class Renaming(Body):
+    name: Name
+    """One that the library does not have."""
+    hash: Hash | None = None
+    """The `review_hash` or `hash` of the draft that you read. Needed for others' work."""
 
 
 class Fitting(Overwriting):
@@ -102,6 +111,14 @@ def discard_draft(
     return library.discard_draft(workspace, ref, user=caller.name, expected_hash=hash).summary()
 
 
+@router.post("/library/{ref:name}/rename")
+def rename_draft(workspace: Space, caller: Curator, ref: Ref, asked: Renaming) -> EntrySummary:
+    """Give a draft another name. This voids a pending review, and versions keep their name."""
+    return library.rename_draft(
+        workspace, ref, asked.name, user=caller.name, expected_hash=asked.hash
+    ).summary()
+
+
 @router.post("/cohorts/{cohort:name}/models", status_code=201)
 def fit_model(
     workspace: Space, caller: Curator, workers: Workers, cohort: str, fitting: Fitting
@@ -110,6 +127,13 @@ def fit_model(
     options = fitting.model_dump(exclude=set(Overwriting.model_fields))
     options["on_conflict"] = fitting.on_conflict
     return fit(workspace, cohort=cohort, user=caller.name, executor=workers, **options).summary()
+
+
+@router.get("/review-queue")
+def show_review_queue(workspace: Space, caller: Viewer) -> ReviewQueue:
+    """The drafts by whose turn it is: what waits for you, and what came back to you."""
+    approves = has_role(caller, "approver")
+    return review_queue(workspace, caller.name, approves=approves, reader=callers_reader())
 
 
 @router.post("/library/{ref:name}/submit")

@@ -2,7 +2,7 @@
 
 import { get, path, post } from "../parts/api.js";
 import { h } from "../parts/dom.js";
-import { form } from "../parts/forms.js";
+import { form, uploadName } from "../parts/forms.js";
 import { card, heading } from "../parts/widgets.js";
 import { TEMPLATES } from "./templates.js";
 
@@ -30,8 +30,7 @@ export async function starts(begin) {
     );
   const written = entries.filter(({ kind }) => kind === "rule" || kind === "cohort");
   const open = async ({ file }) => {
-    const [, stem, ending] = /^(.{0,60}).*\.(\w+)$/s.exec(file.name) ?? [];
-    begin(await readFile(ending ? `${stem}.${ending}` : "file.yaml", file));
+    begin(await readFile(/\.\w+$/.test(file.name) ? uploadName(file) : "file.yaml", file));
   };
   const file = h("input", { type: "file", name: "file", required: true, accept: ".json,.yaml,.yml" });
   return [

@@ -3,9 +3,10 @@
 import { get, may, me, path, post, send } from "../parts/api.js";
 import { settling } from "../parts/conflict.js";
 import { h } from "../parts/dom.js";
-import { dialog, field } from "../parts/forms.js";
+import { dialog, field, uploadName } from "../parts/forms.js";
 import { openSession } from "../parts/session.js";
 import { select } from "../parts/widgets.js";
+import { pageOf } from "./links.js";
 import { cohortPicker } from "./on-cohort.js";
 
 const FORMATS = {
@@ -111,10 +112,43 @@ export function discardButton(entry) {
   return may("curator") && opens("Discard", open, "button.quiet");
 }
 
+export function renameButton(entry) {
+  const submit = async ({ name }) => {
+    const asked = { name, hash: entry.review_hash };
+    const renamed = await post(path`library/${entry.ref}/rename`, asked).catch((error) => {
+      if (!error.conflicts) throw error;
+      throw new Error(`${error.conflicts[0].text} It was not renamed. Reload to read it.`);
+    });
+    location.replace(pageOf(renamed));
+  };
+  const open = () =>
+    dialog(
+      { title: `Rename the draft of ${entry.name}`, confirm: "Rename", submit },
+      field("New name", "name", { value: entry.name, required: true, maxlength: 200 }),
+      entry.versions.length > 0 &&
+        h("p.notice.warn", `The versions of ${entry.name} keep their name, so this becomes an entry of its own.`),
+      entry.state === "in_review" && h("p.notice.warn", "This ends its review. Ask for another."),
+      !entry.authors.includes(me.name) &&
+        h("p.notice.warn", "You become one of its authors, so someone else must approve it."),
+    );
+  return may("curator") && opens("Rename", open, "button.quiet");
+}
+
+export function compareLink(entry) {
+  const hasOther = entry.versions.length + entry.has_draft > 1;
+  return hasOther && h("a.button", { href: comparePage(entry) }, "Compare");
+}
+
+/** A first version has none before it, so it is compared with what came next. */
+function comparePage({ name, ref, version, versions }) {
+  if (version !== 1) return path`/compare?to=${ref}`;
+  return path`/compare?from=${ref}&to=${`${name}@${versions[1]?.version ?? "draft"}`}`;
+}
+
 export function importButton() {
   const submit = async ({ file, ...given }) => {
     const upload = ({ seen = [], ...answer }) => {
-      const options = Object.entries({ filename: file.name.slice(-60), ...given, ...answer });
+      const options = Object.entries({ filename: uploadName(file), ...given, ...answer });
       const query = [...options.filter(([, value]) => value), ...seen.map((hash) => ["seen", hash])];
       return post(`library?${new URLSearchParams(query)}`, file);
     };
@@ -154,36 +188,4 @@ export function importButton() {
       ),
     );
   return may("curator") && opens("Import", open);
-}
-
-export function fitButton(concepts, cohorts) {
-  const labelled = cohorts.filter(({ outcome }) => outcome);
-  const submit = async ({ cohort, name, ...ticked }) => {
-    if (!Object.keys(ticked).length) throw new Error("Tick at least one concept.");
-    const options = { name: name || null, concepts: Object.values(ticked) };
-    const model = await settling((answer) =>
-      post(path`cohorts/${cohort}/models`, { ...options, ...answer }),
-    );
-    location.assign(path`/review/${model.ref}`);
-  };
-  const choice = ({ name, version, kind }, index) =>
-    h(
-      "label.inline",
-      h("input", {
-        type: "checkbox",
-        name: `concept ${index}`,
-        value: `${name}@${version}`,
-        checked: kind === "concept",
-      }),
-      name,
-      h("span.muted.small", `version ${version}`),
-    );
-  const open = () =>
-    dialog(
-      { title: "Fit a model", confirm: "Fit", submit },
-      h("label", "Cohort", cohortPicker(labelled)),
-      h(".stack.tight", { role: "group", "aria-label": "Concepts" }, concepts.map(choice)),
-      field("Name (optional)", "name", { placeholder: "The cohort’s name", maxlength: 200 }),
-    );
-  return may("curator") && concepts.length > 0 && labelled.length > 0 && opens("Fit a model", open);
 }

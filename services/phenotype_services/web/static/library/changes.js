@@ -3,13 +3,14 @@
 import { get, path } from "../parts/api.js";
 import { h } from "../parts/dom.js";
 import { change, count, counted, measure, words } from "../parts/format.js";
-import { badge, card, figures, table } from "../parts/widgets.js";
+import { badge, card, figures } from "../parts/widgets.js";
+import { cohortCountsCard } from "./cohort-counts.js";
 import { codeTable } from "./definition.js";
 import { onCohort } from "./on-cohort.js";
 
 const METRICS = { auroc: "Validation AUC", r2: "Validation R²", concordance: "Concordance" };
 
-export function changesCard({ before, same_meaning, added, removed, kept, changed }) {
+export function changesCard({ before, same_meaning, added, removed, kept, changed }, title) {
   const rows = [
     ...added.map((row) => ({ ...row, how: "added" })),
     ...removed.map((row) => ({ ...row, how: "removed" })),
@@ -19,9 +20,8 @@ export function changesCard({ before, same_meaning, added, removed, kept, change
       rows.length > 0 &&
       card(["Its codes ", h("span.muted.small", `${rows.length}, all new`)], codeTable(rows))
     );
-  const text = (key) => (row) => h("span.prose", String(row[key] ?? "") || "–");
   return card(
-    `What changed since ${before}`,
+    title ?? `What changed since ${before}`,
     h(
       "p.muted",
       same_meaning
@@ -30,24 +30,42 @@ export function changesCard({ before, same_meaning, added, removed, kept, change
             `${counted(added.length, "code")} added, ${removed.length} removed, ${kept} kept.`,
     ),
     rows.length > 0 && codeTable(rows, ["Change", ({ how }) => badge(how)]),
-    changed.length > 0 &&
-      table(changed, [
-        ["Setting", ({ what }) => words(what)],
-        ["Before", text("before"), "muted"],
-        ["Now", text("after")],
-      ]),
+    changed.map(difference),
   );
 }
 
-export function impactCard(entry, cohorts) {
+/** Both sides of one setting. A line that the other side lacks is marked. */
+function difference({ what, before, after }) {
+  const [old, now] = [before, after].map((value) => String(value ?? "").split("\n").filter(Boolean));
+  const side = (label, lines, others, mark) => {
+    const unmatched = [...others];
+    const line = (text) => {
+      const twin = unmatched.indexOf(text);
+      if (twin >= 0) unmatched.splice(twin, 1);
+      return h(twin < 0 ? mark : "div", text);
+    };
+    const content = lines.length ? lines.map(line) : h("div.muted", "–");
+    return h("", h("p.muted.small", label), h(".prose", content));
+  };
+  return h(
+    ".stack.tight.changed",
+    h("h3", words(what)),
+    h(".sides", side("Before", old, now, "del"), side("After", now, old, "ins")),
+  );
+}
+
+/** `since` is what it is compared with, if anything. */
+export async function impactCard(entry, cohorts, since) {
+  if (entry.kind === "cohort") return cohortCountsCard(entry.ref, since);
   return onCohort("Its impact", cohorts, entry.cohort, async (cohort) =>
-    impact(await get(path`library/${entry.ref}/impact`, { cohort }), entry),
+    impact(await get(path`library/${entry.ref}/impact`, { cohort, since }), entry.kind, since),
   );
 }
 
 function impact(
   { patients, before_patients, after_patients, gained_patients, lost_patients, models },
-  { kind, versions },
+  kind,
+  since,
 ) {
   const line = ({ ref, metric, before, after }) => [
     METRICS[metric],
@@ -59,7 +77,7 @@ function impact(
     ["Score falls for", count(lowered_patients), "patients"],
   ];
   const whole = `of ${count(patients)} in the cohort`;
-  const counts = versions.length
+  const counts = since
     ? [
         ["Patients", count(after_patients), `${count(before_patients)} before, ${whole}`],
         ["Gained", count(gained_patients)],

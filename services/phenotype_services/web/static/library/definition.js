@@ -19,9 +19,12 @@ const DEEDS = {
   release: "released",
   withhold: "took back the release of",
   discard: "discarded the draft",
+  rename_to: "renamed the draft to",
+  rename_from: "renamed it from",
 };
 
-const RELEASES = ["release", "withhold"]; // their text is what they were about
+// Their text ends the sentence. A viewer gets none, and reads this instead.
+const OBJECTS = { release: "text", withhold: "text", rename_to: "another name", rename_from: "another name" };
 
 export function codeTable(rows, ...more) {
   return table(rows, [
@@ -93,11 +96,11 @@ export function discussionCard(entry) {
         "p.small",
         h("strong", user),
         ` ${DEEDS[action]}`,
-        RELEASES.includes(action) && ` ${text || "text"}`,
+        action in OBJECTS && ` ${text || OBJECTS[action]}`,
         version && ` (version ${version})`,
         h("span.muted", " · ", when(at)),
       ),
-      !RELEASES.includes(action) && text && h("p.prose", text),
+      !(action in OBJECTS) && text && h("p.prose", text),
     );
   const lines = ({ history }) => history.filter(({ action }) => action in DEEDS).map(line);
   const list = h("ol.history", lines(entry));

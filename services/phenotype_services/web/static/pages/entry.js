@@ -1,10 +1,11 @@
-import { isPhenotype } from "../library/kinds.js";
-// One approved version: a concept or rule with its codes, or a model with its card.
+// One approved version: a concept, rule or cohort with its codes, or a model with its card.
 
 import { chartsCard } from "../charts/card.js";
 import { chartReview } from "../charts/results.js";
-import { deprecateButton, exportButton, reviseButton } from "../library/actions.js";
+import { compareLink, deprecateButton, exportButton, reviseButton } from "../library/actions.js";
+import { buildButton, buildsCard } from "../library/building.js";
 import { changesCard } from "../library/changes.js";
+import { cohortCountsCard } from "../library/cohort-counts.js";
 import {
   aboutCard,
   codeTable,
@@ -14,10 +15,12 @@ import {
   warnings,
 } from "../library/definition.js";
 import { diagnosticsCard } from "../library/diagnostics.js";
+import { fitButton } from "../library/fitting.js";
+import { isPhenotype } from "../library/kinds.js";
 import { pageOf } from "../library/links.js";
 import { releaseCard } from "../library/release.js";
 import { validationCard } from "../library/validation.js";
-import { get, may, path } from "../parts/api.js";
+import { get, path } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
 import { words } from "../parts/format.js";
 import { badge, card, heading } from "../parts/widgets.js";
@@ -25,9 +28,12 @@ import { badge, card, heading } from "../parts/widgets.js";
 export default async function show(main, ref) {
   const [entry, { cohorts }] = await Promise.all([get(path`library/${ref}`), get("cohorts")]);
   if (!entry.version) return location.replace(pageOf(entry));
-  const [changes, preview] = await Promise.all([
+  const [changes, preview, { entries }, builds, counts] = await Promise.all([
     entry.version > 1 && get(path`library/${entry.ref}/diff`),
     get(path`library/${entry.ref}/preview`),
+    get("library"),
+    buildsCard(entry),
+    entry.kind === "cohort" && cohortCountsCard(entry.ref),
   ]);
   const refresh = () => show(main, entry.ref);
   const version = ({ version }) =>
@@ -41,7 +47,10 @@ export default async function show(main, ref) {
     heading(
       [entry.name, " ", badge(entry.state)],
       `${words(entry.kind)}, version ${entry.version}`,
+      buildButton(entry),
+      isPhenotype(entry.kind) && fitButton(entries, cohorts, entry.cohort),
       reviseButton(entry, cohorts),
+      compareLink(entry),
       exportButton(entry),
       deprecateButton(entry, refresh),
     ),
@@ -53,7 +62,8 @@ export default async function show(main, ref) {
       h(
         ".stack",
         definitionCards(entry),
-        validationCard(entry),
+        counts,
+        validationCard(entry, cohorts, refresh),
         entry.accepted.length > 0 &&
           card(
             ["Its codes ", h("span.muted.small", entry.accepted.length)],
@@ -66,6 +76,7 @@ export default async function show(main, ref) {
       ),
       h(
         ".stack",
+        builds,
         aboutCard(
           entry,
           ["Chart review", chartReview(entry.chart_review)],
@@ -84,9 +95,8 @@ export default async function show(main, ref) {
 
 async function approved(entry) {
   history.replaceState(null, "", location.pathname);
-  const { entries } = await get("library", { state: "in_review" });
+  const { for_me: entries } = await get("review-queue");
   const next =
-    may("approver") &&
     entries.length > 0 &&
     h(
       "a.button.small",

@@ -1,7 +1,7 @@
-import { isPhenotype } from "../library/kinds.js";
-// The library: every concept, rule and model, by name.
+// The library: every concept, rule, cohort and model, by name.
 
-import { fitButton, importButton } from "../library/actions.js";
+import { importButton } from "../library/actions.js";
+import { fitButton } from "../library/fitting.js";
 import { entryLink, pageOf } from "../library/links.js";
 import { get } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
@@ -18,12 +18,12 @@ const KINDS = [
 
 export default async function show(main) {
   const [{ entries }, { cohorts }] = await Promise.all([get("library"), get("cohorts")]);
-  const usable = entries.filter(({ state, kind }) => state === "approved" && isPhenotype(kind));
   const title = heading(
     "Library",
     "Approved versions never change, so what cites one can always be run again.",
     importButton(),
-    fitButton(usable, cohorts),
+    entries.length > 0 && h("a.button", { href: "/compare" }, "Compare"),
+    fitButton(entries, cohorts),
   );
   if (!entries.length)
     return fill(

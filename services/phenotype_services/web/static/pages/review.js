@@ -1,6 +1,6 @@
 // Review of one draft: what it changes, why, and to what effect; then approve it or send it back.
 
-import { discardButton, reviseButton } from "../library/actions.js";
+import { compareLink, discardButton, renameButton, reviseButton } from "../library/actions.js";
 import { changesCard, impactCard } from "../library/changes.js";
 import {
   aboutCard,
@@ -11,6 +11,7 @@ import {
 } from "../library/definition.js";
 import { pageOf } from "../library/links.js";
 import { heldBack, textList, ticked } from "../library/release.js";
+import { turnText } from "../library/turn.js";
 import { validationCard } from "../library/validation.js";
 import { get, may, path, post } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
@@ -44,6 +45,8 @@ export default async function show(main, ref) {
       [entry.name, " ", badge(entry.state)],
       `${words(entry.kind)} by ${entry.authors.join(", ")}. ${future}`,
       reviseButton(entry, cohorts),
+      compareLink(entry),
+      renameButton(entry),
       discardButton(entry),
     ),
     warnings(entry),
@@ -52,8 +55,8 @@ export default async function show(main, ref) {
       h(
         ".stack",
         definitionCards(entry),
-        validationCard(entry),
-        impactCard(entry, cohorts),
+        validationCard(entry, cohorts, refresh),
+        await impactCard(entry, cohorts, changes.before),
         changesCard(changes),
         changes.before && folded("The whole list", entry.accepted),
         folded("Considered and rejected", entry.rejected),
@@ -87,16 +90,9 @@ function decisionCard(entry, preview, refresh) {
     if (result.version) location.assign(`${pageOf(result)}?approved`);
     else await refresh();
   };
-  const turn = entry.history.findLast(({ action }) =>
-    ["submit", "send_back", "approve", "confirm", "discard"].includes(action),
-  );
   return card(
     mayApprove ? "Your decision" : "Review",
-    turn?.action === "send_back" &&
-      h("p.notice.warn.prose", `${turn.user} sent it back${turn.text ? ": " : "."}${turn.text}`),
-    turn?.action === "submit" &&
-      !inReview &&
-      h("p.notice.warn", "It was changed while it was in review, which ended that review."),
+    entry.turn && !inReview && h("p.notice.warn.prose", turnText(entry.turn)),
     inReview &&
       !mayApprove &&
       h(

@@ -1,14 +1,13 @@
 // Start: choose a cohort, name a concept and find its first codes; or carry on from last time.
 
 import { get, may, newRequestId, path, post } from "../parts/api.js";
-import { attrition } from "../parts/attrition.js";
-import { inWords, learnNames } from "../parts/code-names.js";
+import { cohortFacts, learnCohortNames } from "../parts/cohort-facts.js";
 import { fill, h } from "../parts/dom.js";
-import { count, counted, percent, when } from "../parts/format.js";
+import { counted, when } from "../parts/format.js";
 import { form } from "../parts/forms.js";
 import { newConcept } from "../parts/seeds.js";
 import { openSession, sessionPage } from "../parts/session.js";
-import { card, empty, figures, heading, select } from "../parts/widgets.js";
+import { card, empty, heading, select } from "../parts/widgets.js";
 
 const RECENT = 4;
 const BATCH = 40;
@@ -26,15 +25,11 @@ export default async function show(main) {
   );
   if (!cohorts.length) {
     const how =
-      "Your data team makes one with “phenoloop ingest” and “phenoloop build”. To try these pages on synthetic patients, they can run “phenoloop demo”.";
-    return fill(main, title, empty("There is no cohort yet", how));
+      "Define one, have it approved and build it; or ask your data team, who also load the data. To try these pages on synthetic patients, they can run “phenoloop demo”.";
+    const define = may("curator") && h("a.button.primary", { href: "/editor" }, "Define a cohort");
+    return fill(main, title, empty("There is no cohort yet", how, define));
   }
-  await learnNames(
-    cohorts.flatMap(({ outcome, attrition }) => [
-      outcome?.text,
-      ...attrition.map(({ step }) => step),
-    ]),
-  );
+  await learnCohortNames(cohorts);
   const [about, work] = [h(".stack"), h(".stack")];
   const choose = (name) => {
     const cohort = cohorts.find((each) => each.name === name);
@@ -47,7 +42,8 @@ export default async function show(main) {
     );
   };
   const names = cohorts.map(({ name }) => name);
-  const first = names.find((name) => name === sessions[0]?.cohort) ?? names[0];
+  const asked = new URLSearchParams(location.search).get("cohort");
+  const first = [asked, sessions[0]?.cohort].find((name) => names.includes(name)) ?? names[0];
   const picker = select(
     { "aria-label": "Cohort", onchange: ({ target }) => choose(target.value) },
     names.map((name) => [name, name]),
@@ -68,29 +64,6 @@ function isBegun({ decisions, concepts }) {
 
 function step(number, title) {
   return [h("span.step", number), title];
-}
-
-function cohortFacts({ patients, outcome, attrition: steps, built_at, dataset }) {
-  const cases = outcome?.positive_patients;
-  return [
-    figures(
-      ["Patients", count(patients)],
-      cases !== undefined && [
-        "With the outcome",
-        count(cases),
-        cases &&
-          outcome.labelled_patients &&
-          `${percent(cases / outcome.labelled_patients)} of those followed up`,
-      ],
-    ),
-    h(
-      "p",
-      h("span.muted", "Outcome: "),
-      inWords(outcome?.text ?? "none, so proposals go by meaning and coverage alone"),
-    ),
-    h(".stack.tight", h("h3.eyebrow", "Who is in it"), attrition(steps)),
-    h("p.muted.small", `Built from ${dataset} on `, when(built_at)),
-  ];
 }
 
 function conceptCard({ name: cohort }) {

@@ -30,6 +30,11 @@ export function field(label, name, attributes = {}, tag = "input") {
   return h("label", label, h(tag, { name, autocomplete: "off", ...attributes }));
 }
 
+/** A file's name as the service takes it: up to 60 characters before its ending. */
+export function uploadName({ name }) {
+  return name.replace(/^(.{60}).*(\.\w+)$/su, "$1$2");
+}
+
 /** A modal dialog. It closes on Escape, and once `submit` has succeeded. */
 export function dialog({ title, confirm, submit }, ...content) {
   const element = h("dialog", { "aria-label": title, onclose: () => element.remove() });

@@ -1,0 +1,102 @@
+"""What someone who writes a definition should know of a dataset: its months, loads and cohorts."""
+
+import polars as pl
+from typing_extensions import TypedDict
+
+from phenotype_lib.cohort import list_cohorts
+from phenotype_lib.core.records import Counted, Number
+from phenotype_lib.dataset import Dataset, open_dataset, revisions_of
+from phenotype_lib.workspace import Workspace
+
+LOADS = 10
+
+
+class MonthEvents(TypedDict):
+    month: str
+    """As YYYY-MM."""
+    events: Counted
+    """Those that start in it."""
+
+
+class SystemMonths(TypedDict):
+    system: str
+    """The code system that was loaded, whatever its codes map to."""
+    months: list[MonthEvents]
+    """Those with any event, in order."""
+
+
+class Load(TypedDict):
+    revision: Number
+    """The dataset's, after this load."""
+    loaded_at: str
+    """In UTC."""
+    data_end: str | None
+    """The last day that the dataset then covered."""
+    added_events: Counted
+    """Those that it stored."""
+    replaced_events: Counted
+    """Earlier ones that it took out."""
+    rejected_events: dict[str, Counted]
+    """The rows that it could not store, by reason."""
+
+
+class CohortOnData(TypedDict):
+    cohort: str
+    patients: Counted
+    """Its members."""
+    built_at: str
+    """In UTC."""
+    current: bool
+    """Whether it was built on the data as it is now."""
+
+
+class DataOverview(TypedDict):
+    months: list[MonthEvents]
+    """All systems together: the months with any event, in order. Empty for undated data."""
+    systems: list[SystemMonths]
+    """The same for each code system."""
+    loads: list[Load]
+    """The last ten that no cleanup has removed, the newest first."""
+    cohorts: list[CohortOnData]
+    """The latest build of each cohort on it."""
+
+
+def overview(workspace: Workspace, name: str) -> DataOverview:
+    """With exact counts. It reads the dataset's small tables only."""
+    dataset = open_dataset(workspace, name)
+    days = dataset.volume().drop_nulls("date").sort("system")
+    return DataOverview(
+        months=_months(days),
+        systems=[
+            SystemMonths(system=own["system"][0], months=_months(own))
+            for own in days.partition_by("system")
+        ],
+        loads=list(map(_load, revisions_of(workspace, name)[::-1][:LOADS])),
+        cohorts=[
+            CohortOnData(
+                cohort=cohort.name,
+                patients=cohort.patient_count,
+                built_at=cohort.artefact.created_at,
+                current=cohort.dataset.artefact.hash == dataset.artefact.hash,
+            )
+            for cohort in list_cohorts(workspace)
+            if cohort.dataset.name == dataset.name
+        ],
+    )
+
+
+def _months(days: pl.DataFrame) -> list[MonthEvents]:
+    months = days.group_by(month=pl.col("date").dt.strftime("%Y-%m")).agg(pl.col("events").sum())
+    return [MonthEvents(month=month, events=n) for month, n in months.sort("month").iter_rows()]
+
+
+def _load(revision: Dataset) -> Load:
+    figures = revision.manifest["load"]
+    return Load(
+        revision=revision.artefact.revision,
+        loaded_at=revision.artefact.created_at,
+        data_end=revision.manifest["data_end"],
+        added_events=figures["added_events"],
+        replaced_events=figures["replaced_events"],
+        rejected_events=figures["rejected_events"],
+    )
