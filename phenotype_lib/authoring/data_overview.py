@@ -1,5 +1,7 @@
 """What someone who writes a definition should know of a dataset: its months, loads and cohorts."""
 
+from typing import cast
+
 import polars as pl
 from typing_extensions import TypedDict
 
@@ -50,7 +52,22 @@ class CohortOnData(TypedDict):
     """Whether it was built on the data as it is now."""
 
 
+class Known(TypedDict):
+    birth_date: Counted
+    """The patients who have one."""
+    sex: Counted
+    """Those whose sex is female or male."""
+    death_date: Counted
+    """Those with a recorded death."""
+
+
 class DataOverview(TypedDict):
+    known: Known
+    """What it holds of its patients."""
+    details: list[str]
+    """The further columns of the event table that some event has, such as `value`."""
+    states_observation: bool
+    """Whether it has observation periods. Else observation starts at a patient's first event."""
     months: list[MonthEvents]
     """All systems together: the months with any event, in order. Empty for undated data."""
     systems: list[SystemMonths]
@@ -62,10 +79,17 @@ class DataOverview(TypedDict):
 
 
 def overview(workspace: Workspace, name: str) -> DataOverview:
-    """With exact counts. It reads the dataset's small tables only."""
+    """With exact counts. It reads no event."""
     dataset = open_dataset(workspace, name)
     days = dataset.volume().drop_nulls("date").sort("system")
+    known = pl.concat(
+        dataset.patients(shard).select(pl.col(*Known.__annotations__).count())
+        for shard in range(dataset.shards)
+    )
     return DataOverview(
+        known=cast(Known, known.sum().row(0, named=True)),
+        details=sorted(dataset.columns),
+        states_observation=dataset.has_observation,
         months=_months(days),
         systems=[
             SystemMonths(system=own["system"][0], months=_months(own))

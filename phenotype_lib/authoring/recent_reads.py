@@ -7,8 +7,10 @@ from functools import cached_property
 
 import polars as pl
 
+from phenotype_lib.authoring.code_search import CodeSearch, FoundCode
 from phenotype_lib.cohort.events import ShardEvents
 from phenotype_lib.cohort.records import ShardRecords
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.dataset import Dataset, open_dataset
 from phenotype_lib.engine.code_ids import CodeIds
 from phenotype_lib.engine.needs import Needs
@@ -48,10 +50,18 @@ class Revision:
 
     def __init__(self, dataset: Dataset, vocabulary: Vocabulary, frames: Frames) -> None:
         self.dataset, self.vocabulary, self._frames = dataset, vocabulary, frames
+        self._searches: dict[Gate, CodeSearch] = {}
+        self._lock = threading.Lock()
 
     @cached_property
     def code_ids(self) -> CodeIds:
         return CodeIds(self.dataset.code_names())
+
+    def search(self, text: str, gate: Gate) -> list[FoundCode]:
+        with self._lock:
+            if gate not in self._searches:
+                self._searches[gate] = CodeSearch(self.dataset, self.vocabulary, gate)
+        return self._searches[gate].search(text)
 
     def records(self, shard: int, needs: Needs) -> ShardRecords:
         def kept(part: Hashable, read: Callable[[], pl.DataFrame]) -> pl.DataFrame:

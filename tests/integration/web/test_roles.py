@@ -38,6 +38,7 @@ TABLE = """
     patient-level+curator  POST library/_/validations
     viewer         GET /charts/_, GET /compare, GET /builds/_, GET /data, GET datasets/_/overview
     viewer         GET review-queue
+    curator        GET datasets/_/codes
     curator        GET builds, POST builds, GET builds/_, DELETE builds/_, POST library/_/rename
     browser        PUT me/password, POST me/tokens, POST /sign-out
 """

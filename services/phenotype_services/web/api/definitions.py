@@ -8,17 +8,20 @@ from typing import Annotated
 from fastapi import Depends, Query, Request
 from pydantic import AfterValidator, Field
 from pydantic_core import PydanticSerializationError, to_json
+from typing_extensions import TypedDict
 
 from phenotype_lib.authoring import documents
+from phenotype_lib.authoring.code_search import FoundCode
 from phenotype_lib.authoring.counting import CohortPreview, count_cohort, read_definition
 from phenotype_lib.authoring.documents import CheckedDocument, EditorDocument, Kind, Opened
 from phenotype_lib.authoring.recent_reads import RecentReads
 from phenotype_lib.library.entries import EntrySummary
+from phenotype_lib.vocabulary.search import MAX_QUERY
 from phenotype_lib.workspace import locks
 from phenotype_services.web.access import Curator, Space
 from phenotype_services.web.api.exchange import FILE_BODY, FileContent, FileName
 from phenotype_services.web.fields import MAX_UPLOAD, PREFIX, Body, Hash, Name, Overwriting, Ref
-from phenotype_services.web.small_cell_suppression import gated_router
+from phenotype_services.web.small_cell_suppression import callers_gate, gated_router
 
 PREVIEWS_AT_ONCE = 2
 
@@ -80,6 +83,11 @@ class Saving(Checking, Overwriting):
     """As `GET definitions/REF` gave it. Without it, the name must be new."""
 
 
+class FoundCodes(TypedDict):
+    matches: list[FoundCode]
+    """Up to twelve, the best first."""
+
+
 @router.post("/previews")
 def preview_cohort(
     request: Request,
@@ -92,6 +100,20 @@ def preview_cohort(
     spec, reads = read_definition(workspace, asked.definition), request.app.state.previews.reads
     with locks.using_store(workspace):
         return count_cohort(workspace, spec, user=caller.name, reads=reads, superseded=superseded)
+
+
+@router.get("/datasets/{dataset:name}/codes")
+def search_dataset(
+    request: Request,
+    workspace: Space,
+    _caller: Curator,
+    dataset: str,
+    text: Annotated[str, Query(max_length=MAX_QUERY, description="Words, or a code's start.")],
+) -> FoundCodes:
+    """Codes for a definition: the dataset's, the commonest first; then the vocabulary's others."""
+    with locks.using_store(workspace):
+        revision = request.app.state.previews.reads.latest(workspace, dataset)
+        return {"matches": revision.search(text, callers_gate())}
 
 
 @router.get("/definitions/{ref:name}")

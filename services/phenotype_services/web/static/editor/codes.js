@@ -6,10 +6,12 @@ import { fill, h } from "../parts/dom.js";
 import { finder } from "../parts/finder.js";
 import { isPhenotype } from "../library/kinds.js";
 import { listed, mustFit } from "./controls.js";
+import { counting } from "./dataset.js";
 import { announce, focusIn, removeButton } from "./structure.js";
 
 const FIRST_CHIPS = 8;
 const MATCHES = 8;
+const LONGEST_SEARCH = 200;
 const NO_CODES = "none";
 const HAS_FAMILIES = /^ICD(9|10)/;
 const WRITTEN = /^[A-Za-z]\w*:\S/;
@@ -39,11 +41,18 @@ async function codesLike(typed) {
     const codes = typed.split(/[\s,;]+(?=[A-Za-z]\w*:)/).map((each) => each.replace(/[,;]$/, ""));
     return [{ name: "As written:", code: codes.join(", "), codes }];
   }
-  const { matches } = await get("vocabulary/search", { text: typed, limit: MATCHES });
-  return matches.map(({ name, code }) => {
-    const entry = HAS_FAMILIES.test(code) ? `${code}*` : code;
-    return { name, code: entry, codes: [entry] };
-  });
+  const text = typed.slice(0, LONGEST_SEARCH);
+  if (!counting.name) {
+    const { matches } = await get("vocabulary/search", { text, limit: MATCHES });
+    return matches.map(({ name, code }) => option({ name, code: HAS_FAMILIES.test(code) ? `${code}*` : code }));
+  }
+  const { matches } = await get(path`datasets/${counting.name}/codes`, { text });
+  return matches.map(option);
+}
+
+function option({ data_codes, ...found }) {
+  const remark = data_codes ? `${data_codes} codes in the data` : found.patients === 0 && "not in the data";
+  return { ...found, remark, codes: [found.code] };
 }
 
 function chip(content, what, remove) {
@@ -60,7 +69,6 @@ function codePicker(value, set, label, holder) {
   const chips = h("ul.row.chips");
   const search = finder({
     label: h("span.unseen", label),
-    placeholder: holder ? "Search for a concept or a code" : "Search for a code",
     nothing: "Nothing has that name. Try another word, or write SYSTEM:code.",
     longest: 100_000,
     search: async (typed) =>
@@ -88,11 +96,13 @@ function codePicker(value, set, label, holder) {
     });
   }
 
+  /** A pick may arrive when the user has gone on to another field, which then keeps the focus. */
   function change(make) {
+    const isHere = element.contains(document.activeElement);
     make();
     isEmptyOnPurpose = false;
     draw();
-    focusIn(element);
+    if (isHere) focusIn(element);
     announce(element);
   }
 
@@ -121,6 +131,9 @@ function codePicker(value, set, label, holder) {
       some.length < codes.length && h("li", rest),
     ).hidden = !chips.children.length;
     search.hidden = Boolean(concept);
+    search.querySelector("input").placeholder = takesConcept()
+      ? "Search for a concept or a code"
+      : `Search for ${codes.length ? "another" : "a"} code`;
     curate.hidden = Boolean(concept) || codes.length > 0;
     learnNames(some.map(({ code }) => code)).then(() => {
       for (const { code, name } of some) fill(name, inWords(code).find((part) => part.title));

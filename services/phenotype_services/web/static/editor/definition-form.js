@@ -190,10 +190,12 @@ const SECTIONS = {
   },
 };
 
+const LEADS = { "What follows": "To fit a model on this cohort, give it an outcome." };
+
 export function definitionForm(kind, definition) {
   const section = (title, fields, elsewhere) => {
     const others = elsewhere.filter((key) => !(key in fields));
-    return card(title, keys(definition, fields, { elsewhere: others }));
+    return card(title, LEADS[title] && h("p.muted.small", LEADS[title]), keys(definition, fields, { elsewhere: others }));
   };
   const known = [ABOUT, ...Object.values(SECTIONS)].flatMap((fields) => Object.keys(fields));
   const all = Object.keys(definition).concat(known);

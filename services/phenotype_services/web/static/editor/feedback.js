@@ -4,8 +4,9 @@ import { post } from "../parts/api.js";
 import { inWords, learnNames } from "../parts/code-names.js";
 import { fill, h } from "../parts/dom.js";
 import { counted } from "../parts/format.js";
-import { card, select } from "../parts/widgets.js";
+import { card } from "../parts/widgets.js";
 import { counts, preview } from "./counts.js";
+import { datasetPicker } from "./dataset.js";
 import { fieldAt, focusIn } from "./structure.js";
 
 const UNFINISHED = [
@@ -33,8 +34,7 @@ function outlineLine(line) {
 export function feedback(kind, datasets, form, onDataset) {
   const [words, numbers] = [h("ul.outline"), h(".stack")];
   const status = h("p.grow", { role: "status" });
-  const choices = datasets.map(({ name }) => [name, name]);
-  const dataset = select({ "aria-label": "Dataset", class: "small", onchange: onDataset }, choices);
+  const dataset = datasetPicker(datasets, onDataset);
   const goTo = h("button.small", { type: "button", hidden: true, onclick: showMistake }, "Show me");
   const note = h("p", { id: "mistake" });
   let marked = null;
@@ -91,6 +91,7 @@ export function feedback(kind, datasets, form, onDataset) {
   }
 
   fill(words, h("li.muted", "It appears here once the first parts are filled in."));
+  fill(numbers, h("p.muted", "They follow each change, once the definition is complete."));
   const title = h(".row.apart", h("h2", "Counts"), datasets.length > 0 && dataset);
   return {
     cards: [card("In plain English", words), h("section.card", title, numbers)],

@@ -4,7 +4,8 @@ import { get, path, post } from "../parts/api.js";
 import { h } from "../parts/dom.js";
 import { form, uploadName } from "../parts/forms.js";
 import { card, heading } from "../parts/widgets.js";
-import { TEMPLATES } from "./templates.js";
+import { counting } from "./dataset.js";
+import { templates } from "./templates.js";
 
 export function readFile(name, content) {
   return post(path`definition-files?filename=${name}`, content);
@@ -16,7 +17,10 @@ function tile(selector, attributes, title, about) {
 
 /** `begin` receives `{kind, definition}`. */
 export async function starts(begin) {
-  const { entries } = await get("library");
+  const [{ entries }, data] = await Promise.all([
+    get("library"),
+    counting.name && get(path`datasets/${counting.name}/overview`),
+  ]);
   const template = ({ title, about, kind, definition }, place) => {
     const onclick = () => begin({ kind, definition: structuredClone({ name: "", ...definition }) });
     return tile("button", { onclick, "data-first": !place }, title, about);
@@ -35,7 +39,7 @@ export async function starts(begin) {
   const file = h("input", { type: "file", name: "file", required: true, accept: ".json,.yaml,.yml" });
   return [
     heading("Define", "Say who has a phenotype, and watch the count as you go."),
-    card("Start from a template", h(".suggestions", TEMPLATES.map(template))),
+    card("Start from a template", h(".suggestions", templates(data?.known.birth_date !== 0).map(template))),
     h(
       ".columns.even",
       card(

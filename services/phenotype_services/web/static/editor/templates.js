@@ -1,33 +1,36 @@
 // What a new definition can start from. Each leaves the codes to its author.
 
-const adults = { age: [18, null] };
+/** Without birth dates, a rule on age could not be counted. */
+export function templates(hasAges) {
+  return hasAges ? all("Adults", [{ age: [18, null] }]) : all("Patients", []);
+}
 
-export const TEMPLATES = [
+const all = (who, include) => [
   {
     title: "Chronic condition",
-    about: "Adults, from the second day with a diagnosis.",
+    about: `${who}, from the second day with a diagnosis.`,
     kind: "cohort",
     definition: {
       index: { first: { codes: [], min_count: 2 } },
       prior_observation: 0,
-      include: [adults],
+      include,
     },
   },
   {
     title: "Lab threshold",
-    about: "Adults, from their first result past a limit.",
+    about: `${who}, from their first result past a limit.`,
     kind: "cohort",
     definition: {
       index: { first: { codes: [], value: [{}] } },
       prior_observation: 0,
-      include: [adults],
+      include,
     },
   },
   {
     title: "New users",
-    about: "Adults who start a drug for the first time, after a year of observation.",
+    about: `${who} who start a drug for the first time, after a year of observation.`,
     kind: "cohort",
-    definition: { index: { first: { codes: [] } }, prior_observation: 365, include: [adults] },
+    definition: { index: { first: { codes: [] } }, prior_observation: 365, include },
   },
   {
     title: "Readmission",

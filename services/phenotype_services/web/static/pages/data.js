@@ -3,8 +3,8 @@
 import { monthName, monthsCard } from "../data/months.js";
 import { get, path } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
-import { count, counted, percent, when } from "../parts/format.js";
-import { card, empty, figures, heading, later, select, table } from "../parts/widgets.js";
+import { count, counted, percent, when, words } from "../parts/format.js";
+import { card, empty, facts, figures, heading, later, select, table } from "../parts/widgets.js";
 
 const DAY_MS = 86_400_000;
 
@@ -50,11 +50,24 @@ function cards(report, overview) {
         dated && ["Covers up to", data_end, ago(data_end)],
         ["Last loaded", created_at.slice(0, 10), `${ago(created_at)}; revision ${revision}`],
       ),
+      holds(report, overview),
     ),
     monthsCard(report, overview),
     systemsCard(report, overview),
     h(".columns", loadsCard(overview), cohortsCard(overview)),
   ];
+}
+
+function holds({ patients }, { known, details, states_observation }) {
+  const some = (value) =>
+    value === 0 ? "None" : `${counted(value, "patient")}${value && patients ? ` (${percent(value / patients)})` : ""}`;
+  return facts([
+    ["Birth dates", some(known.birth_date)],
+    ["Sex", some(known.sex)],
+    ["Deaths", some(known.death_date)],
+    ["Observation", states_observation ? "In stated periods" : "From each patient’s first event"],
+    ["Events also have", details.map((key) => words(key).toLowerCase()).join(", ")],
+  ]);
 }
 
 function systemsCard({ systems, dated }, overview) {

@@ -1,5 +1,6 @@
 // Define: write a rule or a cohort, and watch its count.
 
+import { chooseAmong } from "../editor/dataset.js";
 import { editing } from "../editor/editing.js";
 import { starts } from "../editor/starts.js";
 import { get, may, me, path } from "../parts/api.js";
@@ -17,6 +18,7 @@ export default async function show(main, ref) {
     forget: () => sessionStorage.removeItem(key),
   };
   const { datasets } = await get("datasets");
+  chooseAmong(datasets);
   const edit = (work) => fill(main, editing(work, datasets, unsaved));
   const begin = (work) => {
     unsaved.keep(work);

@@ -6,7 +6,7 @@ import { counted, named } from "./format.js";
 const PAUSE_MS = 120;
 let made = 0;
 
-/** `search(text)` gives a promise of `{name, code, patients}`; `choose` receives one of them. */
+/** `search(text)` gives a promise of `{name, code, patients, remark}`; `choose` receives one of them. */
 export function finder({
   label,
   search,
@@ -16,7 +16,9 @@ export function finder({
   longest = 200,
 }) {
   const id = `options-${++made}`;
-  let [found, active, timer, latest] = [[], 0, null, null];
+  let [found, active, timer, latest, shownFor] = [[], 0, null, null, ""];
+  let picks = Promise.resolve(); // those that wait for their search, in the order they were typed
+  let waiting = 0;
   let suggested = ""; // searched for while the box is empty, so that typing starts afresh
   const list = h("ul.options", { id, role: "listbox", "aria-label": "Matches", tabindex: -1 });
   const hint = h("p.muted.small", { role: "status" });
@@ -34,9 +36,11 @@ export function finder({
     onkeydown,
   });
 
+  const typed = () => input.value.trim() || suggested;
+
   function look() {
     clearTimeout(timer);
-    const text = input.value.trim() || suggested;
+    const text = typed();
     const mine = (text ? search(text) : Promise.resolve([])).then(
       (items) =>
         mine === latest &&
@@ -50,7 +54,7 @@ export function finder({
   }
 
   function show(items, remark) {
-    [found, active, hint.textContent] = [items, 0, remark];
+    [found, active, hint.textContent, shownFor] = [items, 0, remark, typed()];
     draw();
   }
 
@@ -65,32 +69,51 @@ export function finder({
           onclick: () => take(item),
         },
         h("span.grow", named(item)),
-        item.patients !== undefined && h("span.number", counted(item.patients, "patient")),
+        (item.remark || item.patients !== undefined) &&
+          h("span.number", item.remark || counted(item.patients, "patient")),
       );
     fill(list, found.map(option)).hidden = !found.length;
     input.ariaExpanded = found.length > 0;
     input.setAttribute("aria-activedescendant", found.length ? `${id}-${active}` : "");
   }
 
-  function take(item) {
+  function clear() {
+    clearTimeout(timer);
     input.value = suggested = "";
     latest = null;
     show([], "");
+  }
+
+  function take(item) {
+    clear();
     input.focus();
     choose(item);
   }
 
-  async function onkeydown(event) {
+  /** Enter came before the matches. The box is free at once, and what is typed next stays. */
+  function takeWhenFound(text) {
+    const matches = search(text).catch((error) => error);
+    clear();
+    waiting++;
+    picks = picks.then(async () => {
+      const items = await matches;
+      waiting--;
+      if (items.length) choose(items[0]);
+      else [input.value, hint.textContent] = [input.value || text, items.message ?? nothing];
+    });
+  }
+
+  function onkeydown(event) {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step && found.length) {
       event.preventDefault();
       active = (active + step + found.length) % found.length;
       draw();
       list.children[active].scrollIntoView({ block: "nearest" });
-    } else if (event.key === "Enter" && (input.value.trim() || suggested)) {
+    } else if (event.key === "Enter" && (typed() || waiting)) {
       event.preventDefault();
-      await (latest ?? look()); // never take a match of what was typed before
-      if (found.length) take(found[active]);
+      if (typed() === shownFor && found.length) take(found[active]);
+      else if (typed()) takeWhenFound(typed());
     }
   }
 
