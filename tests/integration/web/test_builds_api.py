@@ -1,4 +1,4 @@
-"""Building the library's cohorts over HTTP, and what the Data page reads."""
+"""Building the library's cohorts over HTTP, and what the pages read of a dataset."""
 
 import re
 
@@ -145,6 +145,7 @@ def test_the_overview_counts_events_by_month_through_the_gate(service):
     shown = [month["events"] for month in gated["months"]]
     assert shown == [None if n < 11 else max(20, (n + 5) // 10 * 10) for n in by_month["len"]]
     assert None in shown
+    assert exact["known"] == {"birth_date": 400, "sex": 400, "death_date": 0}
 
 
 def test_the_overview_has_each_load_and_the_cohorts_that_it_left_behind(service):
@@ -164,3 +165,22 @@ def test_the_overview_has_each_load_and_the_cohorts_that_it_left_behind(service)
     ]
     [cohort] = gated["cohorts"]
     assert (cohort["cohort"], cohort["patients"], cohort["current"]) == ("all", None, False)
+
+
+def test_the_editors_search_has_the_datas_codes_first_and_no_rare_local_one(service):
+    rows = [(f"q{n}", "ICD9CM:296.20") for n in range(23)] + [("q0", "ICD9CM:296.22")]
+    rows += [(f"q{n}", "ICD9CM:311") for n in range(14)] + [("q0", "ward:depressive Mr Smith")]
+    events = pl.DataFrame(rows, schema=["patient_id", "code"], orient="row")
+    make_dataset(service.workspace, events, name="moods")
+
+    def found(name):
+        answer = service.client(name).get("/api/v1/datasets/moods/codes?text=depression")
+        return [(m["code"], m.get("patients", m.get("data_codes"))) for m in ok(answer)["matches"]]
+
+    family, own = ("ICD9CM:296.2*", 2), ["ICD9CM:296.20*", "ICD9CM:311*", "ICD9CM:296.22*"]
+    exact, gated = found("cleo"), found("carl")
+    assert exact[:4] == [family, *zip(own, [23, 14, 1], strict=True)]
+    assert gated[:4] == [family, *zip(own, [20, 20, None], strict=True)]
+    assert exact[4] == ("ward:depressive Mr Smith", 1)
+    assert {patients for _, patients in gated[4:]} == {0}
+    assert "Smith" not in str(gated)

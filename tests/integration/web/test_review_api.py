@@ -144,3 +144,14 @@ def test_an_uploaded_file_of_labels_is_counted_and_not_kept(service):
         missed["truth"].sum() - cases,
     )
     assert list(service.workspace.root.rglob("labels.csv")) == []
+
+
+def test_a_cohorts_codes_say_which_part_they_belong_to(service):
+    keys = PSYCH | {"name": "parts", "exclude": [{"codes": [*CODES, "RxNorm:51272"]}]}
+    drafted(service.workspace, "parts", cohort_draft(service.workspace, keys).definition)
+    rows = ok(service.client("vera").get(entry_path("parts")))["accepted"]
+    assert [(row["code"], row["role"]) for row in rows] == [
+        ("RxNorm:36437", "index"),
+        ("ICD9CM:401.9", "exclude[1]"),
+        ("RxNorm:51272", "exclude[1]; outcome"),
+    ]

@@ -21,7 +21,8 @@ def add_examples(paths: dict[str, dict[str, dict[str, Any]]]) -> None:
     for number, (name, example) in enumerate(examples.items(), 1):
         command = _command(*routes[name], example)
         if earlier := example.get("after"):
-            first = _command(*routes[earlier], examples[earlier] | {"output": "/dev/null"})
+            changed = example.get("after_with", {}) | {"output": "/dev/null"}
+            first = _command(*routes[earlier], examples[earlier] | changed)
             command = f"{first}\n{command}"
         routes[name][2]["x-example"] = {
             "number": number,

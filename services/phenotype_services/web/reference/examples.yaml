@@ -1,7 +1,7 @@
 # An example for each route, under its function's name. A test runs them in this order.
 #   at, query    what goes in the address
 #   body, file   JSON (as text, if a variable stands for a number), or the content of a file
-#   after        an earlier example that must run again first
+#   after        an earlier example that must run again first, changed by `after_with`
 #   token        whose it is, if not $TOKEN
 #   output       the file that takes the answer
 #   answer       a part of the answer: some keys, and some items of each list
@@ -16,6 +16,9 @@ list_datasets:
 show_dataset:
   at: psych
   answer: {name: psych, systems: {ICD9CM: {rejected_events: 0}}, years: [{system: ICD9CM, year: 2013}]}
+show_data_overview:
+  at: psych
+  answer: {months: [{month: 2013-01}], systems: [{system: ICD9CM}], loads: [{revision: 1}], cohorts: [{cohort: psych, current: true}]}
 list_cohorts:
   answer: {cohorts: [{name: psych, dataset: psych, outdated: false}]}
 show_cohort:
@@ -79,6 +82,9 @@ submit:
 list_entries:
   query: state=in_review
   answer: {entries: [{name: panic, kind: concept, size: 2}]}
+show_review_queue:
+  token: $APPROVER
+  answer: {for_me: [{name: panic, turn: {what: submitted, text: Ready.}}], came_back: []}
 show_entry:
   at: panic@draft
   answer: {codes: ["ICD9CM:300.01", "ICD9CM:300.21"], needs_second_person: true}
@@ -128,26 +134,55 @@ import_file:
   query: filename=hypertension.csv&system=ICD9CM
   file: "code\n401.1\n401.9"
   answer: {entries: [{ref: hypertension@draft, size: 2}]}
-discard_draft:
+rename_draft:
   at: hypertension@draft
-  answer: {name: hypertension, kind: concept}
+  body: {name: pressure}
+  answer: {ref: pressure@draft, size: 2}
+discard_draft:
+  at: pressure@draft
+  answer: {name: pressure, kind: concept}
+validate_entry:
+  at: panic@1
+  query: filename=truth.csv&dataset=psych
+  file: "patient_id,label\nS000100,1\nS000101,0"
+  answer: {patients: 2, cases: 1, definitions: [{ref: panic@1}]}
 
+search_dataset:
+  at: psych
+  query: text=panic
+  answer: {matches: [{code: "ICD9CM:300.01*"}, {code: "ICD10CM:F41.0*", patients: 0}]}
 read_definition_file:
   query: filename=panic.yaml
   file: "name: recurring panic\ncodes: [ICD9CM:300.01]\nmin_count: 2"
   answer: {kind: rule, definition: {name: recurring panic}, opened: null}
 check_definition:
-  body: {kind: rule, definition: &rule {name: panic without psychosis, all: [{concept: panic@1}], none: [{codes: ["ICD9CM:295*"]}]}}
+  body: {kind: rule, definition: {name: panic without psychosis, all: [{concept: panic@1}], none: [{codes: ["ICD9CM:295*"]}]}}
   answer: {mistake: null, needs_index: false}
 save_definition:
-  body: {kind: rule, definition: *rule}
-  answer: {ref: panic without psychosis@draft, kind: rule}
+  body: {kind: cohort, definition: {name: treated, index: {first: ["RxNorm:36437"]}, exclude: [{concept: panic@1}]}}
+  answer: {ref: treated@draft, kind: cohort}
+  keep: {COHORT_HASH: hash}
 open_definition:
-  at: panic%20without%20psychosis
-  answer: {kind: rule, opened: {ref: panic without psychosis@draft}}
+  at: treated
+  answer: {kind: cohort, opened: {ref: treated@draft}}
 preview_cohort:
   body: {definition: {dataset: psych, index: {first: ["RxNorm:36437"]}, exclude: [{codes: ["ICD9CM:295*"]}]}}
   answer: {criteria: [{key: "exclude[1]"}], outcome: null}
+start_build:
+  after: approve
+  after_with: {at: treated@draft, body: {hash: $COHORT_HASH}}
+  body: {ref: treated@1, dataset: psych}
+  answer: {name: treated, version: 1, cohort: treated, state: waiting}
+  keep: {BUILD: id}
+cancel_build:
+  at: $BUILD
+  answer: {state: cancelled}
+show_build:
+  at: $BUILD
+  answer: {cohort: treated, error: null}
+list_builds:
+  query: ref=treated
+  answer: {builds: [{cohort: treated, dataset: psych}]}
 
 fit_model:
   at: psych

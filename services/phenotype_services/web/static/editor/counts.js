@@ -2,7 +2,7 @@
 
 import { post } from "../parts/api.js";
 import { attrition } from "../parts/attrition.js";
-import { inWords } from "../parts/code-names.js";
+import { inWords, withoutKeys } from "../parts/code-names.js";
 import { h } from "../parts/dom.js";
 import { count } from "../parts/format.js";
 import { figures, table } from "../parts/widgets.js";
@@ -30,7 +30,7 @@ export function counts({ patients, episodes, outcome, attrition: steps, criteria
       episodes != null && ["Episodes", count(episodes)],
       outcome?.positive_patients !== undefined && ["With the outcome", count(outcome.positive_patients)],
     ),
-    notes.map((note) => h("p.notice.warn.small", note)),
+    notes.map((note) => h("p.notice.warn.small", withoutKeys(note))),
     h(".stack.tight", h("h3.eyebrow", "Step by step"), attrition(steps)),
     kind === "cohort" &&
       criteria.length > 0 &&

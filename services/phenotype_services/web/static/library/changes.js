@@ -1,7 +1,8 @@
 // What a draft or version changes, and what that does to a cohort.
 
 import { get, path } from "../parts/api.js";
-import { h } from "../parts/dom.js";
+import { inWords, learnNames } from "../parts/code-names.js";
+import { fill, h } from "../parts/dom.js";
 import { change, count, counted, measure, words } from "../parts/format.js";
 import { badge, card, figures } from "../parts/widgets.js";
 import { cohortCountsCard } from "./cohort-counts.js";
@@ -37,12 +38,15 @@ export function changesCard({ before, same_meaning, added, removed, kept, change
 /** Both sides of one setting. A line that the other side lacks is marked. */
 function difference({ what, before, after }) {
   const [old, now] = [before, after].map((value) => String(value ?? "").split("\n").filter(Boolean));
+  const named = ["cohort", "rule"].includes(what) ? learnNames([...old, ...now]) : null;
   const side = (label, lines, others, mark) => {
     const unmatched = [...others];
     const line = (text) => {
       const twin = unmatched.indexOf(text);
       if (twin >= 0) unmatched.splice(twin, 1);
-      return h(twin < 0 ? mark : "div", text);
+      const element = h(twin < 0 ? mark : "div", text);
+      named?.then(() => fill(element, inWords(text)));
+      return element;
     };
     const content = lines.length ? lines.map(line) : h("div.muted", "–");
     return h("", h("p.muted.small", label), h(".prose", content));

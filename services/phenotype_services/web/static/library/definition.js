@@ -1,6 +1,7 @@
 // The cards that a draft and a version share.
 
 import { get, may, path, post } from "../parts/api.js";
+import { inWords, learnNames } from "../parts/code-names.js";
 import { fill, h } from "../parts/dom.js";
 import { counted, when } from "../parts/format.js";
 import { field, form } from "../parts/forms.js";
@@ -42,7 +43,10 @@ export function definitionCards(entry) {
       get(path`library/${entry.ref}/card`).then(modelCards),
       "Reading the model’s card…",
     );
-  return card(entry.kind === "cohort" ? "The cohort" : "The rule", h("p.rule.prose.sentence", entry.outline.join("\n")));
+  const text = entry.outline.join("\n");
+  const outline = h("p.rule.prose.sentence", text);
+  learnNames([text]).then(() => fill(outline, inWords(text)));
+  return card(entry.kind === "cohort" ? "The cohort" : "The rule", outline);
 }
 
 export function folded(title, rows) {

@@ -17,9 +17,16 @@ export async function learnNames(texts) {
   for (const { code, name } of names) known.set(code, name);
 }
 
+const KEYS = { in: "inclusion", ex: "exclusion" };
+
+/** `include[2]` is how a file's key is named, and no page shows the file. */
+export function withoutKeys(text) {
+  return text.replaceAll(/\b(in|ex)clude\[(\d+)\]/g, (_, key, number) => `${KEYS[key]} ${number}`);
+}
+
 /** The text, with each code that `learnNames` could name replaced by that name. */
 export function inWords(text) {
-  return text
+  return withoutKeys(text)
     .split(CODE)
     .map((part) => (known.get(part) ? h("abbr", { title: part }, known.get(part)) : part));
 }

@@ -2,7 +2,7 @@
 
 import { path } from "./api.js";
 import { attrition } from "./attrition.js";
-import { inWords, learnNames } from "./code-names.js";
+import { inWords, learnNames, withoutKeys } from "./code-names.js";
 import { h } from "./dom.js";
 import { count, percent, when } from "./format.js";
 import { figures } from "./widgets.js";
@@ -32,7 +32,7 @@ export function cohortFacts({ patients, outcome, attrition: steps, built_at, dat
       h("span.muted", "Outcome: "),
       inWords(outcome?.text ?? "none, so proposals go by meaning and coverage alone"),
     ),
-    notes.map((note) => h("p.notice.warn.small", note)),
+    notes.map((note) => h("p.notice.warn.small", withoutKeys(note))),
     h(".stack.tight", h("h3.eyebrow", "Who is in it"), attrition(steps)),
     h("p.muted.small", "Built from ", h("a", { href: path`/data?dataset=${dataset}` }, dataset), " on ", when(built_at)),
   ];
