@@ -13,7 +13,7 @@ from phenotype_lib import library
 from phenotype_lib.accounts import ForbiddenError
 from phenotype_lib.accounts.users import key_of
 from phenotype_lib.cohort import open_cohort
-from phenotype_lib.cohort.building import build_definition
+from phenotype_lib.cohort.building import building
 from phenotype_lib.cohort.checks import UnusableCohortError
 from phenotype_lib.core.errors import (
     BusyError,
@@ -24,6 +24,7 @@ from phenotype_lib.core.errors import (
 )
 from phenotype_lib.core.executor import Executor, reporting_progress
 from phenotype_lib.core.names import checked_name
+from phenotype_lib.core.passes import alone
 from phenotype_lib.core.records import Number
 from phenotype_lib.criteria import CohortDefinition
 from phenotype_lib.dataset import open_dataset
@@ -102,7 +103,7 @@ def run_build(workspace: Workspace, build_id: str, executor: Executor) -> None:
         entry = library.get(workspace, reference(build["name"], build["version"]))
         with locks.using_store(workspace), reporting_progress(advance):
             spec = _definition(workspace, entry, build["dataset"], build["cohort"])
-            build_definition(workspace, spec, executor=executor)
+            alone(building(workspace, spec, as_of=None, matrix=True), executor)
     except Exception as error:
         fail_build(workspace, build_id, error)
     else:  # even if it was cancelled after its last shard, since the cohort is there

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from phenotype_lib.diagnostics.validate import Validation, validate
+from phenotype_lib.diagnostics.validate import ValidatedDefinition, validate
 from phenotype_services.web.access import Curator, PatientReader, Space, Workers
 from phenotype_services.web.api.exchange import FILE_BODY, FileContent, FileName, uploaded
 from phenotype_services.web.fields import MAX_UPLOAD, PREFIX, Body, Name, Ref
@@ -24,6 +24,11 @@ class Validating(Body):
     """Judge them on all their events. Default, without `cohort`: the only dataset."""
 
 
+class Validated(ValidatedDefinition):
+    notes: list[str]
+    """On the file's patients who were left out, or have no records."""
+
+
 @router.post(
     "/{ref:name}/validations", status_code=201, max_body_size=MAX_UPLOAD, openapi_extra=FILE_BODY
 )
@@ -35,13 +40,13 @@ def validate_entry(
     workers: Workers,
     ref: Ref,
     options: Annotated[Validating, Query()],
-) -> Validation:
+) -> Validated:
     """Sensitivity, specificity, PPV and NPV against the body: a table of `patient_id` and `label`.
 
     The result stays with the definition, as that of `library validate` does.
     """
     with uploaded(workspace, options.filename, content) as path:
-        return validate(
+        found = validate(
             workspace,
             [ref],
             reference=path,
@@ -50,3 +55,4 @@ def validate_entry(
             executor=workers,
             **options.model_dump(exclude={"filename"}),
         )
+    return {**found["definitions"][0], "notes": found["notes"]}

@@ -145,7 +145,7 @@ validate_entry:
   at: panic@1
   query: filename=truth.csv&dataset=psych
   file: "patient_id,label\nS000100,1\nS000101,0"
-  answer: {patients: 2, cases: 1, definitions: [{ref: panic@1}]}
+  answer: {ref: panic@1, kind: concept}
 
 search_dataset:
   at: psych

@@ -152,3 +152,11 @@ ChartReview:
   interval: The ends of the PPV's 95% interval.
   repeated_patients: Charts that two reviewers judged.
   kappa: Their agreement, as Cohen's kappa.
+
+ValidatedDefinition:
+  kind: "`concept`, `rule` or `cohort`."
+  missed_codes: The codes that the missed cases have more often than the non-cases.
+MissedCode:
+  patients: The missed cases in the training part who have it.
+  non_cases: The non-cases there who have it.
+  share_of_non_cases: Their share of all non-cases there.
