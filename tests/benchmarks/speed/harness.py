@@ -88,6 +88,8 @@ class Bench(contextlib.AbstractContextManager):
     def __init__(self, folder, events, repeats, *, peers, source=None):
         """`source` is the folder of another revision, to run in place of the installed one."""
         self.events, self.repeats, self.peers = events, repeats, peers
+        self.goal = 2 if events >= 100_000_000 else 1
+        """The least ratio of DuckDB's time to ours, for `build` and `apply`."""
         self.environment = None
         if source:
             roots = (source, source / "flows", source / "services")

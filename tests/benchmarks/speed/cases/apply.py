@@ -14,6 +14,7 @@ from tests.benchmarks.speed import generator
 from tests.benchmarks.speed.harness import DATASET, Comparison, remove
 
 NAME = "everyone"
+KEY = ["patient_id"]
 INDEX = generator.LAST_DAY - timedelta(365)
 
 
@@ -36,7 +37,7 @@ def compare(bench, work, threshold):
         peer = bench.duckdb(sql(model, bench.parquet, patients, theirs))
         assert_same(ours, theirs)
     remove(ours, theirs)
-    return Comparison(work, timing, "DuckDB", peer, target=2)
+    return Comparison(work, timing, "DuckDB", peer, target=bench.goal)
 
 
 def concepts(threshold):
@@ -60,20 +61,35 @@ def build_cohort(bench):
     bench.prepare("build", spec)
 
 
-def fit_model(bench, threshold):
+def fit_model(bench, threshold, cohort=NAME, rules=()):
     """By commands alone, which every revision has."""
     rows = pl.DataFrame(list(concepts(threshold)), ["concept", "code", "threshold"], orient="row")
     rows.write_csv(file := bench.scratch / "concepts.csv")
     bench.prepare("library", "import", file)
     bench.prepare("library", "approve", "--all")
-    bench.prepare("fit", NAME, "--concepts", ",".join(rows["concept"].unique().sort()))
-    bench.prepare("library", "approve", NAME)
+    bench.prepare("fit", cohort, "--concepts", ",".join([*rows["concept"].unique().sort(), *rules]))
+    bench.prepare("library", "approve", cohort)
 
 
 def sql(model, events, patients, out):
+    found = f"""
+        SELECT patient_id, bit FROM '{events}' JOIN (
+            SELECT code, bit_or(bit) AS bit FROM listed WHERE threshold = 1 GROUP BY code
+        ) USING (code)
+        WHERE date < DATE '{INDEX}'
+        UNION ALL
+        SELECT patient_id, bit FROM '{events}' JOIN listed USING (code)
+        WHERE threshold = 2 AND date < DATE '{INDEX}'
+        GROUP BY ALL HAVING min(date) < max(date)
+    """
+    return scores_sql(model, found, patients, out)
+
+
+def scores_sql(model, found, members, out, key=KEY):
     """The fastest of the forms that we tried: concepts are the bits of one integer."""
+    key = ", ".join(key)
     listed = ", ".join(
-        f"('{code}', {1 << bit}, {each.phenotype.least})"
+        f"('{code}', {1 << bit}, {each.phenotype.least or 1})"
         for bit, each in enumerate(model.inputs)
         for code in each.codes
     )
@@ -87,30 +103,21 @@ def sql(model, events, patients, out):
         SET enable_progress_bar = false;
         CREATE TEMP TABLE listed AS FROM (VALUES {listed}) AS t(code, bit, threshold);
         CREATE TEMP TABLE features AS
-        WITH found AS (
-            SELECT patient_id, bit FROM '{events}' JOIN (
-                SELECT code, bit_or(bit) AS bit FROM listed WHERE threshold = 1 GROUP BY code
-            ) USING (code)
-            WHERE date < DATE '{INDEX}'
-            UNION ALL
-            SELECT patient_id, bit FROM '{events}' JOIN listed USING (code)
-            WHERE threshold = 2 AND date < DATE '{INDEX}'
-            GROUP BY ALL HAVING min(date) < max(date)
-        ), held AS (SELECT patient_id, bit_or(bit) AS bits FROM found GROUP BY ALL)
-        SELECT patient_id, {flags} FROM '{patients}' LEFT JOIN held USING (patient_id);
+        WITH held AS (SELECT {key}, bit_or(bit) AS bits FROM ({found}) GROUP BY ALL)
+        SELECT {key}, {flags} FROM '{members}' LEFT JOIN held USING ({key});
         COPY features TO '{out}/features.parquet' (COMPRESSION lz4);
         COPY (
-            SELECT patient_id, 1 / (1 + exp(-({model.intercept!r} + {score}))) AS probability
+            SELECT {key}, 1 / (1 + exp(-({model.intercept!r} + {score}))) AS probability
             FROM features
         ) TO '{out}/predictions.parquet' (COMPRESSION lz4);
     """
 
 
-def assert_same(*folders):
+def assert_same(*folders, key=KEY):
     def read(folder, table):
         frame = pl.read_parquet(folder / f"{table}.parquet")
-        return frame.cast({"patient_id": pl.Int64}).sort("patient_id")
+        return frame.cast({"patient_id": pl.Int64}).sort(key)
 
     ours, theirs = (read(folder, "features") for folder in folders)
-    assert ours.equals(theirs) and ours.drop("patient_id").sum().to_numpy().all()
+    assert ours.equals(theirs) and ours.drop(key).sum().to_numpy().all()
     np.testing.assert_allclose(*(read(f, "predictions")["probability"] for f in folders))

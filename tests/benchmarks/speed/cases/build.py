@@ -12,23 +12,23 @@ from tests.benchmarks.speed.harness import Comparison, remove
 
 def run(bench):
     ours, theirs = bench.scratch / "our-cohort", bench.scratch / "their-cohort"
-
-    def forget():
-        """Not through `workspace.db`, which would migrate an earlier revision's database."""
-        with closing(sqlite3.connect(bench.workspace.root / "db" / DATABASE_FILE)) as db, db:
-            db.execute("DELETE FROM artefacts WHERE kind = 'cohort'")
-
-    stored = bench.phenoloop("build", psych.SPEC, before=forget)
-    written = bench.phenoloop("build", psych.SPEC, "--out", ours, before=forget)
+    stored = bench.phenoloop("build", psych.SPEC, before=lambda: forget(bench))
+    written = bench.phenoloop("build", psych.SPEC, "--out", ours, before=lambda: forget(bench))
     peer = None
     if bench.peers:
         theirs.mkdir()
         peer = bench.duckdb(sql(bench.parquet, theirs))
         assert_same("cohort", "index_date, label", ours, theirs)
         assert_same("counts", "code, count", ours, theirs)
-    yield Comparison("build", stored, "DuckDB", peer, target=2)
+    yield Comparison("build", stored, "DuckDB", peer, target=bench.goal)
     yield Comparison("build --out", written, "DuckDB", peer)
     remove(ours, theirs)
+
+
+def forget(bench, kind="cohort"):
+    """Not through `workspace.db`, which would migrate an earlier revision's database."""
+    with closing(sqlite3.connect(bench.workspace.root / "db" / DATABASE_FILE)) as db, db:
+        db.execute("DELETE FROM artefacts WHERE kind = ?", [kind])
 
 
 def sql(events, out):
