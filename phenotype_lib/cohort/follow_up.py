@@ -8,8 +8,8 @@ from phenotype_lib.cohort.records import ShardRecords
 from phenotype_lib.cohort.selection import END, with_observation
 from phenotype_lib.criteria import Outcome, Phenotype, counts_in
 from phenotype_lib.engine import Evaluator
+from phenotype_lib.engine.day_keys import FAR, keys_of, ranges
 from phenotype_lib.engine.matching import Visible
-from phenotype_lib.engine.records import FAR, keys_of, ranges
 
 CENSORED, OUTCOME, COMPETING_DEATH = range(3)
 """The values of `event`."""

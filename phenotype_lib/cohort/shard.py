@@ -60,6 +60,7 @@ class ShardBuild:
         # A part is always read whole, and one row group arrives as one array.
         options = {"compression": "lz4", "statistics": False, "row_group_size": frame.height + 1}
         self.dataset.store.write_parquet(path, frame, **options)
+        self.dataset.store.flush(path)  # now, while other shards keep the cores busy
 
 
 def tallies_of(found: Members, members: pl.DataFrame) -> Counter[str]:

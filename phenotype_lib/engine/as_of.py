@@ -5,8 +5,8 @@ import datetime
 import numpy as np
 import polars as pl
 
+from phenotype_lib.engine.day_keys import FAR
 from phenotype_lib.engine.matching import Visible
-from phenotype_lib.engine.records import FAR
 from phenotype_lib.engine.timeline import Integers
 
 Day = datetime.date | None

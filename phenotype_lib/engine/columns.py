@@ -9,8 +9,8 @@ from phenotype_lib.core.codes.roles import NO_CODE
 from phenotype_lib.criteria import Count, Phenotype, counts_in
 from phenotype_lib.dataset.codings import Codings
 from phenotype_lib.engine.code_ids import CodeIds
+from phenotype_lib.engine.day_keys import ranges
 from phenotype_lib.engine.doubled import written_first
-from phenotype_lib.engine.records import ranges
 from phenotype_lib.engine.timeline import Timeline
 
 

@@ -9,8 +9,9 @@ from phenotype_lib.criteria import Events, Exit, Group, Index, counts_in
 from phenotype_lib.criteria.trees import asked_for, is_any_event, reads_own_end, with_default_window
 from phenotype_lib.criteria.windows import UP_TO_INDEX
 from phenotype_lib.engine.as_of import ends_known_on
+from phenotype_lib.engine.day_keys import FAR, keys_of
 from phenotype_lib.engine.matching import Matcher
-from phenotype_lib.engine.records import FAR, Spans, keys_of
+from phenotype_lib.engine.records import Spans
 from phenotype_lib.engine.timeline import Integers
 
 

@@ -27,9 +27,10 @@ from phenotype_lib.criteria.nodes import ALL
 from phenotype_lib.criteria.trees import is_plain
 from phenotype_lib.criteria.windows import intersection
 from phenotype_lib.engine.code_ids import CodeIds
+from phenotype_lib.engine.day_keys import FAR
 from phenotype_lib.engine.matching import Matcher, Visible
 from phenotype_lib.engine.needs import Needs
-from phenotype_lib.engine.records import FAR, Records, Spans
+from phenotype_lib.engine.records import Records, Spans
 from phenotype_lib.engine.tally import PRESENCE, Tally
 from phenotype_lib.engine.timeline import Flags, Integers, Timeline, day_numbers
 
@@ -90,7 +91,8 @@ class Evaluator:
         anchors = Spans.of(members["patient"], members["index_date"], members["index_date"])
         if "index_end" in members.columns:
             anchors = replace(anchors, end=day_numbers(members["index_end"]))
-        if "index_visit" in members.columns and "visit" in records.events.columns:
+        asked = self.needs.columns.intersection(records.events.columns)
+        if "index_visit" in members.columns and "visit" in asked:
             anchors = replace(anchors, row=records.rows_of_visits(members["index_visit"]))
         if self.days == ALWAYS:
             return Matcher(records, self.needs.known), anchors, None

@@ -11,7 +11,8 @@ from phenotype_lib.core.units import converted, converts, is_same
 from phenotype_lib.criteria import Between, Criterion, OneOf, counts_in
 from phenotype_lib.criteria.events import NUMBERS
 from phenotype_lib.engine.code_ids import CodeIds
-from phenotype_lib.engine.records import FAR, Records, Spans
+from phenotype_lib.engine.day_keys import FAR
+from phenotype_lib.engine.records import Records, Spans
 from phenotype_lib.engine.timeline import Flags
 
 _BOUNDS = {"least": np.greater_equal, "most": np.less_equal, "above": np.greater, "below": np.less}
@@ -39,7 +40,7 @@ def incomparable(
     rows: dict[tuple[str, str | None], set[int]] = {}
     for events in {count.events for count in counts_in(criterion)}:
         for test in (each for each in events.where if isinstance(each, Between) and each.unit):
-            found = records.with_codes(code_ids.of(events), 0).row
+            found = records.rows_with(code_ids.of(events))
             found = found[~np.isnan(records.numbers("value", found))]
             units = records.texts("unit", found)
             named = " or ".join(str(each.unit) for each in (test, *test.otherwise))

@@ -22,10 +22,11 @@ from phenotype_lib.criteria import (
 )
 from phenotype_lib.criteria.nodes import ALL, ANY
 from phenotype_lib.engine.code_ids import CodeIds
+from phenotype_lib.engine.day_keys import FAR, keys_of, ranges
 from phenotype_lib.engine.doubled import sources_of, written_first
 from phenotype_lib.engine.filters import passes
 from phenotype_lib.engine.index_dates import age_at
-from phenotype_lib.engine.records import FAR, Records, Spans, keys_of, ranges
+from phenotype_lib.engine.records import Records, Spans
 from phenotype_lib.engine.timeline import Flags, Integers, starts_of_runs
 
 _KEPT_SELECTIONS = 256
@@ -62,9 +63,11 @@ class Matcher:
         else:
             found = self.records.with_codes(self.code_ids.of(events), events.lasts)
         if events.first_ever:
+            found = found.sorted()
             found = found[self.pick(found, "first")]
         for test in events.where:
             found = found[passes(test, self.records, found)]
+        found = found.sorted()  # only now, when they are fewest
         if doubled := self.code_ids.doubled(events):
             ids = self.records.numbers("code_id", found.row).astype(np.intp)
             found = found[written_first(sources_of(doubled, ids), found.patient, found.start, ids)]

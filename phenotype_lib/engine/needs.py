@@ -1,7 +1,7 @@
 """What must be read of a shard before some criteria can be asked."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
@@ -10,8 +10,8 @@ from phenotype_lib.criteria import CohortDefinition, Count, Criterion, Dates, Ob
 from phenotype_lib.criteria.trees import columns_in, walk
 from phenotype_lib.engine.code_ids import CodeIds
 
-_ALWAYS_READ = frozenset({"end", "supply", "order", "visit"})
-"""They say when an event ends, which of a day's is first, and what the index's visit is."""
+_ALWAYS_READ = frozenset({"end", "supply", "order"})
+"""They say when an event ends, and which of a day's is first."""
 ITS_END = Dates(on="end")
 """Stands for any use of the end of the index's event."""
 
@@ -43,7 +43,8 @@ class Needs:
     def of_cohorts(cls, cohorts: Iterable[CohortDefinition], codes: pl.DataFrame | CodeIds) -> Self:
         cohorts = list(cohorts)
         criteria = (each for cohort in cohorts for _, each in criteria_of(cohort))
-        return cls.of(criteria, codes, periods=any(cohort.exit for cohort in cohorts))
+        needs = cls.of(criteria, codes, periods=any(cohort.exit for cohort in cohorts))
+        return replace(needs, columns=needs.columns | {"visit"})  # a member keeps the index's
 
 
 def criteria_of(cohort: CohortDefinition) -> Iterator[tuple[str, Criterion]]:

@@ -9,31 +9,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from phenotype_lib.engine.day_keys import FAR, keys_of, numbers_in
 from phenotype_lib.engine.timeline import Integers, PatientRowIndex, day_numbers, starts_of_runs
 
-FAR = 1 << 22
-"""More days than lie between 1970 and any date."""
 NO_PERIODS = pl.DataFrame(schema={"patient": pl.UInt32, "start": pl.Date, "end": pl.Date})
 _EPOCH = datetime.date(1970, 1, 1)
-
-
-def keys_of(patient: Integers, day: Any) -> Integers:
-    """Numbers that sort as patient and day do."""
-    keys = np.left_shift(patient, 23, dtype=np.int64)
-    keys += np.clip(day, -FAR, FAR - 1)
-    keys += FAR
-    return keys
-
-
-def ranges(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
-    """Every number of some ranges, and the range that it is from.
-
-    >>> [part.tolist() for part in ranges(np.array([4, 0, 7]), np.array([6, 0, 8]))]
-    [[4, 5, 7], [0, 0, 2]]
-    """
-    sizes = np.maximum(stops - starts, 0)
-    owner = np.repeat(np.arange(len(sizes)), sizes)
-    return np.arange(len(owner)) + (starts - (sizes.cumsum() - sizes)).take(owner), owner
 
 
 @dataclass(frozen=True)
@@ -121,7 +101,7 @@ class Records:
         places = pl.Series(rows)
         if rows.min(initial=0) < 0:
             places = places.set(places < 0, None)
-        return self.events[column].gather(places).cast(pl.String)
+        return self.events[column].gather(places)
 
     def rows_of_visits(self, visits: pl.Series) -> Integers:
         """For each, the row of some event with that `visit`, or -1 if none was read."""
@@ -129,12 +109,15 @@ class Records:
         rows = visits.replace_strict(known["visit"], known["index"].cast(pl.Int64), default=-1)
         return rows.to_numpy()
 
-    def with_codes(self, code_ids: list[int], lasts: int) -> Spans:
-        """By patient and day. Without an end date, an event ends with its supply or its day."""
+    def rows_with(self, code_ids: list[int]) -> Integers:
         codes, edges = self._runs
         ids = np.array(code_ids, codes.dtype)
-        runs = ranges(np.searchsorted(codes, ids), np.searchsorted(codes, ids, "right"))[0]
-        rows = ranges(edges[0].take(runs), edges[1].take(runs))[0]
+        runs = numbers_in(np.searchsorted(codes, ids), np.searchsorted(codes, ids, "right"))
+        return numbers_in(edges[0].take(runs), edges[1].take(runs))
+
+    def with_codes(self, code_ids: list[int], lasts: int) -> Spans:
+        """Not sorted. Without an end date, an event ends with its supply or its day."""
+        rows = self.rows_with(code_ids)
         start = self.numbers("date", rows) if self.dated else np.zeros(len(rows), np.int32)
         end = start + lasts
         if "supply" in self.events.columns:
@@ -142,7 +125,7 @@ class Records:
         if "end" in self.events.columns:
             given = self._filled("end", -FAR).take(rows)
             end = np.where(given == -FAR, end, given)
-        return Spans(self.numbers("patient", rows), start, end, rows).sorted()
+        return Spans(self.numbers("patient", rows), start, end, rows)
 
     def _filled(self, column: str, unknown: int) -> Integers:
         if (key := f"filled {column}") not in self._arrays:

@@ -48,8 +48,9 @@ class RowOwners:
         return self.count(np.ones(rows, np.bool_))
 
     def count(self, chosen: Flags) -> int:
-        rows = chosen if self.numbers is None else np.bincount(self.numbers[chosen])
-        return int(np.count_nonzero(rows))
+        if self.numbers is None:
+            return int(np.count_nonzero(chosen))
+        return int(np.count_nonzero(np.bincount(self.numbers.take(np.flatnonzero(chosen)))))
 
     def in_any(self, flags: Flags) -> Flags:
         """A row for each patient, true where any of theirs is."""
@@ -60,7 +61,8 @@ class RowOwners:
     def per_column(self, rows: Integers, columns: Integers, width: int) -> Integers:
         """The patients in each column, of a matrix given as its distinct cells."""
         if self.numbers is not None and width:
-            columns = np.unique(self.numbers[rows] * width + columns) % width
+            cells = np.sort(self.numbers[rows] * width + columns)
+            columns = cells.take(starts_of_runs(cells)) % width
         return np.bincount(columns, minlength=width)
 
     def having(self, matrix: "sparse.csc_array") -> Integers:

@@ -9,8 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from phenotype_lib.criteria import ALWAYS, Days
+from phenotype_lib.engine.day_keys import Integers, keys_of, ranges
 
-Integers = NDArray[np.integer]
 Flags = NDArray[np.bool_]
 
 _FAR = 1 << 28  # more days than any window has
@@ -66,24 +66,34 @@ class Timeline:
     ) -> "Timeline":
         """The members' events inside the window, in the order of `events`."""
         frame = events.collect() if isinstance(events, pl.LazyFrame) else events
-        if has_repeats(members["patient"]):
-            return cls._of_episodes(frame, members, days)
-        start = -_FAR if days[0] is None else days[0]
-        width = (_FAR if days[1] is None else days[1]) - start
-        roll = PatientRowIndex(members["patient"])
+        first, last = -_FAR if days[0] is None else days[0], _FAR if days[1] is None else days[1]
+        patient, index = members["patient"], day_numbers(members["index_date"])
+        if has_repeats(patient):
+            return cls._of_episodes(frame, patient, index, first, last)
+        timeline = cls._inside(frame, patient, index + first, last - first)
+        np.add(timeline.day, first, out=timeline.day)
+        return timeline
+
+    @classmethod
+    def _inside(
+        cls, frame: pl.DataFrame, patients: pl.Series, first: Integers, width: int | Integers
+    ) -> "Timeline":
+        """From each patient's `first` day to `width` days later. `day` counts from the first."""
+        roll = PatientRowIndex(patients)
         # Everyone else's window opens after all events, so one comparison tests all three things.
-        opens = roll.by_slot(day_numbers(members["index_date"]) + start, 4 * _FAR)
+        opens = roll.by_slot(first, 4 * _FAR)
+        widths = None if isinstance(width, int) else roll.by_slot(width.astype(np.uint32), 0)
         counted = frame.select(pl.col("count").max()).item() not in (None, 1)
         columns = [frame["patient"], _numbered(frame["date"]), frame["code_id"]]
         parts = []
         for patient, date, *others in _chunks([*columns, frame["count"]] if counted else columns):
-            day = opens.take(roll.slots(patient), mode="clip")
+            day = opens.take(slots := roll.slots(patient), mode="clip")
             np.subtract(date, day, out=day)
-            kept = np.flatnonzero(day.view(np.uint32) <= width)
+            most = width if widths is None else widths.take(slots, mode="clip")
+            kept = np.flatnonzero(day.view(np.uint32) <= most)
             part = [patient, day, *others]
             parts.append(part if len(kept) == len(day) else [each.take(kept) for each in part])
         patient, day, code, *counts = map(np.concatenate, zip(*parts, strict=True))
-        day += start
         count = counts[0] if counted else np.ones(len(day), np.uint32)
         row = roll.rows(patient)
         if row.min(initial=0) < 0:  # a patient of another shard had a member's slot
@@ -91,22 +101,23 @@ class Timeline:
         return cls(row, code, day, count, not frame["date"].has_nulls(), counted)
 
     @classmethod
-    def _of_episodes(cls, events: pl.DataFrame, members: pl.DataFrame, days: Days) -> "Timeline":
+    def _of_episodes(
+        cls, frame: pl.DataFrame, patients: pl.Series, index: Integers, first: int, last: int
+    ) -> "Timeline":
         """An event belongs to each of its patient's members in whose window it lies."""
-        day = (pl.col("date") - pl.col("index_date")).dt.total_days().cast(pl.Int32)
-        first, last = (
-            far if end is None else end for end, far in zip(days, (-_FAR, _FAR), strict=True)
+        keys = keys_of(patients.cast(pl.Int64).fill_null(-1).to_numpy(), index)
+        rows = np.argsort(keys, kind="stable")[patients.null_count() :].astype(np.int32)
+        keys, index, patients = keys.take(rows), index.take(rows), patients.gather(rows)
+        starts = starts_of_runs(numbers := patients.to_numpy())
+        opens, closes = index.take(starts) + first, np.maximum.reduceat(index, starts) + last
+        near = cls._inside(frame, patients.gather(starts), opens, closes - opens)
+        patient, date = numbers.take(starts).take(near.row), near.day + opens.take(near.row)
+        place, event = ranges(
+            np.searchsorted(keys, keys_of(patient, date - last)),
+            np.searchsorted(keys, keys_of(patient, date - first), "right"),
         )
-        rows = members.lazy().select("patient", "index_date").with_row_index("row")
-        paired = (
-            events.lazy()
-            .join(rows, on="patient", maintain_order="left")
-            .select(pl.col("row").cast(pl.Int32), "code_id", day.alias("day"), "count")
-            .filter(pl.col("day").is_between(first, last))
-            .collect()
-        )
-        row, code, offset, count = (column.to_numpy() for column in paired)
-        return cls(row, code, offset, count, dated=True, counted=bool(count.max(initial=1) > 1))
+        code, day, count = near.code.take(event), date.take(event), near.count.take(event)
+        return cls(rows.take(place), code, day - index.take(place), count, near.dated, near.counted)
 
     def runs_of(self, code_ids: Integers) -> list[slice]:
         """Where the events with these codes lie. Stored events have one run a code and segment."""

@@ -9,7 +9,7 @@ import polars as pl
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.dataset.records import SystemVolume
 from phenotype_lib.engine.row_owners import RowOwners
-from phenotype_lib.engine.timeline import Integers
+from phenotype_lib.engine.timeline import Integers, starts_of_runs
 from phenotype_lib.library.provenance import Baseline, ObservedHistory, SystemBaseline
 from phenotype_lib.models.covariates import known
 from phenotype_lib.models.feature_extraction import systems_of
@@ -28,8 +28,8 @@ def profile(
 ) -> Baseline:
     """`volume` is that of `ModelInputs`. Where patients repeat, its events are scaled to one
     episode for each, so that cohorts with more and with fewer episodes can be compared."""
-    if RowOwners.of(members).repeat:
-        episodes, members = members.height, members.unique("patient_id")
+    if (owners := RowOwners.of(members).numbers) is not None:
+        episodes, members = members.height, members[starts_of_runs(owners)]
         volume = np.ceil(volume * [1, members.height / episodes]).astype(np.int64)
     return {
         "patients": members.height,

@@ -16,9 +16,10 @@ from phenotype_lib.criteria import ALWAYS, Days, Events, Phenotype, counts_in, w
 from phenotype_lib.criteria.trees import is_plain
 from phenotype_lib.engine import Evaluator
 from phenotype_lib.engine.code_ids import CodeIds
+from phenotype_lib.engine.day_keys import ranges
 from phenotype_lib.engine.evaluator import needs_index
 from phenotype_lib.engine.fields import incomparable_events
-from phenotype_lib.engine.records import Records, ranges
+from phenotype_lib.engine.records import Records
 from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.engine.tally import PRESENCE, Tally
 from phenotype_lib.engine.timeline import Flags, Integers, Timeline

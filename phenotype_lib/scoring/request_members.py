@@ -12,12 +12,13 @@ from phenotype_lib.criteria.events import DOMAINS
 from phenotype_lib.criteria.trees import asked_for, counts_in, is_plain
 from phenotype_lib.engine import age_at
 from phenotype_lib.engine.code_ids import CodeIds
+from phenotype_lib.engine.day_keys import FAR
 from phenotype_lib.engine.episodes import entries
 from phenotype_lib.engine.fields import require_fields
 from phenotype_lib.engine.index_dates import INDEX_EVENT, index_columns
 from phenotype_lib.engine.matching import Matcher
 from phenotype_lib.engine.needs import Needs
-from phenotype_lib.engine.records import FAR, Spans
+from phenotype_lib.engine.records import Spans
 from phenotype_lib.models.prediction_task import PredictionTask
 from phenotype_lib.scoring.request_events import RequestEvents
 

@@ -10,9 +10,9 @@ import pytest
 from phenotype_lib.criteria import Count, Events
 from phenotype_lib.criteria.trees import is_plain
 from phenotype_lib.engine import Evaluator
+from phenotype_lib.engine.day_keys import FAR
 from phenotype_lib.engine.episodes import entries, merged, with_exits
 from phenotype_lib.engine.matching import Visible
-from phenotype_lib.engine.records import FAR
 from tests.support import general_reference as reference
 from tests.support.completeness import IN_GENERAL, made_in
 from tests.support.random_criteria import (
