@@ -135,7 +135,8 @@ def require_usable(report: CohortReport) -> None:
         refuse(
             f"No patient of the cohort {name!r} has a label: the label column is blank, or every "
             "outcome window outlasts the data or the patient's observation. Check `outcome.days` "
-            "and `outcome.follow_up`."
+            "and `outcome.follow_up`, or add `type: time_to_event` to count patients for as long "
+            "as they are followed."
         )
     positive = outcome.get("positive_patients")
     everyone = positive and not outcome.get("negative_patients", labelled - positive)

@@ -47,8 +47,8 @@ def document_of(node: Criterion | CohortDefinition, lookup: Lookup | None = None
     return writer.cohort(node) if isinstance(node, CohortDefinition) else writer.rule(node)
 
 
-def yaml_of(node: Criterion | CohortDefinition, lookup: Lookup | None = None) -> str:
-    return yaml_text(document_of(node, lookup))
+def yaml_of(node: Criterion | CohortDefinition) -> str:
+    return yaml_text(document_of(node))
 
 
 def yaml_text(document: Mapping[str, object]) -> str:

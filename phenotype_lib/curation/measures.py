@@ -22,10 +22,8 @@ def true_flags(data: CurationData, truth: Sequence[TrueConcept]) -> Array:
     return np.column_stack([data.holds(t.columns, t.threshold, t.unit) for t in truth])
 
 
-def measure(
-    data: CurationData, truth: Sequence[TrueConcept], holds: Array, inputs: Array | None = None
-) -> Figures:
-    """`holds` is patients × concepts. c2y is fitted on it, or on real-valued `inputs` instead."""
+def measure(data: CurationData, truth: Sequence[TrueConcept], holds: Array) -> Figures:
+    """`holds` is patients × concepts. c2y is fitted on it."""
     test = data.split == TEST
     true, found = true_flags(data, truth)[test], holds[test]
     hits, real, claimed = (true & found).sum(axis=0), true.sum(axis=0), found.sum(axis=0)
@@ -33,7 +31,7 @@ def measure(
         "concept_accuracy": _mean(true == found),
         "concept_recall": _mean(hits[real > 0] / real[real > 0]),
         "concept_precision": _mean(hits[claimed > 0] / claimed[claimed > 0]),
-        **_downstream(data, holds if inputs is None else inputs),
+        **_downstream(data, holds),
     }
 
 

@@ -21,13 +21,12 @@ from phenotype_lib.diagnostics.missed_codes import MissedCode, missed_codes, to_
 from phenotype_lib.diagnostics.population import PopulationName, choose_population, described
 from phenotype_lib.diagnostics.reference import judged_against
 from phenotype_lib.diagnostics.validation_results import (
-    GroupCells,
     StoredValidation,
     Tables,
     tables_of,
 )
 from phenotype_lib.library.evidence import VALIDATION
-from phenotype_lib.models.groups import BANDS, UNKNOWN
+from phenotype_lib.models.groups import by_band
 from phenotype_lib.tables import write_csv
 from phenotype_lib.vocabulary import load_vocabulary
 from phenotype_lib.workspace import Workspace, audit
@@ -118,7 +117,10 @@ def validate(
             "labels": judged.hash,
             "cells": cells_of(patients["label"], patients[entry.ref]),
             "held_out": cells_of(held_out["label"], held_out[entry.ref]),
-            "groups": _groups(patients, entry.ref),
+            "groups": [
+                {"by": by, "group": group, "cells": cells_of(part["label"], part[entry.ref])}
+                for by, group, part in by_band(patients)
+            ],
             "missed_codes": to_propose(missed[entry.ref], workspace.gate),
         }
         library.attach(workspace, entry, kind=VALIDATION, content=stored, user=user)
@@ -158,15 +160,6 @@ def _require_drawable(entries: Sequence[library.Entry], out: Path, size: int) ->
         raise PhenoloopError("A sample has at least one patient.")
     if out.exists():
         raise PhenoloopError(f"{out} exists. Name another file.")
-
-
-def _groups(patients: pl.DataFrame, ref: str) -> list[GroupCells]:
-    return [
-        {"by": by, "group": part["group"][0], "cells": cells_of(part["label"], part[ref])}
-        for by, band in BANDS.items()
-        if not patients.select((band == UNKNOWN).all()).item()
-        for part in patients.with_columns(group=band).sort("group").partition_by("group")
-    ]
 
 
 def _compared(

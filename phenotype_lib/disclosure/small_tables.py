@@ -1,21 +1,16 @@
 """Finds the weights that tell of a few patients. With few inputs, they determine the counts."""
 
-from collections.abc import Mapping
-
 import polars as pl
 
 from phenotype_lib.cohort import cohort_by_id
-from phenotype_lib.core.small_cells import smallest_cell
 from phenotype_lib.library.entries import Entry
-from phenotype_lib.library.evidence import attachments
 from phenotype_lib.models import assessment
+from phenotype_lib.models.assessment import InputCounts
 from phenotype_lib.models.model import COVARIATE, Input, Model
 from phenotype_lib.models.performance import has_small_cell
 from phenotype_lib.models.training import TRAINING
 from phenotype_lib.workspace import Workspace, artefacts
 from phenotype_lib.workspace.schema.core import artefacts as stored
-
-Counts = Mapping[str, int]
 
 
 def small_inputs(workspace: Workspace, entry: Entry) -> list[Input] | None:
@@ -27,18 +22,13 @@ def small_inputs(workspace: Workspace, entry: Entry) -> list[Input] | None:
     if entry.kind != "model":
         return None
     model, gate = Model.of(entry), workspace.gate
-    assessed = attachments(workspace, entry, kind=assessment.KIND)
-    if not assessed:
+    if not (assessed := assessment.stored(workspace, entry)):
         unchecked = "cohort_hash" in entry.provenance.origin and not gate.is_exact
         return list(model.inputs) if unchecked else None
-    training = assessed[-1].content["training"]
+    training = assessed["training"]
 
-    def is_small(having: Counts | None) -> bool:
-        if having is None:
-            return not gate.is_exact
-        if "cell_patients" in having:
-            return gate.hides(having["cell_patients"])
-        return gate.hides(smallest_cell(*_sizes(training), *_sizes(having)))
+    def is_small(having: InputCounts | None) -> bool:
+        return assessment.has_small_table(having, training, gate) if having else not gate.is_exact
 
     if has_small_cell(training, gate):
         return list(model.inputs)
@@ -53,12 +43,7 @@ def small_inputs(workspace: Workspace, entry: Entry) -> list[Input] | None:
     ] or None
 
 
-def _sizes(counts: Counts) -> tuple[int, int]:
-    """A numeric outcome has no cases, so its table has one column."""
-    return counts["patients"], counts.get("positive_patients", 0)
-
-
-def _women(workspace: Workspace, entry: Entry) -> Counts | None:
+def _women(workspace: Workspace, entry: Entry) -> InputCounts | None:
     """For a model that was stored without this count: from its cohort, while that is kept."""
     found = artefacts.where(workspace, stored.c.hash == entry.provenance.origin.get("cohort_hash"))
     if not found:

@@ -1,6 +1,5 @@
 """Copies a workspace to a folder and back, whichever database and store it uses."""
 
-import hashlib
 import json
 import shutil
 from collections.abc import Iterable, Iterator
@@ -13,6 +12,7 @@ from typing_extensions import TypedDict
 from phenotype_lib.core.disk import flush, flush_tree
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.executor import progress
+from phenotype_lib.core.hashing import file_hash
 from phenotype_lib.core.records import Number
 from phenotype_lib.workspace import Workspace, audit, locks
 from phenotype_lib.workspace.database import now, open_database
@@ -54,7 +54,7 @@ def back_up(workspace: Workspace, folder: Path, *, user: str) -> int:
     manifest: BackupManifest = {
         "created_at": now(),
         "min_cell": workspace.gate.minimum,
-        "sha256": {path: _digest(folder / path) for path in written},
+        "sha256": {path: file_hash(folder / path) for path in written},
     }
     flush_tree(folder)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))  # last, so it marks a whole one
@@ -94,14 +94,9 @@ def _verified(folder: Path) -> BackupManifest:
     except (FileNotFoundError, NotADirectoryError, ValueError):
         raise PhenoloopError(f"{folder} is not a finished backup: see its {MANIFEST}.") from None
     for path, digest in manifest["sha256"].items():
-        if ".." in path or not (folder / path).is_file() or _digest(folder / path) != digest:
+        if ".." in path or not (folder / path).is_file() or file_hash(folder / path) != digest:
             raise PhenoloopError(f"The backup is damaged: {path} is missing or has changed.")
     return manifest
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager

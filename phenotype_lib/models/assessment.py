@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 from phenotype_lib import library
 from phenotype_lib.cohort.follow_up import COMPETING_DEATH
 from phenotype_lib.core.records import Counted, Number
+from phenotype_lib.core.small_cells import Gate, smallest_cell
 from phenotype_lib.engine.row_owners import RowOwners
 from phenotype_lib.engine.timeline import Flags
 from phenotype_lib.models.all_codes import StoredAllCodes
@@ -60,6 +61,17 @@ class Assessment(TypedDict):
     without_answers: NotRequired[dict[str, Figures]]
     all_codes: NotRequired[StoredAllCodes | None]
     earlier_looks: NotRequired[Number]
+
+
+def has_small_table(having: InputCounts, everyone: ClassSizes, gate: Gate) -> bool:
+    """Whether an input's table against the outcome has a small cell. That of a numeric outcome has
+    one column."""
+    if "cell_patients" in having:
+        return gate.hides(having["cell_patients"])
+    cases, own_cases = (each.get("positive_patients") or 0 for each in (everyone, having))
+    return gate.hides(
+        smallest_cell(everyone["patients"], cases, having["patients"] or 0, own_cases)
+    )
 
 
 def stored(workspace: Workspace, entry: library.Entry) -> Assessment | None:

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from phenotype_lib import library
 from phenotype_lib.core.records import Number
-from phenotype_lib.core.small_cells import Gate, smallest_cell
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria.wording import days_text, index_text, outcome_text
 from phenotype_lib.library.evidence import PUBLISHED
@@ -149,12 +149,13 @@ def _figures(model: Model, assessed: Assessment, gate: Gate, *, approved: bool) 
 
 
 def _per_input(model: Model, assessed: Assessment, gate: Gate) -> _PerInput:
+    """An interval's width follows from the smallest cell of the input's table."""
     training, errors = assessed["training"], assessed["errors"] or repeat(None)
     return [
         (
             gate.covered(counts, InputCounts)["patients"],
             None
-            if error is None or _has_small_cell(counts, training, gate)
+            if error is None or assessment.has_small_table(counts, training, gate)
             else _interval(model, each.weight, error, gate),
         )
         for each, error, counts in zip(model.inputs, errors, training["inputs"], strict=False)
@@ -173,7 +174,7 @@ def _thin(model: Model, training: TrainingCounts, gate: Gate) -> list[str]:
 
 def _small_cell_cautions(model: Model, training: TrainingCounts, gate: Gate) -> list[str]:
     """These cautions tell no more than the gated counts do."""
-    few = gate if not gate.is_exact else Gate()
+    few = Gate() if gate.is_exact else gate
     counted = zip(model.inputs, training["inputs"], strict=True)
     found = {
         "No training patient has {}, so the data says nothing of it.": [
@@ -183,15 +184,6 @@ def _small_cell_cautions(model: Model, training: TrainingCounts, gate: Gate) -> 
         "uncertain, and tells of their outcomes.": _thin(model, training, few),
     }
     return [text.format(some(names)) for text, names in found.items() if names]
-
-
-def _has_small_cell(counts: InputCounts, everyone: ClassSizes, gate: Gate) -> bool:
-    """An interval's width follows from the smallest cell of the input's table."""
-    if "cell_patients" in counts:
-        return gate.hides(counts["cell_patients"])
-    having, having_cases = counts["patients"] or 0, counts.get("positive_patients") or 0
-    cases = everyone.get("positive_patients") or 0
-    return gate.hides(smallest_cell(everyone["patients"], cases, having, having_cases))
 
 
 def _interval(model: Model, weight: float, error: float, gate: Gate) -> list[float]:

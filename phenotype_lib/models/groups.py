@@ -1,5 +1,6 @@
 """The bands of age and sex that reports are broken down by."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import polars as pl
@@ -27,3 +28,11 @@ def sex_band(sex: pl.Expr) -> pl.Expr:
 
 
 BANDS = {"age": age_band(pl.col("age")), "sex": sex_band(pl.col("sex"))}
+
+
+def by_band(patients: pl.DataFrame) -> Iterator[tuple[str, str, pl.DataFrame]]:
+    """Each band's attribute, name and patients. An attribute that nobody has is passed over."""
+    for by, band in BANDS.items():
+        if not patients.select((band == UNKNOWN).all()).item():
+            for part in patients.with_columns(group=band).sort("group").partition_by("group"):
+                yield by, part["group"][0], part

@@ -63,10 +63,10 @@ class Input:
             raise PhenoloopError(f"{self.name!r} is not a valid input of a model.")
 
     @classmethod
-    def pinning(cls, entry: Entry, weight: float = 0.0, note: str = "") -> Self:
+    def pinning(cls, entry: Entry, weight: float = 0.0) -> Self:
         """The names of a rule's parts stay behind: they are free text, and a model is published."""
         phenotype = map_names(entry.phenotype, lambda _: "")
-        return cls(CONCEPT, entry.name, weight, phenotype, entry.version, note=note)
+        return cls(CONCEPT, entry.name, weight, phenotype, entry.version)
 
     @property
     def ref(self) -> str:

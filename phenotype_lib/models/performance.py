@@ -14,7 +14,7 @@ from phenotype_lib.engine.timeline import Flags
 from phenotype_lib.models import metrics
 from phenotype_lib.models.c2y import Floats, fit_logistic, sigmoid
 from phenotype_lib.models.curves import Curve, curves, gated_curves, gated_risk
-from phenotype_lib.models.groups import BANDS, UNKNOWN
+from phenotype_lib.models.groups import by_band
 from phenotype_lib.models.model import BINARY, NUMERIC
 from phenotype_lib.models.survival import Times
 
@@ -89,25 +89,19 @@ def measure(patients: pl.DataFrame, outcome: str, horizon: int | None = None) ->
     score = patients["risk" if horizon else "score"].to_numpy()
     shares = np.arange(1, CALIBRATION_BINS) / CALIBRATION_BINS
     edges = np.quantile(score, shares, method="lower") if len(score) else []
-    binned = patients.with_columns(bin=np.searchsorted(edges, score))
+    bins = patients.with_columns(bin=np.searchsorted(edges, score)).sort("bin").partition_by("bin")
     groups: list[Figures] = [
-        {"by": by, "group": part["group"][0], **_figures(part, outcome, horizon)}
-        for by, band in BANDS.items()
-        if not patients.select((band == UNKNOWN).all()).item()
-        for part in _parts(patients.with_columns(group=band), "group")
+        {"by": by, "group": group, **_figures(part, outcome, horizon)}
+        for by, group, part in by_band(patients)
     ]
     measured: Performance = {
         "overall": _figures(patients, outcome, horizon),
-        "calibration": [_means(part, outcome, horizon) for part in _parts(binned, "bin")],
+        "calibration": [_means(part, outcome, horizon) for part in bins],
         "groups": groups,
     }
     if horizon:
         measured["curves"] = curves(Times.of(patients, owners), score, horizon)
     return measured
-
-
-def _parts(patients: pl.DataFrame, key: str) -> list[pl.DataFrame]:
-    return patients.sort(key).partition_by(key)
 
 
 def _owners(patients: pl.DataFrame) -> RowOwners:

@@ -58,18 +58,13 @@ def read_table(
     required: Sequence[str] = (),
     optional: Sequence[str] = (),
     others: bool = False,
-    sheet: str | None = None,
-    separator: str | None = None,
-    quoted: bool = True,
 ) -> pl.DataFrame:
     """A whole table as trimmed text, with empty cells null and `row` holding the row numbers.
 
     It has the required columns and those optional ones that the file has, spelled as asked.
     With `others`, or when none is named, it has the file's other columns too.
     """
-    table = open_table(
-        path, required=required, optional=optional, sheet=sheet, separator=separator, quoted=quoted
-    )
+    table = open_table(path, required=required, optional=optional)
     names = list(dict.fromkeys([*required, *filter(table.has, optional)]))
     if others or not (required or optional):
         taken = {table.columns[table.place(name)] for name in names} | {"", ROW}

@@ -31,14 +31,10 @@ def csv_text(frame: pl.DataFrame, *, header: bool = True) -> str:
     )
 
 
-def write_csv(frame: pl.DataFrame, path: str | os.PathLike[str], *, private: bool = True) -> None:
-    """Write a CSV file, by default one that only its owner can read."""
+def write_csv(frame: pl.DataFrame, path: str | os.PathLike[str]) -> None:
+    """Write a CSV file that only its owner can read."""
     text = csv_text(frame)
-    with (
-        private_text(path)
-        if private
-        else Path(path).open("w", encoding="utf-8", newline="") as file
-    ):
+    with private_text(path) as file:
         file.write(text)
 
 

@@ -1,6 +1,5 @@
 """Adds, lists and removes a workspace's vocabularies. Each name has numbered versions."""
 
-import hashlib
 import os
 from pathlib import Path
 from typing import NotRequired, cast
@@ -9,7 +8,7 @@ import polars as pl
 from typing_extensions import TypedDict
 
 from phenotype_lib.core.errors import NotFoundError, PhenoloopError
-from phenotype_lib.core.hashing import content_hash
+from phenotype_lib.core.hashing import content_hash, file_hash
 from phenotype_lib.core.names import checked_name
 from phenotype_lib.core.records import Number
 from phenotype_lib.tables.folder import Export, stem
@@ -74,7 +73,7 @@ def add_vocabulary(
     fix = "A download may have been cut short, or a file changed since."
     with workspace.scratch() as scratch, readable(path, "a vocabulary", fix, EOFError):
         contents = read_vocabulary(Export(workspace, path), system, scratch)
-        hash_ = content_hash([system, sorted(map(_digest, contents.files))])
+        hash_ = content_hash([system, sorted(map(file_hash, contents.files))])
         if latest and latest.hash == hash_:
             return {**_summary(latest), "changed": False, "notes": contents.notes}
         added = _store(workspace, name, hash_, contents, latest, scratch)
@@ -169,11 +168,6 @@ def _counts(layer: Layer) -> Sizes:
 def _summary(added: Artefact) -> VocabularySummary:
     facts = cast(Sizes, {key: value for key, value in added.manifest.items() if key != "tables"})
     return {"name": added.name, "version": added.revision, "added_at": added.created_at, **facts}
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _record(workspace: Workspace, user: str | None, action: str, release: Artefact) -> None:

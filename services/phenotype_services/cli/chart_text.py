@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from phenotype_services.cli.common import table
-from phenotype_services.cli.diagnostics_text import count_text
+from phenotype_services.cli.diagnostics_text import count_text, interval_text
 
 if TYPE_CHECKING:
     from phenotype_lib.diagnostics.blind_review import Progress
@@ -61,7 +61,4 @@ def review_text(review: "ChartReview") -> str:
 
 
 def _figure(figure: "Interval") -> str:
-    if figure["lower"] is None:
-        return "not known"
-    limits = "(95%: {lower:.2f} to {upper:.2f})".format(**figure)
-    return limits if figure["estimate"] is None else f"{figure['estimate']:.2f} {limits}"
+    return interval_text(figure, ".2f", "95%: ") or "not known"

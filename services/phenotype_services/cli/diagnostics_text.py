@@ -13,15 +13,15 @@ if TYPE_CHECKING:
     )
     from phenotype_lib.diagnostics.drift import DefinitionDrift, Drift
     from phenotype_lib.diagnostics.impact import Impact
+    from phenotype_lib.diagnostics.intervals import Interval
+    from phenotype_lib.diagnostics.population import PopulationName
 
 HIDDEN = "few"
 MOST_OVERLAPS, NAME_WIDTH = 10, 60
 
 
 def diagnosis_text(found: "DiagnosticsReport") -> str:
-    where = (
-        f"the cohort {found['cohort']}" if found["cohort"] else f"the dataset {found['dataset']}"
-    )
+    where = population_text(found)
     return "\n\n".join(part for each in found["definitions"] for part in _diagnosis(each, where))
 
 
@@ -106,6 +106,17 @@ def _among(counts: "Prevalence") -> str:
     share = "" if counts["prevalence"] is None else f" ({counts['prevalence']:.1%})"
     found, patients = count_text(counts["found_patients"]), count_text(counts["patients"])
     return f"{found} of {patients} patients{share}"
+
+
+def population_text(named: "PopulationName") -> str:
+    return f"the cohort {named['cohort']}" if named["cohort"] else f"the dataset {named['dataset']}"
+
+
+def interval_text(figure: "Interval", style: str, level: str = "") -> str | None:
+    if figure["lower"] is None or figure["upper"] is None:
+        return None
+    ends = f"({level}{figure['lower']:{style}} to {figure['upper']:{style}})"
+    return ends if figure["estimate"] is None else f"{figure['estimate']:{style}} {ends}"
 
 
 def count_text(count: int | None) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Final
 
 from phenotype_services.cli.common import table
+from phenotype_services.cli.diagnostics_text import interval_text, population_text
 
 if TYPE_CHECKING:
     from phenotype_lib.diagnostics.accuracy import Accuracy, Measures
-    from phenotype_lib.diagnostics.intervals import Interval
     from phenotype_lib.diagnostics.validate import (
         DefinitionComparison,
         ValidatedDefinition,
@@ -26,10 +26,8 @@ _HELD_OUT = (
 
 
 def validation_text(found: "Validation") -> str:
-    where = f"cohort {found['cohort']}" if found["cohort"] else f"dataset {found['dataset']}"
-    parts = [
-        f"{found['patients']:,} patients in the {where}, of whom {found['cases']:,} are cases."
-    ]
+    where = population_text(found)
+    parts = [f"{found['patients']:,} patients in {where}, of whom {found['cases']:,} are cases."]
     for each in found["definitions"]:
         parts += _definition(each, found["cohort"])
     parts += map(_comparison, found["comparisons"])
@@ -86,7 +84,7 @@ def _comparison(each: "DefinitionComparison") -> str:
             name,
             *(row["only_first"], row["only_second"]),
             *_measures(row["difference"], "+.3f"),
-            _interval(row["kappa"], ".3f"),
+            interval_text(row["kappa"], ".3f") or "-",
         )
         for name, row in (("all", each), ("held out", each["held_out"]))
     ]
@@ -95,11 +93,4 @@ def _comparison(each: "DefinitionComparison") -> str:
 
 
 def _measures(row: "Measures", style: str = ".3f") -> list[str]:
-    return [_interval(row[key], style) for key in _KEYS]
-
-
-def _interval(figure: "Interval", style: str) -> str:
-    if figure["lower"] is None or figure["upper"] is None:
-        return "-"
-    ends = f"({figure['lower']:{style}} to {figure['upper']:{style}})"
-    return ends if figure["estimate"] is None else f"{figure['estimate']:{style}} {ends}"
+    return [interval_text(row[key], style) or "-" for key in _KEYS]

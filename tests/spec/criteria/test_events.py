@@ -3,10 +3,11 @@
 import pytest
 import yaml
 
+from phenotype_lib.core.documents import parse
 from phenotype_lib.core.errors import DocumentError, PhenoloopError
 from phenotype_lib.core.units import converted
 from phenotype_lib.criteria import Count, Exit
-from phenotype_lib.criteria.cohort_parser import parse_cohort
+from phenotype_lib.criteria.cohort_parser import DefinitionKeys
 from phenotype_lib.criteria.wording import outline, sentence
 from phenotype_lib.engine.filters import incomparable
 from phenotype_lib.interchange.exporting import export
@@ -22,7 +23,7 @@ INDEX = "index: {first: [x:i]}\n"
 
 
 def cohort(text, lookup=None):
-    return parse_cohort({"name": "c"} | yaml.safe_load(text), lookup, needs_dataset=False)
+    return parse(DefinitionKeys, {"name": "c"} | yaml.safe_load(text), lookup=lookup).definition()
 
 
 def rule(text):

@@ -7,7 +7,7 @@ from random import Random
 
 from phenotype_lib.core.documents import parse
 from phenotype_lib.criteria import Count, Group
-from phenotype_lib.criteria.cohort_parser import DefinitionKeys, parse_cohort
+from phenotype_lib.criteria.cohort_parser import DefinitionKeys
 from phenotype_lib.criteria.parser import RuleKeys
 from phenotype_lib.criteria.wording import outline
 from phenotype_lib.criteria.writer import document_of, yaml_of
@@ -48,7 +48,7 @@ def test_the_ohdsi_library_can_be_written(public_data):
                 cohorts.append(translate(said, file.name, FirstConcepts()))
     assert len(cohorts) >= 872
     for cohort in cohorts:
-        again = parse_cohort(document_of(cohort), None, needs_dataset=False)
+        again = parse(DefinitionKeys, document_of(cohort), lookup=None).definition()
         assert again.hash == cohort.hash, cohort.name
 
 

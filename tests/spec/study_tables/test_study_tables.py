@@ -2,10 +2,12 @@ import datetime
 import io
 import json
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+import yaml
 
 from phenotype_lib import Phenoloop, review
 from phenotype_lib.core.small_cells import EXACT, Gate
@@ -249,6 +251,15 @@ def test_a_time_to_event_has_all_three_tables(stocked, members):
     assert cli.json("incidence timed")["rows"] == cli.json("incidence psych")["rows"]
     assert cli.json("table1 timed")["compared"] == ["With outcome", "No outcome seen"]
     assert "binary or numeric" in cli.error("recalibrate timed --cohort timed")
+
+
+def test_the_manuals_example_of_incidence_may_outlast_the_data(stocked):
+    page = (Path(__file__).parents[3] / "docs" / "tables.md").read_text()
+    example = yaml.safe_load(page.split("```yaml")[1].split("```")[0])
+    loop = Phenoloop(stocked.root)
+    loop.build(example | {"index": {"date": "2010-01-01"}})
+    [everyone] = loop.incidence("new-diabetes", exact=True).frame.head(1).to_dicts()
+    assert everyone["events"] == loop.cohort("new-diabetes").patients["label"].sum() > 0
 
 
 def test_an_outcome_before_the_index_has_no_time_at_risk(stocked):
