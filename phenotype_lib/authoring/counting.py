@@ -12,7 +12,7 @@ from typing import NotRequired
 import numpy as np
 from typing_extensions import TypedDict
 
-from phenotype_lib.authoring.recent_reads import RecentReads, Revision
+from phenotype_lib.authoring.recent_reads import RecentReads, RevisionReads
 from phenotype_lib.cohort import checks
 from phenotype_lib.cohort.building import report_of
 from phenotype_lib.cohort.external_labels import ExternalLabels
@@ -131,7 +131,7 @@ def _stop_if(superseded: Event) -> None:
 
 
 def _count_shard(
-    revision: Revision, needs: Needs, selection: Selection, superseded: Event, shard: int
+    revision: RevisionReads, needs: Needs, selection: Selection, superseded: Event, shard: int
 ) -> Counter[str]:
     _stop_if(superseded)
     found = find_members(selection, revision.records(shard, needs))

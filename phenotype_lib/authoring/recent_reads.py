@@ -45,7 +45,7 @@ class Frames:
         return frame
 
 
-class Revision:
+class RevisionReads:
     """One revision of a dataset, read through one vocabulary."""
 
     def __init__(self, dataset: Dataset, vocabulary: Vocabulary, frames: Frames) -> None:
@@ -75,15 +75,17 @@ class RecentReads:
 
     def __init__(self, limit: int = MAX_BYTES) -> None:
         self.frames = Frames(limit)
-        self._revisions: OrderedDict[Hashable, Revision] = OrderedDict()
+        self._revisions: OrderedDict[Hashable, RevisionReads] = OrderedDict()
         self._lock = threading.Lock()
 
-    def latest(self, workspace: Workspace, name: str) -> Revision:
+    def latest(self, workspace: Workspace, name: str) -> RevisionReads:
         dataset = open_dataset(workspace, name)
         vocabulary = load_vocabulary(workspace, dataset)
         key = dataset.artefact.id, dataset.drug_maps, vocabulary.release
         with self._lock:
-            known = self._revisions.pop(key, None) or Revision(dataset, vocabulary, self.frames)
+            known = self._revisions.pop(key, None) or RevisionReads(
+                dataset, vocabulary, self.frames
+            )
             self._revisions[key] = known
             while len(self._revisions) > MAX_REVISIONS:
                 self._revisions.popitem(last=False)

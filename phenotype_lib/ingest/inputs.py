@@ -62,7 +62,7 @@ def files_table(files: Sequence[Loaded]) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
-class Input:
+class InputFile:
     rows: Rows
     file: Loaded
     extract: int
@@ -191,10 +191,10 @@ def _hash(span: _Span) -> list[str]:
 
 def new_inputs(
     source: Source, digests: Digests, known: Sequence[Loaded], first_id: int
-) -> tuple[list[Input], list[str]]:
+) -> tuple[list[InputFile], list[str]]:
     """The inputs to read, and the names of the files that repeat a known one or each other."""
     seen = {(file.digest, file.part): "" for file in known}
-    inputs: list[Input] = []
+    inputs: list[InputFile] = []
     repeats = []
     for rows in source.events:
         path, digest = str(rows.path), digests.of[rows.path]
@@ -204,5 +204,5 @@ def new_inputs(
         else:
             id = first_id + len(inputs)
             file = Loaded(id, path, rows.part, digest, digests.settled[path, digest])
-            inputs.append(Input(rows, file, id if source.separate_extracts else first_id))
+            inputs.append(InputFile(rows, file, id if source.separate_extracts else first_id))
     return inputs, list(dict.fromkeys(repeats))

@@ -10,7 +10,7 @@ import polars as pl
 
 from phenotype_lib.ingest.damaged_codes import Damage
 from phenotype_lib.ingest.details import Findings
-from phenotype_lib.ingest.inputs import Input, bundled
+from phenotype_lib.ingest.inputs import InputFile, bundled
 from phenotype_lib.ingest.load_plan import LoadPlan
 from phenotype_lib.ingest.read_pieces import BatchSummary, ReadTask, read_pieces, spill_rows
 from phenotype_lib.ingest.reads import Reads
@@ -60,14 +60,14 @@ class _Reader:
                 else:
                     yield from self._alone(inputs[0])
 
-    def _checks(self, input: Input) -> CheckOptions:
+    def _checks(self, input: InputFile) -> CheckOptions:
         rows, options = input.rows, self.plan.options
         format = options.date_format or rows.date_format
         return CheckOptions(
             input.name, format, rows.codes_required, input.file.id, rows.part, options.key
         )
 
-    def _alone(self, input: Input) -> list[ReadTask]:
+    def _alone(self, input: InputFile) -> list[ReadTask]:
         table, checks = input.rows.rows, self._checks(input)
         if not isinstance(table, Table):
             return [ReadTask([input], (), checks)]
@@ -116,7 +116,7 @@ class _Reader:
         return notes
 
 
-def _form(input: Input, estimated_rows: int) -> object:
+def _form(input: InputFile, estimated_rows: int) -> object:
     """Equal for inputs that can be read together."""
     rows, table = input.rows, input.rows.rows
     if not isinstance(table, Table) or estimated_rows > SMALL_ROWS:

@@ -14,7 +14,7 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.ingest.checked_events import CheckedEvents
 from phenotype_lib.ingest.coding import last_codings
 from phenotype_lib.ingest.details import Findings
-from phenotype_lib.ingest.inputs import Input
+from phenotype_lib.ingest.inputs import InputFile
 from phenotype_lib.ingest.spill import Spill, SpillFolder
 from phenotype_lib.ingest.validate import FILE, Checked, CheckOptions, as_texts, check, key_column
 from phenotype_lib.sources.source import Rows
@@ -32,7 +32,7 @@ def spill_rows(shards: int) -> int:
 
 @dataclass(frozen=True)
 class ReadTask:
-    inputs: Sequence[Input]
+    inputs: Sequence[InputFile]
     """Several are small tables of one form, which are read whole and checked as one batch."""
     pieces: Sequence[Piece]
     """Of a single table. A lazy frame has none, and is read whole."""

@@ -8,7 +8,7 @@ from functools import cached_property
 import polars as pl
 
 from phenotype_lib.ingest.coding import last_codings
-from phenotype_lib.ingest.inputs import Input
+from phenotype_lib.ingest.inputs import InputFile
 from phenotype_lib.ingest.read_pieces import BatchSummary, Share, distinct_spellings
 from phenotype_lib.ingest.validate import NO_CODES
 
@@ -19,7 +19,7 @@ _MERGED_AT_ONCE = 32
 class Read:
     """One input."""
 
-    input: Input
+    input: InputFile
     dated: bool
     accepted: int
     rejected: int
@@ -34,7 +34,9 @@ class Reads:
     """Goes through the inputs that had a row. Its frames hold all of them, since a frame for
     each would take longer than reading a small file does."""
 
-    def __init__(self, inputs: Sequence[Input] = (), batches: Sequence[BatchSummary] = ()) -> None:
+    def __init__(
+        self, inputs: Sequence[InputFile] = (), batches: Sequence[BatchSummary] = ()
+    ) -> None:
         self.batches = batches
         self.notes: list[str] = []
         shares: dict[int, list[Share]] = {}
@@ -88,7 +90,7 @@ class Reads:
             earlier[file] = rows + batch.length
 
 
-def _read(input: Input, dated: bool, shares: list[Share]) -> Read:
+def _read(input: InputFile, dated: bool, shares: list[Share]) -> Read:
     days = [day for share in shares for day in (share.first, share.last) if day]
     accepted, rejected = sum(s.accepted for s in shares), sum(s.rejected for s in shares)
     return Read(input, dated, accepted, rejected, (min(days), max(days)) if days else None)

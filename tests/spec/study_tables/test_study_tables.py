@@ -257,7 +257,7 @@ def test_the_manuals_example_of_incidence_may_outlast_the_data(stocked):
     page = (Path(__file__).parents[3] / "docs" / "tables.md").read_text()
     example = yaml.safe_load(page.split("```yaml")[1].split("```")[0])
     loop = Phenoloop(stocked.root)
-    loop.build(example | {"index": {"date": "2010-01-01"}})
+    loop.build(example | {"index": {"date": "2012-01-01"}})
     [everyone] = loop.incidence("new-diabetes", exact=True).frame.head(1).to_dicts()
     assert everyone["events"] == loop.cohort("new-diabetes").patients["label"].sum() > 0
 

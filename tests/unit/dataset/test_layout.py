@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from phenotype_lib.dataset import stable_hash
 from phenotype_lib.dataset.layout import EVENT_ORDER, EVENTS
 from phenotype_lib.ingest import load_plan
-from phenotype_lib.ingest.inputs import Input
+from phenotype_lib.ingest.inputs import InputFile
 from phenotype_lib.ingest.segments import complete, sort_events
 from tests.support.events import make_dataset, stored_events
 
@@ -49,7 +49,7 @@ def test_events_sort_alike_whether_or_not_they_fit_into_64_bits(data, largest):
 def test_a_file_that_holds_more_events_than_it_seems_gets_more_shards(workspace, monkeypatch):
     monkeypatch.setattr(load_plan, "SHARD_ROWS", 10)
     monkeypatch.setattr(load_plan, "MIN_SHARD_ROWS", 10)
-    monkeypatch.setattr(Input, "estimated_rows", 1)
+    monkeypatch.setattr(InputFile, "estimated_rows", 1)
     dataset = make_dataset(workspace, pl.DataFrame({"patient_id": range(70), "code": "x:1"}))
     assert (dataset.shards, len(stored_events(dataset))) == (8, 70)
 
