@@ -1,10 +1,12 @@
 """FHIR R4 bulk exports: NDJSON files, each of one resource type."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from phenotype_lib.sources.fhir.events import COLUMNS, References, ResourceTable
+from phenotype_lib.sources.fhir.events import COLUMNS, ResourceTable
 from phenotype_lib.sources.fhir.lines import resource_type
 from phenotype_lib.sources.fhir.patients import Patients
+from phenotype_lib.sources.fhir.references import References
 from phenotype_lib.sources.fhir.resources import EVENT_TYPES
 from phenotype_lib.sources.recognition import ndjson_files
 from phenotype_lib.sources.source import Rows, Source
@@ -19,11 +21,11 @@ def read_fhir(export: Export) -> Source:
     export.refuse_copies(path for paths in files.values() for path in paths)
     people, drugs = files.pop("Patient", []), files.pop("Medication", [])
     references = References(files.get("Encounter", []), drugs)
-    events = [
-        Rows(path, ResourceTable(path, COLUMNS, 1, kind, references), COLUMNS, part=name)
-        for name, kind in EVENT_TYPES.items()
-        for path in files.pop(name, [])
-    ]
+    events = []
+    for name, kind in EVENT_TYPES.items():
+        table = ResourceTable(export.path, COLUMNS, 1, kind, references, meanings={})
+        for path in files.pop(name, []):
+            events.append(Rows(path, replace(table, path=path), COLUMNS, part=name))
     if not events:
         raise export.lacking(f"NDJSON file of {', '.join(EVENT_TYPES)}", "FHIR")
     patients = Patients(people, events)

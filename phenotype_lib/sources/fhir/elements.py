@@ -27,12 +27,17 @@ class Period(Element, frozen=True):
     end: str | None = None
 
 
-class Quantity(Element, frozen=True):
-    value: float | str | None = None
+class Unit(Element, frozen=True):
+    """A quantity without its number."""
+
     comparator: str | None = None
     unit: str | None = None
     system: str | None = None
     code: str | None = None
+
+
+class Quantity(Unit, frozen=True):
+    value: float | str | None = None
 
 
 class ReferenceRange(Element, frozen=True):

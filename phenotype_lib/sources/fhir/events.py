@@ -1,94 +1,53 @@
 """One file of clinical resources as a table of events."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, islice
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from itertools import chain
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from phenotype_lib.sources.fhir.codings import ReadCode, codes_of
-from phenotype_lib.sources.fhir.elements import Coding
-from phenotype_lib.sources.fhir.lines import FAULTS, lines_of, pieces_of, read_resources
-from phenotype_lib.sources.fhir.resources import Encounter, EventResource, Medication, Procedure
+from phenotype_lib.sources.fhir.columns import CONTENT, ResourceColumns, columns_of
+from phenotype_lib.sources.fhir.lines import FAULTS, pieces_of
+from phenotype_lib.sources.fhir.references import References, first_text, target, targets
+from phenotype_lib.sources.fhir.resources import NUMBER, Encounter, EventResource, Procedure
 from phenotype_lib.sources.fhir.values import NO_DETAILS, Details
 from phenotype_lib.tables import ROW, Table
 from phenotype_lib.tables.streams import is_gzip
 from phenotype_lib.tables.table import Batch, Piece, trimmed
 
-_OWN = ("patient_id", "date", "key", "domain")
-_GROUPS = (("visit", "visit_type", "position"), ReadCode._fields, Details._fields)
-COLUMNS = (*_OWN, *chain(*_GROUPS))
-_SCHEMA = pl.Schema(
-    {ROW: pl.UInt32, **dict.fromkeys([*_OWN, "reason"], pl.String), "excused": pl.Boolean}
+_VISIT = ("visit", "visit_type", "position")
+COLUMNS = (
+    "patient_id",
+    "date",
+    "key",
+    "end",
+    "domain",
+    *_VISIT,
+    *ReadCode._fields,
+    *Details._fields,
 )
-_NO_PLACE = (None, None, None)
-_BATCH_LINES = 200_000
+_VERDICTS = ("fault", "void", "pending")
+_MEANING = pl.Schema(
+    dict.fromkeys((*_VERDICTS, "domain", "sign", *ReadCode._fields, *Details._fields), pl.String)
+    | {"has_end": pl.Boolean}
+)
+_Meaning = list[tuple[str | bool | None, ...]]
+"""What a content says: a row of `_MEANING` for each of its events."""
+_REMEMBERED = 50_000
 _LINE_BYTES, _GZIPPED_LINE_BYTES = 900, 90
 _DAY = len("2024-01-31")
-_Row = tuple[object, ...]
-
-
-def target(reference: str | None, kind: str) -> str | None:
-    """The id in a reference to a resource of this kind.
-
-    >>> target("https://example.org/fhir/Patient/007/_history/2", "Patient")
-    '007'
-    """
-    path, _, id = (reference or "").partition("/_history/")[0].rpartition("/")
-    if path == kind or path.endswith(f"/{kind}"):
-        return id
-    return id.removeprefix("urn:uuid:") if id.startswith("urn:uuid:") else None
-
-
-class Visit(NamedTuple):
-    end: str | None = None
-    type: str | None = None
-    ranks: dict[str | None, int | None] | None = None
-    """By the reference to each of its diagnoses and procedures."""
-
-    def position_of(self, event: EventResource) -> str | None:
-        for reference, rank in (self.ranks or {}).items():
-            if rank and event.id and target(reference, type(event).__name__) == event.id:
-                return str(rank)
-        return None
-
-
-_NO_VISIT = Visit()
-
-
-@dataclass
-class References:
-    """What events point to. A file is read only once an event needs it."""
-
-    encounter_files: Sequence[Path]
-    medication_files: Sequence[Path]
-
-    @cached_property
-    def visits(self) -> dict[str | None, Visit]:
-        return {
-            e.id: Visit(
-                e.period.end or e.period.start,
-                e.visit_type,
-                {d.condition.reference: d.rank for d in e.diagnosis} or None,
-            )
-            for e in read_resources(self.encounter_files, Encounter)
-            if e.id
-        }
-
-    @cached_property
-    def medications(self) -> dict[str | None, Sequence[Coding]]:
-        drugs = read_resources(self.medication_files, Medication)
-        return {drug.id: drug.code.coding for drug in drugs if drug.id}
+_NO_TEXT = pl.lit(None, pl.String)
 
 
 @dataclass(frozen=True)
 class ResourceTable(Table):
     kind: type[EventResource]
     references: References
+    meanings: dict[bytes, _Meaning] = field(repr=False)
+    """Shared by the files of one kind, since every batch has much the same contents."""
 
     def estimated_rows(self) -> int:
         line = _GZIPPED_LINE_BYTES if is_gzip(self.path) else _LINE_BYTES
@@ -98,74 +57,102 @@ class ResourceTable(Table):
         return pieces_of(self.path)
 
     def batches(self, piece: Piece, columns: Sequence[str]) -> Iterator[Batch]:
-        decode = msgspec.json.Decoder(self.kind).decode
-        lines = lines_of(self.path, piece)
-        while True:
-            rows: list[_Row] = []
-            number = -1
-            for number, line in enumerate(islice(lines, _BATCH_LINES)):
-                try:
-                    rows += self._rows(number, decode(line))
-                except FAULTS:
-                    if not line.isspace():
-                        rows.append(_fault(number, "not a FHIR R4 resource"))
-            if number < 0:
-                return
-            yield Batch(_frame(rows), number + 1)
+        for batch in columns_of(self.path, piece, self.kind):
+            yield Batch(self._events(batch), batch.length)
 
-    def _rows(self, number: int, event: EventResource) -> list[_Row]:
-        if event.resource_type != self.kind.__name__:
-            return [_fault(number, "resource of another type than its file's first")]
-        subject = event.patient_reference()
-        patient, findings = target(subject, "Patient"), event.findings()
-        if not findings[0][0] and (drug := target(event.drug_reference(), "Medication")):
+    def _events(self, batch: ResourceColumns) -> pl.DataFrame:
+        if len(self.meanings) > _REMEMBERED:
+            self.meanings.clear()
+        known = self.meanings
+        meant = [known.get(c) or known.setdefault(c, self._meaning(c)) for c in batch.contents]
+        cells = list(zip(*chain.from_iterable(meant), strict=True))
+        meanings = pl.DataFrame(cells, _MEANING, orient="col")
+        meanings = meanings.with_columns(code=trimmed(pl.col("code")))
+        sizes, places = np.array(list(map(len, meant))), batch.rows[CONTENT].to_numpy()
+        rows = (np.cumsum(sizes) - sizes)[places]
+        resources = self._resources(batch.rows.hstack(meanings.select(_VERDICTS)[rows]))
+        if sizes.max() > 1:  # a resource that is left out counts once
+            counts = np.where(resources["reason"].is_null(), sizes[places], 1)
+            resources = resources[np.repeat(np.arange(len(counts)), counts)]
+            rows = np.repeat(rows - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        events = resources.hstack(meanings.drop(_VERDICTS)[rows])
+        return events.with_columns(
+            end=pl.when("has_end").then("end"),
+            value=pl.coalesce("value", pl.col("sign") + pl.col("number")),
+        ).select(ROW, "reason", "excused", *COLUMNS)
+
+    def _resources(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """What all events of a resource share. `rows` has its columns and `_VERDICTS`."""
+        kind, fault = self.kind, pl.col("fault")
+        if rows["fault"].count():
+            rows = rows.with_columns(
+                pl.when(fault.is_null()).then(pl.col(kind.paths())).name.keep()
+            )
+        own = [pl.lit("Encounter/") + pl.col("id")]
+        visits = own if kind is Encounter else map(pl.col, kind.ENCOUNTER)
+        rows = rows.with_columns(
+            patient_id=targets(rows[kind.PATIENT], "Patient"),
+            visit=targets(rows.select(first_text(*visits)).to_series(), "Encounter"),
+        )
+        if rows["visit"].count():
+            rows = self.references.with_visits(rows, kind.__name__)
+        dates = [*kind.DATES, "visit_end", *kind.LAST_RESORTS]
+        # The day as written, in the zone of the place. A year or a month alone is no day.
+        rows = rows.with_columns(date=_first_day(rows, dates, len("2024-01") + 1))
+        excuse = self._excuse(rows)
+        return rows.select(
+            ROW,
+            "date",
+            *(name if name in rows.columns else _NO_TEXT.alias(name) for name in _VISIT),
+            patient_id=trimmed(pl.col("patient_id")),
+            key="id",
+            end=_first_day(rows, kind.END, _DAY),
+            number=NUMBER if NUMBER in rows.columns else _NO_TEXT,
+            reason=pl.coalesce(fault, excuse),
+            excused=fault.is_null() & excuse.is_not_null(),
+        )
+
+    def _excuse(self, rows: pl.DataFrame) -> pl.Series:
+        """Why each resource is no event, though there is nothing wrong with it."""
+        subject, best_date = (
+            first_text(pl.col(n)) for n in (self.kind.PATIENT, self.kind.DATES[0])
+        )
+        excuses = [pl.col("void"), pl.when(best_date.is_null()).then("pending")]
+        if rows["patient_id"].has_nulls():
+            nobody = rows.select(pl.when(pl.col("patient_id").is_null()).then(subject)).to_series()
+            group = targets(nobody, "Group").is_not_null()
+            excuses.append(pl.when(group).then(pl.lit("about a group, not a patient")))
+        if self.kind is Encounter:
+            excuses.append(pl.when(subject.is_null()).then(pl.lit("encounter without a patient")))
+        excuses.append(pl.when(pl.col("date").is_null()).then(pl.lit("resource without a day")))
+        return rows.select(pl.coalesce(excuses)).to_series()
+
+    def _meaning(self, content: bytes) -> _Meaning:
+        try:
+            event = msgspec.json.decode(content, type=self.kind)
+            if event.resource_type != self.kind.__name__:
+                return _fault("resource of another type than its file's first")
+            findings = event.findings()
+        except FAULTS:
+            return _fault("not a FHIR R4 resource")
+        if not findings[0].codings and (drug := target(event.drug_reference(), "Medication")):
             if drug not in self.references.medications:
-                return [_fault(number, "its Medication is not in the export")]
-            findings = [(self.references.medications[drug], *findings[0][1:])]
-        reference = event.encounter_reference()
-        encounter = reference and target(reference, "Encounter")
-        visit = self.references.visits.get(encounter, _NO_VISIT) if encounter else _NO_VISIT
-        date = _first_day(event.dates()) or _first_day([visit.end, *event.last_resorts()])
-        excuse: str | None
-        if status := event.void():
-            excuse = f"marked {status}"
-        elif not patient and target(subject, "Group"):
-            excuse = "about a group, not a patient"
-        elif not subject and self.kind is Encounter:
-            excuse = "encounter without a patient"
-        else:
-            excuse = None if date else "resource without a day"
-        shared, is_procedure = (number, patient, date, event.id), self.kind is Procedure
-        place = (encounter, visit.type, visit.position_of(event)) if encounter else _NO_PLACE
-        rows: list[_Row] = []
-        for codings, details, domain in findings:
-            for code in codes_of(codings, procedure=is_procedure):
-                rows.append((*shared, domain, excuse, bool(excuse), place, code, details))
-        return rows[:1] if excuse else rows
+                return _fault("its Medication is not in the export")
+            findings = [findings[0]._replace(codings=self.references.medications[drug])]
+        void, pending = (word and f"marked {word}" for word in (event.void(), event.pending()))
+        return [
+            (None, void, pending, found.domain, found.sign, *code, *found.details, found.has_end)
+            for found in findings
+            for code in codes_of(found.codings, procedure=self.kind is Procedure)
+        ]
 
 
-def _frame(rows: list[_Row]) -> pl.DataFrame:
-    """The last cells of a row are groups. Most are the same few, so each is unpacked once."""
-    columns = list(zip(*rows, strict=True)) or [()] * (len(_SCHEMA) + len(_GROUPS))
-    frame = pl.DataFrame(columns[: len(_SCHEMA)], _SCHEMA, orient="col")
-    for names, groups in zip(_GROUPS, columns[len(_SCHEMA) :], strict=True):
-        places = {group: n for n, group in enumerate(set(groups))}
-        distinct = pl.DataFrame(list(places), dict.fromkeys(names, pl.String), orient="row")
-        frame = frame.hstack(distinct[pl.Series(list(map(places.get, groups)), dtype=pl.UInt32)])
-    end = pl.col("end")
-    return frame.with_columns(
-        *(trimmed(pl.col(name)).alias(name) for name in ("patient_id", "code")),
-        end=pl.when(end.str.len_bytes() >= _DAY).then(end.str.head(_DAY)),
-    )
+def _fault(reason: str) -> _Meaning:
+    return [(reason, None, None, None, None, *ReadCode(), *NO_DETAILS, False)]
 
 
-def _first_day(dates: Sequence[str | None]) -> str | None:
-    """The day as written, in the zone of the place. A year or a month alone is no day."""
-    for date in dates:
-        if date and len(date) > len("2024-01"):
-            return date[:_DAY]
-    return None
-
-
-def _fault(number: int, reason: str) -> _Row:
-    return number, *[None] * len(_OWN), reason, False, _NO_PLACE, ReadCode(), NO_DETAILS
+def _first_day(rows: pl.DataFrame, names: Sequence[str], least: int) -> pl.Expr:
+    """The day of the first of these cells that has at least so many characters."""
+    cells = [pl.col(name) for name in names if name in rows.columns and rows[name].count()]
+    days = [pl.when(cell.str.len_chars() >= least).then(cell.str.head(_DAY)) for cell in cells]
+    return pl.coalesce(days or _NO_TEXT)

@@ -2,10 +2,11 @@
 
 import codecs
 import gzip
+import io
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +19,7 @@ from phenotype_lib.tables.table import Piece, readable
 
 PIECE_BYTES = 128 << 20
 MAX_LINE_BYTES = 64 << 20
+_CHUNK_BYTES = 1 << 20
 FAULTS = (msgspec.MsgspecError, UnicodeError, RecursionError)
 WHOLE: Piece = (0, -1)
 Kind = TypeVar("Kind", bound=Resource)
@@ -30,8 +32,8 @@ def pieces_of(path: Path) -> list[Piece]:
     return list(pairwise([*edges, -1]))
 
 
-def lines_of(path: Path, piece: Piece = WHOLE) -> Iterator[bytes]:
-    """The lines that begin within the piece."""
+def chunks_of(path: Path, piece: Piece) -> Iterator[list[bytes]]:
+    """The lines that begin within the piece, as many at a time as stay in the processor's cache."""
     start, end = piece
     cut = (EOFError, gzip.BadGzipFile, zlib.error, UnicodeError)
     with (
@@ -41,13 +43,17 @@ def lines_of(path: Path, piece: Piece = WHOLE) -> Iterator[bytes]:
         if start:
             file.seek(start - 1)
             start += len(file.readline(MAX_LINE_BYTES)) - 1
-        while (end < 0 or start < end) and (line := file.readline(MAX_LINE_BYTES)):
-            if len(line) == MAX_LINE_BYTES:
+        while (size := _CHUNK_BYTES if end < 0 else min(_CHUNK_BYTES, end - start)) > 0:
+            if not (lines := io.BytesIO(chunk := file.read(size)).readlines()):
+                return
+            rest = b"" if chunk.endswith(b"\n") else file.readline(MAX_LINE_BYTES)
+            lines[-1] += rest
+            if len(lines[-1]) >= MAX_LINE_BYTES:
                 raise PhenoloopError(
                     f"{path.name} has a line over {MAX_LINE_BYTES >> 20} MB. {_FIX}"
                 )
-            start += len(line)
-            yield line.removeprefix(codecs.BOM_UTF8)
+            start += len(chunk) + len(rest)
+            yield lines
 
 
 def resource_type(path: Path) -> str | None:
@@ -61,17 +67,21 @@ def read_resources(paths: Iterable[Path], kind: type[Kind]) -> Iterator[Kind]:
     for path in paths:
         for number, resource in _decoded(path, kind):
             if resource.resource_type != kind.__name__:
-                raise PhenoloopError(f"Line {number} of {path.name} is no {kind.__name__}. {_FIX}")
+                raise bad_line(path, number, kind.__name__)
             yield resource
 
 
 def _decoded(path: Path, kind: type[Kind]) -> Iterator[tuple[int, Kind]]:
     decode = msgspec.json.Decoder(kind).decode
-    for number, line in enumerate(lines_of(path), 1):
+    for number, marked in enumerate(chain.from_iterable(chunks_of(path, WHOLE)), 1):
         try:
-            if not line.isspace():
+            if not (line := marked.removeprefix(codecs.BOM_UTF8)).isspace():
                 yield number, decode(line)
         except FAULTS:
-            raise PhenoloopError(
-                f"Line {number} of {path.name} is not a FHIR R4 resource in UTF-8. {_FIX}"
-            ) from None
+            raise bad_line(path, number, None) from None
+
+
+def bad_line(path: Path, number: int, kind: str | None) -> PhenoloopError:
+    """`kind` is the type that was due, if the line is a resource of another."""
+    fault = f"no {kind}" if kind else "not a FHIR R4 resource in UTF-8"
+    return PhenoloopError(f"Line {number} of {path.name} is {fault}. {_FIX}")

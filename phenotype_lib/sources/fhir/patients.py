@@ -8,8 +8,9 @@ from pathlib import Path
 import polars as pl
 
 from phenotype_lib.dataset.layout import EDITS
-from phenotype_lib.sources.fhir.events import COLUMNS, ResourceTable, target
+from phenotype_lib.sources.fhir.events import COLUMNS, ResourceTable
 from phenotype_lib.sources.fhir.lines import read_resources
+from phenotype_lib.sources.fhir.references import target
 from phenotype_lib.sources.fhir.resources import Patient
 from phenotype_lib.sources.source import Rows
 

@@ -1,7 +1,7 @@
 """The few elements of each resource that are read. The decoder skips all others."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
@@ -23,10 +23,19 @@ _VISIT_TYPES = dict.fromkeys(("IMP", "ACUTE", "NONAC"), INPATIENT) | {
     "AMB": OUTPATIENT,
 }
 _ERROR = "entered-in-error"
+NUMBER = "value_quantity.value"
 
 
-Finding = tuple[Sequence[Coding], Details, str | None]
-"""The codings, details and domain of one event. A resource may give several."""
+class Finding(NamedTuple):
+    """One event. A resource may give several."""
+
+    codings: Sequence[Coding]
+    details: Details
+    domain: str | None
+    has_end: bool = True
+    """Whether it ends when the resource does."""
+    sign: str | None = None
+    """If the resource's `NUMBER` is its value: what stands before that, such as < or nothing."""
 
 
 class Resource(Element, frozen=True):
@@ -52,24 +61,35 @@ class Medication(Resource, frozen=True):
 
 
 class EventResource(Resource, frozen=True):
+    """The methods see only a resource's content. What its `paths` lead to is read as columns."""
+
     VOID: ClassVar[Sequence[str]] = (_ERROR,)
     """The statuses which say that it did not happen."""
     DOMAIN: ClassVar[str | None] = None
+    PATIENT: ClassVar[str] = "subject.reference"
+    ENCOUNTER: ClassVar[Sequence[str]] = ("encounter.reference",)
+    DATES: ClassVar[Sequence[str]] = ()
+    """The best first. Without any, the event takes the end of its encounter."""
+    LAST_RESORTS: ClassVar[Sequence[str]] = ()
+    END: ClassVar[Sequence[str]] = ()
 
     status: str | None = None
     subject: Reference = Reference()
     encounter: Reference = Reference()
     code: CodeableConcept = CodeableConcept()
 
-    def dates(self) -> Sequence[str | None]:
-        """The best first. Without any, the event takes the end of its encounter."""
-        return ()
-
-    def last_resorts(self) -> Sequence[str | None]:
-        return ()
+    @classmethod
+    def paths(cls) -> list[str]:
+        dates = (*cls.DATES, *cls.LAST_RESORTS, *cls.END)
+        number = [NUMBER] if issubclass(cls, Measured) else []
+        return list(dict.fromkeys(("id", cls.PATIENT, *cls.ENCOUNTER, *dates, *number)))
 
     def void(self) -> str | None:
         return self.status if self.status in self.VOID else None
+
+    def pending(self) -> str | None:
+        """A status which says that it has not happened, unless it has the best of its `DATES`."""
+        return None
 
     def codings(self) -> Sequence[Coding]:
         return self.code.coding
@@ -78,13 +98,7 @@ class EventResource(Resource, frozen=True):
         return NO_DETAILS
 
     def findings(self) -> list[Finding]:
-        return [(self.codings(), self.details(), self.DOMAIN)]
-
-    def patient_reference(self) -> str | None:
-        return self.subject.reference
-
-    def encounter_reference(self) -> str | None:
-        return self.encounter.reference
+        return [Finding(self.codings(), self.details(), self.DOMAIN)]
 
     def drug_reference(self) -> str | None:
         return None
@@ -97,6 +111,7 @@ class Diagnosis(Element, frozen=True):
 
 class Encounter(EventResource, frozen=True):
     VOID = (_ERROR, "planned", "cancelled")
+    DATES, END = ("period.start", "period.end"), ("period.end",)
 
     period: Period = Period()
     class_: Coding = msgspec.field(default=Coding(), name="class")
@@ -108,26 +123,23 @@ class Encounter(EventResource, frozen=True):
     def visit_type(self) -> str | None:
         return _VISIT_TYPES.get(self.class_.code or "", self.class_.code)
 
-    def dates(self) -> Sequence[str | None]:
-        return self.period.start, self.period.end
-
     def findings(self) -> list[Finding]:
         """The visit, then its types and reasons."""
         visit = Coding("Visit", (self.visit_type or "unknown").removeprefix("Visit:"))
-        details, reason = Details(end=self.period.end), Details(record_type="reason")
+        reason = Details(record_type="reason")
         return [
-            ((visit,), details, "visit"),
-            *((each.coding, details, "observation") for each in self.type if each.coding),
-            *((each.coding, reason, None) for each in self.reason_code if each.coding),
+            Finding((visit,), NO_DETAILS, "visit"),
+            *(Finding(each.coding, NO_DETAILS, "observation") for each in self.type if each.coding),
+            *(Finding(r.coding, reason, None, has_end=False) for r in self.reason_code if r.coding),
         ]
-
-    def encounter_reference(self) -> str | None:
-        return self.id and f"Encounter/{self.id}"
 
 
 class Condition(EventResource, frozen=True):
     VOID = (_ERROR, "refuted", "differential")
     DOMAIN = "condition"
+    DATES, END = ("recorded_date",), ("abatement_date_time",)
+    # An onset may be set years before anyone knew, and would leak into earlier windows.
+    LAST_RESORTS = ("onset_date_time", "onset_period.start")
 
     verification_status: CodeableConcept = CodeableConcept()
     recorded_date: str | None = None
@@ -135,19 +147,10 @@ class Condition(EventResource, frozen=True):
     onset_period: Period = Period()
     abatement_date_time: str | None = None
 
-    def dates(self) -> Sequence[str | None]:
-        return (self.recorded_date,)
-
     def details(self) -> Details:
         codings = self.verification_status.coding
         doubt = codings[0].code if codings and codings[0].code != "confirmed" else None
-        if doubt or self.abatement_date_time:
-            return Details(end=self.abatement_date_time, record_type=doubt)
-        return NO_DETAILS
-
-    def last_resorts(self) -> Sequence[str | None]:
-        """An onset may be set years before anyone knew, and would leak into earlier windows."""
-        return self.onset_date_time, self.onset_period.start
+        return Details(record_type=doubt)
 
     def void(self) -> str | None:
         for coding in self.verification_status.coding:
@@ -159,15 +162,11 @@ class Condition(EventResource, frozen=True):
 class Procedure(EventResource, frozen=True):
     VOID = (_ERROR, "not-done", "preparation")
     DOMAIN = "procedure"
+    DATES = ("performed_date_time", "performed_period.start", "performed_period.end")
+    END = ("performed_period.end",)
 
     performed_date_time: str | None = None
     performed_period: Period = Period()
-
-    def dates(self) -> Sequence[str | None]:
-        return self.performed_date_time, self.performed_period.start, self.performed_period.end
-
-    def details(self) -> Details:
-        return Details(end=self.performed_period.end)
 
 
 class Measured(EventResource, frozen=True):
@@ -194,6 +193,8 @@ class Measured(EventResource, frozen=True):
 
 class Observation(Measured, frozen=True):
     VOID = (_ERROR, "cancelled")
+    DOMAIN = "measurement"
+    DATES = ("effective_date_time", "effective_instant", "effective_period.start", "issued")
 
     effective_date_time: str | None = None
     effective_instant: str | None = None
@@ -202,35 +203,32 @@ class Observation(Measured, frozen=True):
     component: tuple[Measured, ...] = ()
 
     def findings(self) -> list[Finding]:
-        parts = (self, *(part for part in self.component if part.code.coding))
-        return [(part.codings(), part.details(), "measurement") for part in parts]
-
-    def dates(self) -> Sequence[str | None]:
-        period = self.effective_period
-        return self.effective_date_time, self.effective_instant, period.start, self.issued
+        sign, parts = self.value_quantity.comparator or "", self.component
+        return [
+            Finding(self.codings(), self.details(), self.DOMAIN, sign=sign),
+            *(Finding(p.codings(), p.details(), self.DOMAIN) for p in parts if p.codings()),
+        ]
 
 
 class Immunization(EventResource, frozen=True):
     VOID = (_ERROR, "not-done")
     DOMAIN = "drug"
+    PATIENT, DATES = "patient.reference", ("occurrence_date_time", "recorded")
 
     patient: Reference = Reference()
     vaccine_code: CodeableConcept = CodeableConcept()
     occurrence_date_time: str | None = None
     recorded: str | None = None
 
-    def dates(self) -> Sequence[str | None]:
-        return self.occurrence_date_time, self.recorded
-
     def codings(self) -> Sequence[Coding]:
         return self.vaccine_code.coding
-
-    def patient_reference(self) -> str | None:
-        return self.patient.reference
 
 
 class Drug(EventResource, frozen=True):
     DOMAIN = "drug"
+    ENCOUNTER = ("encounter.reference", "context.reference")
+    DATES: ClassVar[Sequence[str]] = ("effective_date_time", "effective_period.start")
+    END: ClassVar[Sequence[str]] = ("effective_period.end",)
 
     medication_codeable_concept: CodeableConcept = CodeableConcept()
     medication_reference: Reference = Reference()
@@ -239,20 +237,11 @@ class Drug(EventResource, frozen=True):
     effective_date_time: str | None = None
     effective_period: Period = Period()
 
-    def dates(self) -> Sequence[str | None]:
-        return self.effective_date_time, self.effective_period.start
-
-    def details(self) -> Details:
-        return Details(end=self.effective_period.end)
-
     def codings(self) -> Sequence[Coding]:
         for resource in self.contained:
             if self.medication_reference.reference == f"#{resource.get('id')}":
                 return msgspec.convert(resource, Medication).code.coding
         return self.medication_codeable_concept.coding
-
-    def encounter_reference(self) -> str | None:
-        return self.encounter.reference or self.context.reference
 
     def drug_reference(self) -> str | None:
         return self.medication_reference.reference
@@ -265,6 +254,7 @@ class DispenseRequest(Element, frozen=True):
 
 class MedicationRequest(Drug, frozen=True):
     VOID = (_ERROR, "cancelled", "draft")
+    DATES, END = ("authored_on",), ()
 
     authored_on: str | None = None
     do_not_perform: bool = False
@@ -278,9 +268,6 @@ class MedicationRequest(Drug, frozen=True):
         supply = values.days(asked.expected_supply_duration)
         return Details(supply=supply, quantity=values.number(asked.quantity))
 
-    def dates(self) -> Sequence[str | None]:
-        return (self.authored_on,)
-
     def void(self) -> str | None:
         """A plan that someone reported is how a patient's own medicines are recorded."""
         reported = self.reported_boolean or self.reported_reference
@@ -291,11 +278,9 @@ class MedicationRequest(Drug, frozen=True):
 
 class MedicationStatement(Drug, frozen=True):
     VOID = (_ERROR, "not-taken", "intended")
+    DATES = ("date_asserted", *Drug.DATES)
 
     date_asserted: str | None = None
-
-    def dates(self) -> Sequence[str | None]:
-        return self.date_asserted, *super().dates()
 
 
 class MedicationAdministration(Drug, frozen=True):
@@ -304,6 +289,7 @@ class MedicationAdministration(Drug, frozen=True):
 
 class MedicationDispense(Drug, frozen=True):
     VOID = (_ERROR, "cancelled", "declined", "preparation")
+    DATES, END = ("when_handed_over", "when_prepared"), ()
 
     when_handed_over: str | None = None
     when_prepared: str | None = None
@@ -313,12 +299,8 @@ class MedicationDispense(Drug, frozen=True):
     def details(self) -> Details:
         return Details(supply=values.days(self.days_supply), quantity=values.number(self.quantity))
 
-    def void(self) -> str | None:
-        waits = self.status in ("in-progress", "on-hold") and not self.when_handed_over
-        return self.status if waits else super().void()
-
-    def dates(self) -> Sequence[str | None]:
-        return self.when_handed_over, self.when_prepared
+    def pending(self) -> str | None:
+        return self.status if self.status in ("in-progress", "on-hold") else None
 
 
 _KINDS: list[type[EventResource]] = [Condition, Procedure, Observation, Immunization, Encounter]

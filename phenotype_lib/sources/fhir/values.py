@@ -13,7 +13,6 @@ _DAYS = dict.fromkeys((None, "d", "day", "days"), 1) | dict.fromkeys(("wk", "wee
 class Details(NamedTuple):
     """As text, under the names of `dataset.layout.DETAILS`."""
 
-    end: str | None = None
     supply: str | None = None
     quantity: str | None = None
     value: str | None = None

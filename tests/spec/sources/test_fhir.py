@@ -7,7 +7,7 @@ import pytest
 from phenotype_lib.core.codes.uris import URIS
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.sources.fhir import lines
-from tests.support.events import stored_details
+from tests.support.events import detailed_events, stored_details
 from tests.support.exports import load
 
 DAY = "2020-01-02"
@@ -247,3 +247,38 @@ def test_a_replaced_patient_is_merged_and_a_year_of_death_lasts_to_its_end(expor
     )
     assert loaded.events == [("new", DAY, "ICD10CM:I10")]
     assert loaded.patients == {"new": (None, "F", "2020-12-31")}
+
+
+def test_resources_that_share_their_content_keep_their_own_patients_days_and_values(export):
+    def weight(subject, day, value):
+        quantity = {"value": value, "unit": "kg"}
+        own = {"subject": {"reference": subject}, "issued": day, "valueQuantity": quantity}
+        return resource("Observation", code=concept("x:w", "y:w")) | own
+
+    waiting = {"status": "in-progress", "medicationCodeableConcept": concept("RxNorm:36437")}
+    loaded = export(
+        weight("Patient/a", "2020-01-01", 70),
+        weight("https://example.org/Patient/b/_history/2", "2020-01-03", 81.5),
+        weight("Group/g", DAY, 1),
+        weight("Patient/a", DAY, [1]),
+        weight("Patient/a", DAY, 1) | {"code": {"coding": [{"code": 250.10}]}},
+        resource("MedicationDispense", whenPrepared=DAY, **waiting),
+        resource("MedicationDispense", whenHandedOver=DAY, **waiting),
+        max_rejected=0.5,
+    )
+    assert detailed_events(loaded.dataset, "value").rows() == [
+        ("007", DAY, "RxNorm:36437", None),
+        ("a", "2020-01-01", "x:w", 70),
+        ("b", "2020-01-03", "x:w", 81.5),
+    ]
+    assert loaded.rejected == {
+        "not a FHIR R4 resource": 2,
+        "about a group, not a patient": 1,
+        "marked in-progress": 1,
+    }
+
+
+def test_an_encounter_that_cannot_be_read_stops_the_load(export):
+    stay = resource("Encounter", period={"start": DAY})
+    with pytest.raises(PhenoloopError, match=r"Line 2 of 1\.Encounter\.ndjson is not a FHIR R4"):
+        export(stay, stay | {"class": "IMP"}, max_rejected=1)
