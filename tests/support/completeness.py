@@ -70,7 +70,7 @@ IN_RULES = _listed(
     RuleKeys="all any none age sex min_count max_count unit name",
 )
 """Plain rules, which the array kernel and the count matrix answer too."""
-IN_COHORTS = IN_RULES | _whole("Table", "Outcome", "_FeatureKeys") - {"_FeatureKeys.codes"}
+IN_COHORTS = IN_RULES | _whole("PatientFile", "Outcome", "_FeatureKeys") - {"_FeatureKeys.codes"}
 IN_COHORTS |= _listed(
     Index="pick match date rolling table",
     _IndexKeys="first last date table rolling column encoding date_format cohort_id keep",
@@ -78,7 +78,7 @@ IN_COHORTS |= _listed(
 IN_COHORTS |= _whole("CohortDefinition", "DefinitionKeys", "_OutcomeKeys") - _listed(
     CohortDefinition="exit matrix_codes", DefinitionKeys="exit base", _OutcomeKeys="rule"
 )
-_TIMED = _listed(Outcome="horizon", Table="time_column", _OutcomeKeys="horizon time_column")
+_TIMED = _listed(Outcome="horizon", PatientFile="time_column", _OutcomeKeys="horizon time_column")
 """No generator makes a time to event. `test_follow_up` has hand-worked answers for it."""
 IN_COHORTS -= _TIMED
 IN_GENERAL = _DECLARED - IN_COHORTS - _TIMED - {"DefinitionKeys.base"}
