@@ -31,8 +31,18 @@ class DayIndex:
     starts: Array
     """Where each code's run of `days` begins, as in a CSC matrix."""
     days: Array
-    patient: Array
-    """The row of the count matrix that each day belongs to."""
+    """Rows of a `DayMatrix`. Lab results are counted apart from codes, so theirs come after."""
+    span: int
+    patients: int
+
+    def distinct(self, columns: Sequence[int]) -> Array:
+        """The days with any of the codes, in order."""
+        days = np.sort(runs_of(self.days, self.starts, columns))
+        return days[np.diff(days, prepend=-1) > 0]
+
+    def whose(self, days: Array) -> Array:
+        """The row of the count matrix that each day belongs to."""
+        return days // self.span % self.patients
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,9 +166,7 @@ class CurationData:
         if len(parts) > 1:
             return np.max([self.totals(part, unit) for part in parts.values()], axis=0)
         if unit == "days" and self.days is not None:
-            days = np.sort(runs_of(self.days.days, self.days.starts, columns))
-            distinct = days[np.diff(days, prepend=-1) > 0]
-            return np.bincount(self.days.patient[distinct], minlength=self.size)
+            return np.bincount(self.days.whose(self.days.distinct(columns)), minlength=self.size)
         totals = np.zeros(self.size, np.int64)
         for column in columns:
             totals[self.patients_with(column)] += self.counts.data[self._run(column)]

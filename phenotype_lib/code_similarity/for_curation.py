@@ -11,6 +11,7 @@ from phenotype_lib.code_similarity.drug_orders import with_drug_families
 from phenotype_lib.code_similarity.lab_results import RESULTS, result_code, split_result
 from phenotype_lib.code_similarity.loading import load_curation_data
 from phenotype_lib.cohort import Cohort
+from phenotype_lib.cohort.matrices import day_rows
 from phenotype_lib.criteria.events import NUMBERS, Between, OneOf
 from phenotype_lib.engine.timeline import Timeline
 from phenotype_lib.workspace import Workspace
@@ -78,13 +79,13 @@ def _passing(test: Between | OneOf) -> pl.Expr:
 
 
 def _with_days(days: DayIndex, at: int, events: pl.DataFrame, column: np.ndarray) -> DayIndex:
-    """Results are counted apart from codes, so their days are numbered after the others."""
-    row, day = events["row"].to_numpy().astype(np.int64), events["day"].to_numpy()
-    keys, numbers = np.unique(row << 32 | (day - day.min()), return_inverse=True)
-    own = sparse.csc_array((np.ones(len(row), bool), (numbers, column)))
-    ends = days.starts[at] + own.indptr[1:]
-    return DayIndex(
-        np.concatenate([days.starts[: at + 1], ends, days.starts[at + 1 :] + own.nnz]),
-        np.concatenate([days.days, own.indices + len(days.patient)], dtype=days.days.dtype),
-        np.concatenate([days.patient, keys >> 32], dtype=days.patient.dtype),
+    row, first = events["row"].to_numpy().astype(np.int64), days.patients * days.span
+    cells = day_rows(row, events["day"].to_numpy(), days.span), column
+    own = sparse.csc_array((np.ones(len(row), bool), cells))
+    ends, cut = days.starts[at] + own.indptr[1:], days.starts[at]
+    parts = [days.days[:cut], own.indices.astype(np.int64) + first, days.days[cut:]]
+    return replace(
+        days,
+        starts=np.concatenate([days.starts[: at + 1], ends, days.starts[at + 1 :] + own.nnz]),
+        days=np.concatenate(parts, dtype=sparse.get_index_dtype(maxval=2 * first)),
     )

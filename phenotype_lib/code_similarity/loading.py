@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -32,6 +33,16 @@ _CODE = re.compile(r"\w+:[^\s,]+")
 def load_curation_data(
     workspace: Workspace, cohort: Cohort, *, whole_vocabulary: bool = False
 ) -> CurationData:
+    with ThreadPoolExecutor(1) as beside:
+        days = beside.submit(cohort.day_matrix)
+        data = _without_days(workspace, cohort, whole_vocabulary)
+    if (matrix := days.result()) is None:
+        return data
+    starts = np.pad(matrix.counts.indptr, (0, data.absent), "edge")
+    return replace(data, days=DayIndex(starts, matrix.counts.indices, matrix.span, data.size))
+
+
+def _without_days(workspace: Workspace, cohort: Cohort, whole_vocabulary: bool) -> CurationData:
     matrix, patients, spec = cohort.matrix(), cohort.patients(), cohort.spec
     vocabulary = load_vocabulary(workspace, cohort.dataset)
     split = patients["split"].cast(pl.String).cast(pl.Enum(SPLITS)).to_physical().to_numpy()
@@ -42,7 +53,6 @@ def load_curation_data(
         min_patients=max(spec.min_patients, math.ceil(spec.min_prevalence * cohort.patient_count)),
         owners=RowOwners.of(patients) if cohort.repeats else RowOwners(),
         context=read_context(cohort, matrix.codes),
-        days=_days(cohort, len(absent)),
     )
     if not spec.outcome or not has_outcome(cohort):
         return data
@@ -140,10 +150,3 @@ def _by_code(rows: pl.DataFrame, column: str) -> dict[str, str]:
 
 def _training(patients: pl.DataFrame) -> pl.DataFrame:
     return patients.filter(pl.col("split") == "train").drop_nulls("label")
-
-
-def _days(cohort: Cohort, absent: int) -> DayIndex | None:
-    if (matrix := cohort.day_matrix()) is None:
-        return None
-    starts = np.pad(matrix.counts.indptr, (0, absent), "edge")
-    return DayIndex(starts, matrix.counts.indices, matrix.rows)

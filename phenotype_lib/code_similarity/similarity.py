@@ -1,6 +1,7 @@
 """The ways in which two codes can be alike. Rows are computed on demand, never a whole matrix."""
 
 import re
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -57,14 +58,20 @@ class Similarities:
 
     @classmethod
     def of(cls, data: CurationData) -> "Similarities":
+        with ThreadPoolExecutor(1) as beside:
+            return cls._of(data, beside.submit(Cooccurrence, data))
+
+    @classmethod
+    def _of(cls, data: CurationData, counting: Future[Cooccurrence]) -> "Similarities":
         tree, size = data.tree, len(data.codes)
         texts = [data.names.get(node) or text_of(data, node) for node in tree.nodes]
-        wording, placement, cooccurrence = Wording(texts), Placement.of(data), Cooccurrence(data)
+        wording, placement = Wording(texts), Placement.of(data)
         own, counterparts = wording.words[:size], _counterparts(data)
         itself = sparse.eye_array(*counterparts.shape, dtype=np.float32, format="csr")
         placed = _only(placement.in_hierarchy) @ (itself + counterparts)
         lines = tree.lines(np.arange(len(tree.nodes), dtype=np.int32))
         is_root, stems_of = tree.parent < 0, wording.stems.of_words
+        cooccurrence = counting.result()
         patients = np.pad(cooccurrence.patients, (0, data.absent))
         return cls(
             data,

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from phenotype_lib.engine.timeline import Integers
+from phenotype_lib.engine.day_keys import Integers, numbers_in
 
 if TYPE_CHECKING:
     from phenotype_lib.cohort.cohort import Cohort
@@ -25,8 +25,8 @@ class DayMatrix:
     counts: sparse.csc_array
     """Days × codes: true where the code was recorded. A row is one day of one patient."""
     codes: list[str]
-    rows: Integers
-    """The patient's row in the count matrix, for each day."""
+    span: int
+    """Each row of the count matrix has this many rows here, in the same order."""
 
 
 def count_matrix(cohort: "Cohort") -> CountMatrix:
@@ -35,28 +35,41 @@ def count_matrix(cohort: "Cohort") -> CountMatrix:
     for shard, size in enumerate(cohort.manifest["sizes"]):
         part = cohort.counts(shard).collect()
         code, row, count = (part[name].to_numpy() for name in ("code_id", "row", "count"))
-        blocks.append(_block(count.astype(np.int32), row, column[code], (size, len(codes))))
-    return CountMatrix(sparse.vstack(blocks, format="csc"), codes)
+        cells = row.view(np.int32), column.take(code)
+        blocks.append(sparse.csc_array((count.view(np.int32), cells), (size, len(codes))))
+    return CountMatrix(_stacked(blocks), codes)
 
 
 def day_matrix(cohort: "Cohort") -> DayMatrix:
-    codes, column = _columns(cohort)
-    blocks, rows, first_row = [], [], 0
+    (codes, column), span = _columns(cohort), cohort.dataset.span
+    blocks = []
     for shard, size in enumerate(cohort.manifest["sizes"]):
         events = cohort.timeline(shard)
-        key = (events.row.astype(np.int64) << 32) | (events.day - events.day.min(initial=0))
-        days, day = np.unique(key, return_inverse=True)
-        recorded = np.ones(len(day), np.bool_)
-        blocks.append(_block(recorded, day, column[events.code], (len(days), len(codes))))
-        rows.append((days >> 32).astype(np.int32) + first_row)
-        first_row += size
-    return DayMatrix(sparse.vstack(blocks, format="csc"), codes, np.concatenate(rows))
+        row = events.row.astype(sparse.get_index_dtype(maxval=size * span), copy=False)
+        cells = day_rows(row, events.day, span), column.take(events.code)
+        recorded = np.ones(len(row), np.bool_)
+        blocks.append(sparse.csc_array((recorded, cells), (size * span, len(codes))))
+    return DayMatrix(_stacked(blocks), codes, span)
 
 
-def _block(
-    values: np.ndarray, rows: Integers, columns: Integers, shape: tuple[int, int]
-) -> sparse.csc_array:
-    return sparse.csc_array((values, (rows.astype(np.int32), columns)), shape=shape)
+def day_rows(row: Integers, day: Integers, span: int) -> Integers:
+    """A member's days are less than `span` apart, so no two of them share a remainder."""
+    return row * span + day % span
+
+
+def _stacked(blocks: list[sparse.csc_array]) -> sparse.csc_array:
+    """Empties the list as it goes. SciPy's `vstack` would hold all cells three times."""
+    sizes = np.array([np.diff(block.indptr) for block in blocks])
+    ends = sizes.T.cumsum().reshape(sizes.T.shape).T
+    height, cells = sum(block.shape[0] for block in blocks), int(sizes.sum())
+    shape, index = (height, sizes.shape[1]), sparse.get_index_dtype(maxval=max(height, cells))
+    rows, values = np.empty(cells, index), np.empty(cells, blocks[0].dtype)
+    while blocks:
+        block = blocks.pop()
+        end, height = ends[len(blocks)], height - block.shape[0]
+        places = numbers_in(end - sizes[len(blocks)], end)
+        rows[places], values[places] = block.indices + index(height), block.data
+    return sparse.csc_array((values, rows, np.append(0, ends[-1]).astype(index)), shape)
 
 
 def _columns(cohort: "Cohort") -> tuple[list[str], Integers]:

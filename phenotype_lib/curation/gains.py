@@ -62,13 +62,13 @@ class Gains:
         """Whether each code lifts each of its patients to the threshold."""
         data, rule = self.data, self.rule
         if rule.unit == "days" and (days := data.days) is not None:
-            counted = np.zeros(len(days.patient), bool)
-            counted[runs_of(days.days, days.starts, rule.columns)] = True
+            counted = np.append(days.days.dtype.type(-1), days.distinct(rule.columns))
             more = []
             for column in columns:
                 own = runs_of(days.days, days.starts, [column])
                 whose = data.patients_with(column)
-                places = np.searchsorted(whose, days.patient[own[~counted[own]]])
+                new = own[counted[np.searchsorted(counted, own, "right") - 1] != own]
+                places = np.searchsorted(whose, days.whose(new))
                 more.append(np.bincount(places, minlength=len(whose)))
             added = np.concatenate(more)
         else:

@@ -87,6 +87,13 @@ class Dataset:
         days = (part["last"] for shard in self.manifest["shards"] for part in shard["segments"])
         return date.fromisoformat(max(days)) if self.dated else None
 
+    @property
+    def span(self) -> int:
+        """How many days lie from the first event to the last, with both."""
+        parts = [part for shard in self.manifest["shards"] for part in shard["segments"]]
+        days = [date.fromisoformat(d) for p in parts for d in (p["first"], p["last"]) if d]
+        return (max(days) - min(days)).days + 1 if days else 1
+
     def shard(self, shard: int) -> Shard:
         return Shard.from_json(self.manifest["shards"][shard])
 

@@ -35,9 +35,7 @@ def random_data(seed=0, patients=600, codes=12, *, dated=False, covariates=False
         counts,
         labels,
         split=random.choice([0, 0, 0, 1, 2], patients),
-        days=DayIndex(by_day.indptr, by_day.indices, np.arange(4 * patients) // 4)
-        if dated
-        else None,
+        days=DayIndex(by_day.indptr, by_day.indices, 4, patients) if dated else None,
         covariates=random.integers(3, size=(patients, 2)) / 2 if covariates else None,
     )
 

@@ -69,7 +69,9 @@ class SessionHost:
                     with self._lock:
                         if hosted.actor is actor:
                             ray.kill(actor)
-                            hosted.actor = start_actor(self.workspace, session_id, hosted.shared)
+                            fresh = start_actor(self.workspace, session_id, hosted.cohort[0])
+                            fresh.hold.remote([hosted.shared])
+                            hosted.actor = fresh
         raise BusyError("The session's process keeps stopping. No decision is lost; try again.")
 
     def release_idle(self, seconds: float, most: int | None = None) -> None:
@@ -111,11 +113,13 @@ class SessionHost:
                 "Try again later, or have max_sessions raised."
             )
         cohort = (record.kind, record.cohort_artefact)
+        actor = start_actor(self.workspace, session_id, record.kind)
         shared = next((s.shared for s in self._live.copy().values() if s.cohort == cohort), None)
         if shared is None:
             kind = kind_of_session(record.kind)
             shared = ray.put(kind.load_shared(self.workspace, record.cohort_artefact))
-        hosted = _Hosted(start_actor(self.workspace, session_id, shared), cohort, shared, callers=1)
+        actor.hold.remote([shared])
+        hosted = _Hosted(actor, cohort, shared, callers=1)
         with self._lock:
             self._live[session_id] = hosted
         return hosted

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from random import Random
 
-import numpy as np
 import pytest
 
 from phenotype_lib.cohort import scoring_cohort
@@ -112,7 +111,7 @@ def test_the_count_and_day_matrices(workspace):
     events = [[event for event in m.events if event[1] in matrix.codes[:4]] for m in members]
     expected = [count_of(own, "days") for own in events]
     with_code = days.counts.toarray()[:, :4].any(axis=1)
-    assert (np.bincount(days.rows, with_code, len(members)) == expected).all()
+    assert with_code.reshape(-1, days.span).sum(axis=1).tolist() == expected
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -22,7 +22,7 @@ def flags_of(rule):
         return DATA.counts.toarray()[:, list(rule.columns)].sum(axis=1) >= rule.threshold
     days = DATA.days
     seen = {day for c in rule.columns for day in days.days[days.starts[c] : days.starts[c + 1]]}
-    return np.bincount(days.patient[list(seen)], minlength=DATA.size) >= rule.threshold
+    return np.bincount([day // 4 for day in seen], minlength=DATA.size) >= rule.threshold
 
 
 def inputs_of(rules):

@@ -119,6 +119,8 @@ def assert_same(cohort, out):
     columns = [column_of[name] for name in names if name.endswith("/code")]
     cells = days.counts.tocoo()
     shape = (cohort.size, len(days.codes))
-    with_code = sparse.csc_array((cells.data.astype(int), (days.rows[cells.row], cells.col)), shape)
+    with_code = sparse.csc_array(
+        (cells.data.astype(int), (cells.row // days.span, cells.col)), shape
+    )
     counts = sparse.vstack(blocks, format="csr")[both["place"].to_numpy()]
     assert counts.nnz == cohort.matrix().counts.nnz and not (counts != with_code[:, columns]).nnz
