@@ -1,7 +1,8 @@
 """Which events belong to which member, and so which criteria hold. It answers every node."""
 
+import weakref
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,8 +52,9 @@ class Matcher:
 
     def __init__(self, records: Records, code_ids: CodeIds) -> None:
         self.records, self.code_ids = records, code_ids
-        self.candidates = lru_cache(_KEPT_SELECTIONS)(self._candidates)
-        self.select = lru_cache(_KEPT_SELECTIONS)(self._select)
+        own = weakref.proxy(self)  # in a cycle, each shard's events would outlive its step
+        self.candidates = lru_cache(_KEPT_SELECTIONS)(partial(Matcher._candidates, own))
+        self.select = lru_cache(_KEPT_SELECTIONS)(partial(Matcher._select, own))
 
     def _candidates(self, events: Events) -> Spans:
         """Those that pass all but `having`, by patient and day."""

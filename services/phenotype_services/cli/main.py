@@ -42,6 +42,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")
     # Collecting during imports, and again at exit, would take a fifth of a short command.
     gc.set_threshold(200_000)
+    # Once glibc has freed a block this large, it reuses smaller ones and does not map each anew.
+    bytes(31 << 20)
     try:
         phenoloop(sys.argv[1:], prog_name="phenoloop")
     finally:
