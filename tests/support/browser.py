@@ -1,6 +1,7 @@
-"""Real Chromium, found on PATH and kept off the network. Import `chromium` and `page` to use it."""
+"""Real browsers, found on PATH and kept off the network. Import `chromium` and `page` to use it."""
 
 import contextlib
+import os
 from urllib.parse import urlsplit
 
 import pytest
@@ -10,6 +11,7 @@ from tests.support.servers import program
 
 LAPTOP = {"width": 1366, "height": 820}
 TABLET = {"width": 768, "height": 1024}
+PHONE = {"width": 390, "height": 844}
 OFFLINE = [
     "--disable-gpu",
     "--disable-quic",
@@ -19,13 +21,42 @@ OFFLINE = [
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
+FIREFOX_OFFLINE = {
+    "app.normandy.enabled": False,
+    "browser.region.network.url": "",
+    "browser.region.update.enabled": False,
+    "datareporting.healthreport.uploadEnabled": False,
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "dom.push.connection.enabled": False,
+    "extensions.systemAddon.update.enabled": False,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "network.trr.mode": 5,
+    "services.settings.server": "data:,#remote-settings-dummy/v1",
+    "toolkit.telemetry.enabled": False,
+    "toolkit.telemetry.unified": False,
+}
+ALSO_IN_FIREFOX = pytest.mark.parametrize(
+    "browser", ["chromium", "firefox-esr"], ids=["chromium", "firefox, slow saves"], indirect=True
+)
 
 
 @contextlib.contextmanager
-def launched():
-    path = program("chromium")
+def launched(name="chromium"):
+    """Playwright drives the system's Firefox through WebDriver BiDi."""
+    path = program(name)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=OFFLINE)
+        if name == "chromium":
+            browser = playwright.chromium.launch(executable_path=path, args=OFFLINE)
+        else:
+            browser = playwright.firefox.launch(
+                channel="moz-firefox",
+                executable_path=path,
+                firefox_user_prefs=FIREFOX_OFFLINE,
+                env=os.environ | {"MOZ_DISABLE_NONLOCAL_CONNECTIONS": "1"},
+            )
         with contextlib.closing(browser):
             yield browser
 
@@ -50,6 +81,16 @@ def watched_page(browser, **options):
         context.on("weberror", lambda error: faults.append(error.error.stack))
         yield context.new_page()
     assert faults == []
+
+
+def slow_down_saves(context):
+    """Each request that may change something takes 150 ms more on its way, and again back."""
+    context.add_init_script("""{
+        const quick = fetch, pause = () => new Promise((done) => setTimeout(done, 150));
+        globalThis.fetch = (address, options) => (options?.method ?? "GET") === "GET"
+            ? quick(address, options)
+            : pause().then(() => quick(address, options)).finally(pause);
+    }""")
 
 
 @pytest.fixture(scope="module")

@@ -3,10 +3,13 @@
 import polars as pl
 
 from phenotype_lib import library, review
+from phenotype_lib.authoring import builds
 from phenotype_lib.cohort.split import split_of
+from phenotype_lib.core.executor import SERIAL
 from phenotype_lib.library import Concept, Provenance
+from phenotype_lib.library.cohort_files import cohort_draft
 from phenotype_lib.models.fitting import fit
-from tests.support.cohorts import CONDITIONS, hospital_cohort
+from tests.support.cohorts import CONDITIONS, PSYCH, hospital_cohort
 
 
 def drafted(workspace, name, definition, *, user="ann", **provenance):
@@ -23,6 +26,19 @@ def released(workspace, name, definition, **provenance):
     """The next version of a name, written by ann and approved, with its text, by bob."""
     drafted(workspace, name, definition, **provenance)
     return review.approve(workspace, name, user="bob", release=True)
+
+
+def defined(workspace, name, *, approved=True, **keys):
+    """A cohort definition in the library: PSYCH, with these keys in place of its own."""
+    draft = cohort_draft(workspace, PSYCH | keys | {"name": name})
+    library.save_drafts(workspace, [draft], user="ann")
+    return approved and review.approve(workspace, name, user="bob")
+
+
+def built_here(workspace, ref, executor=SERIAL, **options):
+    with builds.requested(workspace, ref, dataset="hospital", user="carl", **options) as build:
+        builds.run_build(workspace, build["id"], executor)
+    return builds.get_build(workspace, build["id"])
 
 
 def training_ids(prefix, patients):

@@ -5,9 +5,10 @@ from playwright.sync_api import expect
 
 from phenotype_lib.accounts import users
 from phenotype_lib.runs.recorder import recording
-from phenotype_lib.workspace import Workspace
+from phenotype_lib.workspace import Workspace, audit
+from tests.support.library import released
 from tests.support.pipelines import fall_due
-from tests.support.service import add_staff, serving
+from tests.support.service import add_staff, ok, serving
 
 
 @pytest.fixture
@@ -39,6 +40,34 @@ def test_an_older_admin_page_undoes_nothing(service, visit):
     page.get_by_label("Who").press_sequentially("other\n")
     expect(page.get_by_role("cell", name="Changed an account")).to_have_count(2)
     expect(page.get_by_role("cell", name="Enabled: no")).to_be_visible()
+
+
+def test_the_audit_trail_reads_as_words(service, visit):
+    released(service.workspace, "worry", ["ICD9CM:300.00"])
+    with service.workspace.db.begin() as db:
+        audit.record(db, "ada", "apply", "psych", used=["a@1", "b@2"], chosen={"as_of": "2020"})
+    ok(service.browser("vera").post("/sign-out"))
+    page = visit(service, "adam", "/admin")
+    for row in (
+        "vera Signed out",
+        "bob Approved worry@1",
+        "Used: a@1, b@2 · Chosen: (As of: 2020)",
+    ):
+        expect(page.get_by_role("row", name=row)).to_be_visible()
+    page.get_by_label("Did").select_option("Saved a draft")
+    page.get_by_role("button", name="Filter").click()
+    expect(page.get_by_role("table").last.locator("tbody tr")).to_contain_text(["worry@draft"])
+    expect(page.get_by_role("row", name="Signed out")).to_have_count(0)
+
+
+def test_the_page_adds_no_account_that_could_not_sign_in_or_be_changed(service, visit):
+    page = visit(service, "adam", "/admin")
+    page.get_by_role("button", name="Add an account").click()
+    page.keyboard.type("..\n")
+    expect(page.get_by_label("First password")).to_be_focused()
+    page.keyboard.type("a few plain words")
+    page.get_by_label("The same again").press_sequentially("a few plain words\n")
+    expect(page.get_by_role("dialog")).to_contain_text("An account cannot be named '..'")
 
 
 def test_no_request_fails_in_silence(service, visit):

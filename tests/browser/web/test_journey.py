@@ -3,14 +3,24 @@
 from playwright.sync_api import expect
 
 from phenotype_lib import library
+from tests.support.browser import ALSO_IN_FIREFOX
+
+pytestmark = ALSO_IN_FIREFOX
+
+KEY_TOWARDS = """target => {
+    if (target === document.activeElement) return null;
+    const place = document.activeElement.compareDocumentPosition(target);
+    return place & Node.DOCUMENT_POSITION_FOLLOWING ? "Tab" : "Shift+Tab";
+}"""
 
 
 def tab_to(page, target):
+    page.bring_to_front()  # in Firefox, Enter presses no button of a window behind
     expect(target).to_be_visible()
     for _ in range(60):
-        if target.evaluate("element => element === document.activeElement"):
+        if not (key := target.evaluate(KEY_TOWARDS)):
             return
-        page.keyboard.press("Tab")
+        page.keyboard.press(key)
     raise AssertionError(f"Tab does not reach {target}")
 
 

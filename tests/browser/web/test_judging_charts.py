@@ -6,13 +6,14 @@ import pytest
 from playwright.sync_api import expect
 
 from phenotype_lib.workspace import Workspace
+from tests.support.browser import ALSO_IN_FIREFOX
 from tests.support.charts import make_ward
 from tests.support.cohorts import make_cohort
 from tests.support.service import add_staff, serving
 
 
 @pytest.fixture(scope="module")
-def service(tmp_path_factory):
+def service(tmp_path_factory, browser):
     workspace = make_ward(Workspace(tmp_path_factory.mktemp("charts")))
     make_cohort(workspace, index={"first": ["LAB:sodium"]}, features={"days": [-365, 0]})
     add_staff(workspace)
@@ -20,6 +21,7 @@ def service(tmp_path_factory):
         yield started
 
 
+@ALSO_IN_FIREFOX
 def test_a_key_judges_the_chart_on_the_screen_once(service, visit):
     page = visit(service, "cleo", "/library/depression")
     page.get_by_role("button", name="Plan a review").click()

@@ -1,5 +1,6 @@
 """The other pages, their empty and error states, and how all of them fit a tablet."""
 
+import itertools
 import json
 import re
 
@@ -14,6 +15,7 @@ from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.runs.recorder import recording
 from phenotype_lib.runs.report import cohort_figures
 from phenotype_lib.runs.report_records import LoadRow
+from phenotype_lib.session import log
 from phenotype_lib.workspace import Workspace
 from tests.support.browser import TABLET
 from tests.support.cohorts import make_cohort
@@ -21,7 +23,7 @@ from tests.support.identity import identity_provider, use_provider
 from tests.support.library import drafted
 from tests.support.service import ApiSession, add_staff, ok, serving
 
-UNWRITTEN = re.compile(r"\b(undefined|null(?!\.)|NaN|object Object)\b")
+UNWRITTEN = re.compile(r"\b(undefined|null(?![.,])|NaN|object Object)\b")
 MARKUP = "<img src=x onerror=alert(1)>/" + "w" * 120
 UNNAMED_CONTROL = re.compile(
     r"- (button|link|textbox|combobox|checkbox|searchbox|spinbutton)(?! \")"
@@ -182,6 +184,58 @@ def test_a_completed_run_shows_its_report(service, visit, tmp_path):
     expect(newest.get_by_role("row", name="hospital")).to_have_text("hospital6,010<110no code: 20")
     expect(newest.get_by_role("row", name="anxiety")).to_contain_text("%")
     expect(newest).to_contain_text("psych@1")
+    expect(newest).to_contain_text("A report rounds counts to tens, and hides those under 11.")
+
+    snapshot = workspace.gate.covered(load | {"snapshot": True}, LoadRow)
+    with recording(workspace, "monthly.yaml", user="ada") as run:
+        run.set(report=report | {"loads": [snapshot]})
+        with run.changing("members", str(tmp_path), itertools.count().__next__):
+            pass
+    newest = visit(service, "paul", "/runs").locator(".run").first
+    expect(newest.get_by_role("row", name="hospital")).to_have_text(
+        "hospital6,010<11Allno code: 20"
+    )
+    expect(newest).to_contain_text("Changed: the generated cohorts in /")
+
+
+def test_the_many_cohorts_of_a_run_are_a_line_each_and_stay_unfolded(service, visit):
+    workspace = service.workspace
+    figures = cohort_figures(workspace.gate, open_cohort(workspace, "psych").summary())
+    listed = [figures | {"out": "scores/a", "warnings": ["Few codes."]}, figures | {"out": None}]
+    with recording(workspace, "many.yaml", user="ada") as run:
+        run.set(report={"loads": [], **cohort_figures(workspace.gate), "cohorts": listed})
+        page = visit(service, "vera", "/healthz")
+        page.clock.install()
+        page.goto("/runs")
+        lines = page.locator(".listed > summary")
+        expect(lines).to_have_text(
+            ["psych · 400 patients · scores/a 1 warning", "psych · 400 patients"]
+        )
+        lines.first.click()
+    page.clock.fast_forward(5000)
+    expect(page.locator(".badge").first).to_have_text("Completed")
+    expect(page.get_by_text("Few codes.")).to_be_visible()
+    expect(lines.first).to_be_focused()
+    expect(page.get_by_role("list", name="Attrition")).to_have_count(1)
+
+
+def test_carry_on_shows_what_stands_and_goes_back_to_the_oldest_session(service, visit):
+    users.add_account(service.workspace, "busy", role="curator", user="owner")
+    start = {"action": "start", "codes": ["ICD9CM:300.00"]}
+    oldest = [start | {"concept": "kept"}, start | {"concept": "gone"}]
+    oldest += [{"action": "focus", "concept": "kept"}, {"action": "drop", "concept": "gone"}]
+    for number, decisions in enumerate([oldest, *[[start | {"concept": "later"}]] * 44]):
+        new = {"kind": "curation", "cohort": "psych", "settings": {}, "owner": "busy"}
+        session, at = log.create_session(service.workspace, **new), f"2020-01-01T00:{number:02}:00Z"
+        for step, decision in enumerate(decisions, 1):
+            log.append(
+                service.workspace, session.id, log.LogEntry(step, str(step), decision, "busy", at)
+            )
+    page = visit(service, "busy", "/")
+    page.get_by_text("Older sessions").click()
+    page.get_by_role("button", name="Show more").click()
+    expect(page.get_by_role("link", name="later")).to_have_count(44)
+    expect(page.get_by_role("link", name="kept")).to_contain_text("keptpsych · 3 decisions")
 
 
 def test_an_admin_adds_an_account_whose_holder_signs_in_and_makes_a_token(service, visit):

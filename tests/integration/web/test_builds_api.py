@@ -5,25 +5,18 @@ import re
 import polars as pl
 import pytest
 
-from phenotype_lib import library, review
 from phenotype_lib.authoring import builds
 from phenotype_lib.cohort import open_cohort
 from phenotype_lib.core.errors import NotFoundError
 from phenotype_lib.core.executor import SERIAL
-from phenotype_lib.library.cohort_files import cohort_draft
 from phenotype_lib.workspace import audit, locks
 from tests.support.cohorts import PSYCH, contents, hospital_tables
 from tests.support.events import make_dataset
+from tests.support.library import built_here, defined
 from tests.support.servers import wait_until
 from tests.support.service import ok, refusal
 
 BUILDS = "/api/v1/builds"
-
-
-def defined(workspace, name, *, approved=True, **keys):
-    draft = cohort_draft(workspace, PSYCH | keys | {"name": name})
-    library.save_drafts(workspace, [draft], user="ann")
-    return approved and review.approve(workspace, name, user="bob")
 
 
 def start(client, ref, **keys):
@@ -33,12 +26,6 @@ def start(client, ref, **keys):
 def reached(client, build, state):
     wait_until(lambda: ok(client.get(f"{BUILDS}/{build['id']}"))["state"] == state, state)
     return ok(client.get(f"{BUILDS}/{build['id']}"))
-
-
-def built_here(workspace, ref, executor=SERIAL, **options):
-    with builds.requested(workspace, ref, dataset="hospital", user="carl", **options) as build:
-        builds.run_build(workspace, build["id"], executor)
-    return builds.get_build(workspace, build["id"])
 
 
 def test_builds_take_turns_hold_up_no_request_and_equal_that_of_a_file(service):

@@ -2,7 +2,7 @@
 
 import { me, post, signedIn } from "./parts/api.js";
 import { fill, h } from "./parts/dom.js";
-import { empty } from "./parts/widgets.js";
+import { emptyPage } from "./parts/widgets.js";
 
 const main = document.querySelector("main");
 const wanted = sessionStorage.getItem("wanted"); // the page asked for before single sign-on
@@ -39,7 +39,7 @@ function subject() {
 
 function failure(error) {
   const title = { 403: "This is not open to you", 404: "There is nothing here" }[error.status];
-  return empty(
+  return emptyPage(
     title ?? "This page could not be shown",
     error.message,
     title

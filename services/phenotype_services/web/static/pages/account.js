@@ -85,7 +85,7 @@ function tokensCard(tokens, refresh) {
   const revoke = ({ id, label }) =>
     form(
       () => send("DELETE", path`me/tokens/${id}`).then(refresh),
-      h("button.small", { "aria-label": `Revoke ${label}` }, "Revoke"),
+      h("", h("button.small", { "aria-label": `Revoke ${label}` }, "Revoke")),
     );
   return card(
     "API tokens",
@@ -99,7 +99,7 @@ function tokensCard(tokens, refresh) {
       table(tokens, [
         ["For", ({ label }) => label],
         ["Expires", ({ expires_at }) => when(expires_at), "muted"],
-        ["", revoke],
+        ["", revoke, "number"],
       ]),
     form(
       create,

@@ -12,7 +12,7 @@ import { counted } from "../parts/format.js";
 import { keyed } from "../parts/keys.js";
 import { Session } from "../parts/session.js";
 import { aboutLine, undoButton } from "../parts/session-page.js";
-import { empty } from "../parts/widgets.js";
+import { emptyPage } from "../parts/widgets.js";
 
 export default async function show(main, id) {
   const session = new Session(id, main, draw);
@@ -56,7 +56,7 @@ export default async function show(main, id) {
         ".stack",
         view.proposal
           ? proposalCard(session, answering, undoButton(session))
-          : empty(
+          : emptyPage(
               `No more questions on ${concept.name}`,
               "Start another concept, add a code by hand, or send your work for review.",
               undoButton(session),
@@ -124,7 +124,7 @@ export default async function show(main, id) {
 
   function nothingYet() {
     const start = h("button.primary", { onclick: () => startConcept(session) }, "Start a concept");
-    return empty(
+    return emptyPage(
       "No concept yet",
       "Name one and pick a code that belongs to it. Phenoloop proposes the rest.",
       start,

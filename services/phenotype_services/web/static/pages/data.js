@@ -1,5 +1,6 @@
 // Data: what each dataset holds, how fresh it is, and how well its loads went.
 
+import { LOAD_COLUMNS } from "../data/loads.js";
 import { monthName, monthsCard } from "../data/months.js";
 import { get, path } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
@@ -98,19 +99,7 @@ function systemsCard({ systems, dated }, overview) {
 }
 
 function loadsCard({ loads }) {
-  const rejected = ({ rejected_events }) => {
-    const reasons = Object.entries(rejected_events);
-    return reasons.length ? reasons.map(([why, rows]) => h("p", `${count(rows)}: ${why}`)) : "None";
-  };
-  return card(
-    "Latest loads",
-    table(loads, [
-      ["Loaded", (load) => when(load.loaded_at)],
-      ["Added", (load) => count(load.added_events), "number"],
-      ["Replaced", (load) => count(load.replaced_events), "number"],
-      ["Rejected rows", rejected, "reasons"],
-    ]),
-  );
+  return card("Latest loads", table(loads, [["Loaded", (load) => when(load.loaded_at)], ...LOAD_COLUMNS]));
 }
 
 function cohortsCard({ cohorts }) {

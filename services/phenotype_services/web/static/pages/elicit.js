@@ -41,6 +41,7 @@ export default async function show(main, id) {
     session.alert,
     h(".columns", round.element, side),
   );
+  round.draw(); // only on the page can it bring the marked question into sight
 }
 
 function volunteer(session) {

@@ -1,13 +1,15 @@
 // Runs: each pipeline's state, and the report that it left.
 
+import { LOAD_COLUMNS } from "../data/loads.js";
 import { get, me } from "../parts/api.js";
 import { attrition } from "../parts/attrition.js";
 import { learnNames } from "../parts/code-names.js";
 import { fill, h } from "../parts/dom.js";
-import { change, count, fixed, percent, when, words } from "../parts/format.js";
+import { change, count, counted, fixed, percent, when, words } from "../parts/format.js";
 import { badge, empty, figures, heading, table } from "../parts/widgets.js";
 
 const REFRESH_MS = 5000;
+const OUTPUTS_IN_SIGHT = 4;
 const UNFINISHED = {
   running: "It is still running. This page updates by itself.",
   crashed: "Its process ended before it finished. The next run finishes the job.",
@@ -16,6 +18,7 @@ const UNFINISHED = {
 const OUTPUTS = {
   dataset: "the dataset",
   cohort: "the cohort",
+  members: "the generated cohorts in",
   scores: "the scores in",
   site: "the site in",
 };
@@ -37,12 +40,12 @@ export default async function show(main) {
     shown = JSON.stringify([runs, schedules]);
     const how =
       "Your data team starts one with “phenoloop run”, or each night with “phenoloop schedule”.";
+    const cards = h(".stack.tight", runs.map(runCard));
+    for (const part of cards.querySelectorAll("details")) part.open = open.includes(part.id);
     fill(
       list,
       schedules.map(scheduleLine),
-      runs.length
-        ? runs.map((run) => runCard(run, open.includes(`run-${run.id}`)))
-        : empty("No pipeline has run yet", how),
+      runs.length ? cards : empty("No pipeline has run yet", how),
     );
   }
 
@@ -84,7 +87,7 @@ function scheduleLine({ pipeline, due_at, overdue }) {
   );
 }
 
-function outputsOf({ state, outputs }) {
+function outputsOf({ id, state, outputs }) {
   if (!outputs) return null;
   const sentence = (lead, changed) => {
     const those = outputs.filter((each) => each.changed === changed);
@@ -93,7 +96,11 @@ function outputsOf({ state, outputs }) {
   };
   const unsure = state === "running" ? "Working on" : "May have changed";
   const said = sentence("Changed", true) + sentence(unsure, null);
-  return h("p", said, `No ${said && "other "}output changed.`);
+  const all = h("p", said, `No ${said && "other "}output changed.`);
+  const touched = outputs.filter(({ changed }) => changed !== false).length;
+  if (touched <= OUTPUTS_IN_SIGHT) return all;
+  const key = `run-${id}-outputs`;
+  return h("details", { id: key }, h("summary", { "data-key": key }, `Its ${touched} outputs`), all);
 }
 
 function notesOf({ id, notes }) {
@@ -108,7 +115,7 @@ function notesOf({ id, notes }) {
   return h(".notice.stack.tight", notes.map(line));
 }
 
-function runCard(run, open) {
+function runCard(run) {
   const { id, pipeline, state, as_of, started_at, finished_at, report, error, user } = run;
   const who = user && ` · by ${run.scheduled ? "the schedule of " : ""}${user}`;
   const seconds = finished_at && (new Date(finished_at) - new Date(started_at)) / 1000;
@@ -116,7 +123,7 @@ function runCard(run, open) {
     finished_at && ` · took ${seconds < 120 ? `${seconds} s` : `${Math.round(seconds / 60)} min`}`;
   return h(
     "details.card.run",
-    { id: `run-${id}`, open },
+    { id: `run-${id}` },
     h(
       "summary",
       { "data-key": id },
@@ -131,17 +138,34 @@ function runCard(run, open) {
         h("p.notice.prose", { class: state !== "running" && "bad" }, error ?? UNFINISHED[state]),
       outputsOf(run),
       notesOf(run),
-      report && reportOf(report),
+      report && reportOf(report, id),
     ),
   );
 }
 
-function figuresOf({ out, cohort, model, concepts, scores, warnings }) {
+/** One of the many cohorts of a pipeline: a line, which unfolds. */
+function listed(part, id) {
+  const { out, cohort, model, warnings } = part;
+  const about = [counted(cohort.patients, "patient"), model?.ref, out].filter(Boolean);
+  return h(
+    "details.listed",
+    { id },
+    h(
+      "summary",
+      { "data-key": id },
+      h("strong", cohort.name),
+      h("span.muted", ` · ${about.join(" · ")} `),
+      warnings.length > 0 && h("span.badge.warn", counted(warnings.length, "warning")),
+    ),
+    figuresOf(part),
+  );
+}
+
+function figuresOf({ cohort, model, concepts, scores, warnings }) {
   const moved = (before, after, write) =>
     before == null ? write(after) : change(before, after, write);
   return h(
     ".stack",
-    out && h("h3", `Scores in ${out}`),
     warnings.map((text) => h("p.notice.warn", text)),
     figures(
       cohort && [`Patients in ${cohort.name}`, count(cohort.patients)],
@@ -159,7 +183,7 @@ function figuresOf({ out, cohort, model, concepts, scores, warnings }) {
     h(
       ".halves",
       cohort &&
-        h(".stack.tight", h("h3.eyebrow", "Who is in the cohort"), attrition(cohort.attrition)),
+        h(".stack.tight", h("h2.eyebrow", "Who is in the cohort"), attrition(cohort.attrition)),
       concepts.length > 0 &&
         table(concepts, [
           ["Concept", ({ name }) => name],
@@ -174,25 +198,21 @@ function figuresOf({ out, cohort, model, concepts, scores, warnings }) {
   );
 }
 
-function reportOf(report) {
-  const { loads, cohorts = [report] } = report;
-  const rejected = ({ rejected_events }) =>
-    Object.entries(rejected_events).map(([reason, events]) =>
-      h("p", `${reason}: ${count(events)}`),
-    );
+function reportOf(report, run) {
+  const { loads, cohorts } = report;
   return h(
     ".stack",
-    cohorts.map(figuresOf),
+    me.patient_level &&
+      me.min_cell > 1 &&
+      h("p.muted.small", `A report rounds counts to tens, and hides those under ${me.min_cell}.`),
+    cohorts
+      ? h("", cohorts.map((part, place) => listed(part, `run-${run}-${place}`)))
+      : figuresOf(report),
     loads.length > 0 &&
       table(loads, [
         ["Dataset", ({ name }) => name],
         ["Events", ({ events }) => count(events), "number"],
-        ["Added", ({ added_events }) => count(added_events), "number"],
-        ["Replaced", (load) => (load.snapshot ? "All" : count(load.replaced_events)), "number"],
-        ["Rejected", rejected],
+        ...LOAD_COLUMNS,
       ]),
-    me.patient_level &&
-      me.min_cell > 1 &&
-      h("p.muted.small", `A report rounds counts to tens, and hides those under ${me.min_cell}.`),
   );
 }

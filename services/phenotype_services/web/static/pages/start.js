@@ -131,11 +131,13 @@ function carryOn(first, mine) {
     );
   const tiles = first.filter(isBegun).map(tile);
   const older = h(".suggestions", tiles.slice(RECENT));
+  const seen = new Set(first.map(({ id }) => id)); // a new session pushes the others back
   let offset = first.length;
   const showMore = async () => {
     const next = await mine({ limit: BATCH, offset });
     offset += next.length;
-    older.append(...next.filter(isBegun).map(tile));
+    older.append(...next.filter((each) => isBegun(each) && !seen.has(each.id)).map(tile));
+    for (const { id } of next) seen.add(id);
     more.hidden = next.length < BATCH;
   };
   const more = form(showMore, h(".row", h("button.small", "Show more")));

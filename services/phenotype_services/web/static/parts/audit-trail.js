@@ -19,7 +19,26 @@ const DEEDS = {
   "user.password": "Set a password",
   "user.bind": "First used single sign-on",
   "dataset.ingest": "Loaded data",
-  "session.start": "Started a session",
+  "dataset.revert": "Went back to earlier data",
+  "vocabulary.add": "Added a vocabulary",
+  "vocabulary.remove": "Removed a vocabulary",
+  "session.start": "Started a session or a concept",
+  "session.move": "Moved a session to a newer build",
+  "library.save": "Saved a draft",
+  "library.discard": "Discarded a draft",
+  "library.submit": "Asked for a review",
+  "library.send_back": "Sent a draft back",
+  "library.comment": "Commented",
+  "library.approve": "Approved",
+  "library.confirm": "Approved with no change",
+  "library.deprecate": "Deprecated",
+  "library.attach": "Attached evidence",
+  "library.import": "Imported a version",
+  "library.export": "Exported an entry",
+  "library.publish": "Published the library",
+  "workspace.backup": "Made a backup",
+  "workspace.restore": "Restored a backup",
+  "workspace.cleanup": "Cleaned up",
   "run.start": "Started a run",
   "schedule.add": "Scheduled a pipeline",
   "schedule.remove": "Ended a schedule",
@@ -28,18 +47,23 @@ const DEEDS = {
   explain: "Explained a score",
 };
 
-const deed = (action) => DEEDS[action] ?? words(action.replace(".", ": "));
+function deed(action) {
+  const [area, verb] = action.split(".");
+  if (area === "session" && !DEEDS[action]) return `Decided: ${words(verb).toLowerCase()}`;
+  return DEEDS[action] ?? words(action.replace(".", ": "));
+}
 
-function details({ detail }) {
-  const shown = (key, value) => {
-    if (typeof value === "boolean") return value ? "yes" : "no";
-    if (key === "hash" || key === "fingerprint") return value.slice(0, 12);
-    return [value].flat().map((v) => (typeof v === "object" ? JSON.stringify(v) : v)).join(", ");
-  };
+function inWords(value, key) {
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (Array.isArray(value)) return value.map(inWords).join(", ");
+  if (value instanceof Object) return `(${pairs(value).join(", ")})`;
+  return /hash|fingerprint/.test(key) ? String(value).slice(0, 12) : value;
+}
+
+function pairs(detail) {
   return Object.entries(detail)
     .filter(([, value]) => value !== null && value.length !== 0)
-    .map(([key, value]) => `${words(key)}: ${shown(key, value)}`)
-    .join(" · ");
+    .map(([key, value]) => `${words(key)}: ${inWords(value, key)}`);
 }
 
 export async function auditTrail() {
@@ -57,7 +81,7 @@ export async function auditTrail() {
             ["Who", ({ user }) => user],
             ["Did", ({ action }) => h("span", { title: action }, deed(action))],
             ["To", ({ subject }) => subject],
-            ["Detail", details, "muted small"],
+            ["Detail", ({ detail }) => pairs(detail).join(" · "), "muted small"],
           ])
         : h("p.muted", "No entry matches."),
       h(
@@ -69,7 +93,9 @@ export async function auditTrail() {
     return actions;
   }
 
-  const deeds = (await turnTo({})).map((action) => [action, deed(action)]);
+  // The filter keeps each action that holds the text, and "sign-in.fail" holds "sign-in".
+  const offered = (action) => (action === "sign-in" ? "Signed in, or failed to" : deed(action));
+  const deeds = (await turnTo({})).map((action) => [action, offered(action)]);
   deeds.sort(([, one], [, other]) => one.localeCompare(other));
   const filter = (values) =>
     turnTo(Object.fromEntries(Object.entries(values).filter(([, text]) => text)));

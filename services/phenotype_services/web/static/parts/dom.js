@@ -2,6 +2,12 @@
 
 const SVG = new Set(["svg", "line", "circle", "text"]);
 
+// Safari's keyboard reaches a box that scrolls only if it has a tabindex.
+const overflow = new ResizeObserver((resized) => {
+  for (const { target: box } of resized)
+    if (box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight) box.tabIndex = 0;
+});
+
 /** `h("a.button", {href}, "Go")`. The attributes are optional; absent children are dropped. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -11,6 +17,7 @@ export function h(selector, ...children) {
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) set(element, name, value);
   if (classes.length) element.classList.add(...classes);
+  if (classes.includes("scrolls")) overflow.observe(element);
   element.append(...present(children));
   return element;
 }

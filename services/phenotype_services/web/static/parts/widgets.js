@@ -32,14 +32,23 @@ export function empty(title, text, ...actions) {
   return h("section.card.empty", h("h2", title), h("p", text), actions);
 }
 
+/** The same, where the page has no other heading. */
+export function emptyPage(title, text, ...actions) {
+  return h("section.card.empty", h("h1", title), h("p", text), actions);
+}
+
 /** Columns are `[title, cell(row), class]`. A long table shows its rest on request. */
 export function table(rows, columns) {
   const line = (row) =>
     h(
       "tr",
-      columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row))),
+      columns.map(([title, cell, kind]) =>
+        h("td", { class: kind, "data-label": title.textContent ?? title }, cell(row)),
+      ),
     );
-  const head = columns.map(([title, , kind]) => h("th", { scope: "col", class: kind }, title));
+  const head = columns.map(([title, , kind]) =>
+    title ? h("th", { scope: "col", class: kind }, title) : h("td"),
+  );
   const body = h("tbody", rows.slice(0, FIRST_ROWS).map(line));
   const showAll = ({ target }) => {
     for (const row of rows.slice(FIRST_ROWS)) body.append(line(row));

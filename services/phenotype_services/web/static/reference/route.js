@@ -6,8 +6,9 @@ import { prose } from "./text.js";
 
 export function route(operation, schemas) {
   const { operationId, method, address, security } = operation;
+  const parts = address.split(/(?=\/)/).map((part) => [part, h("wbr")]);
   const summary = [
-    h("code.route", h("strong", method.toUpperCase()), " ", address),
+    h("code.route", h("strong", method.toUpperCase()), " ", parts),
     " ",
     h("span.badge", security?.[0].token.join(", ") ?? "open"),
   ];
