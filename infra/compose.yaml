@@ -45,7 +45,8 @@ services:
   dask-scheduler:
     <<: *phenoloop
     command: >-
-      launch dask scheduler --protocol tls --no-dashboard --dashboard-address 127.0.0.1:0
+      launch dask scheduler --protocol tls --host dask-scheduler
+      --no-dashboard --dashboard-address 127.0.0.1:0
       --tls-ca-file /tls/ca.crt --tls-cert /tls/tls.crt --tls-key /tls/tls.key
 
   dask-worker:
@@ -67,6 +68,10 @@ services:
     command: >-
       launch ray start --head --block --include-dashboard=false
       --node-ip-address=172.30.0.10 --ray-client-server-port=10001
+    healthcheck:
+      test: [CMD, bash, -c, "</dev/tcp/172.30.0.10/10001"]
+      interval: 5s
+      start_period: 2m
 
   # Prefect's server and worker. `docker compose exec worker phenoloop schedule ...` reaches them.
   worker:
@@ -79,6 +84,9 @@ services:
     build: {context: .., dockerfile: infra/Dockerfile}
     networks: [inside, outside]
     ports: ["8443:8443"]
+    depends_on:
+      postgres: {condition: service_healthy}
+      ray: {condition: service_healthy}
     command: serve --host 0.0.0.0 --port 8443 --tls-cert /tls/web.crt --tls-key /tls/web.key
 
 networks:

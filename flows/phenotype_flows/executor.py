@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
@@ -77,12 +77,32 @@ class ClusterExecutor:
     ) -> list[Result]:
         from distributed import as_completed
 
-        # Bound into the callable, so that no argument shows in a worker's error log.
-        futures = [self.client.submit(_Call(step, item), pure=False) for item in items]
-        with progress(len(items), label) as bar:
+        with _naming_losses(), progress(len(items), label) as bar:
+            # Bound into the callable, so that no argument shows in a worker's error log.
+            futures = [self.client.submit(_Call(step, item), pure=False) for item in items]
             for _ in as_completed(futures, loop=self.client.loop):
                 bar.update()
-        return list(self.client.gather(futures))
+            return list(self.client.gather(futures))
+
+
+@contextmanager
+def _naming_losses() -> Iterator[None]:
+    from distributed.client import ClosedClientError
+    from distributed.scheduler import KilledWorker, NoValidWorkerError, NoWorkerError
+
+    try:
+        yield
+    except (NoWorkerError, NoValidWorkerError):
+        raise BusyError(
+            "The Dask cluster lost all its workers. Start one, and try again."
+        ) from None
+    except KilledWorker:
+        raise PhenoloopError(
+            "One step ended each Dask worker that ran it, most likely for want of memory. "
+            "Give the workers more, or fewer threads."
+        ) from None
+    except (CancelledError, ClosedClientError, OSError):  # a step's own errors arrive as ours
+        raise BusyError("The Dask scheduler went away. Try again when it is back.") from None
 
 
 class _Call:

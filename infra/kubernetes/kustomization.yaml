@@ -1,4 +1,4 @@
-# Needs the KubeRay and Dask operators, and the Secrets that docs/deployment.md lists.
+# Needs the KubeRay operator, and the Secrets that docs/deployment.md lists.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: phenoloop

@@ -12,6 +12,12 @@ from phenotype_lib.core.errors import PhenoloopError
 HEAD = "0003"
 """The last migration. Knowing it spares most commands the import of Alembic."""
 _MIGRATION_LOCK = 0x70686E6C
+# A machine that is cut off in mid-transaction keeps its rows locked until PostgreSQL gives it up,
+# by default after hours. The kernel answers these probes, so a slow process is in no danger.
+_GIVE_UP_SILENT_CLIENT = (
+    "SET tcp_keepalives_idle = '10s'; SET tcp_keepalives_interval = '2s'; "
+    "SET tcp_keepalives_count = 5; SET tcp_user_timeout = '20s'"
+)
 _migrating = threading.Lock()  # Alembic keeps its context in a global
 
 
@@ -29,8 +35,8 @@ def open_database(url: Any) -> Engine:
         ) from None
     except ModuleNotFoundError:
         raise PhenoloopError("PostgreSQL needs the extra: pip install '.[postgres]'.") from None
-    if engine.dialect.name == "sqlite":
-        event.listen(engine, "connect", _configure_sqlite)
+    configure = _configure_sqlite if engine.dialect.name == "sqlite" else _configure_postgres
+    event.listen(engine, "connect", configure)
     try:
         with engine.connect() as db:
             if _revision(db) != HEAD:
@@ -64,3 +70,8 @@ def _migrate(db: Connection) -> None:
 def _configure_sqlite(connection: Any, _record: Any) -> None:
     for pragma in ("busy_timeout=30000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _configure_postgres(connection: Any, _record: Any) -> None:
+    connection.cursor().execute(_GIVE_UP_SILENT_CLIENT)
+    connection.commit()

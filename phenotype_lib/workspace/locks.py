@@ -55,4 +55,6 @@ def _advisory_lock(workspace: Workspace, key: str, shared: bool) -> Iterator[Cal
     attempt = func.pg_try_advisory_lock_shared if shared else func.pg_try_advisory_lock
     with workspace.db.connect().execution_options(isolation_level="AUTOCOMMIT") as db:
         db.detach()  # closing then ends the connection, and its lock with it
+        # The holder would not learn that its lock had gone, so a short outage must not end it.
+        db.exec_driver_sql("RESET ALL")
         yield lambda: bool(db.scalar(select(attempt(int(key, 16)))))

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import io
 import os
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,8 @@ from phenotype_lib.core.errors import PhenoloopError
 if TYPE_CHECKING:
     import polars as pl
     from fsspec import AbstractFileSystem
+
+_sharing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,8 @@ def _s3_access() -> dict[str, str]:
     session = _aws_session()
     if not (credentials := session.get_credentials()):
         raise PhenoloopError("S3 needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a profile.")
+    with _sharing:  # two steps at once would each make a file, and the cache keep one
+        _share_authority()
     current, endpoint = credentials.get_frozen_credentials(), _own_endpoint()
     options = {
         "aws_access_key_id": current.access_key,
@@ -113,6 +118,22 @@ def _own_endpoint() -> str | None:
     session = _aws_session()
     scoped = session.get_scoped_config()
     return ConfiguredEndpointProvider(session.full_config, scoped, "s3").provide()
+
+
+@functools.cache
+def _share_authority() -> IO[bytes] | None:
+    """Polars has no option for botocore's `ca_bundle`. It trusts the file that a variable names,
+    so that file gets the system's authorities and the bundle. It lasts as long as the cache."""
+    import ssl
+    import tempfile
+
+    if not (bundle := _aws_session().get_config_variable("ca_bundle")):
+        return None
+    both = tempfile.NamedTemporaryFile(buffering=0)  # noqa: SIM115
+    for path in filter(None, (ssl.get_default_verify_paths().cafile, bundle)):
+        both.write(Path(path).read_bytes() + b"\n")
+    os.environ["SSL_CERT_FILE"] = both.name
+    return both
 
 
 @functools.cache

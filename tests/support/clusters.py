@@ -1,104 +1,121 @@
-"""Dask, Ray and S3 as separate processes on loopback, started as the manual says."""
+"""A site of several machines, with Dask, Ray, PostgreSQL and S3 started as the manual says."""
 
 import contextlib
 import json
-import os
 import secrets
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
-import s3fs
-import trustme
+import botocore.config
+import botocore.session
+import httpx
 
-from tests.support.servers import free_port, listening, program, running, wait_until
+from tests.support.network import PATIENCE, private_network
+from tests.support.postgres import postgres
+from tests.support.servers import issue_certificate, program, running
 
 PHENOLOOP = [sys.executable, "-m", "phenotype_services.cli.main"]
-TOOLS = Path(__file__).parents[2] / ".tools" / "bin"
+ROOT = Path(__file__).parents[2]
+TOOLS = ROOT / ".tools" / "bin"
+S3_PORT = 8333
 
 
-def certificates(folder):
-    """Paths of a new authority's certificate, and of a certificate and key for loopback."""
-    authority = trustme.CA()
-    issued = authority.issue_cert("127.0.0.1", "localhost")
-    paths = [str(folder / name) for name in ("ca.pem", "cert.pem", "key.pem")]
-    blobs = [authority.cert_pem, issued.cert_chain_pems[0], issued.private_key_pem]
-    for blob, path in zip(blobs, paths, strict=True):
-        blob.write_to_path(path)
-    return paths
+class Site:
+    """Its machines have Phenoloop and the certificate, and share no other file."""
 
+    def __init__(self, network):
+        self.network, self.settings = network, {}
+        addresses = map(str, list(network.subnet)[128:140])
+        names = ["localhost", "127.0.0.1", "storage", "scheduler", "head", *addresses]
+        self.tls = issue_certificate(network.folder / "tls", *names)
 
-@contextlib.contextmanager
-def launched(folder, name, words, environment, port=None):
-    command = [*PHENOLOOP, "--workspace", folder / name, "launch", *words]
-    with (folder / f"{name}.log").open("w") as log:
-        output = {"stdout": log, "stderr": subprocess.STDOUT}
-        with running(command, port=port, env=os.environ | environment, **output) as process:
-            yield process
+    def add_storage(self):
+        """PostgreSQL and S3, for the machines that are added afterwards."""
+        self.storage = self.network.machine("storage")
+        with self.storage.entered():
+            self.settings |= self._postgres() | self._s3()
 
+    def _postgres(self):
+        password = secrets.token_hex(8)
+        server = postgres(self.storage.address, 5432, "site", password=password, tls=self.tls)
+        self.network.stack.enter_context(server)
+        self.database = f"postgresql://site:{password}@{self.storage.address}/postgres"
+        return {
+            "PHENOLOOP_DATABASE_URL": "postgresql+psycopg://site@storage/postgres?sslmode=verify-full",
+            "PGPASSWORD": password,
+            "PGSSLROOTCERT": "/tls/ca.crt",
+        }
 
-@contextlib.contextmanager
-def dask_cluster(folder, environment):
-    """Yields the variables that point Phenoloop at it, and its two workers' processes."""
-    ca, cert, key = certificates(folder)
-    port = free_port()
-    address = f"tls://127.0.0.1:{port}"
-    shared = ["--tls-ca-file", ca, "--tls-cert", cert, "--tls-key", key, "--host", "127.0.0.1"]
-    shared += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    scheduler = ["dask", "scheduler", "--protocol", "tls", "--port", port, *shared]
-    worker = ["dask", "worker", address, "--nthreads", 1, "--no-nanny", *shared]
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(launched(folder, "scheduler", scheduler, environment, port))
-        names = ["worker1", "worker2"]
-        workers = [stack.enter_context(launched(folder, n, worker, environment)) for n in names]
-        for log in (folder / f"{name}.log" for name in names):
-            wait_until(lambda log=log: "Registered to" in log.read_text(), "a Dask worker")
-        settings = {"ADDRESS": address, "TLS_CA": ca, "TLS_CERT": cert, "TLS_KEY": key}
-        yield {f"PHENOLOOP_DASK_{name}": value for name, value in settings.items()}, workers
-
-
-@contextlib.contextmanager
-def ray_head(folder, environment):
-    """Yields the variables that point Phenoloop at it."""
-    (folder / "tls").mkdir()
-    ca, cert, key = certificates(folder / "tls")
-    access = {
-        "RAY_USE_TLS": "1",
-        "RAY_TLS_CA_CERT": ca,
-        "RAY_TLS_SERVER_CERT": cert,
-        "RAY_TLS_SERVER_KEY": key,
-        "RAY_AUTH_TOKEN": secrets.token_hex(32),
-    }
-    port = free_port()
-    head = ["ray", "start", "--head", "--block", "--include-dashboard=false"]
-    head += [f"--port={free_port()}", f"--ray-client-server-port={port}"]
-    head += ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
-    with launched(folder, "ray", head, environment | access, port):
-        yield access | {"PHENOLOOP_RAY_ADDRESS": f"ray://127.0.0.1:{port}"}
-
-
-@contextlib.contextmanager
-def s3_server(folder):
-    """SeaweedFS. Yields the variables that point Phenoloop at a new bucket."""
-    key, secret = secrets.token_hex(8), secrets.token_hex(16)
-    credentials = [{"accessKey": key, "secretKey": secret}]
-    identity = {"name": "test", "credentials": credentials, "actions": ["Admin"]}
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    ports = {part: free_port() for part in ("master", "volume", "filer", "s3")}
-    command = [program("weed", TOOLS), "server", "-s3", "-ip=127.0.0.1", f"-dir={folder}"]
-    command += [f"-s3.config={folder / 's3.json'}", "-s3.port.iceberg=0", "-volume.max=50"]
-    command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-master.peers=none"]
-    for part, port in ports.items():
-        command += [f"-{part}.port={port}", f"-{part}.port.grpc={free_port()}"]
-    url = f"http://127.0.0.1:{ports['s3']}"
-    with running(command, stop=9, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
-        wait_until(lambda: listening(ports["s3"]), "SeaweedFS")
-        s3fs.S3FileSystem(key=key, secret=secret, endpoint_url=url).mkdir("hospital")
-        yield {
+    def _s3(self):
+        """SeaweedFS, with a new bucket."""
+        folder, address = self.storage.root, self.storage.address
+        key, secret = secrets.token_hex(8), secrets.token_hex(16)
+        credentials = [{"accessKey": key, "secretKey": secret}]
+        identity = {"name": "test", "credentials": credentials, "actions": ["Admin"]}
+        (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+        command = [program("weed", TOOLS), "server", "-s3", f"-ip={address}", f"-dir={folder}"]
+        command += ["-s3.config=s3.json", "-s3.port.iceberg=0", "-volume.max=50"]
+        command += [f"-s3.cert.file={self.tls}/tls.crt", f"-s3.key.file={self.tls}/tls.key"]
+        command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-master.peers=none"]
+        log = self.network.stack.enter_context(self.storage.log.open("w"))
+        options = {"cwd": folder, "stdout": log, "stderr": log, "stop": signal.SIGKILL}
+        self.network.stack.enter_context(running(command, port=S3_PORT, host=address, **options))
+        botocore.session.get_session().create_client(
+            "s3",
+            endpoint_url=f"https://{address}:{S3_PORT}",
+            aws_access_key_id=key,
+            aws_secret_access_key=secret,
+            verify=str(self.tls / "ca.crt"),
+            config=botocore.config.Config(proxies={}),
+        ).create_bucket(Bucket="hospital")
+        return {
             "PHENOLOOP_STORAGE_URL": "s3://hospital/phenoloop",
             "AWS_ACCESS_KEY_ID": key,
             "AWS_SECRET_ACCESS_KEY": secret,
-            "AWS_ENDPOINT_URL": url,
-            "AWS_ALLOW_HTTP": "true",
-            "AWS_REGION": "us-east-1",
+            "AWS_ENDPOINT_URL": f"https://storage:{S3_PORT}",
+            "AWS_CA_BUNDLE": "/tls/ca.crt",
         }
+
+    def machine(self, name, *, mounts=(), **environment):
+        usual = {
+            "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin",
+            "PYTHONPATH": f"{ROOT}:{ROOT}/flows:{ROOT}/services",
+            "HOME": "/root",
+            "PHENOLOOP_WORKSPACE": f"/root/workspace-of-{name}",
+        }
+        return self.network.machine(
+            name,
+            mounts={ROOT: ROOT, "/tls": self.tls} | dict(mounts),
+            environment=usual | self.settings | environment,
+        )
+
+
+@contextlib.contextmanager
+def new_site(folder, *, storage=True):
+    with private_network(folder) as network:
+        site = Site(network)
+        if storage:
+            site.add_storage()
+        yield site
+
+
+@contextlib.contextmanager
+def under_way(machine, *words):
+    """Yields a command's process, for `outcome`."""
+    with machine.started(*PHENOLOOP, *words, "--json", stdout=subprocess.PIPE) as process:
+        yield process
+
+
+def outcome(process):
+    return json.loads(process.communicate(timeout=PATIENCE)[0])
+
+
+def phenoloop(machine, *words):
+    return json.loads(machine.run(*PHENOLOOP, *words, "--json"))
+
+
+def api_client(url, token, **options):
+    headers = {"Authorization": f"Bearer {token}"}
+    return httpx.Client(base_url=url, headers=headers, timeout=PATIENCE, trust_env=False, **options)

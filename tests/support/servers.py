@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import pytest
+import trustme
 
 
 def free_port():
@@ -42,18 +43,29 @@ def wait_until(condition, what, seconds=120):
     return result
 
 
-def listening(port):
+def listening(port, host="127.0.0.1"):
     with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+        return probe.connect_ex((host, port)) == 0
+
+
+def issue_certificate(folder, *names):
+    """Writes ca.crt, and tls.crt and tls.key for the names, with a new authority."""
+    authority = trustme.CA()
+    issued = authority.issue_cert(*names)
+    folder.mkdir(exist_ok=True)
+    authority.cert_pem.write_to_path(folder / "ca.crt")
+    issued.cert_chain_pems[0].write_to_path(folder / "tls.crt")
+    issued.private_key_pem.write_to_path(folder / "tls.key")
+    return folder
 
 
 @contextlib.contextmanager
-def running(command, *, port=None, stop=signal.SIGTERM, **options):
+def running(command, *, port=None, host="127.0.0.1", stop=signal.SIGTERM, **options):
     """Run a command in a process group of its own, and end that group afterwards."""
     process = subprocess.Popen(list(map(str, command)), start_new_session=True, **options)
     try:
         if port:
-            wait_until(lambda: process.poll() is not None or listening(port), f"port {port}")
+            wait_until(lambda: process.poll() is not None or listening(port, host), f"port {port}")
             assert process.poll() is None, f"{command[0]} exited with {process.returncode}"
         yield process
     finally:

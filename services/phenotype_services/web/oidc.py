@@ -28,15 +28,16 @@ class Provider:
     """Given to people who have no account yet. Without it they are turned away."""
 
     async def claims(self, request: Request) -> Claims:
-        """Those of the ID token. Some providers vouch for an address only at UserInfo."""
+        """Those of the ID token. A provider may keep the name, or its verdict, for UserInfo."""
         token = await self.client.authorize_access_token(request)
         claims = dict(token["userinfo"])
-        silent = self.name_claim == "email" and not _verdicts(claims)
+        by_address = self.name_claim == "email"
+        silent = not claims.get(self.name_claim) or (by_address and not _verdicts(claims))
         if silent and "userinfo_endpoint" in self.client.server_metadata:
             with suppress(AuthlibBaseError, HTTPError):  # an account that is bound needs no name
                 more = await self.client.userinfo(token=token)
-                if more.get("sub") == claims["sub"] and more.get("email"):
-                    claims |= {key: more.get(key) for key in ("email", *_VERIFIED)}
+                if more.get("sub") == claims["sub"] and more.get(self.name_claim):
+                    claims |= {key: more.get(key) for key in (self.name_claim, *_VERIFIED)}
         return claims
 
     def name(self, claims: Claims) -> str | None:

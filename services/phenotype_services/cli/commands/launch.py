@@ -22,6 +22,8 @@ def command(call: Invocation, program: str, arguments: tuple[str, ...]) -> None:
     For example: phenoloop launch ray start --head --block
     """
     workspace = call.workspace  # opening it points spill files at its private folder
+    if program == "dask":  # else a run whose last worker is lost waits for good
+        os.environ.setdefault("DASK_DISTRIBUTED__SCHEDULER__NO_WORKERS_TIMEOUT", "120s")
     if program == "ray":
         os.environ.update(privacy.ray_environment(workspace.private_folder("ray")))
         os.environ.setdefault("RAY_TMPDIR", privacy.ray_folder())
