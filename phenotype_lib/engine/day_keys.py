@@ -19,6 +19,32 @@ def keys_of(patient: Integers, day: Any) -> Integers:
     return keys
 
 
+def stable_order(first: Integers, then: Integers) -> Integers:
+    """The places that sort by two numbers. Where both fit into one integer with the place, NumPy
+    sorts those in a third of the time.
+
+    >>> stable_order(np.array([5, -1, 5, 5]), np.array([9, 9, 2, 9])).tolist()
+    [1, 2, 0, 3]
+    >>> stable_order(np.array([1 << 62, 0, 0]), np.array([0, 7, 3])).tolist()
+    [2, 1, 0]
+    """
+    if not len(first):
+        return np.arange(0)
+    least = int(first.min()), int(then.min())
+    width, bits = int(then.max()) - least[1] + 1, len(first).bit_length()
+    if ((int(first.max()) - least[0] + 1) * width) << bits >= 1 << 63:
+        return np.lexsort((then, first))
+    packed = np.subtract(first, least[0], dtype=np.int64)
+    packed *= width
+    packed += then
+    packed -= least[1]
+    packed <<= bits
+    packed |= np.arange(len(first))
+    packed.sort()
+    packed &= (1 << bits) - 1
+    return packed
+
+
 def numbers_in(starts: Integers, stops: Integers) -> Integers:
     sizes = np.maximum(stops - starts, 0)
     numbers = np.repeat(starts - (sizes.cumsum() - sizes), sizes)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from phenotype_lib.engine.day_keys import FAR, keys_of, numbers_in
+from phenotype_lib.engine.day_keys import FAR, keys_of, numbers_in, stable_order
 from phenotype_lib.engine.timeline import Integers, PatientRowIndex, day_numbers, starts_of_runs
 
 NO_PERIODS = pl.DataFrame(schema={"patient": pl.UInt32, "start": pl.Date, "end": pl.Date})
@@ -52,7 +52,8 @@ class Spans:
 
     def sorted(self) -> "Spans":
         keys = self.keys
-        return self if (keys[1:] >= keys[:-1]).all() else self[np.argsort(keys, kind="stable")]
+        in_order = (keys[1:] >= keys[:-1]).all()
+        return self if in_order else self[stable_order(self.patient, self.start)]
 
     def cut(self, first: datetime.date | None, last: datetime.date | None) -> "Spans":
         """To these days. One that lies outside them then ends before it starts."""

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import click
 import polars as pl
+import yaml
 
 from phenotype_lib.demo.generate import write_demo
 from phenotype_services.cli.common import table
@@ -33,6 +34,18 @@ LOOP = [
     "apply psych --as-of 2013-06-01 --out scores",
     "library diagnose anxiety --cohort psych",
     "library drift anxiety --since 2013-01-01",
+    "count cohort.yaml",
+    "generate cohort.yaml --dataset psych --out generated",
+    "table1 psych",
+    "incidence psych",
+    "analysis-table psych --out analysis",
+    "recalibrate psych --cohort psych --name local",
+    "library validate anxiety insomnia --reference labels.csv",
+    "library chart-review anxiety --sensitivity --size 200 --out charts.csv",
+    "build timed.yaml",
+    "fit timed",
+    "elicit psych --simulate --resamples 1",
+    "datasets psych --revisions",
     "backup copy",
     "cleanup",
 ]
@@ -61,8 +74,19 @@ def loop():
     for patients in (2_000, 200_000):
         with tempfile.TemporaryDirectory() as folder:
             write_demo(Path(folder), seed=5, patients=patients)
+            write_study(Path(folder))
             timings[f"{patients:,} patients"] = {line: seconds(folder, line) for line in LOOP}
     show(timings)
+
+
+def write_study(folder):
+    """Labels for all patients, and the cohort with a time to event."""
+    events = pl.read_csv(folder / "events.csv", infer_schema=False)
+    anxious = pl.col("code").str.starts_with("300").any().cast(int)
+    events.group_by("patient_id").agg(label=anxious).write_csv(folder / "labels.csv")
+    cohort = yaml.safe_load((folder / "cohort.yaml").read_text()) | {"name": "timed"}
+    cohort["outcome"]["type"] = "time_to_event"
+    (folder / "timed.yaml").write_text(yaml.safe_dump(cohort))
 
 
 @main.command()

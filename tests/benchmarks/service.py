@@ -140,9 +140,19 @@ def _requests(session, batch):
         *(f"sessions/{session.id}{end}" for end in ("", "/search?text=pain", "/seeds")),
         *(f"{anxiety}{end}" for end in ("", "/diff", "/preview", "/export?format=fhir")),
         *(f"{anxiety}/{end}?cohort=psych" for end in ("impact", "diagnostics")),
-        "library/psych@1/card",
+        *("library/psych@1/card", "review-queue", f"sessions/{session.id}/tree?concept=anxiety"),
+        *("datasets/psych/overview", "datasets/psych/codes?text=pain"),
+        *("cohorts/psych/table1", "cohorts/psych/incidence"),
     ):
         yield path, get("GET", f"/api/v1/{path}")
+    cohort = {"dataset": "psych", "index": {"first": ["RxNorm:*"]}}
+    cohort |= {"name": "drugs", "exclude": [{"concept": "anxiety@1"}]}
+    for path, body in {
+        "previews": {"definition": cohort},
+        "definition-checks": {"kind": "cohort", "definition": cohort},
+        f"{anxiety}/chart-plan": {"cohort": "psych", "size": 200},
+    }.items():
+        yield path, get("POST", f"/api/v1/{path}", json=body)
     pinned = {"model": "psych@1"}
     for size in (1, 100, len(batch)):
         label = f"scores: {size:,} patients, {sum(len(p['events']) for p in batch[:size]):,} events"
