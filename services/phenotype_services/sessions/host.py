@@ -17,7 +17,7 @@ from phenotype_lib.session.engine import Decision, Options, kind_of_session
 from phenotype_lib.session.live import View
 from phenotype_lib.workspace import Workspace
 from phenotype_services.sessions.actor import start_actor
-from phenotype_services.sessions.runtime import result_of, running_ray
+from phenotype_services.sessions.runtime import join_again, lost_cluster, result_of, running_ray
 
 ATTEMPTS = 4
 EVICTION_SECONDS = 60  # of idleness, after which a session gives its place to one that has none
@@ -43,6 +43,7 @@ class SessionHost:
         self._live: dict[str, _Hosted] = {}
         self._lock = threading.Lock()
         self._starting = threading.Lock()  # held while a matrix loads; live sessions go on
+        self._connection = 0  # counts the times that the cluster was joined again
 
     def __len__(self) -> int:
         return len(self._live)
@@ -59,20 +60,47 @@ class SessionHost:
         return found
 
     def call(self, session_id: str, method: str, **arguments: Any) -> Any:
-        """Call the session. If its actor has died, a new one resumes from the log."""
+        """Call the session. If its actor or the cluster has died, it resumes from the log."""
         for _ in range(ATTEMPTS):
-            with self._calling(session_id) as hosted:
-                actor = hosted.actor
-                try:
-                    return result_of(actor.call.remote(method, **arguments))
-                except RayActorError:
-                    with self._lock:
-                        if hosted.actor is actor:
-                            ray.kill(actor)
-                            fresh = start_actor(self.workspace, session_id, hosted.cohort[0])
-                            fresh.hold.remote([hosted.shared])
-                            hosted.actor = fresh
+            connection = self._connection
+            try:
+                return self._call_actor(session_id, method, arguments)
+            except RayActorError:
+                continue
+            except Exception as error:
+                if not lost_cluster(self.workspace, error) and connection == self._connection:
+                    raise
+                self._replace_connection(connection)
         raise BusyError("The session's process keeps stopping. No decision is lost; try again.")
+
+    def _call_actor(self, session_id: str, method: str, arguments: Options) -> Any:
+        with self._calling(session_id) as hosted:
+            actor = hosted.actor
+            try:
+                return result_of(actor.call.remote(method, **arguments))
+            except RayActorError:
+                with self._lock:
+                    if hosted.actor is actor:
+                        self._end(actor)
+                        fresh = start_actor(self.workspace, session_id, hosted.cohort[0])
+                        fresh.hold.remote([hosted.shared])
+                        hosted.actor = fresh
+                raise
+
+    def _replace_connection(self, lost: int) -> None:
+        with self._starting:
+            if self._connection == lost:  # else another caller was first
+                with self._lock:
+                    self._live.clear()
+                join_again(self.workspace)
+                self._connection += 1
+
+    def _end(self, actor: Any) -> None:
+        try:
+            ray.kill(actor)
+        except Exception as error:
+            if not lost_cluster(self.workspace, error):
+                raise
 
     def release_idle(self, seconds: float, most: int | None = None) -> None:
         with self._lock:
@@ -81,7 +109,7 @@ class SessionHost:
             ]
             for used, session_id in sorted(waiting)[:most]:
                 if time.monotonic() - used >= seconds:
-                    ray.kill(self._live.pop(session_id).actor)
+                    self._end(self._live.pop(session_id).actor)
 
     @contextmanager
     def _calling(self, session_id: str) -> Iterator[_Hosted]:

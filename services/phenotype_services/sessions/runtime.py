@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from phenotype_lib.core import privacy
-from phenotype_lib.core.errors import PhenoloopError, private_errors
+from phenotype_lib.core.errors import BusyError, PhenoloopError, private_errors
 from phenotype_lib.core.executor import Executor, Item, Result, progress
 from phenotype_lib.workspace import Workspace
 
@@ -62,6 +62,7 @@ def _start(workspace: Workspace, folder: Path) -> None:
 
 def _join(address: str) -> None:
     import ray
+    from ray._private import auto_init_hook
     from ray.exceptions import AuthenticationError
 
     if os.environ.get("RAY_USE_TLS", "").lower() not in ("1", "true"):
@@ -71,12 +72,38 @@ def _join(address: str) -> None:
         )
     host = address.removeprefix("ray://").rpartition(":")[0]
     _reach_beyond_loopback(host not in ("127.0.0.1", "localhost"))
+    # Once the connection is lost, the next call would start a local Ray without our settings.
+    auto_init_hook.enable_auto_connect = False
     try:
         ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, AuthenticationError):
         raise PhenoloopError(
             f"Cannot join the Ray cluster at {address}. "
             "Check it, RAY_AUTH_TOKEN and the certificates."
+        ) from None
+
+
+def lost_cluster(workspace: Workspace, error: Exception) -> bool:
+    """Whether the error came of losing the connection to a cluster's head."""
+    if not workspace.settings["ray_address"].startswith("ray://"):
+        return False
+    from grpc import RpcError
+    from ray.util.client import ray as client
+
+    # The first call to notice gets one of these. Later ones get all sorts.
+    return isinstance(error, ConnectionError | RpcError) or not client.is_connected()
+
+
+def join_again(workspace: Workspace) -> None:
+    """No actor or object outlives the old connection."""
+    import ray
+
+    ray.shutdown()
+    try:
+        _join(workspace.settings["ray_address"])
+    except PhenoloopError:
+        raise BusyError(
+            "The Ray cluster is out of reach. No decision is lost; try again."
         ) from None
 
 

@@ -7,6 +7,7 @@ import secrets
 import shutil
 import ssl
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from polars.testing import assert_frame_equal
@@ -17,7 +18,7 @@ from tests.support.network import PATIENCE, private_network
 from tests.support.pipelines import Hospital
 from tests.support.postgres import create_database, postgres
 from tests.support.servers import issue_certificate, program, wait_until
-from tests.support.service import ApiSession, add_staff
+from tests.support.service import ApiSession, add_staff, ok
 
 START = {"action": "start", "concept": "worry", "codes": ["ICD9CM:300.00"]}
 NAMES = "DNS:dask-scheduler,DNS:ray,IP:172.30.0.10"
@@ -67,17 +68,29 @@ class Project:
         address = (service["networks"]["inside"] or {}).get("ipv4_address")
         replicas = service.get("deploy", {}).get("replicas", 1)
         for own in [name, *(f"{name}-{n}" for n in range(1, replicas))]:
-            self.machines[own] = machine = self.image.container(
+            self.machines[own] = self.image.container(
                 own, address=address, mounts=mounts, environment=service["environment"]
             )
-            self.processes[own] = machine.start(*self.image.entrypoint, *service["command"])
+            self._run(own, service)
+
+    def _run(self, name, service):
+        self.processes[name] = self.machines[name].start(
+            *self.image.entrypoint, *service["command"]
+        )
+
+    def crash_and_restart(self, name):
+        self.processes[name].kill()
+        wait_until(lambda: not self.machines[name].processes(), f"{name} to end")
+        self._run(name, self.services[name])
+        self._await_health(name)
 
     def _source(self, volume):
         """A named volume begins as the image's folder, with its owner."""
         if volume["type"] == "bind":
             return volume["source"]
         if not (folder := self.network.folder / f"volume-{volume['source']}").exists():
-            subprocess.run(["cp", "-a", f"{self.image.built.root}{volume['target']}", folder])
+            original = f"{self.image.built.root}{volume['target']}"
+            subprocess.run(["cp", "-a", original, folder], check=True)
         return folder
 
     def _await_health(self, name):
@@ -128,8 +141,15 @@ def test_the_services_run_a_pipeline_and_a_session_as_one_machine_does(cli, tmp_
         url = f"https://{project.machines['web'].address}:8443"
         with network.machine("browser").entered(), api_client(url, token, verify=trust) as client:
             client.headers["Host"] = "phenoloop.example:8443"
-            view = ApiSession(client).decide(**START)
-        assert [name for name, process in project.processes.items() if process.poll()] == []
+            session = ApiSession(client)
+            view = session.decide(**START)
+            project.crash_and_restart("ray")
+            with ThreadPoolExecutor(3) as pool:
+                reads = [pool.submit(client.get, session.path) for _ in range(3)]
+            assert [ok(read.result())["proposal"] for read in reads] == [view["proposal"]] * 3
+        assert [
+            name for name, process in project.processes.items() if process.poll() is not None
+        ] == []
 
     local.ingest(hospital.incoming, name="hospital", append=True)
     local.build(hospital.cohort)
