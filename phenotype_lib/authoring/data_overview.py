@@ -1,4 +1,4 @@
-"""What someone who writes a definition should know of a dataset: its months, loads and cohorts."""
+"""A dataset, for someone who writes a definition: what it holds, its loads and cohorts."""
 
 from typing import cast
 
@@ -13,20 +13,6 @@ from phenotype_lib.workspace import Workspace
 LOADS = 10
 
 
-class MonthEvents(TypedDict):
-    month: str
-    """As YYYY-MM."""
-    events: Counted
-    """Those that start in it."""
-
-
-class SystemMonths(TypedDict):
-    system: str
-    """The code system that was loaded, whatever its codes map to."""
-    months: list[MonthEvents]
-    """Those with any event, in order."""
-
-
 class Load(TypedDict):
     revision: Number
     """The dataset's, after this load."""
@@ -34,10 +20,12 @@ class Load(TypedDict):
     """In UTC."""
     data_end: str | None
     """The last day that the dataset then covered."""
+    snapshot: bool
+    """Whether it took the place of the whole dataset."""
     added_events: Counted
     """Those that it stored."""
     replaced_events: Counted
-    """Earlier ones that it took out."""
+    """Earlier ones that an append took out."""
     rejected_events: dict[str, Counted]
     """The rows that it could not store, by reason."""
 
@@ -68,10 +56,6 @@ class DataOverview(TypedDict):
     """The further columns of the event table that some event has, such as `value`."""
     states_observation: bool
     """Whether it has observation periods. Else observation starts at a patient's first event."""
-    months: list[MonthEvents]
-    """All systems together: the months with any event, in order. Empty for undated data."""
-    systems: list[SystemMonths]
-    """The same for each code system."""
     loads: list[Load]
     """The last ten that no cleanup has removed, the newest first."""
     cohorts: list[CohortOnData]
@@ -81,7 +65,6 @@ class DataOverview(TypedDict):
 def overview(workspace: Workspace, name: str) -> DataOverview:
     """With exact counts. It reads no event."""
     dataset = open_dataset(workspace, name)
-    days = dataset.volume().drop_nulls("date").sort("system")
     known = pl.concat(
         dataset.patients(shard).select(pl.col(*Known.__annotations__).count())
         for shard in range(dataset.shards)
@@ -90,11 +73,6 @@ def overview(workspace: Workspace, name: str) -> DataOverview:
         known=cast(Known, known.sum().row(0, named=True)),
         details=sorted(dataset.columns),
         states_observation=dataset.has_observation,
-        months=_months(days),
-        systems=[
-            SystemMonths(system=own["system"][0], months=_months(own))
-            for own in days.partition_by("system")
-        ],
         loads=list(map(_load, revisions_of(workspace, name)[::-1][:LOADS])),
         cohorts=[
             CohortOnData(
@@ -109,17 +87,13 @@ def overview(workspace: Workspace, name: str) -> DataOverview:
     )
 
 
-def _months(days: pl.DataFrame) -> list[MonthEvents]:
-    months = days.group_by(month=pl.col("date").dt.strftime("%Y-%m")).agg(pl.col("events").sum())
-    return [MonthEvents(month=month, events=n) for month, n in months.sort("month").iter_rows()]
-
-
 def _load(revision: Dataset) -> Load:
     figures = revision.manifest["load"]
     return Load(
         revision=revision.artefact.revision,
         loaded_at=revision.artefact.created_at,
         data_end=revision.manifest["data_end"],
+        snapshot=revision.artefact.revision > 1 and not revision.manifest["appended"],
         added_events=figures["added_events"],
         replaced_events=figures["replaced_events"],
         rejected_events=figures["rejected_events"],

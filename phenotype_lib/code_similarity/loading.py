@@ -64,7 +64,7 @@ def _without_days(workspace: Workspace, cohort: Cohort, whole_vocabulary: bool) 
         data,
         labels=patients["label"].cast(pl.Int8).fill_null(-1).to_numpy(),
         covariates=np.hstack(covariates) if covariates else None,
-        outcome=with_names(vocabulary, outcome_text(spec.outcome)),
+        outcome=outcome_in_words(workspace, cohort, vocabulary),
     )
 
 
@@ -137,9 +137,14 @@ def described(
     )
 
 
-def with_names(vocabulary: Vocabulary, text: str) -> str:
-    """The text with each code that has a name replaced by it."""
-    names = vocabulary.names(_CODE.findall(text))
+def outcome_in_words(workspace: Workspace, cohort: Cohort, vocabulary: Vocabulary) -> str:
+    """With names in place of codes. A rare local code stays, for the service to withhold."""
+    text = outcome_text(cohort.spec.outcome)
+    codes = set(_CODE.findall(text))
+    if local := [code for code in codes if system_of(code) not in SYSTEMS]:
+        own = cohort.dataset.listable_codes().filter(pl.col("code").is_in(local))
+        codes -= set(own.filter(pl.col("patients") < workspace.gate.minimum)["code"])
+    names = vocabulary.names(codes)
     return _CODE.sub(lambda found: names.get(found[0]) or found[0], text)
 
 

@@ -8,6 +8,7 @@ import polars as pl
 from phenotype_lib.cohort import eligibility
 from phenotype_lib.cohort.eligibility import DEATH, INDEX, Step, day_number
 from phenotype_lib.cohort.records import ShardRecords
+from phenotype_lib.core.text import counted
 from phenotype_lib.criteria import (
     CohortDefinition,
     Count,
@@ -93,7 +94,8 @@ class Selection:
         if exit:
             yield "exit", "observed on the index date", False
         if exit and exit.merge_gap is not None:
-            near = f"are at most {exit.merge_gap} days apart" if exit.merge_gap else "overlap"
+            gap = counted(exit.merge_gap, "day")
+            near = f"are at most {gap} apart" if exit.merge_gap else "overlap"
             yield "merge", f"episodes that {near} are one", False
         elif self.repeats:
             yield "same day", "entries on the same day are one", False

@@ -1,5 +1,7 @@
 """Which events a criterion is about, in words."""
 
+import re
+
 from phenotype_lib.core.text import some
 from phenotype_lib.criteria.events import Between, Events, OneOf, visit_words
 
@@ -28,9 +30,16 @@ def events_text(events: Events, codes: str = "") -> str:
     >>> high = Between("value", 6.5, unit="%"), OneOf("visit_type", ("Visit:OP",))
     >>> events_text(Events(("LOINC:4548-4",), where=high))
     'LOINC:4548-4 with a value of at least 6.5 %, in an outpatient visit'
+    >>> events_text(Events((), domain="visit", any_code=True, where=high[1:]))
+    'any outpatient visit'
     """
     domain = (events.domain or "").replace("_", " ")
+    where = list(map(filter_text, events.where))
     if events.any_code:
+        kind = next((each for each in where if re.fullmatch("in an .* visit", each)), None)
+        if kind and domain == "visit" and not events.first_ever:
+            where.remove(kind)
+            domain = kind.removeprefix("in an ")
         text = f"{'' if events.first_ever else 'any '}{domain}"
     else:
         text = f"{domain} {codes or _listed(events.codes)}".strip()
@@ -42,7 +51,7 @@ def events_text(events: Events, codes: str = "") -> str:
         text += f", taken {end} {day} if it includes that day" if day else ""
     if events.first_ever:
         text = f"the first ever {text}{', if' * bool(events.where)}"
-    return f"{text} {', '.join(map(filter_text, events.where))}".strip()
+    return f"{text} {', '.join(where)}".strip()
 
 
 def filter_text(test: Between | OneOf) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from phenotype_lib.core.codes import system_of
 from phenotype_lib.core.small_cells import Record
 from phenotype_lib.disclosure.disclosure import Disclosure, held_codes, input_notes, names_in
+from phenotype_lib.disclosure.quoted_codes import quoted_codes, text_of
 from phenotype_lib.disclosure.small_tables import small_inputs
 from phenotype_lib.library.catalogue import list_entries
 from phenotype_lib.library.entries import Entry
@@ -98,8 +99,7 @@ class Reader:
         codes = {*_codes_in(report)}
         for entry in entries:
             codes |= {*held_codes(entry), *entry.provenance.rejected}
-        rare = enumerate(sorted(self._rare(codes, entries)), 1)
-        swaps = {code: f"{system_of(code)}:[withheld {number}]" for number, code in rare}
+        swaps = _stand_ins(self._rare(codes, entries))
         names = {name for entry in entries for name in names_in(entry)}
         names |= {line.name for line in list_entries(self.workspace)}
         swaps |= dict.fromkeys(self.hidden_names(names), "[withheld name]")
@@ -108,10 +108,24 @@ class Reader:
                 out = {each.text for each in self.disclosure.texts(entry) if each.released}
                 shown = {note: self.text(note, entry) for note in notes if note not in out}
                 swaps |= {note: text for note, text in shown.items() if text != note}
-        if not swaps:
+        return _swapped(report, swaps, codes) if swaps else report
+
+    def without_rare_codes(self, report: Record, *, asked: object = None) -> Record:
+        """For a report that words a definition. Codes that the reader `asked` for by name stay."""
+        if self.patient_level:
             return report
-        longest_first = map(re.escape, sorted(swaps, key=len, reverse=True))
-        return _swapped(report, swaps, re.compile(rf"(?:{'|'.join(longest_first)})(?!\w)"), codes)
+        quoted = quoted_codes(self.workspace, text_of(report))
+        typed = text_of(asked).split("\n")
+        few = [code for code in quoted.keys() - typed if self.workspace.gate.hides(quoted[code])]
+        if not (few and (rare := self._rare(few, ()))):
+            return report
+        # A common code may begin with a rare one.
+        return _swapped(report, {code: code for code in quoted} | _stand_ins(rare), ())
+
+    def withheld_codes(self, entry: Entry) -> set[str]:
+        """Those of its codes that some patients have, and that this reader may not see."""
+        rare = self._rare(held_codes(entry), [entry])
+        return rare & quoted_codes(self.workspace, "\n".join(rare)).keys()
 
     def _rare(self, codes: Collection[str], entries: Collection[Entry]) -> set[str]:
         if self.patient_level:
@@ -134,9 +148,14 @@ def _codes_in(value: Any) -> Iterator[str]:
             yield from _codes_in(item)
 
 
-def _swapped(
-    value: Any, swaps: Mapping[str, str], pattern: re.Pattern[str], codes: Collection[str]
-) -> Any:
+def _stand_ins(codes: Collection[str]) -> dict[str, str]:
+    return {code: f"{system_of(code)}:[withheld {n}]" for n, code in enumerate(sorted(codes), 1)}
+
+
+def _swapped(value: Any, swaps: Mapping[str, str], codes: Collection[str]) -> Any:
+    longest_first = map(re.escape, sorted(swaps, key=len, reverse=True))
+    pattern = re.compile(rf"(?:{'|'.join(longest_first)})(?!\w)")
+
     def swap(item: Any) -> Any:
         if isinstance(item, dict):
             is_withheld = "name" in item and item.get("code") in swaps

@@ -9,11 +9,10 @@ from scipy import sparse
 
 from phenotype_lib import library
 from phenotype_lib.code_similarity.curation_data import TRAIN, CurationData
-from phenotype_lib.code_similarity.loading import described, with_names
+from phenotype_lib.code_similarity.loading import described, outcome_in_words
 from phenotype_lib.cohort import Cohort
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.criteria import Count
-from phenotype_lib.criteria.wording import outcome_text
 from phenotype_lib.elicitation.decisions import MAX_FEATURES
 from phenotype_lib.elicitation.gaussian import Indices
 from phenotype_lib.elicitation.training_data import Descriptors, LabelledRows
@@ -78,7 +77,7 @@ def load_data(workspace: Workspace, cohort: Cohort) -> ElicitationData:
     unlabelled = described(vocabulary, counts=counts, codes=codes)
     rare = np.count_nonzero((holders > 0) & (holders < least))
     people = patients.select("label", "split", "age", "sex")
-    outcome = with_names(vocabulary, outcome_text(cohort.spec.outcome))
+    outcome = outcome_in_words(workspace, cohort, vocabulary)
     return ElicitationData(cohort, people, unlabelled, int(rare), outcome, owners)
 
 

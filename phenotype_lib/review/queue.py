@@ -21,7 +21,7 @@ from phenotype_lib.workspace.schema.library import drafts, history, versions
 RECENT = 10
 
 
-class Turn(TypedDict):
+class ReviewTurn(TypedDict):
     what: Literal["submitted", "sent_back", "voided"]
     """A review is `voided` by a change to the draft."""
     user: str
@@ -43,7 +43,7 @@ class QueueLine(TypedDict):
     """All who saved it."""
     changed_at: str
     """When it was last saved, or approved."""
-    turn: Turn | None
+    turn: ReviewTurn | None
     """The last step of a draft's review, if one was asked for."""
 
 
@@ -62,19 +62,19 @@ class ReviewQueue(TypedDict):
     """The last ten versions in use that you wrote, the newest first."""
 
 
-def last_turn(lines: Sequence[HistoryLine]) -> Turn | None:
+def last_turn(lines: Sequence[HistoryLine]) -> ReviewTurn | None:
     """Of the name's present draft."""
-    turn: Turn | None = None
+    turn: ReviewTurn | None = None
     for line in lines:
         action, user, at = line["action"], line["user"], line["at"]
         if action in ENDS_A_DRAFT:
             turn = None
         elif action == "submit":
-            turn = Turn(what="submitted", user=user, at=at, text=line["text"])
+            turn = ReviewTurn(what="submitted", user=user, at=at, text=line["text"])
         elif action == "send_back":
-            turn = Turn(what="sent_back", user=user, at=at, text=line["text"])
+            turn = ReviewTurn(what="sent_back", user=user, at=at, text=line["text"])
         elif action in ("save", RENAME_FROM) and turn and turn["what"] == "submitted":
-            turn = Turn(what="voided", user=user, at=at, text="")
+            turn = ReviewTurn(what="voided", user=user, at=at, text="")
     return turn
 
 

@@ -8,9 +8,10 @@ import os
 import re
 from pathlib import Path
 
-from tests.support.browser import LAPTOP, PHONE
+from tests.support.browser import LAPTOP, PHONE, TABLET
 from tests.support.servers import npm_package
 
+UNWRITTEN = re.compile(r"\b(undefined|null(?![.,])|NaN|object Object)\b")
 SCREENS = {"laptop": (LAPTOP, "light"), "phone": (PHONE, "dark")}
 RUN_AXE = """async () => {
     for (const _ of [1, 2]) await new Promise(requestAnimationFrame); // to take the new size
@@ -31,10 +32,14 @@ def _axe():
 
 
 def faults_of(page, title):
-    """What axe finds against WCAG 2.2 AA and its own best practices, and any sideways scrolling."""
+    """What axe finds against WCAG 2.2 AA and its own best practices, any sideways scrolling, and
+    any value that a script left unwritten."""
     if not page.evaluate("'axe' in window"):
         page.evaluate(_axe())
-    faults = []
+    faults = [f"{title} reads {word}" for word in UNWRITTEN.findall(page.inner_text("body"))]
+    page.set_viewport_size(TABLET)
+    if page.evaluate("document.documentElement.scrollWidth") > TABLET["width"]:
+        faults.append(f"{title} is wider than a tablet")
     for screen, (size, colours) in SCREENS.items():
         page.set_viewport_size(size)
         page.emulate_media(color_scheme=colours)

@@ -35,8 +35,8 @@ def defined(workspace, name, *, approved=True, **keys):
     return approved and review.approve(workspace, name, user="bob")
 
 
-def built_here(workspace, ref, executor=SERIAL, **options):
-    with builds.requested(workspace, ref, dataset="hospital", user="carl", **options) as build:
+def built_here(workspace, ref, executor=SERIAL, dataset="hospital", **options):
+    with builds.requested(workspace, ref, dataset=dataset, user="carl", **options) as build:
         builds.run_build(workspace, build["id"], executor)
     return builds.get_build(workspace, build["id"])
 

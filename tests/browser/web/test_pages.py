@@ -1,8 +1,7 @@
-"""The other pages, their empty and error states, and how all of them fit a tablet."""
+"""The other pages, and their empty and error states."""
 
 import itertools
 import json
-import re
 
 import polars as pl
 import pytest
@@ -17,17 +16,10 @@ from phenotype_lib.runs.report import cohort_figures
 from phenotype_lib.runs.report_records import LoadRow
 from phenotype_lib.session import log
 from phenotype_lib.workspace import Workspace
-from tests.support.browser import TABLET
+from tests.support.accessibility import UNWRITTEN
 from tests.support.cohorts import make_cohort
 from tests.support.identity import identity_provider, use_provider
-from tests.support.library import drafted
 from tests.support.service import ApiSession, add_staff, ok, serving
-
-UNWRITTEN = re.compile(r"\b(undefined|null(?![.,])|NaN|object Object)\b")
-MARKUP = "<img src=x onerror=alert(1)>/" + "w" * 120
-UNNAMED_CONTROL = re.compile(
-    r"- (button|link|textbox|combobox|checkbox|searchbox|spinbutton)(?! \")"
-)
 
 
 def test_an_empty_workspace_says_what_to_do_on_every_page(workspace, visit):
@@ -53,34 +45,6 @@ def test_an_empty_workspace_says_what_to_do_on_every_page(workspace, visit):
         page.unroute_all()
         page.get_by_role("button", name="Try again").click()
         expect(page.locator(".empty")).to_contain_text("No pipeline has run yet")
-
-
-def test_every_page_fits_a_tablet_names_its_controls_and_keeps_text_as_text(service, visit):
-    drafted(service.workspace, MARKUP, ["ICD9CM:401.9"], notes=MARKUP)
-    client = service.client("adam")
-    curation, elicitation = ApiSession(client), ApiSession(client, kind="elicitation")
-    curation.decide(action="start", concept=MARKUP, codes=["ICD9CM:300.00"])
-    page = visit(service, "adam", "/review", viewport=TABLET, has_touch=True)
-    draft = page.get_by_role("link", name=MARKUP).get_attribute("href")
-    for path, said in {
-        "/": MARKUP,
-        f"/curate/{curation.id}": MARKUP,
-        f"/elicit/{elicitation.id}": "0 of 10 answered",
-        "/review": MARKUP,
-        draft: "of 400 in the cohort",
-        "/library": MARKUP,
-        "/library/anxiety": "By year",
-        "/library/psych": "Odds ratio",
-        "/account": "API tokens",
-        "/admin": MARKUP,
-        "/docs": "POST /api/v1/scores",
-    }.items():
-        page.goto(path)
-        expect(page.locator("main")).to_contain_text(said)
-        assert page.evaluate("document.documentElement.scrollWidth") <= TABLET["width"], path
-        assert not UNNAMED_CONTROL.search(page.locator("body").aria_snapshot()), path
-        assert page.locator("main img").count() == 0
-        assert not UNWRITTEN.search(page.inner_text("main")), path
 
 
 def test_cohorts_with_no_outcome_or_a_numeric_one_have_their_pages(service, visit):

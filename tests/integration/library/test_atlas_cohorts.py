@@ -139,7 +139,9 @@ def test_an_exported_ingredient_finds_its_products(site, public_data, tmp_path):
 def test_an_atlas_file_in_the_editor_counts_what_it_generates(site, tmp_path, number):
     cli, file = site[0], site[1] / f"{number}.json"
     keys = documents.open_file(cli.workspace, file.name, file.read_bytes())["definition"]
-    assert documents.check(cli.workspace, "cohort", keys)["mistake"] is None
+    outcome = {"outcome": {"codes": ["SNOMED:10509002"], "days": [1, 365]}}
+    for document in (keys, keys | outcome):
+        assert documents.check(cli.workspace, "cohort", document)["mistake"] is None
     spec = read_definition(cli.workspace, keys | {"dataset": "eunomia"})
     found = count_cohort(cli.workspace, spec, user="carl")
     rows = generated(cli, tmp_path / "out", file)

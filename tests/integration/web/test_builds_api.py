@@ -121,18 +121,35 @@ def test_a_build_whose_process_is_killed_has_crashed_and_blocks_no_other(service
     assert built_here(workspace, "killed")["state"] == "completed"
 
 
-def test_the_overview_counts_events_by_month_through_the_gate(service):
-    events = hospital_tables()["events"]
-    by_month = events.group_by(pl.col("date").str.head(7)).len().sort("date")
-    address = "/api/v1/datasets/hospital/overview"
-    exact, gated = (ok(service.client(name).get(address)) for name in ("paul", "vera"))
-    assert [tuple(month.values()) for month in exact["months"]] == by_month.rows()
-    drugs = next(each["months"] for each in exact["systems"] if each["system"] == "RxNorm")
-    assert sum(m["events"] for m in drugs) == events["code"].str.starts_with("RxNorm").sum()
-    shown = [month["events"] for month in gated["months"]]
-    assert shown == [None if n < 11 else max(20, (n + 5) // 10 * 10) for n in by_month["len"]]
-    assert None in shown
-    assert exact["known"] == {"birth_date": 400, "sex": 400, "death_date": 0}
+def test_events_are_counted_by_month(service):
+    events, paul = hospital_tables()["events"], service.client("paul")
+
+    def by_month(rows):
+        months = rows.group_by(month=pl.col("date").str.head(7))
+        counted = months.agg(patients=pl.col("patient_id").n_unique(), events=pl.len())
+        return counted.sort("month").to_dicts()
+
+    found = ok(paul.get("/api/v1/datasets/hospital/months"))
+    assert found["months"] == by_month(events)
+    assert found["systems"] == [
+        {"system": system, "months": by_month(events.filter(pl.col("code").str.contains(system)))}
+        for system in ("ICD9CM", "RxNorm")
+    ]
+    known = ok(paul.get("/api/v1/datasets/hospital/overview"))["known"]
+    assert known == {"birth_date": 400, "sex": 400, "death_date": 0}
+
+
+def test_a_month_of_few_patients_hides_their_many_events(service):
+    rows = [(f"q{n}", "2020-01-05", "x:1") for n in range(34)]
+    rows += [("q0", "2020-02-05", f"x:{n}") for n in range(500)]
+    events = pl.DataFrame(rows, schema=["patient_id", "date", "code"], orient="row")
+    make_dataset(service.workspace, events, name="intensive")
+    found = ok(service.client("vera").get("/api/v1/datasets/intensive/months"))
+    assert found["months"] == found["systems"][0]["months"]
+    assert [tuple(month.values()) for month in found["months"]] == [
+        ("2020-01", 30, 30),
+        ("2020-02", None, None),
+    ]
 
 
 def test_the_overview_has_each_load_and_the_cohorts_that_it_left_behind(service):
@@ -152,6 +169,9 @@ def test_the_overview_has_each_load_and_the_cohorts_that_it_left_behind(service)
     ]
     [cohort] = gated["cohorts"]
     assert (cohort["cohort"], cohort["patients"], cohort["current"]) == ("all", None, False)
+    make_dataset(workspace, head + later.replace("x:1", "x:2"), name="clinic", replace=True)
+    loads = ok(service.client("vera").get(address))["loads"]
+    assert [load["snapshot"] for load in loads] == [True, False, False]
 
 
 def test_the_editors_search_has_the_datas_codes_first_and_no_rare_local_one(service):

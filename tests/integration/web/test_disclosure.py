@@ -5,16 +5,20 @@ from functools import partial
 import polars as pl
 import pytest
 
-from phenotype_lib import Phenoloop, review
+from phenotype_lib import Phenoloop, library, review
+from phenotype_lib.cohort import open_cohort
+from phenotype_lib.cohort.split import split_of
 from phenotype_lib.library import CodeDecision, Rule
 from phenotype_lib.models.fitting import fit
+from phenotype_lib.runs.recorder import recording
+from phenotype_lib.runs.report import cohort_figures
 from phenotype_lib.session.live import LiveSession
 from phenotype_lib.workspace import Workspace
 from phenotype_lib.workspace.schema.runs import runs
 from tests.support.cohorts import make_cohort
 from tests.support.events import make_dataset
-from tests.support.library import drafted, released, training_ids
-from tests.support.service import ApiSession, add_staff, ok
+from tests.support.library import built_here, defined, drafted, released, training_ids
+from tests.support.service import ApiSession, add_staff, ok, refusal
 
 
 @pytest.fixture(scope="module")
@@ -136,3 +140,67 @@ def test_sessions_withhold_estimates_with_a_small_cell_and_quotes(service, stock
     assert (low["concepts"][0]["odds_ratio"], low["proposal"]["effect"]) == (None, None)
     assert not any(word in str([low, labs]) for word in ("MRN", "Smith", "Jones"))
     assert {w["feature"]: w["weight"] for w in asked["weights"]}["ICD9CM:311"] is None
+
+
+@pytest.fixture(scope="module")
+def by_pattern(service):
+    """The approved and built cohort `ward`, whose pattern has frozen one patient's code."""
+    ids = training_ids("W", 60)
+    rows = [(each, "2020-01-01", "ward:Smi") for each in ids]
+    rows += [(each, "2020-03-01", "ward:Smi") for each in ids[:20]]
+    others = pl.Series([f"V{n}" for n in range(20)])
+    rows += [(others.filter(split_of(others) != "train")[0], "2020-01-01", "ward:Smith")]
+    events = pl.DataFrame(rows, ["patient_id", "date", "code"], orient="row")
+    names = "code|name\nward:Smith|Call Jones\nward:Smi|Sodium"
+    make_dataset(service.workspace, events, name="ward", names=names)
+    every = {"codes": ["ward:*"]}
+    outcome = every | {"days": [1, 99], "prior": "keep", "follow_up": "ignore"}
+    keys = {"index": {"first": every}, "prior_observation": 0, "include": [every]}
+    keys |= {"outcome": outcome, "features": {"days": [-9, 0], "min_patients": 0}}
+    defined(service.workspace, "ward", **keys, notes=f"Unlike {ids[0]}")
+    built_here(service.workspace, "ward", dataset="ward")
+    with recording(service.workspace, "ward.yaml", user="ada") as run:
+        summary = open_cohort(service.workspace, "ward").summary()
+        run.set(report={"loads": [], **cohort_figures(service.workspace.gate, summary)})
+
+
+@pytest.mark.parametrize("name", ["carl", "cleo"])
+def test_no_wording_of_a_cohort_quotes_a_rare_local_code(service, by_pattern, monkeypatch, name):
+    workspace, client = service.workspace, service.client(name)
+    monkeypatch.setattr(service.app.state.sessions, "session", partial(LiveSession, workspace))
+    keys = {"definition": "ward@1"}
+    answers = [
+        client.post("/api/v1/definition-checks", json={"kind": "cohort", "definition": keys}),
+        client.post("/api/v1/previews", json={"definition": keys | {"dataset": "ward"}}),
+        *(client.get(f"/api/v1/{each}") for each in ("cohorts", "cohorts/ward", "runs")),
+        client.get(ApiSession(client, "ward").path),
+        client.get(ApiSession(client, "ward", kind="elicitation").path),
+    ]
+    rare = "ward:Smith" if name == "cleo" else "ward:[withheld 1]"
+    for text in (str(ok(answer)) for answer in answers):
+        assert f"ward:Smi, {rare}" in text or f"Sodium, {rare}" in text
+        assert name == "cleo" or not ("Smith" in text or "Jones" in text)
+
+
+def test_the_editor_gets_a_pattern_in_place_of_its_rare_codes(service, by_pattern):
+    carl, cleo = service.client("carl"), service.client("cleo")
+    opened = ok(carl.get("/api/v1/definitions/ward@1"))
+    assert opened["definition"]["index"] == {"first": {"codes": ["ward:*"]}}
+    assert "Smith" not in str(opened) and "W1" not in opened["definition"]["notes"]
+    saved = ok(carl.post("/api/v1/definitions", json=opened))
+    assert saved["hash"] == library.get(service.workspace, "ward@1").hash
+
+    opened = ok(cleo.get("/api/v1/definitions/ward"))
+    opened["definition"]["include"] = [{"codes": ["ward:Smith"]}]
+    ok(cleo.post("/api/v1/definitions", json=opened))
+    assert "patient-level" in refusal(carl.get("/api/v1/definitions/ward"), 403)
+
+
+@pytest.mark.parametrize(
+    ("name", "names"),
+    [("vera", [None, None]), ("carl", ["Sodium", None]), ("cleo", ["Sodium", "Call Jones"])],
+)
+def test_a_datasets_own_names_are_for_curators(service, by_pattern, name, names):
+    asked = {"code": ["ward:Smi", "ward:Smith"]}
+    found = ok(service.client(name).get("/api/v1/vocabulary/names", params=asked))["names"]
+    assert [each["name"] for each in found] == names

@@ -61,7 +61,7 @@ def test_each_field_and_parameter_has_a_meaning(document, operations):
         fields |= {f"{route}.{each['name']}": each for each in operation.get("parameters", ())}
     assert [name for name, field in fields.items() if not field.get("description")] == []
     assert fields["CohortSummary.unknown_patients"]["description"].startswith("Those of the user")
-    assert fields["Reading.chart"]["description"].startswith("Null where nothing is left")
+    assert fields["ReviewerView.chart"]["description"].startswith("Null where nothing is left")
 
 
 def test_no_meaning_outlives_its_record_or_route(service, operations):

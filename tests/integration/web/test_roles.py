@@ -37,7 +37,7 @@ TABLE = """
     patient-level+curator  POST library/_/chart-reviews, POST chart-reviews/_/finish
     patient-level+curator  POST library/_/validations
     viewer         GET /charts/_, GET /compare, GET /builds/_, GET /data, GET datasets/_/overview
-    viewer         GET review-queue
+    viewer         GET review-queue, GET datasets/_/months
     curator        GET datasets/_/codes
     curator        GET builds, POST builds, GET builds/_, DELETE builds/_, POST library/_/rename
     browser        PUT me/password, POST me/tokens, POST /sign-out

@@ -10,7 +10,7 @@ from phenotype_lib.authoring import builds
 from phenotype_lib.authoring.builds import Build
 from phenotype_services.web.access import Curator, Space
 from phenotype_services.web.fields import PREFIX, Body, Name
-from phenotype_services.web.small_cell_suppression import gated_router
+from phenotype_services.web.small_cell_suppression import callers_reader, gated_router
 
 router = gated_router(f"{PREFIX}/builds", "Cohorts")
 
@@ -44,13 +44,13 @@ def list_builds(
     ref: Annotated[str | None, Query(description="Only those of this library name.")] = None,
 ) -> BuildList:
     """The builds that were asked for here. Those of `phenoloop build` are not among them."""
-    return {"builds": builds.list_builds(workspace, ref)}
+    return {"builds": callers_reader().without_rare_codes(builds.list_builds(workspace, ref))}
 
 
 @router.get("/{build}")
 def show_build(workspace: Space, _caller: Curator, build: BuildId) -> Build:
     """How far it has come. Once it is `completed`, `GET cohorts/NAME` has its counts."""
-    return builds.get_build(workspace, build)
+    return callers_reader().without_rare_codes(builds.get_build(workspace, build))
 
 
 @router.delete("/{build}")

@@ -5,13 +5,15 @@ from typing_extensions import TypedDict
 from phenotype_lib import cohort as cohorts
 from phenotype_lib import dataset as datasets
 from phenotype_lib.authoring.data_overview import DataOverview, overview
+from phenotype_lib.authoring.monthly_events import MonthlyEvents, monthly_events
 from phenotype_lib.cohort.report import CohortSummary
 from phenotype_lib.dataset.records import DatasetSummary
 from phenotype_lib.ingest.report import QualityReport, quality
+from phenotype_lib.workspace import locks
 from phenotype_services.web.access import Space, Viewer
 from phenotype_services.web.api.file_names import without_file_names
 from phenotype_services.web.fields import PREFIX
-from phenotype_services.web.small_cell_suppression import gated_router
+from phenotype_services.web.small_cell_suppression import callers_reader, gated_router
 
 router = gated_router(PREFIX, "Cohorts")
 
@@ -50,9 +52,17 @@ def show_dataset(workspace: Space, _caller: Viewer, dataset: str) -> QualityRepo
 
 @router.get("/datasets/{dataset:name}/overview")
 def show_data_overview(workspace: Space, _caller: Viewer, dataset: str) -> DataOverview:
-    """A dataset's events by month, its last loads, and the cohorts that were built on it."""
+    """A dataset's patient details, its last loads, and the cohorts that were built on it."""
     return overview(workspace, dataset)
 
 
+@router.get("/datasets/{dataset:name}/months")
+def show_monthly_events(workspace: Space, _caller: Viewer, dataset: str) -> MonthlyEvents:
+    """A dataset's events and patients by month, in all and for each code system."""
+    with locks.using_store(workspace):
+        return monthly_events(datasets.open_dataset(workspace, dataset))
+
+
 def _shown(cohort: cohorts.Cohort) -> CohortSummary:
-    return without_file_names(cohort.summary(), [row["step"] for row in cohort.attrition])
+    summary = callers_reader().without_rare_codes(cohort.summary())
+    return without_file_names(summary, [row["step"] for row in cohort.attrition])

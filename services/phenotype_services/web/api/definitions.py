@@ -21,7 +21,7 @@ from phenotype_lib.workspace import locks
 from phenotype_services.web.access import Curator, Space
 from phenotype_services.web.api.exchange import FILE_BODY, FileContent, FileName
 from phenotype_services.web.fields import MAX_UPLOAD, PREFIX, Body, Hash, Name, Overwriting, Ref
-from phenotype_services.web.small_cell_suppression import callers_gate, gated_router
+from phenotype_services.web.small_cell_suppression import callers_gate, callers_reader, gated_router
 
 PREVIEWS_AT_ONCE = 2
 
@@ -99,7 +99,8 @@ def preview_cohort(
     """Count a cohort as `build` would, and store nothing. Your next preview ends it with 409."""
     spec, reads = read_definition(workspace, asked.definition), request.app.state.previews.reads
     with locks.using_store(workspace):
-        return count_cohort(workspace, spec, user=caller.name, reads=reads, superseded=superseded)
+        found = count_cohort(workspace, spec, user=caller.name, reads=reads, superseded=superseded)
+    return callers_reader().without_rare_codes(found, asked=asked.definition)
 
 
 @router.get("/datasets/{dataset:name}/codes")
@@ -119,7 +120,7 @@ def search_dataset(
 @router.get("/definitions/{ref:name}")
 def open_definition(workspace: Space, _caller: Curator, ref: Ref) -> EditorDocument:
     """A rule, a cohort or a concept as the keys of its file. A lone name means its draft first."""
-    return documents.open_entry(workspace, ref)
+    return documents.open_entry(workspace, ref, callers_reader())
 
 
 @router.post("/definition-files", max_body_size=MAX_UPLOAD, openapi_extra=FILE_BODY)
@@ -136,7 +137,10 @@ def read_definition_file(
 @router.post("/definition-checks")
 def check_definition(workspace: Space, _caller: Curator, asked: Checking) -> CheckedDocument:
     """A definition in plain English and as YAML, or its first mistake. It reads no patient."""
-    return documents.check(workspace, asked.kind, asked.definition)
+    checked = documents.check(workspace, asked.kind, asked.definition)
+    shown = callers_reader().without_rare_codes(checked, asked=asked.definition)
+    shown["yaml"] = checked["yaml"]  # it is the caller's own text, and may be saved
+    return shown
 
 
 @router.post("/definitions", status_code=201)

@@ -16,7 +16,7 @@ from phenotype_lib.models.card import Card, card_of
 from phenotype_lib.models.lookup import find_definitions
 from phenotype_lib.review.describe import SharedDescription, describe
 from phenotype_lib.review.diff import Diff, diff
-from phenotype_lib.review.queue import Turn, last_turn
+from phenotype_lib.review.queue import ReviewTurn, last_turn
 from phenotype_services.web.access import Space, Viewer, Workers
 from phenotype_services.web.fields import PREFIX, Name, Ref
 from phenotype_services.web.small_cell_suppression import callers_gate, callers_reader, gated_router
@@ -32,7 +32,7 @@ class EntryView(SharedDescription):
     cohort: str | None
     chart_review: chart_review.ChartReviews | None
     needs_second_person: bool
-    turn: Turn | None
+    turn: ReviewTurn | None
     """The last step of a draft's review, if one was asked for."""
 
 

@@ -11,7 +11,7 @@ from phenotype_lib.runs.timetable import Schedule, list_schedules
 from phenotype_services.web.access import Space, Viewer
 from phenotype_services.web.api.file_names import without_file_names
 from phenotype_services.web.fields import PREFIX
-from phenotype_services.web.small_cell_suppression import gated_router
+from phenotype_services.web.small_cell_suppression import callers_reader, gated_router
 
 router = gated_router(PREFIX, "Runs")
 
@@ -32,6 +32,8 @@ def list_runs(
     """
     found = runs.list_runs(workspace, limit=limit)
     if not caller.patient_level:
+        reports = callers_reader().without_rare_codes([run.report for run in found])
+        found = [replace(run, report=report) for run, report in zip(found, reports, strict=True)]
         found = [_without_file_names(run.without_exact_counts()) for run in found]
     return Runs(found, list_schedules(workspace))
 

@@ -1,6 +1,6 @@
 """What a session's answers could give away beyond the counts and estimates that are gated."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from phenotype_lib.core.codes import SYSTEMS
 from phenotype_lib.core.small_cells import EXACT, Gate
@@ -27,6 +27,13 @@ def coarsened(answer: Record) -> Record:
         return round(value, DECIMALS) if isinstance(value, float) else value
 
     return answer if gate == EXACT else coarse(answer)
+
+
+def with_outcome_covered(view: Record) -> Record:
+    """A library cohort's outcome lists every code that its patterns matched."""
+    said = cast(dict[str, object], view)
+    wording = {key: said[key] for key in ("outcome", "predicts") if key in said}
+    return cast(Record, said | callers_reader().without_rare_codes(wording))
 
 
 def withhold_reasons_and_effect(view: View) -> None:
@@ -77,4 +84,7 @@ def _is_rare_local_code(item: Any, gate: Gate) -> bool:
     """A local code may be any text that a clerk typed, such as a patient's name."""
     code = isinstance(item, dict) and "patients" in item and item.get("code", item.get("feature"))
     is_local = code and item.get("kind", "code") == "code" and code.partition(":")[0] not in SYSTEMS
-    return bool(is_local and gate.hides(item["patients"]))
+    if not is_local:
+        return False
+    # A question's count is of the training part, and its code may be some other patient's.
+    return gate.hides(item["patients"] or ("feature" in item))

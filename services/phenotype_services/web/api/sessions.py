@@ -23,6 +23,7 @@ from phenotype_services.web.access import Curator, Sessions, Space
 from phenotype_services.web.api.session_gate import (
     coarsened,
     listed_branches,
+    with_outcome_covered,
     withhold_reasons_and_effect,
 )
 from phenotype_services.web.fields import PREFIX, Body, Name, Overwriting, Text
@@ -210,7 +211,7 @@ def save_drafts(
 def _shown(view: View) -> View:
     if view["kind"] == "curation":
         withhold_reasons_and_effect(cast(curation_view.View, view))
-    return coarsened(view)
+    return coarsened(with_outcome_covered(view))
 
 
 def _summary(workspace: Workspace, record: log.SessionRecord) -> SessionSummary:

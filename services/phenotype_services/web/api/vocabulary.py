@@ -1,4 +1,4 @@
-"""The names of codes. Nothing here comes from patients' rows."""
+"""The names of codes."""
 
 import re
 from typing import Annotated
@@ -12,7 +12,7 @@ from phenotype_lib.vocabulary.find import find_codes
 from phenotype_lib.vocabulary.search import MAX_QUERY
 from phenotype_services.web.access import Space, Viewer
 from phenotype_services.web.fields import PREFIX
-from phenotype_services.web.small_cell_suppression import gated_router
+from phenotype_services.web.small_cell_suppression import callers_reader, gated_router
 
 MAX_FAMILIES = 20
 
@@ -41,11 +41,14 @@ def search_vocabulary(
 
 @router.get("/names")
 def name_codes(
-    workspace: Space, _caller: Viewer, code: Annotated[list[str], Query(max_length=200)]
+    workspace: Space, caller: Viewer, code: Annotated[list[str], Query(max_length=200)]
 ) -> CodeNames:
-    """The name of each `code`, or null. A prefix that ends in `*` gets its family's name."""
+    """The name of each `code`, or null. A prefix that ends in `*` gets its family's name.
+
+    Curators also get the datasets' own names, except those of rare local codes.
+    """
     vocabulary = load_vocabulary(workspace)
-    names = vocabulary.names(code)
+    names = vocabulary.names(code) if caller.role == "viewer" else callers_reader().names(code)
     prefixes = [each for each in code if re.fullmatch(r"\w+:\w[\w.]*\*", each)][:MAX_FAMILIES]
     names |= {prefix: vocabulary.family_name(prefix.rstrip("*.")) for prefix in prefixes}
     return {"names": [{"code": each, "name": names.get(each)} for each in code]}

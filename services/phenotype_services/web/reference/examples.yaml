@@ -18,7 +18,10 @@ show_dataset:
   answer: {name: psych, systems: {ICD9CM: {rejected_events: 0}}, years: [{system: ICD9CM, year: 2013}]}
 show_data_overview:
   at: psych
-  answer: {months: [{month: 2013-01}], systems: [{system: ICD9CM}], loads: [{revision: 1}], cohorts: [{cohort: psych, current: true}]}
+  answer: {loads: [{revision: 1}], cohorts: [{cohort: psych, current: true}]}
+show_monthly_events:
+  at: psych
+  answer: {months: [{month: 2013-01}], systems: [{system: ICD9CM}]}
 list_cohorts:
   answer: {cohorts: [{name: psych, dataset: psych, outdated: false}]}
 show_cohort:

@@ -128,6 +128,7 @@ Schedule:
   overdue: Whether that run should have started by now.
 RunReport:
   loads: One for each load.
+CohortFigures:
   cohort: The cohort that it built.
   model: The model that it applied.
   concepts: The concepts and rules that it applied.

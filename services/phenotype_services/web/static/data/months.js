@@ -36,18 +36,18 @@ function bars(months, { data_start, data_end }) {
     const height = events === null ? HIDDEN_HEIGHT : Math.max(1, (HEIGHT * events) / most);
     return h(events === null ? "line.few" : "line", { x1: x, x2: x, y1: HEIGHT, y2: HEIGHT - height });
   };
-  const peak = most > 0 ? `The busiest month has ${counted(most, "event")}.` : "";
+  const peak = most > 0 ? `The tallest bar is ${counted(most, "event")}.` : "";
   const pointed = h("strong");
   const point = ({ currentTarget, clientX }) => {
     const { left, width } = currentTarget.getBoundingClientRect();
     const at = first + Math.min(length - 1, Math.max(0, Math.floor((length * (clientX - left)) / width)));
     const { events } = within.find(({ month }) => place(month) === at) ?? { events: 0 };
-    pointed.textContent = `${nameAt(at)}: ${count(events)}`;
+    pointed.textContent = `${nameAt(at)}: ${events === null ? `${count(null)} patients` : counted(events, "event")}`;
   };
   const [empty, outside] = [length - within.length, months.length - within.length];
   const remarks = [
-    empty > 0 && `No event falls in ${empty} of these ${length} months.`,
-    within.some(({ events }) => events === null) && `A grey mark is a month with ${count(null)} events.`,
+    empty > 0 && `No event falls in ${count(empty)} of these ${count(length)} months.`,
+    within.some(({ events }) => events === null) && `A grey mark is a month with ${count(null)} patients, whose events are not counted here.`,
     outside > 0 && `The table also has ${counted(outside, "month")} outside the dataset’s period.`,
   ];
   const attributes = {
@@ -71,7 +71,10 @@ function byYear(months) {
   const years = [...Map.groupBy(months, ({ month }) => month.slice(0, 4))];
   const column = (name, number) => [
     name,
-    ([, own]) => count((own.find(({ month }) => place(month) % 12 === number) ?? { events: 0 }).events),
+    ([, own]) => {
+      const { events } = own.find(({ month }) => place(month) % 12 === number) ?? { events: 0 };
+      return events === null ? "few" : count(events);
+    },
     "number",
   ];
   return table(years, [["Year", ([year]) => year], ...MONTHS.map(column)]);

@@ -133,6 +133,7 @@ export function editing(work, datasets, unsaved) {
     heading(
       work.opened ? `Edit ${work.opened.ref}` : `A new ${work.kind}`,
       "Until you save it, your work stays in this tab, even if you go to other pages.",
+      said.dataset,
       toggle,
       h("button.quiet", { onclick: startAgain }, "Start again"),
     ),

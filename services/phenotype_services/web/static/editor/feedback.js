@@ -6,7 +6,7 @@ import { fill, h } from "../parts/dom.js";
 import { counted } from "../parts/format.js";
 import { card } from "../parts/widgets.js";
 import { counts, preview } from "./counts.js";
-import { datasetPicker } from "./dataset.js";
+import { counting, datasetPicker } from "./dataset.js";
 import { fieldAt, focusIn } from "./structure.js";
 
 const UNFINISHED = [
@@ -34,7 +34,11 @@ function outlineLine(line) {
 export function feedback(kind, datasets, form, onDataset) {
   const [words, numbers] = [h("ul.outline"), h(".stack")];
   const status = h("p.grow", { role: "status" });
-  const dataset = datasetPicker(datasets, onDataset);
+  const awaited = () => h("p.muted", "They follow each change, once the definition is complete.");
+  const dataset = datasetPicker(datasets, () => {
+    fill(numbers, awaited()); // they are another dataset's
+    onDataset();
+  });
   const goTo = h("button.small", { type: "button", hidden: true, onclick: showMistake }, "Show me");
   const note = h("p", { id: "mistake" });
   let marked = null;
@@ -64,7 +68,7 @@ export function feedback(kind, datasets, form, onDataset) {
   }
 
   async function count(definition, checked, isLatest) {
-    const on = datasets.find(({ name }) => name === dataset.value);
+    const on = datasets.find(({ name }) => name === counting.name);
     if (!on) return fill(status, "There is no dataset to count in yet. You can still save.");
     fill(status, "Counting…");
     const ask = () => preview(kind, definition, on, checked.needs_index);
@@ -91,10 +95,10 @@ export function feedback(kind, datasets, form, onDataset) {
   }
 
   fill(words, h("li.muted", "It appears here once the first parts are filled in."));
-  fill(numbers, h("p.muted", "They follow each change, once the definition is complete."));
-  const title = h(".row.apart", h("h2", "Counts"), datasets.length > 0 && dataset);
+  fill(numbers, awaited());
   return {
-    cards: [card("In plain English", words), h("section.card", title, numbers)],
+    cards: [card("In plain English", words), card("Counts", numbers)],
+    dataset,
     line: [status, goTo],
     show,
     mark,

@@ -1,10 +1,10 @@
 // Where a definition begins: a template, an entry of the library, or a file.
 
 import { get, path, post } from "../parts/api.js";
-import { h } from "../parts/dom.js";
+import { fill, h } from "../parts/dom.js";
 import { form, uploadName } from "../parts/forms.js";
 import { card, heading } from "../parts/widgets.js";
-import { counting } from "./dataset.js";
+import { counting, datasetPicker } from "./dataset.js";
 import { templates } from "./templates.js";
 
 export function readFile(name, content) {
@@ -16,15 +16,19 @@ function tile(selector, attributes, title, about) {
 }
 
 /** `begin` receives `{kind, definition}`. */
-export async function starts(begin) {
-  const [{ entries }, data] = await Promise.all([
-    get("library"),
-    counting.name && get(path`datasets/${counting.name}/overview`),
-  ]);
+export async function starts(datasets, begin) {
+  const tiles = h(".suggestions");
   const template = ({ title, about, kind, definition }, place) => {
     const onclick = () => begin({ kind, definition: structuredClone({ name: "", ...definition }) });
     return tile("button", { onclick, "data-first": !place }, title, about);
   };
+  const offer = async () => {
+    const { name } = counting;
+    tiles.inert = true; // they suit the dataset before
+    const data = name && (await get(path`datasets/${name}/overview`));
+    if (name === counting.name) fill(tiles, templates(data?.known).map(template)).inert = false;
+  };
+  const [{ entries }] = await Promise.all([get("library"), offer()]);
   const entry = ({ name, kind, version }) =>
     tile(
       "a.button",
@@ -38,8 +42,8 @@ export async function starts(begin) {
   };
   const file = h("input", { type: "file", name: "file", required: true, accept: ".json,.yaml,.yml" });
   return [
-    heading("Define", "Say who has a phenotype, and watch the count as you go."),
-    card("Start from a template", h(".suggestions", templates(data?.known.birth_date !== 0).map(template))),
+    heading("Define", "Say who has a phenotype, and watch the count as you go.", datasetPicker(datasets, offer)),
+    card("Start from a template", tiles),
     h(
       ".columns.even",
       card(

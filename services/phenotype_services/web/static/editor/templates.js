@@ -1,11 +1,12 @@
 // What a new definition can start from. Each leaves the codes to its author.
 
-/** Without birth dates, a rule on age could not be counted. */
-export function templates(hasAges) {
-  return hasAges ? all("Adults", [{ age: [18, null] }]) : all("Patients", []);
+/** `known` is what the dataset holds of its patients. A rule on what it lacks could not be counted. */
+export function templates(known = {}) {
+  const [who, include] = known.birth_date === 0 ? ["Patients", []] : ["Adults", [{ age: [18, null] }]];
+  return all(who, include, known.death_date !== 0);
 }
 
-const all = (who, include) => [
+const all = (who, include, hasDeaths) => [
   {
     title: "Chronic condition",
     about: `${who}, from the second day with a diagnosis.`,
@@ -34,12 +35,12 @@ const all = (who, include) => [
   },
   {
     title: "Readmission",
-    about: "Each discharge alive, and whether another stay begins within 30 days.",
+    about: `Each discharge${hasDeaths ? " alive" : ""}, and whether another stay begins within 30 days.`,
     kind: "cohort",
     definition: {
       index: { every: { domain: "visit", visit_type: "inpatient" }, at: "end" },
       prior_observation: 0,
-      exclude: [{ name: "died in hospital", domain: "death" }],
+      exclude: hasDeaths ? [{ name: "died in hospital", domain: "death" }] : [],
       outcome: { domain: "visit", visit_type: "inpatient", days: [1, 30], prior: "keep" },
     },
   },

@@ -1,5 +1,6 @@
 // Building an approved cohort on a dataset, and the builds that there have been.
 
+import { likeliest } from "../editor/dataset.js";
 import { get, may, path, post } from "../parts/api.js";
 import { h } from "../parts/dom.js";
 import { when } from "../parts/format.js";
@@ -32,7 +33,8 @@ async function askToBuild(entry) {
   if (!datasets.length)
     return dialog({ title }, h("p", "There is no dataset yet. Your data team loads the first."));
   const choices = datasets.map(({ name }) => [name, name]);
-  const dataset = select({ name: "dataset", onchange: suggest }, choices, builds[0]?.dataset);
+  const usual = builds[0]?.dataset ?? likeliest(datasets, entry.accepted);
+  const dataset = select({ name: "dataset", onchange: suggest }, choices, usual);
   const name = field("Name of the built cohort", "cohort", { required: true, maxlength: 200 });
   const replaces = h("p.notice.warn", { role: "status" });
 

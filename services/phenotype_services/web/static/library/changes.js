@@ -60,7 +60,7 @@ function difference({ what, before, after }) {
 
 /** `since` is what it is compared with, if anything. */
 export async function impactCard(entry, cohorts, since) {
-  if (entry.kind === "cohort") return cohortCountsCard(entry.ref, since);
+  if (entry.kind === "cohort") return cohortCountsCard(entry, since);
   return onCohort("Its impact", cohorts, entry.cohort, async (cohort) =>
     impact(await get(path`library/${entry.ref}/impact`, { cohort, since }), entry.kind, since),
   );

@@ -1,13 +1,14 @@
 // Whom a cohort definition selects in a dataset, as the editor counts it.
 
 import { counts, preview } from "../editor/counts.js";
+import { likeliest } from "../editor/dataset.js";
 import { get, may, path } from "../parts/api.js";
 import { learnNames } from "../parts/code-names.js";
 import { h } from "../parts/dom.js";
 import { onChosen } from "./on-cohort.js";
 
-/** With `before`, that version's counts stand beside those of `ref`. */
-export async function cohortCountsCard(ref, before) {
+/** With `before`, that version's counts stand beside the entry's. */
+export async function cohortCountsCard({ ref, accepted }, before) {
   if (!may("curator")) return null;
   const { datasets } = await get("datasets");
   const counted = async (each, dataset) => {
@@ -16,7 +17,7 @@ export async function cohortCountsCard(ref, before) {
     await learnNames(found.attrition.map(({ step }) => step));
     return h(".stack", before && h("h3", each), counts(found, "cohort"));
   };
-  return onChosen("dataset", "Whom it selects", datasets, undefined, async (name) => {
+  return onChosen("dataset", "Whom it selects", datasets, likeliest(datasets, accepted), async (name) => {
     // One after the other, since a user's next preview ends the last.
     const earlier = before && (await counted(before, { name }));
     return h(".sides", earlier, await counted(ref, { name }));

@@ -4,7 +4,7 @@ import { get, may, path, post } from "../parts/api.js";
 import { inWords, learnNames } from "../parts/code-names.js";
 import { fill, h } from "../parts/dom.js";
 import { counted, when } from "../parts/format.js";
-import { field, form } from "../parts/forms.js";
+import { field, form, takeOut } from "../parts/forms.js";
 import { card, facts, later, table } from "../parts/widgets.js";
 import { modelCards } from "./model-card.js";
 import { roleColumn } from "./roles.js";
@@ -123,7 +123,7 @@ export function discussionCard(entry) {
   // The rest of the page stays as it was read, with what was typed and ticked there.
   const comment = async (values) => {
     await post(path`library/${entry.ref}/comments`, values);
-    box.control.value = "";
+    takeOut("discussion", values.comment);
     fill(list, lines(await get(path`library/${entry.ref}`)));
   };
   return card(

@@ -20,8 +20,8 @@ export default async function show(main) {
   const draw = () => {
     const report = datasets.find(({ name }) => name === picker.value);
     history.replaceState(null, "", path`?dataset=${report.name}`);
-    const overview = get(path`datasets/${report.name}/overview`);
-    fill(body, later(overview.then((found) => cards(report, found)), "Reading it…"));
+    const parts = ["overview", "months"].map((part) => get(path`datasets/${report.name}/${part}`));
+    fill(body, later(Promise.all(parts).then((found) => cards(report, ...found)), "Reading it…"));
   };
   const picker = select(
     { onchange: draw },
@@ -39,7 +39,7 @@ function ago(iso) {
   return new Intl.RelativeTimeFormat("en").format(Math.trunc(days / size), unit);
 }
 
-function cards(report, overview) {
+function cards(report, overview, monthly) {
   const { patients, events, dated, data_start, data_end, created_at, revision } = report;
   return [
     card(
@@ -53,8 +53,8 @@ function cards(report, overview) {
       ),
       holds(report, overview),
     ),
-    monthsCard(report, overview),
-    systemsCard(report, overview),
+    monthsCard(report, monthly),
+    systemsCard(report, monthly),
     h(".columns", loadsCard(overview), cohortsCard(overview)),
   ];
 }
@@ -71,12 +71,12 @@ function holds({ patients }, { known, details, states_observation }) {
   ]);
 }
 
-function systemsCard({ systems, dated }, overview) {
+function systemsCard({ systems, dated }, monthly) {
   const rows = Object.entries(systems).map(([system, figures]) => ({ system, ...figures }));
   const part = (key) => (row) =>
     row[key] && row.events ? `${count(row[key])} (${percent(row[key] / row.events)})` : count(row[key]);
   const latest = (row) => {
-    const last = overview.systems.find(({ system }) => system === row.system)?.months.at(-1);
+    const last = monthly.systems.find(({ system }) => system === row.system)?.months.at(-1);
     return last ? monthName(last.month) : "–";
   };
   const unknown = rows.flatMap((row) => (row.unknown_codes < row.codes ? row.commonest_unknown : []));

@@ -23,6 +23,7 @@ import { validationCard } from "../library/validation.js";
 import { get, path } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
 import { words } from "../parts/format.js";
+import { keepingInput } from "../parts/session-input.js";
 import { badge, card, heading } from "../parts/widgets.js";
 
 export default async function show(main, ref) {
@@ -33,7 +34,7 @@ export default async function show(main, ref) {
     get(path`library/${entry.ref}/preview`),
     get("library"),
     buildsCard(entry),
-    entry.kind === "cohort" && cohortCountsCard(entry.ref),
+    entry.kind === "cohort" && cohortCountsCard(entry),
   ]);
   const refresh = () => show(main, entry.ref);
   const version = ({ version }) =>
@@ -42,8 +43,7 @@ export default async function show(main, ref) {
       { href: pageOf({ ...entry, version }), "aria-current": version === entry.version },
       version,
     );
-  fill(
-    main,
+  const content = [
     heading(
       [entry.name, " ", badge(entry.state)],
       `${words(entry.kind)}, version ${entry.version}`,
@@ -90,7 +90,8 @@ export default async function show(main, ref) {
         discussionCard(entry),
       ),
     ),
-  );
+  ];
+  keepingInput(main, () => fill(main, content));
 }
 
 async function approved(entry) {

@@ -16,7 +16,7 @@ import { validationCard } from "../library/validation.js";
 import { get, may, path, post } from "../parts/api.js";
 import { fill, h } from "../parts/dom.js";
 import { counted, words } from "../parts/format.js";
-import { field, form } from "../parts/forms.js";
+import { field, form, takeOut } from "../parts/forms.js";
 import { keepingInput } from "../parts/session-input.js";
 import { badge, card, heading } from "../parts/widgets.js";
 
@@ -82,11 +82,18 @@ function decisionCard(entry, preview, refresh) {
       !inReview &&
       h("button", { value: "submit", class: !mayApprove && "primary" }, "Ask for a review"),
   ].filter(Boolean);
+  const box = field(
+    inReview ? "Comment (needed to send it back)" : "Comment (optional)",
+    "comment",
+    { rows: 2, maxlength: 10_000, "data-key": "decision" },
+    "textarea",
+  );
   const act = async ({ comment, ...values }, action) => {
     const read = action === "submit" ? {} : { hash: entry.review_hash };
     const release = action === "approve" ? { release: ticked(values) } : {};
     const body = { comment, ...read, ...release };
     const result = await post(path`library/${entry.ref}/${action}`, body);
+    takeOut("decision", comment);
     if (result.version) location.assign(`${pageOf(result)}?approved`);
     else await refresh();
   };
@@ -97,7 +104,7 @@ function decisionCard(entry, preview, refresh) {
       !mayApprove &&
       h(
         "p.notice",
-        entry.needs_second_person
+        may("approver")
           ? "It is waiting for review. You wrote it, so another approver must approve it."
           : "It is waiting for an approver.",
       ),
@@ -107,12 +114,7 @@ function decisionCard(entry, preview, refresh) {
       form(
         act,
         textList(preview, mayApprove),
-        field(
-          inReview ? "Comment (needed to send it back)" : "Comment (optional)",
-          "comment",
-          { rows: 2, maxlength: 10_000 },
-          "textarea",
-        ),
+        box,
         h(".row", buttons),
       ),
   );

@@ -11,7 +11,8 @@ export function attrition(steps) {
       "li",
       h("span.grow", inWords(step)),
       episodes != null && h("span.number.muted", `${count(episodes)} episodes`),
-      removed_patients !== 0 && h("span.number.muted", `−${count(removed_patients)}`),
+      removed_patients !== 0 &&
+        h("span.number.muted", removed_patients ? `−${count(removed_patients)}` : `${count(null)} removed`),
       h("strong.number", count(patients)),
       bar(patients / (steps[0].patients || 1)),
     );

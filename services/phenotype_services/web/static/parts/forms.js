@@ -30,6 +30,12 @@ export function field(label, name, attributes = {}, tag = "input") {
   return h("label", label, h(tag, { name, autocomplete: "off", ...attributes }));
 }
 
+/** Takes what was sent out of the field of that `data-key`. What was typed during the save stays. */
+export function takeOut(key, sent) {
+  const control = document.querySelector(`[data-key="${key}"]`); // it may have outlasted a redraw
+  if (control?.value.startsWith(sent)) control.value = control.value.slice(sent.length).trimStart();
+}
+
 /** A file's name as the service takes it: up to 60 characters before its ending. */
 export function uploadName({ name }) {
   return name.replace(/^(.{60}).*(\.\w+)$/su, "$1$2");
