@@ -18,17 +18,16 @@ from phenotype_lib.criteria import (
     Events,
     Exit,
     Group,
-    Index,
     Observed,
     OneOf,
     Sex,
     Window,
 )
 from phenotype_lib.criteria.nodes import ALL, ANY, NONE
-from phenotype_lib.criteria.trees import asked_for, is_any_event, with_default_window
-from phenotype_lib.criteria.windows import UP_TO_INDEX, intersection
+from phenotype_lib.criteria.windows import intersection
 from phenotype_lib.criteria.wording import sentence
 from phenotype_lib.interchange.atlas import set_item
+from phenotype_lib.interchange.atlas_entries import restated
 from phenotype_lib.interchange.atlas_keys import (
     DOMAINS,
     NUMBERS,
@@ -36,6 +35,7 @@ from phenotype_lib.interchange.atlas_keys import (
     TEXTS,
     UnsupportedError,
 )
+from phenotype_lib.interchange.atlas_values import decimals_of
 
 ConceptRows = Callable[[Sequence[str]], list[JsonObject]]
 """Gives ATLAS's `concept` for each code, unit or type, and refuses one that has no concept id."""
@@ -93,25 +93,16 @@ class _Writer:
         """Each concept set's name and items. Its place is its id."""
 
     def cohort(self, cohort: CohortDefinition) -> JsonObject:
-        index = cohort.index
-        if not (index and index.match and index.on == "start"):
-            raise UnsupportedError("an index that is not the start of an event")
-        entries, pick, (before, after) = _entries(index)
-        rules = [*cohort.include, *(Group((each,), *NONE) for each in cohort.exclude)]
-        if index.washout:
-            rules.append(_none_of(entries, (-index.washout, -1)))
-        if pick != index.pick:
-            rules.append(_none_of(entries, (None, -1) if index.pick == "first" else (1, None)))
-        before, after = max(before, cohort.prior_observation), max(after, cohort.required_follow_up)
+        entries, observed, pick, rules, keep = restated(cohort)
         expression: JsonObject = {
             "cdmVersionRange": ">=5.0.0",
             "PrimaryCriteria": {
                 "CriteriaList": [each for events in entries for each in self.criteria(events)],
-                "ObservationWindow": {"PriorDays": before, "PostDays": after},
+                "ObservationWindow": {"PriorDays": observed.before, "PostDays": observed.after},
                 "PrimaryCriteriaLimit": {"Type": pick.title()},
             },
             "QualifiedLimit": {"Type": "All"},
-            "ExpressionLimit": {"Type": index.keep.title()},
+            "ExpressionLimit": {"Type": keep.title()},
             "InclusionRules": [{"name": sentence(r), "expression": self.group(r)} for r in rules],
             **self.exit(cohort.exit or Exit("start")),
         }
@@ -137,7 +128,8 @@ class _Writer:
                 each for each in exit.exposure if drugs.codes not in (each.codes, each.source)
             ]
             rows = self.rows(drugs.codes)
-            if others or any(row.get("DOMAIN_ID") not in ("Drug", None) for row in rows):
+            is_list = not (others or drugs.any_code or drugs.source)
+            if not is_list or any(row.get("DOMAIN_ID") not in ("Drug", None) for row in rows):
                 raise UnsupportedError("an exposure that is not one list of drugs")
             era = {"DrugCodesetId": self.concept_set(rows, drugs), "GapDays": exit.gap}
             era |= {} if exit.exposure_days is None else {"DaysSupplyOverride": exit.exposure_days}
@@ -158,12 +150,18 @@ class _Writer:
 
     def criteria(self, events: Events) -> list[JsonObject]:
         """One for each table and column that its codes lie in."""
+        events = _visits_by_code(events)
         lists: dict[tuple[str, bool], list[JsonObject]] = defaultdict(list)
         for row in self.rows(events.codes):
             domain = events.domain or str(row.get("DOMAIN_ID") or "").lower()
             if domain not in _KINDS:
                 raise UnsupportedError(f"{row['CONCEPT_NAME']}, whose domain has no table")
-            lists[domain, events.standard_only or row.get("STANDARD_CONCEPT") != "N"].append(row)
+            lists[domain, events.standard_only or _is_standard(row)].append(row)
+        columns = {standard for _, standard in lists} | {
+            *map(_is_standard, self.rows(events.without))
+        }
+        if events.without and (events.any_code or len(columns) > 1):
+            raise UnsupportedError("a `without` whose codes lie in another column than its list's")
         if events.first_ever and len(lists) > 1:
             raise UnsupportedError("the first ever of codes that lie in several tables or columns")
         written: list[JsonObject] = []
@@ -172,7 +170,9 @@ class _Writer:
         ).items():
             kind = _KINDS[domain]
             stem = kind.removesuffix("Occurrence").removesuffix("Exposure")
-            said = dict(each for test in events.where for each in self.test(test, domain, stem))
+            tests = [each for test in events.where for each in self.test(test, domain, stem)]
+            if len(said := dict(tests)) < len(tests):
+                raise UnsupportedError("two tests of one field of an event")
             if not events.any_code:
                 key = "CodesetId" if standard else f"{stem}SourceConcept"
                 said[key] = self.concept_set(rows, events)
@@ -205,7 +205,10 @@ class _Writer:
                 raise UnsupportedError(f"a value in {test.unit}: ATLAS converts no other unit")
             if not (key := _KEYS.get(domain, {}).get(test.field)):
                 raise UnsupportedError(f"a test of a {domain}'s {test.field}")
-            yield key, _range({name: getattr(test, name) for name in _OPS}, outside=test.outside)
+            bounds = {name: getattr(test, name) for name in _OPS}
+            if any(each and each != round(each, decimals_of(key)) for each in bounds.values()):
+                raise UnsupportedError(f"a bound of a {test.field} that ATLAS would round")
+            yield key, _range(bounds, outside=test.outside)
         elif test.field == "record_type":
             yield f"{stem}Type", self.rows(test.values)
             yield f"{stem}TypeExclude", test.outside
@@ -273,25 +276,20 @@ class _Writer:
         ]
 
 
-def _entries(index: Index) -> tuple[list[Events], str, tuple[int, int]]:
-    """The entry events, the limit that Circe is to put on them, and their observation window.
-
-    Circe picks among observed events alone. Where ours picks among all, a rule has to.
-    """
-    assert index.match
-    entries = list(asked_for(index.match))
-    if not is_any_event(index.match):
-        rule = with_default_window(index.match, UP_TO_INDEX)
-        entries = [replace(each, having=(*each.having, rule)) for each in entries]
-    firsts = {each.having[0] if each.having else None for each in entries}
-    if len(firsts) > 1 or not isinstance(observed := firsts.pop(), Observed):
-        return entries, "all", (0, 0)
-    entries = [replace(each, having=each.having[1:]) for each in entries]
-    return entries, index.pick, (observed.before, observed.after)
+def _visits_by_code(events: Events) -> Events:
+    """A visit's own type is its standard code, which Circe tests with a concept set."""
+    if events.domain == "visit" and events.any_code and not events.first_ever:
+        for test in events.where:
+            if isinstance(test, OneOf) and test.field == "visit_type" and not test.outside:
+                where = tuple(each for each in events.where if each is not test)
+                return replace(
+                    events, codes=test.values, any_code=False, standard_only=True, where=where
+                )
+    return events
 
 
-def _none_of(entries: list[Events], days: Days) -> Group:
-    return Group(tuple(Count(events, days=days) for events in entries), *NONE)
+def _is_standard(row: JsonObject) -> bool:
+    return row.get("STANDARD_CONCEPT") != "N"
 
 
 def _period(first: datetime.date | None, last: datetime.date | None) -> JsonObject:

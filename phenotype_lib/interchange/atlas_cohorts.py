@@ -16,8 +16,8 @@ from phenotype_lib.library.provenance import Provenance
 from phenotype_lib.vocabulary.omop import Omop
 
 _HABITS = (
-    "ATLAS finds no entry outside an observation period, and takes an event with no end date to "
-    "last until the next day."
+    "Outside an observation period, ATLAS finds no entry and no event with rules of its own. It "
+    "takes an event with no end date to last a day longer than Phenoloop does."
 )
 
 

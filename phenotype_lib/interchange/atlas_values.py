@@ -12,8 +12,6 @@ from phenotype_lib.interchange.atlas_keys import NUMBERS, UnsupportedError
 _MOST_DAYS = 1_000_000
 _BOUNDS = ("lt", "lte", "gt", "gte")
 _OPS = (*_BOUNDS, "eq", "!eq", "bt", "!bt")
-_FRACTIONAL = ("Value", "Range", "Dose")
-"""How the keys start whose bounds Circe writes to four decimals."""
 
 
 def an_object(value: object) -> Mapping[str, object]:
@@ -60,11 +58,16 @@ def day(text: object) -> date:
     return min(date(*map(int, parts.groups())), date(9999, 12, 30))  # so that it has a next day
 
 
+def decimals_of(key: str) -> int:
+    """To how many Circe writes the bounds of a number."""
+    return 4 if key.startswith(("Value", "Range", "Dose")) else 0
+
+
 def between(key: str, said: Mapping[str, object]) -> Between:
     def bound(end: str) -> float:
         if not re.fullmatch(r"-?[0-9]{1,20}(\.[0-9]*)?(e[-+]?0?[0-9])?", text := str(said[end])):
             raise ValueError(f"the {end} of {key} is not a number")
-        if not (key.startswith(_FRACTIONAL) or float(text).is_integer()):
+        if not (decimals_of(key) or float(text).is_integer()):
             raise UnsupportedError(f"a fraction as a bound of {key}")
         return float(Decimal(text).scaleb(4).to_integral_value(ROUND_HALF_UP).scaleb(-4))
 
