@@ -9,13 +9,17 @@ from phenotype_lib.criteria import CohortDefinition, Phenotype, from_json
 from phenotype_lib.workspace import Workspace
 
 
-def read_spec(workspace: Workspace, path: str | os.PathLike[str]) -> CohortDefinition:
+def read_spec(
+    workspace: Workspace, path: str | os.PathLike[str], *, needs_dataset: bool = True
+) -> CohortDefinition:
     from phenotype_lib.criteria.cohort_parser import parse_cohort
     from phenotype_lib.library.catalogue import lookup_in
     from phenotype_lib.tables.documents import load_yaml
 
     document = load_yaml(path)
-    return parse_cohort(document.value, lookup_in(workspace), document.file)
+    return parse_cohort(
+        document.value, lookup_in(workspace), document.file, needs_dataset=needs_dataset
+    )
 
 
 def stored_spec(stored: dict[str, Any]) -> CohortDefinition:

@@ -61,8 +61,11 @@ _OF_INDEX = ("column", "encoding", "date_format", "cohort_id", "keep")
 _OF_OUTCOME = ("column", "encoding", "type", "time_column")
 
 
-def parse_cohort(document: Any, lookup: Lookup, file: Path | None = None) -> CohortDefinition:
-    return parse(CohortKeys, document, file, lookup=lookup).definition()
+def parse_cohort(
+    document: Any, lookup: Lookup, file: Path | None = None, *, needs_dataset: bool = True
+) -> CohortDefinition:
+    keys = CohortKeys if needs_dataset else DefinitionKeys
+    return parse(keys, document, file, lookup=lookup).definition()
 
 
 def _library_cohort(name: Any, info: ValidationInfo) -> CohortDefinition:

@@ -48,7 +48,7 @@ class Refusals:
         except UnsupportedError as error:
             self.found.append({"name": name, "reason": f"It uses {str(error).rstrip('.')}."})
         except PhenoloopError as error:
-            self.found.append({"name": name, "reason": str(error)})
+            self.found.append({"name": name, "reason": str(error).removeprefix(f"{name}: ")})
 
     def require_none(self, *, others: bool) -> None:
         if not self.found:
@@ -82,7 +82,8 @@ def read_definitions(
             elif source in documents:
                 found.append(Numbered(number, name, translate(documents[source], name, concepts)))
             elif source.suffix.lower() in _YAML:
-                found.append(Numbered(number, name, read_spec(workspace, source)))
+                spec = read_spec(workspace, source, needs_dataset=False)
+                found.append(Numbered(number, name, spec))
     return found
 
 
