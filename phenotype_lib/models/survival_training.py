@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.engine.timeline import Flags
-from phenotype_lib.models.c2y import Floats
-from phenotype_lib.models.cox import fit_cox
+from phenotype_lib.models.c2y import RIDGE, Floats
+from phenotype_lib.models.cox import CoxFit, fit_cox
 from phenotype_lib.models.feature_extraction import ModelInputs
 from phenotype_lib.models.model import CONCEPT, COVARIATE, Model, Survival
 from phenotype_lib.models.survival import Times
@@ -27,31 +28,49 @@ def why_unfit(times: Times, horizon: int) -> str | None:
     return None
 
 
+class Hazards(NamedTuple):
+    outcome: CoxFit
+    intercept: float
+    death_weights: Floats
+    survival: Survival
+    converged: bool
+
+
+def fit_hazards(
+    times: Times, horizon: int, inputs: Floats, death_inputs: Floats, *, ridge: float = RIDGE
+) -> Hazards:
+    """`ridge` is that of the outcome's weights."""
+    if problem := why_unfit(times, horizon):
+        raise PhenoloopError(problem)
+    outcome = fit_cox(inputs, times.days, times.happened, times.owners.numbers, ridge=ridge)
+    ends = period_ends(times, horizon)
+    hazard = outcome.hazard_by(ends)
+    intercept, none = math.log(hazard[-1]), np.zeros(death_inputs.shape[1])
+    if not (times.died & (times.days <= horizon)).any():
+        return Hazards(outcome, intercept, none, Survival(horizon), outcome.converged)
+    death = fit_cox(death_inputs, times.days, times.died)
+    of_death = death.hazard_by(ends)
+    shares = (np.diff(each / each[-1], prepend=0).tolist() for each in (hazard, of_death))
+    survival = Survival(horizon, math.log(of_death[-1]), tuple(zip(*shares, strict=True)))
+    converged = outcome.converged and death.converged
+    return Hazards(outcome, intercept, death.weights, survival, converged)
+
+
 def train_survival(model: Model, features: ModelInputs, rows: Flags) -> tuple[Model, Floats, bool]:
     """The model with new weights, their standard errors, and whether the fits converged."""
     assert model.survival
-    times, horizon = Times.of(features.members.filter(rows)), model.survival.horizon
-    if problem := why_unfit(times, horizon):
-        raise PhenoloopError(problem)
     values = np.hstack([features.concepts[rows], features.covariates[rows]])
-    outcome = fit_cox(values, times.days, times.happened, times.owners.numbers)
-    ends = period_ends(times, horizon)
-    hazard = outcome.hazard_by(ends)
-    survival, converged = Survival(horizon), outcome.converged
-    death_weights = np.zeros(values.shape[1])
-    if (times.died & (times.days <= horizon)).any():
-        death = fit_cox(values, times.days, times.died)
-        of_death = death.hazard_by(ends)
-        shares = (np.diff(each / each[-1], prepend=0).tolist() for each in (hazard, of_death))
-        survival = Survival(horizon, math.log(of_death[-1]), tuple(zip(*shares, strict=True)))
-        death_weights, converged = death.weights, converged and death.converged
+    times = Times.of(features.members.filter(rows))
+    fit = fit_hazards(times, model.survival.horizon, values, values)
     inputs = model.of_kind(CONCEPT) + model.of_kind(COVARIATE)
     weighted = tuple(
-        replace(each, weight=float(weight), death_weight=float(death_weight))
-        for each, weight, death_weight in zip(inputs, outcome.weights, death_weights, strict=True)
+        replace(each, weight=float(weight), death_weight=float(of_death))
+        for each, weight, of_death in zip(
+            inputs, fit.outcome.weights, fit.death_weights, strict=True
+        )
     )
-    model = replace(model, intercept=math.log(hazard[-1]), inputs=weighted, survival=survival)
-    return model, outcome.errors, converged
+    model = replace(model, intercept=fit.intercept, inputs=weighted, survival=fit.survival)
+    return model, fit.outcome.errors, fit.converged
 
 
 def period_ends(times: Times, horizon: int) -> Floats:

@@ -14,8 +14,10 @@ from phenotype_lib.models import c2y
 from phenotype_lib.models.baseline import profile
 from phenotype_lib.models.coverage_checks import OUTDATED
 from phenotype_lib.models.feature_extraction import read_cohort
-from phenotype_lib.models.model import BINARY, NUMERIC, Model
+from phenotype_lib.models.model import BINARY, Model
 from phenotype_lib.models.saving import save_model
+from phenotype_lib.models.survival import Times
+from phenotype_lib.models.survival_training import fit_hazards
 from phenotype_lib.models.training import TRAINING, can_train, rows_where
 from phenotype_lib.scoring import data_shift_checks
 from phenotype_lib.scoring.choice import choose_model, require_readable
@@ -39,8 +41,6 @@ def recalibrate(
     """A draft, by default of the model's next version. It ranks patients as the model does."""
     choice, built = choose_model(workspace, ref, draft=False), open_cohort(workspace, cohort)
     source, model = choice.entry, choice.model
-    if model.outcome not in (BINARY, NUMERIC):
-        raise PhenoloopError("Only a model of a binary or numeric outcome can be recalibrated.")
     if built.outdated:
         raise PhenoloopError(OUTDATED)
     model.setting.require_same_windows(source.ref, built.spec)
@@ -51,12 +51,18 @@ def recalibrate(
     seen = profile(systems, model.inputs, features.members, features.volume)
     gaps = data_shift_checks.against_baseline(choice.baseline, seen, model.inputs, systems)
     allowed = data_shift_checks.enforce(gaps, allow_missing)
-    if not can_train(features, rows := rows_where(features, TRAINING)):
+    rows = rows_where(features, TRAINING)
+    score, members = features.score(model)[rows], features.members.filter(rows)
+    if (outcome := built.spec.outcome) and outcome.horizon:
+        of_death = features.score(model.of_death)[rows] if model.of_death else None
+        new = recalibrated_hazards(model, score, of_death, Times.of(members), outcome.horizon)
+    elif can_train(features, rows):
+        new = recalibrated(model, score, members["label"].to_numpy().astype(float))
+    else:
         raise PhenoloopError(
             "The labelled training patients all have the same outcome, so there is nothing to "
             "recalibrate on. Widen the cohort or its outcome."
         )
-    labels = features.members["label"].filter(rows).to_numpy().astype(float)
     cautions = [
         f"It is the model with the hash {source.hash[:12]}, recalibrated: only the intercept and "
         "one factor on all weights were fitted to these patients."
@@ -68,7 +74,7 @@ def recalibrate(
     return save_model(
         workspace,
         name=name or source.name,
-        model=recalibrated(model, features.score(model)[rows], labels),
+        model=new,
         cohort=built,
         user=user,
         cautions=cautions,
@@ -82,25 +88,14 @@ def recalibrate(
 
 def recalibrated(model: Model, score: c2y.Floats, labels: c2y.Floats) -> Model:
     """By maximum likelihood of the labels, given the model's scores."""
-    if not np.ptp(score):
-        raise PhenoloopError(
-            "The model gives all training patients the same score. Check that this data has its "
-            "codes, with `phenoloop library diagnose`."
-        )
+    _require_spread(score)
     binary, spread = model.outcome == BINARY, score.std()
     scaled = (score[:, None] - score.mean()) / spread * _UNPENALISED
     fit = (c2y.fit_logistic if binary else c2y.fit_linear)(*c2y.collapse(scaled, labels))
     slope = float(fit.weights[0] * _UNPENALISED / spread)
-    if slope <= 0:
-        raise PhenoloopError(
-            "Here a higher score does not go with a higher outcome, and recalibration cannot mend "
-            "that. Fit a model on these patients with `phenoloop fit`."
-        )
-    if binary and score[labels == 1].min() >= score[labels == 0].max():
-        raise PhenoloopError(
-            "The scores separate the training patients' outcomes completely, so the factor on the "
-            "weights has no finite estimate. Recalibrate on more patients."
-        )
+    _require_usable(
+        slope, separates=binary and score[labels == 1].min() >= score[labels == 0].max()
+    )
     residuals = labels - fit.score(scaled)
     return replace(
         model,
@@ -112,3 +107,47 @@ def recalibrated(model: Model, score: c2y.Floats, labels: c2y.Floats) -> Model:
         else float(np.sqrt(residuals @ residuals / max(len(score) - 2, 1))),
         calibrated=True,
     )
+
+
+def recalibrated_hazards(
+    model: Model, score: c2y.Floats, death_score: c2y.Floats | None, times: Times, horizon: int
+) -> Model:
+    """A Cox regression on each hazard's score, with a new baseline. The factor for death keeps
+    the usual prior, as few may die."""
+    assert model.survival
+    _require_spread(score)
+    death_intercept = model.survival.death_intercept or 0
+    of_death = np.zeros_like(score) if death_score is None else death_score - death_intercept
+    sums = (score - model.intercept)[:, None], of_death[:, None]
+    fit = fit_hazards(times, horizon, *sums, ridge=score.var() / _UNPENALISED**2)
+    slope, death_slope = float(fit.outcome.weights[0]), float(fit.death_weights[0])
+    order = np.argsort(times.days)
+    highest = np.maximum.accumulate(score[order][::-1])[::-1]
+    highest_at_risk = highest[np.searchsorted(times.days[order], times.days[times.happened])]
+    _require_usable(slope, separates=bool((score[times.happened] == highest_at_risk).all()))
+    inputs = tuple(
+        replace(each, weight=slope * each.weight, death_weight=death_slope * each.death_weight)
+        for each in model.inputs
+    )
+    return replace(model, kind=KIND, intercept=fit.intercept, inputs=inputs, survival=fit.survival)
+
+
+def _require_spread(score: c2y.Floats) -> None:
+    if len(np.unique(score)) < 2:
+        raise PhenoloopError(
+            "The model gives all training patients the same score. Check that this data has its "
+            "codes, with `phenoloop library diagnose`."
+        )
+
+
+def _require_usable(slope: float, *, separates: bool) -> None:
+    if slope <= 0:
+        raise PhenoloopError(
+            "Here a higher score does not go with a higher outcome, and recalibration cannot mend "
+            "that. Fit a model on these patients with `phenoloop fit`."
+        )
+    if separates:
+        raise PhenoloopError(
+            "The scores separate the training patients' outcomes completely, so the factor on the "
+            "weights has no finite estimate. Recalibrate on more patients."
+        )

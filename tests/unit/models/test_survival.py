@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from lifelines.utils import concordance_index
 
+from phenotype_lib.core.errors import PhenoloopError
 from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.criteria import Count
 from phenotype_lib.engine.row_owners import RowOwners
@@ -16,6 +17,7 @@ from phenotype_lib.models.feature_extraction import ModelInputs
 from phenotype_lib.models.model import Input, Model, Survival
 from phenotype_lib.models.survival import Times
 from phenotype_lib.models.training import train
+from phenotype_lib.scoring.recalibration import recalibrated_hazards
 
 # lifelines calls pandas in ways that it deprecates.
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -134,3 +136,38 @@ def test_a_gated_curve_never_steps_on_a_few_patients(episodes):
     [curve] = gated_curves(curves(times, np.zeros(len(days)), 12), Gate())
     shown = [(p["day"], p["at_risk_patients"], p["incidence"]) for p in curve["points"]]
     assert shown == [(2, 200, 0.1), (4, 170, 0.2), (5, 170, 0.2), (6, 170, 0.2)]
+
+
+def foreign_model():
+    """Of `sample`'s patients, with twice the true weights and another baseline."""
+    weights = {"a": (2, 0), "b": (-1, 0.5)}
+    inputs = tuple(
+        Input("concept", name, own, Count.of([f"x:{name}"]), death_weight=of_death)
+        for name, (own, of_death) in weights.items()
+    )
+    return Model("c2y", "time_to_event", -4, inputs, survival=Survival(9, 1.5))
+
+
+def test_a_recalibrated_model_has_lifelines_slope_and_the_local_risks():
+    x, times = sample(6000, tied=False)
+    flags, none, model = x[:, :2] > 0, np.zeros(0, int), foreign_model()
+    features = ModelInputs(pl.DataFrame(x), flags, none, none, x[:, :0], none)
+    score = features.score(model)
+    new = recalibrated_hazards(model, score, features.score(model.of_death), times, 3)
+    frame = pd.DataFrame({"score": score, "days": times.days, "event": times.happened})
+    slope = lifelines.CoxPHFitter().fit(frame, "days", "event").params_["score"]
+    assert [each.weight for each in new.inputs] == pytest.approx([2 * slope, -slope], rel=1e-4)
+    assert new.inputs[1].death_weight == pytest.approx(1, abs=0.1)
+    for rows in (flags[:, 0], flags[:, 1], ~flags.any(axis=1)):
+        observed = Times(times.days[rows], times.event[rows], RowOwners()).incidence(3)
+        assert features.prediction(new)[rows].mean() == pytest.approx(observed, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("score", "cause"),
+    [([1, 1, 1, 1], "same score"), ([0, 2, 1, 3], "does not go"), ([3, 2, 2, 1], "separate")],
+)
+def test_hazards_that_cannot_be_recalibrated_are_refused(score, cause):
+    times = Times(np.array([1.0, 2, 3, 4]), np.array([1, 1, 0, 0]), RowOwners())
+    with pytest.raises(PhenoloopError, match=cause):
+        recalibrated_hazards(foreign_model(), np.array(score, float), None, times, 3)
