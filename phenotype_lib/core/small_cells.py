@@ -1,6 +1,7 @@
 """The one gate that counts pass before they leave the workspace's owner."""
 
 import decimal
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self, TypeVar
 
@@ -55,6 +56,20 @@ class Gate:
             return shown, shown
         least = self.minimum if shown == self.count(self.minimum) else shown - ROUNDING // 2
         return least, shown + ROUNDING // 2 - 1
+
+    def gives_away(self, *splits: Sequence[int]) -> bool:
+        """Whether these splits of one total, shown with it, fit together only with a hidden count
+        at an end of its range. As 20, 20, 20 and hidden, of 30, they can only be 11, 11, 11 and 1.
+
+        >>> Gate().gives_away([11, 11, 11, 1]), Gate().gives_away([11, 11, 12, 1])
+        (True, False)
+        """
+        shown = [*splits, *([sum(counts)] for counts in splits[:1])]
+        ends = [[sum(self.span(n)[end] for n in counts) for counts in shown] for end in (0, 1)]
+        return any(
+            any(map(self.hides, counts)) and (low == min(ends[1]) or high == max(ends[0]))
+            for counts, low, high in zip(shown, *ends, strict=True)
+        )
 
     def share(self, part: int, whole: int) -> float | None:
         """`part / whole` from the rounded counts; None if either side of the split is hidden."""

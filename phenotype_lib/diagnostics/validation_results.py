@@ -62,24 +62,13 @@ def tables_of(stored: StoredValidation, gate: Gate) -> Tables:
 
 
 def _gives_away(stored: StoredValidation, gate: Gate) -> bool:
-    """Whether the groups add up to the total only with a hidden count at an end of its range.
-    Shown as 20, 20, 20 and hidden, of 30 in all, they can only be 11, 11, 11 and 1."""
-    for place, total in enumerate(stored["cells"]):
-        parts: dict[str, list[int]] = {}
-        for each in stored["groups"]:
-            parts.setdefault(each["by"], []).append(each["cells"][place])
-        sums = [(counts, _possible_sum(counts, gate)) for counts in ([total], *parts.values())]
-        least, most = max(low for _, (low, _) in sums), min(high for _, (_, high) in sums)
-        for counts, (low, high) in sums:
-            if any(map(gate.hides, counts)) and (low == most or high == least):
-                return True
-    return False
-
-
-def _possible_sum(counts: list[int], gate: Gate) -> tuple[int, int]:
-    """The least and the most, for a reader who sees them gated."""
-    least, most = zip(*map(gate.span, counts), strict=True)
-    return sum(least), sum(most)
+    splits: dict[str, list[list[int]]] = {}
+    for each in stored["groups"]:
+        splits.setdefault(each["by"], []).append(each["cells"])
+    return any(
+        gate.gives_away(*([cells[place] for cells in split] for split in splits.values()))
+        for place in range(len(stored["cells"]))
+    )
 
 
 def results(workspace: Workspace, entry: Entry, gate: Gate) -> list[ValidationResult]:

@@ -183,6 +183,8 @@ def _outcomes(cohort: Cohort) -> Iterator[_Column]:
         TIME_TO_EVENT: "1 if it was seen, else 0",
     }
     meaning = values.get(cohort.outcome_kind, "Its value. Empty if unknown")
+    if cohort.outcome_kind == BINARY and cohort.spec.exit and cohort.has_follow_up:
+        meaning += ". It counts after the exit too, where follow-up and `event` end"
     description = f"The outcome: {outcome_text(cohort.spec.outcome)}. {meaning}."
     yield _from_cohort(cohort, "outcome", members["label"].alias("outcome"), description)
     if not cohort.has_follow_up:

@@ -65,7 +65,9 @@ def incidence(
     known = [name for name in STRATA if name == "year" or (pieces[name] != UNKNOWN).any()]
     groupings = [[name for name in STRATA if name in by]] if by else [[name] for name in known]
     rows = list(_rates(pieces, [], gate))
-    if rows[0]["patients"] is not None:  # or the number of strata would count them
+    events = (pieces.group_by(keys).agg(pl.sum("events"))["events"].to_list() for keys in groupings)
+    # The number of strata would count a few patients.
+    if rows[0]["patients"] is not None and not gate.gives_away(*events):
         rows += [rate for keys in groupings for rate in _rates(pieces, keys, gate)]
     days = built.spec.outcome and built.spec.outcome.days
     notes = [

@@ -94,6 +94,10 @@ class _Group:
             name=self.name, patients=patients, members=self.count(np.ones(size, bool), gate)
         )
 
+    def gives_away(self, gate: Gate) -> bool:
+        sizes = (self.members.group_by(f"{by} band").len()["len"].to_list() for by in BANDS)
+        return gate.gives_away(*sizes)
+
     def share(self, having: Flags, gate: Gate) -> TableOneCell:
         gate = gate.within(self.owners.total(len(having)))
         count = self.count(having, gate)
@@ -176,13 +180,14 @@ def _rows(
 ) -> Iterator[tuple[str, str, list[TableOneCell]]]:
     # The levels that a few patients have would describe them.
     large = [group for group in groups if group.column(gate)["patients"]]
+    has_levels = not any(group.gives_away(gate) for group in large)
     for by, levels in (("age", AGE_BANDS), ("sex", SEXES)):
         found = {level for group in large for level in group.members[f"{by} band"].unique()}
         if found <= {UNKNOWN}:
             continue
         if by == "age":
             yield "Age", MEAN, [group.age(gate) for group in groups]
-        for level in filter(found.__contains__, levels):
+        for level in filter(found.__contains__, levels) if has_levels else ():
             is_level = pl.col(f"{by} band") == level
             yield by.title(), level, [each.share(each.holds(is_level), gate) for each in groups]
     for place, each in enumerate(inputs):

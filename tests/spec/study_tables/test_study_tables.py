@@ -250,7 +250,9 @@ def test_a_time_to_event_has_all_three_tables(stocked, members):
     assert "by day 365" in made.dictionary.filter(column="probability")["description"].item()
     assert cli.json("incidence timed")["rows"] == cli.json("incidence psych")["rows"]
     assert cli.json("table1 timed")["compared"] == ["With outcome", "No outcome seen"]
-    assert "binary or numeric" in cli.error("recalibrate timed --cohort timed")
+    cli.json("recalibrate timed --cohort timed")
+    again = cli.json("library card timed@draft")
+    assert (again["kind"], again["outcome"]) == ("recalibrated", "time_to_event")
 
 
 def test_the_manuals_example_of_incidence_may_outlast_the_data(stocked):
@@ -280,3 +282,17 @@ def test_the_bands_of_a_few_patients_are_not_named(stocked, members):
     exact, gated = (table_one(stocked, "oldest", gate=gate) for gate in (EXACT, Gate(30)))
     assert {row["characteristic"] for row in exact["rows"]} == {"Age", "Sex", "Concept"}
     assert {row["characteristic"] for row in gated["rows"]} == {"Concept"}
+
+
+@pytest.mark.parametrize(("third", "shown"), [(11, False), (12, True)])
+def test_strata_are_left_out_where_their_sum_would_give_a_small_count(workspace, third, shown):
+    """Shown as 20, 20, 20 and hidden, of 30, they can only be 11, 11, 11 and 1."""
+    born = np.repeat([1995, 1980, 1960, 1930], [11, 11, third, 1])
+    people = pl.DataFrame({"birth_date": [f"{year}-06-01" for year in born]})
+    people = people.with_row_index("patient_id").cast(pl.String)
+    days = pl.DataFrame({"date": ["2020-01-01", "2020-02-01"], "code": ["x:visit", "x:fall"]})
+    make_dataset(workspace, people.select("patient_id").join(days, how="cross"), patients=people)
+    outcome = {"codes": ["x:fall"], "days": [1, None], "type": "time_to_event", "horizon": 30}
+    make_cohort(workspace, index={"first": ["x:visit"]}, prior_observation=0, outcome=outcome)
+    assert ("80 and over" in rows_of(table_one(workspace, "psych", gate=Gate()))) == shown
+    assert (len(incidence(workspace, "psych", gate=Gate())["rows"]) > 1) == shown
