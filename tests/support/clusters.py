@@ -3,6 +3,7 @@
 import contextlib
 import json
 import secrets
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import botocore.config
 import botocore.session
 import httpx
 
+from phenotype_lib.vocabulary.package import cache_folder
 from tests.support.network import PATIENCE, private_network
 from tests.support.postgres import postgres
 from tests.support.servers import issue_certificate, program, running
@@ -85,11 +87,23 @@ class Site:
             "HOME": "/root",
             "PHENOLOOP_WORKSPACE": f"/root/workspace-of-{name}",
         }
-        return self.network.machine(
+        machine = self.network.machine(
             name,
             mounts={ROOT: ROOT, "/tls": self.tls} | dict(mounts),
             environment=usual | self.settings | environment,
         )
+        lend_vocabularies(machine)
+        return machine
+
+
+def lend_vocabularies(machine):
+    """Those that this process has parsed. Each machine would spend seconds on doing it again."""
+    theirs = machine.root / machine.environment["HOME"].lstrip("/") / ".cache" / "phenoloop"
+    theirs.mkdir(parents=True)
+    for file in cache_folder().glob("*.parquet"):
+        shutil.copyfile(file, theirs / file.name)
+    for folder in (theirs.parent, theirs):
+        shutil.chown(folder, machine.user)
 
 
 @contextlib.contextmanager

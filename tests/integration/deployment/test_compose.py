@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from polars.testing import assert_frame_equal
 
-from tests.support.clusters import ROOT, TOOLS, api_client
+from tests.support.clusters import ROOT, TOOLS, api_client, lend_vocabularies
 from tests.support.image import Image
 from tests.support.network import PATIENCE, private_network
 from tests.support.pipelines import Hospital
@@ -71,6 +71,7 @@ class Project:
             self.machines[own] = self.image.container(
                 own, address=address, mounts=mounts, environment=service["environment"]
             )
+            lend_vocabularies(self.machines[own])
             self._run(own, service)
 
     def _run(self, name, service):
@@ -116,6 +117,10 @@ def test_the_services_run_a_pipeline_and_a_session_as_one_machine_does(cli, tmp_
     cli.json("backup", hospital.folder / "backup")
     hospital.deliver_the_rest()
     hospital.pipeline()
+    local.ingest(hospital.incoming, name="hospital", append=True)
+    local.build(hospital.cohort)
+    expected = local.apply("psych").predictions
+    proposal = local.curate("psych").decide(START)["proposal"]
 
     variables, tls = variables_in(tmp_path), tmp_path / "tls"
     issue = [ROOT / "infra" / "issue-certificate", tmp_path / "authority", tls, NAMES]
@@ -151,11 +156,8 @@ def test_the_services_run_a_pipeline_and_a_session_as_one_machine_does(cli, tmp_
             name for name, process in project.processes.items() if process.poll() is not None
         ] == []
 
-    local.ingest(hospital.incoming, name="hospital", append=True)
-    local.build(hospital.cohort)
-    expected = local.apply("psych").predictions
     assert_frame_equal(hospital.output("predictions"), expected.sort("patient_id"))
-    assert view["proposal"]["subject"] == local.curate("psych").decide(START)["proposal"]["subject"]
+    assert view["proposal"]["subject"] == proposal["subject"]
 
 
 def test_one_service_builds_the_image_and_it_alone_has_a_port(tmp_path):

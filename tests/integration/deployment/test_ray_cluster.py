@@ -44,7 +44,7 @@ class Cluster:
     """Its head has no processors to offer, so every task runs on a worker."""
 
     def __init__(self, site, local, data):
-        self.site, self.local, self.data = site, local, data
+        self.site = site
         self.token = credentials.create_token(local.workspace, "cleo", label="t", user="cleo")[1]
         Command(local.workspace).json("backup", data / "backup")
         self.head = site.machine("head", **NODE)
@@ -99,6 +99,7 @@ def test_results_equal_a_local_runs_though_one_worker_is_killed_and_one_cut_off(
     local = hospital.approve_model(cli.workspace)
     add_staff(cli.workspace)
     CONCEPTS.write_csv(hospital.folder / "truth.csv")
+    proposal = local.curate("psych").decide(START)["proposal"]
     with ThreadPoolExecutor(1) as pool, new_site(tmp_path) as site:
         cluster = Cluster(site, local, hospital.folder)
         desk = cluster.desk
@@ -131,7 +132,7 @@ def test_results_equal_a_local_runs_though_one_worker_is_killed_and_one_cut_off(
             with desk.entered():
                 assert len(session.log()) == 1
 
-    assert view["proposal"] == local.curate("psych").decide(START)["proposal"]
+    assert view["proposal"] == proposal
     timeless = pl.exclude("ms_per_proposal")
     assert_frame_equal(
         pl.read_parquet(hospital.folder / "figures.parquet").select(timeless),
