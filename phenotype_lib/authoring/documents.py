@@ -8,11 +8,12 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from phenotype_lib.accounts import ForbiddenError
+from phenotype_lib.authoring.patterns import with_patterns
 from phenotype_lib.core.codes import expand
 from phenotype_lib.core.errors import DocumentError, NotFoundError, PhenoloopError
 from phenotype_lib.core.records import Countless
 from phenotype_lib.criteria import CohortDefinition, Group
+from phenotype_lib.criteria.leaks import sees_future
 from phenotype_lib.criteria.wording import plain_outline
 from phenotype_lib.criteria.writer import document_of, yaml_text
 from phenotype_lib.disclosure.readers import Reader
@@ -78,41 +79,19 @@ def open_entry(workspace: Workspace, ref: str, reader: Reader) -> EditorDocument
         raise PhenoloopError(f"{entry.ref} is a model, which is fitted and not written.")
     about = {"notes": entry.provenance.notes, "references": list(entry.provenance.references)}
     document: dict[str, object] = {"name": entry.name}
-    document |= document_of(entry.definition, lookup_in(workspace))
-    if withheld := reader.withheld_codes(stored):
-        document = {key: _unlisted(value, withheld, stored) for key, value in document.items()}
+    keys = document_of(entry.definition, lookup_in(workspace))
+    document |= with_patterns(workspace, keys, stored, reader.withheld_codes(stored))
     document |= {key: value for key, value in about.items() if value}
     opened = Opened(ref=entry.ref, hash=base_hash(workspace, stored))
     return EditorDocument(kind=entry.kind, definition=document, opened=opened)
-
-
-def _unlisted(value: object, withheld: set[str], entry: Entry) -> object:
-    """With patterns in place of the withheld codes that they gave: a stand-in would be saved."""
-    if isinstance(value, dict):
-        return {key: _unlisted(each, withheld, entry) for key, each in value.items()}
-    items = value if isinstance(value, list) else [value]
-    codes = [each for each in items if isinstance(each, str)]
-    if withheld.isdisjoint(codes):
-        return [_unlisted(each, withheld, entry) for each in value] if value is items else value
-    patterns, matched = [], set[str]()
-    for pattern in entry.provenance.patterns:
-        matches = set(expand([pattern], codes_of(entry.definition)).codes)
-        if matches & withheld and matches.issubset(codes):
-            patterns.append(pattern)
-            matched |= matches
-    if withheld.intersection(codes) - matched:
-        raise ForbiddenError(
-            f"{entry.ref} lists a local code that only a few patients have. "
-            "Opening it needs the patient-level permission."
-        )
-    return [*patterns, *(code for code in codes if code not in matched)]
 
 
 def open_file(workspace: Workspace, name: str, content: bytes) -> EditorDocument:
     """An ATLAS cohort if the name ends in .json, and otherwise YAML, which is not checked."""
     if name.lower().endswith(".json"):
         document: dict[str, object] = {"name": Path(name).stem}
-        document |= document_of(_atlas_cohort(workspace, name, content))
+        cohort = _atlas_cohort(workspace, name, content)
+        document |= document_of(replace(cohort, allow_future=sees_future(cohort)))
         document.pop("features", None)  # ATLAS has none, so the usual ones serve
     elif isinstance(value := parse_yaml(content, name), dict):
         document = value

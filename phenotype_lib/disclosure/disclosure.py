@@ -13,10 +13,11 @@ from typing_extensions import TypedDict
 from phenotype_lib.core.codes import SYSTEMS, expand, is_pattern, system_of
 from phenotype_lib.core.records import Counted
 from phenotype_lib.core.text import counted, some
+from phenotype_lib.criteria import counts_in
 from phenotype_lib.disclosure.releases import WHOLE, read_releases
 from phenotype_lib.disclosure.texts import EXPERTS_ANSWER, Text, family_of, text_id, with_texts
 from phenotype_lib.library.catalogue import all_drafts, all_versions
-from phenotype_lib.library.definitions import own_codes, parts_in
+from phenotype_lib.library.definitions import criteria_of, own_codes, parts_in
 from phenotype_lib.library.entries import Entry
 from phenotype_lib.library.provenance import EXCLUDED, LISTED, Baseline, Provenance
 from phenotype_lib.library.wildcards import KnownCodes
@@ -254,9 +255,14 @@ def all_codes(entry: Entry) -> Sequence[str]:
 
 
 def held_codes(entry: Entry) -> Sequence[str]:
-    """Also those of a model's index and outcome."""
-    if not (model := _model(entry)):
+    """Also those of a model's index and outcome, and those that narrow a rule's events."""
+    if entry.kind == "concept":
         return entry.codes
+    if not (model := _model(entry)):
+        counts = (count for each in criteria_of(entry.definition) for count in counts_in(each))
+        events = (count.events for count in counts)
+        narrowing = (code for each in events for code in (*each.without, *(each.source or ())))
+        return sorted({*entry.codes, *narrowing})
     asked = (code for code in model.setting.codes if not is_pattern(code))
     return sorted({*model.codes, *asked})
 

@@ -11,6 +11,7 @@ from phenotype_lib.interchange.writing import ExportedEntry, ExportedFile
 from phenotype_lib.library.concept_files import concepts_in, refuse_faults
 from phenotype_lib.library.list_columns import read_list
 from phenotype_lib.tables import csv_text
+from phenotype_lib.tables.folder import without_endings
 
 
 def read_codelist(context: ImportContext) -> None:
@@ -32,7 +33,7 @@ def read_codelist(context: ImportContext) -> None:
             "read as the US modification, and those that it lacks are named."
         )
     if "concept" not in rows.columns:
-        rows = rows.with_columns(concept=pl.lit(options.name or path.name.partition(".")[0]))
+        rows = rows.with_columns(concept=pl.lit(options.name or without_endings(path.name)))
     concepts = concepts_in(rows, path, system=options.system, children=options.children)
     if not options.partial:
         refuse_faults(concepts, path, " Or pass --partial to import the other rows.")

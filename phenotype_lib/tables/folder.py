@@ -16,7 +16,9 @@ from phenotype_lib.tables.table import filled
 from phenotype_lib.workspace import Workspace
 
 _TEXTS = (".txt", ".txt.gz")
-_ENDINGS = re.compile(r"(\.(csv|tsv|txt|rrf|parquet|xls[xm]?|sas7bdat|xpt|dta|ndjson|jsonl|gz))+$")
+_ENDINGS = re.compile(
+    r"(\.(csv|tsv|txt|rrf|parquet|xls[xm]?|sas7bdat|xpt|dta|ndjson|jsonl|gz))+$", re.I
+)
 
 
 def stem(path: Path) -> str:
@@ -24,7 +26,15 @@ def stem(path: Path) -> str:
 
 
 def _stem(name: str) -> str:
-    return _ENDINGS.sub("", name.lower())
+    return without_endings(name).lower()
+
+
+def without_endings(name: str) -> str:
+    """
+    >>> without_endings("Diabetes v1.2.CSV.gz")
+    'Diabetes v1.2'
+    """
+    return _ENDINGS.sub("", name)
 
 
 def natural_order(path: Path) -> str:

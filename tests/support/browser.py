@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 from urllib.parse import urlsplit
 
 import pytest
@@ -12,6 +13,8 @@ from tests.support.servers import program
 LAPTOP = {"width": 1366, "height": 820}
 TABLET = {"width": 768, "height": 1024}
 PHONE = {"width": 390, "height": 844}
+UNWRITTEN = re.compile(r"\b(undefined|null|NaN|object Object)\b")
+"""What a page reads where a script had no value to write."""
 OFFLINE = [
     "--disable-gpu",
     "--disable-quic",

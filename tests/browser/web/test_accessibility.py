@@ -10,13 +10,14 @@ from playwright.sync_api import expect
 from phenotype_lib import Phenoloop, review, scoring
 from phenotype_lib.accounts import users
 from phenotype_lib.cohort import open_cohort
+from phenotype_lib.models.fitting import fit
 from phenotype_lib.publishing import publish
 from phenotype_lib.runs.recorder import recording
 from phenotype_lib.runs.report import cohort_figures
 from phenotype_lib.runs.report_records import LoadRow
 from phenotype_services.web.pages import PAGES, STATIC
 from tests.support.accessibility import faults_of
-from tests.support.browser import PHONE
+from tests.support.browser import PHONE, UNWRITTEN
 from tests.support.library import built_here, defined, drafted
 from tests.support.pipelines import fall_due
 from tests.support.service import ApiSession, add_staff, ok, serving
@@ -29,14 +30,18 @@ FULL = {
     "elicit": {"/elicit/{elicitation}": "of 10 answered"},
     "editor": {"/editor": "Chronic condition", "/editor/treated": "patients in hospital"},
     "queue": {"/review": LONG},
-    "review": {"/review/{long}": "of 400 in the cohort", "/review/treated": "No other does"},
+    "review": {
+        "/review/{long}": "of 400 in the cohort",
+        "/review/treated": "Gained without it",
+        "/review/refitted": "Sex female",
+    },
     "library": {"/library": LONG},
     "entry": {
         "/library/anxiety": "By year",
         "/library/psych": "Odds ratio",
         "/library/treated": "Step by step",
     },
-    "compare": {"/compare?to=treated@draft": "No other does"},
+    "compare": {"/compare?to=treated@draft": "Gained without it"},
     "build": {"/builds/{built}": "Curate a concept", "/builds/{failed}": "no event has"},
     "data": {"/data": "Events by month"},
     "charts": {"/charts/{review}": "does this patient have"},
@@ -68,6 +73,7 @@ def add_entries(workspace):
     review.submit(workspace, LONG, user="ann")
     labels = pl.DataFrame({"patient_id": [f"p{n}" for n in range(400)], "label": [0, 1] * 200})
     Phenoloop(workspace.root).validate("anxiety", reference=labels)
+    fit(workspace, cohort="psych", name="refitted", user="ann")
     defined(workspace, "nobody", include=[{"codes": ["x:typo"]}])
     defined(workspace, "treated", include=[{"sex": "female"}])
     twice = {"codes": ["ICD9CM:250*"], "min_count": 2, "days": [-90, 0]}
@@ -126,6 +132,7 @@ def test_a_full_page(service, made, visit, name):
             folded.click()
         assert page.locator("body").get_attribute("data-page") == name
         assert page.locator("b").count() == 0, "a user's text became markup"
+        assert name == "docs" or not UNWRITTEN.search(page.inner_text("main"))
         faults += faults_of(page, f"full {address}")
         for button in OPENED.get(address, ()):
             page.get_by_role("button", name=button).click()

@@ -1,5 +1,7 @@
 """Pages that are out of date, requests that fail, and runs that are late."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -46,10 +48,12 @@ def test_the_audit_trail_reads_as_words(service, visit):
     released(service.workspace, "worry", ["ICD9CM:300.00"])
     with service.workspace.db.begin() as db:
         audit.record(db, "ada", "apply", "psych", used=["a@1", "b@2"], chosen={"as_of": "2020"})
+        audit.record(db, "ada", "preview cohort", "ward", definition="ab" * 32)
     ok(service.browser("vera").post("/sign-out"))
     page = visit(service, "adam", "/admin")
     for row in (
         "vera Signed out",
+        re.compile("ada Counted a cohort ward Definition: abababababab$"),
         "bob Approved worry@1",
         "Used: a@1, b@2 · Chosen: (As of: 2020)",
     ):

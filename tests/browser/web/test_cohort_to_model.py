@@ -6,9 +6,9 @@ from playwright.sync_api import expect
 
 from phenotype_lib import library, review
 from phenotype_lib.workspace import Workspace, locks
-from tests.support.cohorts import CONDITIONS, hospital_tables
+from tests.support.cohorts import CONDITIONS, hospital_tables, make_cohort
 from tests.support.events import make_dataset
-from tests.support.library import defined, released
+from tests.support.library import defined, drafted, released
 from tests.support.service import add_staff, serving
 
 
@@ -39,6 +39,25 @@ def test_the_templates_suit_the_dataset_that_is_chosen(service, visit):
     expect(page.locator(".outline")).to_contain_text("any inpatient visit")
     expect(page.locator(".outline")).not_to_contain_text("death")
     expect(page.get_by_label("Dataset")).to_have_value("hospital")
+
+
+def test_a_concept_from_another_tab_is_there_on_coming_back(service, visit):
+    make_cohort(service.workspace, name="billed", dataset="claims")
+    make_cohort(service.workspace, name="seen")
+    page = visit(service, "carl", "/editor")
+    page.get_by_label("Dataset").select_option("hospital")
+    page.get_by_role("button", name="Adults who start a drug").click()
+    what = page.get_by_role("combobox", name="What")
+    what.fill("anx")
+    expect(page.get_by_role("option", name="library concept")).to_be_visible()
+    what.fill("")
+    with page.context.expect_page() as opened:
+        click(page, "Curate a new concept", "link")
+    expect(opened.value.get_by_label("Cohort", exact=True)).not_to_have_value("billed")
+    drafted(service.workspace, "sugar", CONDITIONS["diabetes"])
+    opened.value.close()
+    what.press_sequentially("sugar\n")
+    expect(page.locator(".chips")).to_contain_text("RxNorm:6809")
 
 
 def test_from_a_draft_that_came_back_to_a_model(service, visit):
@@ -80,6 +99,10 @@ def test_from_a_draft_that_came_back_to_a_model(service, visit):
     expect(page.locator(".figures")).to_contain_text(f"Patients{patients}With the outcome")
     assert "older" in page.get_by_role("link", name="Curate a concept").get_attribute("href")
     click(page, "Fit a model")
+    click(page, "None")
+    click(page, "Fit")
+    expect(page.get_by_text("Tick at least one concept.")).to_be_visible()
+    page.get_by_role("checkbox", name="anxiety").check()
     click(page, "Fit")
     expect(page.get_by_role("heading", level=1)).to_have_text("older/treated model Draft")
     assert "anxiety@1" in library.get(workspace, "older/treated model@draft").provenance.uses

@@ -63,7 +63,7 @@ def test_a_clinician_goes_from_a_template_to_a_draft_in_review(service, visit):
     expect(what).to_contain_text("Choose a concept, or some codes.")
     what.get_by_role("combobox").fill("anxiety")
     page.keyboard.press("Enter")
-    expect(what.get_by_role("link", name="anxiety@1")).to_be_visible()
+    expect(what.get_by_role("link", name="anxiety@1")).to_be_focused()
 
     age = page.get_by_label("Age, from")
     age.fill("4o")

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 
 import polars as pl
 import pytest
@@ -16,7 +17,7 @@ from phenotype_lib.runs.report import cohort_figures
 from phenotype_lib.runs.report_records import LoadRow
 from phenotype_lib.session import log
 from phenotype_lib.workspace import Workspace
-from tests.support.accessibility import UNWRITTEN
+from tests.support.browser import UNWRITTEN
 from tests.support.cohorts import make_cohort
 from tests.support.identity import identity_provider, use_provider
 from tests.support.service import ApiSession, add_staff, ok, serving
@@ -94,11 +95,14 @@ def test_a_suggested_seed_starts_a_concept(service, visit):
 def test_a_file_is_imported_approved_fitted_downloaded_and_deprecated(service, visit):
     curator = visit(service, "carl", "/library")
     curator.get_by_role("button", name="Import").click()
-    file = {"name": "my list.csv", "mimeType": "text/csv", "buffer": b"code\n401.9\n272.4\n"}
+    file = {"name": "my list", "mimeType": "text/csv", "buffer": b"code\n401.9\n272.4\n"}
     curator.get_by_label("File", exact=True).set_input_files(file)
     curator.get_by_label("Code system").fill("ICD9CM")
     curator.keyboard.press("Enter")
-    expect(curator.get_by_role("heading", level=1)).to_have_text("my list Draft")
+    expect(curator.locator("dialog .notice")).to_have_text(re.compile("^The file's name must end"))
+    curator.get_by_label("File", exact=True).set_input_files(file | {"name": "my v1.2 list.csv"})
+    curator.get_by_label("Code system").press("Enter")
+    expect(curator.get_by_role("heading", level=1)).to_have_text("my v1.2 list Draft")
 
     approver = visit(service, "anna", curator.url)
     approver.get_by_role("button", name="Approve").click()
@@ -115,7 +119,7 @@ def test_a_file_is_imported_approved_fitted_downloaded_and_deprecated(service, v
     curator.get_by_role("button", name="Fit", exact=True).click()
     expect(curator.get_by_text("What changed since psych@1")).to_be_visible()
     expect(curator.get_by_text("Score rises for")).to_be_visible()
-    assert "my list@1" in library.get(service.workspace, "psych@draft").provenance.uses
+    assert "my v1.2 list@1" in library.get(service.workspace, "psych@draft").provenance.uses
 
     approver.reload()
     approver.get_by_role("button", name="Deprecate").click()

@@ -12,6 +12,7 @@ from polars.testing import assert_frame_equal
 
 from phenotype_lib.authoring import documents
 from phenotype_lib.authoring.counting import count_cohort, read_definition
+from phenotype_lib.criteria.leaks import sees_future
 from phenotype_lib.workspace import Workspace
 from tests.conftest import Command
 from tests.support import peers
@@ -143,6 +144,7 @@ def test_an_atlas_file_in_the_editor_counts_what_it_generates(site, tmp_path, nu
     for document in (keys, keys | outcome):
         assert documents.check(cli.workspace, "cohort", document)["mistake"] is None
     spec = read_definition(cli.workspace, keys | {"dataset": "eunomia"})
+    assert spec.allow_future == sees_future(spec)
     found = count_cohort(cli.workspace, spec, user="carl")
     rows = generated(cli, tmp_path / "out", file)
     assert found["patients"] == rows["subject_id"].n_unique() > 0

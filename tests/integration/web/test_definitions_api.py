@@ -216,3 +216,22 @@ def test_json_that_is_no_definition_is_refused(service, value):
     carl, headers = service.client("carl"), {"Content-Type": "application/json"}
     answer = carl.post("/api/v1/definition-checks", content=body, headers=headers)
     assert "nested too deep, or holds half" in refusal(answer, 422)
+
+
+def test_a_pattern_is_opened_as_written_until_it_matches_more(service):
+    carl, head = service.client("carl"), "patient_id | date | code\n"
+    rule = {
+        "any": [{"codes": ["ICD9CM:250*", "ICD9CM:250.0*", "ICD9CM:311"]}, {"codes": ["CPT4:99*"]}]
+    }
+    make_dataset(service.workspace, head + "a | 2020-01-01 | CPT4:99213", name="billed")
+    ok(save(carl, {"kind": "rule", "definition": rule}, name="patterns"))
+
+    def lists():
+        opened = ok(carl.get("/api/v1/definitions/patterns"))
+        assert ok(save(carl, opened))["hash"] == version
+        return sorted(each["codes"] for each in opened["definition"]["any"])
+
+    version = library.get_draft(service.workspace, "patterns").hash
+    assert lists() == [["CPT4:99*"], ["ICD9CM:250*", "ICD9CM:311"]]
+    make_dataset(service.workspace, head + "b | 2020-01-01 | CPT4:99214", name="billed later")
+    assert lists() == [["CPT4:99213"], ["ICD9CM:250*", "ICD9CM:311"]]

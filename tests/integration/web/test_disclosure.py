@@ -204,3 +204,13 @@ def test_a_datasets_own_names_are_for_curators(service, by_pattern, name, names)
     asked = {"code": ["ward:Smi", "ward:Smith"]}
     found = ok(service.client(name).get("/api/v1/vocabulary/names", params=asked))["names"]
     assert [each["name"] for each in found] == names
+
+
+@pytest.mark.parametrize("key", ["without", "source_codes"])
+def test_a_rare_code_that_only_narrows_a_rule_is_withheld_too(service, by_pattern, key):
+    carl, rule = service.client("carl"), {"name": key, "codes": ["ICD9CM:311"], key: ["ward:S*"]}
+    ok(carl.post("/api/v1/definitions", json={"kind": "rule", "definition": rule}))
+    shown = carl.get(f"/api/v1/library/{key}@draft").text
+    assert "ward:[withheld 1]" in shown and "Smith" not in shown
+    assert "Smith" not in carl.get(f"/api/v1/definitions/{key}").text
+    assert "local code" in str(ok(carl.get(f"/api/v1/library/{key}@draft/preview"))["held_back"])

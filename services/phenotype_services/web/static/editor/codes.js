@@ -16,7 +16,7 @@ const NO_CODES = "none";
 const HAS_FAMILIES = /^ICD(9|10)/;
 const WRITTEN = /^[A-Za-z]\w*:\S/;
 
-let library; // read again when the user comes back, perhaps with a new concept
+let library; // read again for each new search, since another tab may have added a concept
 addEventListener("focus", () => (library = null));
 
 async function conceptsLike(typed) {
@@ -59,6 +59,10 @@ function chip(content, what, remove) {
   return h("li.chip", h("span", content), removeButton(what, remove));
 }
 
+function onDataset({ currentTarget: link }) {
+  if (counting.name) link.href = path`/?dataset=${counting.name}`;
+}
+
 /** With a `holder`, the rule may have a `concept` in place of its codes. */
 function codePicker(value, set, label, holder) {
   const rule = holder?.object ?? {};
@@ -75,10 +79,13 @@ function codePicker(value, set, label, holder) {
       (await Promise.all([takesConcept() ? conceptsLike(typed) : [], codesLike(typed)])).flat(),
     choose,
   }).element;
+  search.addEventListener("beforeinput", ({ target }) => {
+    if (!target.value || target.selectionEnd - target.selectionStart === target.value.length) library = null;
+  });
   const curate = h(
-    "a.small",
-    { href: "/", target: "_blank" },
-    "Curate a new concept (opens a new tab)",
+    "p.muted.small",
+    h("a", { href: "/", target: "_blank", onclick: onDataset }, "Curate a new concept"),
+    " in another tab, then search for its name here.",
   );
   const element = h(".stack.tight", chips, search, holder && curate);
 
@@ -102,7 +109,9 @@ function codePicker(value, set, label, holder) {
     make();
     isEmptyOnPurpose = false;
     draw();
-    if (isHere) focusIn(element);
+    // Not on its button, which a second Enter would press
+    if (isHere && rule.concept) chips.querySelector("a").focus();
+    else if (isHere) focusIn(element);
     announce(element);
   }
 

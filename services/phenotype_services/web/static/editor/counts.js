@@ -21,8 +21,8 @@ export function preview(kind, definition, dataset, needsIndex) {
 export function counts({ patients, episodes, outcome, attrition: steps, criteria, notes }, kind) {
   const columns = [
     ["Rule", ({ key, text }) => [key.startsWith("exclude") && "Exclude: ", inWords(text)], "sentence"],
-    ["Removes", (rule) => count(rule.removed_patients), "number"],
-    ["No other does", (rule) => count(rule.only_patients), "number"],
+    ["Removes alone", (rule) => count(rule.removed_patients), "number"],
+    ["Gained without it", (rule) => count(rule.only_patients), "number"],
   ];
   return [
     figures(

@@ -190,7 +190,7 @@ const SECTIONS = {
   },
 };
 
-const LEADS = { "What follows": "To fit a model on this cohort, give it an outcome." };
+const LEADS = { "What follows": "A model can be fitted only on a cohort that has an outcome." };
 
 export function definitionForm(kind, definition) {
   const section = (title, fields, elsewhere) => {

@@ -50,14 +50,19 @@ function askToFit(entries, concepts, cohorts, preferred) {
   const suggest = () => (name.control.placeholder = usualName(picker.value));
   const picker = cohortPicker(cohorts, preferred, { name: "cohort", onchange: suggest });
   suggest();
+  const choices = h(".stack.tight.scrolls.choices-of-many", concepts.map(choice));
+  const tickAll = (label, checked) => {
+    const onclick = () => choices.querySelectorAll("input").forEach((box) => (box.checked = checked));
+    return h("button.small.quiet", { type: "button", onclick }, label);
+  };
   dialog(
     { title: "Fit a model", confirm: "Fit", submit },
     h("label", "Cohort", picker),
     h(
       ".stack.tight",
       { role: "group", "aria-label": "Concepts" },
-      h("strong", "Concepts"),
-      h(".stack.tight.scrolls.choices-of-many", concepts.map(choice)),
+      h(".row", h("strong.grow", "Concepts"), tickAll("All", true), tickAll("None", false)),
+      choices,
     ),
     name,
   );

@@ -133,7 +133,7 @@ function performance(model) {
       ],
     ),
     h(
-      ".halves",
+      ".halves.broad",
       lineChart({
         title: "Observed against predicted",
         points: calibration

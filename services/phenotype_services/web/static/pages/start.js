@@ -42,8 +42,11 @@ export default async function show(main) {
     );
   };
   const names = cohorts.map(({ name }) => name);
-  const asked = new URLSearchParams(location.search).get("cohort");
-  const first = [asked, sessions[0]?.cohort].find((name) => names.includes(name)) ?? names[0];
+  const asked = new URLSearchParams(location.search);
+  const onDataset = cohorts.filter(({ dataset }) => dataset === asked.get("dataset"));
+  const offered = onDataset.length ? onDataset.map(({ name }) => name) : names;
+  const wanted = [asked.get("cohort"), sessions[0]?.cohort];
+  const first = wanted.find((name) => offered.includes(name)) ?? offered[0];
   const picker = select(
     { "aria-label": "Cohort", onchange: ({ target }) => choose(target.value) },
     names.map((name) => [name, name]),

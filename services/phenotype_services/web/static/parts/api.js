@@ -3,6 +3,8 @@
 export const ROLES = ["viewer", "curator", "approver", "admin"];
 // Of no use without a terminal. A missing vocabulary has no other remedy, so that hint stays.
 const COMMAND_HINT = /(?<=[.?]) [^.?]*`phenoloop (?!vocab )[^`]*`[^.]*\./g;
+// Where in a request a mistake is, before a sentence that says so itself
+const PLACE = /^(body|query)\.[\w.]+: (?=The |An? )/;
 const PATIENCE_MS = 120_000;
 
 export const me = {};
@@ -54,7 +56,7 @@ export async function send(method, address, body) {
   if (response.status === 403 && (await hasNewCookie(address))) return send(method, address, body);
   throw failure(
     response.status,
-    answer?.error?.replace(COMMAND_HINT, "") ?? `The request was refused (${response.status}).`,
+    answer?.error?.replace(COMMAND_HINT, "").replace(PLACE, "") ?? `The request was refused (${response.status}).`,
     answer,
   );
 }

@@ -39,6 +39,17 @@ const DEEDS = {
   "workspace.backup": "Made a backup",
   "workspace.restore": "Restored a backup",
   "workspace.cleanup": "Cleaned up",
+  "preview cohort": "Counted a cohort",
+  "build cohort": "Asked for a build",
+  "cancel build": "Cancelled a build",
+  generate: "Generated cohorts",
+  "export analysis table": "Exported an analysis table",
+  "draw charts": "Drew charts to review",
+  "draw disagreements": "Drew charts that disagree",
+  "read chart": "Read a chart",
+  "judge chart": "Judged a chart",
+  "take verdict back": "Took a verdict back",
+  "finish chart review": "Finished a chart review",
   "run.start": "Started a run",
   "schedule.add": "Scheduled a pipeline",
   "schedule.remove": "Ended a schedule",
@@ -53,17 +64,17 @@ function deed(action) {
   return DEEDS[action] ?? words(action.replace(".", ": "));
 }
 
-function inWords(value, key) {
+function inWords(value) {
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (Array.isArray(value)) return value.map(inWords).join(", ");
   if (value instanceof Object) return `(${pairs(value).join(", ")})`;
-  return /hash|fingerprint/.test(key) ? String(value).slice(0, 12) : value;
+  return /^[0-9a-f]{32,}$/.test(value) ? value.slice(0, 12) : value;
 }
 
 function pairs(detail) {
   return Object.entries(detail)
     .filter(([, value]) => value !== null && value.length !== 0)
-    .map(([key, value]) => `${words(key)}: ${inWords(value, key)}`);
+    .map(([key, value]) => `${words(key)}: ${inWords(value)}`);
 }
 
 export async function auditTrail() {
