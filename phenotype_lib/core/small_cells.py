@@ -72,11 +72,16 @@ class Gate:
         )
 
     def share(self, part: int, whole: int) -> float | None:
-        """`part / whole` from the rounded counts; None if either side of the split is hidden."""
+        """`part / whole` from the rounded counts; None if either side of the split is hidden, or if
+        rounding would turn some into all.
+
+        >>> Gate().share(12, 24), Gate().share(24, 24)
+        (None, 1.0)
+        """
         top, bottom = self.count(part), self.count(whole)
         if top is None or not bottom or self.hides(whole - part):
             return None
-        return top / bottom
+        return None if top == bottom and part != whole else top / bottom
 
     def figure(self, value: float | None) -> float | None:
         """To two significant digits: more would let exact counts be worked out."""
