@@ -62,8 +62,8 @@ def test_a_review_says_what_changed_and_what_became_of_it(service, visit):
     edit(space, "sad", user="carl", add=[code], reason="The usual code")
     page.reload()
     expect(page.get_by_text("Once approved, it is version 2")).to_be_visible()
-    expect(page.get_by_text("changed while it was in review")).to_be_visible()
-    expect(page.get_by_role("row", name="Reasons")).to_contain_text(f"{code}: The usual code")
+    expect(page.get_by_text("carl changed it while it was in review")).to_be_visible()
+    expect(page.get_by_role("insertion")).to_have_text(f"{code}: The usual code")
 
     page.get_by_label("Comment (optional)").fill("Half written")
     page.get_by_label("Add a comment").fill("A remark")
