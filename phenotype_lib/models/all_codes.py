@@ -1,6 +1,6 @@
 """What readability costs: a model beside a ridge regression on all of its cohort's codes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -17,8 +17,9 @@ from phenotype_lib.engine.timeline import Flags, Integers
 from phenotype_lib.models import metrics
 from phenotype_lib.models.c2y import Floats, sigmoid
 from phenotype_lib.models.feature_extraction import ModelInputs
-from phenotype_lib.models.model import BINARY, NUMERIC, Model
+from phenotype_lib.models.model import NUMERIC, Model
 from phenotype_lib.models.performance import ClassSizes, class_sizes, has_small_cell
+from phenotype_lib.models.survival import Times
 from phenotype_lib.models.training import LABELLED, TRAINING, rows_where
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class StoredPart(ModelComparison):
 
 class AllCodesFit(TypedDict):
     measure: str
-    """`auroc`, or `r2` for a numeric outcome."""
+    """`auroc`; `r2` for a numeric outcome; `concordance` for a time to event."""
     codes: Number
     training_patients: Counted
     sampled: bool
@@ -64,8 +65,8 @@ def against_all_codes(
     """The other model has the same covariates. None if there is nothing to fit it on."""
     from scipy import sparse
 
-    training, binary = rows_where(features, TRAINING), model.outcome == BINARY
-    if not (cohort.has_matrix and training.any() and model.outcome in (BINARY, NUMERIC)):
+    training, numeric = rows_where(features, TRAINING), model.outcome == NUMERIC
+    if not (cohort.has_matrix and training.any()):
         return None
     rows, present = _sample(cohort, training)
     labels = features.members["label"].cast(pl.Float64).to_numpy()
@@ -75,23 +76,32 @@ def against_all_codes(
     design = sparse.hstack([present[:, used], features.covariates[rows]], format="csr")
     patients = rows if owners.numbers is None else owners.numbers[rows]
     held_out = np.unique(patients, return_inverse=True)[1] % 5 == 4
-    fitted = tuned_ridge(design, labels[rows], held_out, binary=binary)
+    ridge = Ridge(design, labels[rows], binary=not numeric)
+    if model.survival:
+        ridge = replace(ridge, exposure=Times.of(features.members[rows]).exposure())
+    fitted = tuned(ridge, held_out)
     weights = np.zeros(present.shape[1])
     weights[used] = fitted[1 : len(used) + 1]
     sums = executor.map(partial(_sums, cohort, weights), cohort.shards, "Scoring by all codes")
     score = fitted[0] + np.concatenate(sums) + features.covariates @ fitted[len(used) + 1 :]
-    own, measure = features.score(model), metrics.auroc if binary else metrics.r2
+    own = features.score(model)
+
+    def measure(values: Floats, among: Flags) -> float | None:
+        if not model.survival:
+            return (metrics.r2 if numeric else metrics.auroc)(values[among], labels[among])
+        found = Times.of(features.members.filter(among)).concordance(values[among])
+        return found[0] if found else None
 
     def compared(part: str) -> StoredPart:
         among = rows_where(features, LABELLED & (pl.col("split") == part))
         return StoredPart(
-            model=measure(own[among], labels[among]),
-            all_codes=measure(score[among], labels[among]),
-            sizes=class_sizes(owners, among, labels == 1 if binary else None),
+            model=measure(own, among),
+            all_codes=measure(score, among),
+            sizes=class_sizes(owners, among, None if numeric else labels == 1),
         )
 
     fit = AllCodesFit(
-        measure="auroc" if binary else "r2",
+        measure="concordance" if model.survival else "r2" if numeric else "auroc",
         codes=len(used),
         training_patients=owners.take(rows).total(len(rows)),
         sampled=bool(len(rows) < training.sum()),
@@ -142,12 +152,12 @@ def _cells(cohort: Cohort, shard: int) -> tuple[Integers, Integers]:
     return cells["row"].to_numpy(), cells["code_id"].to_numpy()
 
 
-def tuned_ridge(design: "csr_array", labels: Floats, held_out: Flags, *, binary: bool) -> Floats:
+def tuned(ridge: "Ridge", held_out: Flags) -> Floats:
     """The intercept and weights. The penalty falls until the held-out rows' loss rises."""
-    centre, spread = (0.0, 1.0) if binary else (labels.mean(), labels.std())
-    everyone = Ridge(design, (labels - centre) / spread, binary)
+    centre, spread = (0.0, 1.0) if ridge.binary else (ridge.labels.mean(), ridge.labels.std())
+    everyone = replace(ridge, labels=(ridge.labels - centre) / spread)
     kept, held = everyone.among(~held_out), everyone.among(held_out)
-    best, chosen, start = np.inf, PENALTIES[0], np.zeros(design.shape[1] + 1)
+    best, chosen, start = np.inf, PENALTIES[0], np.zeros(ridge.design.shape[1] + 1)
     for penalty in PENALTIES:
         trial = kept.fit(penalty, start)
         if (loss := held.loss(trial, 0.0)[0]) >= best:
@@ -160,21 +170,30 @@ def tuned_ridge(design: "csr_array", labels: Floats, held_out: Flags, *, binary:
 
 @dataclass(frozen=True)
 class Ridge:
-    """Logistic or linear regression on a sparse design, too wide for `c2y`'s Newton steps."""
+    """Logistic, linear or Poisson regression on a design too wide for `c2y`'s Newton steps."""
 
     design: "csr_array"
     labels: Floats
     binary: bool
+    exposure: Floats | None = None
+    """With it, the scores are log hazard ratios."""
 
     def among(self, rows: Flags) -> "Ridge":
-        return Ridge(self.design[rows], self.labels[rows], self.binary)
+        exposure = None if self.exposure is None else self.exposure[rows]
+        return Ridge(self.design[rows], self.labels[rows], self.binary, exposure)
 
     def loss(self, beta: Floats, penalty: float) -> tuple[float, Floats]:
         """With its gradient. The intercept comes first, and is free."""
         weights = beta[1:]
         score = beta[0] + self.design @ weights
-        residuals = (sigmoid(score) if self.binary else score) - self.labels
-        each = np.logaddexp(0, score) - self.labels * score if self.binary else residuals**2 / 2
+        if self.exposure is not None:
+            expected = self.exposure * np.exp(score.clip(max=30))
+            each = expected - self.labels * score
+        elif self.binary:
+            expected, each = sigmoid(score), np.logaddexp(0, score) - self.labels * score
+        else:
+            expected, each = score, (score - self.labels) ** 2 / 2
+        residuals = expected - self.labels
         gradient = np.append(residuals.sum(), residuals @ self.design + penalty * weights)
         return float(each.sum() + penalty * np.square(weights).sum() / 2), gradient
 

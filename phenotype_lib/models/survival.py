@@ -56,6 +56,15 @@ class Times:
         free = np.append(1, np.cumprod(1 - outcomes - deaths))[:-1]
         return np.append(0, np.cumsum(free * outcomes))[np.searchsorted(days, by, "right")]
 
+    def exposure(self) -> Floats:
+        """Nelson and Aalen's cumulative hazard at the end of each one's follow-up.
+
+        >>> Times(np.array([1, 2, 3, 4]), np.array([1, 0, 1, 0]), RowOwners()).exposure().tolist()
+        [0.25, 0.25, 0.75, 0.75]
+        """
+        days, outcomes, _ = self._hazards()
+        return np.cumsum(outcomes)[np.searchsorted(days, self.days)]
+
     def _hazards(self) -> tuple[Floats, Floats, Floats]:
         days, place, leaving = np.unique(self.days, return_inverse=True, return_counts=True)
         at_risk = leaving[::-1].cumsum()[::-1]

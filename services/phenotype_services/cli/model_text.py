@@ -82,7 +82,8 @@ def _performance(card: "Card", measured: "Performance", brief: bool) -> Iterator
     yield f"\nOn {_PARTS[card['evaluated_on'] or 'all']}{cohort}{pending}\n"
     yield _table(rows, columns)
     if other := card["all_codes"]:
-        name, digits = {"auroc": "AUROC", "r2": "R²"}[other["measure"]], 2 if card["rounded"] else 3
+        name = {"auroc": "AUROC", "r2": "R²"}.get(other["measure"], other["measure"])
+        digits = 2 if card["rounded"] else 3
         yield (
             f"\nWhat readability costs: this model's {name} is {other['model']:.{digits}f}, and "
             f"that of a linear model on all {counted(other['codes'], 'code')} is "

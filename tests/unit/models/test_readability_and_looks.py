@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 import pytest
+from lifelines.utils import concordance_index
 from scipy import sparse
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.metrics import roc_auc_score
 
 from phenotype_lib import Phenoloop, library, review
@@ -21,6 +22,7 @@ from phenotype_lib.workspace import Workspace
 from tests.conftest import Command
 from tests.support.cohorts import PSYCH, hospital_cohort, make_cohort
 from tests.support.library import hospital_library
+from tests.support.survival import stroke_cohort
 
 
 @pytest.mark.parametrize("binary", [True, False])
@@ -33,6 +35,29 @@ def test_the_sparse_ridge_is_scikit_learns(binary):
     peer.fit(design.toarray(), labels)
     ours = all_codes.Ridge(design, labels, binary).fit(10.0, np.zeros(41))
     assert ours == pytest.approx(np.append(peer.intercept_, peer.coef_), abs=0.02)
+
+
+def test_with_an_exposure_it_is_a_poisson_regression():
+    random = np.random.default_rng(0)
+    design = sparse.csr_array((random.random((600, 10)) < 0.3) * 1.0)
+    exposure = random.uniform(0.05, 0.4, 600)
+    labels = (random.poisson(exposure * np.exp(design @ random.normal(0, 0.5, 10))) > 0) * 1.0
+    peer = PoissonRegressor(alpha=10 / exposure.sum(), tol=1e-8)
+    peer.fit(design.toarray(), labels / exposure, exposure)
+    ours = all_codes.Ridge(design, labels, True, exposure).fit(10.0, np.zeros(11))
+    assert ours == pytest.approx(np.append(peer.intercept_, peer.coef_), abs=0.02)
+
+
+def test_a_time_to_event_is_compared_by_concordance(workspace, cli):
+    members = stroke_cohort(workspace)[0].patients()
+    fit(workspace, cohort="psych", concepts=["frail"], user="me")
+    found = card(workspace, "psych@draft", gate=EXACT)
+    smokes = Phenoloop(workspace.root).apply("psych", concepts=["smokes"]).features["smokes"]
+    valid = members.with_columns(smokes).filter(split="valid")
+    best = concordance_index(valid["follow_up_days"], -valid["smokes"], valid["label"])
+    assert found["all_codes"]["all_codes"] == pytest.approx(best, abs=0.03)
+    assert found["all_codes"]["model"] == found["performance"]["overall"]["concordance"] < 0.55
+    assert "this model's concordance is 0." in cli.run("library card psych@draft").stdout
 
 
 def test_a_model_that_lacks_the_cause_costs_much_and_looks_add_up(workspace, cli, monkeypatch):
