@@ -35,14 +35,21 @@ class Store:
 
     @contextlib.contextmanager
     def create(self, path: str) -> Iterator[IO[bytes]]:
+        """The file appears only when it is closed, so a step that runs twice spoils nothing."""
         uri = self.uri(path)
         if "://" in self.root:
-            opened = self.filesystem.open(uri, "wb")
-        else:  # without fsspec, whose import would be a twentieth of a short command
-            (local := Path(uri).expanduser()).parent.mkdir(parents=True, exist_ok=True)
-            opened = local.open("wb")
-        with opened as file:
-            yield file
+            with self.filesystem.open(uri, "wb") as file:
+                yield file
+            return
+        # Without fsspec, whose import would be a twentieth of a short command.
+        (local := Path(uri).expanduser()).parent.mkdir(parents=True, exist_ok=True)
+        partial = local.with_name(f".{os.urandom(8).hex()}")
+        try:
+            with partial.open("wb") as file:
+                yield file
+            partial.replace(local)
+        finally:
+            partial.unlink(missing_ok=True)
 
     def open(self, path: str) -> IO[bytes]:
         return self.filesystem.open(self.uri(path), "rb")

@@ -55,6 +55,17 @@ def test_data_is_private_in_a_folder_that_others_can_enter(tmp_path):
     assert artefacts.latest(pickle.loads(pickle.dumps(workspace)), "thing", "a")
 
 
+def test_a_step_that_runs_again_leaves_the_finished_file_whole(workspace):
+    store = workspace.store
+    store.write_parquet("part/0.parquet", pl.DataFrame({"n": [1]}))
+    with pytest.raises(InterruptedError), store.create("part/0.parquet") as late:
+        late.write(b"PAR1")
+        assert store.scan("part/0.parquet").collect().item() == 1
+        raise InterruptedError
+    assert store.files("part") == ["part/0.parquet"]
+    assert store.scan("part/0.parquet").collect().item() == 1
+
+
 def test_a_misspelt_setting_is_refused(tmp_path):
     (tmp_path / "settings.toml").write_text("mincell = 5")
     with pytest.raises(PhenoloopError, match=r"'mincell'.*min_cell"):
