@@ -44,12 +44,16 @@ class Associations:
     """Their posterior mean."""
     converged: bool
 
-    def uncertainty(self, columns: list[int]) -> Array:
-        """The posterior covariance of those features' associations, without the noise."""
-        slopes = self.covariance.slopes(columns)
-        with_weights = np.tensordot(self.scales, slopes, 1)
-        with_answered = with_weights @ self.covariance.slopes(self.columns)[0].T
-        return with_weights @ slopes[0].T - with_answered @ self.precision @ with_answered.T
+    def uncertainty(self, columns: list[int]) -> tuple[Array, Array]:
+        """Two matrices of those features × those features. The first is their associations'
+        posterior covariance, without the noise. The second is CΣCᵀ, where C is the associations'
+        covariance with the weights: how much of the predictions' error goes with each."""
+        covariance = self.covariance
+        own, answered = covariance.slopes(columns), covariance.slopes(self.columns)
+        before, theirs = (np.tensordot(self.scales, each, 1) for each in (own, answered))
+        with_weights = before - before @ answered[0].T @ self.precision @ theirs
+        changes = with_weights * covariance.sd * covariance.width
+        return with_weights @ own[0].T, covariance.correlated(changes) @ changes.T
 
 
 def answer_noise(covariance: Covariance) -> Array:

@@ -10,7 +10,7 @@ from phenotype_lib.elicitation.answers import ExpertAnswer
 from phenotype_lib.elicitation.associations import answer_noise, read_answers
 from phenotype_lib.elicitation.covariance import Covariance
 from phenotype_lib.elicitation.methods import DEFAULT
-from phenotype_lib.elicitation.questions import most_informative
+from phenotype_lib.elicitation.questions import COARSENESS, most_informative
 from phenotype_lib.elicitation.resampling import Arm, Experiment
 from phenotype_lib.elicitation.training_data import Descriptors, LabelledRows
 from tests.support import heavy_users
@@ -85,6 +85,28 @@ def test_a_round_does_not_ask_one_thing_twice():
     asked = most_informative(read_answers(covariance_of(x), {}), training, np.arange(5), 3)
     assert asked[0] < 3
     assert set(asked[1:]) == {3, 4}
+
+
+def test_each_question_takes_most_error_out_of_the_predictions():
+    x = heavy_users.records(3000, 30, seed=1)[0].astype(float)
+    covariance = covariance_of(x)
+    known = read_answers(covariance, {})
+    correlations = covariance.correlations(range(30))
+    sigma = correlations * np.outer(covariance.sd, covariance.sd)
+    unknown = known.scales[0] * np.eye(30) + known.scales[1] * correlations
+    unknown *= np.outer(covariance.width, covariance.width)
+
+    def after(column):
+        slope = sigma[column] / sigma[column, column]
+        noise = answer_noise(covariance)[column] + COARSENESS**2
+        return np.linalg.inv(np.linalg.inv(unknown) + np.outer(slope, slope) / noise)
+
+    training = LabelledRows(sparse.csr_array(x[:50]), np.ones(50), binary=False)
+    open_ = list(range(30))
+    for asked in most_informative(known, training, np.arange(30), 10):
+        assert asked == min(open_, key=lambda column: np.trace(sigma @ after(column)))
+        unknown = after(asked)
+        open_.remove(asked)
 
 
 @pytest.mark.parametrize("binary", [False, True])
