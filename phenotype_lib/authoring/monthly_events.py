@@ -6,6 +6,7 @@ import polars as pl
 from typing_extensions import TypedDict
 
 from phenotype_lib.core.records import Counted, Episodes
+from phenotype_lib.core.small_cells import Gate
 from phenotype_lib.dataset import Dataset, tallies
 
 
@@ -34,7 +35,7 @@ class MonthlyEvents(TypedDict):
 
 def monthly_events(dataset: Dataset) -> MonthlyEvents:
     """With exact counts. The first call for a revision reads its events."""
-    counted = tallies.remembered([dataset.artefact.hash, "months"], lambda: _count(dataset))
+    counted = _counted(dataset).drop_nulls("month")
     return MonthlyEvents(
         months=_rows(counted.filter(pl.col("system").is_null())),
         systems=[
@@ -44,17 +45,31 @@ def monthly_events(dataset: Dataset) -> MonthlyEvents:
     )
 
 
+def thin_years(dataset: Dataset, gate: Gate) -> set[tuple[str, int]]:
+    """Each system and year whose events are those of too few patients to be shown."""
+    if gate.is_exact:
+        return set()
+    years = _counted(dataset).drop_nulls("year").select("system", "year", "patients")
+    return {(system, year) for system, year, patients in years.rows() if gate.hides(patients)}
+
+
+def _counted(dataset: Dataset) -> pl.DataFrame:
+    return tallies.remembered([dataset.artefact.hash, "months"], lambda: _count(dataset))
+
+
 def _count(dataset: Dataset) -> pl.DataFrame:
-    """`system, month, patients, events`. A null system stands for all of them."""
+    """`system`, a `month` or a `year`, `patients` and `events`. A null system stands for all."""
     systems = dataset.codings.table.lazy().select("code_id", "system").drop_nulls()
     systems = systems.cast({"system": pl.Categorical})
     totals = {"patients": pl.col("patient").n_unique(), "events": pl.col("events").sum()}
-    keys, parts = ("system", "month"), []
+    keys, parts = ("system", "month", "year"), []
     for shard in range(dataset.shards):
         events = dataset.events(shard).drop_nulls("date").join(systems, on="code_id")
         month = pl.col("date").dt.month_start().alias("month")
         each = events.group_by("system", month, "patient").len("events").collect()
-        parts += [each.group_by(keys).agg(**totals), each.group_by("month").agg(**totals)]
+        each = each.with_columns(year=pl.col("month").dt.year())
+        groups = (["system", "month"], ["month"], ["system", "year"])
+        parts += [each.group_by(group).agg(**totals) for group in groups]
     counted = pl.concat(parts, how="diagonal").cast({"system": pl.String})
     return counted.group_by(keys).agg(pl.all().cast(pl.Int64).sum()).sort(keys)
 

@@ -139,17 +139,20 @@ def test_events_are_counted_by_month(service):
     assert known == {"birth_date": 400, "sex": 400, "death_date": 0}
 
 
-def test_a_month_of_few_patients_hides_their_many_events(service):
+def test_a_month_or_year_of_few_patients_hides_their_many_events(service):
     rows = [(f"q{n}", "2020-01-05", "x:1") for n in range(34)]
-    rows += [("q0", "2020-02-05", f"x:{n}") for n in range(500)]
+    rows += [("q0", "2021-02-05", f"x:{n}") for n in range(500)]
     events = pl.DataFrame(rows, schema=["patient_id", "date", "code"], orient="row")
     make_dataset(service.workspace, events, name="intensive")
     found = ok(service.client("vera").get("/api/v1/datasets/intensive/months"))
     assert found["months"] == found["systems"][0]["months"]
     assert [tuple(month.values()) for month in found["months"]] == [
         ("2020-01", 30, 30),
-        ("2020-02", None, None),
+        ("2021-02", None, None),
     ]
+    for name, years in {"vera": [2020], "paul": [2020, 2021]}.items():
+        report = ok(service.client(name).get("/api/v1/datasets/intensive"))
+        assert [row["year"] for row in report["years"]] == years
 
 
 def test_the_overview_has_each_load_and_the_cohorts_that_it_left_behind(service):

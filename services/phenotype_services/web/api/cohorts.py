@@ -5,7 +5,7 @@ from typing_extensions import TypedDict
 from phenotype_lib import cohort as cohorts
 from phenotype_lib import dataset as datasets
 from phenotype_lib.authoring.data_overview import DataOverview, overview
-from phenotype_lib.authoring.monthly_events import MonthlyEvents, monthly_events
+from phenotype_lib.authoring.monthly_events import MonthlyEvents, monthly_events, thin_years
 from phenotype_lib.cohort.report import CohortSummary
 from phenotype_lib.dataset.records import DatasetSummary
 from phenotype_lib.ingest.report import QualityReport, quality
@@ -13,7 +13,7 @@ from phenotype_lib.workspace import locks
 from phenotype_services.web.access import Space, Viewer
 from phenotype_services.web.api.file_names import without_file_names
 from phenotype_services.web.fields import PREFIX
-from phenotype_services.web.small_cell_suppression import callers_reader, gated_router
+from phenotype_services.web.small_cell_suppression import callers_gate, callers_reader, gated_router
 
 router = gated_router(PREFIX, "Cohorts")
 
@@ -46,8 +46,15 @@ def list_datasets(workspace: Space, _caller: Viewer) -> DatasetList:
 
 @router.get("/datasets/{dataset:name}")
 def show_dataset(workspace: Space, _caller: Viewer, dataset: str) -> QualityReport:
-    """A dataset's quality report: its events by system and year."""
-    return quality(datasets.open_dataset(workspace, dataset))
+    """A dataset's quality report: its events by system and year.
+
+    A year with too few patients is left out, since its events may all be one stay's.
+    """
+    with locks.using_store(workspace):
+        report = quality(found := datasets.open_dataset(workspace, dataset))
+        thin = thin_years(found, callers_gate())
+    report["years"] = [row for row in report["years"] if (row["system"], row["year"]) not in thin]
+    return report
 
 
 @router.get("/datasets/{dataset:name}/overview")
