@@ -8,6 +8,8 @@ from phenotype_lib.core.codes import expand
 from tests.benchmarks.speed import generator
 
 SPEC = Path(__file__).parents[3] / "examples" / "psych" / "cohort.yaml"
+LIGHT_USERS = {"allow_missing": list(generator.SYSTEM_SIZES)}
+"""For scoring as of the last day: generated patients who start a drug so late use little care."""
 
 
 def code_lists():

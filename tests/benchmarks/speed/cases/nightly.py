@@ -72,5 +72,5 @@ def write_pipeline(folder, name):
     (folder / f"{name}-cohort.yaml").write_text(yaml.safe_dump(cohort(name, name)))
     load = {"path": "incoming", "name": name, "append": True}
     pipeline = {"ingest": [load], "cohort": f"{name}-cohort.yaml", "model": "nightly", "out": name}
-    (folder / f"{name}.yaml").write_text(yaml.safe_dump(pipeline))
+    (folder / f"{name}.yaml").write_text(yaml.safe_dump(pipeline | psych.LIGHT_USERS))
     return folder / f"{name}.yaml"

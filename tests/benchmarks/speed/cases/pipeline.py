@@ -20,7 +20,7 @@ def run(bench):
     entries = list(fitted(Phenoloop(bench.workspace.root), folder))
 
     def timed(name, listed):
-        outs = [entry | {"out": f"{name}/{entry['model']}"} for entry in listed]
+        outs = [entry | psych.LIGHT_USERS | {"out": f"{name}/{entry['model']}"} for entry in listed]
         (file := folder / f"{name}.yaml").write_text(yaml.safe_dump({"cohorts": outs}))
         words = ["run", file, "--as-of", generator.LAST_DAY]
         return bench.phenoloop(*words, before=lambda: forget(bench, "scoring"))
