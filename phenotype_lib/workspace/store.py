@@ -43,7 +43,7 @@ class Store:
             return
         # Without fsspec, whose import would be a twentieth of a short command.
         (local := Path(uri).expanduser()).parent.mkdir(parents=True, exist_ok=True)
-        partial = local.with_name(f".{os.urandom(8).hex()}")
+        partial = local.with_name(f".{local.name}.{os.urandom(4).hex()}")
         try:
             with partial.open("wb") as file:
                 yield file

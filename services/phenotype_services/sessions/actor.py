@@ -8,7 +8,6 @@ from threadpoolctl import threadpool_limits
 
 from phenotype_lib.core.errors import private_errors
 from phenotype_lib.core.privacy import enter_ray_worker
-from phenotype_lib.session.engine import kind_of_session
 from phenotype_lib.session.live import LiveSession
 from phenotype_lib.workspace import Workspace
 
@@ -16,17 +15,10 @@ from phenotype_lib.workspace import Workspace
 class SessionActor:
     """Keeps nothing that the decision log does not, so it may be killed at any moment."""
 
-    def __init__(self, workspace: Workspace, session_id: str) -> None:
+    def __init__(self, workspace: Workspace, session_id: str, shared: list[Any]) -> None:
         enter_ray_worker()
-        self.workspace, self.session_id = workspace, session_id
+        self.workspace, self.session_id, self.shared = workspace, session_id, shared[0]
         self.session: LiveSession | None = None
-
-    def prepare(self, kind: str) -> None:
-        """Imports the engine, while the host still reads the cohort."""
-        kind_of_session(kind)
-
-    def hold(self, shared: list[Any]) -> None:
-        self.shared = shared[0]
 
     def call(self, method: str, **arguments: object) -> Any:
         with private_errors():
@@ -41,11 +33,8 @@ class SessionActor:
         return os.getpid()
 
 
-def start_actor(workspace: Workspace, session_id: str, kind: str) -> Any:
-    """It must `hold` the cohort before its first `call`."""
-    actor = _REMOTE.remote(workspace, session_id)
-    actor.prepare.remote(kind)
-    return actor
+def start_actor(workspace: Workspace, session_id: str, shared: Any) -> Any:
+    return _REMOTE.remote(workspace, session_id, [shared])
 
 
 _REMOTE: Any = ray.remote(num_cpus=0)(SessionActor)

@@ -82,9 +82,7 @@ class SessionHost:
                 with self._lock:
                     if hosted.actor is actor:
                         self._end(actor)
-                        fresh = start_actor(self.workspace, session_id, hosted.cohort[0])
-                        fresh.hold.remote([hosted.shared])
-                        hosted.actor = fresh
+                        hosted.actor = start_actor(self.workspace, session_id, hosted.shared)
                 raise
 
     def _replace_connection(self, lost: int) -> None:
@@ -141,13 +139,11 @@ class SessionHost:
                 "Try again later, or have max_sessions raised."
             )
         cohort = (record.kind, record.cohort_artefact)
-        actor = start_actor(self.workspace, session_id, record.kind)
         shared = next((s.shared for s in self._live.copy().values() if s.cohort == cohort), None)
         if shared is None:
             kind = kind_of_session(record.kind)
             shared = ray.put(kind.load_shared(self.workspace, record.cohort_artefact))
-        actor.hold.remote([shared])
-        hosted = _Hosted(actor, cohort, shared, callers=1)
+        hosted = _Hosted(start_actor(self.workspace, session_id, shared), cohort, shared, callers=1)
         with self._lock:
             self._live[session_id] = hosted
         return hosted
