@@ -59,6 +59,7 @@ class Site:
         (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
         command = [program("weed", TOOLS), "server", "-s3", f"-ip={address}", f"-dir={folder}"]
         command += ["-s3.config=s3.json", "-s3.port.iceberg=0", "-volume.max=50"]
+        command += ["-volume.minFreeSpace=100MiB"]  # by default it wants 1% of any disk free
         command += [f"-s3.cert.file={self.tls}/tls.crt", f"-s3.key.file={self.tls}/tls.key"]
         command += ["-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-master.peers=none"]
         log = self.network.stack.enter_context(self.storage.log.open("w"))
