@@ -138,6 +138,8 @@ def serving(workspace, *, actors=False):
     """Without `actors`, Ray is not started, and no session can be opened."""
     hosting = open_host(workspace) if actors else contextlib.nullcontext(SessionHost(workspace))
     with listen("127.0.0.1", 0) as listener, hosting as host:
+        if not actors:
+            host.capacity = 0  # also where an earlier test has left Ray running
         port = listener.getsockname()[1]
         site = site_of(workspace, host="127.0.0.1", port=port)
         app = create_app(workspace, host, site, provider_of(workspace))

@@ -9,17 +9,23 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import ray
+from ray._private import auto_init_hook, ray_constants
+from ray.exceptions import AuthenticationError, RayTaskError
+
 from phenotype_lib.core import privacy
 from phenotype_lib.core.errors import BusyError, PhenoloopError, private_errors
 from phenotype_lib.core.executor import Executor, Item, Result, progress
 from phenotype_lib.workspace import Workspace
 
+# Otherwise a call made while no Ray runs, or after a lost connection, starts one without our
+# settings: it asks cloud metadata addresses, and leaves its files open to all.
+auto_init_hook.enable_auto_connect = False
+
 
 @contextmanager
 def running_ray(workspace: Workspace) -> Iterator[None]:
     """Ray for the length of the block. Its processes end with the thread that enters it."""
-    import ray
-
     if ray.is_initialized():
         yield
         return
@@ -38,15 +44,11 @@ def running_ray(workspace: Workspace) -> Iterator[None]:
 
 
 def _reach_beyond_loopback(allowed: bool) -> None:
-    from ray._private import ray_constants
-
     os.environ[privacy.RAY_BEYOND_LOOPBACK] = str(int(allowed))
     ray_constants.ENABLE_RAY_CLUSTER = allowed  # read when Ray was imported
 
 
 def _start(workspace: Workspace, folder: Path) -> None:
-    import ray
-
     _reach_beyond_loopback(False)
     os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
     with privacy.environment(privacy.ray_environment(folder)):
@@ -61,10 +63,6 @@ def _start(workspace: Workspace, folder: Path) -> None:
 
 
 def _join(address: str) -> None:
-    import ray
-    from ray._private import auto_init_hook
-    from ray.exceptions import AuthenticationError
-
     if os.environ.get("RAY_USE_TLS", "").lower() not in ("1", "true"):
         raise PhenoloopError(
             "Patient data goes to a Ray cluster only over TLS. Set RAY_USE_TLS=1, "
@@ -72,8 +70,6 @@ def _join(address: str) -> None:
         )
     host = address.removeprefix("ray://").rpartition(":")[0]
     _reach_beyond_loopback(host not in ("127.0.0.1", "localhost"))
-    # Once the connection is lost, the next call would start a local Ray without our settings.
-    auto_init_hook.enable_auto_connect = False
     try:
         ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, AuthenticationError):
@@ -96,8 +92,6 @@ def lost_cluster(workspace: Workspace, error: Exception) -> bool:
 
 def join_again(workspace: Workspace) -> None:
     """No actor or object outlives the old connection."""
-    import ray
-
     ray.shutdown()
     try:
         _join(workspace.settings["ray_address"])
@@ -109,9 +103,6 @@ def join_again(workspace: Workspace) -> None:
 
 def result_of(reference: Any) -> Any:
     """Wait for a remote call, and raise its error as the worker raised it."""
-    import ray
-    from ray.exceptions import RayTaskError
-
     try:
         return ray.get(reference)
     except RayTaskError as error:
@@ -119,8 +110,6 @@ def result_of(reference: Any) -> Any:
 
 
 def _run_step(step: list[Any], item: Any) -> Any:
-    import ray
-
     privacy.enter_ray_worker()
     with private_errors():
         return ray.get(step[0])(item)
@@ -132,8 +121,6 @@ class RayExecutor:
     def map(
         self, step: Callable[[Item], Result], items: Sequence[Item], label: str
     ) -> list[Result]:
-        import ray
-
         task, stored = ray.remote(_run_step), ray.put(step)
         # In a list, the reference is resolved by the task, after it has limited its threads.
         pending = [task.remote([stored], item) for item in items]

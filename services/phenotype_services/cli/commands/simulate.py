@@ -56,7 +56,6 @@ def command(call: Invocation, cohort: str, truth: Path, **options: Any) -> None:
     from phenotype_lib.curation.session import check_strategy
     from phenotype_lib.curation.simulate import SIMULATED, simulate
     from phenotype_lib.curation.truth import read_truth
-    from phenotype_services.sessions.runtime import ray_executor
 
     data = load_for_curation(call.workspace, open_cohort(call.workspace, cohort))
     concepts = read_truth(truth, data)
@@ -65,6 +64,8 @@ def command(call: Invocation, cohort: str, truth: Path, **options: Any) -> None:
     work *= _TORCH_COST if SIMULATED[options["strategy"]].needs_outcome else 1
     executor: Executor = SERIAL
     if work - work / min(os.cpu_count() or 1, options["restarts"]) > _RAY_COST:
+        from phenotype_services.sessions.runtime import ray_executor
+
         executor = call.resources.enter_context(ray_executor(call.workspace))
     mean, sd = simulate(data, concepts, executor=executor, **options).summary()
     sizes = {key: options[key] for key in ("strategy", "proposals", "restarts")}
