@@ -1,5 +1,6 @@
 """A Prefect server on loopback, as a child process that cannot outlive its parent."""
 
+import gc
 import socket
 import subprocess
 import sys
@@ -68,4 +69,5 @@ def _serve(descriptor: int, schedules: bool) -> None:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(200_000)  # collecting while Prefect builds its routes slows the start
     _serve(int(sys.argv[1]), schedules=sys.argv[2] == "1")

@@ -44,7 +44,8 @@ _DEFAULTS = {
     # Without these, a short-lived server loses task records at exit.
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_READ_BATCH_SIZE": "100",
-    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "0.2",
+    # Prefect rounds this down to whole seconds, and at 0 an idle server fills a core.
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
     # S3 clients otherwise ask the cloud's metadata address for credentials.
     "AWS_EC2_METADATA_DISABLED": "true",
 }
