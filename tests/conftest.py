@@ -1,5 +1,6 @@
 """Fixtures for all tests. Importing `phenotype_lib` first keeps every runtime silent."""
 
+import gc
 import json
 import os
 import shlex
@@ -14,6 +15,7 @@ from phenotype_services.cli.main import phenoloop
 
 pytest_plugins = ["tests.support.postgres", "tests.support.runtimes", "tests.support.selection"]
 
+gc.set_threshold(200_000)  # as the command does
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 from urllib.parse import urlsplit
 
 import pytest
@@ -49,7 +50,7 @@ ALSO_IN_FIREFOX = pytest.mark.parametrize(
 @contextlib.contextmanager
 def launched(name="chromium"):
     """Playwright drives the system's Firefox through WebDriver BiDi."""
-    path = program(name)
+    path = shutil.which(f"{name}-headless-shell") or program(name)  # the shell is quicker
     with sync_playwright() as playwright:
         if name == "chromium":
             browser = playwright.chromium.launch(executable_path=path, args=OFFLINE)
