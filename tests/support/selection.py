@@ -1,4 +1,4 @@
-"""Which tests are quick, and the order in which files run."""
+"""Which tests are quick, which run only when asked, and the order in which files run."""
 
 from pathlib import Path
 
@@ -11,6 +11,7 @@ SERVER_FIXTURES = {"chromium", "postgres_server", "ray_runtime"}
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="Only the tests that need no server.")
+    parser.addoption("--long", action="store_true", help="Also the whole runs on clusters.")
 
 
 def _rank(path):
@@ -34,6 +35,8 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if _in_slow_folder(item.path) or SERVER_FIXTURES & set(item.fixturenames):
             item.add_marker("slow")
+        if item.get_closest_marker("long") and not config.getoption("long"):
+            item.add_marker(pytest.mark.skip("a whole run on a cluster; add --long"))
     if config.getoption("quick"):
         slow = [item for item in items if item.get_closest_marker("slow")]
         config.hook.pytest_deselected(items=slow)

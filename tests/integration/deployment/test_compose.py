@@ -110,6 +110,7 @@ class Project:
         return json.loads(self.machines[name].run(*self.image.entrypoint, *words, "--json"))
 
 
+@pytest.mark.long
 def test_the_services_run_a_pipeline_and_a_session_as_one_machine_does(cli, tmp_path):
     hospital = Hospital(tmp_path / "data")
     local = hospital.approve_model(cli.workspace)

@@ -91,6 +91,7 @@ class Cluster:
         return self.desk.printed_by(run)
 
 
+@pytest.mark.long
 def test_results_equal_a_local_runs_though_one_worker_is_killed_and_one_cut_off(cli, tmp_path):
     hospital = Hospital(tmp_path / "data")
     local = hospital.approve_model(cli.workspace)

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import polars as pl
 import psutil
 import psycopg
+import pytest
 from polars.testing import assert_frame_equal
 
 from phenotype_lib.accounts import credentials
@@ -94,6 +95,7 @@ def waits_for_a_lock(db, machine):
     return db.execute(query, [machine.address]).fetchone()
 
 
+@pytest.mark.long
 def test_results_equal_a_local_runs_though_one_worker_is_killed_and_one_cut_off(cli, tmp_path):
     hospital = Hospital(tmp_path / "data")
     local = hospital.approve_model(cli.workspace)
