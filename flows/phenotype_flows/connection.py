@@ -15,7 +15,7 @@ from phenotype_lib.workspace import Workspace, locks
 
 _SERVER_LOCK = "prefect server"
 _CONSOLE_LEVEL = "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"  # else each mistake prints a traceback
-_RECORDER_SECONDS = 0.5  # the server writes task records in batches
+_RECORDER_SECONDS = 0.5  # for the last task events to reach the batch that is written at exit
 
 
 def external_url(workspace: Workspace) -> str:
